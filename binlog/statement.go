@@ -3,25 +3,7 @@ package binlog
 import (
 	"slices"
 	"strings"
-	"time"
 )
-
-// Statement is something that the server logged as text, other than a write to
-// rows: DDL, a grant and the like.
-type Statement struct {
-	// SQL is in UTF-8.
-	SQL string
-	// Database is the session's default one.
-	Database string
-	SQLMode  uint64
-	// ServerCharset is the session's character_set_server.
-	ServerCharset string
-	Time          time.Time
-	// Offset is where the event starts in End's file.
-	Offset uint64
-	// End is the point after the statement's transaction.
-	End Point
-}
 
 func (s Statement) words() words {
 	w := splitWords(s.SQL, s.SQLMode)
