@@ -46,6 +46,9 @@ func (l *lookahead) pass(s binlog.Statement) {
 
 // lookAhead returns the DDL from the stream's place to the end of the binlog.
 func (c *Catalog) lookAhead(ctx context.Context, at binlog.Point) ([]upcoming, error) {
+	if err := c.announceWait(ctx); err != nil {
+		return nil, err
+	}
 	if len(c.ahead.statements) > 0 {
 		at = c.ahead.end
 	}

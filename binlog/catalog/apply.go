@@ -21,16 +21,13 @@ func (c *Catalog) Apply(ctx context.Context, s binlog.Statement) ([]Change, erro
 	if len(steps) == 0 {
 		return nil, nil
 	}
-	ahead := c.ahead
-	c.undo = []func(){func() { c.ahead = ahead }}
-	defer func() { c.undo = nil }()
-	c.ahead.pass(s)
-
-	changes, err := c.applySteps(ctx, s, steps)
+	var changes []Change
+	err := c.atomically(ctx, func() (err error) {
+		c.ahead.pass(s)
+		changes, err = c.applySteps(ctx, s, steps)
+		return err
+	})
 	if err != nil {
-		for _, undo := range slices.Backward(c.undo) {
-			undo()
-		}
 		return nil, err
 	}
 	if len(changes) > 0 {

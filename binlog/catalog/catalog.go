@@ -10,6 +10,7 @@ package catalog
 
 import (
 	"cmp"
+	"context"
 	"log/slog"
 	"slices"
 	"strings"
@@ -28,7 +29,13 @@ type Config struct {
 	Server *binlog.Server
 	// Captured reports whether a table's rows are wanted. Nil means all.
 	Captured func(database, table string) bool
-	Log      *slog.Logger
+	// BeforeWait is called before each query and each look-ahead in the binlog,
+	// which may take long. Its error is returned to the catalogue's caller. It
+	// may call [Catalog.Dirty], which never holds part of a statement: from
+	// [Catalog.Apply] it is called once, before the statement has any effect.
+	// Nil is allowed.
+	BeforeWait func(context.Context) error
+	Log        *slog.Logger
 }
 
 const (
@@ -40,10 +47,11 @@ const (
 
 // Catalog is the table definitions at one place in the binlog. One goroutine uses it.
 type Catalog struct {
-	server   *binlog.Server
-	captured func(database, table string) bool
-	log      *slog.Logger
-	parser   *parser.Parser // made on first use
+	server     *binlog.Server
+	captured   func(database, table string) bool
+	beforeWait func(context.Context) error
+	log        *slog.Logger
+	parser     *parser.Parser // made on first use
 
 	header
 	databases map[string]*database
@@ -59,6 +67,8 @@ type Catalog struct {
 	dirty map[schema.Name]bool
 	// undo takes back what the current statement has done so far.
 	undo []func()
+	// announced says that BeforeWait has been called for the current statement.
+	announced bool
 }
 
 type header struct {
@@ -101,7 +111,7 @@ func unknown(cause, statement string) *entry {
 
 func newCatalog(cfg Config) *Catalog {
 	c := &Catalog{
-		server: cfg.Server, captured: cfg.Captured, log: cmp.Or(cfg.Log, slog.Default()),
+		server: cfg.Server, captured: cfg.Captured, beforeWait: cfg.BeforeWait, log: cmp.Or(cfg.Log, slog.Default()),
 		header:    header{SchemaID: 1},
 		databases: map[string]*database{},
 		tables:    map[schema.Name]*entry{},

@@ -3,6 +3,7 @@ package catalog
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -46,7 +47,7 @@ func shorten(s string, limit int) string {
 // definition at this place in the binlog. It returns an [*Error] if it cannot,
 // and any other error for a passing fault.
 //
-// A table that is Named already never fails. It gains only the SQLType of
+// A table that is Named already fails only if BeforeWait does. It gains only the SQLType of
 // MariaDB's JSON, UUID and INET columns, and loses a key that is no PRIMARY KEY.
 //
 // A statement can change names and leave the TABLE_MAP as it was, so the result
@@ -63,8 +64,7 @@ func (c *Catalog) Complete(ctx context.Context, t *row.Table, at binlog.Point) e
 		e = unknown(difference.Error()+", as after DDL that was not logged", "")
 	}
 	if t.Named {
-		c.learn(ctx, name, t, at)
-		return nil
+		return c.learn(ctx, name, t, at)
 	}
 	a, err := c.ask(ctx, name, at)
 	if err != nil {
@@ -112,17 +112,20 @@ func (c *Catalog) completeByGuess(ctx context.Context, t *row.Table, at binlog.P
 }
 
 // learn takes a table's definition from full metadata, in case later rows lack it.
-func (c *Catalog) learn(ctx context.Context, name schema.Name, t *row.Table, at binlog.Point) {
+func (c *Catalog) learn(ctx context.Context, name schema.Name, t *row.Table, at binlog.Point) error {
 	if !c.server.MariaDB {
 		c.put(name, &entry{Table: definitionOf(t, "")})
-		return
+		return nil
 	}
 	// MariaDB's full metadata does not say which columns are JSON, UUID or INET.
 	guess, err := c.rewind(ctx, name, at)
+	if errors.As(err, new(callerError)) {
+		return err
+	}
 	if err != nil {
 		c.log.Warn("cannot look up a table; its JSON, UUID and INET columns are sent as plain text and bytes", "table", name.String(), "err", err)
 		c.put(name, unknown("the server could not be asked for it", ""))
-		return
+		return nil
 	}
 	switch {
 	case guess != nil && c.compare(t, guess) == nil:
@@ -133,4 +136,5 @@ func (c *Catalog) learn(ctx context.Context, name schema.Name, t *row.Table, at 
 	default:
 		c.put(name, &entry{Table: definitionOf(t, "")})
 	}
+	return nil
 }

@@ -73,6 +73,9 @@ func (c *Catalog) listDatabases(ctx context.Context) (map[string]*database, erro
 
 // describe reads today's definitions. They reflect all DDL that was in the binlog before the call.
 func (c *Catalog) describe(ctx context.Context, names ...schema.Name) (map[schema.Name]answer, error) {
+	if err := c.announceWait(ctx); err != nil {
+		return nil, err
+	}
 	conn, err := c.server.DB.Conn(ctx)
 	if err != nil {
 		return nil, fmt.Errorf("read table definitions: %w", err)

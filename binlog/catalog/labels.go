@@ -90,6 +90,9 @@ func (c *Catalog) recodeLabels(ctx context.Context, t *schema.Table) error {
 			if isASCII(label) && extendsASCII(charset) {
 				continue
 			}
+			if err := c.announceWait(ctx); err != nil {
+				return err
+			}
 			query := fmt.Sprintf("SELECT CONVERT(CONVERT(_utf8mb4 x'%x' USING %s) USING utf8mb4)", label, charset)
 			if err := c.server.DB.QueryRowContext(ctx, query).Scan(&column.Labels[j]); err != nil {
 				return fmt.Errorf("convert a label to %s: %w", charset, err)
