@@ -1,0 +1,136 @@
+package testenv
+
+import (
+	"errors"
+	"flag"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+)
+
+// mountsVariable is set in a test process that has a mount namespace of its own.
+const mountsVariable = "HEAVISIDE_TEST_OWN_MOUNTS"
+
+// OwnMounts lets a test call NewDisk. The test must begin with:
+//
+//	if !testenv.OwnMounts(t) {
+//		return
+//	}
+//
+// It runs the test again in a process with a private mount namespace, where it
+// returns true. In the first process it reports that run's result and returns
+// false. Every program that the test starts sees the mounts, and the kernel
+// removes them with the last of those processes, however they end.
+func OwnMounts(t *testing.T) bool {
+	t.Helper()
+	if os.Getenv(mountsVariable) != "" {
+		return true
+	}
+	self, err := os.Executable()
+	must(t, err)
+	// Later flags win. The files that `go test` asked for are the first process's to write.
+	args := slices.Concat(os.Args[1:], []string{
+		"-test.run=" + runPattern(t), "-test.count=1", "-test.v=true",
+		"-test.testlogfile=", "-test.coverprofile=", "-test.cpuprofile=", "-test.memprofile=",
+	})
+	var log output
+	cmd := exec.Command(self, args...)
+	cmd.Env = append(os.Environ(), mountsVariable+"=1", "GORACE=atexit_sleep_ms=0")
+	cmd.Stdout = io.MultiWriter(&log, t.Output())
+	cmd.Stderr = cmd.Stdout
+	process, err := startWithOwnMounts(cmd)
+	if err != nil {
+		t.Fatalf("this test needs a mount namespace for its disk: %v; %s", err, mountsRemedy)
+	}
+	if err := process.Wait(); err != nil {
+		t.Fatalf("the test failed in its mount namespace: %v", err)
+	}
+	if !strings.Contains(log.String(), "--- PASS: "+t.Name()+" ") {
+		t.Fatal("the test did not run in its mount namespace")
+	}
+	return false
+}
+
+const mountsRemedy = "run it on Linux, as root or with user namespaces allowed " +
+	"(sysctl user.max_user_namespaces above 0, and on Ubuntu kernel.apparmor_restrict_unprivileged_userns=0)"
+
+// runPattern selects t alone, and those of its subtests that the user's -run selects.
+func runPattern(t *testing.T) string {
+	levels := strings.Split(t.Name(), "/")
+	for i, name := range levels {
+		levels[i] = "^" + regexp.QuoteMeta(name) + "$"
+	}
+	if given := strings.Split(flag.Lookup("test.run").Value.String(), "/"); len(given) > len(levels) {
+		levels = append(levels, given[len(levels):]...)
+	}
+	return strings.Join(levels, "/")
+}
+
+// Disk is a small file system that a test can fill. It is a tmpfs, so what it holds takes memory.
+type Disk struct {
+	// Dir is where it is mounted.
+	Dir string
+}
+
+// NewDisk mounts an empty file system of size bytes, until the test ends. See OwnMounts.
+func NewDisk(t testing.TB, size int64) *Disk {
+	t.Helper()
+	if os.Getenv(mountsVariable) == "" {
+		t.Fatal("a test must call OwnMounts before NewDisk")
+	}
+	dir, err := scratchDir("disk")
+	must(t, err)
+	if err := mountTmpfs(dir, size); err != nil {
+		t.Fatalf("this test needs to mount a tmpfs: %v; %s", err, mountsRemedy)
+	}
+	t.Cleanup(func() { must(t, errors.Join(unmount(dir), os.Remove(dir))) })
+	return &Disk{Dir: dir}
+}
+
+// Fill takes all the free space. A file can still grow to the end of its last
+// page, and the space of a file that is removed later is free again.
+func (d *Disk) Fill(t testing.TB) {
+	t.Helper()
+	d.Leave(t, 0)
+}
+
+// Leave takes or gives back space, so that room bytes are free, to the nearest page.
+func (d *Disk) Leave(t testing.TB, room int64) {
+	t.Helper()
+	filler, err := os.OpenFile(d.filler(), os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600)
+	must(t, err)
+	defer filler.Close()
+	block := make([]byte, 1<<20)
+	for excess := d.Room(t) - room; excess > 0; excess = d.Room(t) - room {
+		if _, err := filler.Write(block[:min(excess, int64(len(block)))]); !errors.Is(err, syscall.ENOSPC) {
+			must(t, err)
+		}
+	}
+	if lacking := room - d.Room(t); lacking > 0 {
+		info, err := filler.Stat()
+		must(t, err)
+		must(t, filler.Truncate(max(info.Size()-lacking, 0)))
+	}
+}
+
+// Free gives back all that Fill and Leave took.
+func (d *Disk) Free(t testing.TB) {
+	t.Helper()
+	must(t, os.RemoveAll(d.filler()))
+}
+
+// Room is the free space in bytes.
+func (d *Disk) Room(t testing.TB) int64 {
+	t.Helper()
+	var stat syscall.Statfs_t
+	must(t, syscall.Statfs(d.Dir, &stat))
+	return int64(stat.Bavail) * int64(stat.Bsize) //nolint:unconvert // the field's type differs between systems
+}
+
+func (d *Disk) filler() string { return filepath.Join(d.Dir, ".filler") }
