@@ -83,6 +83,7 @@ func (p Program) Serve(dir string, port int, flags ...string) *exec.Cmd {
 		"--pid-file=mysqld.pid",
 		"--skip-name-resolve",
 		"--log-bin=binlog",
+		"--server-id=1", // MySQL 5.7 has no default
 	)
 	if p.MariaDB {
 		args = append(args, "--binlog-format=ROW")

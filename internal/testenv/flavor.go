@@ -17,6 +17,7 @@ type Flavor string
 
 // The servers that Heaviside supports.
 const (
+	MySQL57 Flavor = "mysql-5.7"
 	MySQL80 Flavor = "mysql-8.0"
 	MySQL84 Flavor = "mysql-8.4"
 	MySQL9  Flavor = "mysql-9"
@@ -25,11 +26,14 @@ const (
 
 func (f Flavor) String() string { return string(f) }
 
-// Flavors lists the servers to test on: MySQL 8.4 and MariaDB, or all four
-// when HEAVISIDE_TEST_ALL is 1.
+// Flavors lists the servers to test on: MySQL 8.4 and MariaDB, or all five
+// when HEAVISIDE_TEST_ALL is 1, or only the one that HEAVISIDE_TEST_FLAVOR names.
 func Flavors() []Flavor {
+	if only := os.Getenv("HEAVISIDE_TEST_FLAVOR"); only != "" {
+		return []Flavor{Flavor(only)}
+	}
 	if os.Getenv("HEAVISIDE_TEST_ALL") == "1" {
-		return []Flavor{MySQL80, MySQL84, MySQL9, MariaDB}
+		return []Flavor{MySQL57, MySQL80, MySQL84, MySQL9, MariaDB}
 	}
 	return []Flavor{MySQL84, MariaDB}
 }
@@ -68,7 +72,7 @@ func lightFlags(p mysqld.Program) []string {
 		"--innodb-use-native-aio=0",
 		"--sync-binlog=0",
 	}
-	if p.MariaDB {
+	if p.MariaDB || MySQL57.matches(p) {
 		return append(flags, "--innodb-log-file-size=16M")
 	}
 	return append(flags, "--innodb-redo-log-capacity=32M")

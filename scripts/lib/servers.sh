@@ -20,7 +20,11 @@ has_server() {
 install_mysql() {
 	local name=mysql-$1 pattern="${1//./\\.}\\." package
 	has_server "$name" mysqld "$pattern" && return
-	conda_install "$name" "mysql-server=$1" "mysql-client=$1" && return
+	if [[ $1 == 5.7 ]]; then # conda-forge split the package at 8.0
+		conda_install "$name" "mysql=$1" && return
+	else
+		conda_install "$name" "mysql-server=$1" "mysql-client=$1" && return
+	fi
 	# Ubuntu has one series a release, and Debian none.
 	apt_update || return
 	for package in mysql-server-core "mysql-server-core-$1"; do
