@@ -5,6 +5,7 @@ import (
 	"database/sql/driver"
 	"errors"
 	"fmt"
+	"maps"
 	"net"
 	"strings"
 	"sync/atomic"
@@ -13,15 +14,51 @@ import (
 	"github.com/go-sql-driver/mysql"
 )
 
-// NewConnector is [mysql.NewConnector], but for one thing: where the server refuses
-// the client's certificate, connecting fails with an [*Error] that says so.
+// noSelectLimit is the value of sql_select_limit that cuts no result short.
+const noSelectLimit = "18446744073709551615"
+
+// sessionSettings are what every query relies on. A server's global defaults,
+// or its init_connect, could otherwise drop a write or change a result with no error.
+var sessionSettings = map[string]string{
+	"autocommit":            "1",
+	"completion_type":       "0", // COMMIT neither starts a transaction nor disconnects
+	"sql_select_limit":      noSelectLimit,
+	"sql_big_selects":       "1",
+	"sql_safe_updates":      "0",
+	"sql_auto_is_null":      "0",
+	"sql_quote_show_create": "1",
+	"character_set_client":  "utf8mb4",
+	"character_set_results": "utf8mb4",
+	"collation_connection":  "utf8mb4_general_ci",
+}
+
+// withSessionSettings returns a copy of cfg whose connections start with sessionSettings.
+func withSessionSettings(cfg *mysql.Config) *mysql.Config {
+	params := maps.Clone(sessionSettings)
+	for name, value := range cfg.Params {
+		if _, fixed := sessionSettings[strings.ToLower(name)]; !fixed {
+			params[name] = value
+		}
+	}
+	if strings.HasPrefix(cfg.Collation, "utf8mb4_") {
+		params["collation_connection"] = cfg.Collation
+	}
+	cfg = cfg.Clone()
+	cfg.Params = params
+	return cfg
+}
+
+// NewConnector is [mysql.NewConnector], with two differences. Each session has
+// autocommit, whole results and UTF-8, whatever the server's defaults are. And where
+// the server refuses the client's certificate, connecting fails with an [*Error] that says so.
 // With a client certificate it dials by itself, and does not use cfg.DialFunc.
 func NewConnector(cfg *mysql.Config) (driver.Connector, error) {
+	cfg = withSessionSettings(cfg)
 	plain, err := mysql.NewConnector(cfg)
 	if err != nil || cfg.TLS == nil || len(cfg.TLS.Certificates) == 0 {
 		return plain, err
 	}
-	return certified{plain, cfg.Clone()}, nil
+	return certified{plain, cfg}, nil
 }
 
 // certified connects with a client certificate.

@@ -81,16 +81,15 @@ func (d *dump) dialOnce() client.Dialer {
 // greet makes sure that the connection leads to this server, and lets the
 // server wait while we are busy with a large transaction.
 func (s *Server) greet(conn *client.Conn) error {
+	if _, err := conn.Execute("SET SESSION net_write_timeout = 600, autocommit = 1, sql_select_limit = " + noSelectLimit); err != nil {
+		return err
+	}
 	result, err := conn.Execute("SELECT CONCAT(@@" + s.idVariable() + ")")
 	if err != nil {
 		return err
 	}
 	id, err := result.GetString(0, 0)
-	if err = errors.Join(err, s.same(id)); err != nil {
-		return err
-	}
-	_, err = conn.Execute("SET SESSION net_write_timeout = 600")
-	return err
+	return errors.Join(err, s.same(id))
 }
 
 // HandleEvent is called by go-mysql with the first event, and reads all the

@@ -29,13 +29,22 @@ type Error struct {
 	Cause error
 	// At is where in the binlog it happened. It is empty for Setup.
 	At string
+	// Tables are the tables that the fault is about, if it is about particular ones.
+	// A stream that does not capture them gets past it, and no other table loses a row.
+	Tables []TableName
+	// Remedy is a server setting or other step that gets past the fault and loses nothing.
+	Remedy string
 }
 
 func (e *Error) Error() string {
-	if e.At == "" {
-		return e.Cause.Error()
+	text := e.Cause.Error()
+	if e.At != "" {
+		text = fmt.Sprintf("at %s: %s", e.At, text)
 	}
-	return fmt.Sprintf("at %s: %v", e.At, e.Cause)
+	if e.Remedy != "" {
+		text += ". To go on with no loss, " + e.Remedy
+	}
+	return text
 }
 
 func (e *Error) Unwrap() error { return e.Cause }
@@ -86,7 +95,7 @@ func refusedLogin(err error) bool {
 func dumpFailure(err error, at Point) error {
 	switch {
 	case Code(err) == gomysql.ER_MASTER_FATAL_ERROR_READING_BINLOG && !strings.Contains(err.Error(), "same server_"):
-		return &Error{Gap, fmt.Errorf("the server cannot send the binlog from here, as happens once it has been purged or reset: %w", err), at.String()}
+		return &Error{Kind: Gap, Cause: fmt.Errorf("the server cannot send the binlog from here, as happens once it has been purged or reset: %w", err), At: at.String()}
 	case Denied(err):
 		return &Error{Kind: Setup, Cause: fmt.Errorf("read the binlog, which needs the REPLICATION SLAVE privilege: %w", err)}
 	default:

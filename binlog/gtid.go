@@ -116,7 +116,7 @@ func (s *Server) cursor(p Point) (*cursor, error) {
 	if p.ByGTID {
 		var err error
 		if c.set, err = gomysql.ParseGTIDSet(s.flavor(), p.GTIDs); err != nil {
-			return nil, &Error{Foreign, fmt.Errorf("this is no GTID set of %s %s: %w", s.flavor(), s.Version, err), p.String()}
+			return nil, &Error{Kind: Foreign, Cause: fmt.Errorf("this is no GTID set of %s %s: %w", s.flavor(), s.Version, err), At: p.String()}
 		}
 	}
 	return c, nil

@@ -73,8 +73,8 @@ func (s *Server) flavor() string {
 func (s *Server) Owns(ctx context.Context, pos Position) error {
 	for _, p := range []Point{pos.Reread, pos.Emitted} {
 		if !p.ByGTID && p.Server != s.ID {
-			return &Error{Foreign, fmt.Errorf("the position is on server %s, but %s is server %s, and without GTIDs a position holds on one server only",
-				p.Server, s.Addr, s.ID), p.String()}
+			return &Error{Kind: Foreign, Cause: fmt.Errorf("the position is on server %s, but %s is server %s, and without GTIDs a position holds on one server only",
+				p.Server, s.Addr, s.ID), At: p.String()}
 		}
 	}
 	if !pos.Emitted.ByGTID {
@@ -90,7 +90,7 @@ func (s *Server) Owns(ctx context.Context, pos Position) error {
 
 func (s *Server) hasHistory(ctx context.Context, p Point) error {
 	foreign := func(why string) error {
-		return &Error{Foreign, fmt.Errorf("the position is from server %s, and %s (server %s) %s", p.Server, s.Addr, s.ID, why), p.String()}
+		return &Error{Kind: Foreign, Cause: fmt.Errorf("the position is from server %s, and %s (server %s) %s", p.Server, s.Addr, s.ID, why), At: p.String()}
 	}
 	if !s.GTIDs {
 		return foreign("has gtid_mode " + s.Settings["gtid_mode"])
@@ -115,5 +115,5 @@ func (s *Server) hasHistory(ctx context.Context, p Point) error {
 	if s.ReadOnly && p.Server != s.ID {
 		return errors.Join(behind, errors.New("it is read-only, so it may yet catch up"))
 	}
-	return &Error{Gap, behind, p.String()}
+	return &Error{Kind: Gap, Cause: behind, At: p.String()}
 }

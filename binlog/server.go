@@ -26,8 +26,11 @@ type Server struct {
 	Version  string
 	MariaDB  bool
 	// GTIDs reports that every transaction gets a GTID.
-	GTIDs    bool
+	GTIDs bool
+	// ReadOnly reports read_only, super_read_only or innodb_read_only, at the time of connecting.
 	ReadOnly bool
+	// Unreachable lists the group's other addresses at which [Connect] could not log in.
+	Unreachable []string
 	// LowerCaseNames reports lower_case_table_names=1.
 	LowerCaseNames bool
 	// Settings holds the global variables that bear on the binlog.
@@ -81,6 +84,11 @@ func Connect(ctx context.Context, source Source) (*Server, error) {
 	if best == nil {
 		return nil, errors.Join(errs...)
 	}
+	for i, addr := range source.Addrs {
+		if errs[i] != nil {
+			best.Unreachable = append(best.Unreachable, addr)
+		}
+	}
 	return best, nil
 }
 
@@ -106,8 +114,8 @@ func connect(ctx context.Context, source Source, addr string) (*Server, error) {
 
 func (s *Server) inspect(ctx context.Context) error {
 	variables, err := query(ctx, s.DB, `SHOW GLOBAL VARIABLES WHERE Variable_name LIKE 'binlog%' OR Variable_name IN
-		('version', 'server_id', 'server_uuid', 'log_bin', 'gtid_mode', 'read_only', 'lower_case_table_names',
-		 'log_slave_updates', 'log_replica_updates', 'expire_logs_days', 'sync_binlog')`)
+		('version', 'server_id', 'server_uuid', 'log_bin', 'gtid_mode', 'lower_case_table_names',
+		 'log_slave_updates', 'log_replica_updates', 'expire_logs_days', 'sync_binlog', `+readOnlyVariables+`)`)
 	if err != nil {
 		return err
 	}
@@ -123,7 +131,7 @@ func (s *Server) inspect(ctx context.Context) error {
 	s.MariaDB = strings.Contains(s.Version, "MariaDB")
 	s.ID = v[s.idVariable()]
 	s.GTIDs = s.MariaDB || v["gtid_mode"] == "ON"
-	s.ReadOnly = v["read_only"] != "OFF"
+	s.ReadOnly = isReadOnly(variables)
 	s.LowerCaseNames = v["lower_case_table_names"] == "1"
 
 	cipher, err := query(ctx, s.DB, "SHOW SESSION STATUS LIKE 'Ssl_cipher'")

@@ -167,7 +167,7 @@ func (s *Stream) step(raw *rawEvent) error {
 		s.read.place.Server, s.read.place.File, s.offset = s.server.ID, string(decoded.NextLogName), decoded.Position
 	case replication.FORMAT_DESCRIPTION_EVENT:
 		if was := s.read.place.FileTime; was != 0 && was != h.Timestamp {
-			return &Error{Gap, fmt.Errorf("%s is not the file of that name which was read before; the binlog was reset", s.read.place.File), s.began.String()}
+			return &Error{Kind: Gap, Cause: fmt.Errorf("%s is not the file of that name which was read before; the binlog was reset", s.read.place.File), At: s.began.String()}
 		}
 		s.read.place.FileTime = h.Timestamp
 		s.offset = max(s.offset, uint64(h.LogPos))
@@ -203,7 +203,7 @@ func (s *Stream) advance(h *replication.EventHeader) uint64 {
 
 // stop is the error for an event that cannot be turned into rows.
 func (s *Stream) stop(offset uint64, format string, args ...any) error {
-	return &Error{Gap, fmt.Errorf(format, args...), fmt.Sprintf("%s:%d", s.read.place.File, offset)}
+	return &Error{Kind: Gap, Cause: fmt.Errorf(format, args...), At: fmt.Sprintf("%s:%d", s.read.place.File, offset)}
 }
 
 // Statements returns the statements, other than row writes, that the server

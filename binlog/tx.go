@@ -236,5 +236,5 @@ func (tx *Tx) readRow(l layout, data, first, second []byte) (rest []byte, err er
 }
 
 func (tx *Tx) stop(e *event, cause error) error {
-	return &Error{Gap, cause, fmt.Sprintf("%s:%d", tx.File, e.offset)}
+	return &Error{Kind: Gap, Cause: cause, At: fmt.Sprintf("%s:%d", tx.File, e.offset)}
 }

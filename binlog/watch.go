@@ -47,7 +47,7 @@ func (s *Stream) watch() error {
 		if err := s.probeEnd(); err != nil {
 			return err
 		}
-		if n%electEvery == 0 && len(s.server.source.Addrs) > 1 {
+		if n%electEvery == 0 {
 			if err := s.server.checkPrimary(s.dump.ctx); err != nil {
 				return err
 			}
@@ -115,22 +115,4 @@ func keepPinging(ctx context.Context, conn *sql.Conn) (err error) {
 		cancel()
 	}
 	return err
-}
-
-// checkPrimary fails when this server is read-only and another of the group is not.
-func (s *Server) checkPrimary(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, electEvery*probeEvery)
-	defer cancel()
-	if rows, _ := query(ctx, s.DB, "SHOW GLOBAL VARIABLES LIKE 'read_only'"); len(rows) == 0 || rows[0][1] == "OFF" {
-		return nil
-	}
-	best, _ := Connect(ctx, s.source) // a group that does not answer has no better server
-	if best == nil {
-		return nil
-	}
-	defer best.Close()
-	if best.ReadOnly {
-		return nil
-	}
-	return fmt.Errorf("%s is read-only and %s now takes the writes", s.Addr, best.Addr)
 }

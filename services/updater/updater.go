@@ -70,8 +70,6 @@ func New(cfg Config) (*Service, error) {
 	}
 	// Whatever the server's defaults, it must refuse a value and not cut it, and commit each statement.
 	config.Params["sql_mode"] = "'STRICT_ALL_TABLES,NO_ENGINE_SUBSTITUTION'"
-	config.Params["autocommit"] = "1"
-	config.Params["completion_type"] = "'NO_CHAIN'"
 	connector, err := binlog.NewConnector(config)
 	if err != nil {
 		return nil, err

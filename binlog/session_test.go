@@ -1,0 +1,48 @@
+package binlog
+
+import (
+	"fmt"
+	"testing"
+
+	"heaviside/internal/testenv"
+)
+
+// connectAs makes an account with the replication grants and the given ones on
+// every database, and connects with it. It is too weak to be spared init_connect.
+func connectAs(t *testing.T, db *testenv.Server, user, grants string) *Server {
+	t.Helper()
+	db.Exec(t, fmt.Sprintf("CREATE USER %[1]s IDENTIFIED BY 'first'; GRANT %[2]s, REPLICATION SLAVE, REPLICATION CLIENT ON *.* TO %[1]s", user, grants))
+	server, err := Connect(t.Context(), Source{Addrs: []string{db.Addr()}, User: user, Password: "first", ReplicaID: spareID()})
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(server.Close)
+	return server
+}
+
+func TestSessionsIgnoreTheServersDefaults(t *testing.T) {
+	for _, flavor := range testenv.Flavors() {
+		t.Run(flavor.String(), func(t *testing.T) {
+			t.Parallel()
+			db := testenv.StartMySQL(t, flavor)
+			db.DB.SetMaxOpenConns(1) // this session keeps the stock settings
+			db.Exec(t, `CREATE DATABASE d; CREATE TABLE d.t (v VARCHAR(9)) CHARSET utf8mb4;
+				SET GLOBAL autocommit = 0, GLOBAL completion_type = 'CHAIN', GLOBAL sql_select_limit = 0, GLOBAL sql_safe_updates = 1,
+					GLOBAL init_connect = 'SET autocommit = 0; SET NAMES latin1'`)
+			server := connectAs(t, db, "app", "SELECT, INSERT, UPDATE")
+			for _, statement := range []string{"BEGIN", "COMMIT", "INSERT INTO d.t VALUES ('a'), ('b')", "UPDATE d.t SET v = 'щ'"} {
+				if _, err := server.Side.Exec(statement); err != nil {
+					t.Fatalf("%s: %v", statement, err)
+				}
+			}
+			for name, pool := range map[string]Querier{"another account": db.DB, "another session": server.DB} {
+				if rows, err := query(t.Context(), pool, "SELECT v FROM d.t"); fmt.Sprint(rows) != "[[щ] [щ]]" {
+					t.Errorf("%s sees %v, %v", name, rows, err)
+				}
+			}
+			if err := server.Require(t.Context(), Needs{}); err != nil {
+				t.Error(err)
+			}
+		})
+	}
+}
