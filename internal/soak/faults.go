@@ -7,6 +7,8 @@ import (
 	"sync"
 	"syscall"
 	"time"
+
+	"heaviside/internal/testenv/tcpproxy"
 )
 
 const (
@@ -60,12 +62,12 @@ func (r *rig) deal(random *rand.Rand) []fault {
 		pick := random.IntN(len(r.sites))
 		for i, site := range r.sites {
 			target := fmt.Sprint("the way to ", server, i)
-			each := func(actions ...func(*Proxy)) func() { return func() { apply(site.proxies[server], actions) } }
-			round = append(round, fault{kind: "cut connections to " + server, target: target, strike: each((*Proxy).Cut)})
+			each := func(actions ...func(*tcpproxy.Proxy)) func() { return func() { apply(site.proxies[server], actions) } }
+			round = append(round, fault{kind: "cut connections to " + server, target: target, strike: each((*tcpproxy.Proxy).Cut)})
 			if i == pick {
-				lasting("black-hole "+server+", leave half-open", target, each((*Proxy).Hold), each((*Proxy).Abandon, (*Proxy).Release))
+				lasting("black-hole "+server+", leave half-open", target, each((*tcpproxy.Proxy).Hold), each((*tcpproxy.Proxy).Abandon, (*tcpproxy.Proxy).Release))
 			} else {
-				lasting("black-hole "+server+", deliver late", target, each((*Proxy).Hold), each((*Proxy).Release))
+				lasting("black-hole "+server+", deliver late", target, each((*tcpproxy.Proxy).Hold), each((*tcpproxy.Proxy).Release))
 			}
 		}
 	}
@@ -73,7 +75,7 @@ func (r *rig) deal(random *rand.Rand) []fault {
 	return round
 }
 
-func apply(proxies []*Proxy, actions []func(*Proxy)) {
+func apply(proxies []*tcpproxy.Proxy, actions []func(*tcpproxy.Proxy)) {
 	for _, p := range proxies {
 		for _, action := range actions {
 			action(p)

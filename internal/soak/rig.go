@@ -10,6 +10,7 @@ import (
 
 	"heaviside/internal/soak/check"
 	"heaviside/internal/testenv"
+	"heaviside/internal/testenv/tcpproxy"
 )
 
 const brokers = 3
@@ -30,7 +31,7 @@ type rig struct {
 // site can be cut off while the other takes over.
 type site struct {
 	services map[string]*Service
-	proxies  map[string][]*Proxy
+	proxies  map[string][]*tcpproxy.Proxy
 
 	mu sync.Mutex
 	// sights has each answer of the reader that differed from the one before.
@@ -41,11 +42,11 @@ func startRig(t testing.TB) *rig {
 	r := &rig{t: t, report: Report{Kinds: map[string]int{}}}
 	var doors [][]testenv.Door
 	for i := range r.sites {
-		s := &site{proxies: map[string][]*Proxy{}}
+		s := &site{proxies: map[string][]*tcpproxy.Proxy{}}
 		var way []testenv.Door
 		for range brokers {
 			addr := testenv.FreeAddr(t)
-			proxy := NewProxy(t, addr)
+			proxy := tcpproxy.New(t, addr)
 			s.proxies["Kafka"], way = append(s.proxies["Kafka"], proxy), append(way, testenv.Door{Listen: addr, Advertise: proxy.Addr})
 		}
 		r.sites[i], doors = s, append(doors, way)
@@ -65,7 +66,7 @@ func startRig(t testing.TB) *rig {
 
 func (s *site) start(t testing.TB, pair *Pair) {
 	for _, server := range pair.Servers {
-		s.proxies["MySQL"] = append(s.proxies["MySQL"], NewProxy(t, server.Addr()))
+		s.proxies["MySQL"] = append(s.proxies["MySQL"], tcpproxy.New(t, server.Addr()))
 	}
 	kafka := addrs(s.proxies["Kafka"])
 	s.services = map[string]*Service{
@@ -76,7 +77,7 @@ func (s *site) start(t testing.TB, pair *Pair) {
 	}
 }
 
-func addrs(proxies []*Proxy) string {
+func addrs(proxies []*tcpproxy.Proxy) string {
 	var all []string
 	for _, p := range proxies {
 		all = append(all, p.Addr)

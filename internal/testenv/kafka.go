@@ -81,6 +81,7 @@ func NewCluster(n int, properties ...string) (_ *Cluster, err error) {
 	}
 	for _, node := range c.nodes {
 		format := c.java("kafka.tools.StorageTool", "format", "--cluster-id", "aGVhdmlzaWRlLXRlc3RpbmE", "--config", node.config)
+		format.Args = append(format.Args, featureFlags(properties)...)
 		if err := node.run(format); err != nil {
 			return nil, err
 		}

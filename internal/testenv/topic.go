@@ -94,3 +94,13 @@ func ExpireRecords(t testing.TB, brokers, topic string) {
 		t.Fatalf("expire the records of %s: %v %v", topic, results, err)
 	}
 }
+
+// CreateTopic creates a topic with the cluster's default count of replicas.
+func CreateTopic(t testing.TB, brokers, topic string, partitions int) {
+	t.Helper()
+	spec := kafka.TopicSpecification{Topic: topic, NumPartitions: partitions, ReplicationFactor: -1}
+	results, err := kafkaAdmin(t, brokers).CreateTopics(t.Context(), []kafka.TopicSpecification{spec}, kafka.SetAdminOperationTimeout(time.Minute))
+	if err != nil || results[0].Error.Code() != kafka.ErrNoError {
+		t.Fatalf("create %s: %v %v", topic, results, err)
+	}
+}

@@ -1,0 +1,163 @@
+package kafkaproxy
+
+import (
+	"cmp"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/twmb/franz-go/pkg/kbin"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+)
+
+const (
+	// sizeBytes is the length of the size that starts each frame.
+	sizeBytes = 4
+	// maxFrame is far above any test's request, and below the size that the first bytes of a text protocol spell.
+	maxFrame = 1 << 29
+)
+
+// ErrNoAnswer means that the broker did not get a request, or that its connection broke before it answered.
+var ErrNoAnswer = errors.New("the broker did not answer")
+
+// Request is a request that a client sent.
+type Request struct {
+	Kind     kmsg.Key
+	Version  int16
+	ClientID string
+	// TransactionalID is empty for a request that is no part of a transaction.
+	TransactionalID string
+	// Body is set for Produce, EndTxn, TxnOffsetCommit, OffsetCommit, AddOffsetsToTxn, AddPartitionsToTxn and InitProducerID.
+	Body kmsg.Request
+
+	frame []byte
+}
+
+// readFrame returns one request or answer, with its size in front.
+func readFrame(from io.Reader) ([]byte, error) {
+	var head [sizeBytes]byte
+	if _, err := io.ReadFull(from, head[:]); err != nil {
+		return nil, err
+	}
+	size := binary.BigEndian.Uint32(head[:])
+	if size > maxFrame {
+		return nil, fmt.Errorf("a frame of %d bytes is not Kafka's", size)
+	}
+	frame := make([]byte, sizeBytes+size)
+	copy(frame, head[:])
+	if _, err := io.ReadFull(from, frame[sizeBytes:]); err != nil {
+		return nil, err
+	}
+	return frame, nil
+}
+
+func parseRequest(frame []byte) (Request, error) {
+	header := kbin.Reader{Src: frame[sizeBytes:]}
+	r := Request{Kind: kmsg.Key(header.Int16()), Version: header.Int16(), frame: frame}
+	header.Int32() // the correlation id
+	r.ClientID = orEmpty(header.NullableString())
+	switch r.Kind {
+	case kmsg.Produce, kmsg.EndTxn, kmsg.TxnOffsetCommit, kmsg.OffsetCommit, kmsg.AddOffsetsToTxn, kmsg.AddPartitionsToTxn, kmsg.InitProducerID:
+	default:
+		return r, header.Complete()
+	}
+	r.Body = r.Kind.Request()
+	r.Body.SetVersion(r.Version)
+	if r.Body.IsFlexible() {
+		kmsg.SkipTags(&header)
+	}
+	err := r.Body.ReadFrom(header.Src)
+	r.TransactionalID = transactionalID(r.Body)
+	return r, err
+}
+
+func transactionalID(body kmsg.Request) string {
+	switch body := body.(type) {
+	case *kmsg.ProduceRequest:
+		return orEmpty(body.TransactionID)
+	case *kmsg.InitProducerIDRequest:
+		return orEmpty(body.TransactionalID)
+	case *kmsg.EndTxnRequest:
+		return body.TransactionalID
+	case *kmsg.TxnOffsetCommitRequest:
+		return body.TransactionalID
+	case *kmsg.AddOffsetsToTxnRequest:
+		return body.TransactionalID
+	case *kmsg.AddPartitionsToTxnRequest:
+		return body.TransactionalID
+	}
+	return ""
+}
+
+func orEmpty(s *string) string {
+	if s == nil {
+		return ""
+	}
+	return *s
+}
+
+func (r Request) expectsAnswer() bool {
+	produce, ok := r.Body.(*kmsg.ProduceRequest)
+	return !ok || produce.Acks != 0
+}
+
+// isWrite reports whether the request adds records or offsets to its transaction.
+func (r Request) isWrite() bool { return r.Kind == kmsg.Produce || r.Kind == kmsg.TxnOffsetCommit }
+
+// outcome returns the first error in the broker's answer to r. It knows the kinds that have a Body.
+func (r Request) outcome(answer []byte) error {
+	if answer == nil {
+		return ErrNoAnswer
+	}
+	if r.Body == nil {
+		return nil
+	}
+	header := kbin.Reader{Src: answer[sizeBytes:]}
+	header.Int32() // the correlation id
+	response := r.Body.ResponseKind()
+	if response.IsFlexible() {
+		kmsg.SkipTags(&header)
+	}
+	if err := response.ReadFrom(header.Src); err != nil {
+		return fmt.Errorf("read the answer to %s: %w", r.Kind.Name(), err)
+	}
+	return kerr.ErrorForCode(firstCode(response))
+}
+
+func firstCode(response kmsg.Response) (code int16) {
+	switch response := response.(type) {
+	case *kmsg.EndTxnResponse:
+		code = response.ErrorCode
+	case *kmsg.InitProducerIDResponse:
+		code = response.ErrorCode
+	case *kmsg.AddOffsetsToTxnResponse:
+		code = response.ErrorCode
+	case *kmsg.ProduceResponse:
+		for _, topic := range response.Topics {
+			for _, partition := range topic.Partitions {
+				code = cmp.Or(code, partition.ErrorCode)
+			}
+		}
+	case *kmsg.TxnOffsetCommitResponse:
+		for _, topic := range response.Topics {
+			for _, partition := range topic.Partitions {
+				code = cmp.Or(code, partition.ErrorCode)
+			}
+		}
+	case *kmsg.OffsetCommitResponse:
+		for _, topic := range response.Topics {
+			for _, partition := range topic.Partitions {
+				code = cmp.Or(code, partition.ErrorCode)
+			}
+		}
+	case *kmsg.AddPartitionsToTxnResponse:
+		for _, topic := range response.Topics {
+			for _, partition := range topic.Partitions {
+				code = cmp.Or(code, partition.ErrorCode)
+			}
+		}
+	}
+	return code
+}
