@@ -24,6 +24,8 @@ type checkpoint struct {
 	// rows are done with. Its statements are. The marks of those rows were numbered under PartialFilter.
 	Partial       map[string]map[string]uint64 `json:"partial,omitempty"`
 	PartialFilter string                       `json:"partial_filter,omitempty"`
+	// InitPosition is the --init_position of the tailer that wrote the checkpoint, until that tailer stops cleanly.
+	InitPosition string `json:"init_position,omitempty"`
 
 	// Snapshotted lists the --snapshot tables that have been sent whole.
 	Snapshotted []binlog.TableName `json:"snapshotted,omitempty"`
