@@ -78,3 +78,6 @@ func (q queryEvent) statement(e *event) Statement {
 	}
 	return st
 }
+
+// statementOf reads a statement of the open group.
+func (s *Stream) statementOf(e *event, q queryEvent) Statement { return q.statement(e) }

@@ -127,6 +127,10 @@ func newCatalog(cfg Config) *Catalog {
 // SchemaID grows with each statement that makes a [Change].
 func (c *Catalog) SchemaID() int64 { return c.header.SchemaID }
 
+func (c *Catalog) isMySQL57() bool {
+	return !c.server.MariaDB && strings.HasPrefix(c.server.Version, "5.")
+}
+
 func (c *Catalog) fold(n schema.Name) schema.Name {
 	if c.server.LowerCaseNames {
 		return schema.Name{Database: strings.ToLower(n.Database), Table: strings.ToLower(n.Table)}

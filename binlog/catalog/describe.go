@@ -91,7 +91,7 @@ func (c *Catalog) describe(ctx context.Context, names ...schema.Name) (map[schem
 type describer struct {
 	conn             *sql.Conn
 	mariaDB, vouched bool
-	// hidesLabels is true of MySQL 8. From the others, row.Describe gets every label as it is.
+	// hidesLabels is true of MySQL 5.7 and 8. From the others, row.Describe gets every label as it is.
 	hidesLabels bool
 	found       map[schema.Name]answer
 }
@@ -99,7 +99,7 @@ type describer struct {
 func (c *Catalog) newDescriber(conn *sql.Conn) *describer {
 	return &describer{
 		conn: conn, mariaDB: c.server.MariaDB, vouched: c.recaptured,
-		hidesLabels: strings.HasPrefix(c.server.Version, "8."), found: map[schema.Name]answer{},
+		hidesLabels: strings.HasPrefix(c.server.Version, "8.") || c.isMySQL57(), found: map[schema.Name]answer{},
 	}
 }
 
@@ -157,7 +157,7 @@ func (d *describer) describeScope(ctx context.Context, scope schema.Name) error 
 	if err != nil || len(tables) == 0 {
 		return err
 	}
-	charsets, versioning, err := d.tableOptions(ctx, scope)
+	charsets, versioning, err := d.tableOptions(ctx, scope, tables)
 	if err != nil {
 		return err
 	}
@@ -184,7 +184,7 @@ func (d *describer) inScope(ctx context.Context, scope schema.Name, query string
 	return each(ctx, d.conn, query, args, use)
 }
 
-func (d *describer) tableOptions(ctx context.Context, scope schema.Name) (charsets map[string]string, versioning map[string]schema.Versioning, err error) {
+func (d *describer) tableOptions(ctx context.Context, scope schema.Name, tables []*row.Table) (charsets map[string]string, versioning map[string]schema.Versioning, err error) {
 	charsets, versioning = map[string]string{}, map[string]schema.Versioning{}
 	err = d.inScope(ctx, scope, "SELECT TABLE_NAME, TABLE_COLLATION, TABLE_TYPE FROM information_schema.TABLES WHERE", func(cells []string) {
 		charsets[cells[0]] = collationCharset(cells[1])
@@ -193,8 +193,15 @@ func (d *describer) tableOptions(ctx context.Context, scope schema.Name) (charse
 		}
 	})
 	if err == nil && len(versioning) > 0 {
-		const query = "SELECT TABLE_NAME FROM information_schema.COLUMNS WHERE GENERATION_EXPRESSION = 'ROW START' AND"
-		err = d.inScope(ctx, scope, query, func(cells []string) { versioning[cells[0]] = schema.Explicit })
+		const query = "SELECT TABLE_NAME, COLUMN_NAME FROM information_schema.COLUMNS WHERE GENERATION_EXPRESSION = 'ROW END' AND"
+		err = d.inScope(ctx, scope, query, func(cells []string) {
+			versioning[cells[0]] = schema.Explicit
+			for _, t := range tables {
+				for i, c := range t.Columns {
+					t.Columns[i].RowEnd = c.RowEnd || t.Name == cells[0] && c.Name == cells[1]
+				}
+			}
+		})
 	}
 	return charsets, versioning, err
 }

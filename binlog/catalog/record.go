@@ -89,11 +89,25 @@ func (c *Catalog) decodeRecord(name schema.Name, value []byte) error {
 	case r.Table.Table != nil && !keyIsSound(r.Table.Table):
 		return errors.New("its primary key names a column that it does not have")
 	default:
-		c.tables[name] = r.Table
+		c.tables[name] = withRowEnd(r.Table)
 	}
 	return nil
 }
 
 func keyIsSound(t *schema.Table) bool {
 	return !slices.ContainsFunc(t.PrimaryKey, func(name string) bool { return findColumn(t.Columns, name) < 0 })
+}
+
+// withRowEnd completes a stored definition that does not say which declared column
+// ends a row's period. The server puts that column last in the primary key.
+func withRowEnd(e *entry) *entry {
+	t := e.Table
+	if t == nil || t.Versioning != schema.Explicit || slices.ContainsFunc(t.Columns, func(c schema.Column) bool { return c.RowEnd }) {
+		return e
+	}
+	if len(t.PrimaryKey) == 0 {
+		return unknown("its stored definition does not say which column ends a row's period", "")
+	}
+	t.Columns[findColumn(t.Columns, t.PrimaryKey[len(t.PrimaryKey)-1])].RowEnd = true
+	return e
 }

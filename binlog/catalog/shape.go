@@ -81,7 +81,10 @@ func metaOf(c schema.Column) int {
 }
 
 // periodColumns are what implicit system versioning adds.
-var periodColumns = []schema.Column{{Name: "row_start", Type: "timestamp", Length: 6}, {Name: "row_end", Type: "timestamp", Length: 6}}
+var periodColumns = []schema.Column{
+	{Name: "row_start", Type: "timestamp", Length: 6},
+	{Name: "row_end", Type: "timestamp", Length: 6, RowEnd: true},
+}
 
 // loggedColumns lists the columns of a row image, but for those behind indexes.
 func loggedColumns(def *schema.Table) []schema.Column {
@@ -106,9 +109,10 @@ func (c *Catalog) compare(t *row.Table, def *schema.Table) error {
 			return miscount
 		}
 	}
-	// MINIMAL metadata, like FULL, has signedness. MySQL always logs it; MariaDB
-	// gives itself away by a character set or an unsigned column.
-	signed := t.Named || !c.server.MariaDB || slices.ContainsFunc(t.Columns, func(c row.Column) bool { return c.Unsigned || c.Charset != "" })
+	// MINIMAL metadata, like FULL, has signedness. MySQL 8 and later always log it,
+	// and 5.7 never does. MariaDB gives itself away by a character set or an unsigned column.
+	signed := t.Named || !c.server.MariaDB && !c.isMySQL57() ||
+		slices.ContainsFunc(t.Columns, func(c row.Column) bool { return c.Unsigned || c.Charset != "" })
 	for i, want := range columns {
 		got := &t.Columns[i]
 		if !fits(got, want, signed) || t.Named && (got.Name != want.Name || !slices.Equal(got.Labels, want.Labels)) {
@@ -132,6 +136,7 @@ func fill(t *row.Table, def *schema.Table) {
 	columns := loggedColumns(def)
 	for i, c := range columns {
 		got := &t.Columns[i]
+		got.RowEnd = c.RowEnd
 		if c.JSON {
 			got.SQLType = "json"
 		} else if fixedBytes[c.Type] > 0 {
@@ -192,7 +197,7 @@ func definitionOf(t *row.Table, versioning schema.Versioning) *schema.Table {
 
 func columnOf(got *row.Column) schema.Column {
 	code, meta := plainType(got)
-	c := schema.Column{Name: got.Name, Type: ownTypeName(got.SQLType), Labels: slices.Clone(got.Labels)}
+	c := schema.Column{Name: got.Name, Type: ownTypeName(got.SQLType), Labels: slices.Clone(got.Labels), RowEnd: got.RowEnd}
 	if c.JSON = c.Type == "json" && code != gomysql.MYSQL_TYPE_JSON; c.JSON || c.Type == "" {
 		c.Type = typeOfCode(code, meta, got.Charset)
 	}

@@ -2,8 +2,11 @@ package row
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
+
+	"github.com/go-sql-driver/mysql"
 )
 
 var labelUnescapes = map[byte]byte{'0': 0, 'n': '\n', 'r': '\r', 'Z': 0x1a}
@@ -42,12 +45,19 @@ func parseLabels(columnType string) []string {
 func (d *describer) repairLabels(ctx context.Context) error {
 	for _, t := range d.tables {
 		for _, c := range t.ofType(typeEnum, typeSet) {
-			if err := d.fetchLabels(ctx, t, c); err != nil && !outOfReach(err) {
+			if err := d.fetchLabels(ctx, t, c); err != nil && !outOfReach(err) && !isSyntaxError(err) {
 				return fmt.Errorf("labels of %q: %w", t.Name+"."+c.Name, err)
 			}
 		}
 	}
 	return nil
+}
+
+// isSyntaxError is how MySQL 5.7 answers a recursive query.
+func isSyntaxError(err error) bool {
+	const parseError = 1064
+	e, ok := errors.AsType[*mysql.MySQLError](err)
+	return ok && e.Number == parseError
 }
 
 // fetchLabels needs no row in the table and no write grant. A recursive query's

@@ -41,6 +41,9 @@ type Column struct {
 	// Hidden marks a column that the server adds for an index. It is in the
 	// row image and never in a message. An INVISIBLE column is not hidden.
 	Hidden bool
+	// RowEnd marks the column in which MariaDB's system versioning keeps the end
+	// of a row's period. A TABLE_MAP does not show it.
+	RowEnd bool
 }
 
 // The binlog's type codes.

@@ -42,6 +42,8 @@ type Column struct {
 	Labels []string `json:"labels,omitempty"`
 	// JSON marks MariaDB's JSON, which is text with a json_valid check.
 	JSON bool `json:"json,omitempty"`
+	// RowEnd marks the column that is declared AS ROW END.
+	RowEnd bool `json:"row_end,omitempty"`
 }
 
 // Index is an index on expressions, or a MariaDB UNIQUE index.

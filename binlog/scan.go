@@ -1,0 +1,37 @@
+package binlog
+
+import (
+	"context"
+	"time"
+)
+
+// Scan passes use the statements, other than row writes, of each transaction
+// between two points, until use returns false. It returns the point that it has
+// reached. to is a point on this server.
+//
+// It opens a binlog connection of its own, unless the points are the same.
+func (s *Server) Scan(ctx context.Context, from, to Point, use func([]Statement) (more bool)) (Point, error) {
+	if from.Server == to.Server && from.Compare(to) >= 0 {
+		return from, nil
+	}
+	pos := At(from)
+	// Only a point that a stream has given is certain to lie between two transactions.
+	if !from.ByGTID && from.FileTime == 0 {
+		pos = s.Within(from.File, from.Offset)
+	}
+	stream, err := s.open(ctx, pos, Options{}, spareID())
+	if err != nil {
+		return Point{}, err
+	}
+	defer stream.Close()
+	stream.group.onlyStatements = true
+	for more := true; more && !stream.Reached(to); {
+		if _, err := stream.Next(time.Second, func(tx *Tx) error {
+			more = use(tx.Statements)
+			return nil
+		}); err != nil {
+			return Point{}, err
+		}
+	}
+	return stream.Position().Emitted, nil
+}
