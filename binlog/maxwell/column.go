@@ -1,10 +1,6 @@
 package maxwell
 
-import (
-	"fmt"
-
-	"heaviside/binlog/row"
-)
+import "heaviside/binlog/row"
 
 const null = "null"
 
@@ -47,33 +43,4 @@ func findColumn(t *row.Table, name string) (int, bool) {
 		}
 	}
 	return 0, false
-}
-
-// compileExclusions compiles exclude_columns. Its patterns match whole names.
-func compileExclusions(entries []string) ([]pattern, error) {
-	patterns := make([]pattern, len(entries))
-	for i, entry := range entries {
-		if len(entry) < 2 || entry[0] != '/' || entry[len(entry)-1] != '/' {
-			if entry != "" && entry[0] == '/' {
-				return nil, fmt.Errorf("exclude_columns: %q lacks its closing /", entry)
-			}
-			patterns[i] = pattern{literal: entry}
-			continue
-		}
-		re, err := compileWholeRegex(entry[1 : len(entry)-1])
-		if err != nil {
-			return nil, fmt.Errorf("exclude_columns: %q: %w", entry, err)
-		}
-		patterns[i] = pattern{regex: re}
-	}
-	return patterns, nil
-}
-
-func matchesAny(patterns []pattern, name string) (bool, error) {
-	for _, p := range patterns {
-		if ok, err := p.match([]byte(name)); ok || err != nil {
-			return ok, err
-		}
-	}
-	return false, nil
 }

@@ -71,7 +71,7 @@ func (e *Encoder) writeValue(m *Message, ev *Event) error {
 			return err
 		}
 	}
-	m.Value = append(b, '}')
+	m.Value = append(b, e.tail...)
 	return nil
 }
 
@@ -79,7 +79,7 @@ func (e *Encoder) writeValue(m *Message, ev *Event) error {
 func (e *Encoder) appendEnvelope(b []byte, ev *Event) []byte {
 	o := &e.opts
 	b = append(b, e.head...)
-	if o.OutputRowQuery && len(ev.Query) > 0 && ev.Type.fromBinlog() {
+	if o.OutputRowQuery && len(ev.Query) > 0 && ev.Type.fromBinlog() && !e.excludesColumns {
 		query := cutUTF16(ev.Query, o.RowQueryMaxLength)
 		// AppendString only reads the text, so it need not be copied for each row.
 		b = row.AppendString(append(b, `,"query":`...), unsafe.String(unsafe.SliceData(query), len(query)))
@@ -189,8 +189,8 @@ func (e *Encoder) appendOld(b []byte, ev *Event, spans []span) ([]byte, error) {
 	without := len(b)
 	b = append(b, `,"old":`...)
 	open, changed := len(b), false
-	for i := range e.data {
-		c := &e.data[i]
+	for i := range e.old {
+		c := &e.old[i]
 		if !ev.Old.Has(c.index) || !ev.Data.Has(c.index) || ev.Old.SameRaw(ev.Data, c.index) {
 			continue
 		}

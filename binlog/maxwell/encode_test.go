@@ -104,7 +104,7 @@ func TestDataAndOld(t *testing.T) {
 		"minimal key change": {itemTable, nil, cells{8, absent{}}, cells{7, absent{}}, `{"id":8},"old":{"id":7}`},
 		"minimal delete":     {itemTable, nil, cells{7, absent{}}, nil, `{"id":7}`},
 		"excluded":           {itemTable, excluding("qty"), cells{7, 2}, cells{7, 1}, `{"id":7}`},
-		"excluded by regex":  {itemTable, excluding("/i|q.*/", "ID"), cells{7, 2}, nil, `{"id":7}`},
+		"excluded by regex":  {itemTable, excluding("/i|q.*/", "IDs"), cells{7, 2}, nil, `{"id":7}`},
 		"all excluded":       {itemTable, excluding("/(?!x).*/"), cells{7, 2}, nil, `{}`},
 		"hidden":             {hidden, nil, cells{7, 2}, cells{7, 1}, `{"id":7}`},
 		"same once decoded":  {logTable, nil, cells{"\xfe"}, cells{"\xff"}, "{\"line\":\"\uFFFD\"}"},

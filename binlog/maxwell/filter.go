@@ -23,6 +23,7 @@ const (
 )
 
 type rule struct {
+	text            string // as the user wrote it
 	action          action
 	database, table pattern
 	column          string // "" unless the rule tests a value

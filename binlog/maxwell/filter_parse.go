@@ -21,10 +21,12 @@ func ParseFilter(text string) (*Filter, error) {
 	f := &Filter{text: strings.TrimSpace(text)}
 	p := filterParser{text: text}
 	for p.skipSpace(); p.pos < len(text); p.skipSpace() {
+		start := p.pos
 		r, err := p.rule()
 		if err != nil {
 			return nil, err
 		}
+		r.text = strings.TrimSpace(text[start:p.pos])
 		f.rules = append(f.rules, r)
 		p.accept(',')
 	}

@@ -59,7 +59,7 @@ type Options struct {
 	OutputPushTimestamp     bool     // output_push_timestamp
 	OutputDDL               bool     // output_ddl
 	RowQueryMaxLength       int      // row_query_max_length, in UTF-16 units; 0 is no limit
-	ExcludeColumns          []string // exclude_columns: exact names or /regex/
+	ExcludeColumns          []string // exclude_columns; see Exclusion
 	NamingStrategy          string   // output_naming_strategy: "" or CamelCase
 
 	KeyFormat         KeyFormat   // kafka_key_format
@@ -92,7 +92,7 @@ func (o Options) Validate() error {
 	if o.NamingStrategy != "" && o.NamingStrategy != CamelCase {
 		return fmt.Errorf("output_naming_strategy is %q; the only strategy is %s", o.NamingStrategy, CamelCase)
 	}
-	_, excludeErr := compileExclusions(o.ExcludeColumns)
+	_, excludeErr := ParseExclusions(o.ExcludeColumns)
 	return cmp.Or(
 		excludeErr,
 		oneOf("kafka_key_format", o.KeyFormat, KeyHash, KeyArray),

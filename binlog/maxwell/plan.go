@@ -19,8 +19,13 @@ type Encoder struct {
 	head   []byte                 // `{"database":…,"table":…`
 	types  [len(typeNames)][]byte // `,"type":…,"ts":`
 	names  envelopeNames
+	tail   []byte // ends the message
+
+	exclusions      []Exclusion
+	excludesColumns bool
 
 	data     []column // visible and not excluded, in table order
+	old      []column // those of data that "old" may have
 	key      []column // in key order
 	keyNames []byte   // the key's names as a JSON array
 	keyPlan  keyPlan
@@ -59,6 +64,7 @@ func NewEncoder(t *row.Table, o *Options) (*Encoder, error) {
 }
 
 func (e *Encoder) planEnvelope() {
+	e.tail = []byte("}")
 	e.head = row.AppendString([]byte(`{"database":`), e.database)
 	e.head = row.AppendString(append(e.head, `,"table":`...), e.table)
 	for i, name := range typeNames {
@@ -75,22 +81,27 @@ func (e *Encoder) planEnvelope() {
 	}
 }
 
-func (e *Encoder) planData(t *row.Table) error {
-	exclusions, err := compileExclusions(e.opts.ExcludeColumns)
-	if err != nil {
+func (e *Encoder) planData(t *row.Table) (err error) {
+	if e.exclusions, err = ParseExclusions(e.opts.ExcludeColumns); err != nil {
 		return err
 	}
 	for i := range t.Columns {
-		excluded, err := matchesAny(exclusions, t.Columns[i].Name)
+		if t.Columns[i].Hidden {
+			continue
+		}
+		isExcluded, err := excluded(e.exclusions, t.Database, t.Name, t.Columns[i].Name)
 		if err != nil {
-			return fmt.Errorf("exclude_columns: %w", err)
+			return err
 		}
-		if !excluded && !t.Columns[i].Hidden {
-			c := e.column(t, i)
-			c.member = e.renamed(c.name)
-			e.data = append(e.data, c)
+		if isExcluded {
+			e.excludesColumns = true
+			continue
 		}
+		c := e.column(t, i)
+		c.member = e.renamed(c.name)
+		e.data = append(e.data, c)
 	}
+	e.old = e.data
 	for _, name := range e.opts.PartitionColumns {
 		for _, c := range e.data {
 			if c.name == name {
@@ -103,16 +114,19 @@ func (e *Encoder) planData(t *row.Table) error {
 
 func (e *Encoder) planKey(t *row.Table) error {
 	e.keyNames = []byte{'['}
-	for n, i := range t.PrimaryKey {
+	for _, i := range t.PrimaryKey {
 		if i < 0 || i >= len(t.Columns) {
 			return fmt.Errorf("the primary key names column %d of %d", i+1, len(t.Columns))
+		}
+		if t.Columns[i].RowEnd {
+			continue // the server adds it to tell history rows apart, and those are never sent
+		}
+		if len(e.key) > 0 {
+			e.keyNames = append(e.keyNames, ',')
 		}
 		c := e.column(t, i)
 		c.member = member(c.name)
 		e.key = append(e.key, c)
-		if n > 0 {
-			e.keyNames = append(e.keyNames, ',')
-		}
 		e.keyNames = row.AppendString(e.keyNames, c.name)
 	}
 	e.keyNames = append(e.keyNames, ']')

@@ -198,8 +198,10 @@ func (l *ledger) emit(writes []write) {
 		if w.value == "" {
 			l.task.Delete(valuePrefix + w.key)
 		} else {
-			r.Value = []byte(w.value)
 			l.task.Set(valuePrefix+w.key, w.value)
+		}
+		if w.value != "" && !strings.HasPrefix(w.value, withheldPrefix) {
+			r.Value = []byte(w.value)
 		}
 		l.task.Emit(r)
 	}

@@ -17,8 +17,10 @@ import (
 type message struct {
 	Database, Table, Type string
 	Data, Old             json.RawMessage
-	key                   []byte
-	mark                  feed.Mark
+	// Omitted names the columns that were left out of Data and Old, because the row is too large for Kafka.
+	Omitted struct{ Data, Old []string }
+	key     []byte
+	mark    feed.Mark
 }
 
 var types = []string{"insert", "update", "delete", "bootstrap-start", "bootstrap-insert", "bootstrap-complete"}
@@ -44,6 +46,9 @@ func decode(table binlog.TableName, r bus.Record) (m message, err error) {
 
 // write is a change to one key. An empty value deletes it.
 type write struct{ key, value string }
+
+// withheldPrefix starts a value that the listener keeps to itself. On the output topic, its key is deleted.
+const withheldPrefix = "withheld "
 
 // mapping returns what a row message does to the map. current gives a key's
 // value so far, for a partial row image. Writes that come with an error are made too.

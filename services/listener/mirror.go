@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
 )
 
@@ -32,7 +33,7 @@ func rowWrites(m message, current func(key string) string) (writes []write, err 
 	if m.Type == "delete" {
 		return []write{{key: key}}, nil
 	}
-	row := map[string]json.RawMessage{}
+	row := partialRow{Columns: map[string]json.RawMessage{}}
 	if m.Type == "update" {
 		before := maps.Clone(data)
 		maps.Copy(before, old)
@@ -41,11 +42,56 @@ func rowWrites(m message, current func(key string) string) (writes []write, err 
 			writes = append(writes, write{key: was})
 		}
 		// A partial row image lacks the columns that did not change, and output_nulls=false the new nulls.
-		_ = json.Unmarshal([]byte(current(was)), &row) // we wrote it, unless the row is new to us
-		maps.DeleteFunc(row, func(name string, _ json.RawMessage) bool { return old[name] != nil })
+		row.read(current(was))
+		for _, changed := range slices.AppendSeq(m.Omitted.Old, maps.Keys(old)) {
+			row.set(changed, nil)
+		}
 	}
-	maps.Copy(row, data)
-	return append(writes, write{key, string(mustJSON(row))}), nil
+	for name, value := range data {
+		row.set(name, value)
+	}
+	for _, name := range m.Omitted.Data {
+		row.set(name, nil)
+		row.Unknown = append(row.Unknown, name)
+	}
+	if len(row.Unknown) > 0 {
+		err = fmt.Errorf("the row is too large for Kafka, and came without %s. It is left out of the mirror until it comes whole", strings.Join(row.Unknown, ", "))
+	}
+	return append(writes, write{key, row.String()}), err
+}
+
+// partialRow is what is known of a row.
+type partialRow struct {
+	Columns map[string]json.RawMessage `json:"columns"`
+	// Unknown lists the columns whose values were too large to be sent.
+	Unknown []string `json:"unknown"`
+}
+
+// read takes in the text that String gave, or "" for a row that is new to us.
+func (r *partialRow) read(text string) {
+	if rest, withheld := strings.CutPrefix(text, withheldPrefix); withheld {
+		_ = json.Unmarshal([]byte(rest), r)
+	} else {
+		_ = json.Unmarshal([]byte(text), &r.Columns)
+	}
+}
+
+// set gives a column its value. With nil, the row has no such member.
+func (r *partialRow) set(name string, value json.RawMessage) {
+	r.Unknown = slices.DeleteFunc(r.Unknown, func(unknown string) bool { return unknown == name })
+	if value == nil {
+		delete(r.Columns, name)
+	} else {
+		r.Columns[name] = value
+	}
+}
+
+// String returns the row as a JSON object. A row with an unknown column is withheld, since the table has no such row.
+func (r *partialRow) String() string {
+	if len(r.Unknown) > 0 {
+		return withheldPrefix + string(mustJSON(r))
+	}
+	return string(mustJSON(r.Columns))
 }
 
 // keyColumns reads the primary key's columns, in order and in lower case, from a Kafka key in Maxwell's hash format.

@@ -8,15 +8,16 @@ import (
 
 	"heaviside/binlog"
 	"heaviside/binlog/maxwell"
-	"heaviside/binlog/row"
 	"heaviside/internal/bus"
 	"heaviside/internal/feed"
+	"heaviside/internal/retry"
 )
 
 // sendRow encodes and sends one row or marker.
 func (s *session) sendRow(ctx context.Context, p *plan, ev *maxwell.Event, mark feed.Mark) error {
 	if err := p.encoder.Encode(&s.message, ev); err != nil {
-		return &binlog.Error{Kind: binlog.Gap, Cause: fmt.Errorf("a row of %s.%s cannot be written as JSON: %w", p.table.Database, p.table.Name, err)}
+		name := binlog.TableName{Database: p.table.Database, Table: p.table.Name}
+		return &binlog.Error{Kind: binlog.Gap, Tables: []binlog.TableName{name}, Cause: fmt.Errorf("a row of %s cannot be written as JSON: %w", name, err)}
 	}
 	err := s.send(ctx, mark)
 	if err == nil || !errors.Is(err, bus.ErrTooLarge) {
@@ -48,40 +49,16 @@ func (s *session) deadLetter(ctx context.Context, p *plan, ev *maxwell.Event, ma
 	if !slices.Contains(s.snapshots.tables, name) {
 		return nil
 	}
-	// A cache follows this table and must not keep the old row. So it is sent
-	// after all, without its largest columns, as under binlog_row_image=NOBLOB.
-	options := s.cfg.Output
-	options.OutputRowQuery = false
-	options.ExcludeColumns = slices.Clone(options.ExcludeColumns)
+	// A cache follows this table and must not keep the old row. So the row is sent
+	// after all, without its largest values, in a message that names them.
 	err := bus.ErrTooLarge
-	for _, column := range largestFirst(p.table, ev) {
-		options.ExcludeColumns = append(options.ExcludeColumns, column)
-		encoder, encodeErr := maxwell.NewEncoder(p.table, &options)
-		if encodeErr == nil {
-			encodeErr = encoder.Encode(&s.message, ev)
-		}
-		if encodeErr != nil {
-			return encodeErr
+	for encoder := range p.encoder.Smaller(ev) {
+		if err := encoder.Encode(&s.message, ev); err != nil {
+			return err
 		}
 		if err = s.send(ctx, mark); !errors.Is(err, bus.ErrTooLarge) {
-			break
+			return err
 		}
 	}
-	return err
-}
-
-func largestFirst(t *row.Table, ev *maxwell.Event) []string {
-	sizes := make(map[string]int, len(t.Columns))
-	var names []string
-	for i, column := range t.Columns {
-		names = append(names, column.Name)
-		for _, image := range []*row.Image{ev.Data, ev.Old} {
-			if image != nil && image.Has(i) {
-				value, _ := image.AppendJSON(nil, i) // it has just been written without fault
-				sizes[column.Name] += len(value)
-			}
-		}
-	}
-	slices.SortStableFunc(names, func(a, b string) int { return sizes[b] - sizes[a] })
-	return names
+	return retry.Stopf("a row of %s is too large even with nothing but its key: %w. Raise the topic's max.message.bytes", name, err)
 }

@@ -115,7 +115,7 @@ var tailGroups = []group{
 		{"row_query_max_length", "N", "cut query to this length (0: no limit)", 0},
 		{"output_ddl", "", "send a message for each change to a table's definition", 0},
 		{"output_naming_strategy", "NAME", "underscore_to_camelcase", 0},
-		{"exclude_columns", "NAME,/RE/,…", "leave these out of data and old", 0},
+		{"exclude_columns", "NAME,/RE/,…", "leave these out of data, old and query; a NAME may be db.table.column", 0},
 	}},
 	{"Monitoring", []option{
 		{"listen", "HOST:PORT", "serve /healthz, /readyz and /metrics", ours},

@@ -1,0 +1,109 @@
+package maxwell
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+)
+
+func TestExclusionMatches(t *testing.T) {
+	for _, c := range []struct {
+		entry, database, table, column string
+		want                           bool
+	}{
+		{"password", "s", "staff", "Password", true},
+		{"GRÖSSE", "s", "staff", "grösse", true},
+		{"/pass.*/", "s", "staff", "PASSWORD_hash", true},
+		{"/pass/", "s", "staff", "password", false},
+		{"s.staff.password", "S", "Staff", "password", true},
+		{"s.staff.password", "s", "customer", "password", false},
+		{"s.staff.password", "other", "staff", "password", false},
+		{"staff.password", "other", "staff", "password", true},
+		{"*.*.password", "s", "staff", "password", true},
+		{"s.*.password", "s", "staff", "email", false},
+		{"s.staff.*", "s", "staff", "email", true},
+		{"`my.db`.`a.b`.`c.d`", "my.db", "a.b", "c.d", true},
+		{"a.b", "s", "staff", "a.b", true},
+		{"a.b.c.d", "s", "staff", "a.b.c.d", true},
+		{"s.staff.password", "s", "_staff_gho", "password", true},
+		{"s.staff.password", "s", "__staff_new", "password", true},
+		{"s.staff.password", "s", "staff_new", "password", true},
+		{"s.staff.password", "s", "staff_roles", "password", false},
+	} {
+		exclusions, err := ParseExclusions([]string{c.entry})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got, err := exclusions[0].Matches(c.database, c.table, c.column); got != c.want || err != nil {
+			t.Errorf("%s on %s.%s.%s gives %t, %v", c.entry, c.database, c.table, c.column, got, err)
+		}
+	}
+}
+
+func TestMayQuote(t *testing.T) {
+	e := encoder(t, itemTable, func(o *Options) {
+		o.ExcludeColumns = []string{"shop.staff.password", "/.*_token/", "credit card", "shop.vault.*"}
+	})
+	for statement, want := range map[string]bool{
+		"INSERT INTO item VALUES (1, 2)":                                      true,
+		"/* app: 7 */ insert ignore into `shop`.`item`(id) values (1)":        true,
+		"-- note\nUPDATE LOW_PRIORITY shop.item SET qty = 1":                  true,
+		`DELETE FROM "item"`:                                                  true,
+		"INSERT INTO staff VALUES (1, 'secret', 'item')":                      false, // a trigger wrote to item
+		"INSERT INTO other.item VALUES (1, 'secret')":                         false,
+		"/* INSERT INTO item */ INSERT INTO staff VALUES (1, 'secret')":       false,
+		"/*!INSERT INTO staff VALUES ('secret') -- */ INSERT INTO item \n":    false,
+		"INSERT INTO item . staff VALUES (1, 'secret')":                       false,
+		"UPDATE item, staff SET qty = 1, staff.PASSWORD = 'secret'":           false,
+		"DELETE FROM item WHERE id IN (SELECT id FROM u WHERE api_token='x')": false,
+		"UPDATE item, u SET qty = '`', `credit card` = '4111'":                false,
+		"UPDATE item JOIN vault SET qty = 1, pin = 1234":                      false,
+		"CALL hire('secret')":                                                 false,
+	} {
+		if got := e.MayQuote([]byte(statement)); got != want {
+			t.Errorf("MayQuote(%q) is %t", statement, got)
+		}
+	}
+}
+
+func TestQueryOfATableWithAnExcludedColumnIsLeftOut(t *testing.T) {
+	ev := Event{Data: image(t, itemTable, 7, 1234), Query: []byte("INSERT INTO item VALUES (7, 1234)")}
+	m := encode(t, itemTable, func(o *Options) { o.OutputRowQuery, o.ExcludeColumns = true, []string{"QTY"} }, ev)
+	expect(t, m.Value, `{"database":"shop","table":"item","type":"insert","ts":0,"xoffset":0,"data":{"id":7}}`)
+}
+
+func TestSmallerMessages(t *testing.T) {
+	table := shopTable("t", []int{0}, textColumn("id"), textColumn("big_body"), intColumn("n"))
+	long := strings.Repeat(`"`, 200) // 402 bytes as JSON
+	ev := Event{Type: Update, Data: image(t, table, long, "short", 2), Old: image(t, table, long, long, 1)}
+	var got []string
+	for smaller := range encoder(t, table, func(o *Options) { o.NamingStrategy = CamelCase }).Smaller(&ev) {
+		var m Message
+		if err := smaller.Encode(&m, &ev); err != nil {
+			t.Fatal(err)
+		}
+		_, rest, _ := strings.Cut(string(m.Value), `\""`)
+		got = append(got, rest)
+	}
+	want := []string{
+		`,"bigBody":"short","n":2},"old":{"n":1},"omitted":{"data":[],"old":["bigBody"]}}`,
+		`,"n":2},"old":{"n":1},"omitted":{"data":["bigBody"],"old":["bigBody"]}}`,
+		`},"omitted":{"data":["bigBody","n"],"old":["bigBody","n"]}}`,
+	}
+	if !slices.Equal(got, want) {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestExcludeRuleExcludesItsTableAlone(t *testing.T) {
+	name := rapid.StringOfN(rapid.RuneFrom([]rune("aZ9_-. `\\'*/,é")), 1, 6, -1)
+	rapid.Check(t, func(t *rapid.T) {
+		database, table := name.Draw(t, "database"), name.Draw(t, "table")
+		f, err := ParseFilter(ExcludeRule(database, table))
+		if err != nil || f.MayInclude(database, table) || !f.MayInclude(database, table+"x") {
+			t.Fatalf("%s: %v", ExcludeRule(database, table), err)
+		}
+	})
+}
