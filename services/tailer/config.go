@@ -75,7 +75,7 @@ type Config struct {
 	// PositionTopic (position_topic) holds the position of the kafka producer.
 	PositionTopic string
 	// PositionFile (position_file) holds the position of the stdout and file
-	// producers. Empty means a file in the user's state folder.
+	// producers. Empty means a file for this server and client id in the user's state folder.
 	PositionFile string
 	// SpillDir (spill_dir) takes transactions that are too large for memory.
 	// Empty means the system's folder for temporary files.

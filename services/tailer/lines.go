@@ -7,8 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
-	"net/url"
 	"os"
 	"path/filepath"
 	"syscall"
@@ -43,11 +41,8 @@ type lineOutput struct {
 	savedAt time.Time
 }
 
-func newLineOutput(cfg *Config) (_ *lineOutput, err error) {
-	o := &lineOutput{cfg: cfg, to: cfg.Stdout, state: records{}}
-	if o.path, err = positionPath(cfg); err != nil {
-		return nil, err
-	}
+func newLineOutput(cfg *Config) (*lineOutput, error) {
+	o := &lineOutput{cfg: cfg, to: cfg.Stdout, path: cfg.PositionFile}
 	if err := o.load(); err != nil {
 		return nil, errors.Join(fmt.Errorf("position file %s: %w", o.path, err), o.close())
 	}
@@ -60,42 +55,17 @@ func newLineOutput(cfg *Config) (_ *lineOutput, err error) {
 	return o, nil
 }
 
-func positionPath(cfg *Config) (string, error) {
-	if cfg.PositionFile != "" {
-		return cfg.PositionFile, nil
-	}
-	state := os.Getenv("XDG_STATE_HOME")
-	if state == "" {
-		home, err := os.UserHomeDir()
-		if err != nil {
-			return "", fmt.Errorf("find a folder for the position: %w; name a file with --position_file", err)
-		}
-		state = filepath.Join(home, ".local", "state")
-	}
-	return filepath.Join(state, "heaviside", url.PathEscape(cfg.ClientID)+".position"), nil
-}
-
-func (o *lineOutput) load() error {
+func (o *lineOutput) load() (err error) {
 	if !o.cfg.Replay {
 		if err := os.MkdirAll(filepath.Dir(o.path), 0o700); err != nil {
 			return err
 		}
-		o.lock = flock.New(o.path + ".lock")
+		o.lock = positionFileLock(o.path)
 		if locked, err := o.lock.TryLock(); !locked {
-			return cmp.Or(err, errors.New("another tailer is using it; give this one its own --client_id or --position_file"))
+			return cmp.Or(err, errPositionFileInUse)
 		}
 	}
-	text, err := os.ReadFile(o.path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
-	var stored map[string]json.RawMessage
-	if err == nil {
-		err = json.Unmarshal(text, &stored)
-	}
-	for key, value := range stored {
-		o.state[key] = value
-	}
+	o.state, err = readPositionFile(o.path)
 	return err
 }
 

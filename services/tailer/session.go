@@ -29,6 +29,9 @@ const (
 // session is one run of the stream, from a stored checkpoint to the next fault.
 type session struct {
 	*Service
+	// shutdown ends when the tailer is asked to stop.
+	shutdown context.Context
+
 	server  *binlog.Server
 	state   *sql.DB // the server with the schema database
 	stream  *binlog.Stream
@@ -58,6 +61,10 @@ func (s *session) run(ctx context.Context, stored records) (err error) {
 		}
 		defer s.state.Close()
 	}
+	return watched(ctx, func(ctx context.Context) error { return s.startAndFollow(ctx, stored) }, s.watchForMaxwell)
+}
+
+func (s *session) startAndFollow(ctx context.Context, stored records) (err error) {
 	defer func() {
 		if s.stream != nil {
 			s.stream.Close()
@@ -72,6 +79,9 @@ func (s *session) run(ctx context.Context, stored records) (err error) {
 	err = s.follow(s.stream.Context())
 	if cause := context.Cause(s.stream.Context()); cause != nil && errors.Is(err, context.Canceled) {
 		err = cause
+	}
+	if s.shutdown.Err() != nil {
+		s.cp.InitPosition = "" // whoever gives it again means it
 	}
 	// Keep what came before the fault, so that a remedy starts right at it.
 	if !s.torn {
@@ -160,6 +170,14 @@ func (s *session) commitMessages(ctx context.Context) error {
 	return s.commit(ctx)
 }
 
+// commitBeforeWait ends the open Kafka transaction before slow work, which it could not outlast.
+func (s *session) commitBeforeWait(ctx context.Context) error {
+	if s.torn {
+		return nil
+	}
+	return s.commitMessages(ctx)
+}
+
 func (s *session) commit(ctx context.Context) (err error) {
 	s.cp.Position = s.stream.Position()
 	s.notePartial()
@@ -173,6 +191,7 @@ func (s *session) commit(ctx context.Context) (err error) {
 		s.torn = true
 		return fmt.Errorf("commit up to %s: %w", s.cp.Position.Emitted, err)
 	}
+	s.lastCheckpoint = s.changes[checkpointKey]
 	clear(s.changes)
 	if s.batch.messages > 0 {
 		s.window.adjust(s.batch.bytes, time.Since(s.batch.began))

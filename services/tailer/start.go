@@ -22,13 +22,21 @@ func (c *Config) captured(database, table string) bool {
 
 // start settles where the stream begins, opens it and commits that checkpoint.
 func (s *session) start(ctx context.Context, stored records) (err error) {
+	if stored[checkpointKey] == nil && s.lastCheckpoint != nil {
+		s.cfg.Log.Warn("the stored position is lost, so going on from the last one that this tailer committed")
+		stored = records{checkpointKey: s.lastCheckpoint}
+	}
 	if s.cp, err = stored.checkpoint(); err != nil {
+		return err
+	}
+	if err := s.dropSpentFlags(ctx, s.cp); err != nil {
 		return err
 	}
 	resumed := s.cp != nil && s.resync == nil && (s.started || s.cfg.InitPosition.File == "")
 	if s.cp == nil {
 		s.cp = &checkpoint{Version: checkpointVersion}
 	}
+	s.cp.InitPosition = s.initPosition
 	s.ensureRequests(ctx)
 	if !resumed {
 		s.cp.Partial = nil
@@ -71,6 +79,12 @@ func (s *session) start(ctx context.Context, stored records) (err error) {
 	if s.resync != nil {
 		s.cfg.Log.Warn("changes were skipped, as --resync allows", "cause", s.resync.Error())
 	}
+	if !s.started {
+		if err := s.recordTakeover(ctx); err != nil {
+			s.cfg.Log.Warn("the take-over from Maxwell cannot be recorded. Delete Maxwell's row in its positions table, "+
+				"or a tailer that loses its own position would resume from that row and repeat messages", "cause", err.Error())
+		}
+	}
 	s.started, s.resync = true, nil
 	return nil
 }
@@ -79,17 +93,19 @@ func (s *session) firstPosition(ctx context.Context) (binlog.Position, error) {
 	if init := s.cfg.InitPosition; s.resync == nil && init.File != "" {
 		return s.server.Within(init.File, init.Offset), nil
 	}
-	if s.resync == nil {
+	// The end is noted first, so that nothing written during the wait for a Maxwell is missed.
+	end, err := s.server.End(ctx)
+	if err == nil && s.resync == nil {
 		if pos, found, err := s.maxwellPosition(ctx); found || err != nil {
 			return pos, err
 		}
 	}
-	end, err := s.server.End(ctx)
 	return binlog.At(end), err
 }
 
 func (s *session) loadCatalog(ctx context.Context, stored map[string][]byte, resumed bool) (err error) {
-	cfg, at := catalog.Config{Server: s.server, Captured: s.cfg.captured, Log: s.cfg.Log}, s.cp.Position.Emitted
+	cfg := catalog.Config{Server: s.server, Captured: s.cfg.captured, Log: s.cfg.Log, BeforeWait: s.commitBeforeWait}
+	at := s.cp.Position.Emitted
 	s.changes = records{}
 	if !resumed {
 		for key := range stored {

@@ -20,12 +20,8 @@ import (
 	"heaviside/internal/retry"
 )
 
-const (
-	// stallAfter is how long a leader may make no progress and still count as ready.
-	stallAfter = 15 * time.Second
-	// resignAfter is how long a leader may fail to connect to MySQL before it lets a standby try.
-	resignAfter = 5 * time.Second
-)
+// stallAfter is how long a leader may make no progress and still count as ready.
+const stallAfter = 15 * time.Second
 
 // Service is a tailer.
 type Service struct {
@@ -39,12 +35,21 @@ type Service struct {
 	// vetted is set once the stored position is known to be this server's.
 	// Only then does this tailer stand for election.
 	vetted bool
-	// connectedAt is when the last connection to MySQL ended.
+	// connectedAt is when the tailer last had a server that it could follow.
 	connectedAt time.Time
+	handover    handover
+	// warned is set once the options have been checked against a server.
+	warned bool
 	// started is set by the first commit, which uses up the options that act once.
 	started bool
 	// resync is the fault that makes the next session start from the end of the binlog.
 	resync error
+	// initPosition is --init_position as it was given, even if it does not apply.
+	initPosition string
+	// positionTopicEnd is set while one-shot flags wait for this tailer to lead.
+	positionTopicEnd *int64
+	// lastCheckpoint is the latest that this tailer committed, for as long as it stays the leader.
+	lastCheckpoint []byte
 }
 
 // New checks the configuration.
@@ -53,6 +58,9 @@ func New(cfg Config) (*Service, error) {
 		return nil, err
 	}
 	s := &Service{cfg: cfg}
+	if cfg.InitPosition.File != "" {
+		s.initPosition = cfg.InitPosition.String()
+	}
 	s.counters.currentAt.Store(time.Now().UnixMilli())
 	s.setReady(errors.New("starting"))
 	s.registerMetrics()
@@ -99,6 +107,11 @@ func (s *Service) Ready() error {
 
 // Run streams until ctx ends or a fault needs a person.
 func (s *Service) Run(ctx context.Context) (err error) {
+	if s.cfg.Producer != ProducerKafka && s.cfg.PositionFile == "" {
+		if err := s.choosePositionFile(ctx); err != nil || ctx.Err() != nil {
+			return err
+		}
+	}
 	if s.out, err = newOutput(&s.cfg); err != nil {
 		return err
 	}
@@ -106,13 +119,25 @@ func (s *Service) Run(ctx context.Context) (err error) {
 	return retry.Do(ctx, s.cfg.Log, func(ctx context.Context) error {
 		err := s.advise(s.attempt(ctx))
 		s.setReady(err)
+		if errors.Is(err, errStranded) {
+			s.resign()
+			retry.Sleep(ctx, standbyHeadStart)
+		}
 		return err
 	})
 }
 
 func (s *Service) attempt(ctx context.Context) error {
+	if err := s.markPositionTopic(ctx); err != nil {
+		return err
+	}
 	if !s.vetted {
-		if err := s.withServer(ctx, s.vet); err != nil {
+		if err := s.withServer(ctx, func(ctx context.Context, server *binlog.Server) error {
+			if err := s.vet(ctx, server); err != nil {
+				return err
+			}
+			return s.warnOfOptions(ctx, server)
+		}); err != nil {
 			return err
 		}
 		s.vetted = true
@@ -121,6 +146,7 @@ func (s *Service) attempt(ctx context.Context) error {
 		s.cfg.Log.Info("standing by: another tailer may hold the lead", "client_id", s.cfg.ClientID)
 		s.counters.standby.Store(true)
 		s.setReady(nil)
+		s.lastCheckpoint = nil
 	})
 	if s.counters.standby.Swap(false) {
 		s.counters.currentAt.Store(time.Now().UnixMilli())
@@ -129,37 +155,40 @@ func (s *Service) attempt(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	ctx, cancel := context.WithCancelCause(ctx)
+	leading, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	defer context.AfterFunc(term, func() { cancel(context.Cause(term)) })()
 
-	return s.withServer(ctx, func(ctx context.Context, server *binlog.Server) error {
-		stored, err := s.out.open(ctx)
-		if err != nil {
-			return err
-		}
-		defer s.out.release()
-		return (&session{Service: s, server: server}).run(ctx, stored)
+	return s.withServer(leading, func(leading context.Context, server *binlog.Server) error {
+		return s.unlessStranded(leading, server, func(leading context.Context) error {
+			stored, err := s.out.open(leading)
+			if err != nil {
+				return err
+			}
+			defer s.out.release()
+			return (&session{Service: s, server: server, shutdown: ctx}).run(leading, stored)
+		})
 	})
 }
 
 // withServer runs work on a server that can be followed, for as long as that answers.
-// A tailer that finds none for a while leaves the election, until it has vetted one again.
-func (s *Service) withServer(ctx context.Context, work func(context.Context, *binlog.Server) error) error {
+// A tailer that has had no such server for a while leaves the election.
+func (s *Service) withServer(ctx context.Context, work func(context.Context, *binlog.Server) error) (err error) {
+	defer func() {
+		if err != nil && ctx.Err() == nil && time.Since(s.connectedAt) > resignAfter {
+			s.resign()
+		}
+	}()
 	server, err := binlog.Connect(ctx, s.cfg.Source)
 	if err != nil {
-		if ctx.Err() == nil && time.Since(s.connectedAt) > resignAfter {
-			s.out.resign()
-			s.vetted = false
-		}
 		return err
 	}
 	defer server.Close()
-	defer func() { s.connectedAt = time.Now() }()
 	return server.Guard(ctx, func(ctx context.Context) error {
 		if err := server.Require(ctx, binlog.Needs{GTIDs: s.cfg.RequireGTIDs, Tables: s.cfg.Snapshot}); err != nil {
 			return err
 		}
+		defer func() { s.connectedAt = time.Now() }()
 		return work(ctx, server)
 	})
 }
@@ -167,13 +196,6 @@ func (s *Service) withServer(ctx context.Context, work func(context.Context, *bi
 // vet makes sure, before this tailer can fence anyone, that the stored position
 // is not that of a tailer on another server with the same client id.
 func (s *Service) vet(ctx context.Context, server *binlog.Server) error {
-	cascades, err := server.Cascades(ctx, s.cfg.Snapshot)
-	if err != nil {
-		return err
-	}
-	for _, problem := range cascades {
-		s.cfg.Log.Warn("a cache of a --snapshot table can go wrong", "cause", problem.String())
-	}
 	stored, err := s.out.peek(ctx)
 	if err != nil || s.cfg.Resync || s.cfg.InitPosition.File != "" {
 		return err
@@ -189,21 +211,19 @@ func (s *Service) vet(ctx context.Context, server *binlog.Server) error {
 	return err
 }
 
-// advise adds the remedy to a fault of the binlog, or applies it under --resync.
-func (s *Service) advise(err error) error {
-	const resync = "start with --resync: the tailer then goes on from the end of the binlog and sends each --snapshot table again " +
-		"(other tables need `heaviside bootstrap`)"
-	fault, ok := errors.AsType[*binlog.Error](err)
-	switch {
-	case !ok || fault.Kind == binlog.Setup:
-		return err
-	case s.cfg.Resync && s.resync == nil:
-		s.resync = err
-		return fmt.Errorf("%s; --resync is set, so going on from the end of the binlog", err.Error())
-	case fault.Kind == binlog.Foreign:
-		return fmt.Errorf("the position stored for client_id %q is not this server's: %w. If this is a second tailer, give it its own --client_id. If the server was replaced, %s",
-			s.cfg.ClientID, err, resync)
-	default:
-		return fmt.Errorf("%w. To go on without the changes in between, %s", err, resync)
+// warnOfOptions logs, once, what in the options may not do what the user expects on this server.
+func (s *Service) warnOfOptions(ctx context.Context, server *binlog.Server) error {
+	if s.warned {
+		return nil
 	}
+	cascades, err := server.Cascades(ctx, s.cfg.Snapshot)
+	if err != nil {
+		return err
+	}
+	for _, problem := range cascades {
+		s.cfg.Log.Warn("a cache of a --snapshot table can go wrong", "cause", problem.String())
+	}
+	err = s.warnOfUnmatched(ctx, server)
+	s.warned = err == nil
+	return err
 }

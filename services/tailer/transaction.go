@@ -17,10 +17,27 @@ type plan struct {
 	table   *row.Table
 	encoder *maxwell.Encoder
 	filter  *maxwell.RowFilter
+	// versioning is nil unless the table is system-versioned.
+	versioning *versioning
 	// requests is set for the bootstrap table, whose inserts alone are sent, whatever the filter says.
 	requests bool
 	// rows is shared by a table's shapes.
 	rows *tableRows
+	// statement is the latest that changed this table, and quotable says whether its text may be sent.
+	statement []byte
+	quotable  bool
+}
+
+// query returns the statement if it cannot give away an excluded column's value, and otherwise nil.
+func (p *plan) query(statement []byte) []byte {
+	// The rows of one statement share its bytes, so it is examined once.
+	if len(p.statement) == 0 || &p.statement[0] != &statement[0] {
+		p.statement, p.quotable = statement, p.encoder.MayQuote(statement)
+	}
+	if !p.quotable {
+		return nil
+	}
+	return statement
 }
 
 // tableRows is a table's part in the latest transaction that had any.
@@ -45,6 +62,8 @@ type txState struct {
 	// last is the last row that passes the filter.
 	last  binlog.Spot
 	event maxwell.Event
+	// hasExcluded is set if it changes a table that has an excluded column. None of its statements is then sent.
+	hasExcluded bool
 	// touched lists its tables, out of all those known.
 	touched []*tableRows
 	known   map[binlog.TableName]*tableRows
@@ -55,17 +74,25 @@ func (s *session) newPlan(t *row.Table) (*plan, error) {
 	if err != nil {
 		return nil, retry.Stopf("table %s.%s: %w", t.Database, t.Name, err)
 	}
-	return &plan{table: t, encoder: encoder, filter: s.cfg.Filter.Table(t), requests: t.Database == s.cfg.SchemaDatabase}, nil
+	return &plan{
+		table: t, encoder: encoder, filter: s.cfg.Filter.Table(t),
+		versioning: versioningOf(t), requests: t.Database == s.cfg.SchemaDatabase,
+	}, nil
 }
 
 // handle sends a transaction, or what is left of it.
 func (s *session) handle(ctx context.Context, tx *binlog.Tx) error {
 	t := &s.tx
 	t.tx, t.last, t.touched, t.resumed, t.begun = tx, binlog.Spot{}, t.touched[:0], nil, false
-	if t.serial++; len(s.cp.Partial) > 0 {
+	t.hasExcluded = false
+	t.serial++
+	if len(s.cp.Partial) > 0 {
 		t.resumed, t.begun = s.cp.Partial[tx.ID()]
 	}
 	if !t.begun && len(tx.Statements) > 0 {
+		if err := s.commitBeforeWait(ctx); err != nil {
+			return err
+		}
 		s.torn = true
 		if err := s.handleStatements(ctx, tx); err != nil {
 			return err
@@ -101,8 +128,9 @@ func (s *session) findLastRows(tx *binlog.Tx) error {
 			*rows = tableRows{name: rows.name, serial: t.serial, done: t.resumed[rows.name]}
 			t.touched = append(t.touched, rows)
 		}
+		t.hasExcluded = t.hasExcluded || p.encoder.ExcludesColumns()
 		spot := c.Spot
-		if !p.filter.ByValue() { // the first row of an event speaks for all
+		if !p.filter.ByValue() && p.versioning == nil { // the first row of an event speaks for all
 			spot, err = spot.LastOfEvent(), binlog.ErrSkipEvent
 		}
 		if passes {
@@ -136,7 +164,10 @@ func (s *session) sendRows(ctx context.Context, tx *binlog.Tx) error {
 		if ev.XOffset++; p.rows.read <= p.rows.done {
 			return nil
 		}
-		ev.Commit = c.Spot == t.last
+		ev.Commit, ev.Query = c.Spot == t.last, nil
+		if len(c.Query) > 0 && !t.hasExcluded {
+			ev.Query = p.query(c.Query)
+		}
 		mark := feed.Mark{Epoch: s.cp.Epoch, Tx: s.cp.Transactions + 1, Row: step, End: spread || c.Spot == p.rows.last}
 		if err := s.sendRow(ctx, p, ev, mark); err != nil {
 			return fmt.Errorf("at %s:%d: %w", tx.File, ev.Offset, err)
@@ -157,7 +188,7 @@ func (s *session) filter(c *binlog.Change) (p *plan, passes bool, err error) {
 		}
 	}
 	ev := &s.tx.event
-	ev.Time, ev.Offset, ev.Query = int64(c.Time), c.Offset, c.Query
+	ev.Time, ev.Offset = int64(c.Time), c.Offset
 	switch c.Op {
 	case binlog.Insert:
 		ev.Type, ev.Data, ev.Old = maxwell.Insert, c.After, nil
@@ -168,6 +199,9 @@ func (s *session) filter(c *binlog.Change) (p *plan, passes bool, err error) {
 	}
 	if p.requests {
 		return p, c.Op == binlog.Insert, nil
+	}
+	if p.versioning != nil && !p.versioning.translate(ev) {
+		return p, false, nil
 	}
 	if passes, err = p.filter.Match(ev); err != nil {
 		return nil, false, retry.Stopf("at %s:%d: %w", s.tx.tx.File, c.Offset, err)

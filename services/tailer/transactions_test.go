@@ -178,7 +178,7 @@ func statementFormat(r *rig) {
 	r.exec("INSERT INTO t VALUES (1); SET binlog_format = STATEMENT; INSERT INTO log (t) SELECT id FROM t; UPDATE log SET t = 2; DELETE FROM log WHERE t = 2")
 	r.want(`insert t {"id":1} commit`)
 	r.exec("/* a note */ update t set id = 2")
-	r.wantStop("UPDATE", "binlog_format=ROW", "--resync")
+	r.wantStop("UPDATE", "binlog_format=ROW", "--filter")
 	r.launch()
 	r.wantStop("UPDATE") // and a restart does not skip it
 }

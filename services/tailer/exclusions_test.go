@@ -1,0 +1,83 @@
+package tailer_test
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+)
+
+func TestExclusions(t *testing.T) {
+	onEachServer(t, map[string]func(*rig){
+		"columns": excludedColumns, "query": excludedValuesStayOutOfQuery, "unmatched": unmatchedExclusions, "filter advice": filterAdvice,
+	})
+}
+
+func excludedColumns(r *rig) {
+	r.exec("CREATE TABLE staff (id INT PRIMARY KEY, Password TEXT, PIN INT); CREATE TABLE game LIKE staff; INSERT INTO staff VALUES (1, 'secret', 1234)")
+	r.cfg.Output.ExcludeColumns = []string{r.name + ".staff.password", "pin"}
+	r.cfg.Snapshot = append(r.cfg.Snapshot, r.table("staff"))
+	r.start()
+	r.same(r.snapshot(), "bootstrap-start staff {}", `bootstrap-insert staff {"id":1}`, "bootstrap-complete staff {}")
+	r.exec("UPDATE staff SET password = 'secret 2'", "INSERT INTO game VALUES (1, 'open', 1234)",
+		"CREATE TABLE _staff_gho LIKE staff; INSERT INTO _staff_gho SELECT * FROM staff")
+	r.want(`update staff {"id":1} commit`, `insert game {"id":1,"Password":"open"} commit`, `insert _staff_gho {"id":1} commit`)
+}
+
+func excludedValuesStayOutOfQuery(r *rig) {
+	r.cfg.Output.OutputRowQuery, r.cfg.Output.ExcludeColumns = true, []string{"password"}
+	r.filter("exclude: DB.vault")
+	r.exec("CREATE TABLE staff (id INT PRIMARY KEY, password TEXT); CREATE TABLE vault LIKE staff; CREATE TABLE audit (id INT)",
+		"CREATE TRIGGER on_staff AFTER INSERT ON staff FOR EACH ROW INSERT INTO audit VALUES (NEW.id)",
+		"CREATE TRIGGER on_vault AFTER INSERT ON vault FOR EACH ROW INSERT INTO audit VALUES (NEW.id)")
+	if !r.mariadb() {
+		r.exec("SET binlog_rows_query_log_events = ON")
+	}
+	r.start()
+	r.exec("INSERT INTO staff VALUES (1, 'secret')", "INSERT INTO vault VALUES (2, 'secret')",
+		"UPDATE audit, vault SET audit.id = 3, password = 'secret 2' WHERE audit.id = 1",
+		"DELETE FROM audit WHERE id IN (SELECT id FROM vault WHERE password = 'secret 2')",
+		"INSERT INTO audit VALUES (4)")
+	got := r.messages()
+	r.same(got, `insert staff {"id":1}`, `insert audit {"id":1} commit`, `insert audit {"id":2} commit`,
+		`update audit {"id":3} was {"id":1} commit`, `delete audit {"id":2} commit`, `insert audit {"id":4} commit`)
+	for _, m := range got {
+		if strings.Contains(string(m.record.Value), "secret") {
+			r.t.Errorf("a password is in %s", m.record.Value)
+		}
+	}
+	if last := got[len(got)-1].record.Value; !strings.Contains(string(last), `"query":"INSERT INTO audit VALUES (4)"`) {
+		r.t.Errorf("a harmless statement is missing from %s", last)
+	}
+}
+
+func unmatchedExclusions(r *rig) {
+	r.exec("CREATE TABLE staff (login VARCHAR(9) PRIMARY KEY, pass TEXT, store INT)")
+	r.cfg.Output.ExcludeColumns = []string{r.name + ".staff.PASS", r.name + ".staff.pasword", "/no_such.*/", r.name + ".staff.login"}
+	r.filter("exclude: DB.Staff, exclude: DB.staff.store = 2, exclude: DB.staff.Store = 3, blacklist: nowhere.*")
+	log := r.keepLog()
+	r.start()
+	var got []string
+	for _, warning := range regexp.MustCompile(`WARN .* (?:rule|entry|column)="?([^"\n]*)`).FindAllStringSubmatch(log.String(), -1) {
+		got = append(got, strings.ReplaceAll(warning[1], r.name, "DB"))
+	}
+	want := []string{"DB.staff.login", "exclude: DB.Staff", "exclude: DB.staff.Store = 3", "blacklist: nowhere.*", "DB.staff.pasword", "/no_such.*/"}
+	if !slices.Equal(got, want) {
+		r.t.Errorf("the warnings name %q; want %q", got, want)
+	}
+}
+
+// filterAdvice follows the advice of a stop, and loses nothing of the other tables.
+func filterAdvice(r *rig) {
+	r.exec("CREATE TABLE t (id INT PRIMARY KEY); CREATE TABLE `check sums` (n INT)")
+	r.start()
+	r.exec("INSERT INTO t VALUES (1); SET binlog_format = STATEMENT; REPLACE INTO `check sums` SELECT COUNT(*) FROM t",
+		"SET binlog_format = ROW; INSERT INTO t VALUES (2)")
+	report := r.wantStop("check sums", "--filter")
+	if strings.Contains(report, "--resync") {
+		r.t.Errorf("a filter would do, but the advice is: %s", report)
+	}
+	r.filter(regexp.MustCompile(`--filter: '(.*?)'`).FindStringSubmatch(report)[1])
+	r.start()
+	r.want(`insert t {"id":1} commit`, `insert t {"id":2} commit`)
+}

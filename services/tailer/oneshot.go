@@ -1,0 +1,103 @@
+package tailer
+
+import (
+	"context"
+	"strings"
+
+	"heaviside/binlog"
+	"heaviside/internal/bus"
+)
+
+// oneShotFlags lists the given flags that are meant for the moment at which the tailer is started.
+// They do not apply if another tailer has led since that moment. A standby that takes over
+// a week later would otherwise rewind the stream, or skip a part of it.
+func (c *Config) oneShotFlags() (names []string) {
+	for _, flag := range []struct {
+		name string
+		set  bool
+	}{
+		{"--init_position", c.InitPosition.File != ""},
+		{"--resnapshot", c.Resnapshot},
+		{"--resync", c.Resync},
+		{"--recapture_schema", c.RecaptureSchema},
+	} {
+		if flag.set {
+			names = append(names, flag.name)
+		}
+	}
+	return names
+}
+
+// electedOutput returns the output if other tailers could lead in place of this one, and otherwise nil.
+func (s *Service) electedOutput() *kafkaOutput {
+	if out, ok := s.out.(*kafkaOutput); ok && !s.cfg.Replay {
+		return out
+	}
+	return nil
+}
+
+// markPositionTopic notes where the position topic ends, before this tailer joins the election.
+// Whatever is written after that under its client id comes from another leader.
+func (s *Service) markPositionTopic(ctx context.Context) error {
+	out := s.electedOutput()
+	if out == nil || s.started || s.positionTopicEnd != nil || len(s.cfg.oneShotFlags()) == 0 {
+		return nil
+	}
+	ends, err := out.client.AllEnds(ctx, s.cfg.PositionTopic)
+	if err != nil {
+		return err
+	}
+	s.positionTopicEnd = new(int64)
+	if len(ends) > 0 {
+		*s.positionTopicEnd = ends[0]
+	}
+	return nil
+}
+
+// dropSpentFlags turns off the one-shot flags that are not this session's to apply.
+func (s *Service) dropSpentFlags(ctx context.Context, stored *checkpoint) error {
+	if s.positionTopicEnd == nil {
+		return nil
+	}
+	anotherLed, err := s.electedOutput().writtenSince(ctx, *s.positionTopicEnd)
+	if err != nil {
+		return err
+	}
+	s.positionTopicEnd = nil // this session's own records come next
+	switch {
+	case stored == nil:
+	case anotherLed:
+		s.cfg.Log.Warn("going on from the stored position: another tailer has led since this one was started, so its one-shot flags do not apply. "+
+			"To apply them, stop the other tailers first", "flags", strings.Join(s.cfg.oneShotFlags(), " "))
+		s.cfg.InitPosition, s.cfg.Resnapshot, s.cfg.Resync, s.cfg.RecaptureSchema = binlog.Point{}, false, false, false
+		s.resync = nil
+	case s.initPosition != "" && stored.InitPosition == s.initPosition:
+		s.cfg.Log.Warn("going on from the stored position: this is a restart after a crash, and --init_position has already been applied. "+
+			"To apply it again, stop this tailer with SIGTERM and start it again", "init_position", s.initPosition)
+		s.cfg.InitPosition = binlog.Point{}
+	}
+	return nil
+}
+
+// writtenSince reports whether the position topic has a checkpoint or a report of this client id at or after an offset.
+func (o *kafkaOutput) writtenSince(ctx context.Context, offset int64) (written bool, err error) {
+	starts, err := o.client.Starts(ctx, o.cfg.PositionTopic, 1)
+	if err != nil {
+		return false, err
+	}
+	ends, err := o.client.Ends(ctx, o.cfg.PositionTopic, 1)
+	if err != nil || ends[0] <= offset {
+		return false, err
+	}
+	consumer, err := bus.NewUncommittedConsumer(o.cfg.Kafka, o.cfg.PositionTopic, map[int32]int64{0: max(offset, starts[0])})
+	if err != nil {
+		return false, err
+	}
+	defer consumer.Close()
+	err = consumer.ReadTo(ctx, ends, func(r bus.Record) error {
+		client, _, _ := strings.Cut(string(r.Key), "/")
+		written = written || client == o.cfg.ClientID
+		return nil
+	})
+	return written, err
+}
