@@ -26,6 +26,8 @@ const (
 type block struct {
 	data bytes.Buffer
 	ends []int
+	// fault, in a block with no events, ends the reading.
+	fault error
 }
 
 func (b *block) weight() int64 { return int64(min(b.data.Len(), aheadBytes)) }
@@ -131,12 +133,23 @@ func (r *readAhead) queue(b *block) error {
 	}
 }
 
+// endWith makes next return a fault, once it has returned every queued event.
+func (r *readAhead) endWith(fault error) {
+	select {
+	case r.full <- &block{fault: fault}:
+	case <-r.ctx.Done():
+	}
+}
+
 // next returns the next event, or nil if none comes within wait. It is valid until the next call.
 func (r *readAhead) next(wait time.Duration) (*rawEvent, error) {
 	if r.taken == len(r.current.ends) {
 		b, err := r.await(wait)
 		if b == nil {
 			return nil, err
+		}
+		if b.fault != nil {
+			return nil, b.fault
 		}
 		r.budget.Release(b.weight())
 		r.recycle(r.current)

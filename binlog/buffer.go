@@ -23,6 +23,8 @@ type event struct {
 	// offset is where the event, or the compressed one around it, starts in its file.
 	offset uint64
 	body   []byte
+	// flags are the header's. A buffer does not keep them.
+	flags uint16
 }
 
 // A buffered event is its kind, time, offset and length, then its body.

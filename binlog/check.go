@@ -31,12 +31,16 @@ type Needs struct {
 func (s *Server) Check(ctx context.Context, needs Needs) ([]Problem, error) {
 	ctx, cancel := context.WithTimeout(ctx, 2*netTimeout)
 	defer cancel()
+	if problem, old := s.checkVersion(); old {
+		return []Problem{problem}, nil
+	}
 	problems := s.checkSettings(ctx, needs)
 	more, err := s.checkGrants(ctx, needs)
 	return append(problems, more...), err
 }
 
-// Require is [Server.Check] with the problems as one [*Error].
+// Require is [Server.Check] with the problems as one [*Error]. Those of a group's
+// replica are a passing fault, since its primary may have none.
 func (s *Server) Require(ctx context.Context, needs Needs) error {
 	problems, err := s.Check(ctx, needs)
 	if len(problems) == 0 {
@@ -46,16 +50,36 @@ func (s *Server) Require(ctx context.Context, needs Needs) error {
 	for _, p := range problems {
 		list.WriteString("\n  - " + p.String())
 	}
+	if s.ReadOnly && len(s.source.Addrs) > 1 {
+		return fmt.Errorf("no server that takes writes can be reached, and the replica at %s cannot be followed:%s", s.Addr, &list)
+	}
 	return &Error{Kind: Setup, Cause: fmt.Errorf("MySQL at %s cannot be followed:%s", s.Addr, &list)}
 }
 
-// EnableGTIDs is the SQL that turns GTIDs on in a running MySQL server.
-const EnableGTIDs = "SET PERSIST enforce_gtid_consistency = ON; SET PERSIST gtid_mode = OFF_PERMISSIVE; " +
-	"SET PERSIST gtid_mode = ON_PERMISSIVE; SET PERSIST gtid_mode = ON;"
+// olderThan compares the server's version with one of its own flavour.
+func (s *Server) olderThan(major, minor int) bool {
+	var found [2]int
+	_, err := fmt.Sscanf(s.Version, "%d.%d", &found[0], &found[1])
+	return err == nil && slices.Compare(found[:], []int{major, minor}) < 0
+}
+
+func (s *Server) checkVersion() (problem Problem, tooOld bool) {
+	product, major, minor := "MySQL", 5, 7
+	if s.MariaDB {
+		product, major, minor = "MariaDB", 10, 2
+	}
+	return Problem{
+		fmt.Sprintf("%s %s is too old", product, s.Version),
+		fmt.Sprintf("upgrade the server to %s %d.%d or later", product, major, minor),
+	}, s.olderThan(major, minor)
+}
+
+// persists reports whether the server has SET PERSIST.
+func (s *Server) persists() bool { return !s.MariaDB && !s.olderThan(8, 0) }
 
 // SetSQL returns the statement that sets a global variable for good.
 func (s *Server) SetSQL(name, value string) string {
-	if s.MariaDB {
+	if !s.persists() {
 		return fmt.Sprintf("SET GLOBAL %[1]s = %[2]s; and put %[1]s=%[2]s under [mysqld] in my.cnf", name, value)
 	}
 	return fmt.Sprintf("SET PERSIST %s = %s;", name, value)
@@ -67,17 +91,22 @@ func (s *Server) checkSettings(ctx context.Context, needs Needs) (problems []Pro
 			problems = append(problems, Problem{fmt.Sprintf("%s is %s and must be %s", name, found, value), fix})
 		}
 	}
-	want("log_bin", "ON", "put log_bin under [mysqld] in my.cnf, remove skip-log-bin, and restart the server")
+	want("log_bin", "ON", "put log_bin and a server_id under [mysqld] in my.cnf, remove skip-log-bin, and restart the server")
 	want("binlog_format", "ROW", s.SetSQL("binlog_format", "ROW")+" then reconnect the programs that write")
 	if s.ServerID == 0 {
 		problems = append(problems, Problem{"server_id is 0, with which the server sends no binlog", s.SetSQL("server_id", "1")})
 	}
-	if needs.GTIDs && !s.MariaDB {
-		want("gtid_mode", "ON", EnableGTIDs)
+	// Under ON_PERMISSIVE new transactions have GTIDs, and older ones that lack them can still be read.
+	if needs.GTIDs && !s.MariaDB && s.Settings["gtid_mode"] != "ON_PERMISSIVE" {
+		want("gtid_mode", "ON", s.EnableGTIDs())
 	}
 	if s.Settings["log_slave_updates"] == "OFF" {
 		// An account that may not ask cannot be warned.
-		if sources, _ := query(ctx, s.DB, "SHOW REPLICA STATUS"); len(sources) > 0 {
+		sources, err := query(ctx, s.DB, "SHOW REPLICA STATUS")
+		if Code(err) == gomysql.ER_PARSE_ERROR {
+			sources, _ = query(ctx, s.DB, "SHOW SLAVE STATUS")
+		}
+		if len(sources) > 0 {
 			want("log_slave_updates", "ON", "this server is a replica; put log_slave_updates under [mysqld] in my.cnf, and restart it")
 		}
 	}

@@ -96,6 +96,11 @@ func (s *Server) greet(conn *client.Conn) error {
 // others itself: go-mysql's own loop would allocate four times for each.
 func (d *dump) HandleEvent(first *replication.BinlogEvent) error {
 	err := d.run(d.conn, first.RawData)
+	if Code(err) == gomysql.ER_MASTER_FATAL_ERROR_READING_BINLOG {
+		// The server is well and would refuse again, so work on the earlier events must not be cancelled.
+		d.endWith(err)
+		<-d.ctx.Done()
+	}
 	d.fail(err)
 	return err
 }

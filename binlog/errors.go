@@ -27,7 +27,7 @@ const (
 type Error struct {
 	Kind  Kind
 	Cause error
-	// At is where in the binlog it happened. It is empty for Setup.
+	// At is where in the binlog it happened, if it did happen there.
 	At string
 	// Tables are the tables that the fault is about, if it is about particular ones.
 	// A stream that does not capture them gets past it, and no other table loses a row.
@@ -92,9 +92,17 @@ func refusedLogin(err error) bool {
 }
 
 // dumpFailure explains why the server stopped sending the binlog.
-func dumpFailure(err error, at Point) error {
+func (s *Server) dumpFailure(err error, at Point) error {
+	says := func(text string) bool {
+		return Code(err) == gomysql.ER_MASTER_FATAL_ERROR_READING_BINLOG && strings.Contains(err.Error(), text)
+	}
 	switch {
-	case Code(err) == gomysql.ER_MASTER_FATAL_ERROR_READING_BINLOG && !strings.Contains(err.Error(), "same server_"):
+	case says("anonymous transaction"), says("GTID-transaction"):
+		return s.gtidModeFailure(err, at, says("anonymous transaction"))
+	case says("same server_"), says("log is not open"), says("AUTO_POSITION mode"):
+		// Another reader or a change of settings cut in. Connecting again shows what is so.
+		return fmt.Errorf("read the binlog at %s: %w", at, err)
+	case Code(err) == gomysql.ER_MASTER_FATAL_ERROR_READING_BINLOG:
 		return &Error{Kind: Gap, Cause: fmt.Errorf("the server cannot send the binlog from here, as happens once it has been purged or reset: %w", err), At: at.String()}
 	case Denied(err):
 		return &Error{Kind: Setup, Cause: fmt.Errorf("read the binlog, which needs the REPLICATION SLAVE privilege: %w", err)}

@@ -58,7 +58,8 @@ func (s *Stream) begin(e *event, id gtid) {
 	s.read.place.Offset = e.offset
 }
 
-// handle takes one event. The list of types is closed: an unknown one may hold changes.
+// handle takes one event. The list of types is closed: an unknown one may hold
+// changes, unless the server has flagged it as ignorable.
 func (s *Stream) handle(e *event) error {
 	switch e.kind {
 	case replication.GTID_EVENT, replication.ANONYMOUS_GTID_EVENT, replication.GTID_TAGGED_LOG_EVENT, replication.MARIADB_GTID_EVENT:
@@ -86,7 +87,7 @@ func (s *Stream) handle(e *event) error {
 		if !s.seen(e) && !s.group.onlyStatements {
 			return s.stop(e.offset, "the server logged an incident: it made changes that are not in the binlog")
 		}
-	case replication.HEARTBEAT_EVENT, replication.STOP_EVENT, replication.IGNORABLE_EVENT,
+	case replication.STOP_EVENT, replication.IGNORABLE_EVENT,
 		replication.TRANSACTION_CONTEXT_EVENT, replication.VIEW_CHANGE_EVENT,
 		replication.MARIADB_BINLOG_CHECKPOINT_EVENT, replication.MARIADB_START_ENCRYPTION_EVENT,
 		// These lead up to a statement-format write, which is judged by its text.
@@ -96,7 +97,7 @@ func (s *Stream) handle(e *event) error {
 		if layoutOf(e.kind).op != 0 {
 			return s.handleRows(e)
 		}
-		if !s.seen(e) {
+		if !s.seen(e) && e.flags&replication.LOG_EVENT_IGNORABLE_F == 0 {
 			return s.stop(e.offset, "an event of type %d is not understood, and may hold changes", e.kind)
 		}
 	}
@@ -110,6 +111,8 @@ func (s *Stream) malformed(e *event) error {
 // seen reports whether an earlier stream has already dealt with this event.
 func (s *Stream) seen(e *event) bool {
 	switch {
+	case s.handedOver != nil && s.group.gtid.in(s.handedOver):
+		return true
 	case s.emitted == nil:
 		return false
 	case s.emitted.set != nil:
@@ -162,9 +165,7 @@ func (s *Stream) adoptGTIDs(e *event) error {
 		return nil
 	}
 	if !s.server.MariaDB {
-		// Switching GTIDs on starts a new file, so this is the moment to ask again.
-		mode, err := query(s.dump.ctx, s.server.DB, "SELECT @@GLOBAL.gtid_mode")
-		if err != nil || mode[0][0] != "ON" {
+		if only, err := s.onlyGTIDsFollow(); !only {
 			return err
 		}
 		set, err := gomysql.DecodeMysqlGTIDSet(e.body)

@@ -12,19 +12,15 @@ import (
 // server. It is for [Point.Covers], not for starting a stream. Where the server
 // has GTIDs it takes one query and no privilege; otherwise REPLICATION CLIENT.
 func Latest(ctx context.Context, q Querier) (Point, error) {
-	rows, err := query(ctx, q, "SELECT /*!80000 @@server_uuid, @@gtid_mode = 'ON', @@GLOBAL.gtid_executed */ /*M! @@server_id, 1, @@gtid_binlog_pos */")
+	rows, err := query(ctx, q, "SELECT /*!50700 @@server_uuid, @@gtid_mode = 'ON', @@GLOBAL.gtid_executed */ /*M! @@server_id, 1, @@gtid_binlog_pos */")
 	if err != nil {
 		return Point{}, fmt.Errorf("read the server's position: %w", err)
 	}
 	if rows[0][1] == "1" {
 		return Point{Server: rows[0][0], ByGTID: true, GTIDs: strings.ReplaceAll(rows[0][2], "\n", "")}, nil
 	}
-	s := Server{ID: rows[0][0], statusQuery: newStatusQuery}
-	status, err := s.status(ctx, q)
-	if Code(err) == gomysql.ER_PARSE_ERROR {
-		s.statusQuery = oldStatusQuery
-		status, err = s.status(ctx, q)
-	}
+	s := Server{ID: rows[0][0]}
+	status, err := s.findStatus(ctx, q)
 	if err != nil {
 		return Point{}, err
 	}

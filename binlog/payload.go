@@ -47,26 +47,34 @@ func (s *Stream) inflate(outer *event) (err error) {
 		if _, err := io.CopyN(&body, in, int64(header.EventSize)-replication.EventHeaderSize); err != nil {
 			return s.malformed(outer)
 		}
-		if err := s.handle(&event{header.EventType, header.Timestamp, header.ServerID, outer.offset, body.Bytes()}); err != nil {
+		if err := s.handle(&event{header.EventType, header.Timestamp, header.ServerID, outer.offset, body.Bytes(), header.Flags}); err != nil {
 			return err
 		}
 	}
 }
 
-// payloadOf reads the list of (type, length, value) fields that heads the payload.
+// payloadOf reads the fields that head the payload.
 func payloadOf(body []byte) (payload []byte, compression uint64, ok bool) {
+	payload, ok = eachField(body, func(field uint64, value []byte) {
+		if field == replication.OTW_PAYLOAD_COMPRESSION_TYPE_FIELD {
+			compression, _, _ = packedInt(value)
+		}
+	})
+	return payload, compression, ok
+}
+
+// eachField reads a list of (type, length, value) fields, and returns what follows its end mark.
+func eachField(body []byte, use func(field uint64, value []byte)) (after []byte, ok bool) {
 	for {
 		field, rest, ok := packedInt(body)
 		if !ok || field == replication.OTW_PAYLOAD_HEADER_END_MARK {
-			return rest, compression, ok
+			return rest, ok
 		}
 		size, rest, ok := packedInt(rest)
 		if !ok || size > uint64(len(rest)) {
-			return nil, 0, false
+			return nil, false
 		}
-		if field == replication.OTW_PAYLOAD_COMPRESSION_TYPE_FIELD {
-			compression, _, _ = packedInt(rest[:size])
-		}
+		use(field, rest[:size])
 		body = rest[size:]
 	}
 }

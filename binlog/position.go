@@ -92,7 +92,7 @@ func (s *Server) hasHistory(ctx context.Context, p Point) error {
 	foreign := func(why string) error {
 		return &Error{Kind: Foreign, Cause: fmt.Errorf("the position is from server %s, and %s (server %s) %s", p.Server, s.Addr, s.ID, why), At: p.String()}
 	}
-	if !s.GTIDs {
+	if !s.GTIDs && !s.hasFileOf(p) {
 		return foreign("has gtid_mode " + s.Settings["gtid_mode"])
 	}
 	variable := "gtid_executed"

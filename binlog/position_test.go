@@ -44,7 +44,6 @@ func TestAdvance(t *testing.T) {
 		"past 4 GiB":                  {math.MaxUint32 - 9, replication.EventHeader{EventSize: 30, LogPos: 20}, math.MaxUint32 - 9, math.MaxUint32 + 21},
 		"no offset in the header":     {100, replication.EventHeader{EventSize: 30}, 100, 130},
 		"after transactions left out": {100, replication.EventHeader{EventSize: 30, LogPos: 900}, 870, 900},
-		"a heartbeat":                 {100, replication.EventHeader{EventType: replication.HEARTBEAT_EVENT, EventSize: 30}, 70, 100},
 	} {
 		s := Stream{offset: c.from}
 		if start := s.advance(&c.header); start != c.start || s.offset != c.end {

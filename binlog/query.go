@@ -18,7 +18,7 @@ func (s *Stream) handleQuery(e *event) error {
 		g.explicit, g.threadID, g.threaded = true, q.threadID, true
 		return nil
 	}
-	st := q.statement(e)
+	st := s.statementOf(e, q)
 	w := st.words()
 	if w.is("COMMIT", "ROLLBACK", "SAVEPOINT", "XA") {
 		return s.control(e, q, w)

@@ -8,8 +8,6 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
-	"sync"
-	"time"
 
 	gomysql "github.com/go-mysql-org/go-mysql/mysql"
 )
@@ -37,6 +35,7 @@ type Server struct {
 	Settings map[string]string
 
 	source    Source
+	monitor   *monitor
 	encrypted bool
 	// statusQuery is this version's spelling of SHOW BINARY LOG STATUS.
 	statusQuery string
@@ -53,54 +52,16 @@ type Querier interface {
 	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
 }
 
-// stragglerWait is how long the other addresses get once a server that takes
-// writes has answered. After a failover the old primary's may never answer.
-const stragglerWait = time.Second
-
-// Connect tries all of the source's addresses. It returns the first server
-// that takes writes, or else the first that answers.
-func Connect(ctx context.Context, source Source) (*Server, error) {
-	servers, errs := make([]*Server, len(source.Addrs)), make([]error, len(source.Addrs))
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	var wg sync.WaitGroup
-	for i, addr := range source.Addrs {
-		wg.Go(func() {
-			if servers[i], errs[i] = connect(ctx, source, addr); errs[i] == nil && !servers[i].ReadOnly {
-				time.AfterFunc(stragglerWait, cancel)
-			}
-		})
-	}
-	wg.Wait()
-	var best *Server
-	for _, s := range servers {
-		if s != nil && (best == nil || best.ReadOnly && !s.ReadOnly) {
-			best, s = s, best
-		}
-		if s != nil {
-			s.Close()
-		}
-	}
-	if best == nil {
-		return nil, errors.Join(errs...)
-	}
-	for i, addr := range source.Addrs {
-		if errs[i] != nil {
-			best.Unreachable = append(best.Unreachable, addr)
-		}
-	}
-	return best, nil
-}
-
 func connect(ctx context.Context, source Source, addr string) (*Server, error) {
-	db, err := source.OpenDB(addr)
-	side, sideErr := source.OpenDB(addr)
+	// These pools keep their connections, so work goes on while the server refuses new logins.
+	db, err := source.openPool(addr)
+	side, sideErr := source.openPool(addr)
 	if err = cmp.Or(err, sideErr); err != nil {
 		return nil, &Error{Kind: Setup, Cause: err}
 	}
 	ctx, cancel := context.WithTimeout(ctx, netTimeout)
 	defer cancel()
-	s := &Server{DB: db, Side: side, Addr: addr, source: source}
+	s := &Server{DB: db, Side: side, Addr: addr, source: source, monitor: newMonitor(db)}
 	if err := s.inspect(ctx); err != nil {
 		s.Close()
 		err = fmt.Errorf("connect to MySQL at %s as %q: %w", addr, source.User, err)
@@ -140,13 +101,14 @@ func (s *Server) inspect(ctx context.Context) error {
 	}
 	s.encrypted = len(cipher) > 0 && cipher[0][1] != ""
 
-	s.statusQuery = newStatusQuery
-	if _, err := query(ctx, s.DB, s.statusQuery); Code(err) == gomysql.ER_PARSE_ERROR {
-		s.statusQuery = oldStatusQuery
-	} else if err != nil && Code(err) == 0 {
-		return err
+	if v["innodb_read_only"] == "ON" && v["log_bin"] != "ON" {
+		return ErrReader
 	}
-	return nil
+	_, err = s.findStatus(ctx, s.DB)
+	if Code(err) != 0 || errors.Is(err, errBinlogOff) {
+		return nil // Check reports these, with their fixes
+	}
+	return err
 }
 
 func (s *Server) idVariable() string {
@@ -157,7 +119,10 @@ func (s *Server) idVariable() string {
 }
 
 // Close releases the server's connections.
-func (s *Server) Close() { _, _ = s.DB.Close(), s.Side.Close() }
+func (s *Server) Close() {
+	s.monitor.close()
+	_, _ = s.DB.Close(), s.Side.Close()
+}
 
 // Name returns a table's name as the binlog spells it.
 func (s *Server) Name(n TableName) TableName {
@@ -216,10 +181,30 @@ func (s *Server) status(ctx context.Context, q Querier) ([]string, error) {
 	if err != nil {
 		return nil, fmt.Errorf("find the end of the binlog: %w", err)
 	}
-	if len(rows) == 0 {
-		return nil, &Error{Kind: Setup, Cause: errors.New("the server's binlog is off")}
+	if len(rows) > 0 {
+		return rows[0], nil
 	}
-	return rows[0], nil
+	switch reader, err := query(ctx, q, "SELECT @@GLOBAL.innodb_read_only"); {
+	case err != nil:
+		return nil, fmt.Errorf("find the end of the binlog: %w", err)
+	case reader[0][0] == "1":
+		return nil, ErrReader
+	default:
+		return nil, &Error{Kind: Setup, Cause: errBinlogOff}
+	}
+}
+
+var errBinlogOff = errors.New("the server's binlog is off")
+
+// findStatus is status for a server whose spelling of the query is not known yet.
+func (s *Server) findStatus(ctx context.Context, q Querier) ([]string, error) {
+	s.statusQuery = newStatusQuery
+	status, err := s.status(ctx, q)
+	if Code(err) == gomysql.ER_PARSE_ERROR {
+		s.statusQuery = oldStatusQuery
+		return s.status(ctx, q)
+	}
+	return status, err
 }
 
 func (s *Server) place(status []string) (Point, error) {

@@ -47,6 +47,15 @@ func SourceOf(cfg *mysql.Config) Source {
 
 // OpenDB returns a pool of SQL connections to one of the source's addresses.
 func (s Source) OpenDB(addr string) (*sql.DB, error) {
+	db, err := s.openPool(addr)
+	if err == nil {
+		// Fresh connections notice a name that has moved to another server.
+		db.SetConnMaxLifetime(addressCheckEvery)
+	}
+	return db, err
+}
+
+func (s Source) openPool(addr string) (*sql.DB, error) {
 	cfg := mysql.NewConfig()
 	cfg.Net, cfg.Addr, cfg.User, cfg.Passwd = network(addr), addr, s.User, s.Password
 	cfg.TLS, cfg.AllowFallbackToPlaintext = s.tlsFor(addr), s.TLSOptional
@@ -56,10 +65,7 @@ func (s Source) OpenDB(addr string) (*sql.DB, error) {
 	if err != nil {
 		return nil, err
 	}
-	db := sql.OpenDB(connector)
-	// Fresh connections notice a name that has moved to another server.
-	db.SetConnMaxLifetime(5 * time.Second)
-	return db, nil
+	return sql.OpenDB(connector), nil
 }
 
 func network(addr string) string {

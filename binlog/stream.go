@@ -1,13 +1,17 @@
 package binlog
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"fmt"
+	"log/slog"
 	"math"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	gomysql "github.com/go-mysql-org/go-mysql/mysql"
 	"github.com/go-mysql-org/go-mysql/replication"
 	"github.com/klauspost/compress/zstd"
 
@@ -26,6 +30,8 @@ type Options struct {
 	Queries bool
 	// SpillDir takes transactions that are too large for memory. Empty means [os.TempDir].
 	SpillDir string
+	// Log takes warnings about a stream that goes on. Nil means [slog.Default].
+	Log *slog.Logger
 }
 
 // Stream is a server's committed transactions, in order. One goroutine uses it.
@@ -39,6 +45,8 @@ type Stream struct {
 	offset uint64
 	// emitted is set while the stream rereads what an earlier one handed over.
 	emitted *cursor
+	// handedOver is the GTID set of a position that is being resumed by file and offset.
+	handedOver gomysql.GTIDSet
 	// began is where reading started.
 	began Point
 
@@ -56,19 +64,26 @@ type Stream struct {
 
 // Open starts a stream, and returns once the server has begun to send.
 func (s *Server) Open(ctx context.Context, from Position, opts Options) (*Stream, error) {
-	stream, err := s.open(ctx, from, opts, s.source.ReplicaID)
+	stream, err := s.resume(ctx, from, opts)
 	if err != nil {
 		return nil, err
 	}
 	stream.prober.Go(func() { stream.dump.fail(stream.watch()) })
+	stream.prober.Go(func() { stream.dump.fail(stream.watchAddress()) })
 	return stream, nil
 }
 
-func (s *Server) open(ctx context.Context, from Position, opts Options, replicaID uint32) (stream *Stream, err error) {
+func (s *Server) open(ctx context.Context, from Position, opts Options, replicaID uint32) (*Stream, error) {
+	return s.openBy(ctx, from, opts, replicaID, from.Reread.ByGTID && (s.GTIDs || !s.hasFileOf(from.Reread)))
+}
+
+// openBy asks the server for its binlog by GTID, or else by file and offset.
+func (s *Server) openBy(ctx context.Context, from Position, opts Options, replicaID uint32, byGTID bool) (stream *Stream, err error) {
+	opts.Log = cmp.Or(opts.Log, slog.Default())
 	if opts.Captured == nil {
 		opts.Captured = func(string, string) bool { return true }
 	}
-	if !from.Reread.ByGTID && from.Reread.Offset > math.MaxUint32 {
+	if !byGTID && from.Reread.Offset > math.MaxUint32 {
 		from.Reread.Offset = firstOffset // the request has 32 bits for an offset
 	}
 	stream = &Stream{server: s, opts: opts, began: from.Reread, shapes: map[string]*Table{}}
@@ -81,8 +96,12 @@ func (s *Server) open(ctx context.Context, from Position, opts Options, replicaI
 			return nil, err
 		}
 	}
-	if stream.dump, err = s.dump(ctx, stream.read, replicaID); err != nil {
-		return nil, dumpFailure(err, from.Reread)
+	request := *stream.read
+	if !byGTID && request.set != nil {
+		stream.handedOver, request.set = request.set.Clone(), nil
+	}
+	if stream.dump, err = s.dump(ctx, &request, replicaID); err != nil {
+		return nil, s.dumpFailure(err, from.Reread)
 	}
 	// The server opens with the file's name and its format, or with a refusal.
 	for range 2 {
@@ -92,7 +111,7 @@ func (s *Server) open(ctx context.Context, from Position, opts Options, replicaI
 		} else if err == nil {
 			err = fmt.Errorf("%s sends no binlog", s.Addr)
 		} else {
-			err = dumpFailure(err, from.Reread)
+			err = s.dumpFailure(err, from.Reread)
 		}
 		if err != nil {
 			stream.Close()
@@ -126,7 +145,7 @@ func (s *Stream) Context() context.Context { return s.dump.ctx }
 func (s *Stream) Next(wait time.Duration, use func(*Tx) error) (bool, error) {
 	e, err := s.dump.next(wait)
 	if err != nil {
-		return false, dumpFailure(err, s.read.point())
+		return false, s.server.dumpFailure(err, s.read.point())
 	}
 	if e == nil {
 		return false, nil
@@ -171,8 +190,10 @@ func (s *Stream) step(raw *rawEvent) error {
 		}
 		s.read.place.FileTime = h.Timestamp
 		s.offset = max(s.offset, uint64(h.LogPos))
+	case replication.HEARTBEAT_EVENT, replication.HEARTBEAT_LOG_EVENT_V2:
+		s.offset = max(s.offset, heartbeatOffset(raw, s.read.place.File))
 	default:
-		e := event{kind: h.EventType, time: h.Timestamp, serverID: h.ServerID, body: raw.body}
+		e := event{kind: h.EventType, time: h.Timestamp, serverID: h.ServerID, body: raw.body, flags: h.Flags}
 		e.offset = s.advance(h)
 		if err := s.handle(&e); err != nil {
 			return err
@@ -192,13 +213,34 @@ func (s *Stream) step(raw *rawEvent) error {
 // and jumps over transactions that a GTID request left out.
 func (s *Stream) advance(h *replication.EventHeader) uint64 {
 	size := uint64(h.EventSize)
-	inFile := h.EventType != replication.HEARTBEAT_EVENT && h.Flags&replication.LOG_EVENT_ARTIFICIAL_F == 0
+	inFile := h.Flags&replication.LOG_EVENT_ARTIFICIAL_F == 0
 	if inFile && (h.LogPos == 0 || h.LogPos == uint32(s.offset+size)) {
 		s.offset += size
 	} else {
 		s.offset = max(s.offset, uint64(h.LogPos))
 	}
 	return s.offset - min(size, s.offset)
+}
+
+// heartbeatOffset returns how far a heartbeat says that the server has come in
+// a file. That is 0 if it names another, as one sent just after a ROTATE can.
+func heartbeatOffset(e *rawEvent, file string) uint64 {
+	name, offset := e.body, uint64(e.LogPos)
+	if e.EventType == replication.HEARTBEAT_LOG_EVENT_V2 {
+		name = nil
+		eachField(e.body, func(field uint64, value []byte) {
+			switch field {
+			case replication.OTW_HB_LOG_FILENAME_FIELD:
+				name = value
+			case replication.OTW_HB_LOG_POSITION_FIELD:
+				offset, _, _ = packedInt(value)
+			}
+		})
+	}
+	if !bytes.HasSuffix(name, []byte(file)) { // a folder may come before the name
+		return 0
+	}
+	return offset
 }
 
 // stop is the error for an event that cannot be turned into rows.

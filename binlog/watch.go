@@ -1,18 +1,21 @@
 package binlog
 
 import (
-	"cmp"
 	"context"
 	"database/sql"
-	"fmt"
-	"sync"
 	"time"
+
+	"heaviside/internal/retry"
 )
 
 const (
 	probeEvery = 500 * time.Millisecond
 	// electEvery is how many probes pass between looks for a server that takes writes.
 	electEvery = 4
+	// addressCheckEvery is how soon an address is noticed to lead to another server.
+	addressCheckEvery = 5 * time.Second
+	// longestAddressPause spares an account whose password has changed: failed logins can lock it.
+	longestAddressPause = 5 * time.Minute
 )
 
 // probe is where the binlog ended at a moment of our own clock.
@@ -61,58 +64,52 @@ func (s *Stream) watch() error {
 }
 
 func (s *Stream) probeEnd() error {
-	ctx, cancel := context.WithTimeout(s.dump.ctx, netTimeout)
-	defer cancel()
 	at := time.Now()
-	conn, err := s.server.DB.Conn(ctx)
-	if err != nil {
-		return err
-	}
-	defer conn.Close()
-	end, err := s.server.Place(ctx, conn)
+	end, err := monitored(s.dump.ctx, s.server.monitor, func(ctx context.Context, conn *sql.Conn) (Point, error) {
+		return s.server.Place(ctx, conn)
+	})
 	if err == nil {
 		s.probe.CompareAndSwap(nil, &probe{at, end})
 	}
 	return err
 }
 
-// Guard runs work under a context that ends when the server falls silent, and
-// then returns that as the fault. Queries have no time-out of their own, since
-// some are rightly slow; without a guard they would wait for ever on a half-open connection.
-func (s *Server) Guard(ctx context.Context, work func(context.Context) error) error {
-	dial, cancel := context.WithTimeout(ctx, netTimeout)
-	defer cancel()
-	// One connection throughout: a new one could get through where the older ones are lost.
-	conn, err := s.DB.Conn(dial)
-	if err != nil {
-		return fmt.Errorf("connect to MySQL at %s: %w", s.Addr, err)
-	}
-	defer conn.Close()
-	ctx, stop := context.WithCancelCause(ctx)
-	var silence error
-	var pinger sync.WaitGroup
-	pinger.Go(func() {
-		if err := keepPinging(ctx, conn); ctx.Err() == nil {
-			silence = fmt.Errorf("MySQL at %s has stopped answering: %w", s.Addr, err)
-			stop(silence)
+// watchAddress logs in afresh now and then, and returns when the server's address
+// leads to another. A login that fails is no fault while the stream itself works.
+func (s *Stream) watchAddress() error {
+	pause := addressCheckEvery
+	var warned bool
+	for retry.Sleep(s.dump.ctx, pause) {
+		id, err := s.server.idAtAddress(s.dump.ctx)
+		if err == nil && id != s.server.ID {
+			return s.server.same(id)
 		}
-	})
-	err = work(ctx)
-	stop(nil)
-	pinger.Wait()
-	return cmp.Or(silence, err)
+		if err != nil && !warned && s.dump.ctx.Err() == nil {
+			s.opts.Log.Warn("MySQL takes no new connection; the stream goes on, but could not connect again", "server", s.server.Addr, "cause", err.Error())
+		}
+		warned = err != nil
+		if Denied(err) {
+			pause = min(2*pause, longestAddressPause)
+		} else {
+			pause = addressCheckEvery
+		}
+	}
+	return nil
 }
 
-func keepPinging(ctx context.Context, conn *sql.Conn) (err error) {
-	for err == nil {
-		select {
-		case <-ctx.Done():
-			return nil
-		case <-time.After(probeEvery):
-		}
-		ping, cancel := context.WithTimeout(ctx, netTimeout)
-		err = conn.PingContext(ping)
-		cancel()
+// idAtAddress returns the ID of the server that a new connection reaches.
+func (s *Server) idAtAddress(ctx context.Context) (string, error) {
+	ctx, cancel := context.WithTimeout(ctx, netTimeout)
+	defer cancel()
+	db, err := s.source.openPool(s.Addr)
+	if err != nil {
+		return "", err
 	}
-	return err
+	defer db.Close()
+	// Unlike SELECT, SHOW does not fail on a server of the other flavour.
+	rows, err := query(ctx, db, "SHOW GLOBAL VARIABLES LIKE '"+s.idVariable()+"'")
+	if len(rows) == 0 {
+		return "", err
+	}
+	return rows[0][1], err
 }

@@ -31,7 +31,12 @@ func TestDoctorsFixesWork(t *testing.T) {
 					CONSTRAINT empties FOREIGN KEY (b) REFERENCES cdc.parent (id) ON DELETE NO ACTION ON UPDATE SET NULL,
 					CONSTRAINT harmless FOREIGN KEY (c) REFERENCES cdc.parent (id) ON DELETE RESTRICT);
 				CREATE USER patient IDENTIFIED BY 'hunter2';
-				SET GLOBAL binlog_format = STATEMENT, GLOBAL sync_binlog = 0, GLOBAL binlog_expire_logs_seconds = 3600`)
+				SET GLOBAL binlog_format = STATEMENT, GLOBAL sync_binlog = 0`)
+			retention := "binlog_expire_logs_seconds = 86400"
+			if flavor == testenv.MySQL57 {
+				retention = "expire_logs_days = 1"
+			}
+			db.Exec(t, "SET GLOBAL "+retention)
 			examine := func() outcome {
 				return finish(t, "doctor", "--mysql", "patient:hunter2@tcp("+db.Addr()+")/cdc", "--kafka=")
 			}
@@ -42,13 +47,19 @@ func TestDoctorsFixesWork(t *testing.T) {
 				o.without("hunter2", "harmless")
 			}
 			mend(examine().fails("FAULT binlog_format is STATEMENT", "lacks SELECT", "lacks REPLICATION CLIENT", "lacks REPLICATION SLAVE",
-				"advice binlog retention is 1h", "advice sync_binlog is 0"))
+				"advice binlog retention is 24h", "advice sync_binlog is 0"))
 			if flavor != testenv.MySQL9 { // which logs cascades
 				mend(examine().fails("`falls` of cdc.currency has ON DELETE CASCADE", "`empties`", "faults: 2"))
 			}
 			examine().passes("ok binlog retention is 7 days", "ok sync_binlog is 1", "faults: 0")
 		})
 	}
+}
+
+func TestDoctorRefusesAnOldServer(t *testing.T) {
+	t.Parallel()
+	db := testenv.StartMySQL(t, testenv.MariaDB, "--version=5.6.51-log") // MariaDB can give any version as its own
+	finish(t, "doctor", "--mysql", db.DSN("cdc"), "--kafka=").fails("FAULT MySQL 5.6.51-log is too old", "MySQL 5.7 or later")
 }
 
 func binlogEnd(t *testing.T, db *testenv.Server) (file, offset string) {

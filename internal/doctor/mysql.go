@@ -2,6 +2,7 @@ package doctor
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strconv"
 	"time"
@@ -18,8 +19,11 @@ func (e *exam) checkMySQL(ctx context.Context) *binlog.Server {
 	server, err := binlog.Connect(ctx, e.Source)
 	if err != nil {
 		fix := "check the address in --mysql, and that the server runs"
-		if retry.Permanent(err) {
+		switch {
+		case retry.Permanent(err):
 			fix = "check the user, password and TLS parameters in --mysql"
+		case errors.Is(err, binlog.ErrReader):
+			fix = "give the writer's address in --mysql; on Aurora that is the cluster endpoint"
 		}
 		e.fault(err.Error(), fix)
 		return nil
@@ -65,8 +69,11 @@ func (e *exam) checkRetention(server *binlog.Server) {
 	case kept == 0 || server.Settings["binlog_expire_logs_auto_purge"] == "OFF":
 		e.ok("the server never purges its binlog by age")
 	case kept < enoughRetention:
-		e.advise(fmt.Sprintf("binlog retention is %s, and a tailer that is down for longer loses changes", span(kept)),
-			server.SetSQL("binlog_expire_logs_seconds", "604800"))
+		fix := server.SetSQL("binlog_expire_logs_seconds", "604800")
+		if _, known := server.Settings["binlog_expire_logs_seconds"]; !known {
+			fix = server.SetSQL("expire_logs_days", "7")
+		}
+		e.advise(fmt.Sprintf("binlog retention is %s, and a tailer that is down for longer loses changes", span(kept)), fix)
 	default:
 		e.ok("binlog retention is %s", span(kept))
 	}
@@ -94,7 +101,7 @@ func (e *exam) checkSettings(server *binlog.Server) {
 	if server.GTIDs {
 		e.ok("transactions have GTIDs")
 	} else {
-		e.advise("gtid_mode is "+server.Settings["gtid_mode"]+", so the tailer cannot follow a failover", binlog.EnableGTIDs)
+		e.advise("gtid_mode is "+server.Settings["gtid_mode"]+", so the tailer cannot follow a failover", server.EnableGTIDs())
 	}
 }
 

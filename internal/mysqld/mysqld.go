@@ -56,7 +56,7 @@ func (p Program) String() string {
 // tables. On MySQL it leaves a root account with no password, which AccountSQL removes.
 func (p Program) Initialize(dir string, flags ...string) (*exec.Cmd, error) {
 	if !p.MariaDB {
-		args := append(common(dir), "--initialize-insecure", "--skip-log-bin")
+		args := append(p.common(dir), "--initialize-insecure", "--skip-log-bin")
 		return exec.Command(p.Path, append(args, flags...)...), nil
 	}
 	// Packages put the server in bin or sbin, and the script in bin.
@@ -76,7 +76,7 @@ func (p Program) Initialize(dir string, flags ...string) (*exec.Cmd, error) {
 // Serve returns the command that serves dir on a loopback port and nowhere
 // else, with a row binlog. It logs to standard error. Later flags win.
 func (p Program) Serve(dir string, port int, flags ...string) *exec.Cmd {
-	args := append(common(dir),
+	args := append(p.common(dir),
 		"--bind-address=127.0.0.1",
 		"--port="+strconv.Itoa(port),
 		"--socket=", // none: a socket's path is limited to about 100 bytes
@@ -93,10 +93,15 @@ func (p Program) Serve(dir string, port int, flags ...string) *exec.Cmd {
 	return exec.Command(p.Path, append(args, flags...)...)
 }
 
-func common(dir string) []string {
+func (p Program) common(dir string) []string {
 	args := []string{"--no-defaults", "--datadir=" + dir, "--character-set-server=utf8mb4"}
 	if os.Geteuid() == 0 {
 		args = append(args, "--user=root") // the server refuses root unless told
+	}
+	// conda-forge's MySQL 5.7 does not find its own error messages.
+	messages := filepath.Join(p.Path, "../../share/mysql")
+	if _, err := os.Stat(filepath.Join(messages, "english/errmsg.sys")); err == nil && strings.HasPrefix(p.Version, "5.") {
+		args = append(args, "--lc-messages-dir="+messages)
 	}
 	return args
 }

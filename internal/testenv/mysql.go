@@ -92,6 +92,13 @@ func (s *Server) Kill() {
 	}
 }
 
+// Shutdown ends the server cleanly, so that it can start again with no recovery.
+func (s *Server) Shutdown(t testing.TB) {
+	t.Helper()
+	s.Exec(t, "SHUTDOWN")
+	must(t, s.process.Wait())
+}
+
 // Addr is the server's host and port.
 func (s *Server) Addr() string { return loopback(s.Port) }
 
