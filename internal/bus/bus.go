@@ -1,8 +1,11 @@
-// Package bus is the one wrapper around the Kafka client.
+// Package bus is the one wrapper around the Kafka clients.
 //
 // A [Client] manages topics and sends outside transactions, a [Producer] sends
 // inside them, and a [Consumer] reads. Errors that no retry can mend satisfy
 // [retry.Permanent].
+//
+// Transactions, and the membership of the groups whose offsets they move, run on
+// franz-go. Everything else runs on confluent-kafka-go, which wraps librdkafka.
 package bus
 
 import (
@@ -14,7 +17,9 @@ import (
 	"time"
 
 	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
+	"github.com/twmb/franz-go/pkg/kerr"
 
+	"heaviside/internal/bus/security"
 	"heaviside/internal/retry"
 )
 
@@ -25,7 +30,7 @@ const requestTimeout = 10 * time.Second
 type Config struct {
 	// Brokers is a comma list of host:port.
 	Brokers string
-	// Settings go to librdkafka as they are, and override our tuning.
+	// Settings have librdkafka's names, and override our tuning. They are translated for franz-go.
 	Settings map[string]string
 	// Partitions is the count for a new topic. Zero means the broker's default.
 	Partitions int
@@ -58,10 +63,13 @@ func (r *Record) Header(name string) []byte {
 	return nil
 }
 
-// size is an upper bound of the record's bytes in a batch.
+// batchFraming is the most that a batch of one record adds to that record's size.
+const batchFraming = 72 + recordFraming
+
+// size is an upper bound of the bytes of the record's key, value and headers in a batch.
 func (r *Record) size() int {
-	const perRecord, perHeader = 128, 10
-	size := perRecord + len(r.Key) + len(r.Value)
+	const perHeader = 10
+	size := len(r.Key) + len(r.Value)
 	for _, h := range r.Headers {
 		size += perHeader + len(h.Key) + len(h.Value)
 	}
@@ -80,6 +88,9 @@ var guarded = []string{
 func (c Config) build(tuning, required settings) (*kafka.ConfigMap, error) {
 	if c.Brokers == "" {
 		return nil, retry.Stopf("no Kafka brokers were given")
+	}
+	if err := security.Validate(c.Settings); err != nil {
+		return nil, retry.Stopf("Kafka settings: %w", err)
 	}
 	all := settings{
 		"bootstrap.servers":        c.Brokers,
@@ -130,7 +141,11 @@ func (c Config) sizes() (largest, queue int, err error) {
 	return largest, max(queue, largest/1024+1), nil
 }
 
+// code returns the Kafka error code in either client's error.
 func code(err error) kafka.ErrorCode {
+	if answer, ok := errors.AsType[*kerr.Error](err); ok {
+		return kafka.ErrorCode(answer.Code)
+	}
 	var e kafka.Error
 	if errors.As(err, &e) {
 		return e.Code()
@@ -152,7 +167,7 @@ func explain(step string, err error) error {
 		return retry.Stopf("%s: %w; grant this Kafka user Describe and Write on the transactional id", step, err)
 	case kafka.ErrGroupAuthorizationFailed:
 		return retry.Stopf("%s: %w; grant this Kafka user Read on the group", step, err)
-	case kafka.ErrClusterAuthorizationFailed, kafka.ErrAuthentication, kafka.ErrSaslAuthenticationFailed,
+	case kafka.ErrClusterAuthorizationFailed, kafka.ErrAuthentication, kafka.ErrSaslAuthenticationFailed, kafka.ErrUnsupportedSaslMechanism,
 		kafka.ErrInvalidArg, kafka.ErrTopicException, kafka.ErrInvalidConfig, kafka.ErrPolicyViolation,
 		kafka.ErrInvalidPartitions, kafka.ErrInvalidRecord, kafka.ErrInvalidTransactionTimeout:
 		return retry.Stopf("%s: %w", step, err)

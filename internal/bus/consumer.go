@@ -211,13 +211,22 @@ func (c *Consumer) ReadTo(ctx context.Context, ends []int64, use func(Record) er
 	return ctx.Err()
 }
 
-// Close releases the consumer. With Kafka away, leaving a group can block for
-// long, so after a short wait that goes on in the background.
-func (c *Consumer) Close() {
+// Close releases the consumer.
+func (c *Consumer) Close() { closeSoon(c.release) }
+
+func (c *Consumer) release() {
+	_ = c.consumer.Close() // nothing is committed on close, so nothing can be lost
+}
+
+// closeSoon closes clients. With Kafka unreachable, leaving a group can block
+// for long, so after a short wait that goes on in the background.
+func closeSoon(closers ...func()) {
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
-		_ = c.consumer.Close() // nothing is committed on close, so nothing can be lost
+		for _, closer := range closers {
+			closer()
+		}
 	}()
 	select {
 	case <-done:

@@ -27,7 +27,10 @@ type Lease struct {
 // NewLease joins the election.
 func NewLease(cfg Config, group, topic string) (*Lease, error) {
 	// The poll interval also bounds the wait for an answer to joining. It may not be under the session's time-out.
-	tuning := memberTuning()
+	tuning := settings{
+		"session.timeout.ms":    strconv.FormatInt(sessionTimeout.Milliseconds(), 10),
+		"heartbeat.interval.ms": strconv.FormatInt(heartbeatInterval.Milliseconds(), 10),
+	}
 	session, _ := strconv.ParseInt(cfg.Settings["session.timeout.ms"], 10, 64)
 	tuning["max.poll.interval.ms"] = strconv.FormatInt(max(session, requestTimeout.Milliseconds()), 10)
 	// The sticky assignor leaves the leader alone when a standby comes or goes.

@@ -4,170 +4,203 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"sync/atomic"
+	"slices"
 	"time"
 
-	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"heaviside/internal/bus/internal/bulk"
+	"heaviside/internal/retry"
 )
 
 const (
 	// transactionTimeout is how long a dead producer's open transaction can
 	// hold up readers when no successor fences it.
 	transactionTimeout = 20 * time.Second
-	// commitTimeout is shorter than the client's own request time-out, so we
-	// give the producer up before librdkafka would send EndTxn a second time.
+	// commitTimeout bounds a commit, the delivery of its last records included.
 	commitTimeout = 15 * time.Second
-	// runBytes is how much is handed to the client at a time.
-	runBytes = 32 << 10
+	// closeTimeout bounds each step of aborting a transaction on Close.
+	closeTimeout = time.Second
 )
-
-// ByKey, as a partition, leaves the choice to the record's key.
-const ByKey = kafka.PartitionAny
 
 // Producer sends records in transactions. One goroutine uses it.
 //
-// After any error from Commit the outcome is in doubt. Close the producer and
+// It keeps the producer id that it starts with, sends each EndTxn once, and is
+// spent after its first error. So it never begins a transaction under an epoch
+// that a late request could still end, with or without KIP-890. See [guard].
+//
+// After an error from Commit the outcome is in doubt. Close the producer and
 // make a new one, which settles the transaction and bumps the epoch.
 type Producer struct {
-	producer *kafka.Producer
-	open     bool
-	// run gathers the records of under small bytes, which no limit on size can refuse.
-	run   *bulk.Run
-	small int
-	// cut is set when a broker connection broke. librdkafka may then have
-	// repeated a commit, whose first copy could land on a later transaction.
-	cut atomic.Bool
+	settings *franzSettings
+	protocol protocol
+	client   *kgo.Client
+	guard    *guard
+	buffer   *sendBuffer
+	txn      transactor
+	// open is set from a transaction's first record until its EndTxn is attempted.
+	open bool
+	// spent ends with the first error, which is its cause.
+	spent context.Context
+	spend context.CancelCauseFunc
 }
 
-// NewProducer fences every earlier producer with this id and ends its open transaction.
+// NewProducer fences every earlier producer with this id. When it returns,
+// their last transaction is committed or aborted on all its partitions.
 func NewProducer(ctx context.Context, cfg Config, id string) (*Producer, error) {
-	tuning := producerTuning()
-	// Commit flushes at once, so lingering only builds larger batches under load.
-	tuning["linger.ms"] = "5"
-	// Four batches in the queue keep the broker busy. More would only take memory.
-	tuning["batch.num.messages"] = "2000"
-	tuning["queue.buffering.max.messages"] = "8000"
-	tuning["transaction.timeout.ms"] = fmt.Sprint(transactionTimeout.Milliseconds())
-	p := &Producer{}
-	var err error
-	// A failed delivery fails the commit, so per-record reports are pure cost.
-	p.producer, err = newProducer(cfg, tuning, settings{"transactional.id": id}, false, func(e kafka.Error) {
-		if e.Code() == kafka.ErrTransport || e.Code() == kafka.ErrTimedOut {
-			p.cut.Store(true)
-		}
-	})
+	settings, err := cfg.franz()
 	if err != nil {
 		return nil, err
 	}
-	largest, _, _ := cfg.sizes() // newProducer has checked them
-	p.run, p.small = bulk.New(p.producer), min(largest, runBytes)
+	p := &Producer{settings: settings, guard: newGuard(), txn: transactor{id: id}}
+	p.spent, p.spend = context.WithCancelCause(context.Background())
+	p.buffer = newSendBuffer(settings.bufferBytes, func(r *kgo.Record, err error) { _ = p.fail("send to "+r.Topic, err) })
+
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	if err := p.producer.InitTransactions(ctx); err != nil {
+	step := "take over transactional id " + id
+	if p.protocol, err = negotiate(ctx, settings); err != nil {
+		return nil, p.fail(step, err)
+	}
+	p.client, err = settings.newClient(slices.Concat(settings.producer, p.protocol.options(), p.guard.options(settings.dial),
+		[]kgo.Opt{kgo.TransactionalID(id)})...)
+	if err != nil {
+		return nil, err
+	}
+	p.guard.permit(kmsg.InitProducerID, unlimited)
+	_, _, err = p.client.ProducerID(ctx)
+	p.guard.permit(kmsg.InitProducerID, 0)
+	if err != nil {
+		err = p.fail(step, err)
 		p.Close()
-		return nil, explain("take over transactional id "+id, err)
+		return nil, err
 	}
 	return p, nil
 }
 
-// Send adds a copy of r to the transaction, which it opens if need be. After
-// [ErrTooLarge] the transaction is still good. Any other error may be an earlier record's.
-func (p *Producer) Send(ctx context.Context, partition int32, r *Record) error {
-	if err := p.begin(); err != nil {
-		return err
-	}
-	if r.size() >= p.small {
-		if err := p.flush(ctx); err != nil {
-			return err
+// fail spends the producer, and returns the first error that did so.
+func (p *Producer) fail(step string, err error) error {
+	if p.spent.Err() == nil {
+		if _, answered := errors.AsType[*kerr.Error](err); !answered {
+			err = cmp.Or(context.Cause(p.guard.ctx), p.settings.withConnectionFault(err))
 		}
-		return p.explainSend(ctx, "send to "+r.Topic, produce(ctx, p.producer, r.message(partition), nil))
+		p.spend(explain(step, err))
 	}
-	if err := p.run.Add(r.Topic, partition, r.Key, r.Value, r.Headers); err != nil {
-		return explain("send to Kafka", err)
-	}
-	if p.run.Size() < runBytes {
-		return nil
-	}
-	return p.flush(ctx)
+	return context.Cause(p.spent)
 }
 
-func (p *Producer) flush(ctx context.Context) error {
-	return p.explainSend(ctx, "send to Kafka", whileFull(ctx, p.run.Flush))
+// bounded returns a context that also ends after a time-out, and when the producer is spent.
+func (p *Producer) bounded(ctx context.Context, timeout time.Duration) (context.Context, func()) {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	stop := context.AfterFunc(p.spent, cancel)
+	return ctx, func() {
+		stop()
+		cancel()
+	}
 }
 
-func (p *Producer) explainSend(ctx context.Context, step string, err error) error {
-	if err == nil {
-		return nil
+// Send adds a copy of r to the transaction, which it opens if need be. A record over the
+// client's limit gets [ErrTooLarge] and leaves the transaction good. Any other error may be an earlier record's.
+func (p *Producer) Send(ctx context.Context, partition int32, r *Record) error {
+	if p.spent.Err() != nil {
+		return context.Cause(p.spent)
 	}
-	if code(err) == kafka.ErrState {
-		// An earlier record failed. Only the commit call says why.
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), commitTimeout)
-		defer cancel()
-		err = cmp.Or(p.producer.CommitTransaction(ctx), err)
+	size := r.size()
+	if size+batchFraming > p.settings.largest {
+		return retry.Stopf("send to %s: %w (the limit is %d bytes)", r.Topic, ErrTooLarge, p.settings.largest)
 	}
-	return explain(step, err)
-}
-
-func (p *Producer) begin() error {
-	if p.open {
-		return nil
+	if !p.open {
+		if err := p.begin(ctx); err != nil {
+			return p.fail("begin a Kafka transaction", err)
+		}
 	}
-	if err := p.producer.BeginTransaction(); err != nil {
-		return explain("begin a Kafka transaction", err)
+	if !p.buffer.fits(size) {
+		if err := p.makeRoom(ctx, size); err != nil {
+			return p.fail("send to "+r.Topic, err)
+		}
 	}
-	p.open = true
-	p.cut.Store(false)
+	slab := p.buffer.current
+	p.client.Produce(context.Background(), slab.add(partition, r, size), slab.promise)
 	return nil
 }
 
-// SendOffsets makes the transaction move g's offsets too. Kafka refuses that
-// if the partitions have since gone to another member.
-func (p *Producer) SendOffsets(ctx context.Context, g *Group, offsets map[int32]int64) error {
-	if err := p.begin(); err != nil {
-		return err
-	}
-	ctx, cancel := context.WithTimeout(ctx, commitTimeout)
+func (p *Producer) makeRoom(ctx context.Context, size int) error {
+	ctx, cancel := p.bounded(ctx, p.settings.transactionTimeout)
 	defer cancel()
-	if err := p.flush(ctx); err != nil { // the records travel meanwhile
+	return p.buffer.next(ctx, size, p.client.Flush)
+}
+
+func (p *Producer) begin(ctx context.Context) (err error) {
+	ctx, cancel := p.bounded(context.WithoutCancel(ctx), requestTimeout)
+	defer cancel()
+	p.awaitMarkers(ctx, &p.txn)
+	if err := p.client.BeginTransaction(); err != nil {
 		return err
 	}
-	if err := p.producer.SendOffsetsToTransaction(ctx, g.list(offsets), g.generation); err != nil {
-		return explain("commit the offsets of group "+g.name, err)
-	}
-	return nil
+	p.txn.producerID, p.txn.epoch, err = p.client.ProducerID(ctx)
+	p.open = err == nil
+	return err
 }
 
 // Commit makes everything sent since the last commit visible, or none of it.
 // It is not cut short when ctx ends, so that a service can stop cleanly.
 func (p *Producer) Commit(ctx context.Context) error {
 	if !p.open {
-		return nil
+		return context.Cause(p.spent)
 	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), commitTimeout)
+	ctx, cancel := p.bounded(context.WithoutCancel(ctx), commitTimeout)
 	defer cancel()
 	if err := p.flush(ctx); err != nil {
 		return err
 	}
-	if err := p.producer.CommitTransaction(ctx); err != nil {
-		return explain("commit a Kafka transaction", err)
+	return p.end(ctx)
+}
+
+// flush returns nil once Kafka has acknowledged every record.
+func (p *Producer) flush(ctx context.Context) error {
+	if err := p.client.Flush(ctx); err != nil {
+		return p.fail("send to Kafka", err)
 	}
+	return context.Cause(p.spent) // every promise has run
+}
+
+func (p *Producer) end(ctx context.Context) error {
 	p.open = false
-	if p.cut.Load() {
-		return errors.New("a broker connection broke during a Kafka transaction")
+	p.guard.permit(kmsg.EndTxn, 1)
+	if err := p.client.EndTransaction(ctx, kgo.TryCommit); err != nil {
+		return p.fail("commit a Kafka transaction", err)
 	}
+	p.txn.endedAt = time.Now()
 	return nil
 }
 
-// Close aborts an open transaction, if Kafka answers soon, and releases the producer.
+// Close aborts an open transaction, if that is safe and Kafka answers soon, and releases the producer.
 func (p *Producer) Close() {
 	if p.open {
-		ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+		ctx, cancel := context.WithTimeout(p.guard.ctx, closeTimeout)
 		defer cancel()
-		_ = p.producer.AbortTransaction(ctx) // else a successor or the time-out ends it
+		_ = p.client.Flush(ctx) // what counts is whether every request was answered
 	}
-	p.run.Close()
-	p.producer.Close()
+	p.spend(errors.New("the Kafka producer is closed"))
+	p.guard.stop(nil)
+	p.client.Close()
+	// Without KIP-890 an abort keeps the epoch, so a late write could follow it and become part of a
+	// successor's transaction. A successor or the time-out aborts with a new epoch, which shuts such a write out.
+	if p.open && p.guard.allAnswered() {
+		p.abort()
+	}
+	p.open = false
+}
+
+// abort uses a client of its own, since the producer's may be in any state.
+func (p *Producer) abort() {
+	client, err := p.settings.newClient(p.protocol.options()...)
+	if err != nil {
+		return
+	}
+	defer client.Close()
+	ctx, cancel := context.WithTimeout(context.Background(), closeTimeout)
+	defer cancel()
+	_ = p.txn.end(ctx, client, false) // else a successor or the time-out ends it
 }

@@ -22,7 +22,7 @@ func (s *session[In, S]) take(ctx context.Context, assigned []int32) error {
 	// we end a dead predecessor's transaction instead of waiting for it.
 	if id := fmt.Sprintf("%s-%d", s.Group, assigned[0]); id != s.producerID {
 		s.closeProducer()
-		producer, err := bus.NewProducer(ctx, s.env.Kafka, id)
+		producer, err := bus.NewGroupProducer(ctx, s.env.Kafka, id, s.group)
 		if err != nil {
 			return err
 		}

@@ -32,7 +32,7 @@ type session[In, S any] struct {
 
 	partitions int
 	group      *bus.Group
-	producer   *bus.Producer
+	producer   *bus.GroupProducer
 	producerID string
 	tasks      map[int32]*Task[S]
 	committed  map[int32]int64
@@ -41,6 +41,9 @@ type session[In, S any] struct {
 }
 
 func (s *session[In, S]) run(ctx context.Context) error {
+	if err := s.env.Kafka.ValidateTransactional(); err != nil {
+		return err
+	}
 	if err := s.ensureTopics(ctx); err != nil {
 		return err
 	}
@@ -170,10 +173,7 @@ func (s *session[In, S]) commit(ctx context.Context, offsets map[int32]int64) er
 			return err
 		}
 	}
-	if err := s.producer.SendOffsets(ctx, s.group, offsets); err != nil {
-		return err
-	}
-	if err := s.producer.Commit(ctx); err != nil {
+	if err := s.producer.Commit(ctx, offsets); err != nil {
 		return err
 	}
 	maps.Copy(s.committed, offsets)

@@ -49,6 +49,11 @@ func newKafkaOutput(cfg *Config) (*kafkaOutput, error) {
 	if err != nil {
 		return nil, err
 	}
+	// A standby must not find out only when it takes over.
+	if err := cfg.Kafka.ValidateTransactional(); err != nil {
+		client.Close()
+		return nil, err
+	}
 	o := &kafkaOutput{cfg: cfg, client: client, id: "heaviside-tailer-" + cfg.ClientID, partitions: map[string]int{}}
 	o.header[0].Key = feed.Header
 	if cfg.Replay {

@@ -2,14 +2,13 @@ package options
 
 import (
 	"bytes"
-	"crypto/tls"
-	"crypto/x509"
-	"encoding/pem"
 	"regexp"
 	"slices"
 	"strings"
 
 	"software.sslmate.com/src/go-pkcs12"
+
+	"heaviside/internal/bus/security"
 )
 
 // A store's format is told from its content. Java does much the same: its default
@@ -58,7 +57,7 @@ func (k kafkaSettings) translateTrustStore() {
 		k.v.failf("%s: %w; check kafka.ssl.truststore.password, or give a PEM file", k.describe(location), err)
 	}
 	k.take(location)
-	k.set(location, "ssl.ca.pem", certificatesPEM(certificates))
+	k.set(location, "ssl.ca.pem", security.CertificatesPEM(certificates))
 }
 
 func (k kafkaSettings) translateKeyStore() {
@@ -74,43 +73,13 @@ func (k kafkaSettings) translateKeyStore() {
 		k.set(location, "ssl.certificate.location", path)
 		k.set(location, "ssl.key.location", path)
 	case pkcs12Store:
-		key, chain, err := openKeyStore(raw, password)
+		key, chain, err := security.OpenKeyStore(raw, password)
 		if err != nil {
 			k.v.failf("%s: %w; check kafka.ssl.keystore.password, or give a PEM file", k.describe(location), err)
 		}
 		k.set(location, "ssl.certificate.pem", chain)
 		k.set(location, "ssl.key.pem", key)
 	}
-}
-
-// openKeyStore returns a PKCS12 file's key and certificates as PEM. librdkafka
-// could open it too, but not with the ciphers that Java 8 writes.
-func openKeyStore(raw []byte, password string) (keyPEM, chainPEM string, err error) {
-	key, first, others, err := pkcs12.DecodeChain(raw, password)
-	if err != nil {
-		return "", "", err
-	}
-	der, err := x509.MarshalPKCS8PrivateKey(key)
-	if err != nil {
-		return "", "", err
-	}
-	keyPEM = string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: der}))
-	// The key's own certificate must lead, and keytool may have put an authority before it.
-	all := append([]*x509.Certificate{first}, others...)
-	for i := range all {
-		if _, err = tls.X509KeyPair([]byte(certificatesPEM(all[i:i+1])), []byte(keyPEM)); err == nil {
-			return keyPEM, certificatesPEM(slices.Concat(all[i:], all[:i])), nil
-		}
-	}
-	return "", "", err
-}
-
-func certificatesPEM(certificates []*x509.Certificate) string {
-	var bundle []byte
-	for _, c := range certificates {
-		bundle = append(bundle, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: c.Raw})...)
-	}
-	return string(bundle)
 }
 
 var pemBlock = regexp.MustCompile(`(-----BEGIN [A-Z0-9 ]+-----)([A-Za-z0-9+/=\s]+)(-----END [A-Z0-9 ]+-----)`)
