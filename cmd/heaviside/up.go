@@ -91,7 +91,10 @@ func (u *up) run(ctx context.Context, out io.Writer) (err error) {
 		if u.folder, err = local.OpenFolder(u.dataDir); err != nil {
 			return err
 		}
-		defer u.folder.Close()
+		defer func() {
+			err = u.folder.Explain(err)
+			_ = u.folder.Close()
+		}()
 	}
 	server, err := web.Listen(u.port.config)
 	if err != nil {
@@ -104,9 +107,14 @@ func (u *up) run(ctx context.Context, out io.Writer) (err error) {
 	if u.kafka.Brokers == "" {
 		embedded, err := broker.Start(u.folder.Path("kafka"), u.kafkaPort, slog.Default())
 		if err != nil {
+			u.folder.FailIfDisk(err)
 			return err
 		}
-		defer embedded.Close()
+		defer func() { u.folder.Fail(embedded.Close()) }()
+		go func() {
+			<-embedded.Done()
+			u.folder.Fail(embedded.Close())
+		}()
 		u.kafka.Brokers = embedded.Addr()
 	}
 	if u.dsn == "" {
@@ -162,7 +170,18 @@ func (u *up) serve(ctx context.Context, server *web.Server, out io.Writer) error
 			}
 		}
 	}()
-	return server.Serve(ctx, services...)
+	if u.folder == nil {
+		return server.Serve(ctx, services...)
+	}
+	served := make(chan error, 1)
+	go func() { served <- server.Serve(ctx, services...) }()
+	select {
+	case err := <-served:
+		return err
+	case <-u.folder.Failed():
+		// The services would wait for servers that have stopped. They recover from this as from a crash.
+		return u.folder.Err()
+	}
 }
 
 // welcome says what is running and what to try. It holds no password or token.

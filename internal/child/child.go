@@ -79,6 +79,14 @@ func (p *Process) Kill() {
 	<-p.done
 }
 
+// KillGroup is Kill for a child, such as a script, that has children of its own.
+func (p *Process) KillGroup() {
+	if !p.Exited() {
+		_ = syscall.Kill(-p.Pid(), syscall.SIGKILL) // the only failure is a group that has gone
+	}
+	<-p.done
+}
+
 // Stop sends SIGTERM, then SIGKILL if the child is still there after grace,
 // and returns as Wait does.
 func (p *Process) Stop(grace time.Duration) error {

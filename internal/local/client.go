@@ -39,7 +39,7 @@ func readClient(path string) client {
 
 func (c client) write(path string) error {
 	text := fmt.Sprintf("[client]\nuser=%s\nhost=127.0.0.1\nport=%d\npassword=%s\n", user, c.port, c.password)
-	return os.WriteFile(path, []byte(text), 0o600)
+	return writePrivate(path, text)
 }
 
 func (c client) config() *mysql.Config {

@@ -3,6 +3,7 @@
 package local
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -14,6 +15,9 @@ import (
 type Folder struct {
 	path string
 	lock *os.File
+	// writable ends at the first failed write, which is its cause.
+	writable context.Context
+	fail     context.CancelCauseFunc
 }
 
 // OpenFolder creates the folder if it is missing, and locks it. The lock ends
@@ -30,10 +34,14 @@ func OpenFolder(path string) (*Folder, error) {
 	if errors.Is(err, errLocked) {
 		return nil, fmt.Errorf("the data folder %s is in use by another heaviside; stop that one, or choose another folder with --data-dir", path)
 	}
+	if isDiskError(err) {
+		return nil, explain(path, err)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("open the data folder: %w; choose another with --data-dir", err)
 	}
-	return &Folder{path, held}, nil
+	writable, fail := context.WithCancelCause(context.Background())
+	return &Folder{path, held, writable, fail}, nil
 }
 
 // Path gives the absolute path of the folder, or of something in it.

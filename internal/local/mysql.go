@@ -26,6 +26,7 @@ const (
 // if it dies. No process id is ever stored, so no stranger can be signalled.
 type MySQL struct {
 	dir     string
+	folder  *Folder
 	log     *slog.Logger
 	program mysqld.Program
 	client  client
@@ -37,8 +38,10 @@ type MySQL struct {
 }
 
 // StartMySQL starts the folder's server, after making its data if this is the first time.
+// The server is killed when any write to the folder fails, since it would wait for room for ever.
 func StartMySQL(ctx context.Context, folder *Folder, log *slog.Logger) (_ *MySQL, err error) {
-	m := &MySQL{dir: folder.Path("mysql"), log: log, done: make(chan struct{})}
+	m := &MySQL{dir: folder.Path("mysql"), folder: folder, log: log, done: make(chan struct{})}
+	defer func() { folder.FailIfDisk(err) }()
 	if m.program, err = findProgram(m.path("data", "made-by")); err != nil {
 		return nil, err
 	}
@@ -78,7 +81,7 @@ func (m *MySQL) DSN() string { return m.client.dsn() }
 // ClientFile is an option file with which a command-line client reaches the server.
 func (m *MySQL) ClientFile() string { return m.path("client.cnf") }
 
-// Done is closed when the server has died and could not be started again, or was closed.
+// Done is closed when the server has died and could not be started again, was killed for a failed write, or was closed.
 func (m *MySQL) Done() <-chan struct{} { return m.done }
 
 // Close shuts the server down. If it had already died for good, the error says why.
@@ -113,9 +116,13 @@ func (m *MySQL) initialize(ctx context.Context) error {
 	}
 	m.log.Info("setting up a private server, which takes a few seconds", "server", m.program.String(), "folder", m.dir)
 	draft := m.path("draft")
-	if err := errors.Join(os.RemoveAll(draft), os.Mkdir(draft, 0o700)); err != nil {
+	if err := os.RemoveAll(draft); err != nil {
 		return err
 	}
+	if err := os.Mkdir(draft, 0o700); err != nil {
+		return err
+	}
+	defer os.RemoveAll(draft) // an unfinished one would keep the disk full
 	cmd, err := m.program.Initialize(draft, m.storageFlags()...)
 	if err != nil {
 		return err
@@ -124,11 +131,14 @@ func (m *MySQL) initialize(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	defer context.AfterFunc(ctx, process.Kill)()
+	defer context.AfterFunc(ctx, process.KillGroup)()
 	if err := process.Wait(); err != nil {
 		return m.failure("set up", err)
 	}
-	if err := os.WriteFile(filepath.Join(draft, "made-by"), []byte(m.program.String()+"\n"), 0o600); err != nil {
+	if err := m.folder.Err(); err != nil { // mariadb-install-db can succeed in spite of a failed write
+		return err
+	}
+	if err := writePrivate(filepath.Join(draft, "made-by"), m.program.String()+"\n"); err != nil {
 		return err
 	}
 	return os.Rename(draft, m.path("data"))
@@ -143,8 +153,10 @@ func (m *MySQL) configure() error {
 		}
 	}
 	m.client.port = listener.Addr().(*net.TCPAddr).Port
-	return errors.Join(listener.Close(), m.client.write(m.ClientFile()),
-		os.WriteFile(m.path("init.sql"), []byte(mysqld.AccountSQL(user, m.client.password)), 0o600))
+	if err := errors.Join(listener.Close(), m.client.write(m.ClientFile())); err != nil {
+		return err
+	}
+	return writePrivate(m.path("init.sql"), mysqld.AccountSQL(user, m.client.password))
 }
 
 // storageFlags make a smaller redo log than the 100 MB that servers come with.
@@ -166,6 +178,8 @@ func (m *MySQL) start(ctx context.Context) (*child.Process, error) {
 	)
 	if !m.program.MariaDB { // which always has GTIDs
 		flags = append(flags, "--gtid-mode=ON", "--enforce-gtid-consistency=ON")
+	} else if err := m.repairBinlog(); err != nil {
+		return nil, fmt.Errorf("check the private server's binlog: %w", err)
 	}
 	db, err := m.client.open()
 	if err != nil {
@@ -189,11 +203,14 @@ func (m *MySQL) supervise(ctx context.Context, server *child.Process) {
 	for {
 		select {
 		case <-ctx.Done():
-			if err := server.Stop(stopTimeout); err != nil {
+			if err := server.Stop(stopTimeout); err != nil && m.folder.Err() == nil {
 				m.log.Warn("the private server did not stop cleanly, and will recover at its next start", "cause", err)
 			}
 			return
 		case <-server.Done():
+		}
+		if m.folder.Err() != nil {
+			return
 		}
 		m.log.Warn("the private server ended; starting it again", "cause", server.Wait())
 		var err error
@@ -211,7 +228,9 @@ func (m *MySQL) restart(ctx context.Context) (server *child.Process, err error) 
 	ctx, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
 	for range 3 {
-		if server, err = m.start(ctx); err == nil || !retry.Sleep(ctx, time.Second) {
+		server, err = m.start(ctx)
+		m.folder.FailIfDisk(err)
+		if err == nil || m.folder.Err() != nil || !retry.Sleep(ctx, time.Second) {
 			break
 		}
 	}

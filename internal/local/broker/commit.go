@@ -1,107 +1,127 @@
 package broker
 
 import (
-	"encoding/binary"
-	"errors"
-	"io/fs"
+	"encoding/json"
+	"fmt"
 	"os"
 	"path/filepath"
 	"time"
 )
 
-// kfake serves one request at a time. To commit, it appends a marker to each
-// partition, then the transaction's offsets to groupsFile, then a line to
-// producersFile, and only then answers anyone. So if producersFile is as it was
-// when the last commit began, nobody saw that commit, and it can be taken back.
-const (
-	groupsFile    = "groups.log"
-	producersFile = "pids.log"
-	commitFile    = "last-commit"
-)
+// To commit, kfake appends a marker to each of the transaction's partitions,
+// and its offsets to groupsFile. Until all of that is synced nobody sees the
+// commit, and commitFile says where those files ended before it. So a commit
+// that a crash or a failed write interrupts can be taken back.
+const commitFile = "open-commit"
 
-// commit is the state of things just before a transaction was ended.
+// commit is the state of things just before a transaction was committed.
 type commit struct {
-	Producer, UnixMilli int64
-	Groups, Producers   fileState
+	GroupsSize int64
+	// Partitions is by folder.
+	Partitions map[string]partitionEnd
 }
 
-type fileState struct{ Size, Modified int64 }
+// partitionEnd is the last segment of a partition. It is zero if there is none.
+type partitionEnd struct{ Base, Size int64 }
 
-func stateOf(path string) (fileState, error) {
-	info, err := os.Stat(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return fileState{}, nil
+func endOf(dir string) (partitionEnd, error) {
+	bases, err := segmentBases(dir)
+	if err != nil || len(bases) == 0 {
+		return partitionEnd{}, err
 	}
-	if err != nil {
-		return fileState{}, err
-	}
-	return fileState{info.Size(), info.ModTime().UnixNano()}, nil
+	last := bases[len(bases)-1]
+	state, err := stateOf(segmentPath(dir, last, ".dat"))
+	return partitionEnd{last, state.Size}, err
 }
 
-// commitLog keeps the latest commit on disk.
+// commitLog keeps the commit that is under way on disk.
 type commitLog struct {
 	dir  string
 	file *os.File
+	open bool
 }
 
 func openCommitLog(dir string) (*commitLog, error) {
-	file, err := os.OpenFile(filepath.Join(dir, commitFile), os.O_CREATE|os.O_WRONLY|os.O_TRUNC|os.O_SYNC, 0o600)
-	return &commitLog{dir, file}, err
-}
-
-func (l *commitLog) close() error { return l.file.Close() }
-
-func (l *commitLog) begin(producer int64) (err error) {
-	c := commit{Producer: producer, UnixMilli: time.Now().UnixMilli()}
-	if c.Groups, err = stateOf(filepath.Join(l.dir, groupsFile)); err != nil {
-		return err
-	}
-	if c.Producers, err = stateOf(filepath.Join(l.dir, producersFile)); err != nil {
-		return err
-	}
-	record, err := binary.Append(nil, binary.BigEndian, c)
-	if err == nil {
-		_, err = l.file.WriteAt(record, 0) // within one sector, so whole or not at all
-	}
-	return err
-}
-
-// readTornCommit returns the commit that was under way at a crash, or nil.
-func readTornCommit(dir string) (*commit, error) {
-	record, err := os.ReadFile(filepath.Join(dir, commitFile))
-	if errors.Is(err, fs.ErrNotExist) || err == nil && len(record) == 0 {
-		return nil, nil
-	}
-	if err != nil {
+	path := filepath.Join(dir, commitFile)
+	if err := replaceFile(path, nil); err != nil {
 		return nil, err
+	}
+	file, err := os.OpenFile(path, os.O_WRONLY, 0)
+	return &commitLog{dir: dir, file: file}, err
+}
+
+func (l *commitLog) begin(partitions set) error {
+	groups, err := stateOf(filepath.Join(l.dir, groupsFile))
+	if err != nil {
+		return err
+	}
+	c := commit{groups.Size, map[string]partitionEnd{}}
+	for name := range partitions {
+		if c.Partitions[name], err = endOf(filepath.Join(l.dir, name)); err != nil {
+			return err
+		}
+	}
+	data, err := json.Marshal(c)
+	if err != nil {
+		return err
+	}
+	l.open = true
+	return l.write(appendEntry(nil, data))
+}
+
+// finish makes the commit final. Its markers and offsets must have been synced.
+func (l *commitLog) finish() error {
+	if !l.open {
+		return nil
+	}
+	l.open = false
+	return l.write(make([]byte, entryHeaderSize))
+}
+
+func (l *commitLog) write(record []byte) error {
+	if _, err := l.file.WriteAt(record, 0); err != nil {
+		return err
+	}
+	return l.file.Sync()
+}
+
+// undoOpenCommit cuts off what an unfinished commit appended, which leaves its transaction open.
+func undoOpenCommit(dir string) error {
+	path := filepath.Join(dir, commitFile)
+	record, err := readOptional(path)
+	data, _ := readEntry(record)
+	if err != nil || data == nil { // kfake does not begin before the entry is whole
+		return err
 	}
 	var c commit
-	if _, err := binary.Decode(record, binary.BigEndian, &c); err != nil {
-		return nil, err
+	if err := json.Unmarshal(data, &c); err != nil {
+		return fmt.Errorf("%s: %w", commitFile, err)
 	}
-	now, err := stateOf(filepath.Join(dir, producersFile))
-	if err != nil || now != c.Producers {
-		return nil, err
+	for name, end := range c.Partitions {
+		if err := end.restore(filepath.Join(dir, name)); err != nil {
+			return err
+		}
 	}
-	return &c, nil
-}
-
-// undo takes the torn commit's marker off p, and its offsets off the groups.
-// A request that kfake refused looks torn too, but has left no marker.
-func (c *commit) undo(dir string, p *partition) error {
-	if c == nil || len(p.segments) == 0 {
-		return nil
-	}
-	s := p.segments[len(p.segments)-1]
-	n := len(s.batches) - 1
-	if n < 0 || !s.batches[n].isCommit() || s.batches[n].ProducerID != c.Producer || s.batches[n].MaxTimestamp < c.UnixMilli {
-		return nil
-	}
-	s.batches, s.changed = s.batches[:n], true
-	if err := os.Truncate(filepath.Join(dir, groupsFile), c.Groups.Size); !errors.Is(err, fs.ErrNotExist) {
+	if err := shorten(filepath.Join(dir, groupsFile), c.GroupsSize); err != nil {
 		return err
 	}
-	return nil
+	return remove(path)
+}
+
+func (end partitionEnd) restore(dir string) error {
+	bases, err := segmentBases(dir)
+	for _, base := range bases {
+		switch {
+		case base == end.Base:
+			err = shorten(segmentPath(dir, base, ".dat"), end.Size)
+		case base > end.Base:
+			err = shorten(segmentPath(dir, base, ".dat"), 0)
+		}
+		if err != nil {
+			break
+		}
+	}
+	return err
 }
 
 // abortOpenTransactions gives every transaction without a marker an abort

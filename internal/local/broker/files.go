@@ -1,7 +1,6 @@
 package broker
 
 import (
-	"cmp"
 	"encoding/binary"
 	"encoding/json"
 	"errors"
@@ -19,16 +18,22 @@ import (
 const (
 	formatVersion  = 1
 	indexEntrySize = 15
+
+	metaFile      = "meta.json"
+	topicsFile    = "topics.json"
+	producersFile = "pids.log"
+	partitionsDir = "partitions"
 )
 
 type topic struct {
 	Name       string
+	ID         []byte
 	Partitions int
 	Configs    map[string]string
 }
 
 func readTopics(dir string) ([]topic, error) {
-	text, err := os.ReadFile(filepath.Join(dir, "topics.json"))
+	text, err := os.ReadFile(filepath.Join(dir, topicsFile))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
@@ -59,20 +64,42 @@ type partition struct {
 type segment struct {
 	base    int64
 	batches []*batch
-	changed bool
+	// changed and staleIndex tell which of the two files must be written again.
+	changed, staleIndex bool
 }
 
-func readPartition(dir, topic string, index int) (*partition, error) {
-	p := &partition{dir: filepath.Join(dir, "partitions", fmt.Sprintf("%s-%d", url.PathEscape(topic), index))}
-	entries, err := os.ReadDir(p.dir)
+// partitionDir is a partition's folder, relative to the broker's.
+func partitionDir(topic string, index int32) string {
+	return filepath.Join(partitionsDir, fmt.Sprintf("%s-%d", url.PathEscape(topic), index))
+}
+
+// segmentBases lists the base offsets in a partition's folder, lowest first.
+func segmentBases(dir string) ([]int64, error) {
+	entries, err := os.ReadDir(dir)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
+	var bases []int64
 	for _, entry := range entries {
-		base, err := strconv.ParseInt(strings.TrimSuffix(entry.Name(), ".dat"), 10, 64)
-		if err != nil {
-			continue
+		if base, err := strconv.ParseInt(strings.TrimSuffix(entry.Name(), ".dat"), 10, 64); err == nil {
+			bases = append(bases, base)
 		}
+	}
+	slices.Sort(bases)
+	return bases, nil
+}
+
+func segmentPath(dir string, base int64, extension string) string {
+	return filepath.Join(dir, strconv.FormatInt(base, 10)+extension)
+}
+
+func readPartition(dir, topic string, index int) (*partition, error) {
+	p := &partition{dir: filepath.Join(dir, partitionDir(topic, int32(index)))}
+	bases, err := segmentBases(p.dir)
+	if err != nil {
+		return nil, err
+	}
+	for _, base := range bases {
 		s := &segment{base: base}
 		data, err := os.ReadFile(p.path(s, ".dat"))
 		if err != nil {
@@ -81,20 +108,34 @@ func readPartition(dir, topic string, index int) (*partition, error) {
 		for b, rest := readBatch(data); b != nil; b, rest = readBatch(data) {
 			s.batches, data = append(s.batches, b), rest
 		}
-		index, err := stateOf(p.path(s, ".idx"))
+		index, err := readOptional(p.path(s, ".idx"))
 		if err != nil {
 			return nil, err
 		}
-		// A crash can cut a batch short, or come between a batch and its entry.
-		s.changed = len(data) > 0 || len(s.batches) == 0 || index.Size != int64(len(s.batches)*indexEntrySize)
+		// A crash or a full disk can cut a batch short.
+		s.changed = len(data) > 0 || len(s.batches) == 0
+		s.staleIndex = !s.matches(index)
 		p.segments = append(p.segments, s)
 	}
-	slices.SortFunc(p.segments, func(a, b *segment) int { return cmp.Compare(a.base, b.base) })
 	return p, nil
 }
 
+// matches reports whether index describes the batches. An index is not synced, so any part of it can be lost.
+func (s *segment) matches(index []byte) bool {
+	if len(index) != len(s.batches)*indexEntrySize {
+		return false
+	}
+	for i, b := range s.batches {
+		entry := index[i*indexEntrySize:][:indexEntrySize]
+		if entry[0] != formatVersion || entry[1] != indexChecksum(entry) || (entry[indexEntrySize-1] == 1) != b.inTransaction() {
+			return false
+		}
+	}
+	return true
+}
+
 func (p *partition) path(s *segment, extension string) string {
-	return filepath.Join(p.dir, fmt.Sprint(s.base, extension))
+	return segmentPath(p.dir, s.base, extension)
 }
 
 // batches yields every batch, oldest first.
@@ -111,33 +152,43 @@ func (p *partition) batches(yield func(*batch) bool) {
 // save goes from old to new, so that no marker is dropped before its records are.
 func (p *partition) save() error {
 	// Without its summary of the partition, kfake reads the batches themselves.
-	if err := os.RemoveAll(filepath.Join(p.dir, "snapshot.json")); err != nil {
+	if err := remove(filepath.Join(p.dir, "snapshot.json")); err != nil {
 		return err
 	}
-	for _, s := range p.segments {
-		if s.changed {
-			if err := p.saveSegment(s); err != nil {
-				return err
-			}
+	for i, s := range p.segments {
+		if err := p.saveSegment(s); err != nil {
+			return err
+		}
+		// A run that was killed may have left batches that it had not synced.
+		if i == len(p.segments)-1 && !s.changed {
+			return syncPath(p.path(s, ".dat"))
 		}
 	}
 	return nil
 }
 
 func (p *partition) saveSegment(s *segment) error {
-	// The index goes first and comes back last: a missing one is made again, a stale one is not noticed.
-	if err := os.RemoveAll(p.path(s, ".idx")); err != nil {
+	if !s.changed && !s.staleIndex {
+		return nil
+	}
+	// The index goes first and comes back last, so that it never describes other batches.
+	if err := remove(p.path(s, ".idx")); err != nil {
 		return err
 	}
 	if len(s.batches) == 0 {
-		return os.Remove(p.path(s, ".dat"))
+		return remove(p.path(s, ".dat"))
 	}
 	var data, index []byte
-	for _, b := range s.batches {
-		data, index = b.AppendTo(data), append(index, indexEntry(b)...)
+	if s.changed {
+		for _, b := range s.batches {
+			data = b.AppendTo(data)
+		}
+		if err := replaceFile(p.path(s, ".dat"), data); err != nil {
+			return err
+		}
 	}
-	if err := replaceFile(p.path(s, ".dat"), data); err != nil {
-		return err
+	for _, b := range s.batches {
+		index = append(index, indexEntry(b)...)
 	}
 	return replaceFile(p.path(s, ".idx"), index)
 }
@@ -149,18 +200,8 @@ func indexEntry(b *batch) []byte {
 	if b.inTransaction() {
 		entry[indexEntrySize-1] = 1
 	}
-	entry[0], entry[1] = formatVersion, byte(crc32.Checksum(entry[2:], castagnoli))
+	entry[0], entry[1] = formatVersion, indexChecksum(entry)
 	return entry
 }
 
-func replaceFile(path string, data []byte) error {
-	f, err := os.Create(path + ".tmp")
-	if err != nil {
-		return err
-	}
-	_, err = f.Write(data)
-	if err := errors.Join(err, f.Sync(), f.Close()); err != nil {
-		return err
-	}
-	return os.Rename(f.Name(), path)
-}
+func indexChecksum(entry []byte) byte { return byte(crc32.Checksum(entry[2:], castagnoli)) }
