@@ -50,7 +50,8 @@ func (s *session[In, S]) take(ctx context.Context, assigned []int32) error {
 	return s.group.Start(from)
 }
 
-// startTasks runs the Start hook, and commits what it and OnGap have done.
+// startTasks runs the Start hook, and commits what it and OnGap have done. That includes an offset
+// that a gap has moved: after a truncation the old one is too high, and would hide the records below it.
 func (s *session[In, S]) startTasks(ctx context.Context, from map[int32]int64) error {
 	worked := map[int32]int64{}
 	for p, task := range s.tasks {
@@ -59,7 +60,7 @@ func (s *session[In, S]) startTasks(ctx context.Context, from map[int32]int64) e
 				return err
 			}
 		}
-		if len(task.out) > 0 || len(task.dirty) > 0 {
+		if len(task.out) > 0 || len(task.dirty) > 0 || from[p] != s.committed[p] {
 			worked[p] = max(from[p], 0)
 		}
 	}
