@@ -21,9 +21,9 @@ type Client struct {
 	// fails for good under a Kafka user that may write to no topic, as a reader's is.
 	handle *kafka.Producer
 	admin  *kafka.AdminClient
-	// sender returns producer, which it starts on first use.
-	sender   func() (*kafka.Producer, error)
-	producer *kafka.Producer
+	// sender is started on first use, and again after a fatal error.
+	sender   *sender
+	senderMu sync.Mutex
 	// trouble is the latest connection fault. A failed call only says "timed out".
 	trouble atomic.Pointer[fault]
 
@@ -37,28 +37,25 @@ type fault struct {
 	at  time.Time
 }
 
-// producerTuning holds what plain and transactional producers share.
-func producerTuning() settings {
-	return settings{
+// connect starts a producer, and keeps its connection faults in trouble.
+func (c *Client) connect(required settings) (*kafka.Producer, error) {
+	conf, err := c.cfg.build(settings{
 		"compression.type": "lz4",
 		// Java's partitioner, so that a key lands where other clients put it.
-		"partitioner": "murmur2_random",
-	}
-}
-
-// newProducer starts a producer and hands its connection faults to report.
-func newProducer(cfg Config, tuning, required settings, reports bool, report func(kafka.Error)) (*kafka.Producer, error) {
-	conf, err := cfg.build(tuning, required)
+		"partitioner":        "murmur2_random",
+		"linger.ms":          "0",
+		"socket.timeout.ms":  fmt.Sprint(requestTimeout.Milliseconds()),
+		"message.timeout.ms": fmt.Sprint(requestTimeout.Milliseconds()),
+	}, required)
 	if err != nil {
 		return nil, err
 	}
-	if (*conf)[largestSetting], (*conf)[queueSetting], err = cfg.sizes(); err != nil {
+	if (*conf)[largestSetting], (*conf)[queueSetting], err = c.cfg.sizes(); err != nil {
 		return nil, err
 	}
 	// The two channels default to a million slots each, 24 MB in all.
 	(*conf)["go.events.channel.size"] = 64
 	(*conf)["go.produce.channel.size"] = 1
-	(*conf)["go.delivery.reports"] = reports
 	(*conf)["go.delivery.report.fields"] = "none"
 	p, err := kafka.NewProducer(conf)
 	if err != nil {
@@ -66,8 +63,8 @@ func newProducer(cfg Config, tuning, required settings, reports bool, report fun
 	}
 	go func() {
 		for event := range p.Events() {
-			if e, ok := event.(kafka.Error); ok && e.Code() != kafka.ErrAllBrokersDown {
-				report(e)
+			if e, ok := event.(kafka.Error); ok && e.Code() != kafka.ErrAllBrokersDown && !e.IsFatal() {
+				c.trouble.Store(&fault{e, time.Now()})
 			}
 		}
 	}()
@@ -77,10 +74,6 @@ func newProducer(cfg Config, tuning, required settings, reports bool, report fun
 // NewClient checks the settings and returns at once; it connects on first use.
 func NewClient(cfg Config) (*Client, error) {
 	c := &Client{cfg: cfg, askers: map[string]*Consumer{}}
-	c.sender = sync.OnceValues(func() (_ *kafka.Producer, err error) {
-		c.producer, err = c.connect(settings{"enable.idempotence": "true"})
-		return c.producer, err
-	})
 	var err error
 	if c.handle, err = c.connect(nil); err != nil {
 		return nil, err
@@ -92,14 +85,6 @@ func NewClient(cfg Config) (*Client, error) {
 	return c, nil
 }
 
-func (c *Client) connect(required settings) (*kafka.Producer, error) {
-	tuning := producerTuning()
-	tuning["linger.ms"] = "0"
-	tuning["socket.timeout.ms"] = fmt.Sprint(requestTimeout.Milliseconds())
-	tuning["message.timeout.ms"] = fmt.Sprint(requestTimeout.Milliseconds())
-	return newProducer(c.cfg, tuning, required, true, func(e kafka.Error) { c.trouble.Store(&fault{e, time.Now()}) })
-}
-
 // Close releases the client. No other call may be running.
 func (c *Client) Close() {
 	for _, asker := range c.askers {
@@ -107,8 +92,8 @@ func (c *Client) Close() {
 	}
 	c.admin.Close()
 	c.handle.Close()
-	if c.producer != nil {
-		c.producer.Close()
+	if c.sender != nil {
+		c.sender.Close()
 	}
 }
 
@@ -161,54 +146,5 @@ func refusal(cause string) string {
 		return "the broker's certificate is refused; it must be in date, signed by the authority in ssl.ca.location, and name the host that was dialled"
 	default:
 		return ""
-	}
-}
-
-// Send returns once Kafka has acknowledged every record. Each is partitioned by its key.
-func (c *Client) Send(ctx context.Context, records ...Record) error {
-	producer, err := c.sender()
-	if err != nil {
-		return err
-	}
-	reports := make(chan kafka.Event, len(records))
-	for i := range records {
-		if err := produce(ctx, producer, records[i].message(kafka.PartitionAny), reports); err != nil {
-			return c.explain("send to "+records[i].Topic, err)
-		}
-	}
-	for range records {
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case event := <-reports:
-			if m, ok := event.(*kafka.Message); ok && m.TopicPartition.Error != nil {
-				return c.explain("send to "+*m.TopicPartition.Topic, m.TopicPartition.Error)
-			}
-		}
-	}
-	return nil
-}
-
-func (r *Record) message(partition int32) *kafka.Message {
-	return &kafka.Message{
-		TopicPartition: kafka.TopicPartition{Topic: &r.Topic, Partition: partition},
-		Key:            r.Key, Value: r.Value, Headers: r.Headers,
-	}
-}
-
-// produce queues a copy of m, waiting while the queue is full.
-func produce(ctx context.Context, p *kafka.Producer, m *kafka.Message, reports chan kafka.Event) error {
-	return whileFull(ctx, func() error { return p.Produce(m, reports) })
-}
-
-// whileFull calls send again for as long as it finds the producer's queue full.
-func whileFull(ctx context.Context, send func() error) error {
-	for {
-		if err := send(); err == nil || code(err) != kafka.ErrQueueFull {
-			return err
-		}
-		if !retry.Sleep(ctx, time.Millisecond) {
-			return ctx.Err()
-		}
 	}
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"time"
 
 	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
@@ -22,7 +21,7 @@ type Topic struct {
 	Partitions int
 	// Compacted topics keep each key's latest record for ever.
 	Compacted bool
-	// Settings apply when the topic is created.
+	// Settings apply when the topic is created, as far as the broker allows them.
 	Settings map[string]string
 	// Rights, when set, are checked at once, so that a missing ACL does not wait for the first record.
 	Rights []Right
@@ -46,9 +45,11 @@ func (c *Client) EnsureTopic(ctx context.Context, t Topic) (TopicInfo, error) {
 		return TopicInfo{}, err
 	}
 	// A caller that makes topics is likely to send, and a producer takes a while to get its id.
-	if _, err := c.sender(); err != nil {
+	sender, err := c.useSender()
+	if err != nil {
 		return TopicInfo{}, err
 	}
+	sender.users.Done()
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	if err := c.require(ctx, t); err != nil {
@@ -92,35 +93,6 @@ func (c *Client) CheckTopic(ctx context.Context, t Topic, info TopicInfo) error 
 			t.Name, policy, c.cfg.Brokers)
 	}
 	return nil
-}
-
-func (c *Client) create(ctx context.Context, t Topic) error {
-	spec := kafka.TopicSpecification{Topic: t.Name, NumPartitions: -1, ReplicationFactor: c.cfg.Replication, Config: settings{}}
-	if c.cfg.Partitions > 0 {
-		spec.NumPartitions = c.cfg.Partitions
-	}
-	if t.Partitions > 0 {
-		spec.NumPartitions = t.Partitions
-	}
-	if t.Compacted {
-		spec.Config["cleanup.policy"] = "compact"
-		// Only closed segments are compacted, and readers scan the open one at each start.
-		spec.Config["segment.bytes"] = "16777216"
-	}
-	maps.Copy(spec.Config, t.Settings)
-	results, err := c.admin.CreateTopics(ctx, []kafka.TopicSpecification{spec})
-	if err == nil {
-		err = results[0].Error
-		switch results[0].Error.Code() {
-		case kafka.ErrNoError, kafka.ErrTopicAlreadyExists:
-			return nil
-		case kafka.ErrTopicAuthorizationFailed:
-			return retry.Stopf("topic %s does not exist, and this Kafka user lacks Create on it; create it, or: %s",
-				t.Name, c.cfg.GrantCommand("--topic "+t.Name, "Create"))
-		default:
-		}
-	}
-	return c.explain("create topic "+t.Name, err)
 }
 
 // Describe returns what the cluster says of a topic, or [ErrNoTopic].
