@@ -77,7 +77,7 @@ var noted sync.Map
 
 func noteUnused(name string) {
 	if _, done := noted.LoadOrStore(name, true); !done {
-		slog.Info("a Kafka setting has no meaning for the transactional producer; it applies to the other clients only", "setting", name)
+		slog.Info("a Kafka setting has no meaning for the transactional producer, which goes without it", "setting", name)
 	}
 }
 

@@ -24,6 +24,9 @@ func (e *exam) checkKafka(ctx context.Context, server *binlog.Server) {
 	var err error
 	if e.client, err = bus.NewClient(e.Kafka); err == nil {
 		defer e.client.Close()
+		err = e.Kafka.ValidateTransactional()
+	}
+	if err == nil {
 		err = e.client.Ping(ctx)
 	}
 	if err != nil {

@@ -63,15 +63,21 @@ func newKafkaOutput(cfg *Config) (*kafkaOutput, error) {
 }
 
 func (o *kafkaOutput) peek(ctx context.Context) (records, error) {
+	if err := o.ensurePositions(ctx); err != nil {
+		return nil, err
+	}
+	return o.load(ctx, bus.NewUncommittedConsumer)
+}
+
+// ensurePositions creates the position topic, at the first start or after it was deleted.
+func (o *kafkaOutput) ensurePositions(ctx context.Context) error {
 	positions := feed.Positions(o.cfg.PositionTopic)
 	positions.Rights = []bus.Right{bus.Read, bus.DescribeConfigs}
 	if !o.cfg.Replay {
 		positions.Rights = append(positions.Rights, bus.Write)
 	}
-	if _, err := o.client.EnsureTopic(ctx, positions); err != nil {
-		return nil, err
-	}
-	return o.load(ctx, bus.NewUncommittedConsumer)
+	_, err := o.client.EnsureTopic(ctx, positions)
+	return err
 }
 
 // StoredPosition returns the position that a client id has in an existing
@@ -120,6 +126,10 @@ func (o *kafkaOutput) lead(ctx context.Context, standby func()) (_ context.Conte
 		return o.term, nil
 	}
 	if o.lease == nil {
+		// The election is held on that topic.
+		if err := o.ensurePositions(ctx); err != nil {
+			return nil, err
+		}
 		if o.lease, err = bus.NewLease(o.cfg.Kafka, o.id, o.cfg.PositionTopic); err != nil {
 			return nil, err
 		}
@@ -188,7 +198,7 @@ func (o *kafkaOutput) open(ctx context.Context) (_ records, err error) {
 // producer the main one's size limit, so that a row which is too large is found before it is sent.
 func (o *kafkaOutput) prepareTopics(ctx context.Context) (bus.Config, error) {
 	cfg, main := o.cfg.Kafka, o.cfg.Output.Topic
-	if err := o.client.Ping(ctx); err != nil {
+	if err := o.ensurePositions(ctx); err != nil {
 		return cfg, err
 	}
 	for _, topic := range o.fixedTopics() {

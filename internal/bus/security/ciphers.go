@@ -8,6 +8,10 @@ import (
 	"strings"
 )
 
+// OnlyTLS13, as ssl.cipher.suites, rules out TLS 1.2. librdkafka has no setting for
+// the version, but it cannot use this suite, which needs a pre-shared key.
+const OnlyTLS13 = "PSK-AES256-GCM-SHA384"
+
 // suites gives each TLS 1.2 suite that Go has its name in OpenSSL, and the keywords that select it there.
 // As in OpenSSL, ssl.cipher.suites does not bear on TLS 1.3.
 var suites = []struct {

@@ -55,6 +55,10 @@ var translated = strings.Fields(`security.protocol
 
 // Covers reports whether a setting bears on security, so that [Load] honours or refuses it.
 func Covers(name string) bool {
+	// These are for a mechanism that is refused, and for Windows.
+	if strings.HasPrefix(name, "sasl.kerberos.") || name == "ssl.ca.certificate.stores" {
+		return false
+	}
 	prefixes := []string{"security.", "ssl.", "ssl_", "sasl.", "https.", "enable.ssl.", "enable.sasl.", "plugin."}
 	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
 }

@@ -33,7 +33,9 @@ func loadTLS(s Settings) (_ func(host string) *tls.Config, err error) {
 		}
 	}
 	base := &tls.Config{MinVersion: tls.VersionTLS12, InsecureSkipVerify: true} //nolint:gosec // the verifier does it
-	if base.CipherSuites, err = cipherSuites(s["ssl.cipher.suites"]); err != nil {
+	if s["ssl.cipher.suites"] == OnlyTLS13 {
+		base.MinVersion = tls.VersionTLS13
+	} else if base.CipherSuites, err = cipherSuites(s["ssl.cipher.suites"]); err != nil {
 		return nil, err
 	}
 	if base.CurvePreferences, err = curves(s["ssl.curves.list"]); err != nil {

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"heaviside/internal/bus/security"
 )
 
 // kafkaSettings turns the kafka.* options, which Maxwell gives to the Java client,
@@ -80,6 +82,7 @@ func (v *values) kafka() (brokers string, settings map[string]string) {
 		k.rename(name, synonyms[name])
 	}
 	k.refuse()
+	k.translateProtocols()
 	k.drop()
 	k.translateSizes()
 	k.translateJAAS()
@@ -146,6 +149,15 @@ func (k kafkaSettings) drop() {
 	}
 }
 
+// translateProtocols honours a demand for TLS 1.3, which neither client would otherwise insist on.
+func (k kafkaSettings) translateProtocols() {
+	const name = "ssl.enabled.protocols"
+	if strings.EqualFold(k.settings[name], "TLSv1.3") && strings.HasSuffix(strings.ToUpper(k.settings["security.protocol"]), "SSL") {
+		k.take(name)
+		k.settings["ssl.cipher.suites"] = security.OnlyTLS13
+	}
+}
+
 func (k kafkaSettings) translateSizes() {
 	const (
 		largestMessage = 1_000_000_000 // librdkafka's limits
@@ -207,8 +219,8 @@ func (k kafkaSettings) translateJAAS() {
 	plain, scram := strings.HasSuffix(entry[1], ".PlainLoginModule"), strings.HasSuffix(entry[1], ".ScramLoginModule")
 	switch {
 	case !plain && !scram, strings.EqualFold(fields["tokenauth"], "true"):
-		k.v.failf("%s is translated only for a PLAIN or SCRAM password; for Kerberos or OAuth set librdkafka's "+
-			"kafka.sasl.kerberos.* or kafka.sasl.oauthbearer.* in its place", k.describe(name))
+		k.v.failf("%s is translated only for a PLAIN or SCRAM password; for OAuth set kafka.sasl.oauthbearer.method=oidc and "+
+			"librdkafka's other kafka.sasl.oauthbearer.* in its place. Kerberos is not supported", k.describe(name))
 	case fields["username"] == "" || fields["password"] == "":
 		k.v.failf("%s needs a username and a password", k.describe(name))
 	case k.settings["sasl.mechanism"] == "":
