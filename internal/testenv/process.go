@@ -22,12 +22,18 @@ var binary = sync.OnceValues(func() (string, error) {
 		return "", err
 	}
 	path := filepath.Join(dir, "heaviside")
-	build := exec.Command("go", "build", fmt.Sprint("-race=", race), "-buildvcs=false", "-ldflags=-w", "-o", path, "heaviside/cmd/heaviside")
-	if out, err := build.CombinedOutput(); err != nil {
-		return "", fmt.Errorf("build heaviside: %w\n%s", err, out)
-	}
-	return path, nil
+	return path, build("", path)
 })
+
+// build compiles the module in the folder source as this test was compiled, so that the two share a build cache.
+func build(source, output string) error {
+	cmd := exec.Command("go", "build", fmt.Sprint("-race=", race), "-buildvcs=false", "-ldflags=-w", "-o", output, "heaviside/cmd/heaviside")
+	cmd.Dir = source
+	if out, err := cmd.CombinedOutput(); err != nil {
+		return fmt.Errorf("build heaviside: %w\n%s", err, out)
+	}
+	return nil
+}
 
 // Process is a run of the heaviside binary.
 type Process struct {
@@ -49,6 +55,10 @@ func Command(t testing.TB, args ...string) *exec.Cmd {
 	t.Helper()
 	path, err := binary()
 	must(t, err)
+	return command(path, args)
+}
+
+func command(path string, args []string) *exec.Cmd {
 	cmd := exec.Command(path, args...)
 	cmd.Env = append(os.Environ(), "GORACE=atexit_sleep_ms=0")
 	return cmd
