@@ -104,7 +104,9 @@ func (d *describer) readColumns(ctx context.Context) error {
 	}
 	return d.eachInScope(ctx, query, "ORDER BY ORDINAL_POSITION", dest, func() {
 		if t := d.tables[table]; t != nil {
-			t.Columns = append(t.Columns, def.column())
+			column := def.column()
+			column.RowEnd = generated.String == "ROW END"
+			t.Columns = append(t.Columns, column)
 			if generated.String == "ROW START" {
 				d.implicitPeriod = slices.DeleteFunc(d.implicitPeriod, func(other *Table) bool { return other == t })
 			}
@@ -131,7 +133,7 @@ func (d *describer) readKeys(ctx context.Context) error {
 func (d *describer) addPeriods(context.Context) error {
 	for _, t := range d.implicitPeriod {
 		for _, name := range []string{"row_start", "row_end"} {
-			t.Columns = append(t.Columns, Column{Name: name, Type: typeTimestamp, Meta: maxFraction, SQLType: "timestamp"})
+			t.Columns = append(t.Columns, Column{Name: name, Type: typeTimestamp, Meta: maxFraction, SQLType: "timestamp", RowEnd: name == "row_end"})
 		}
 		if len(t.PrimaryKey) > 0 {
 			t.PrimaryKey = append(t.PrimaryKey, len(t.Columns)-1)

@@ -67,7 +67,7 @@ const (
 	// The product has every digit, where a FLOAT is printed with six and a
 	// DOUBLE(m,d) with d decimals. MariaDB prints -0 with its sign only from a
 	// string, and MySQL would round the product if it had to make it one.
-	floatExpression = "IF(@ = 0 AND ATAN2(@, -1) < 0, /*M! '-0' */ /*!80000 -0e0 */, @ * 1e0)"
+	floatExpression = "IF(@ = 0 AND ATAN2(@, -1) < 0, /*M! '-0' */ /*!50700 -0e0 */, @ * 1e0)"
 	// The number orders an ENUM or SET, and tells index 0 from an empty label.
 	labelledExpression = "CONCAT(CAST(@ AS UNSIGNED), ':', CAST(@ AS BINARY))"
 )

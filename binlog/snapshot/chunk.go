@@ -1,10 +1,6 @@
 package snapshot
 
 import (
-	"context"
-	"database/sql"
-	"fmt"
-
 	"heaviside/binlog"
 	"heaviside/binlog/row"
 )
@@ -12,20 +8,25 @@ import (
 // Chunk is a run of a table's rows.
 type Chunk struct {
 	Table *row.Table
-	// At is the chunk's place in the binlog.
+	// At is the point in the binlog at which to send the chunk. The rows have every change before it.
 	At binlog.Point
 	// Next is where the next chunk starts, unless this is the Last.
 	Next Cursor
 	Last bool
 
-	reader *Reader
-	shape  *shape
+	shape *shape
+	count int
 	// data holds the cells end to end. ends has each one's end, complemented for NULL.
 	data []byte
 	ends []int
 }
 
+func (c *Chunk) reset(s *shape) {
+	*c = Chunk{Table: s.table, shape: s, data: c.data[:0], ends: c.ends[:0]}
+}
+
 func (c *Chunk) add(cells [][]byte) {
+	c.count++
 	for _, cell := range cells {
 		c.data = append(c.data, cell...)
 		if cell == nil {
@@ -56,82 +57,25 @@ func (c *Chunk) row(n int, cells [][]byte) [][]byte {
 
 func (c *Chunk) full() bool { return len(c.data)+len(c.ends) >= maxChunkBytes }
 
-// Each calls use with every row, which is valid during the call.
-//
-// A table with no primary key is one chunk, whose rows come from one consistent
-// read that is made now and handed over in pages. pause is called before each
-// wait for the server, which may be long.
-func (c *Chunk) Each(ctx context.Context, use func(*row.Image) error, pause func() error) error {
-	if len(c.Table.Columns) == 0 {
-		return nil
+// end marks the chunk as the one that has the table's last rows. If those may be as new as
+// a later point, an empty chunk follows there, so that the snapshot ends on a state that the table had.
+func (c *Chunk) end(newest binlog.Point) {
+	if newest.Compare(c.At) > 0 {
+		c.Next.endsAt = &newest
+	} else {
+		c.Last = true
 	}
-	if c.Next.Key == nil {
-		if err := c.stream(ctx, use, pause); err != nil {
-			return fmt.Errorf("snapshot %s: %w", c.reader.request.TableName, err)
-		}
-	}
-	return c.eachHeld(use)
 }
 
-func (c *Chunk) eachHeld(use func(*row.Image) error) error {
+// Each calls use with every row, which is valid during the call.
+func (c *Chunk) Each(use func(*row.Image) error) error {
 	var image row.Image
 	cells := make([][]byte, len(c.Table.Columns))
-	for n := range len(c.ends) / len(cells) {
+	for n := range c.count {
 		c.shape.decoder.Read(&image, c.row(n, cells))
 		if err := use(&image); err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-// stream hands over all but the last page of a table with no key.
-func (c *Chunk) stream(ctx context.Context, use func(*row.Image) error, pause func() error) error {
-	if err := pause(); err != nil {
-		return err
-	}
-	conn, err := c.reader.connect(ctx)
-	if err != nil {
-		return err
-	}
-	defer conn.Close()
-	// This read locks no rows, so the server can wait for a slow broker.
-	if _, err := conn.ExecContext(ctx, "SET SESSION net_write_timeout = 600"); err != nil {
-		return err
-	}
-	return scan(ctx, conn, c.reader.wholeQuery(), func(cells [][]byte) error {
-		if c.add(cells); !c.full() {
-			return nil
-		}
-		if err := c.eachHeld(use); err != nil {
-			return err
-		}
-		c.data, c.ends = c.data[:0], c.ends[:0]
-		return pause()
-	})
-}
-
-func scan(ctx context.Context, q binlog.Querier, query string, use func([][]byte) error) error {
-	rows, err := q.QueryContext(ctx, query)
-	if err != nil {
-		return err
-	}
-	defer rows.Close()
-	names, err := rows.Columns()
-	if err != nil {
-		return err
-	}
-	cells, into := make([][]byte, len(names)), make([]any, len(names))
-	for i := range cells {
-		into[i] = (*sql.RawBytes)(&cells[i])
-	}
-	for rows.Next() {
-		if err := rows.Scan(into...); err != nil {
-			return err
-		}
-		if err := use(cells); err != nil {
-			return err
-		}
-	}
-	return rows.Err()
 }

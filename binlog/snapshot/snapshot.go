@@ -1,14 +1,13 @@
-// Package snapshot reads a table in chunks that fit exactly into a binlog stream.
+// Package snapshot reads a table in chunks that fit into a binlog stream.
 //
-// A chunk is read under shared row locks, and the end of the binlog is looked
-// up before they are released. A writer keeps its own locks until its change is
-// in the binlog, so the chunk is the state of those rows at that very place.
-// Pause the stream while you read a chunk, and send the chunk when the stream
-// has reached its place: then it neither misses an older change nor overwrites
-// a newer one. That needs no GTIDs, no table lock and no privilege but SELECT.
+// Each chunk names a point in the binlog. Pause the stream while you read a
+// chunk, and send the chunk when the stream has reached its point: then it
+// neither misses an older change nor overwrites a newer one. That needs no
+// GTIDs, no table lock and no privilege but SELECT.
 //
-// The read does not wait for a lock while it holds others, so it cannot make a
-// writer the victim of a deadlock. It asks for fewer rows instead.
+// A table is read in one of two ways. A walk follows the primary index, and can
+// resume at a stored [Cursor]. It is used only where the index is known to serve
+// the query. Any other table gets a full scan, which relies on no order.
 package snapshot
 
 import (
@@ -16,7 +15,6 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
-	"slices"
 
 	gomysql "github.com/go-mysql-org/go-mysql/mysql"
 
@@ -31,15 +29,22 @@ const (
 	maxChunkBytes  = 2 << 20
 )
 
-// session makes the server drop our locks soon if this process freezes, and lifts its limit on a query's time.
-const session = "SET SESSION wait_timeout = 10, net_write_timeout = 10, innodb_lock_wait_timeout = 1, lock_wait_timeout = 1" +
-	" /*!80000 , max_execution_time = 0 */ /*M! , max_statement_time = 0 */"
+// NoTimeLimit is the statement that lifts the server's limit on the time of a session's queries.
+const NoTimeLimit = "SET SESSION sql_big_selects = 1 /*!50708 , max_execution_time = 0 */ /*M! , max_statement_time = 0 */"
+
+// session makes the server drop our locks soon if this process freezes, send rows
+// as it reads them, and give the current rows of a system-versioned table.
+const session = NoTimeLimit + ", wait_timeout = 10, net_write_timeout = 10, innodb_lock_wait_timeout = 1, lock_wait_timeout = 1" +
+	", sql_buffer_result = 0 /*M!100304 , system_versioning_asof = DEFAULT */"
 
 var (
-	// ErrBusy means that the next rows are locked. Read again later.
-	ErrBusy = errors.New("the rows are locked")
-	// ErrKeyChanged means that the cursor is for another primary key. Start again.
-	ErrKeyChanged = errors.New("the table's primary key has changed")
+	// ErrBusy means that the next rows are locked, or that a commit is slow to finish. Read again later.
+	ErrBusy = errors.New("its rows are locked, or a commit has not finished")
+	// ErrRestart means that the read cannot go on from the cursor, as when the
+	// primary key has changed. Start again with the same [Reader].
+	ErrRestart = errors.New("the snapshot cannot go on from its cursor")
+	// ErrView means that the name is a view's.
+	ErrView = errors.New("it is a view, and the binlog has no changes for a view: name the tables that it selects from")
 )
 
 // Request says what to read.
@@ -50,35 +55,37 @@ type Request struct {
 }
 
 // Cursor is how far a table has been read. The zero value is its start.
+// One that has been stored and has no After is also taken for the start.
 type Cursor struct {
 	// Key names the primary key's columns, and After holds the last row's values as SQL.
 	Key   []string `json:"key,omitempty"`
 	After []string `json:"after,omitempty"`
+	// Descending has the direction in which each column is walked. Nil means that all ascend.
+	Descending []bool `json:"descending,omitempty"`
+	// Types is a checksum of the key's types and collations, which decide its order.
+	Types uint32 `json:"types,omitempty"`
+
+	// page numbers the next page of a full scan, from 1.
+	page int
+	// endsAt is set once every row has been read, if some may be newer than their chunk's point.
+	endsAt *binlog.Point
 }
 
 // Reader reads one table.
 type Reader struct {
 	server  *binlog.Server
 	request Request
-	rows    int
-	shape   *shape
+	// rows is the size of the next chunk of a walk, and maxRows bounds every chunk.
+	rows, maxRows int
+	shape         *shape
+	scan          *fullScan
 	// Two chunks take turns, so that one can be sent while the next is read.
 	chunk, previous *Chunk
 }
 
 // NewReader returns a reader.
 func NewReader(server *binlog.Server, request Request) *Reader {
-	return &Reader{server: server, request: request, rows: firstChunkRows, chunk: new(Chunk), previous: new(Chunk)}
-}
-
-// Shape returns the table's shape today. A missing table has no columns.
-func (r *Reader) Shape(ctx context.Context) (*row.Table, error) {
-	conn, err := r.connect(ctx)
-	if err != nil {
-		return nil, err
-	}
-	defer conn.Close()
-	return r.describe(ctx, conn)
+	return &Reader{server: server, request: request, rows: firstChunkRows, maxRows: maxChunkRows, chunk: new(Chunk), previous: new(Chunk)}
 }
 
 func (r *Reader) connect(ctx context.Context) (*sql.Conn, error) {
@@ -96,81 +103,47 @@ func (r *Reader) connect(ctx context.Context) (*sql.Conn, error) {
 
 // Read returns the chunk after the cursor. That stays valid during the next
 // call, but not the one after. A missing table gives one empty chunk.
+//
+// A full scan keeps its query open from one call to the next, until ctx ends or
+// [Reader.Close] is called. The stream must not move between its chunks.
 func (r *Reader) Read(ctx context.Context, from Cursor) (*Chunk, error) {
 	r.chunk, r.previous = r.previous, r.chunk
-	for {
-		err := r.read(ctx, from)
-		const errNoWait = 3572
-		switch code := binlog.Code(err); {
-		case err == nil:
-			return r.chunk, nil
-		case code != errNoWait && code != gomysql.ER_LOCK_WAIT_TIMEOUT && code != gomysql.ER_LOCK_DEADLOCK:
-			return nil, fmt.Errorf("snapshot %s: %w", r.request.TableName, err)
-		case r.rows == 1:
-			return nil, ErrBusy
-		}
-		r.rows = max(r.rows/4, 1)
+	var err error
+	switch {
+	case from.endsAt != nil:
+		r.chunk.reset(r.shape)
+		r.chunk.At, r.chunk.Last = *from.endsAt, true
+	case from.page > 0:
+		err = r.readPage(ctx, from.page)
+	default:
+		err = r.walk(ctx, from)
+	}
+	if lockedOut(err) {
+		err = ErrBusy
+	}
+	if err != nil {
+		return nil, r.wrap(err)
+	}
+	return r.chunk, nil
+}
+
+// Close ends a full scan that is under way. The reader can still start again.
+func (r *Reader) Close() {
+	if r.scan != nil {
+		r.scan.cancel()
+		r.scan = nil
 	}
 }
 
-func (r *Reader) read(ctx context.Context, from Cursor) error {
-	conn, err := r.connect(ctx)
-	if err != nil {
-		return err
-	}
-	defer conn.Close()
-	tx, err := conn.BeginTx(ctx, &sql.TxOptions{Isolation: sql.LevelReadCommitted, ReadOnly: true})
-	if err != nil {
-		return err
-	}
-	defer tx.Rollback() //nolint:errcheck // it only releases the locks
-
-	if err := r.inspect(ctx, tx); err != nil {
-		return err
-	}
-	c := r.chunk
-	*c = Chunk{Table: r.shape.table, Next: Cursor{Key: r.shape.key}, Last: true, reader: r, shape: r.shape, data: c.data[:0], ends: c.ends[:0]}
-	if from.Key != nil && c.Table.Columns != nil && !slices.Equal(from.Key, c.Next.Key) {
-		return ErrKeyChanged
-	}
-	// With no key, the rows are read as they are sent. With no row locks, they may be newer
-	// than their place, and the stream brings those changes again.
-	if c.At, err = r.server.Place(ctx, tx); err != nil || c.Next.Key == nil {
-		return err
-	}
-	if err = r.fill(ctx, tx, from); err == nil && r.shape.rowLocks {
-		c.At, err = r.server.Place(ctx, tx)
-	}
-	return err
-}
-
-// fill copies the next rows into the chunk, and sizes the one after it.
-func (r *Reader) fill(ctx context.Context, tx *sql.Tx, from Cursor) (err error) {
-	c, count := r.chunk, 0
-	// Under a condition, LIMIT bounds the rows that match and not those that are scanned.
-	var through []string
-	if r.request.Where != "" {
-		if err := scan(ctx, tx, r.boundQuery(from.After), func(cells [][]byte) (err error) {
-			through, err = r.shape.keyOf(cells)
-			return err
-		}); err != nil {
-			return err
-		}
-	}
-	if err := scan(ctx, tx, r.chunkQuery(from.After, through), func(cells [][]byte) error {
-		if !c.full() {
-			c.add(cells)
-			count++
-		}
+func (r *Reader) wrap(err error) error {
+	if err == nil {
 		return nil
-	}); err != nil {
-		return err
 	}
-	c.Next.After = through
-	if count == r.rows || c.full() {
-		c.Next.After, err = r.shape.keyOf(c.row(count-1, make([][]byte, len(c.Table.Columns))))
-	}
-	c.Last = c.Next.After == nil
-	r.rows = max(min(2*r.rows, maxChunkRows, (count+1)*maxChunkBytes/(len(c.data)+len(c.data)/8+1)), 1)
-	return err
+	return fmt.Errorf("snapshot %s: %w", r.request.TableName, err)
+}
+
+func lockedOut(err error) bool {
+	const errNoWait = 3572
+	code := binlog.Code(err)
+	return code == errNoWait || code == gomysql.ER_LOCK_WAIT_TIMEOUT || code == gomysql.ER_LOCK_DEADLOCK
 }

@@ -2,13 +2,13 @@ package tailer
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"time"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 
 	"heaviside/binlog"
-	"heaviside/binlog/row"
 	"heaviside/binlog/snapshot"
 	"heaviside/internal/retry"
 	"heaviside/services/tailer/requests"
@@ -97,12 +97,12 @@ func (s *session) syncRequests(ctx context.Context, running int) ([]requests.Req
 }
 
 func (s *session) admit(ctx context.Context, j *job) error {
-	table, err := s.readerFor(j).Shape(ctx)
-	if err != nil && !refused(err) {
+	cause, err := s.refusalCause(ctx, j)
+	if err != nil {
 		return err
 	}
-	if err != nil || len(table.Columns) == 0 {
-		s.cfg.Log.Warn("a bootstrap request names no table that this account can read", "id", j.RequestID, "table", j.String())
+	if cause != "" {
+		s.cfg.Log.Warn("a bootstrap request was refused", "id", j.RequestID, "table", j.String(), "cause", cause)
 		s.noteFinished(j.RequestID, failed)
 		return nil
 	}
@@ -111,6 +111,24 @@ func (s *session) admit(ctx context.Context, j *job) error {
 		_ = s.requests().Started(ctx, j.RequestID) // written again at the next poll
 	}
 	return s.beginJobs(ctx)
+}
+
+// refusalCause says why a request cannot be served, or returns "".
+func (s *session) refusalCause(ctx context.Context, j *job) (string, error) {
+	if cause := s.forbidden(j.TableName); cause != "" {
+		return cause, nil
+	}
+	table, err := s.readerFor(j).Shape(ctx)
+	switch {
+	case refused(err):
+		return err.Error(), nil
+	case err != nil:
+		return "", err
+	case len(table.Columns) == 0:
+		return "it names no table that this account can read", nil
+	}
+	// The server may know the table by another spelling than the request's.
+	return s.forbidden(binlog.TableName{Database: table.Database, Table: table.Name}), nil
 }
 
 // failed stands for the row count of a request that did not run to its end.
@@ -125,23 +143,39 @@ func (s *session) noteFinished(id, rows int64) {
 
 // refused reports whether the server turned a query down for what it says, and would again.
 func refused(err error) bool {
-	const killed, idleTimeout = 1927, 4031
-	switch binlog.Code(err) {
+	const (
+		killed, idleTimeout = 1927, 4031
+		// A proxy passes on a client's errors, and ProxySQL numbers its own from 9000.
+		firstClientError, lastClientError, firstProxyError = 2000, 2999, 9000
+	)
+	switch code := binlog.Code(err); code {
 	case 0:
-		return retry.Permanent(err)
+		return retry.Permanent(err) || errors.Is(err, snapshot.ErrView)
 	case mysql.ER_SERVER_SHUTDOWN, mysql.ER_QUERY_INTERRUPTED, mysql.ER_CON_COUNT_ERROR, mysql.ER_TOO_MANY_USER_CONNECTIONS,
 		mysql.ER_USER_LIMIT_REACHED, mysql.ER_TABLE_DEF_CHANGED, mysql.ER_OUT_OF_RESOURCES, mysql.ER_OUTOFMEMORY,
-		mysql.ER_LOCK_WAIT_TIMEOUT, killed, idleTimeout:
+		mysql.ER_LOCK_WAIT_TIMEOUT, mysql.ER_LOCK_DEADLOCK, mysql.ER_CANT_CREATE_THREAD, mysql.ER_NEED_REPREPARE,
+		mysql.ER_MAX_PREPARED_STMT_COUNT_REACHED, mysql.ER_UNKNOWN_COM_ERROR, mysql.ER_HANDSHAKE_ERROR,
+		mysql.ER_ABORTING_CONNECTION, mysql.ER_NEW_ABORTING_CONNECTION, mysql.ER_NET_PACKETS_OUT_OF_ORDER,
+		mysql.ER_NET_READ_ERROR, mysql.ER_NET_READ_INTERRUPTED, mysql.ER_NET_ERROR_ON_WRITE, mysql.ER_NET_WRITE_INTERRUPTED,
+		killed, idleTimeout:
 		return false
 	default:
-		return true
+		return (code < firstClientError || code > lastClientError) && code < firstProxyError
 	}
+}
+
+// stopIfRefused makes an error of a --snapshot table permanent, if every retry would meet it again.
+func stopIfRefused(err error) error {
+	if !refused(err) {
+		return err
+	}
+	return retry.Stopf("%w. Fix that, or take the table out of --snapshot", err)
 }
 
 // refuse deals with a snapshot query's error. A bad request ends; it must not stop the stream.
 func (s *session) refuse(ctx context.Context, j *job, err error) error {
-	if err == nil || j.RequestID == 0 || !refused(err) {
-		return err
+	if j.RequestID == 0 || !refused(err) {
+		return stopIfRefused(err)
 	}
 	s.cfg.Log.Error("a bootstrap request was refused", "id", j.RequestID, "cause", err.Error())
 	return s.abandon(ctx, j)
@@ -149,5 +183,5 @@ func (s *session) refuse(ctx context.Context, j *job, err error) error {
 
 func (s *session) abandon(ctx context.Context, j *job) error {
 	j.Rows = failed
-	return s.finishJob(ctx, j, &row.Table{Database: j.Database, Name: j.Table, Named: true}, false)
+	return s.finishJob(ctx, j, j.nameOnly(), false)
 }

@@ -28,9 +28,11 @@ type checkpoint struct {
 	InitPosition string `json:"init_position,omitempty"`
 
 	// Snapshotted lists the --snapshot tables that have been sent whole.
-	Snapshotted []binlog.TableName `json:"snapshotted,omitempty"`
-	Jobs        []*job             `json:"jobs,omitempty"`
-	LastJob     uint64             `json:"last_job,omitempty"`
+	Snapshotted []sentTable `json:"snapshotted,omitempty"`
+	// KeysChecked is false if those were read by a release whose snapshots could miss rows under some primary keys.
+	KeysChecked bool   `json:"keys_checked,omitempty"`
+	Jobs        []*job `json:"jobs,omitempty"`
+	LastJob     uint64 `json:"last_job,omitempty"`
 	// Finished has the row counts, or -1 for a failure, of bootstrap requests that are not yet marked complete.
 	Finished map[int64]int64 `json:"finished,omitempty"`
 }

@@ -8,6 +8,7 @@ import (
 	"heaviside/binlog/maxwell"
 	"heaviside/binlog/row"
 	"heaviside/binlog/snapshot"
+	"heaviside/internal/retry"
 )
 
 // busyPause is how long the stream runs before locked rows are tried again.
@@ -47,12 +48,17 @@ func (s *session) takeChunk(ctx context.Context, j *job, reading <-chan chunkRea
 		}
 		read = <-reading
 	}
-	switch s.snapshots.chunk = read.chunk; {
+	s.snapshots.chunk = read.chunk
+	switch {
 	case errors.Is(read.err, snapshot.ErrBusy):
-		s.cfg.Log.Warn("the snapshot waits for locked rows", "table", j.String())
+		s.cfg.Log.Warn("the snapshot waits for locked rows or an unfinished commit", "table", j.String())
 		s.snapshots.readAt = time.Now().Add(busyPause)
 		return nil
-	case errors.Is(read.err, snapshot.ErrKeyChanged):
+	case errors.Is(read.err, snapshot.ErrRestart):
+		s.cfg.Log.Info("the snapshot cannot go on from its cursor, so it starts again", "table", j.String())
+		if err := s.commitMessages(ctx); err != nil {
+			return err
+		}
 		j.restart()
 		return s.beginJobs(ctx)
 	default:
@@ -67,32 +73,38 @@ func (s *session) sendChunk(ctx context.Context) error {
 	if !chunk.Last {
 		next = s.startRead(ctx, j, chunk.Next)
 	}
+	if err := s.sendChunkRows(ctx, j, chunk); err != nil {
+		s.torn = true // a chunk is committed whole, with its cursor
+		return err
+	}
+	j.Cursor, s.snapshots.chunk = chunk.Next, nil
+	if chunk.Last {
+		return s.finishJob(ctx, j, chunk.Table, j.Where == "")
+	}
+	return s.takeChunk(ctx, j, next)
+}
+
+func (s *session) sendChunkRows(ctx context.Context, j *job, chunk *snapshot.Chunk) error {
 	p, err := s.newPlan(chunk.Table)
 	if err != nil {
 		return err
 	}
+	filter := p.filter
+	if j.RequestID != 0 {
+		filter = s.cfg.Filter.Requested(chunk.Table)
+	}
 	ev := maxwell.Event{Type: maxwell.BootstrapInsert, Time: time.Now().Unix(), SchemaID: s.catalog.SchemaID(), Comment: j.Comment}
 	mark := s.snapshotMark(j, false)
-	var sendErr error
-	// A chunk is committed whole, with its cursor. A keyless table has none, and commits between its pages.
-	err = chunk.Each(ctx, func(image *row.Image) error {
+	return chunk.Each(func(image *row.Image) error {
+		passes, err := filter.MatchSnapshot(image)
+		if err != nil {
+			return retry.Stopf("snapshot %s: %w", j.TableName, err)
+		}
+		if !passes {
+			return nil
+		}
 		ev.Data = image
 		j.Rows++
-		sendErr = s.sendRow(ctx, p, &ev, mark)
-		return sendErr
-	}, func() error {
-		sendErr = s.commitMessages(ctx)
-		return sendErr
+		return s.sendRow(ctx, p, &ev, mark)
 	})
-	if sendErr != nil {
-		s.torn = true
-		return sendErr
-	}
-	if err != nil {
-		return s.refuse(ctx, j, err)
-	}
-	if j.Cursor, s.snapshots.chunk = chunk.Next, nil; chunk.Last {
-		return s.finishJob(ctx, j, chunk.Table, j.Where == "")
-	}
-	return s.takeChunk(ctx, j, next)
 }

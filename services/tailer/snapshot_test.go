@@ -11,6 +11,7 @@ import (
 	"sync"
 	"testing"
 
+	"heaviside/binlog"
 	"heaviside/internal/testenv"
 )
 
@@ -18,9 +19,19 @@ func TestSnapshots(t *testing.T) {
 	cases := map[string]func(*rig){
 		"ddl": snapshotAfterDDL, "beside writers": snapshotBesideWriters, "locked row": snapshotOfLockedRow,
 		"keys": snapshotKeys, "requests": bootstrapRequests, "selective request": selectiveRequest,
+		"unordered keys": snapshotUnorderedKeys, "full scan beside writers": fullScanBesideWriters, "full scan restarts": fullScanRestarts,
+		"stored with rows missing": storedWithRowsMissing, "lasting error": snapshotWithLastingError, "view": snapshotOfView,
+		"row rules": snapshotUnderRowRules, "row rules by type": rowRulesByType, "changed row rules": changedRowRules,
+		"cancelled": cancelledSnapshot, "filtered requests": filteredRequests, "cancelled request": cancelledRequest,
+		"system-versioned": snapshotOfVersionedTable,
 	}
 	t.Run("no gtids", func(t *testing.T) { onEachServer(t, cases, withoutGTIDs...) })
-	t.Run("gtids", func(t *testing.T) { snapshotBesideWriters(newRig(t, testenv.MySQL(t, withGTIDs...))) })
+	t.Run("gtids", func(t *testing.T) {
+		db := testenv.MySQL(t, withGTIDs...)
+		snapshotBesideWriters(newRig(t, db))
+		fullScanBesideWriters(newRig(t, db))
+		cancelledMarker(newRig(t, db))
+	})
 }
 
 func (r *rig) wantSnapshot(rows ...string) {
@@ -62,12 +73,11 @@ func (r *rig) fill(n int) {
 
 type counted struct{ ID, V int }
 
-// snapshotBesideWriters checks that each message follows from the one before it
-// for its key, so that no snapshot row is older or newer than its place.
-func snapshotBesideWriters(r *rig) {
-	const rows = 20000
-	r.fill(rows)
-	r.cfg.Snapshot = append(r.cfg.Snapshot, r.table("t"))
+// locksChunks is false where a snapshot reads with no locks, and its rows may be newer than their place.
+func (r *rig) locksChunks() bool { return r.db.Flavor != testenv.MySQL57 }
+
+// startWriters changes the rows of t at random, until the function that it returns is called.
+func (r *rig) startWriters(rows int) (stopWriters func()) {
 	stop := make(chan struct{})
 	var writers sync.WaitGroup
 	for seed := range uint64(2) {
@@ -82,7 +92,7 @@ func snapshotBesideWriters(r *rig) {
 				id := random.IntN(rows/2)*2 + int(seed) + 1 // the writers share no row, so neither can deadlock
 				statement := []string{
 					"UPDATE t SET v = v + 1 WHERE id = %d", "DELETE FROM t WHERE id = %d",
-					"INSERT IGNORE INTO t VALUES (%d, 0)", "UPDATE IGNORE t SET id = -id WHERE id = %d",
+					"INSERT IGNORE INTO t (id, v) VALUES (%d, 0)", "UPDATE IGNORE t SET id = -id WHERE id = %d",
 				}[random.IntN(4)]
 				if _, err := conn.ExecContext(r.t.Context(), fmt.Sprintf(statement, id)); err != nil {
 					r.t.Errorf("a writer was disturbed: %v", err)
@@ -91,23 +101,39 @@ func snapshotBesideWriters(r *rig) {
 			}
 		})
 	}
+	return func() {
+		close(stop)
+		writers.Wait()
+	}
+}
+
+func snapshotBesideWriters(r *rig) {
+	const rows = 20000
+	r.fill(rows)
+	r.cfg.Snapshot = append(r.cfg.Snapshot, r.table("t"))
+	stopWriters := r.startWriters(rows)
 	r.start()
 	all := r.until(func(m message) bool { return m.Type == "bootstrap-insert" })
 	r.must(r.stop()) // it resumes at its cursor
 	r.start()
 	all = append(all, r.snapshot()...)
-	close(stop)
-	writers.Wait()
+	stopWriters()
+	r.wantReplayEqualsTable(append(all, r.messages()...), r.locksChunks())
+}
 
+// wantReplayEqualsTable applies one snapshot of t and the changes around it. If exact, each message must also follow
+// from the one before it for its key, so that no snapshot row is older or newer than its place.
+func (r *rig) wantReplayEqualsTable(all []message, exact bool) {
+	r.t.Helper()
 	got, sent := map[int]int{}, map[int]bool{}
-	for _, m := range append(all, r.messages()...)[1:] {
+	for _, m := range all[1:] {
 		var row counted
 		r.must(json.Unmarshal(m.Data, &row))
 		before := row
 		if m.Old != nil {
 			r.must(json.Unmarshal(m.Old, &before))
 		}
-		if v, known := got[before.ID]; m.Type == "bootstrap-start" || known && (v != before.V || m.Type == "insert") || m.Type == "bootstrap-insert" && sent[row.ID] {
+		if v, known := got[before.ID]; m.Type == "bootstrap-start" || exact && known && (v != before.V || m.Type == "insert") || m.Type == "bootstrap-insert" && sent[row.ID] {
 			r.t.Fatalf("%s does not follow from v=%d", m, v)
 		}
 		sent[row.ID] = sent[row.ID] || m.Type == "bootstrap-insert"
@@ -135,6 +161,9 @@ func (r *rig) tableRows() map[int]int {
 }
 
 func snapshotOfLockedRow(r *rig) {
+	if !r.locksChunks() {
+		return
+	}
 	r.fill(3)
 	r.cfg.Snapshot = append(r.cfg.Snapshot, r.table("t"))
 	r.exec("BEGIN; UPDATE t SET v = 1 WHERE id = 2")
@@ -178,38 +207,53 @@ func snapshotKeys(r *rig) {
 	}
 }
 
+func (r *rig) fileRequest(table binlog.TableName, where string) {
+	r.db.Exec(r.t, "INSERT INTO "+r.cfg.SchemaDatabase+".bootstrap (database_name, table_name, where_clause, client_id, comment) VALUES (?, ?, ?, ?, 'why')",
+		table.Database, table.Table, where, r.name)
+}
+
+func (r *rig) awaitRequests() {
+	r.t.Helper()
+	r.eventually(func() error {
+		var open int
+		r.must(r.db.DB.QueryRowContext(r.t.Context(), "SELECT COUNT(*) FROM "+r.cfg.SchemaDatabase+".bootstrap WHERE NOT is_complete").Scan(&open))
+		if open > 0 {
+			return errors.New("the request is not complete")
+		}
+		return nil
+	})
+}
+
+// ask files a bootstrap request, and returns what it brought.
+func (r *rig) ask(table, where string) []message {
+	r.t.Helper()
+	r.fileRequest(r.table(table), where)
+	r.awaitRequests()
+	got := r.messages()
+	// The request is published, whatever the filter says, and its updates are not.
+	i := slices.IndexFunc(got, func(m message) bool { return m.Table == "bootstrap" && m.Type == "insert" })
+	if i < 0 {
+		r.t.Fatalf("the request is not among %v", got)
+	}
+	return slices.Delete(got, i, i+1)
+}
+
 func bootstrapRequests(r *rig) {
 	r.fill(3)
 	r.start()
 	requests := r.cfg.SchemaDatabase + ".bootstrap"
-	ask := func(table, where string) []message {
-		r.db.Exec(r.t, "INSERT INTO "+requests+" (database_name, table_name, where_clause, client_id, comment) VALUES (?, ?, ?, ?, 'why')", r.name, table, where, r.name)
-		r.eventually(func() error {
-			var open int
-			if r.must(r.db.DB.QueryRowContext(r.t.Context(), "SELECT COUNT(*) FROM "+requests+" WHERE NOT is_complete").Scan(&open)); open > 0 {
-				return errors.New("the request is not complete")
-			}
-			return nil
-		})
-		got := r.messages()
-		// The request is published, whatever the filter says, and its updates are not.
-		i := slices.IndexFunc(got, func(m message) bool { return m.Table == "bootstrap" && m.Type == "insert" })
-		if i < 0 {
-			r.t.Fatalf("the request is not among %v", got)
-		}
-		return slices.Delete(got, i, i+1)
-	}
-	got := ask("t", "id >= 2 -- a note")
+	got := r.ask("t", "id >= 2 -- a note")
 	r.same(got, "bootstrap-start t {}", `bootstrap-insert t {"id":2,"v":0}`, `bootstrap-insert t {"id":3,"v":0}`, "bootstrap-complete t {}")
 	if !strings.Contains(string(got[1].record.Value), `"comment":"why"`) {
 		r.t.Errorf("%s has no comment", got[1].record.Value)
 	}
-	r.same(ask("missing", ""))
-	r.same(ask("t", "no_such_column = 1"), "bootstrap-start t {}", "bootstrap-complete t {}")
-	r.same(ask("t", "1); DROP TABLE t; -- "), "bootstrap-start t {}", "bootstrap-complete t {}")
+	r.same(r.ask("missing", ""))
+	r.same(r.ask("t", "no_such_column = 1"), "bootstrap-start t {}", "bootstrap-complete t {}")
+	r.same(r.ask("t", "1); DROP TABLE t; -- "), "bootstrap-start t {}", "bootstrap-complete t {}")
+	r.same(r.ask("t", "id = 1) OR (id = 2"), "bootstrap-start t {}", "bootstrap-complete t {}")
 	var refused int
 	r.must(r.db.DB.QueryRowContext(r.t.Context(), "SELECT COUNT(*) FROM "+requests+" WHERE is_complete AND started_at IS NULL").Scan(&refused))
-	if refused != 3 {
+	if refused != 4 {
 		r.t.Errorf("%d requests are marked as refused", refused)
 	}
 	if len(r.tableRows()) != 3 {
@@ -229,6 +273,9 @@ func selectiveRequest(r *rig) {
 		r.cfg.SchemaDatabase, r.name))
 	got := r.until(func(m message) bool { return strings.Contains(string(m.Data), `"b":10000`) })
 	r.same(got[len(got)-2:], `bootstrap-insert pairs {"a":0,"b":7}`, `bootstrap-insert pairs {"a":4,"b":10000}`)
+	if !r.locksChunks() {
+		return
+	}
 	r.want()
 	_, err = locker.ExecContext(r.t.Context(), "COMMIT")
 	r.must(err)

@@ -18,6 +18,8 @@ type job struct {
 	// RequestID is the row in the bootstrap table, or 0 for a --snapshot table.
 	RequestID int64  `json:"request_id,omitempty"`
 	Comment   string `json:"comment,omitempty"`
+	// RowRules stands for the filter's rules on the table's values, under which the job began.
+	RowRules string `json:"row_rules,omitempty"`
 	// ID is 0 until the start marker has been sent.
 	ID     uint64          `json:"id"`
 	Cursor snapshot.Cursor `json:"cursor"`
@@ -28,39 +30,29 @@ type job struct {
 
 func (j *job) restart() { j.ID, j.Cursor, j.Rows = 0, snapshot.Cursor{}, 0 }
 
+// nameOnly is a shape that is enough for the job's markers.
+func (j *job) nameOnly() *row.Table {
+	return &row.Table{Database: j.Database, Name: j.Table, Named: true}
+}
+
+// sentTable is a --snapshot table that has been sent whole.
+type sentTable struct {
+	binlog.TableName
+	// RowRules is its job's.
+	RowRules string `json:"row_rules,omitempty"`
+}
+
 type snapshotState struct {
 	// tables are the --snapshot ones, spelled as in the binlog.
 	tables []binlog.TableName
+	// reviewed is set once the stored jobs have been compared with the configuration and the server.
+	reviewed bool
 	// chunk is the first job's. It waits for the stream to reach its place.
 	chunk    *snapshot.Chunk
 	readAt   time.Time
 	polledAt time.Time
 	// changed is set when the tables' states are not yet reported.
 	changed bool
-}
-
-// planSnapshots queues the --snapshot tables that have not been sent, or all of them.
-func (s *session) planSnapshots(all, renumbered bool) {
-	if s.cfg.Replay {
-		s.cp.Jobs, s.cp.Snapshotted = nil, nil
-	}
-	for _, table := range s.cfg.Snapshot {
-		s.snapshots.tables = append(s.snapshots.tables, s.server.Name(table))
-	}
-	// A table that was dropped from the list has missed its DDL since.
-	s.cp.Snapshotted = slices.DeleteFunc(s.cp.Snapshotted, func(t binlog.TableName) bool { return !slices.Contains(s.snapshots.tables, t) })
-	for _, j := range s.cp.Jobs {
-		// Rows with no cursor are of a table that has no key to resume at.
-		if renumbered || j.Rows > 0 && j.Cursor.After == nil {
-			j.restart()
-		}
-	}
-	for _, table := range s.snapshots.tables {
-		j := s.jobFor(table)
-		if all || !slices.Contains(s.cp.Snapshotted, table) && (j == nil || j.RequestID != 0) {
-			s.queueSnapshot(table)
-		}
-	}
 }
 
 func (s *session) jobFor(table binlog.TableName) *job {
@@ -73,14 +65,26 @@ func (s *session) jobFor(table binlog.TableName) *job {
 // queueSnapshot sends a --snapshot table afresh, before any other. A request
 // that it displaces is still in the bootstrap table, and gets its turn afterwards.
 func (s *session) queueSnapshot(table binlog.TableName) {
+	s.dropChunk()
 	s.dropJob(s.jobFor(table))
 	s.cp.Jobs = slices.Insert(s.cp.Jobs, 0, &job{Request: snapshot.Request{TableName: table}})
-	s.cp.Snapshotted = slices.DeleteFunc(s.cp.Snapshotted, func(t binlog.TableName) bool { return t == table })
+	s.cp.Snapshotted = slices.DeleteFunc(s.cp.Snapshotted, func(t sentTable) bool { return t.TableName == table })
 }
 
 func (s *session) dropJob(j *job) {
+	if slices.Index(s.cp.Jobs, j) == 0 {
+		s.dropChunk()
+	}
 	s.cp.Jobs = slices.DeleteFunc(s.cp.Jobs, func(other *job) bool { return other == j })
-	s.snapshots.chunk, s.snapshots.changed = nil, true
+	s.snapshots.changed = true
+}
+
+// dropChunk gives up what the first job has read ahead of its cursor.
+func (s *session) dropChunk() {
+	s.snapshots.chunk = nil
+	if len(s.cp.Jobs) > 0 {
+		s.readerFor(s.cp.Jobs[0]).Close()
+	}
 }
 
 func (s *session) snapshotStates() map[string]feed.SnapshotState {
@@ -103,21 +107,48 @@ func (s *session) readerFor(j *job) *snapshot.Reader {
 
 // beginJobs sends the start marker of each job that has none.
 func (s *session) beginJobs(ctx context.Context) error {
+	if !s.snapshots.reviewed {
+		if err := s.reviewSnapshots(ctx); err != nil {
+			return err
+		}
+	}
+	// Every query comes before the first marker, so that no Kafka transaction is opened and then waits for the server.
+	tables := map[*job]*row.Table{}
 	for _, j := range s.cp.Jobs {
-		if j.ID != 0 {
+		if j.ID != 0 || s.endCause(j) != "" {
 			continue
 		}
 		table, err := s.readerFor(j).Shape(ctx)
+		switch {
+		case err == nil:
+			tables[j] = table
+		case j.RequestID != 0 && refused(err): // its first read fails too, and ends it
+			tables[j] = j.nameOnly()
+		default:
+			return stopIfRefused(err)
+		}
+	}
+	for _, j := range slices.Clone(s.cp.Jobs) {
+		var err error
+		if cause := s.endCause(j); cause != "" {
+			err = s.cancelJob(ctx, j, cause)
+		} else if j.ID == 0 {
+			err = s.beginJob(ctx, j, tables[j])
+		}
 		if err != nil {
 			return err
 		}
-		s.cp.LastJob++
-		j.ID, s.snapshots.changed = s.cp.LastJob, true
-		if err := s.sendMarker(ctx, j, table, maxwell.BootstrapStart, false); err != nil {
-			return err
-		}
-		s.cfg.Log.Info("snapshot started", "table", j.String())
 	}
+	return nil
+}
+
+func (s *session) beginJob(ctx context.Context, j *job, table *row.Table) error {
+	s.cp.LastJob++
+	j.ID, j.RowRules, s.snapshots.changed = s.cp.LastJob, s.rowRules(j.TableName), true
+	if err := s.sendMarker(ctx, j, table, maxwell.BootstrapStart, false); err != nil {
+		return err
+	}
+	s.cfg.Log.Info("snapshot started", "table", j.String())
 	return nil
 }
 
@@ -145,8 +176,8 @@ func (s *session) finishJob(ctx context.Context, j *job, table *row.Table, whole
 	s.dropJob(j)
 	if j.RequestID != 0 {
 		s.noteFinished(j.RequestID, j.Rows)
-	} else if slices.Contains(s.snapshots.tables, j.TableName) {
-		s.cp.Snapshotted = append(s.cp.Snapshotted, j.TableName)
+	} else if whole {
+		s.cp.Snapshotted = append(s.cp.Snapshotted, sentTable{j.TableName, j.RowRules})
 	}
 	if j.Rows != failed {
 		s.cfg.Log.Info("snapshot finished", "table", j.String(), "rows", j.Rows)

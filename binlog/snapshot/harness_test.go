@@ -1,0 +1,165 @@
+package snapshot
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"flag"
+	"os"
+	"slices"
+	"strconv"
+	"testing"
+
+	"heaviside/binlog"
+	"heaviside/binlog/row"
+	"heaviside/internal/testenv"
+)
+
+// TestMain seeds the property test. -rapid.seed and -rapid.checks explore further.
+func TestMain(m *testing.M) {
+	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": "60", "rapid.nofailfile": "true"} {
+		if err := flag.Set(name, value); err != nil {
+			panic(err)
+		}
+	}
+	os.Exit(m.Run())
+}
+
+func TestReader(t *testing.T) {
+	for _, flavor := range testenv.Flavors() {
+		t.Run(flavor.String(), func(t *testing.T) {
+			t.Parallel()
+			s := startServer(t, flavor)
+			t.Run("random keys", s.testRandomKeys)
+			t.Run("cost", s.testCost)
+			t.Run("sorted query", s.testSortedQuery)
+			t.Run("key with no literal", s.testKeyWithNoLiteral)
+			t.Run("partitioned by date", s.testPartitionedByDate)
+			t.Run("stored cursors", s.testStoredCursors)
+			t.Run("slow commit", s.testSlowCommit)
+		})
+	}
+}
+
+// fataler is what testing.TB and rapid.T share.
+type fataler interface {
+	Helper()
+	Fatalf(format string, args ...any)
+}
+
+func check(t fataler, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatalf("%v", err)
+	}
+}
+
+// server has the table s.t, whose column n tells its rows apart.
+type server struct {
+	*testenv.Server
+	ctx    context.Context
+	source *binlog.Server
+}
+
+func startServer(t *testing.T, flavor testenv.Flavor) *server {
+	s := &server{Server: testenv.StartMySQL(t, flavor, "--default-time-zone=+05:30"), ctx: t.Context()}
+	s.Exec(t, "CREATE DATABASE s; CREATE USER reader@'127.0.0.1' IDENTIFIED BY 'r';"+
+		"GRANT SELECT ON s.* TO reader@'127.0.0.1'; GRANT REPLICATION CLIENT ON *.* TO reader@'127.0.0.1'")
+	var err error
+	s.source, err = binlog.Connect(s.ctx, binlog.Source{Addrs: []string{s.Addr()}, User: "reader", Password: "r"})
+	check(t, err)
+	t.Cleanup(s.source.Close)
+	return s
+}
+
+// create makes the table afresh, and lets the statements after the definition store any value.
+func (s *server) create(definition string) error {
+	_, err := s.DB.ExecContext(s.ctx, "USE s; SET sql_mode = 'ALLOW_INVALID_DATES'; DROP TABLE IF EXISTS t; CREATE TABLE t "+definition)
+	return err
+}
+
+// numbers is a derived table of n from 0 to 9,999.
+const numbers = `(SELECT a.d + 10 * b.d + 100 * c.d + 1000 * e.d AS n FROM ` + digits + ` a, ` + digits + ` b, ` + digits + ` c, ` + digits + ` e) numbers`
+
+const digits = "(SELECT 0 d UNION SELECT 1 UNION SELECT 2 UNION SELECT 3 UNION SELECT 4 UNION SELECT 5 UNION SELECT 6 UNION SELECT 7 UNION SELECT 8 UNION SELECT 9)"
+
+func (s *server) reader(where string, chunkRows int) *Reader {
+	r := NewReader(s.source, Request{TableName: binlog.TableName{Database: "s", Table: "t"}, Where: where})
+	r.maxRows = chunkRows
+	return r
+}
+
+func chunkNumbers(t fataler, c *Chunk) (all []int) {
+	t.Helper()
+	column := slices.IndexFunc(c.Table.Columns, func(c row.Column) bool { return c.Name == "n" })
+	check(t, c.Each(func(image *row.Image) error {
+		text, err := image.AppendText(nil, column)
+		check(t, err)
+		n, err := strconv.Atoi(string(text))
+		all = append(all, n)
+		return err
+	}))
+	return all
+}
+
+// reading is what one snapshot gave.
+type reading struct {
+	rows     []int
+	restarts int
+	scanned  bool
+}
+
+// read takes a snapshot from a cursor on. A walk's cursor goes through JSON after each chunk, as in a checkpoint.
+func (s *server) read(t fataler, r *Reader, from Cursor) (got reading) {
+	t.Helper()
+	defer r.Close()
+	for range 1000 {
+		chunk, err := r.Read(s.ctx, from)
+		if errors.Is(err, ErrBusy) {
+			continue
+		}
+		if errors.Is(err, ErrRestart) {
+			from, got = Cursor{}, reading{restarts: got.restarts + 1}
+			continue
+		}
+		check(t, err)
+		got.rows = append(got.rows, chunkNumbers(t, chunk)...)
+		got.scanned = got.scanned || from.page > 0
+		if chunk.Last {
+			return got
+		}
+		from = chunk.Next
+		if from.After != nil && from.endsAt == nil {
+			text, err := json.Marshal(from)
+			check(t, err)
+			from = parseCursor(t, string(text))
+		}
+	}
+	t.Fatalf("the snapshot does not end; it is at %+v", from)
+	return got
+}
+
+func parseCursor(t fataler, text string) (c Cursor) {
+	t.Helper()
+	check(t, json.Unmarshal([]byte(text), &c))
+	return c
+}
+
+// wantRows checks that got has each row that a plain SELECT finds, once.
+func (s *server) wantRows(t fataler, got reading, where string) {
+	t.Helper()
+	var want []int
+	check(t, eachRow(s.ctx, s.DB, "SELECT n FROM s.t WHERE "+where+" ORDER BY n", func(cells [][]byte) {
+		n, err := strconv.Atoi(string(cells[0]))
+		check(t, err)
+		want = append(want, n)
+	}))
+	if !slices.Equal(slices.Sorted(slices.Values(got.rows)), want) {
+		t.Fatalf("the snapshot has %d rows and the table %d:\n%.200v\n%.200v", len(got.rows), len(want), text(got.rows), text(want))
+	}
+}
+
+func text(rows []int) string {
+	b, _ := json.Marshal(rows) // numbers cannot fail
+	return string(b)
+}
