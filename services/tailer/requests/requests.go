@@ -3,6 +3,7 @@
 package requests
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -10,6 +11,7 @@ import (
 	"strings"
 
 	"heaviside/binlog"
+	"heaviside/binlog/snapshot"
 )
 
 // Table is the name of the table in [Store.Schema].
@@ -21,7 +23,7 @@ const definition = ` (
 	id              BIGINT NOT NULL AUTO_INCREMENT PRIMARY KEY,
 	database_name   VARCHAR(255) CHARACTER SET utf8mb4 NOT NULL,
 	table_name      VARCHAR(255) CHARACTER SET utf8mb4 NOT NULL,
-	where_clause    TEXT CHARACTER SET utf8mb4 DEFAULT NULL,
+	where_clause    ` + whereType + `,
 	is_complete     TINYINT(1) UNSIGNED NOT NULL DEFAULT 0,
 	inserted_rows   BIGINT UNSIGNED NOT NULL DEFAULT 0,
 	total_rows      BIGINT UNSIGNED NOT NULL DEFAULT 0,
@@ -30,8 +32,8 @@ const definition = ` (
 	completed_at    DATETIME DEFAULT NULL,
 	binlog_file     VARCHAR(255) DEFAULT NULL,
 	binlog_position INT UNSIGNED DEFAULT 0,
-	client_id       VARCHAR(255) CHARACTER SET latin1 NOT NULL DEFAULT 'maxwell',
-	comment         VARCHAR(255) CHARACTER SET utf8mb4 DEFAULT NULL
+	client_id       ` + clientType + `,
+	comment         ` + commentType + `
 )`
 
 // MySQL's error numbers.
@@ -92,14 +94,19 @@ func (s Store) Ensure(ctx context.Context) error {
 // those with a start time first, oldest first, then the rest by id. A table that
 // is missing, or that the account may not read, has none.
 func (s Store) Due(ctx context.Context) ([]Request, error) {
-	rows, err := s.DB.QueryContext(ctx, `
-		SELECT id, database_name, table_name, COALESCE(where_clause, ''), COALESCE(comment, '')
-		FROM `+s.table()+`
-		WHERE is_complete = 0 AND client_id = ? AND (started_at IS NULL OR started_at <= NOW())
-		ORDER BY started_at IS NULL, started_at, id`, s.ClientID)
+	has, err := s.columns(ctx)
 	if unreadable(err) {
 		return nil, nil
 	}
+	if err != nil {
+		return nil, s.wrap("read", err)
+	}
+	// Where the table has no client_id, every request is ours.
+	rows, err := s.DB.QueryContext(ctx, `
+		SELECT id, database_name, table_name, `+has.orNull("where_clause")+", "+has.orNull("comment")+`
+		FROM `+s.table()+`
+		WHERE is_complete = 0 AND COALESCE(`+has.orNull("client_id")+` = ?, TRUE) AND (started_at IS NULL OR started_at <= NOW())
+		ORDER BY started_at IS NULL, started_at, id`, s.ClientID)
 	if err != nil {
 		return nil, s.wrap("read", err)
 	}
@@ -107,10 +114,11 @@ func (s Store) Due(ctx context.Context) ([]Request, error) {
 	var due []Request
 	for rows.Next() {
 		var r Request
-		if err := rows.Scan(&r.ID, &r.Database, &r.Table, &r.Where, &r.Comment); err != nil {
+		var where, comment sql.NullString
+		if err := rows.Scan(&r.ID, &r.Database, &r.Table, &where, &comment); err != nil {
 			return nil, s.wrap("read", err)
 		}
-		r.Where = strings.TrimSpace(r.Where)
+		r.Where, r.Comment = strings.TrimSpace(where.String), comment.String
 		due = append(due, r)
 	}
 	return due, s.wrap("read", rows.Err())
@@ -140,10 +148,17 @@ func (s Store) Complete(ctx context.Context, id, rows int64) error {
 
 // Add files a request for total rows and returns its id.
 func (s Store) Add(ctx context.Context, r Request, total int64) (int64, error) {
-	result, err := s.DB.ExecContext(ctx, "INSERT INTO "+s.table()+`
-		(database_name, table_name, where_clause, total_rows, client_id, comment)
-		VALUES (?, ?, NULLIF(?, ''), ?, ?, NULLIF(?, ''))`,
-		r.Database, r.Table, r.Where, total, s.ClientID, r.Comment)
+	has, err := s.columnsFor(ctx, r)
+	if err != nil {
+		return 0, err
+	}
+	assignments, args := "database_name = ?, table_name = ?", []any{r.Database, r.Table}
+	for column, value := range map[string]any{"where_clause": r.Where, "total_rows": total, "client_id": s.ClientID, "comment": r.Comment} {
+		if has[column] && value != "" {
+			assignments, args = assignments+", "+column+" = ?", append(args, value)
+		}
+	}
+	result, err := s.DB.ExecContext(ctx, "INSERT INTO "+s.table()+" SET "+assignments, args...)
 	if err != nil {
 		return 0, s.wrap("insert into", err)
 	}
@@ -153,11 +168,18 @@ func (s Store) Add(ctx context.Context, r Request, total int64) (int64, error) {
 // Status reads a request of any client, or returns [ErrGone].
 func (s Store) Status(ctx context.Context, id int64) (Status, error) {
 	st := Status{Request: Request{ID: id}}
-	err := s.DB.QueryRowContext(ctx, `
-		SELECT database_name, table_name, COALESCE(where_clause, ''), COALESCE(comment, ''), client_id,
-			COALESCE(started_at <= NOW(), FALSE), is_complete <> 0, inserted_rows, total_rows
+	has, err := s.columns(ctx)
+	if err != nil {
+		return st, s.wrap("read", err)
+	}
+	var where, comment, clientID sql.NullString
+	var total sql.NullInt64
+	err = s.DB.QueryRowContext(ctx, `
+		SELECT database_name, table_name, `+has.orNull("where_clause")+", "+has.orNull("comment")+", "+has.orNull("client_id")+`,
+			COALESCE(started_at <= NOW(), FALSE), is_complete <> 0, inserted_rows, `+has.orNull("total_rows")+`
 		FROM `+s.table()+" WHERE id = ?", id).
-		Scan(&st.Database, &st.Table, &st.Where, &st.Comment, &st.ClientID, &st.Started, &st.Complete, &st.Rows, &st.Total)
+		Scan(&st.Database, &st.Table, &where, &comment, &clientID, &st.Started, &st.Complete, &st.Rows, &total)
+	st.Where, st.Comment, st.ClientID, st.Total = where.String, comment.String, cmp.Or(clientID.String, s.ClientID), total.Int64
 	if errors.Is(err, sql.ErrNoRows) {
 		return st, fmt.Errorf("%w: %d", ErrGone, id)
 	}
@@ -178,17 +200,34 @@ func (s Store) Abort(ctx context.Context, id int64) error {
 }
 
 // Count counts the rows that r asks for, on the server that holds them. That
-// also proves that the table exists and that the WHERE clause is valid.
+// also proves that the table exists, that it is no view, and that the WHERE clause is valid.
 func Count(ctx context.Context, source *sql.DB, r Request) (int64, error) {
-	query := "SELECT COUNT(*) FROM " + binlog.Quote(r.Database) + "." + binlog.Quote(r.Table)
-	if r.Where != "" {
-		query += " WHERE (" + r.Where + "\n)" // the line break ends a trailing comment
-	}
-	var n int64
-	if err := source.QueryRowContext(ctx, query).Scan(&n); err != nil {
+	n, err := count(ctx, source, r)
+	if err != nil {
 		return 0, fmt.Errorf("count the rows of %q.%q: %w", r.Database, r.Table, err)
 	}
 	return n, nil
+}
+
+func count(ctx context.Context, source *sql.DB, r Request) (n int64, err error) {
+	conn, err := source.Conn(ctx)
+	if err != nil {
+		return 0, err
+	}
+	defer conn.Close()
+	if _, err := conn.ExecContext(ctx, snapshot.NoTimeLimit); err != nil {
+		return 0, err
+	}
+	table := binlog.TableName{Database: r.Database, Table: r.Table}
+	if err := snapshot.RefuseView(ctx, conn, table); err != nil {
+		return 0, err
+	}
+	query := "SELECT COUNT(*) FROM " + table.SQL()
+	if r.Where != "" {
+		query += " WHERE (" + r.Where + "\n)" // the line break ends a trailing comment
+	}
+	err = conn.QueryRowContext(ctx, query).Scan(&n)
+	return n, err
 }
 
 func (s Store) update(ctx context.Context, assignments string, args ...any) error {
