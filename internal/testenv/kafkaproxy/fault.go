@@ -116,6 +116,9 @@ func (f *Fault) Fired() <-chan struct{} { return f.fired }
 // Done is closed when the fault has done all that it does, a late delivery included.
 func (f *Fault) Done() <-chan struct{} { return f.done }
 
+// IsDone reports whether Done is closed.
+func (f *Fault) IsDone() bool { return isClosed(f.done) }
+
 // AwaitFired waits until the fault has caught a request, and returns it.
 func (f *Fault) AwaitFired(t testing.TB) Request {
 	t.Helper()

@@ -102,24 +102,15 @@ func TestMoments(t *testing.T) {
 			step(client.BeginTransaction())
 			for _, value := range values {
 				send(t, client, value)
-				doneAfter = append(doneAfter, isDone(fault))
+				doneAfter = append(doneAfter, fault.IsDone())
 			}
 			step(client.EndTransaction(t.Context(), kgo.TryCommit))
 		}
-		if got := slices.Index(append(doneAfter, isDone(fault)), true); got != want {
+		if got := slices.Index(append(doneAfter, fault.IsDone()), true); got != want {
 			t.Errorf("moment %d came at step %d, want %d", until, got, want)
 		}
 		if err := fault.AwaitDone(t); !errors.Is(err, kerr.ProducerFenced) {
 			t.Errorf("the broker answered the old commit with %v", err)
 		}
-	}
-}
-
-func isDone(fault *kafkaproxy.Fault) bool {
-	select {
-	case <-fault.Done():
-		return true
-	default:
-		return false
 	}
 }
