@@ -16,6 +16,8 @@ import (
 	"heaviside/internal/soak"
 	"heaviside/internal/soak/check"
 	"heaviside/internal/testenv"
+	"heaviside/internal/testenv/kafkaproxy"
+	"heaviside/internal/testenv/tcpproxy"
 )
 
 var hugeRows = flag.Int("huge-rows", 0, "rows in the huge transaction, whose memory is then measured; without it a small one is used")
@@ -186,7 +188,7 @@ func TestFaultFailover(t *testing.T) {
 func TestFaultNameMoves(t *testing.T) {
 	t.Parallel()
 	pair := soak.StartPair(t, testenv.MySQL84)
-	name := soak.NewProxy(t, pair.Primary().Addr())
+	name := tcpproxy.New(t, pair.Primary().Addr())
 	s := newPairTrial(t, pair, name.Addr)
 	s.startAll()
 	s.flow()
@@ -242,7 +244,7 @@ func TestFaultLeaderLosesMySQL(t *testing.T) {
 	t.Parallel()
 	const gaveUp, streaming = "giving up the lead", "streaming from"
 	db := testenv.MySQL(t)
-	toMySQL := soak.NewProxy(t, db.Addr())
+	toMySQL := tcpproxy.New(t, db.Addr())
 	s := newTrial(t, db, toMySQL.Addr)
 	s.startAll()
 	s.args["tail"][1] = db.Addr()
@@ -301,18 +303,12 @@ func TestFaultListenerFallsOffTheTopic(t *testing.T) {
 	s.await("reader", "/status", http.StatusOK, `"complete":true`)
 }
 
-// proxiedKafka starts a broker that clients reach only through the proxy.
-func proxiedKafka(t *testing.T) (*testenv.Cluster, *soak.Proxy) {
-	addr := testenv.FreeAddr(t)
-	proxy := soak.NewProxy(t, addr)
-	return testenv.StartKafkaBehind(t, [][]testenv.Door{{{Listen: addr, Advertise: proxy.Addr}}}), proxy
-}
-
 func TestFaultServersAway(t *testing.T) {
 	t.Parallel()
 	db := testenv.MySQL(t)
-	kafka, toKafka := proxiedKafka(t)
-	toMySQL := soak.NewProxy(t, db.Addr())
+	kafka := testenv.StartKafka(t, 1)
+	toKafka := kafkaproxy.New(t, kafka.Brokers).Routes[0]
+	toMySQL := tcpproxy.New(t, db.Addr())
 	s := newTrial(t, db, toMySQL.Addr)
 	s.useKafka(toKafka.Addr)
 
@@ -340,7 +336,7 @@ func TestFaultServersAway(t *testing.T) {
 	s.processes["listener"].Signal(syscall.SIGSTOP)
 	expect(2, above(3))
 	s.processes["listener"].Signal(syscall.SIGCONT)
-	for _, proxy := range []*soak.Proxy{toMySQL, toKafka} {
+	for _, proxy := range []*tcpproxy.Proxy{toMySQL, toKafka} {
 		expect(0, below(2))
 		proxy.Hold()
 		expect(0, above(3))
@@ -356,7 +352,7 @@ func TestFaultServersAway(t *testing.T) {
 func TestFaultBlackHoleWhileConnecting(t *testing.T) {
 	t.Parallel()
 	db := testenv.MySQL(t)
-	toMySQL := soak.NewProxy(t, db.Addr())
+	toMySQL := tcpproxy.New(t, db.Addr())
 	s := newTrial(t, db, toMySQL.Addr)
 	// A lock on its schema database stops the tailer in the middle of its start.
 	db.Exec(t, "CREATE DATABASE maxwell; CREATE TABLE maxwell.positions (id INT)")
@@ -384,7 +380,7 @@ func TestFaultHugeTransaction(t *testing.T) {
 	const digits = "(SELECT 0 n UNION SELECT 1 UNION SELECT 2 UNION SELECT 3 UNION SELECT 4 UNION SELECT 5 UNION SELECT 6 UNION SELECT 7 UNION SELECT 8 UNION SELECT 9)"
 	rows := max(*hugeRows, 150_000) / 1000 * 1000
 	db := testenv.MySQL(t)
-	kafka, proxy := proxiedKafka(t)
+	proxy := kafkaproxy.New(t, testenv.Kafka(t)).Routes[0]
 	s := newTrial(t, db, db.Addr())
 	s.useKafka(proxy.Addr)
 	db.Exec(t, "CREATE TABLE cdc.thousand SELECT 100*a.n + 10*b.n + c.n n FROM "+digits+" a, "+digits+" b, "+digits+" c;"+
@@ -429,7 +425,7 @@ func TestFaultHugeTransaction(t *testing.T) {
 	}
 
 	next := int64(0)
-	soak.EachChange(t, kafka.Brokers, s.changes, func(c check.Change) {
+	soak.EachChange(t, testenv.Kafka(t), s.changes, func(c check.Change) {
 		if c.Table != "huge" {
 			return
 		}

@@ -31,25 +31,26 @@ type fault struct {
 	long   bool
 }
 
-// deal returns a round of faults in a seeded order. Every kind is in it.
+// deal returns a round of faults of processes, connections and disks, in a seeded order.
 func (r *rig) deal(random *rand.Rand) []fault {
-	broker := random.IntN(brokers)
+	broker, fullBroker, fullFor := random.IntN(brokers), random.IntN(brokers), shortPause(random)
 	round := []fault{
 		{kind: "kill and restart MySQL", target: "MySQL", strike: func() { r.pair.Crash(r.t) }},
 		{kind: "kill MySQL, promote the replica", target: "MySQL", strike: r.failOver},
 		{kind: "kill a broker", target: "Kafka", strike: func() { r.killBroker(broker) }},
+		{kind: "fill the disk of MySQL's binlog", target: "MySQL", strike: r.fillBinlogDisk},
+		{kind: "fill the disk of a broker's log", target: "Kafka", strike: func() { r.fillBrokerDisk(fullBroker, fullFor) }},
 	}
-	pause := func() time.Duration { return time.Duration(100+random.IntN(1400)) * time.Millisecond }
 	timed := random.IntN(longOneIn)
 	lasting := func(kind, target string, begin, end func()) {
-		d := pause()
+		d := shortPause(random)
 		if timed++; timed%longOneIn == 0 {
 			d += longFault
 		}
 		round = append(round, fault{kind, target, func() { begin(); time.Sleep(d); end() }, d > longFault})
 	}
 	for _, role := range roles {
-		victim, down := random.IntN(len(r.sites)), pause()
+		victim, down := random.IntN(len(r.sites)), shortPause(random)
 		round = append(round, fault{kind: "SIGKILL a " + role, target: fmt.Sprint(role, victim), strike: func() {
 			r.restart(r.sites[victim].services[role], down)
 		}})
@@ -75,6 +76,10 @@ func (r *rig) deal(random *rand.Rand) []fault {
 	return round
 }
 
+func shortPause(random *rand.Rand) time.Duration {
+	return time.Duration(100+random.IntN(1400)) * time.Millisecond
+}
+
 func apply(proxies []*tcpproxy.Proxy, actions []func(*tcpproxy.Proxy)) {
 	for _, p := range proxies {
 		for _, action := range actions {
@@ -97,13 +102,18 @@ func (r *rig) play(round []fault) {
 		}
 		f := round[i]
 		round, due = slices.Delete(round, i, i+1), due.Add(meanGap)
-		r.report.noteFault(f, moving)
-		r.t.Logf("%s %s (%s, long: %t)", time.Now().Format("15:04:05.000"), f.kind, f.target, f.long)
+		r.logf("%s (%s, long: %t)", f.kind, f.target, f.long)
 		running.Go(func() {
 			defer busy.Delete(f.target)
 			f.strike()
+			r.report.noteFault(f, moving)
 		})
 	}
+}
+
+func (r *rig) logf(format string, args ...any) {
+	r.t.Helper()
+	r.t.Logf("%s %s", time.Now().Format("15:04:05.000"), fmt.Sprintf(format, args...))
 }
 
 // awaitMovement reports whether changes are getting through to a reader.

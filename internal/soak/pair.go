@@ -21,6 +21,12 @@ type Pair struct {
 // StartPair starts both servers.
 func StartPair(t testing.TB, flavor testenv.Flavor) *Pair {
 	t.Helper()
+	return startPair(t, flavor, [2][]string{})
+}
+
+// startPair gives each server some flags of its own.
+func startPair(t testing.TB, flavor testenv.Flavor, own [2][]string) *Pair {
+	t.Helper()
 	p := &Pair{}
 	start := func(i int, metadata string) func() {
 		flags := []string{fmt.Sprint("--server-id=", i+1), "--read-only", "--binlog-row-metadata=" + metadata, "--relay-log=relay"}
@@ -29,7 +35,7 @@ func StartPair(t testing.TB, flavor testenv.Flavor) *Pair {
 		} else {
 			flags = append(flags, "--gtid-mode=ON", "--enforce-gtid-consistency", "--skip-replica-start", "--performance-schema=OFF")
 		}
-		return func() { p.Servers[i] = testenv.StartMySQL(t, flavor, flags...) }
+		return func() { p.Servers[i] = testenv.StartMySQL(t, flavor, append(flags, own[i]...)...) }
 	}
 	together(t, start(0, "MINIMAL"), start(1, "FULL"))
 	p.Primary().Exec(t, `SET GLOBAL read_only = OFF; CREATE USER tailer IDENTIFIED BY 'tailerOfTheTests';
@@ -95,6 +101,12 @@ func (p *Pair) Rejoin(t testing.TB) {
 func (p *Pair) Crash(t testing.TB) {
 	t.Helper()
 	p.Primary().Kill()
+	p.restart(t)
+}
+
+// restart brings a killed primary back.
+func (p *Pair) restart(t testing.TB) {
+	t.Helper()
 	p.Primary().Start(t)
 	p.Primary().Exec(t, "SET GLOBAL read_only = OFF")
 }

@@ -10,10 +10,14 @@ import (
 
 	"heaviside/internal/soak/check"
 	"heaviside/internal/testenv"
+	"heaviside/internal/testenv/kafkaproxy"
 	"heaviside/internal/testenv/tcpproxy"
 )
 
-const brokers = 3
+const (
+	brokers     = 3
+	changeTopic = "maxwell"
+)
 
 var roles = []string{"tailer", "listener", "reader"}
 
@@ -23,58 +27,61 @@ type rig struct {
 	pair   *Pair
 	kafka  *testenv.Cluster
 	sites  [2]*site
+	disks  disks
 	load   *workload
-	report Report
+	report *Report
 }
 
 // site has one service of each role, and its own way to each server. So one
 // site can be cut off while the other takes over.
 type site struct {
 	services map[string]*Service
-	proxies  map[string][]*tcpproxy.Proxy
+	// proxies has the routes to "MySQL" and to "Kafka". The latter are those of toKafka.
+	proxies map[string][]*tcpproxy.Proxy
+	toKafka *kafkaproxy.Proxy
 
 	mu sync.Mutex
 	// sights has each answer of the reader that differed from the one before.
 	sights []check.Sight
 }
 
-func startRig(t testing.TB) *rig {
-	r := &rig{t: t, report: Report{Kinds: map[string]int{}}}
-	var doors [][]testenv.Door
-	for i := range r.sites {
-		s := &site{proxies: map[string][]*tcpproxy.Proxy{}}
-		var way []testenv.Door
-		for range brokers {
-			addr := testenv.FreeAddr(t)
-			proxy := tcpproxy.New(t, addr)
-			s.proxies["Kafka"], way = append(s.proxies["Kafka"], proxy), append(way, testenv.Door{Listen: addr, Advertise: proxy.Addr})
-		}
-		r.sites[i], doors = s, append(doors, way)
-	}
+func startRig(t testing.TB, cfg Config) *rig {
+	r := &rig{t: t, disks: newDisks(t, cfg), report: &Report{seed: cfg.Seed}}
+	level := cfg.TransactionVersions[0]
 	together(t,
-		func() { r.pair = StartPair(t, testenv.MySQL84) },
+		func() { r.pair = startPair(t, testenv.MySQL84, r.disks.mysqlFlags()) },
 		func() {
 			// Leadership returns to a restarted broker soon, so that killing it again matters.
-			r.kafka = testenv.StartKafkaBehind(t, doors, "leader.imbalance.check.interval.seconds=10")
+			properties := append(r.disks.kafkaProperties(), "leader.imbalance.check.interval.seconds=10", testenv.TransactionVersion(level))
+			r.kafka = testenv.StartKafka(t, brokers, properties...)
+			testenv.AwaitTransactionVersion(t, r.kafka.Brokers, level)
+			testenv.CreateTopic(t, r.kafka.Brokers, changeTopic, cfg.Partitions)
 		})
 	r.load = newWorkload(t, r.pair)
-	for _, s := range r.sites {
-		s.start(t, r.pair)
+	for i := range r.sites {
+		r.sites[i] = r.startSite()
 	}
 	return r
 }
 
-func (s *site) start(t testing.TB, pair *Pair) {
-	for _, server := range pair.Servers {
-		s.proxies["MySQL"] = append(s.proxies["MySQL"], tcpproxy.New(t, server.Addr()))
+func (r *rig) startSite() *site {
+	s := &site{toKafka: kafkaproxy.New(r.t, r.kafka.Brokers)}
+	s.toKafka.Observe(r.report.noteRequest)
+	s.proxies = map[string][]*tcpproxy.Proxy{"Kafka": s.toKafka.Routes}
+	for _, server := range r.pair.Servers {
+		s.proxies["MySQL"] = append(s.proxies["MySQL"], tcpproxy.New(r.t, server.Addr()))
 	}
-	kafka := addrs(s.proxies["Kafka"])
+	kafka := s.toKafka.Brokers
+	tailer := []string{
+		"tail", "--host=" + addrs(s.proxies["MySQL"]), "--producer=kafka", "--kafka.bootstrap.servers=" + kafka,
+		"--producer_partition_by=table", "--snapshot=cdc.currency", "--spill_dir=" + r.disks.spill.Dir,
+	}
 	s.services = map[string]*Service{
-		"tailer": StartService(t, append([]string{"tail", "--host=" + addrs(s.proxies["MySQL"]),
-			"--producer=kafka", "--kafka.bootstrap.servers=" + kafka, "--snapshot=cdc.currency"}, TailerAccount...)...),
-		"listener": StartService(t, "listener", "--kafka="+kafka),
-		"reader":   StartService(t, "reader", "--kafka="+kafka, "--log-level=warn"),
+		"tailer":   StartService(r.t, append(tailer, TailerAccount...)...),
+		"listener": StartService(r.t, "listener", "--kafka="+kafka),
+		"reader":   StartService(r.t, "reader", "--kafka="+kafka, "--log-level=warn"),
 	}
+	return s
 }
 
 func addrs(proxies []*tcpproxy.Proxy) string {

@@ -2,21 +2,45 @@ package soak
 
 import (
 	"flag"
+	"slices"
+	"strconv"
+	"strings"
 	"testing"
+
+	"heaviside/internal/testenv"
 )
 
-// The defaults are two rounds, about two minutes. Each has every kind of fault. scripts/soak asks for more.
+// The defaults are one round at each level. A round has every kind of fault. scripts/soak asks for more.
 var (
-	seed    = flag.Uint64("seed", 1, "seed of the faults and the writers")
-	faults  = flag.Int("faults", 40, "number of faults")
-	changes = flag.Int("changes", 10_000, "least number of row changes")
-	pace    = flag.Int("pace", 400, "row changes a second")
+	seed       = flag.Uint64("seed", 1, "seed of the faults and the writers")
+	faults     = flag.Int("faults", 80, "least number of faults; they come in rounds of 40")
+	changes    = flag.Int("changes", 10_000, "least number of row changes")
+	pace       = flag.Int("pace", 400, "row changes a second")
+	levels     = flag.String("transaction-versions", "0,2", "levels of Kafka's transaction.version, in the order in which they are used")
+	partitions = flag.Int("partitions", 4, "partitions of the maxwell topic")
 )
 
 func TestSoak(t *testing.T) {
-	report := Run(t, Config{Seed: *seed, Faults: *faults, Changes: *changes, Pace: *pace})
+	cfg := Config{Seed: *seed, Faults: *faults, Changes: *changes, Pace: *pace, Partitions: *partitions}
+	for text := range strings.SplitSeq(*levels, ",") {
+		level, err := strconv.Atoi(text)
+		if err != nil || level != 0 && level != 2 {
+			t.Fatalf("-transaction-versions has %q; it takes 0 and 2, with commas between", text)
+		}
+		cfg.TransactionVersions = append(cfg.TransactionVersions, level)
+	}
+	if cfg.Partitions < 1 || cfg.Pace < 1 {
+		t.Fatal("-partitions and -pace must be at least 1")
+	}
+	if !testenv.OwnMounts(t) {
+		return
+	}
+	report := Run(t, cfg)
 	t.Logf("figures:\n%s", report)
 	for kind, found := range report.Findings {
 		t.Errorf("%s: %d times, first: %.2000s", kind, found.Count, found.First)
+	}
+	if used := slices.DeleteFunc(report.Messages, func(n int) bool { return n == 0 }); cfg.Partitions > 1 && len(used) < 2 {
+		t.Errorf("the tables share one of the %d partitions; choose another count", cfg.Partitions)
 	}
 }

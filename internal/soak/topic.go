@@ -13,23 +13,30 @@ import (
 	"heaviside/internal/soak/check"
 )
 
-// The harness talks to Kafka through franz-go, which the product does not use for that.
+// The harness reads Kafka through franz-go, and the product through librdkafka.
 
 func connect(brokers string, options ...kgo.Opt) (*kgo.Client, error) {
 	return kgo.NewClient(append(options, kgo.SeedBrokers(strings.Split(brokers, ",")...))...)
 }
 
-// EachChange hands over the committed messages of a one-partition topic. It adds a
-// record of its own to find the end, so it also waits for transactions that are open now.
+// EachChange hands over the committed messages of a one-partition topic.
 func EachChange(t testing.TB, brokers, topic string, use func(check.Change)) {
 	t.Helper()
+	eachChangeOf(t, brokers, topic, 0, use)
+}
+
+// eachChangeOf adds a record of its own to find the partition's end, so it also waits for transactions that are open now.
+func eachChangeOf(t testing.TB, brokers, topic string, partition int32, use func(check.Change)) {
+	t.Helper()
 	client, err := connect(brokers, kgo.FetchIsolationLevel(kgo.ReadCommitted()), kgo.FetchMaxWait(100*time.Millisecond),
-		kgo.ConsumePartitions(map[string]map[int32]kgo.Offset{topic: {0: kgo.NewOffset().AtStart()}}))
+		kgo.RecordPartitioner(kgo.ManualPartitioner()),
+		kgo.ConsumePartitions(map[string]map[int32]kgo.Offset{topic: {partition: kgo.NewOffset().AtStart()}}))
 	must(t, err)
 	defer client.Close()
 	ctx, cancel := context.WithTimeout(t.Context(), 15*time.Minute)
 	defer cancel()
-	end, err := client.ProduceSync(ctx, &kgo.Record{Topic: topic, Value: []byte(`{"database":"none","type":"bootstrap-start"}`)}).First()
+	marker := &kgo.Record{Topic: topic, Partition: partition, Value: []byte(`{"database":"none","type":"bootstrap-start"}`)}
+	end, err := client.ProduceSync(ctx, marker).First()
 	must(t, err)
 	for {
 		fetches := client.PollFetches(ctx)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -20,10 +21,11 @@ const (
 )
 
 // Schema makes the tables. Besides the currencies, entry takes the bulk of the
-// changes, and draft only those that are rolled back.
+// changes, large those that fill a tailer's memory, and draft only those that are rolled back.
 const Schema = `CREATE DATABASE cdc;
 	CREATE TABLE cdc.currency (symbol VARCHAR(12) CHARACTER SET ascii PRIMARY KEY, rate DECIMAL(30, 9) NOT NULL);
 	CREATE TABLE cdc.entry (symbol VARCHAR(32) CHARACTER SET ascii PRIMARY KEY, rate BIGINT NOT NULL);
+	CREATE TABLE cdc.large (symbol VARCHAR(32) CHARACTER SET ascii PRIMARY KEY, rate BIGINT NOT NULL, filler MEDIUMTEXT);
 	CREATE TABLE cdc.draft LIKE cdc.entry`
 
 // workload writes to the primary and records what it committed.
@@ -32,6 +34,8 @@ type workload struct {
 	pair *Pair
 	// gate is shared by each transaction and statement. Whoever holds it alone has a still server.
 	gate sync.RWMutex
+	// wantLarge asks for one transaction that a tailer must spill to disk. It is cleared when that has committed.
+	wantLarge atomic.Bool
 
 	mu      sync.Mutex
 	commits []check.Commit

@@ -59,20 +59,24 @@ func (w *writer) step() int {
 		w.prepareAndRollBack(db)
 		return 0
 	}
-	commit, err := w.transact(db)
+	large := w.id == 0 && w.wantLarge.Load()
+	commit, err := w.transact(db, large)
 	if err != nil {
 		w.note(func(t *tally) { t.rolledBack++ })
 		time.Sleep(50 * time.Millisecond) // the server may be away
 		return 0
 	}
 	w.record(commit)
+	if large {
+		w.wantLarge.Store(false)
+	}
 	return len(commit.Changes)
 }
 
 var errRolledBack = errors.New("rolled back")
 
 // transact returns an error if, and only if, the transaction did not commit.
-func (w *writer) transact(db *sql.DB) (commit check.Commit, err error) {
+func (w *writer) transact(db *sql.DB, large bool) (commit check.Commit, err error) {
 	rates, err := ReadTable(db)
 	if err != nil {
 		return commit, err
@@ -81,6 +85,9 @@ func (w *writer) transact(db *sql.DB) (commit check.Commit, err error) {
 	s.say("SET TRANSACTION ISOLATION LEVEL READ COMMITTED; BEGIN")
 	w.changeRates(s, rates)
 	receipt := w.addEntries(s)
+	if large {
+		w.addLargeRows(s)
+	}
 	s.say("SAVEPOINT s; INSERT INTO cdc.draft VALUES ('%s', 0); ROLLBACK TO s", receipt)
 	w.changeRates(s, rates)
 	s.say("UPDATE cdc.currency SET rate = rate + 1 WHERE symbol = 'CLOCK'")
@@ -181,6 +188,16 @@ func (w *writer) addEntries(s *script) (receipt string) {
 	s.say("UPDATE cdc.entry SET rate = 2 WHERE symbol BETWEEN '%s' AND '%s' ORDER BY symbol", keys[0], keys[n-1])
 	s.say("DELETE FROM cdc.entry WHERE symbol > '%s' AND symbol <= '%s' ORDER BY symbol", keys[0], keys[n-1])
 	return keys[0]
+}
+
+// addLargeRows inserts a little more than the 8 MiB that a tailer holds in memory.
+func (w *writer) addLargeRows(s *script) {
+	const rows, rowBytes = 90, 100_000
+	for range rows {
+		row := check.Row{Key: fmt.Sprint(w.unique()), Value: 1}
+		s.say("INSERT INTO cdc.large VALUES ('%s', 1, REPEAT('x', %d))", row.Key, rowBytes)
+		s.expect("large", check.Insert, row, check.Row{})
+	}
 }
 
 // prepareAndRollBack puts rows in the binlog that are never committed, with other commits after them.

@@ -95,6 +95,9 @@ func NewCluster(n int, properties ...string) (_ *Cluster, err error) {
 // Kill ends broker i with SIGKILL.
 func (c *Cluster) Kill(i int) { c.nodes[i].process.Kill() }
 
+// Log is all that broker i has logged, across its restarts.
+func (c *Cluster) Log(i int) string { return c.nodes[i].log.String() }
+
 // Start brings the killed brokers back, with their data and ports, and waits until they serve.
 func (c *Cluster) Start(t testing.TB, brokers ...int) {
 	t.Helper()
@@ -144,6 +147,16 @@ num.io.threads=4
 // stockListeners, in a property, stands for the listeners that a node has anyway.
 const stockListeners = "$LISTENERS"
 
+// OnBroker returns a property for broker i alone. To the others it is a comment.
+func OnBroker(i int, property string) string { return fmt.Sprintf("#%d %s", i, property) }
+
+func forNode(i int, properties []string) (own []string) {
+	for _, property := range properties {
+		own = append(own, strings.TrimPrefix(property, OnBroker(i, "")))
+	}
+	return own
+}
+
 func (c *Cluster) configure(n int, properties []string) error {
 	addrs := make([]string, 2*n)
 	for i := range addrs {
@@ -163,7 +176,7 @@ func (c *Cluster) configure(n int, properties []string) error {
 	for i, addr := range brokers {
 		data := filepath.Join(c.dir, fmt.Sprint("node", i))
 		text := fmt.Sprintf(serverProperties, i, addr, controllers[i], strings.Join(voters, ","), data, replicas, max(replicas-1, 1))
-		extra := strings.ReplaceAll(strings.Join(forNode(i, addr, properties), "\n"), stockListeners, "PLAINTEXT://"+addr+",CONTROLLER://"+controllers[i])
+		extra := strings.ReplaceAll(strings.Join(forNode(i, properties), "\n"), stockListeners, "PLAINTEXT://"+addr+",CONTROLLER://"+controllers[i])
 		node := &node{addr: addr, config: data + ".properties"}
 		c.nodes = append(c.nodes, node)
 		if err := os.WriteFile(node.config, []byte(text+extra), 0o600); err != nil {

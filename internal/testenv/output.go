@@ -32,3 +32,6 @@ func (o *output) tail() string {
 	}
 	return text
 }
+
+// Log is all that the server has logged, across its restarts.
+func (s *Server) Log() string { return s.log.String() }

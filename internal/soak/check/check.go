@@ -55,8 +55,8 @@ type State map[string]int64
 type Run struct {
 	// Commits may come in any order. The one with clock 0 gives the first state.
 	Commits []Commit
-	// Topic is what a read_committed consumer got, in order.
-	Topic []Change
+	// Partitions has what a read_committed consumer got from each, in order. A table belongs to one of them.
+	Partitions [][]Change
 	// Table is what MySQL held at the end.
 	Table State
 	// Readers has each reader's answers in order, across its restarts.
@@ -101,7 +101,8 @@ func Check(run Run) Findings {
 	f := Findings{}
 	commits := slices.SortedFunc(slices.Values(run.Commits), func(a, b Commit) int { return cmp.Compare(a.Clock, b.Clock) })
 	states := f.replay(commits, run.Table)
-	f.checkTopic(commits, run.Topic)
+	f.checkTopic(commits, run.Partitions)
+	f.checkPartitioning(run.Partitions)
 	for name, sights := range run.Readers {
 		f.checkReader(name, sights, states, See(run.Table))
 	}
@@ -136,7 +137,7 @@ func (f Findings) replay(commits []Commit, table State) map[Sight]bool {
 	return states
 }
 
-func (f Findings) checkTopic(commits []Commit, topic []Change) {
+func (f Findings) checkTopic(commits []Commit, partitions [][]Change) {
 	var want []Change
 	place, existed := map[Change]int{}, map[Row]bool{}
 	for _, commit := range commits {
@@ -153,25 +154,41 @@ func (f Findings) checkTopic(commits []Commit, topic []Change) {
 			}
 		}
 	}
-	seen, latest := make([]bool, len(want)), -1
-	for n, c := range topic {
-		i, committed := place[c]
-		switch {
-		case c.Type == Copy && c.Table == Table && existed[c.Row]:
-		case !committed:
-			f.add(Uncommitted, "message %d, %v", n, c)
-		case seen[i]:
-			f.add(Repeated, "message %d, %v", n, c)
-		default:
-			if i < latest {
-				f.add(Reordered, "message %d, %v, follows %v", n, c, want[latest])
+	seen := make([]bool, len(want))
+	for p, partition := range partitions {
+		latest := -1
+		for n, c := range partition {
+			i, committed := place[c]
+			switch {
+			case c.Type == Copy && c.Table == Table && existed[c.Row]:
+			case !committed:
+				f.add(Uncommitted, "message %d of partition %d, %v", n, p, c)
+			case seen[i]:
+				f.add(Repeated, "message %d of partition %d, %v", n, p, c)
+			default:
+				if i < latest {
+					f.add(Reordered, "message %d of partition %d, %v, follows %v", n, p, c, want[latest])
+				}
+				seen[i], latest = true, max(latest, i)
 			}
-			seen[i], latest = true, max(latest, i)
 		}
 	}
 	for i, c := range want {
 		if !seen[i] {
 			f.add(Lost, "change %d, %v", i, c)
+		}
+	}
+}
+
+// checkPartitioning finds a table on two partitions, between which Kafka keeps no order.
+func (f Findings) checkPartitioning(partitions [][]Change) {
+	home := map[string]int{}
+	for p, partition := range partitions {
+		for _, c := range partition {
+			if other, known := home[c.Table]; known && other != p {
+				f.add(Reordered, "table %s is on partitions %d and %d", c.Table, other, p)
+			}
+			home[c.Table] = p
 		}
 	}
 }

@@ -18,8 +18,8 @@ func cleanRun() Run {
 		{Clock: 4, Changes: []Change{{Table, Delete, Row{"DEM", 12}, Row{}}, tick(4)}},
 	}
 	run := Run{
-		Topic: slices.Concat([]Change{{Table, Copy, Row{"EUR", 10}, Row{}}}, commits[1].Changes, commits[2].Changes, commits[4].Changes),
-		Table: State{Clock: 4, "JPY": 13},
+		Partitions: [][]Change{slices.Concat([]Change{{Table, Copy, Row{"EUR", 10}, Row{}}}, commits[1].Changes, commits[2].Changes, commits[4].Changes)},
+		Table:      State{Clock: 4, "JPY": 13},
 	}
 	run.Readers = map[string][]Sight{"reader": {
 		See(commits[0].Replace), See(State{Clock: 2, "GBP": 11, "DEM": 12}), See(commits[3].Replace), See(run.Table),
@@ -33,27 +33,35 @@ func TestPlantedFaultsAreCaught(t *testing.T) {
 	show := func(at int, state State) func(*Run) {
 		return func(r *Run) { r.Readers["reader"] = slices.Insert(r.Readers["reader"], at, See(state)) }
 	}
+	moveAway := func(at int) func(*Run) {
+		return func(r *Run) {
+			r.Partitions = append(r.Partitions, []Change{r.Partitions[0][at]})
+			r.Partitions[0] = slices.Delete(r.Partitions[0], at, at+1)
+		}
+	}
 	for name, c := range map[string]struct {
 		plant func(*Run)
 		want  []Kind
 	}{
 		"nothing":              {func(*Run) {}, nil},
-		"a loss":               {func(r *Run) { r.Topic = slices.Delete(r.Topic, 4, 5) }, []Kind{Lost}},
-		"a lost tail":          {func(r *Run) { r.Topic = r.Topic[:len(r.Topic)-1] }, []Kind{Lost}},
-		"a repeat":             {func(r *Run) { r.Topic = slices.Insert(r.Topic, 2, r.Topic[1]) }, []Kind{Repeated}},
-		"a repeat for a loss":  {func(r *Run) { r.Topic[2] = r.Topic[1] }, []Kind{Lost, Repeated}},
-		"rows swapped":         {func(r *Run) { r.Topic[1], r.Topic[2] = r.Topic[2], r.Topic[1] }, []Kind{Reordered}},
-		"commits swapped":      {func(r *Run) { r.Topic = slices.Concat(r.Topic[4:], r.Topic[:4]) }, []Kind{Reordered}},
-		"an uncommitted row":   {func(r *Run) { r.Topic = append(r.Topic, Change{"draft", Insert, Row{"B", 1}, Row{}}) }, []Kind{Uncommitted}},
-		"an uncommitted copy":  {func(r *Run) { r.Topic[0].Row.Value = 99 }, []Kind{Uncommitted}},
-		"a wrong old value":    {func(r *Run) { r.Topic[2].Old.Value = 99 }, []Kind{Lost, Uncommitted}},
+		"a loss":               {func(r *Run) { r.Partitions[0] = slices.Delete(r.Partitions[0], 4, 5) }, []Kind{Lost}},
+		"a lost tail":          {func(r *Run) { r.Partitions[0] = r.Partitions[0][:len(r.Partitions[0])-1] }, []Kind{Lost}},
+		"a repeat":             {func(r *Run) { r.Partitions[0] = slices.Insert(r.Partitions[0], 2, r.Partitions[0][1]) }, []Kind{Repeated}},
+		"a repeat for a loss":  {func(r *Run) { r.Partitions[0][2] = r.Partitions[0][1] }, []Kind{Lost, Repeated}},
+		"rows swapped":         {func(r *Run) { r.Partitions[0][1], r.Partitions[0][2] = r.Partitions[0][2], r.Partitions[0][1] }, []Kind{Reordered}},
+		"commits swapped":      {func(r *Run) { r.Partitions[0] = slices.Concat(r.Partitions[0][4:], r.Partitions[0][:4]) }, []Kind{Reordered}},
+		"a table apart":        {moveAway(4), nil},
+		"a table split":        {moveAway(5), []Kind{Reordered}},
+		"an uncommitted row":   {func(r *Run) { r.Partitions[0] = append(r.Partitions[0], Change{"draft", Insert, Row{"B", 1}, Row{}}) }, []Kind{Uncommitted}},
+		"an uncommitted copy":  {func(r *Run) { r.Partitions[0][0].Row.Value = 99 }, []Kind{Uncommitted}},
+		"a wrong old value":    {func(r *Run) { r.Partitions[0][2].Old.Value = 99 }, []Kind{Lost, Uncommitted}},
 		"a transaction's head": {show(1, State{Clock: 0, "EUR": 10, "GBP": 11}), []Kind{Torn}},
 		"a transaction's tail": {show(1, State{Clock: 1, "EUR": 12}), []Kind{Torn}},
 		"values exchanged":     {show(1, State{Clock: 1, "EUR": 11, "GBP": 12}), []Kind{Torn}},
 		"a step backwards":     {show(2, State{Clock: 1, "EUR": 12, "GBP": 11}), []Kind{Backwards}},
 		"a stale reader":       {func(r *Run) { r.Readers["reader"] = r.Readers["reader"][:3] }, []Kind{Unequal}},
 		"a silent reader":      {func(r *Run) { r.Readers["other"] = nil }, []Kind{Unequal}},
-		"an unrecorded commit": {func(r *Run) { r.Commits = r.Commits[:4]; r.Topic, r.Readers = r.Topic[1:], nil }, []Kind{Unsound}},
+		"an unrecorded commit": {func(r *Run) { r.Commits = r.Commits[:4]; r.Partitions[0], r.Readers = r.Partitions[0][1:], nil }, []Kind{Unsound}},
 		"an unrecorded row":    {func(r *Run) { r.Table["CHF"], r.Readers = 1, nil }, []Kind{Unsound}},
 	} {
 		t.Run(name, func(t *testing.T) {
