@@ -115,12 +115,10 @@ func (s *Server) checkSettings(ctx context.Context, needs Needs) (problems []Pro
 
 // checkGrants tries each thing that needs a privilege, so that roles count too.
 func (s *Server) checkGrants(ctx context.Context, needs Needs) (problems []Problem, err error) {
-	user, err := query(ctx, s.DB, "SELECT CURRENT_USER()")
+	account, err := s.account(ctx)
 	if err != nil {
 		return nil, err
 	}
-	at := strings.LastIndexByte(user[0][0], '@')
-	account := Quote(user[0][0][:at]) + "@" + Quote(user[0][0][at+1:])
 	lacks := func(privilege, on string) {
 		problems = append(problems, Problem{
 			fmt.Sprintf("account %s lacks %s on %s", account, privilege, on),
@@ -169,8 +167,34 @@ func checkLogged(only, ignored string, tables []TableName) (problems []Problem) 
 	return problems
 }
 
-// cascadingKey matches, in SHOW CREATE TABLE, a foreign key that changes its own table's rows.
-var cascadingKey = regexp.MustCompile(`(?m)^ +CONSTRAINT (.+?) FOREIGN KEY \(.*\)((?: ON (?:DELETE|UPDATE) [A-Z ]+?)+),?$`)
+// keyWithRules matches, in SHOW CREATE TABLE, a foreign key that has ON DELETE or ON UPDATE.
+var keyWithRules = regexp.MustCompile(`(?m)^ +CONSTRAINT (.+?) FOREIGN KEY (\(.*\))((?: ON (?:DELETE|UPDATE) [A-Z ]+?)+),?$`)
+
+// cascadingKey is a foreign key that changes its own table's rows.
+type cascadingKey struct {
+	// name is quoted, and rules start with a space.
+	name, rules string
+	parent      TableName
+}
+
+// cascadingKeys finds none in a table that is missing, or that the account may not read.
+func (s *Server) cascadingKeys(ctx context.Context, table TableName) (keys []cascadingKey, err error) {
+	// MariaDB hides information_schema's constraints from an account that has only SELECT.
+	definition, err := query(ctx, s.DB, "SHOW CREATE TABLE "+table.SQL())
+	if Missing(err) || Denied(err) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, fmt.Errorf("read the foreign keys of %s: %w", table, err)
+	}
+	for _, key := range keyWithRules.FindAllStringSubmatch(definition[0][1], -1) {
+		if rules := key[3]; strings.Contains(rules, "CASCADE") || strings.Contains(rules, "SET NULL") {
+			parent, _ := splitWords(key[2], modeANSIQuotes).from("REFERENCES").after(1).table(table.Database)
+			keys = append(keys, cascadingKey{key[1], rules, parent})
+		}
+	}
+	return keys, nil
+}
 
 // Cascades returns the foreign keys through which a change to another table
 // changes one of these, and leaves no row in the binlog. Tables that are
@@ -184,21 +208,15 @@ func (s *Server) Cascades(ctx context.Context, tables []TableName) (problems []P
 		return nil, err
 	}
 	for _, table := range tables {
-		// MariaDB hides information_schema's constraints from an account that has only SELECT.
-		definition, err := query(ctx, s.DB, "SHOW CREATE TABLE "+table.SQL())
-		if Missing(err) || Denied(err) {
-			continue
-		}
+		keys, err := s.cascadingKeys(ctx, table)
 		if err != nil {
-			return problems, fmt.Errorf("read the foreign keys of %s: %w", table, err)
+			return problems, err
 		}
-		for _, key := range cascadingKey.FindAllStringSubmatch(definition[0][1], -1) {
-			if name, rules := key[1], key[2]; strings.Contains(rules, "CASCADE") || strings.Contains(rules, "SET NULL") {
-				problems = append(problems, Problem{
-					fmt.Sprintf("foreign key %s of %s has%s, and rows that change in that way are not in the binlog", name, table, rules),
-					fmt.Sprintf("ALTER TABLE %s DROP FOREIGN KEY %s; add it again without that rule, and change the rows by statements of their own", table.SQL(), name),
-				})
-			}
+		for _, key := range keys {
+			problems = append(problems, Problem{
+				fmt.Sprintf("foreign key %s of %s has%s, and rows that change in that way are not in the binlog", key.name, table, key.rules),
+				fmt.Sprintf("ALTER TABLE %s DROP FOREIGN KEY %s; add it again without that rule, and change the rows by statements of their own", table.SQL(), key.name),
+			})
 		}
 	}
 	return problems, nil

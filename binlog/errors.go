@@ -78,6 +78,18 @@ func Denied(err error) bool {
 	}
 }
 
+// RefusedConnection reports whether the server would not let the account log in,
+// over its password or a limit on connections. Connections that are open still work.
+func RefusedConnection(err error) bool {
+	switch Code(err) {
+	case gomysql.ER_ACCESS_DENIED_ERROR, gomysql.ER_MUST_CHANGE_PASSWORD_LOGIN, errAccountLocked,
+		gomysql.ER_CON_COUNT_ERROR, gomysql.ER_TOO_MANY_USER_CONNECTIONS, gomysql.ER_USER_LIMIT_REACHED:
+		return true
+	default:
+		return false
+	}
+}
+
 const (
 	errAccountLocked     = 3118
 	errInsecureTransport = 3159

@@ -250,10 +250,15 @@ func (s *Stream) resolve(e *event, xa string, committed bool) error {
 // commit hands the group over with the given rows, and moves past it.
 func (s *Stream) commit(e *event, events *buffer, file string) error {
 	g := &s.group
+	if len(g.statements) > 0 {
+		s.placeStatements()
+		if s.dictionary != nil {
+			s.dictionary.pass(g.statements)
+		}
+	}
 	if !s.seen(e) {
 		if len(g.statements) > 0 {
 			clear(s.shapes)
-			s.placeStatements()
 		}
 		if err := s.use(s.newTx(e, events, file)); err != nil {
 			return err

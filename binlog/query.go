@@ -23,11 +23,12 @@ func (s *Stream) handleQuery(e *event) error {
 	if w.is("COMMIT", "ROLLBACK", "SAVEPOINT", "XA") {
 		return s.control(e, q, w)
 	}
-	targets, writes := st.writes(w)
-	if writes && !g.onlyStatements && !s.seen(e) && (targets == nil || slices.ContainsFunc(targets, s.captured)) {
-		// The text is left out of the message, since it holds the users' data.
-		return s.stop(e.offset, "a write (%s, in database %q) was logged as a statement, so its rows are unknown: its session did not have binlog_format=ROW",
-			strings.ToUpper(w[0].text), st.Database)
+	statement, writes := st.writes(w)
+	writes = writes && !s.emptiesMemoryTable(q, w)
+	if writes && !g.onlyStatements && !s.seen(e) {
+		if err := s.checkWrite(e, q, st, w, statement); err != nil {
+			return err
+		}
 	}
 	if (!writes || w.is("CREATE")) && !g.tentative {
 		g.statements = append(g.statements, st)
@@ -36,11 +37,6 @@ func (s *Stream) handleQuery(e *event) error {
 		return nil
 	}
 	return s.commit(e, &g.events, s.read.place.File)
-}
-
-func (s *Stream) captured(table TableName) bool {
-	table = s.server.Name(table)
-	return s.opts.Captured(table.Database, table.Table)
 }
 
 // control handles the statements that steer a transaction. The server writes these itself.

@@ -213,8 +213,8 @@ func (s *Server) place(status []string) (Point, error) {
 }
 
 // query returns a small result as text, with "" for NULL.
-func query(ctx context.Context, q Querier, statement string) ([][]string, error) {
-	rows, err := q.QueryContext(ctx, statement)
+func query(ctx context.Context, q Querier, statement string, args ...any) ([][]string, error) {
+	rows, err := q.QueryContext(ctx, statement, args...)
 	if err != nil {
 		return nil, err
 	}

@@ -12,6 +12,11 @@ import (
 func connectAs(t *testing.T, db *testenv.Server, user, grants string) *Server {
 	t.Helper()
 	db.Exec(t, fmt.Sprintf("CREATE USER %[1]s IDENTIFIED BY 'first'; GRANT %[2]s, REPLICATION SLAVE, REPLICATION CLIENT ON *.* TO %[1]s", user, grants))
+	return logIn(t, db, user)
+}
+
+func logIn(t *testing.T, db *testenv.Server, user string) *Server {
+	t.Helper()
 	server, err := Connect(t.Context(), Source{Addrs: []string{db.Addr()}, User: user, Password: "first", ReplicaID: spareID()})
 	if err != nil {
 		t.Fatal(err)

@@ -22,6 +22,12 @@ import (
 type Options struct {
 	// Captured says which tables' rows are wanted. Nil means all.
 	Captured func(database, table string) bool
+	// Required are tables that were asked for by name. In the server's own schemas, a
+	// statement-format write stops the stream only for these, and for those that Captured singles out.
+	Required []TableName
+	// BeforeWait, if set, is called between two transactions, before the stream
+	// asks the server where a statement-format write leads. That can take a while.
+	BeforeWait func(context.Context) error
 	// Complete fills in what a table's TABLE_MAP lacks. It is called when a
 	// transaction's rows are read, once for each shape between two statements.
 	// Without it the server needs binlog_row_metadata=FULL.
@@ -53,9 +59,11 @@ type Stream struct {
 	group    group
 	prepared []*prepared
 	shapes   map[string]*Table
-	inflater *zstd.Decoder
-	tx       Tx
-	use      func(*Tx) error
+	// dictionary is nil until a write is logged as a statement.
+	dictionary *dictionary
+	inflater   *zstd.Decoder
+	tx         Tx
+	use        func(*Tx) error
 
 	currentAt time.Time
 	probe     atomic.Pointer[probe]

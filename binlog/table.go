@@ -21,6 +21,7 @@ type Table struct {
 	// Plan is the caller's, for whatever it works out once for a shape.
 	Plan any
 
+	name     TableName
 	captured bool
 	tableMap []byte
 	decoder  *row.Decoder
@@ -46,7 +47,7 @@ func (s *Stream) shape(body []byte) *Table {
 		}
 		names[i], rest = string(name[:size]), name[size+1:]
 	}
-	table := &Table{captured: s.opts.Captured(names[0], names[1]), tableMap: bytes.Clone(tableMap)}
+	table := &Table{name: TableName{names[0], names[1]}, captured: s.opts.Captured(names[0], names[1]), tableMap: bytes.Clone(tableMap)}
 	s.shapes[string(tableMap)] = table
 	return table
 }
@@ -56,7 +57,7 @@ func (s *Stream) shape(body []byte) *Table {
 func (tx *Tx) plan(table *Table, e *event) (err error) {
 	s := tx.stream
 	if table.Table, err = row.ParseTableMap(table.tableMap, s.server.MariaDB); err != nil {
-		return tx.stop(e, fmt.Errorf("a TABLE_MAP cannot be read: %w", err))
+		return tx.stop(e, fmt.Errorf("the TABLE_MAP of %s cannot be read: %w", table.name, err), table.name)
 	}
 	if s.opts.Complete != nil {
 		at := s.read.point()
@@ -67,11 +68,10 @@ func (tx *Tx) plan(table *Table, e *event) (err error) {
 			return fmt.Errorf("at %s:%d: %w", tx.File, e.offset, err)
 		}
 	} else if !table.Named {
-		return tx.stop(e, fmt.Errorf("rows of %s.%s were logged without column names; to mend it: %s",
-			table.Database, table.Name, s.server.SetSQL("binlog_row_metadata", "FULL")))
+		return tx.stop(e, fmt.Errorf("rows of %s were logged without column names, which need binlog_row_metadata=FULL", table.name), table.name)
 	}
 	if table.decoder, err = row.NewDecoder(table.Table); err != nil {
-		return tx.stop(e, fmt.Errorf("rows of %s.%s cannot be read: %w", table.Database, table.Name, err))
+		return tx.stop(e, fmt.Errorf("rows of %s cannot be read: %w", table.name, err), table.name)
 	}
 	return nil
 }

@@ -208,7 +208,7 @@ func (tx *Tx) eachRow(e *event, use func(*Change) error) error {
 		}
 	}
 	if err != nil {
-		return tx.stop(e, fmt.Errorf("a row of %s.%s cannot be read: %w", table.Database, table.Name, err))
+		return tx.stop(e, fmt.Errorf("a row of %s cannot be read: %w", table.name, err), table.name)
 	}
 	return nil
 }
@@ -235,6 +235,6 @@ func (tx *Tx) readRow(l layout, data, first, second []byte) (rest []byte, err er
 	return rest, err
 }
 
-func (tx *Tx) stop(e *event, cause error) error {
-	return &Error{Kind: Gap, Cause: cause, At: fmt.Sprintf("%s:%d", tx.File, e.offset)}
+func (tx *Tx) stop(e *event, cause error, tables ...TableName) error {
+	return &Error{Kind: Gap, Cause: cause, At: fmt.Sprintf("%s:%d", tx.File, e.offset), Tables: tables}
 }

@@ -15,7 +15,7 @@ var (
 	// writeTarget captures the first table that an INSERT, REPLACE, UPDATE or DELETE names.
 	writeTarget = regexp.MustCompile(`(?i)\A` + sqlGap + `*(?:INSERT|REPLACE|UPDATE|DELETE)\b` +
 		`(?:` + sqlGap + `+(?:LOW_PRIORITY|HIGH_PRIORITY|DELAYED|QUICK|IGNORE|INTO|FROM)\b)*` +
-		sqlGap + `*(` + sqlName + `(?:\.` + sqlName + `)?)(?:\s*[(,;]|\s+[\w`+"`"+`]|\s*\z)`)
+		sqlGap + `*(` + sqlName + `(?:\.` + sqlName + `)?)(?:\s*[(,;]|\s+[\w` + "`" + `]|\s*\z)`)
 	sqlWord = regexp.MustCompile(`[\w$\x{80}-\x{10FFFF}]+`)
 )
 
