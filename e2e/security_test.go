@@ -108,6 +108,9 @@ func TestSecuredServers(t *testing.T) {
 	t.Run("wrong MySQL credentials", s.testMySQLRefusals)
 	t.Run("wrong Kafka credentials", s.testKafkaRefusals)
 	t.Run("the tailer names each missing ACL", s.testMissingACLs)
+	t.Run("both Kafka clients honour each security setting", s.testKafkaSettings)
+	t.Run("the transactional producer refuses a broker as the settings say", s.testProducerRefusals)
+	t.Run("Kerberos is refused at start", s.testKerberos)
 }
 
 func (s *secured) testWholePath(t *testing.T) {

@@ -134,10 +134,9 @@ func (f *franzSettings) readProducer(c Config, r *settingsReader) error {
 		return err
 	}
 	r.text("", largestSetting, queueSetting)
-	slabs := r.number(math.MaxInt32, "queue.buffering.max.messages") / slabRecords
 	f.largest, f.bufferBytes = largest, queueKiB<<10
-	if slabs > 0 {
-		f.bufferBytes = min(f.bufferBytes, slabs*slabBytes)
+	if records := r.number(0, "queue.buffering.max.messages"); records > 0 {
+		f.bufferBytes = min(f.bufferBytes, records/slabRecords*slabBytes)
 	}
 	// franz-go has one limit for a record and a batch. One topic may take large records while another
 	// takes only stock batches, so no more than one such batch is ever handed over, or a large record alone.

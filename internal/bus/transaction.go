@@ -99,7 +99,9 @@ func (p *Producer) awaitMarkers(ctx context.Context, t *transactor) {
 	if !p.protocol.kip890 {
 		return
 	}
-	for time.Since(t.endedAt) < brokerBackoff {
+	ctx, cancel := context.WithDeadline(ctx, t.endedAt.Add(brokerBackoff))
+	defer cancel()
+	for ctx.Err() == nil {
 		request := kmsg.NewPtrDescribeTransactionsRequest()
 		request.TransactionalIDs = []string{t.id}
 		response, err := request.RequestWith(ctx, p.client)

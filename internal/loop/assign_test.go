@@ -68,6 +68,19 @@ func TestRecordsAfterATruncationAreHandled(t *testing.T) {
 				}
 			}()
 
+			awaitOutput := func(want []string) {
+				testenv.Eventually(t, func() error {
+					var got []string
+					for _, r := range testenv.ReadTopic(t, cfg.Brokers, topic+".out") {
+						got = append(got, string(r.Value))
+					}
+					if !slices.Equal(got, want) {
+						return fmt.Errorf("the output is %q, want %q", got, want)
+					}
+					return nil
+				})
+			}
+			awaitOutput(left)
 			// If the old offset stayed in Kafka, a restart after the log has grown past it would skip records.
 			testenv.Eventually(t, func() error {
 				offsets, err := client.Committed(t.Context(), topic, topic, 1)
@@ -77,16 +90,7 @@ func TestRecordsAfterATruncationAreHandled(t *testing.T) {
 				return err
 			})
 			send("c")
-			testenv.Eventually(t, func() error {
-				var got []string
-				for _, r := range testenv.ReadTopic(t, cfg.Brokers, topic+".out") {
-					got = append(got, string(r.Value))
-				}
-				if want := append(slices.Clone(left), "c"); !slices.Equal(got, want) {
-					return fmt.Errorf("the output is %q, want %q", got, want)
-				}
-				return nil
-			})
+			awaitOutput(append(slices.Clone(left), "c"))
 		})
 	}
 }

@@ -4,12 +4,17 @@ import (
 	"crypto/ecdsa"
 	"crypto/elliptic"
 	"crypto/rand"
+	"crypto/sha1"
 	"crypto/x509"
 	"crypto/x509/pkix"
+	"encoding/asn1"
 	"encoding/pem"
+	"fmt"
+	"math/big"
 	"net"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 )
@@ -27,7 +32,7 @@ type Authority struct {
 func NewAuthority(t testing.TB) *Authority {
 	t.Helper()
 	a := &Authority{key: newKey(t), cert: certificate(Name("authority"))}
-	a.cert.IsCA, a.cert.BasicConstraintsValid, a.cert.KeyUsage = true, true, x509.KeyUsageCertSign
+	a.cert.IsCA, a.cert.BasicConstraintsValid, a.cert.KeyUsage = true, true, x509.KeyUsageCertSign|x509.KeyUsageCRLSign
 	a.File = a.sign(t, a.cert, a.key)
 	return a
 }
@@ -41,6 +46,46 @@ func (a *Authority) Issue(t testing.TB, commonName string) (certFile, keyFile st
 	der, err := x509.MarshalPKCS8PrivateKey(key)
 	must(t, err)
 	return a.sign(t, cert, key), writePEM(t, "PRIVATE KEY", der)
+}
+
+// Folder returns a folder that holds the authority's certificate as `openssl rehash` would name it.
+func (a *Authority) Folder(t testing.TB) string {
+	t.Helper()
+	// OpenSSL hashes the subject's attributes as lower-case UTF-8 strings.
+	type attribute struct {
+		Type  asn1.ObjectIdentifier
+		Value string `asn1:"utf8"`
+	}
+	subject, err := asn1.MarshalWithParams([]attribute{{asn1.ObjectIdentifier{2, 5, 4, 3}, strings.ToLower(a.cert.Subject.CommonName)}}, "set")
+	must(t, err)
+	hash := sha1.Sum(subject) //nolint:gosec // it is only a file name
+	folder := t.TempDir()
+	must(t, os.Symlink(a.File, filepath.Join(folder, fmt.Sprintf("%x.0", []byte{hash[3], hash[2], hash[1], hash[0]}))))
+	return folder
+}
+
+// Revoke returns the PEM file of a revocation list that has the certificates in these files.
+func (a *Authority) Revoke(t testing.TB, certFiles ...string) string {
+	t.Helper()
+	list := &x509.RevocationList{Number: big.NewInt(1), ThisUpdate: a.cert.NotBefore, NextUpdate: a.cert.NotAfter}
+	for _, file := range certFiles {
+		entry := x509.RevocationListEntry{SerialNumber: ReadCertificate(t, file).SerialNumber, RevocationTime: list.ThisUpdate}
+		list.RevokedCertificateEntries = append(list.RevokedCertificateEntries, entry)
+	}
+	der, err := x509.CreateRevocationList(rand.Reader, list, ReadCertificate(t, a.File), a.key)
+	must(t, err)
+	return writePEM(t, "X509 CRL", der)
+}
+
+// ReadCertificate returns the first certificate in a PEM file.
+func ReadCertificate(t testing.TB, file string) *x509.Certificate {
+	t.Helper()
+	text, err := os.ReadFile(file)
+	must(t, err)
+	block, _ := pem.Decode(text)
+	cert, err := x509.ParseCertificate(block.Bytes)
+	must(t, err)
+	return cert
 }
 
 func (a *Authority) sign(t testing.TB, cert *x509.Certificate, key *ecdsa.PrivateKey) string {

@@ -20,22 +20,24 @@ const KafkaPassword = "kafkaS3cretOfTheTests"
 // plain listener on which everything is allowed, for setting up and looking on.
 type SecureKafka struct {
 	*Cluster
-	// Addr takes SASL_SSL, with PLAIN and SCRAM-SHA-512.
+	// Addr takes SASL_SSL, with PLAIN, SCRAM-SHA-512, and OAUTHBEARER with an unsigned token.
 	Addr string
+	// ClearAddr takes SASL_PLAINTEXT, with SCRAM-SHA-256.
+	ClearAddr string
+	// CertAddr takes a client certificate, whose common name is the user.
+	// It has only TLS 1.2, with the suite ECDHE-ECDSA-AES128-GCM-SHA256.
+	CertAddr string
+	// CertFile holds the broker's certificate.
+	CertFile string
 }
 
 // StartSecureKafka starts a broker whose certificate is from ca. The users have no rights yet.
 func StartSecureKafka(t testing.TB, ca *Authority, users ...string) *SecureKafka {
 	t.Helper()
-	k := &SecureKafka{Addr: FreeAddr(t)}
+	k := &SecureKafka{Addr: FreeAddr(t), ClearAddr: FreeAddr(t), CertAddr: FreeAddr(t)}
 	var accounts strings.Builder
-	var credentials []kafka.UserScramCredentialUpsertion
 	for _, user := range users {
 		fmt.Fprintf(&accounts, " user_%s=%q", user, KafkaPassword)
-		credentials = append(credentials, kafka.UserScramCredentialUpsertion{
-			User: user, Password: []byte(KafkaPassword), Salt: []byte(user),
-			ScramCredentialInfo: kafka.ScramCredentialInfo{Mechanism: kafka.ScramMechanismSHA512, Iterations: 4096},
-		})
 	}
 	inline := func(path string) string {
 		text, err := os.ReadFile(path)
@@ -43,14 +45,34 @@ func StartSecureKafka(t testing.TB, ca *Authority, users ...string) *SecureKafka
 		return strings.ReplaceAll(string(text), "\n", `\n`)
 	}
 	cert, key := ca.Issue(t, "broker")
+	k.CertFile = cert
 	k.Cluster = StartKafka(t, 1,
-		"listeners="+stockListeners+",SASL_SSL://"+k.Addr,
-		"listener.security.protocol.map=PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT,SASL_SSL:SASL_SSL",
+		"listeners="+stockListeners+",SASL_SSL://"+k.Addr+",SASL_PLAINTEXT://"+k.ClearAddr+",SSL://"+k.CertAddr,
+		"listener.security.protocol.map=PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT,SASL_SSL:SASL_SSL,SASL_PLAINTEXT:SASL_PLAINTEXT,SSL:SSL",
 		"ssl.keystore.type=PEM", "ssl.keystore.certificate.chain="+inline(cert), "ssl.keystore.key="+inline(key),
-		"sasl.enabled.mechanisms=PLAIN,SCRAM-SHA-512",
+		"ssl.truststore.type=PEM", "ssl.truststore.location="+ca.File, "ssl.principal.mapping.rules=RULE:^CN=(.*)$/$1/",
+		"listener.name.ssl.ssl.client.auth=required", "listener.name.ssl.ssl.enabled.protocols=TLSv1.2",
+		"listener.name.ssl.ssl.cipher.suites=TLS_ECDHE_ECDSA_WITH_AES_128_GCM_SHA256",
+		"sasl.enabled.mechanisms=PLAIN,SCRAM-SHA-512,OAUTHBEARER", "listener.name.sasl_plaintext.sasl.enabled.mechanisms=SCRAM-SHA-256",
+		"listener.name.sasl_ssl.oauthbearer.sasl.jaas.config=org.apache.kafka.common.security.oauthbearer.OAuthBearerLoginModule required "+
+			`unsecuredLoginStringClaim_sub="broker";`,
+		"listener.name.sasl_plaintext.scram-sha-256.sasl.jaas.config=org.apache.kafka.common.security.scram.ScramLoginModule required;",
 		"listener.name.sasl_ssl.plain.sasl.jaas.config=org.apache.kafka.common.security.plain.PlainLoginModule required"+accounts.String()+";",
 		"listener.name.sasl_ssl.scram-sha-512.sasl.jaas.config=org.apache.kafka.common.security.scram.ScramLoginModule required;",
 		"authorizer.class.name=org.apache.kafka.metadata.authorizer.StandardAuthorizer", "super.users=User:ANONYMOUS")
+	k.addScramUsers(t, kafka.ScramMechanismSHA256, users)
+	k.addScramUsers(t, kafka.ScramMechanismSHA512, users)
+	return k
+}
+
+func (k *SecureKafka) addScramUsers(t testing.TB, mechanism kafka.ScramMechanism, users []string) {
+	var credentials []kafka.UserScramCredentialUpsertion
+	for _, user := range users {
+		credentials = append(credentials, kafka.UserScramCredentialUpsertion{
+			User: user, Password: []byte(KafkaPassword), Salt: []byte(user),
+			ScramCredentialInfo: kafka.ScramCredentialInfo{Mechanism: mechanism, Iterations: 4096},
+		})
+	}
 	result, err := kafkaAdmin(t, k.Brokers).AlterUserScramCredentials(t.Context(), credentials, nil)
 	must(t, err)
 	for user, fault := range result.Errors {
@@ -58,7 +80,6 @@ func StartSecureKafka(t testing.TB, ca *Authority, users ...string) *SecureKafka
 			t.Fatalf("add user %s: %v", user, fault)
 		}
 	}
-	return k
 }
 
 // Allow grants a user what lines such as "topic maxwell Read Write" say, and

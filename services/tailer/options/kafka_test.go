@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"heaviside/internal/bus"
+	"heaviside/internal/bus/security"
 	"heaviside/internal/testenv"
 )
 
@@ -39,6 +40,9 @@ func TestKafkaNames(t *testing.T) {
 		"no host check": {
 			"kafka.ssl.endpoint.identification.algorithm=", settings{"ssl.endpoint.identification.algorithm": "none"}, nil,
 		},
+		"only TLS 1.3": {
+			"kafka.security.protocol=SSL\nkafka.ssl.enabled.protocols=TLSv1.3", settings{"security.protocol": "SSL", "ssl.cipher.suites": security.OnlyTLS13}, nil,
+		},
 		"SCRAM": {
 			"kafka.security.protocol=SASL_PLAINTEXT\nkafka.sasl.mechanism=SCRAM-SHA-512\n" +
 				"kafka.sasl.jaas.config=org.apache.kafka.common.security.scram.ScramLoginModule required \\\r\n" +
@@ -55,6 +59,9 @@ func TestKafkaNames(t *testing.T) {
 				t.Fatalf("librdkafka refuses the translation: %v", err)
 			}
 			client.Close()
+			if err := tail.Tailer.Kafka.ValidateTransactional(); err != nil {
+				t.Errorf("the transactional producer refuses the translation: %v", err)
+			}
 		})
 	}
 }
