@@ -130,8 +130,11 @@ func (s *Server) checkGrants(ctx context.Context, needs Needs) (problems []Probl
 		switch _, err := query(ctx, s.DB, "SELECT * FROM "+table.SQL()+" LIMIT 0"); {
 		case Denied(err):
 			lacks("SELECT", Quote(table.Database)+".*")
-		case err != nil && !Missing(err):
+		case Missing(err):
+		case err != nil && isPassing(err):
 			return problems, err
+		default:
+			problems = append(problems, s.checkTable(ctx, table, err)...)
 		}
 	}
 	if s.Settings["log_bin"] != "ON" {
@@ -152,6 +155,18 @@ func (s *Server) checkGrants(ctx context.Context, needs Needs) (problems []Probl
 		return problems, err
 	}
 	return problems, nil
+}
+
+// checkTable takes the server's lasting refusal to read a table, if it gave one.
+func (s *Server) checkTable(ctx context.Context, table TableName, refusal error) []Problem {
+	// The snapshot itself refuses a view that this query fails to find.
+	if kind, _ := s.tableType(ctx, table); strings.HasSuffix(kind, "VIEW") {
+		return []Problem{{table.String() + " is a view, whose changes are not in the binlog", "name the tables behind it as the snapshot tables"}}
+	}
+	if refusal != nil {
+		return []Problem{{fmt.Sprintf("table %s cannot be read: %v", table, refusal), "repair the table, or take it out of the snapshot tables"}}
+	}
+	return nil
 }
 
 func checkLogged(only, ignored string, tables []TableName) (problems []Problem) {

@@ -90,6 +90,18 @@ func RefusedConnection(err error) bool {
 	}
 }
 
+// isPassing reports whether a query that failed may well succeed as it is.
+func isPassing(err error) bool {
+	const killed, timedOut, idleTimeout = 1927, 3024, 4031
+	switch Code(err) {
+	case 0, gomysql.ER_SERVER_SHUTDOWN, gomysql.ER_QUERY_INTERRUPTED, gomysql.ER_LOCK_WAIT_TIMEOUT, gomysql.ER_LOCK_DEADLOCK,
+		gomysql.ER_TABLE_DEF_CHANGED, gomysql.ER_OUT_OF_RESOURCES, gomysql.ER_OUTOFMEMORY, killed, timedOut, idleTimeout:
+		return true
+	default:
+		return RefusedConnection(err)
+	}
+}
+
 const (
 	errAccountLocked     = 3118
 	errInsecureTransport = 3159
@@ -103,6 +115,8 @@ func refusedLogin(err error) bool {
 	return authority || hostname || invalid || Denied(err) || errors.Is(err, mysql.ErrNoTLS)
 }
 
+var errTornFile = errors.New("a binlog file ends in half a transaction, as after a crash or a full disk")
+
 // dumpFailure explains why the server stopped sending the binlog.
 func (s *Server) dumpFailure(err error, at Point) error {
 	says := func(text string) bool {
@@ -111,6 +125,8 @@ func (s *Server) dumpFailure(err error, at Point) error {
 	switch {
 	case says("anonymous transaction"), says("GTID-transaction"):
 		return s.gtidModeFailure(err, at, says("anonymous transaction"))
+	case says("truncated in the middle of event"):
+		return &Error{Kind: Gap, Cause: fmt.Errorf("%w: %w", errTornFile, err), At: at.String()}
 	case says("same server_"), says("log is not open"), says("AUTO_POSITION mode"):
 		// Another reader or a change of settings cut in. Connecting again shows what is so.
 		return fmt.Errorf("read the binlog at %s: %w", at, err)

@@ -32,7 +32,7 @@ func TestSessionsIgnoreTheServersDefaults(t *testing.T) {
 			db := testenv.StartMySQL(t, flavor)
 			db.DB.SetMaxOpenConns(1) // this session keeps the stock settings
 			db.Exec(t, `CREATE DATABASE d; CREATE TABLE d.t (v VARCHAR(9)) CHARSET utf8mb4;
-				SET GLOBAL autocommit = 0, GLOBAL completion_type = 'CHAIN', GLOBAL sql_select_limit = 0, GLOBAL sql_safe_updates = 1,
+				SET GLOBAL autocommit = 0, GLOBAL completion_type = 'CHAIN', GLOBAL sql_select_limit = 0, GLOBAL sql_safe_updates = 1, GLOBAL max_join_size = 100,
 					GLOBAL init_connect = 'SET autocommit = 0; SET NAMES latin1'`)
 			server := connectAs(t, db, "app", "SELECT, INSERT, UPDATE")
 			for _, statement := range []string{"BEGIN", "COMMIT", "INSERT INTO d.t VALUES ('a'), ('b')", "UPDATE d.t SET v = 'щ'"} {
@@ -45,7 +45,11 @@ func TestSessionsIgnoreTheServersDefaults(t *testing.T) {
 					t.Errorf("%s sees %v, %v", name, rows, err)
 				}
 			}
-			if err := server.Require(t.Context(), Needs{}); err != nil {
+			end, err := server.End(t.Context())
+			if err == nil {
+				_, err = readToEnd(t, server, end, Options{})
+			}
+			if err != nil {
 				t.Error(err)
 			}
 		})

@@ -163,7 +163,7 @@ func (s *Server) isBuiltIn(ctx context.Context, name string) (bool, error) {
 	case gomysql.ER_PARSE_ERROR, gomysql.ER_WRONG_PARAMCOUNT_TO_NATIVE_FCT, gomysql.ER_CANT_INITIALIZE_UDF:
 		return true, nil
 	default:
-		if RefusedConnection(err) {
+		if isPassing(err) {
 			return false, err
 		}
 		return false, nil

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"math"
@@ -55,6 +56,8 @@ type Stream struct {
 	handedOver gomysql.GTIDSet
 	// began is where reading started.
 	began Point
+	// beganGTIDs is the GTID set of began, as a cursor spells it.
+	beganGTIDs string
 
 	group    group
 	prepared []*prepared
@@ -104,6 +107,7 @@ func (s *Server) openBy(ctx context.Context, from Position, opts Options, replic
 			return nil, err
 		}
 	}
+	stream.beganGTIDs = stream.read.point().GTIDs
 	request := *stream.read
 	if !byGTID && request.set != nil {
 		stream.handedOver, request.set = request.set.Clone(), nil
@@ -153,13 +157,24 @@ func (s *Stream) Context() context.Context { return s.dump.ctx }
 func (s *Stream) Next(wait time.Duration, use func(*Tx) error) (bool, error) {
 	e, err := s.dump.next(wait)
 	if err != nil {
-		return false, s.server.dumpFailure(err, s.read.point())
+		return false, s.failure(err)
 	}
 	if e == nil {
 		return false, nil
 	}
 	s.use = use
 	return true, s.step(e)
+}
+
+// failure explains the end of the dump. MariaDB leaves a half-written transaction in
+// its file, and rolls it back. Asked by GTID for what follows the last whole one, it starts at the next file.
+func (s *Stream) failure(err error) error {
+	at := s.read.point()
+	err = s.server.dumpFailure(err, at)
+	if errors.Is(err, errTornFile) && !s.group.onlyStatements && at.ByGTID && at.GTIDs != s.beganGTIDs && len(s.prepared) == 0 {
+		return fmt.Errorf("at %s: %w; connecting again to get past it", at, errTornFile)
+	}
+	return err
 }
 
 // Position returns where to resume so as to get every transaction not yet used.

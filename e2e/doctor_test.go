@@ -3,6 +3,7 @@ package e2e
 import (
 	"fmt"
 	"regexp"
+	"strings"
 	"testing"
 
 	"heaviside/internal/bus"
@@ -54,6 +55,15 @@ func TestDoctorsFixesWork(t *testing.T) {
 			examine().passes("ok binlog retention is 7 days", "ok sync_binlog is 1", "faults: 0")
 		})
 	}
+}
+
+func TestDoctorFindsTablesThatCannotBeSnapshotted(t *testing.T) {
+	t.Parallel()
+	db := testenv.StartMySQL(t, testenv.MariaDB)
+	db.Exec(t, `CREATE DATABASE cdc; USE cdc; CREATE TABLE gone (i INT); CREATE VIEW broken AS SELECT i FROM gone; DROP TABLE gone;
+		CREATE VIEW v AS SELECT 1`)
+	finish(t, "doctor", "--mysql", db.DSN("cdc"), "--kafka=", "--snapshot", "cdc.v,cdc.broken,cdc."+strings.Repeat("x", 70)).
+		fails("FAULT cdc.v is a view", "FAULT cdc.broken is a view", "xxx cannot be read")
 }
 
 func TestDoctorRefusesAnOldServer(t *testing.T) {

@@ -5,11 +5,14 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"sync/atomic"
 	"testing"
 
+	"heaviside/binlog"
+	"heaviside/binlog/maxwell"
 	"heaviside/internal/testenv"
 	"heaviside/internal/testenv/tcpproxy"
 )
@@ -171,4 +174,58 @@ func TestWaitsAtAReader(t *testing.T) {
 	r.conn = r.session()
 	r.exec("INSERT INTO t VALUES (1)")
 	r.want(`insert t {"id":1} commit`)
+}
+
+func TestGoesOnPastAHalfWrittenTransaction(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, testenv.StartMySQL(t, testenv.MariaDB))
+	r.exec("CREATE TABLE t (id INT PRIMARY KEY)")
+	cutShort := func(end binlog.Point) {
+		r.must(os.Truncate(filepath.Join(r.db.DataDir, end.File), int64(end.Offset)-5))
+	}
+	r.start()
+	r.must(r.stop())
+	r.exec("INSERT INTO t VALUES (1); INSERT INTO t VALUES (-1)")
+	end := r.end()
+	r.db.Kill()
+	cutShort(end)
+	r.db.Start(t)
+	r.conn = r.session()
+	r.exec("INSERT INTO t VALUES (2)")
+	r.start()
+	r.want(`insert t {"id":1} commit`, `insert t {"id":2} commit`)
+	r.must(r.stop())
+
+	// A file that is cut short later has lost a committed transaction.
+	r.exec("INSERT INTO t VALUES (3); INSERT INTO t VALUES (4)")
+	end = r.end()
+	r.exec("FLUSH BINARY LOGS")
+	cutShort(end)
+	r.launch()
+	r.wantStop("ends in half a transaction")
+}
+
+func TestStatementFormatWritesOfHostsAndTools(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, testenv.MySQL(t))
+	r.cfg.Filter = new(maxwell.Filter)
+	r.exec(`CREATE TABLE item (id INT PRIMARY KEY); CREATE TABLE mysql.rds_sysinfo (name CHAR(20));
+		CREATE DATABASE percona; CREATE TABLE percona.checksums (db CHAR(64), tbl CHAR(64), this_cnt INT);
+		CREATE VIEW percona.items AS SELECT id FROM item`)
+	r.start()
+	r.exec("CREATE TABLE "+r.name+".select (id INT); INSERT INTO item VALUES (1); SET binlog_format = STATEMENT",
+		"DELETE FROM mysql.rds_sysinfo WHERE name = 'innodb_txn_key'")
+	r.want(`insert item {"id":1} commit`)
+
+	r.exec("REPLACE INTO percona.checksums (db, tbl, this_cnt) SELECT 'shop', 'item', COUNT(*) FROM item",
+		"SET binlog_format = ROW; INSERT INTO item VALUES (2); SET binlog_format = STATEMENT")
+	if report := r.wantStop("percona.checksums"); strings.Contains(report, r.name+".item") {
+		t.Fatalf("a table that was only read is blamed: %s", report)
+	}
+	r.filter("")
+	r.start()
+	r.want(`insert item {"id":2} commit`)
+
+	r.exec("INSERT INTO percona.items VALUES (3)")
+	r.wantStop("view percona.items", r.name+".item")
 }
