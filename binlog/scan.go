@@ -11,12 +11,14 @@ import (
 //
 // It opens a binlog connection of its own, unless the points are the same.
 func (s *Server) Scan(ctx context.Context, from, to Point, use func([]Statement) (more bool)) (Point, error) {
-	if from.Server == to.Server && from.Compare(to) >= 0 {
+	// Only a point that a stream has read to is certain to lie between two
+	// transactions, and to have the GTIDs of its offset.
+	exact := from.FileTime != 0
+	if from.Server == to.Server && from.Compare(to) >= 0 && (exact || !from.ByGTID || from.GTIDs == to.GTIDs) {
 		return from, nil
 	}
 	pos := At(from)
-	// Only a point that a stream has given is certain to lie between two transactions.
-	if !from.ByGTID && from.FileTime == 0 {
+	if !from.ByGTID && !exact {
 		pos = s.Within(from.File, from.Offset)
 	}
 	stream, err := s.open(ctx, pos, Options{}, spareID())

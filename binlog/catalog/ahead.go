@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"heaviside/binlog"
 	"heaviside/binlog/catalog/schema"
@@ -13,7 +14,9 @@ import (
 // that a backlog is read ahead once, however many questions it raises.
 type lookahead struct {
 	statements []upcoming
-	end        binlog.Point
+	// byName has the statements' effects in order, under each table or database that they name.
+	byName map[schema.Name][]effect
+	end    binlog.Point
 }
 
 type upcoming struct {
@@ -29,19 +32,64 @@ type effect struct {
 	rows          bool // rows before and after it can read differently
 	charset       bool // it sets a default character set
 	indexDrops    int
+	sql           string
 }
+
+func (e effect) names() []schema.Name { return slices.Compact([]schema.Name{e.name, e.newName}) }
 
 func (e effect) touches(n schema.Name) bool {
 	return e.name == n || e.newName == n || e.verb == dropDatabase && e.name.Database == n.Database
 }
 
+func (l *lookahead) add(s upcoming) {
+	if l.byName == nil {
+		l.byName = map[schema.Name][]effect{}
+	}
+	l.statements = append(l.statements, s)
+	for _, e := range s.effects {
+		for _, name := range e.names() {
+			l.byName[name] = append(l.byName[name], e)
+		}
+	}
+}
+
 // pass notes that the stream has reached a statement.
 func (l *lookahead) pass(s binlog.Statement) {
-	if len(l.statements) > 1 && l.statements[0].SQL == s.SQL {
-		l.statements = l.statements[1:]
-	} else {
-		l.statements = nil
+	if len(l.statements) == 0 || l.statements[0].SQL != s.SQL {
+		*l = lookahead{}
+		return
 	}
+	for _, e := range l.statements[0].effects {
+		for _, name := range e.names() {
+			l.byName[name] = l.byName[name][1:]
+			if len(l.byName[name]) == 0 {
+				delete(l.byName, name)
+			}
+		}
+	}
+	l.statements = l.statements[1:]
+}
+
+// changedBy returns a later statement that changes a table's rows, or "" if none has been seen.
+func (l *lookahead) changedBy(table schema.Name) string {
+	for _, name := range []schema.Name{table, {Database: table.Database}} {
+		for _, e := range l.byName[name] {
+			if e.rows {
+				return e.sql
+			}
+		}
+	}
+	return ""
+}
+
+// discount takes out of the server's answer what later statements may have put there.
+func (l *lookahead) discount(name schema.Name, a answer) answer {
+	if a.changedBy = l.changedBy(name); a.changedBy == "" && a.table != nil {
+		for _, e := range l.byName[name] {
+			a.table = beforeEffect(a.table, e)
+		}
+	}
+	return a
 }
 
 // lookAhead returns the DDL from the stream's place to the end of the binlog.
@@ -49,32 +97,49 @@ func (c *Catalog) lookAhead(ctx context.Context, at binlog.Point) ([]upcoming, e
 	if err := c.announceWait(ctx); err != nil {
 		return nil, err
 	}
-	if len(c.ahead.statements) > 0 {
-		at = c.ahead.end
-	}
 	end, err := c.server.End(ctx)
-	if err != nil {
-		return nil, err
+	if err == nil {
+		err = c.readAhead(ctx, at, end, func() bool { return false })
 	}
-	statements, err := c.server.Statements(ctx, at, end)
-	if err != nil {
-		return nil, fmt.Errorf("look for later DDL: %w", err)
-	}
-	for _, s := range statements {
-		next := upcoming{Statement: s}
-		for _, st := range c.steps(s) {
-			next.effects = append(next.effects, c.effectOf(st))
-		}
-		if next.effects != nil {
-			c.ahead.statements = append(c.ahead.statements, next)
-		}
-	}
-	c.ahead.end = end
-	return c.ahead.statements, nil
+	return c.ahead.statements, err
 }
 
-func (c *Catalog) effectOf(st step) effect {
-	e := effect{verb: st.verb, name: st.name, newName: st.newName, conditional: st.conditional}
+// readAheadAtLeast is how long a look-ahead goes on once it has its answer. It then
+// serves the questions that follow, and does not hold up a long backlog for long.
+const readAheadAtLeast = time.Second
+
+// readAhead extends the look-ahead as far as end, or until it has answered the question.
+func (c *Catalog) readAhead(ctx context.Context, at, end binlog.Point, answered func() bool) error {
+	if read := c.ahead.end; len(c.ahead.statements) > 0 || read.Server == at.Server && read.Compare(at) > 0 {
+		at = read
+	}
+	began, enough := time.Now(), false
+	reached, err := c.server.Scan(ctx, at, end, func(statements []binlog.Statement) bool {
+		for _, s := range statements {
+			next := upcoming{Statement: s}
+			for _, st := range c.steps(s) {
+				next.effects = append(next.effects, c.effectOf(st, s.SQL))
+			}
+			if next.effects != nil {
+				c.ahead.add(next)
+				enough = answered()
+			}
+		}
+		return !enough || time.Since(began) < readAheadAtLeast
+	})
+	if err != nil {
+		c.ahead = lookahead{}
+		return fmt.Errorf("look for later DDL: %w", err)
+	}
+	if reached != at {
+		c.log.Debug("looked ahead in the binlog", "from", at.String(), "to", reached.String())
+	}
+	c.ahead.end = reached
+	return nil
+}
+
+func (c *Catalog) effectOf(st step, sql string) effect {
+	e := effect{verb: st.verb, name: st.name, newName: st.newName, conditional: st.conditional, sql: shorten(sql, maxQuotedSQL)}
 	switch st.verb {
 	case createDatabase:
 		e.charset = !st.conditional
@@ -92,45 +157,9 @@ func (c *Catalog) effectOf(st step) effect {
 		}
 	case dropTable, obscureTable:
 		e.rows = true
+	case createView, dropView, createTemporary, dropTemporary:
 	}
 	return e
-}
-
-// answer is what the server has to say about a table.
-type answer struct {
-	// table is nil if the server shows none.
-	table *schema.Table
-	// changedBy is the first later statement that changed the table's rows.
-	changedBy    string
-	unsureLabels bool
-}
-
-func (a answer) certain() bool { return a.table != nil && a.changedBy == "" && !a.unsureLabels }
-
-// ask reads today's definition of a table, and finds out whether it held at the stream's place.
-func (c *Catalog) ask(ctx context.Context, name schema.Name, at binlog.Point) (answer, error) {
-	found, err := c.describe(ctx, name)
-	if err != nil {
-		return answer{}, err
-	}
-	later, err := c.lookAhead(ctx, at) // after describe, so that it covers all that describe saw
-	if err != nil {
-		return answer{}, err
-	}
-	a := found[name]
-	for _, s := range later {
-		for _, e := range s.effects {
-			switch {
-			case !e.touches(name):
-			case e.rows:
-				a.changedBy = shorten(s.SQL, maxQuotedSQL)
-				return a, nil
-			case a.table != nil:
-				a.table = beforeEffect(a.table, e)
-			}
-		}
-	}
-	return a, nil
 }
 
 // beforeEffect returns what is certain of a definition before a step that left its rows alone.
@@ -143,82 +172,4 @@ func beforeEffect(today *schema.Table, e effect) *schema.Table {
 		t.Indexes = append(slices.Clip(t.Indexes), schema.Index{Hidden: e.indexDrops})
 	}
 	return &t
-}
-
-// rewind guesses a table's definition at the stream's place: today's, traced back
-// through later renames and copies, less the columns that were added, and with
-// renamed columns under their old names. It returns nil if it has no guess.
-func (c *Catalog) rewind(ctx context.Context, name schema.Name, at binlog.Point) (*schema.Table, error) {
-	later, err := c.lookAhead(ctx, at)
-	if err != nil {
-		return nil, err
-	}
-	today := nameToday(name, later)
-	found, err := c.describe(ctx, today)
-	if err != nil || found[today].table == nil {
-		return nil, err
-	}
-	if later, err = c.lookAhead(ctx, at); err != nil {
-		return nil, err
-	}
-	t, name := found[today].table, today
-	for _, s := range slices.Backward(later) {
-		if !slices.ContainsFunc(s.effects, func(e effect) bool { return e.touches(name) }) {
-			continue
-		}
-		for _, st := range slices.Backward(c.steps(s.Statement)) {
-			if st.newName == name && t != nil {
-				t, name = c.takeBack(t, st)
-			}
-		}
-	}
-	return t, nil
-}
-
-// nameToday follows a table through renames. Where it was dropped, as at the end
-// of an online migration, the heir to its name stands for it.
-func nameToday(name schema.Name, later []upcoming) schema.Name {
-	current := name
-	for _, s := range later {
-		for _, e := range s.effects {
-			if e.name == current && e.verb == dropTable {
-				return name
-			} else if e.name == current {
-				current = e.newName
-			}
-		}
-	}
-	return current
-}
-
-// takeBack returns a table and its name before a step, as far as the step shows them.
-func (c *Catalog) takeBack(t *schema.Table, st step) (*schema.Table, schema.Name) {
-	if st.verb == createTable && st.like.Table != "" && !st.conditional {
-		return t, st.like
-	}
-	if st.verb != alterTable {
-		return t, st.name
-	}
-	e, err := c.parse(st)
-	if err != nil {
-		return t, st.name
-	}
-	back := &edit{}
-	for _, r := range e.renames {
-		back.renames = append(back.renames, rename{from: r.to, to: r.from})
-	}
-	for _, column := range e.columns {
-		switch {
-		case column.old == "":
-			back.drops = append(back.drops, columnDrop{name: column.Name})
-		case column.placed():
-			return nil, st.name // values would land under each other's names
-		case column.old != column.Name:
-			back.renames = append(back.renames, rename{from: column.Name, to: column.old})
-		}
-	}
-	if t, err = back.apply(t); err != nil || len(e.drops) > 0 {
-		return nil, st.name
-	}
-	return beforeEffect(t, effect{indexDrops: len(e.dropIndexes)}), st.name
 }

@@ -2,9 +2,7 @@ package catalog
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"slices"
 
 	"heaviside/binlog"
 	"heaviside/binlog/catalog/schema"
@@ -21,13 +19,14 @@ func (c *Catalog) Apply(ctx context.Context, s binlog.Statement) ([]Change, erro
 	if len(steps) == 0 {
 		return nil, nil
 	}
+	c.ahead.pass(s)
 	var changes []Change
 	err := c.atomically(ctx, func() (err error) {
-		c.ahead.pass(s)
 		changes, err = c.applySteps(ctx, s, steps)
 		return err
 	})
 	if err != nil {
+		c.ahead = lookahead{}
 		return nil, err
 	}
 	if len(changes) > 0 {
@@ -42,16 +41,21 @@ func (c *Catalog) Apply(ctx context.Context, s binlog.Statement) ([]Change, erro
 
 func (c *Catalog) applySteps(ctx context.Context, s binlog.Statement, steps []step) (changes []Change, err error) {
 	for _, st := range steps {
+		if c.applyToTemporary(st, s) {
+			continue
+		}
 		var change *Change
 		switch st.verb {
 		case createDatabase, alterDatabase, dropDatabase:
 			change = c.applyToDatabase(st)
 		case createTable:
-			change, err = c.create(ctx, st, s.SQL)
+			change, err = c.create(ctx, st, s)
 		case alterTable:
-			change, err = c.alter(ctx, st, s.SQL)
+			change, err = c.alter(ctx, st, s)
 		case dropTable:
 			change = c.drop(st)
+		case createView, dropView:
+			c.applyToView(st, s.SQL)
 		case obscureTable:
 			if !st.conditional || c.lookUp(st.name) != nil {
 				c.put(st.name, unknown("it is named in a statement that cannot be followed", s.SQL))
@@ -66,40 +70,7 @@ func (c *Catalog) applySteps(ctx context.Context, s binlog.Statement, steps []st
 		}
 	}
 	// The server can only show the outcome of the whole statement.
-	for _, st := range steps {
-		if err := c.mend(ctx, st.newName, s, changes); err != nil {
-			return nil, err
-		}
-	}
-	return changes, nil
-}
-
-// mend asks the server for a captured table that is not fully known.
-func (c *Catalog) mend(ctx context.Context, name schema.Name, s binlog.Statement, changes []Change) error {
-	e := c.tables[name]
-	if e == nil || e.Table != nil && e.Table.Charset != "" || !c.isCaptured(name) {
-		return nil
-	}
-	a, err := c.ask(ctx, name, s.End)
-	if err != nil {
-		return err
-	}
-	if !a.certain() {
-		if e.Table == nil {
-			c.log.Warn("a table's definition is unknown; rows of it that lack full metadata will stop the stream",
-				"table", name.String(), "cause", e.Cause)
-		}
-		return nil
-	}
-	c.log.Info("took a table's definition from the server", "table", name.String(), "cause", e.Cause)
-	c.put(name, &entry{Table: a.table})
-	for i, change := range slices.Backward(changes) {
-		if change.NewName == name {
-			changes[i].New = a.table
-			break
-		}
-	}
-	return nil
+	return changes, c.checkAfter(ctx, s, steps, changes)
 }
 
 func (c *Catalog) applyToDatabase(st step) *Change {
@@ -130,7 +101,11 @@ func (c *Catalog) resetDatabase(name string, db *database) {
 	}
 }
 
-func (c *Catalog) create(ctx context.Context, st step, sql string) (*Change, error) {
+func (c *Catalog) create(ctx context.Context, st step, s binlog.Statement) (*Change, error) {
+	sql := s.SQL
+	if st.conditional && c.isView(st.name) {
+		return nil, nil
+	}
 	if st.conditional && c.mayExist(st.name) {
 		// MariaDB leaves an idle one out of the binlog, so there the catalogue may be
 		// mistaken: a CREATE OR REPLACE that fails drops the table and is logged.
@@ -139,14 +114,9 @@ func (c *Catalog) create(ctx context.Context, st step, sql string) (*Change, err
 		}
 		return nil, nil
 	}
-	var e *entry
-	if st.like.Table != "" {
-		e = c.copyOf(st.like, sql)
-	} else {
-		var err error
-		if e, err = c.edited(ctx, &entry{Table: &schema.Table{Charset: c.database(st.name.Database).Charset}}, st, sql); err != nil {
-			return nil, err
-		}
+	e, err := c.created(ctx, st, s)
+	if err != nil {
+		return nil, err
 	}
 	c.put(st.name, e)
 	return &Change{Kind: schema.TableCreate, New: e.Table}, nil
@@ -159,17 +129,24 @@ func (c *Catalog) copyOf(source schema.Name, sql string) *entry {
 		return unknown(fmt.Sprintf("it was made from %q, whose definition was not followed", source), sql)
 	}
 	clone := *e
+	clone.Superseded = nil
 	clone.Shadow = c.tables[source] != nil
 	return &clone
 }
 
-func (c *Catalog) alter(ctx context.Context, st step, sql string) (_ *Change, err error) {
+func (c *Catalog) alter(ctx context.Context, st step, s binlog.Statement) (_ *Change, err error) {
+	sql := s.SQL
+	if c.isView(st.name) && len(st.body) == 0 {
+		c.listView(st.name, false)
+		c.listView(st.newName, true)
+		return nil, nil
+	}
 	if st.conditional && !c.mayExist(st.name) {
 		return nil, nil
 	}
 	e := c.lookUp(st.name)
 	if e == nil && !c.mayExist(st.name) && len(st.body) == 0 && st.name != st.newName {
-		return nil, nil // a view is renamed
+		return nil, nil // a temporary table is renamed, or a view that the account cannot see
 	}
 	if st.name != st.newName {
 		e = c.copyOf(st.name, sql)
@@ -179,7 +156,7 @@ func (c *Catalog) alter(ctx context.Context, st step, sql string) (_ *Change, er
 	}
 	old := e.Table
 	if old != nil && len(st.body) > 0 {
-		if e, err = c.edited(ctx, e, st, sql); err != nil {
+		if e, err = c.edited(ctx, e, st, s); err != nil {
 			return nil, err
 		}
 	}
@@ -194,23 +171,4 @@ func (c *Catalog) drop(st step) *Change {
 	old := c.lookUp(st.name).definition()
 	c.put(st.name, nil)
 	return &Change{Kind: schema.TableDrop, Old: old}
-}
-
-// edited returns the entry after a step, which is unknown if the step cannot be followed.
-func (c *Catalog) edited(ctx context.Context, e *entry, st step, sql string) (*entry, error) {
-	edit, err := c.parse(st)
-	if err != nil {
-		return unknown("a statement cannot be read: "+err.Error(), sql), nil
-	}
-	table, err := edit.apply(e.Table)
-	if err == nil && st.verb == createTable && writtenByServer(sql) && slices.ContainsFunc(table.Columns, hasDoubtfulLabel) {
-		err = errors.New("the server may have logged ? in place of a character in an ENUM or SET label")
-	}
-	if err != nil {
-		return unknown("a statement cannot be followed: "+err.Error(), sql), nil
-	}
-	if err := c.recodeLabels(ctx, table); err != nil {
-		return nil, err
-	}
-	return &entry{Table: table, Shadow: e.Shadow}, nil
 }

@@ -46,10 +46,10 @@ func Recapture(ctx context.Context, cfg Config, at binlog.Point, old map[string]
 
 // inherit takes from an older catalogue of the same place what the server can no longer tell.
 func (c *Catalog) inherit(before *Catalog) {
-	c.header.SchemaID = before.header.SchemaID + 1
+	c.header.SchemaID, c.Temporary = before.header.SchemaID+1, before.Temporary
 	for name, db := range c.databases {
 		if old := before.databases[name]; db.Charset == "" && old != nil {
-			c.putDatabase(name, &database{Charset: old.Charset, Others: db.Others, Unlisted: db.Unlisted})
+			c.putDatabase(name, &database{Charset: old.Charset, Others: db.Others, Views: db.Views, Unlisted: db.Unlisted})
 		}
 	}
 	for name, e := range before.tables {
@@ -78,6 +78,11 @@ func Load(ctx context.Context, cfg Config, at binlog.Point, records map[string][
 	for name, e := range c.tables {
 		c.put(name, e) // drops those that the filter no longer captures
 	}
+	if !c.Checked {
+		if err := c.checkAll(ctx, at); err != nil {
+			return nil, err
+		}
+	}
 	var added []schema.Name
 	for database, db := range c.databases {
 		for _, table := range db.Others {
@@ -92,25 +97,48 @@ func Load(ctx context.Context, cfg Config, at binlog.Point, records map[string][
 	if err := c.captureTables(ctx, added); err != nil {
 		return nil, err
 	}
-	later, err := c.lookAhead(ctx, at)
-	if err != nil {
+	if _, err := c.lookAhead(ctx, at); err != nil {
 		return nil, err
 	}
 	for _, name := range added {
-		c.discount(name, later)
+		c.discount(name)
 	}
 	return c, nil
 }
 
+// checkAll checks a catalogue whose writer trusted the parser and knew of no views.
+func (c *Catalog) checkAll(ctx context.Context, at binlog.Point) error {
+	databases, err := c.listDatabases(ctx)
+	if err != nil {
+		return err
+	}
+	for database, db := range databases {
+		for _, view := range db.Views {
+			// A table of that name may be real in a backlog. If it is not, DROP VIEW removes it.
+			if name := (schema.Name{Database: database, Table: view}); !c.mayExist(name) {
+				c.listView(name, true)
+			}
+		}
+	}
+	var known []schema.Name
+	for name, e := range c.tables {
+		if e.Table != nil {
+			known = append(known, name)
+		}
+	}
+	c.Checked, c.dirty[schema.Name{}] = true, true
+	_, err = c.check(ctx, known, at, false)
+	return err
+}
+
 func (c *Catalog) captureAll(ctx context.Context, at binlog.Point) error {
-	c.dirty[schema.Name{}] = true
+	c.Checked, c.dirty[schema.Name{}] = true, true
 	databases, err := c.listDatabases(ctx)
 	if err != nil {
 		return err
 	}
 	var followed []schema.Name
 	for name, db := range databases {
-		slices.Sort(db.Others)
 		db.Others = slices.DeleteFunc(db.Others, func(table string) bool {
 			n := schema.Name{Database: name, Table: table}
 			if !c.isFollowed(n) {
@@ -130,7 +158,7 @@ func (c *Catalog) captureAll(ctx context.Context, at binlog.Point) error {
 	}
 	for _, s := range later {
 		for _, e := range s.effects {
-			c.discountEffect(e, s.SQL)
+			c.discountEffect(e)
 		}
 	}
 	return nil
@@ -156,19 +184,17 @@ func (c *Catalog) captureTables(ctx context.Context, names []schema.Name) error 
 }
 
 // discount takes out of one table's entry what later statements may have put there.
-func (c *Catalog) discount(name schema.Name, later []upcoming) {
-	for _, s := range later {
-		for _, e := range s.effects {
-			if e.touches(name) {
-				c.discountTable(name, e, s.SQL)
-			}
+func (c *Catalog) discount(name schema.Name) {
+	for _, e := range slices.Concat(c.ahead.byName[name], c.ahead.byName[schema.Name{Database: name.Database}]) {
+		if e.touches(name) {
+			c.discountTable(name, e)
 		}
 	}
 }
 
 // discountEffect does the same for all that one step touches, which includes
 // what existed at the stream's place and does not today.
-func (c *Catalog) discountEffect(e effect, sql string) {
+func (c *Catalog) discountEffect(e effect) {
 	switch {
 	case e.name.Table == "" && e.charset:
 		db := c.database(e.name.Database)
@@ -176,23 +202,25 @@ func (c *Catalog) discountEffect(e effect, sql string) {
 		c.putDatabase(e.name.Database, &db)
 		if e.rows {
 			for _, name := range c.tablesIn(e.name.Database) {
-				c.discountTable(name, e, sql)
+				c.discountTable(name, e)
 			}
 		}
+	case e.verb == createView:
+		c.listView(e.name, false)
 	case e.name.Table == "", e.verb == obscureTable && e.conditional && c.tables[e.name] == nil:
 	default:
-		c.discountTable(e.name, e, sql)
+		c.discountTable(e.name, e)
 		if e.newName != e.name {
-			c.discountTable(e.newName, e, sql)
+			c.discountTable(e.newName, e)
 		}
 	}
 }
 
-func (c *Catalog) discountTable(name schema.Name, e effect, sql string) {
+func (c *Catalog) discountTable(name schema.Name, e effect) {
 	switch current := c.tables[name]; {
 	case current != nil && current.Statement != "": // the first statement is the one to name
 	case e.rows:
-		c.put(name, unknown("it was changed between the starting position and the capture of the schema", sql))
+		c.put(name, unknown("it was changed between the starting position and the capture of the schema", e.sql))
 	case current.definition() != nil:
 		c.put(name, &entry{Table: beforeEffect(current.Table, e)})
 	}

@@ -2,18 +2,20 @@
 // place in the binlog, for servers whose TABLE_MAP events carry no column names.
 //
 // A [Catalog] is captured from the server once, moved on by each statement, and
-// stored with the position. Where it cannot follow a statement, it asks the
-// server, and believes the answer only if no later statement has changed the
-// table. Failing that, the table is unknown, which stops nothing until one of
-// its rows needs names.
+// stored with the position. After each statement it asks the server, and
+// believes the answer if no later statement has changed the table. Failing that,
+// the parser's reading stands. Where there is none, the table is unknown, which
+// stops nothing until one of its rows needs names.
 package catalog
 
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"log/slog"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/pingcap/tidb/pkg/parser"
 
@@ -61,6 +63,8 @@ type Catalog struct {
 	passing map[schema.Name]*entry
 
 	ahead lookahead
+	// migratingAt is the time of the last statement whose check found that later DDL had overtaken it.
+	migratingAt time.Time
 	// recaptured says that the operator vouches for labels as the server shows them.
 	recaptured bool
 	// dirty names the changed records. The zero name is the header.
@@ -76,6 +80,9 @@ type header struct {
 	// Vouched counts the DDL statements still to come before the place at which
 	// the schema was recaptured. Until then, today's definitions may stand in.
 	Vouched int `json:"vouched,omitempty"`
+	// Checked is false in a catalogue whose writer did not check definitions against the server.
+	Checked   bool        `json:"checked,omitempty"`
+	Temporary []temporary `json:"temporary,omitempty"`
 }
 
 // database and entry values are replaced, never changed.
@@ -85,7 +92,9 @@ type database struct {
 	// Others names, in order, the tables that have no entry. It tells a real
 	// CREATE TABLE IF NOT EXISTS from an idle one, and what a wider filter adds.
 	Others []string `json:"others,omitempty"`
-	// Unlisted says that there may be tables besides.
+	// Views names the views, in order.
+	Views []string `json:"views,omitempty"`
+	// Unlisted says that there may be tables and views besides.
 	Unlisted bool `json:"unlisted,omitempty"`
 }
 
@@ -96,6 +105,11 @@ type entry struct {
 	Statement string        `json:"statement,omitempty"`
 	// Shadow marks a copy of a followed table, or one under a new name.
 	Shadow bool `json:"shadow,omitempty"`
+	// Due says that the check against the server was put off until the table's next row.
+	Due bool `json:"due,omitempty"`
+	// Superseded is the definition that the server corrected. If the cause was DDL
+	// that is not in the binlog, it still holds for the rows before that DDL.
+	Superseded *schema.Table `json:"superseded,omitempty"`
 }
 
 func (e *entry) definition() *schema.Table {
@@ -127,9 +141,16 @@ func newCatalog(cfg Config) *Catalog {
 // SchemaID grows with each statement that makes a [Change].
 func (c *Catalog) SchemaID() int64 { return c.header.SchemaID }
 
-func (c *Catalog) isMySQL57() bool {
-	return !c.server.MariaDB && strings.HasPrefix(c.server.Version, "5.")
+func (c *Catalog) isAtLeast(major, minor int) bool {
+	var gotMajor, gotMinor int
+	_, err := fmt.Sscanf(c.server.Version, "%d.%d", &gotMajor, &gotMinor)
+	return err != nil || cmp.Or(gotMajor-major, gotMinor-minor) >= 0
 }
+
+func (c *Catalog) isMySQL57() bool { return !c.server.MariaDB && !c.isAtLeast(8, 0) }
+
+// logsCharsets reports whether every TABLE_MAP has signedness, and the character sets of its strings.
+func (c *Catalog) logsCharsets() bool { return !c.server.MariaDB && !c.isMySQL57() }
 
 func (c *Catalog) fold(n schema.Name) schema.Name {
 	if c.server.LowerCaseNames {
@@ -184,27 +205,22 @@ func (c *Catalog) put(n schema.Name, e *entry) {
 	assign(c, c.tables, n, stored)
 	assign(c, c.passing, n, passing)
 	c.list(n, e != nil && stored == nil)
+	if e != nil {
+		c.listView(n, false)
+	}
 }
 
 // list adds a table to its database's others, or removes it.
 func (c *Catalog) list(n schema.Name, other bool) {
-	if c.databases[n.Database] == nil || c.databases[n.Database].Unlisted {
-		return
+	db := c.database(n.Database)
+	if _, listed := slices.BinarySearch(db.Others, n.Table); !db.Unlisted && listed != other {
+		db.Others = toggled(db.Others, n.Table)
+		c.putDatabase(n.Database, &db)
 	}
-	db := *c.databases[n.Database]
-	switch i, listed := slices.BinarySearch(db.Others, n.Table); {
-	case listed == other:
-		return
-	case listed:
-		db.Others = slices.Concat(db.Others[:i], db.Others[i+1:])
-	default:
-		db.Others = slices.Concat(db.Others[:i], []string{n.Table}, db.Others[i:])
-	}
-	c.putDatabase(n.Database, &db)
 }
 
 func (c *Catalog) putDatabase(name string, db *database) {
-	if db != nil && (db.Unlisted || len(db.Others) > maxOthers) {
+	if db != nil && (db.Unlisted || len(db.Others)+len(db.Views) > maxOthers) {
 		db = &database{Charset: db.Charset, Unlisted: true}
 	}
 	c.dirty[schema.Name{Database: name}] = true

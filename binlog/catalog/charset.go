@@ -28,6 +28,17 @@ func canonical(charset string) string {
 // charBytes is 0 for a character set that is not known.
 func charBytes(charset string) int { return maxCharBytes[canonical(charset)] }
 
+// leastBytes is the length of a character set's shortest character.
+func leastBytes(charset string) int {
+	switch canonical(charset) {
+	case "ucs2", "utf16", "utf16le":
+		return 2
+	case "utf32":
+		return 4
+	}
+	return 1
+}
+
 // extendsASCII reports whether ASCII text is the same bytes in the character set.
 func extendsASCII(charset string) bool {
 	switch canonical(charset) {

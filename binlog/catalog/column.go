@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"heaviside/binlog/catalog/schema"
 )
@@ -63,7 +62,7 @@ func settle(edit columnEdit, tableCharset string, convert bool) (schema.Column, 
 	case charBytes(c.Charset) == 0:
 		return c, errors.New("its character set is not known")
 	case isLabelled(c.Type):
-		return c, checkLabels(edit, c.Charset)
+		return c, nil
 	}
 	if size := lengthBytes(c.Type); size > 0 && edit.kept { // it keeps room for as many characters
 		c.Length = int(min(int64(1)<<(8*size)-1, 1<<28)) / max(charBytes(was), 1)
@@ -82,17 +81,6 @@ func textTypeFor(bytes int) string {
 		}
 	}
 	return "longtext"
-}
-
-func checkLabels(c columnEdit, charset string) error {
-	all := strings.Join(c.Labels, ",")
-	switch {
-	case c.kept && (!isASCII(all) || !extendsASCII(c.Charset) || !extendsASCII(charset)):
-		return errors.New("CONVERT TO keeps the bytes of its labels and changes their meaning")
-	case !c.kept && canonical(charset) == binary, strings.ContainsRune(all, utf8.RuneError):
-		return errors.New("its labels are bytes")
-	}
-	return nil
 }
 
 // settleIndex notes that a UNIQUE index may have a hash column from now on.

@@ -47,18 +47,27 @@ func shorten(s string, limit int) string {
 // definition at this place in the binlog. It returns an [*Error] if it cannot,
 // and any other error for a passing fault.
 //
-// A table that is Named already fails only if BeforeWait does. It gains only the SQLType of
+// A table that is Named already fails only if BeforeWait does. It gains only RowEnd and the SQLType of
 // MariaDB's JSON, UUID and INET columns, and loses a key that is no PRIMARY KEY.
 //
 // A statement can change names and leave the TABLE_MAP as it was, so the result
 // holds until the next [Catalog.Apply].
 func (c *Catalog) Complete(ctx context.Context, t *row.Table, at binlog.Point) error {
 	name := c.fold(schema.Name{Database: t.Database, Table: t.Name})
+	if e := c.tables[name]; e != nil && e.Due && !t.Named {
+		if _, err := c.check(ctx, []schema.Name{name}, at, false); err != nil {
+			return err
+		}
+	}
 	e := cmp.Or(c.lookUp(name), unknown("it is not in the catalogue", ""))
 	if e.Table != nil {
 		difference := c.compare(t, e.Table)
 		if difference == nil {
 			fill(t, e.Table)
+			return nil
+		}
+		if e.Superseded != nil && !t.Named && c.compare(t, e.Superseded) == nil {
+			fill(t, e.Superseded)
 			return nil
 		}
 		e = unknown(difference.Error()+", as after DDL that was not logged", "")
@@ -83,7 +92,7 @@ func (c *Catalog) Complete(ctx context.Context, t *row.Table, at binlog.Point) e
 func (c *Catalog) completeByGuess(ctx context.Context, t *row.Table, at binlog.Point, name schema.Name, e *entry, a answer) error {
 	guess, err := c.rewind(ctx, name, at)
 	if err != nil {
-		return err
+		return fmt.Errorf("find the definition of %q: %w", name, err)
 	}
 	fits := guess != nil && c.compare(t, guess) == nil
 	if fits && c.Vouched > 0 {
@@ -99,13 +108,13 @@ func (c *Catalog) completeByGuess(ctx context.Context, t *row.Table, at binlog.P
 	switch {
 	case fits:
 		failure.Remedy = "today's definition fits the rows' types, so if its names, labels, signedness and character sets " +
-			"held for them too, start once with --recapture_schema"
-	case a.table == nil && a.changedBy == "":
-		failure.Remedy = fmt.Sprintf("the server does not show the table, so GRANT SELECT ON %s to this account, or leave the table out with --filter",
-			binlog.TableName(name).SQL())
+			"held for them too, start once with --recapture_schema, which loses nothing"
+	case a.denied:
+		failure.Remedy = fmt.Sprintf("this account cannot see all of the table, so GRANT SELECT ON %s to it, which loses nothing, "+
+			"or leave the table out with --filter", binlog.TableName(name).SQL())
 	default:
-		failure.Remedy = "today's definition does not fit the rows either, so leave the table out with --filter until the stream " +
-			"has caught up, then put it back and bootstrap it"
+		failure.Remedy = fmt.Sprintf("today's definition does not fit the rows either, so add 'exclude: %s' to --filter until the stream "+
+			"has caught up, then take it out and bootstrap the table; that loses this table's changes in between, and nothing of any other", name)
 	}
 	failure.Remedy += "; rows logged under binlog_row_metadata=FULL never meet this"
 	return failure

@@ -47,53 +47,14 @@ func each(ctx context.Context, q row.Querier, query string, args []any, use func
 	return rows.Err()
 }
 
-// listDatabases returns every database with all of its tables as others, unsorted.
-func (c *Catalog) listDatabases(ctx context.Context) (map[string]*database, error) {
-	databases := map[string]*database{}
-	err := each(ctx, c.server.DB, "SELECT SCHEMA_NAME, DEFAULT_CHARACTER_SET_NAME FROM information_schema.SCHEMATA", nil, func(cells []string) {
-		if !slices.Contains(systemDatabases, cells[0]) {
-			databases[cells[0]] = &database{Charset: cells[1]}
-		}
-	})
-	if err != nil {
-		return nil, fmt.Errorf("list the databases: %w", err)
-	}
-	query := "SELECT TABLE_SCHEMA, TABLE_NAME FROM information_schema.TABLES WHERE TABLE_SCHEMA NOT IN ('" +
-		strings.Join(systemDatabases, "', '") + "') AND TABLE_TYPE NOT LIKE '%VIEW'"
-	err = each(ctx, c.server.DB, query, nil, func(cells []string) {
-		if db := databases[cells[0]]; db != nil {
-			db.Others = append(db.Others, cells[1])
-		}
-	})
-	if err != nil {
-		return nil, fmt.Errorf("list the tables: %w", err)
-	}
-	return databases, nil
-}
-
-// describe reads today's definitions. They reflect all DDL that was in the binlog before the call.
-func (c *Catalog) describe(ctx context.Context, names ...schema.Name) (map[schema.Name]answer, error) {
-	if err := c.announceWait(ctx); err != nil {
-		return nil, err
-	}
-	conn, err := c.server.DB.Conn(ctx)
-	if err != nil {
-		return nil, fmt.Errorf("read table definitions: %w", err)
-	}
-	defer conn.Close()
-	d := c.newDescriber(conn)
-	if err := d.describe(ctx, names); err != nil {
-		return nil, fmt.Errorf("read table definitions: %w", err)
-	}
-	return d.found, nil
-}
-
 type describer struct {
 	conn             *sql.Conn
 	mariaDB, vouched bool
 	// hidesLabels is true of MySQL 5.7 and 8. From the others, row.Describe gets every label as it is.
 	hidesLabels bool
-	found       map[schema.Name]answer
+	// believed may have definitions that explain the labels which the server cannot show.
+	believed map[schema.Name]*schema.Table
+	found    map[schema.Name]answer
 }
 
 func (c *Catalog) newDescriber(conn *sql.Conn) *describer {
@@ -111,8 +72,12 @@ func (d *describer) describe(ctx context.Context, names []schema.Name) error {
 	}
 	byDatabase := map[string][]schema.Name{}
 	for _, name := range names {
-		if err := d.awaitDDL(ctx, name); err != nil {
-			return err
+		// MySQL logs DDL before it commits it, and until then information_schema,
+		// which takes no lock, has the old definition.
+		if !d.mariaDB {
+			if _, _, err := d.awaitDDL(ctx, name); err != nil {
+				return err
+			}
 		}
 		byDatabase[name.Database] = append(byDatabase[name.Database], name)
 	}
@@ -129,17 +94,25 @@ func (d *describer) describe(ctx context.Context, names []schema.Name) error {
 	return nil
 }
 
-// awaitDDL waits for a table's metadata lock. MySQL logs DDL before it commits
-// it, and until then information_schema, which takes no lock, has the old definition.
-func (d *describer) awaitDDL(ctx context.Context, name schema.Name) error {
-	if d.mariaDB {
-		return nil
+// awaitDDL waits for a table's metadata lock, and returns its CREATE TABLE if it has one.
+func (d *describer) awaitDDL(ctx context.Context, name schema.Name) (create string, denied bool, err error) {
+	err = each(ctx, d.conn, "SHOW CREATE TABLE "+binlog.TableName(name).SQL(), nil, func(cells []string) { create = cells[1] })
+	if err != nil && !unavailable(err) {
+		return "", false, fmt.Errorf("table %q: %w", name, err)
 	}
-	_, err := d.conn.ExecContext(ctx, "SHOW CREATE TABLE "+binlog.TableName(name).SQL())
-	if unavailable(err) {
-		return nil
+	return create, binlog.Denied(err), nil
+}
+
+// countColumns counts those of a CREATE TABLE. Unlike information_schema, it has
+// the columns on which the account has no privilege.
+func countColumns(create string) (n int) {
+	_, body := sqlOf(create).cut("(")
+	for _, element := range body.take().inside().list() {
+		if !isConstraint(element) {
+			n++
+		}
 	}
-	return err
+	return n
 }
 
 // unavailable reports whether an error says that a table is gone or may not be read.

@@ -10,7 +10,11 @@ import (
 	"heaviside/binlog/catalog/schema"
 )
 
-const primaryIndex = "PRIMARY"
+const (
+	primaryIndex = "PRIMARY"
+	// databaseCharset is the name in CHARACTER SET DEFAULT.
+	databaseCharset = "default"
+)
 
 // edit is what an ALTER TABLE asks for. A CREATE TABLE is an edit of a table
 // without columns.
@@ -19,24 +23,34 @@ type edit struct {
 	drops   []columnDrop
 	renames []rename
 
-	charset string // the table's new default
-	convert bool   // CONVERT TO
+	// charset is the table's new default, and convertTo the argument of CONVERT TO.
+	// Either may be databaseCharset.
+	charset, convertTo string
 	// jsonChecks names the columns that a new table constraint makes JSON, on MariaDB.
 	jsonChecks []string
 
 	primaryKey     []string
+	conditionalKey bool   // ADD PRIMARY KEY IF NOT EXISTS
+	keyPeriod      string // the period that the primary key has WITHOUT OVERLAPS
+	generatedKeys  bool   // the server is one that can generate an invisible primary key
 	dropPrimaryKey bool
 	indexes        []schema.Index
 	dropIndexes    []string
 	renameIndexes  []rename
 
 	addVersioning, dropVersioning bool
+	rowEnd                        string // the column that is declared AS ROW END
+	periods                       []period
 }
+
+type period struct{ name, start, end string }
 
 type columnEdit struct {
 	schema.Column
-	old         string // the column that it replaces; "" for a new one
-	kept        bool   // the statement does not redefine it
+	old         string    // the column that it replaces; "" for a new one
+	kept        bool      // the statement does not redefine it
+	again       bool      // it redefines a column that the same statement adds
+	literals    []literal // the labels as they were written
 	first       bool
 	after       string
 	primaryKey  bool
@@ -50,69 +64,113 @@ type columnDrop struct {
 	conditional bool
 }
 
-type rename struct{ from, to string }
+type rename struct {
+	from, to    string
+	conditional bool
+}
 
 // changesRows reports whether rows can read differently after the edit.
 func (e *edit) changesRows() bool {
 	return len(e.columns)+len(e.drops)+len(e.renames)+len(e.primaryKey)+len(e.jsonChecks) > 0 ||
-		e.convert || e.dropPrimaryKey || e.addVersioning || e.dropVersioning
+		e.convertTo != "" || e.dropPrimaryKey || e.addVersioning || e.dropVersioning
 }
 
 // apply returns the edited table, or an error if the edit does not fit it or
-// its outcome is not certain.
-func (e *edit) apply(old *schema.Table) (*schema.Table, error) {
-	e = e.withoutNoOps(old)
+// its outcome is not certain. The labels of the columns in relabelled, which is
+// keyed by a column's place, have yet to be put into the column's character set.
+func (e *edit) apply(old *schema.Table) (t *schema.Table, relabelled map[int]columnEdit, err error) {
+	if e, err = e.withoutNoOps(old); err != nil {
+		return nil, nil, err
+	}
 	columns, err := e.arrange(old)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	t := &schema.Table{Charset: cmp.Or(e.charset, old.Charset), Versioning: old.Versioning}
-	for _, c := range columns {
-		if findColumn(t.Columns, c.Name) >= 0 {
-			return nil, fmt.Errorf("column %q exists already", c.Name)
+	if e.generatedKeys {
+		if columns, err = generatedKeyFirst(old, columns); err != nil {
+			return nil, nil, err
 		}
-		if c.Column, err = settle(c, t.Charset, e.convert); err != nil {
-			return nil, fmt.Errorf("column %q: %w", c.Name, err)
+	}
+	t, relabelled = &schema.Table{Charset: cmp.Or(e.charset, e.convertTo, old.Charset)}, map[int]columnEdit{}
+	for i, edited := range columns {
+		if findColumn(t.Columns, edited.Name) >= 0 {
+			return nil, nil, fmt.Errorf("column %q exists already", edited.Name)
+		}
+		c, err := settle(edited, cmp.Or(e.convertTo, t.Charset), e.convertTo != "")
+		if err != nil {
+			return nil, nil, fmt.Errorf("column %q: %w", c.Name, err)
+		}
+		if isLabelled(c.Type) && (!edited.kept || canonical(c.Charset) != canonical(edited.Charset)) {
+			relabelled[i] = edited
 		}
 		c.JSON = c.JSON || slices.ContainsFunc(e.jsonChecks, func(name string) bool { return strings.EqualFold(name, c.Name) })
 		c.JSON = c.JSON && (c.Type == "varchar" || slices.Contains(textTypes, c.Type))
-		t.Columns = append(t.Columns, c.Column)
+		c.RowEnd = c.RowEnd || strings.EqualFold(c.Name, e.rowEnd)
+		t.Columns = append(t.Columns, c)
 	}
 	if t.PrimaryKey, err = e.newPrimaryKey(old, columns); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	t.Indexes = e.newIndexes(old, columns, t.Columns)
+	return t, relabelled, e.setVersioning(t, old)
+}
+
+func (e *edit) setVersioning(t, old *schema.Table) error {
+	rowEnd := slices.IndexFunc(t.Columns, func(c schema.Column) bool { return c.RowEnd })
 	switch {
-	case old.Versioning == schema.Explicit && (e.dropVersioning || !slices.Equal(t.PrimaryKey, old.PrimaryKey)):
-		return nil, errors.New("the server adds the end of a row's period to the key")
 	case e.dropVersioning:
-		t.Versioning = ""
-	case e.addVersioning:
-		t.Versioning = cmp.Or(old.Versioning, schema.Implicit)
+	case rowEnd >= 0:
+		t.Versioning = schema.Explicit
+		if name := t.Columns[rowEnd].Name; t.PrimaryKey != nil && !slices.Contains(t.PrimaryKey, name) {
+			t.PrimaryKey = append(t.PrimaryKey, name)
+		}
+	case old.Versioning == schema.Explicit:
+		return errors.New("it redefines or hides the end of a row's period")
+	case e.addVersioning || old.Versioning == schema.Implicit:
+		t.Versioning = schema.Implicit
 	}
-	return t, nil
+	return nil
 }
 
 // withoutNoOps leaves out what IF EXISTS and IF NOT EXISTS cancel. MariaDB
 // tests them against the table as it was before the statement.
-func (e *edit) withoutNoOps(old *schema.Table) *edit {
-	out := *e
-	out.columns, out.drops = nil, nil
-	for _, c := range e.columns {
-		exists := findColumn(old.Columns, cmp.Or(c.old, c.Name)) >= 0
-		if c.old == "" {
-			exists = exists || indexByName(out.columns, c.Name) >= 0
-		}
-		if !c.conditional || exists == (c.old != "") {
-			out.columns = append(out.columns, c)
-		}
-	}
+func (e *edit) withoutNoOps(old *schema.Table) (*edit, error) {
+	out, hadKey := *e, len(old.PrimaryKey) > 0
+	out.columns, out.drops, out.renames = nil, nil, nil
+	had := func(name string) bool { return findColumn(old.Columns, name) >= 0 }
 	for _, d := range e.drops {
-		if !d.conditional || findColumn(old.Columns, d.name) >= 0 {
+		if !d.conditional || had(d.name) && !out.isDropped(d.name) {
 			out.drops = append(out.drops, d)
 		}
 	}
-	return &out
+	for _, r := range e.renames {
+		if !r.conditional || had(r.from) {
+			out.renames = append(out.renames, r)
+		}
+	}
+	for _, c := range e.columns {
+		earlier := indexByName(out.columns, c.Name)
+		exists := had(cmp.Or(c.old, c.Name)) || c.old == "" && earlier >= 0
+		c.primaryKey = c.primaryKey && (!c.conditional || !hadKey)
+		if c.conditional && exists != (c.old != "") {
+			if c.primaryKey {
+				return nil, fmt.Errorf("it skips column %q, and may still make it the primary key", c.Name)
+			}
+			continue
+		}
+		if c.old != "" && (!had(c.old) || out.isDropped(c.old)) && earlier >= 0 && out.columns[earlier].old == "" {
+			c.old, c.again, c.primaryKey = "", true, c.primaryKey || out.columns[earlier].primaryKey
+		}
+		out.columns = append(out.columns, c)
+	}
+	if e.conditionalKey && hadKey {
+		out.primaryKey, out.keyPeriod = nil, ""
+	}
+	return &out, nil
+}
+
+func (e *edit) isDropped(column string) bool {
+	return slices.ContainsFunc(e.drops, func(d columnDrop) bool { return strings.EqualFold(d.name, column) })
 }
 
 // arrange orders the columns as the servers do. First each old column is
@@ -129,6 +187,9 @@ func (e *edit) arrange(old *schema.Table) ([]columnEdit, error) {
 				continue
 			}
 			columns = slices.DeleteFunc(columns, func(o columnEdit) bool { return strings.EqualFold(o.old, c.old) })
+		}
+		if c.again {
+			columns = slices.DeleteFunc(columns, func(o columnEdit) bool { return o.old == "" && strings.EqualFold(o.Name, c.Name) })
 		}
 		place := len(columns)
 		if c.first {
@@ -151,7 +212,7 @@ func (e *edit) survivors(old *schema.Table) (columns []columnEdit, err error) {
 		}
 	}
 	for _, c := range old.Columns {
-		if slices.ContainsFunc(e.drops, func(d columnDrop) bool { return strings.EqualFold(d.name, c.Name) }) {
+		if e.isDropped(c.Name) {
 			unmatched--
 			continue
 		}
@@ -169,54 +230,6 @@ func (e *edit) survivors(old *schema.Table) (columns []columnEdit, err error) {
 		return nil, errors.New("it names a column that the table does not have, or names one twice")
 	}
 	return columns, nil
-}
-
-func (e *edit) newPrimaryKey(old *schema.Table, columns []columnEdit) ([]string, error) {
-	if i := slices.IndexFunc(columns, func(c columnEdit) bool { return c.primaryKey }); i >= 0 {
-		return []string{columns[i].Name}, nil
-	}
-	if e.primaryKey == nil && !e.dropPrimaryKey {
-		return follow(old.PrimaryKey, columns), nil
-	}
-	var key []string
-	for _, name := range e.primaryKey {
-		i := indexByName(columns, name)
-		if i < 0 {
-			return nil, fmt.Errorf("there is no column %q", name)
-		}
-		key = append(key, columns[i].Name)
-	}
-	return key, nil
-}
-
-func (e *edit) newIndexes(old *schema.Table, edits []columnEdit, columns []schema.Column) (indexes []schema.Index) {
-	for _, index := range old.Indexes {
-		if slices.ContainsFunc(e.dropIndexes, func(name string) bool { return strings.EqualFold(name, index.Name) }) {
-			continue
-		}
-		if to, ok := renamed(e.renameIndexes, index.Name); ok {
-			index.Name = to
-		}
-		if index.Columns = follow(index.Columns, edits); index.Columns != nil || index.Hidden > 0 {
-			indexes = append(indexes, index)
-		}
-	}
-	indexes = append(indexes, e.indexes...)
-	for i := range indexes {
-		settleIndex(&indexes[i], columns)
-	}
-	return indexes
-}
-
-// follow returns the new names of a key's columns, less those that were dropped.
-// As on the servers, a column that is dropped and added again stays in the key.
-func follow(key []string, columns []columnEdit) (names []string) {
-	for _, name := range key {
-		if i := slices.IndexFunc(columns, func(c columnEdit) bool { return strings.EqualFold(cmp.Or(c.old, c.Name), name) }); i >= 0 {
-			names = append(names, columns[i].Name)
-		}
-	}
-	return names
 }
 
 func renamed(renames []rename, name string) (string, bool) {

@@ -7,7 +7,6 @@ import (
 	"log/slog"
 	"maps"
 	"reflect"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -35,6 +34,10 @@ type follower struct {
 	shapes, full []*row.Table
 	// asked has the cause each time that Apply fell back on the server.
 	asked []string
+	// corrected has the difference each time that the server contradicted the catalogue.
+	corrected []string
+	// lookAheads counts the binlog connections that the catalogue opened.
+	lookAheads int
 }
 
 func check(t testing.TB, err error) {
@@ -133,9 +136,16 @@ func (f *follower) store() {
 
 // catchUp reads to the end of the binlog, or to the first error.
 func (f *follower) catchUp() error {
+	end, err := f.cfg.Server.End(f.t.Context())
+	if err != nil {
+		return err
+	}
+	return f.readTo(end)
+}
+
+func (f *follower) readTo(end binlog.Point) (err error) {
 	ctx := f.t.Context()
-	end, err := f.cfg.Server.End(ctx)
-	if err == nil && f.stream == nil {
+	if f.stream == nil {
 		f.stream, err = f.cfg.Server.Open(ctx, binlog.At(f.at), binlog.Options{Captured: f.cfg.Captured, Complete: f.complete})
 	}
 	for err == nil && !f.stream.Reached(end) {
@@ -208,19 +218,13 @@ func (f *follower) differences(database string) (got, want map[string]schema.Tab
 	return got, want
 }
 
-// normal leaves out spelling, and the indexes, which only bound the hidden columns.
-func normal(t *schema.Table) schema.Table {
-	if t == nil {
-		return schema.Table{}
-	}
-	n := schema.Table{Charset: canonical(t.Charset), Columns: slices.Clone(t.Columns), PrimaryKey: t.PrimaryKey, Versioning: t.Versioning}
-	for i := range n.Columns {
-		n.Columns[i].Charset = canonical(n.Columns[i].Charset)
-	}
-	return n
-}
-
 func (f *follower) logMetadata(full bool) {
+	if f.db.Flavor == testenv.MySQL57 {
+		if full {
+			f.t.Fatal("MySQL 5.7 has no full metadata")
+		}
+		return
+	}
 	value := "DEFAULT"
 	if full {
 		value = "FULL"
@@ -235,7 +239,13 @@ func (l askLog) WithAttrs([]slog.Attr) slog.Handler     { return l }
 func (l askLog) WithGroup(string) slog.Handler          { return l }
 
 func (l askLog) Handle(_ context.Context, r slog.Record) error {
+	if strings.HasPrefix(r.Message, "looked ahead") {
+		l.f.lookAheads++
+	}
 	r.Attrs(func(a slog.Attr) bool {
+		if a.Key == "difference" {
+			l.f.corrected = append(l.f.corrected, a.Value.String())
+		}
 		if a.Key == "cause" && strings.HasPrefix(r.Message, "took") {
 			l.f.asked = append(l.f.asked, a.Value.String())
 		}

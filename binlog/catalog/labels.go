@@ -4,9 +4,9 @@ import (
 	"context"
 	"fmt"
 	"math/bits"
-	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"heaviside/binlog"
 	"heaviside/binlog/catalog/schema"
@@ -21,24 +21,82 @@ func isDoubtful(c schema.Column, label string) bool {
 	return charBytes(c.Charset) == 4 && strings.Contains(label, "?")
 }
 
-func hasDoubtfulLabel(c schema.Column) bool { return isDoubtful(c, strings.Join(c.Labels, ",")) }
-
-// writtenByServer spots the layout of the text that is logged for CREATE TABLE … SELECT.
-func writtenByServer(sql string) bool {
-	return strings.HasPrefix(sql, "CREATE ") && strings.Contains(sql, " (\n  ")
+// hasDoubtfulLabel is for a statement that the server wrote, which also has "?" for bytes that are not UTF-8.
+func hasDoubtfulLabel(c schema.Column) bool {
+	all := strings.Join(c.Labels, ",")
+	return isDoubtful(c, all) || canonical(c.Charset) == binary && strings.Contains(all, "?")
 }
 
-// verifyLabels reports whether all of a table's labels are certain. On MySQL 8 a
-// doubtful one is believed only once a row has shown it.
+// believedLabels returns the labels that a definition, which may be nil, has for the
+// server's column: those of the same name, or else of the same place.
+func believedLabels(believed *schema.Table, c schema.Column, place int) []string {
+	if believed == nil {
+		return nil
+	}
+	if i := findColumn(believed.Columns, c.Name); i >= 0 {
+		place = i
+	}
+	if place >= len(believed.Columns) {
+		return nil
+	}
+	return believed.Columns[place].Labels
+}
+
+// isIllFormed reports whether a label has bytes that mean nothing in its
+// character set. The servers show such a label cut short, in hex or with "?".
+func isIllFormed(label string) bool { return strings.ContainsRune(label, utf8.RuneError) }
+
+// unmask puts the believed label's characters of four bytes in place of the "?"
+// that the server shows for them. It reports false if the two differ otherwise.
+func unmask(shown, believed string) (string, bool) {
+	label, hint := []rune(shown), []rune(believed)
+	if len(label) != len(hint) {
+		return shown, false
+	}
+	for i, r := range label {
+		switch {
+		case r == '?' && isFourBytes(hint[i]):
+			label[i] = hint[i]
+		case r != '?' && r != hint[i]:
+			return shown, false
+		}
+	}
+	return string(label), true
+}
+
+func isFourBytes(r rune) bool { return utf8.RuneLen(r) == 4 }
+
+// doubtfulLabels returns the places of the labels that the server may show wrongly,
+// once it has taken from the believed ones what the server cannot show.
+func (d *describer) doubtfulLabels(c *schema.Column, believed []string) map[int]bool {
+	all := strings.Join(believed, ",")
+	if isLabelled(c.Type) && (isIllFormed(all) || canonical(c.Charset) == binary && strings.ContainsFunc(all, isFourBytes)) {
+		c.Labels = believed
+		return nil
+	}
+	doubtful := map[int]bool{}
+	for i, label := range c.Labels {
+		if !d.hidesLabels || !isDoubtful(*c, label) {
+			continue
+		}
+		explained := false
+		if i < len(believed) {
+			c.Labels[i], explained = unmask(label, believed[i])
+		}
+		if !explained {
+			doubtful[i] = true
+		}
+	}
+	return doubtful
+}
+
+// verifyLabels reports whether all of a table's labels are certain. On MySQL 5.7
+// and 8 a doubtful one is believed only once a statement or a row has shown it.
 func (d *describer) verifyLabels(ctx context.Context, name schema.Name, def *schema.Table) (sure bool, err error) {
 	sure = true
-	for _, c := range def.Columns {
-		doubtful := map[int]bool{}
-		for i, label := range c.Labels {
-			if d.hidesLabels && isDoubtful(c, label) {
-				doubtful[i] = true
-			}
-		}
+	for place := range def.Columns {
+		c := &def.Columns[place]
+		doubtful := d.doubtfulLabels(c, believedLabels(d.believed[name], *c, place))
 		if len(doubtful) == 0 {
 			continue
 		}
@@ -74,30 +132,4 @@ func labelsInValue(typ, number, text string) map[int]string {
 		}
 	}
 	return labels
-}
-
-// recodeLabels puts "?" for what a column's character set cannot hold, as the
-// server did. The server's own conversion decides, which never changes.
-func (c *Catalog) recodeLabels(ctx context.Context, t *schema.Table) error {
-	for i := range t.Columns {
-		column := &t.Columns[i]
-		charset := canonical(column.Charset)
-		if charBytes(charset) == 0 || charBytes(charset) == 4 || charset == binary {
-			continue
-		}
-		column.Labels = slices.Clone(column.Labels)
-		for j, label := range column.Labels {
-			if isASCII(label) && extendsASCII(charset) {
-				continue
-			}
-			if err := c.announceWait(ctx); err != nil {
-				return err
-			}
-			query := fmt.Sprintf("SELECT CONVERT(CONVERT(_utf8mb4 x'%x' USING %s) USING utf8mb4)", label, charset)
-			if err := c.server.DB.QueryRowContext(ctx, query).Scan(&column.Labels[j]); err != nil {
-				return fmt.Errorf("convert a label to %s: %w", charset, err)
-			}
-		}
-	}
-	return nil
 }

@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -16,7 +17,6 @@ func offline(mariaDB bool) *Catalog {
 func TestStatementsAboutOtherThingsHaveNoSteps(t *testing.T) {
 	for _, sql := range []string{
 		"", "/* unclosed", "'", "BEGIN", "GRANT ALTER ON t TO u", "ALTER USER u", "RENAME USER a TO b", "CREATE TABLESPACE t", "TRUNCATE TABLE t",
-		"CREATE TEMPORARY TABLE t (a INT)", "DROP /*!40005 TEMPORARY */ TABLE IF EXISTS t", "CREATE OR REPLACE VIEW t AS SELECT 1",
 		"CREATE DEFINER=u@h EVENT e ON SCHEDULE EVERY 1 DAY DO DROP TABLE t", "/* DROP TABLE t */ FLUSH TABLES", "/*M! DROP TABLE t */",
 	} {
 		if steps := offline(false).steps(binlog.Statement{SQL: sql, Database: "d"}); steps != nil {
@@ -62,7 +62,7 @@ func TestBadRecordsAreRefused(t *testing.T) {
 
 // FuzzStatement checks that no text panics, and that any definition it leads to can be stored.
 func FuzzStatement(f *testing.F) {
-	for _, c := range statementCases {
+	for _, c := range slices.Concat(statementCases, grammarCases) {
 		for sql := range strings.SplitSeq(c.sql, " ;; ") {
 			f.Add(sql, c.only == onMariaDB, uint64(0))
 		}
@@ -74,7 +74,7 @@ func FuzzStatement(f *testing.F) {
 		c := catalogs[mariaDB]
 		for _, st := range c.steps(binlog.Statement{SQL: sql, Database: "d", SQLMode: mode}) {
 			if e, err := c.parse(st); err == nil {
-				if table, err := e.apply(old); err == nil && !keyIsSound(table) {
+				if table, _, err := e.apply(old); err == nil && !keyIsSound(table) {
 					t.Errorf("the key %q is not among %+v", table.PrimaryKey, table.Columns)
 				}
 			}

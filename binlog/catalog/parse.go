@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"sync"
 
@@ -29,7 +28,7 @@ var teachCharsets = sync.OnceFunc(func() {
 
 // parse reads the body of a CREATE TABLE or ALTER TABLE.
 func (c *Catalog) parse(st step) (*edit, error) {
-	e := &edit{}
+	e := &edit{generatedKeys: !c.server.MariaDB && c.isAtLeast(8, 0)}
 	r := &rewriter{dialect: st.dialect, spelling: map[string]string{}, edit: e}
 	opening, body := "ALTER TABLE t ", r.alterBody
 	if st.verb == createTable {
@@ -89,7 +88,9 @@ func (t *translator) statement(node ast.StmtNode) {
 			t.err = errors.New("its columns come from a query")
 		}
 		t.alterSpec(&ast.AlterTableSpec{Tp: ast.AlterTableAddColumns, NewColumns: node.Cols, NewConstraints: node.Constraints})
-		t.tableOptions(node.Options)
+		if len(node.Options) > 0 {
+			t.err = errors.New("one of its options is not understood")
+		}
 	case *ast.AlterTableStmt:
 		for _, spec := range node.Specs {
 			t.alterSpec(spec)
@@ -110,8 +111,6 @@ func (t *translator) alterSpec(spec *ast.AlterTableSpec) {
 		t.column(spec.NewColumns[0], spec.NewColumns[0].Name.Name.O, spec)
 	case ast.AlterTableChangeColumn:
 		t.column(spec.NewColumns[0], spec.OldColumnName.Name.O, spec)
-	case ast.AlterTableRenameColumn:
-		t.renames = append(t.renames, rename{spec.OldColumnName.Name.O, spec.NewColumnName.Name.O})
 	case ast.AlterTableDropColumn:
 		t.drops = append(t.drops, columnDrop{spec.OldColumnName.Name.O, spec.IfExists})
 	case ast.AlterTableAddConstraint:
@@ -121,29 +120,10 @@ func (t *translator) alterSpec(spec *ast.AlterTableSpec) {
 	case ast.AlterTableDropIndex:
 		t.dropPrimaryKey = t.dropPrimaryKey || strings.EqualFold(spec.Name, primaryIndex)
 		t.dropIndexes = append(t.dropIndexes, spec.Name)
-	case ast.AlterTableRenameIndex:
-		t.renameIndexes = append(t.renameIndexes, rename{spec.FromKey.O, spec.ToKey.O})
-	case ast.AlterTableOption:
-		t.tableOptions(spec.Options)
 	case ast.AlterTableForce, ast.AlterTableEnableKeys, ast.AlterTableDisableKeys, ast.AlterTableWithValidation,
-		ast.AlterTableWithoutValidation, ast.AlterTableImportTablespace, ast.AlterTableDiscardTablespace,
-		ast.AlterTableSecondaryLoad, ast.AlterTableSecondaryUnload:
+		ast.AlterTableWithoutValidation, ast.AlterTableSecondaryLoad, ast.AlterTableSecondaryUnload:
 	default:
 		t.err = errors.New("one of its clauses is not understood")
-	}
-}
-
-func (t *translator) tableOptions(options []*ast.TableOption) {
-	for _, o := range options {
-		switch {
-		case o.Tp == ast.TableOptionCharset && o.Default:
-			t.err = errors.New("the meaning of CHARACTER SET DEFAULT differs between versions")
-		case o.Tp == ast.TableOptionCharset:
-			t.charset = t.spell(o.StrValue)
-			t.convert = t.convert || o.UintValue == ast.TableOptionCharsetWithConvertTo
-		case o.Tp == ast.TableOptionCollate && t.charset == "":
-			t.charset = t.spell(collationCharset(o.StrValue))
-		}
 	}
 }
 
@@ -174,6 +154,9 @@ func (t *translator) constraint(c *ast.Constraint) {
 func (t *translator) column(def *ast.ColumnDef, old string, spec *ast.AlterTableSpec) {
 	c := columnEdit{Column: t.columnType(def.Tp), old: old, conditional: spec.IfExists || spec.IfNotExists}
 	c.Name = def.Name.Name.O
+	if isLabelled(c.Type) {
+		c.literals = literalsOf(def.Tp)
+	}
 	if p := spec.Position; p != nil && p.Tp == ast.ColumnPositionAfter {
 		c.after = p.RelativeColumn.Name.O
 	} else if p != nil {
@@ -183,7 +166,7 @@ func (t *translator) column(def *ast.ColumnDef, old string, spec *ast.AlterTable
 		switch {
 		case o.Tp == ast.ColumnOptionPrimaryKey:
 			c.primaryKey = true
-		case o.Tp == ast.ColumnOptionCollate && c.Charset == "" && hasCharset(c.Type):
+		case o.Tp == ast.ColumnOptionCollate && (c.Charset == "" || c.JSON) && hasCharset(c.Type):
 			c.Charset = t.spell(collationCharset(o.StrValue))
 		case o.Tp == ast.ColumnOptionUniqKey && t.mariaDB:
 			t.indexes = append(t.indexes, schema.Index{Columns: []string{c.Name}})
@@ -214,7 +197,6 @@ func (t *translator) columnType(tp *types.FieldType) schema.Column {
 		if name, marked := strings.CutPrefix(tp.GetElem(0), typeMark); marked {
 			return schema.Column{Type: ownTypeName(name)}
 		}
-		c.Labels = t.labels(tp)
 	case "json":
 		if t.mariaDB {
 			return schema.Column{Type: "longtext", Charset: "utf8mb4", JSON: true}
@@ -227,11 +209,10 @@ func (t *translator) columnType(tp *types.FieldType) schema.Column {
 	return c
 }
 
-func (t *translator) labels(tp *types.FieldType) []string {
-	for i := range tp.GetElems() {
-		if tp.GetElemIsBinaryLit(i) {
-			t.err = errors.New("it gives a label as bytes")
-		}
+func literalsOf(tp *types.FieldType) (literals []literal) {
+	for _, elem := range tp.GetElems() {
+		value, isText := strings.CutSuffix(elem, labelEnd)
+		literals = append(literals, literal{value: value, bytes: !isText})
 	}
-	return slices.Clone(tp.GetElems())
+	return literals
 }

@@ -31,8 +31,8 @@ func testRandomDDL(t *testing.T, db *testenv.Server) {
 			g.Ran = func(statement string) {
 				statements++
 				check(t, f.catchUp())
-				if got, want := f.differences(name); len(got)+len(want) > 0 {
-					t.Fatalf("after %s\n got %+v\nwant %+v", statement, got, want)
+				if got, want := f.differences(name); len(got)+len(want)+len(f.corrected) > 0 {
+					t.Fatalf("after %s\n got %+v\nwant %+v\ncorrected %q", statement, got, want, f.corrected)
 				}
 				if len(f.asked) > 0 {
 					t.Logf("%s\n%s", statement, f.asked)
@@ -57,7 +57,8 @@ func compareWithFullMetadata(f *follower, g *randomddl.Generator, table string) 
 	check(f.t, f.catchUp())
 	f.shapes, f.full = nil, nil
 	before := maps.Clone(f.tables)
-	for _, full := range []bool{false, true} {
+	hasFull := f.db.Flavor != testenv.MySQL57
+	for _, full := range []bool{false, hasFull} {
 		f.logMetadata(full)
 		g.Write(table)
 	}
@@ -65,6 +66,9 @@ func compareWithFullMetadata(f *follower, g *randomddl.Generator, table string) 
 	check(f.t, f.catchUp())
 	if !maps.Equal(before, f.tables) {
 		f.t.Fatalf("a TABLE_MAP of %s did not fit the catalogue: %+v", table, f.shapes[0])
+	}
+	if !hasFull {
+		return min(len(f.shapes), 1)
 	}
 	if len(f.shapes) == 0 || len(f.full) == 0 {
 		return 0

@@ -66,7 +66,7 @@ func (c *Catalog) decode(records map[string][]byte) error {
 			continue
 		}
 		if err := c.decodeRecord(nameOfKey(key), value); err != nil {
-			return fmt.Errorf("the stored schema record %q cannot be read: %w", key, err)
+			return fmt.Errorf("the stored definition of %q cannot be read: %w", strings.Trim(nameOfKey(key).String(), "."), err)
 		}
 	}
 	return nil
@@ -77,7 +77,7 @@ func (c *Catalog) decodeRecord(name schema.Name, value []byte) error {
 	err := json.Unmarshal(value, &r)
 	switch {
 	case r.Version > formatVersion:
-		return fmt.Errorf("it has format %d, from a newer Heaviside, and this one reads format %d", r.Version, formatVersion)
+		return fmt.Errorf("it has format %d, from a newer Heaviside, and this one reads format %d; run the newer one", r.Version, formatVersion)
 	case err != nil:
 		return err
 	case r.Header != nil:

@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"strings"
@@ -14,14 +15,10 @@ type rewriter struct {
 	dialect dialect
 	// spelling has each character set as the statement wrote it, by canonical name.
 	spelling map[string]string
-	// edit takes the MariaDB clauses that the parser is not shown.
+	// edit takes the clauses that the parser is not shown.
 	edit *edit
 	err  error
 }
-
-// typeMark opens the one label of an ENUM that stands in for a type that the
-// parser lacks. Unicode keeps this character out of real text.
-const typeMark = "\uffff"
 
 func (r *rewriter) createBody(body tokens) tokens {
 	if body.has("SELECT") || !body.at(0).is("(") {
@@ -61,22 +58,36 @@ func (r *rewriter) alterClause(clause tokens) tokens {
 		return append(opening(), r.column(rest)...)
 	case rest.accept("CHANGE COLUMN", "CHANGE"):
 		rest.accept("IF EXISTS")
-		return slices.Concat(opening(), tokens{rest.take().at(0).quoted()}, r.column(rest))
+		return slices.Concat(opening(), tokens{rest.takeName()}, r.column(rest))
 	case rest.accept("DROP CONSTRAINT IF EXISTS", "DROP CONSTRAINT"):
 		// It may be an index. One that is kept in error only loosens a check.
 		if strings.EqualFold(rest.at(0).value, primaryIndex) {
 			return sqlOf("DROP PRIMARY KEY")
 		}
 		return nil
-	case rest.startsWith("DROP PRIMARY"), rest.startsWith("DROP PERIOD FOR"):
+	case rest.startsWith("DROP PRIMARY"):
 		return clause
+	case rest.accept("DROP PERIOD FOR", "DROP PERIOD IF EXISTS"):
+		return nil
 	case rest.accept("DROP COLUMN", "DROP INDEX", "DROP KEY", "DROP"):
 		rest.accept("IF EXISTS")
-		return slices.Concat(opening(), tokens{rest.take().at(0).quoted()}, rest)
-	case rest.accept("RENAME COLUMN", "RENAME INDEX", "RENAME KEY") && len(rest) == 3:
-		return append(opening(), rest[0].quoted(), rest[1], rest[2].quoted())
+		return append(opening(), rest.takeName()) // RESTRICT or CASCADE may follow, and means nothing
+	case rest.accept("RENAME COLUMN"):
+		r.edit.renames = append(r.edit.renames, takeRename(&rest))
+		return rest
+	case rest.accept("RENAME INDEX", "RENAME KEY"):
+		r.edit.renameIndexes = append(r.edit.renameIndexes, takeRename(&rest))
+		return rest
 	}
 	return r.options(clause)
+}
+
+func takeRename(rest *tokens) rename {
+	r := rename{conditional: rest.accept("IF EXISTS")}
+	r.from = rest.takeName().value
+	rest.accept("TO")
+	r.to = strings.Clone(rest.takeName().value)
+	return r
 }
 
 func (r *rewriter) add(rest tokens) tokens {
@@ -91,7 +102,11 @@ func (r *rewriter) add(rest tokens) tokens {
 		opening += " IF NOT EXISTS"
 	}
 	if rest.at(0).is("(") {
-		return slices.Concat(sqlOf(opening), parenthesize(rewriteList(rest.take().inside(), r.element)), rest)
+		elements := rewriteList(rest.take().inside(), r.element)
+		if elements == nil {
+			return rest
+		}
+		return slices.Concat(sqlOf(opening), parenthesize(elements), rest)
 	}
 	return append(sqlOf(opening), r.column(rest)...)
 }
@@ -109,13 +124,16 @@ func (r *rewriter) element(element tokens) tokens {
 }
 
 // constraint keeps the primary key, and the indexes that may have hidden columns.
-func (r *rewriter) constraint(all tokens) tokens {
-	rest := all
+func (r *rewriter) constraint(rest tokens) tokens {
 	if rest.accept("CONSTRAINT IF NOT EXISTS", "CONSTRAINT") && !rest.at(0).is("PRIMARY", "UNIQUE", "FOREIGN", "CHECK") {
 		rest.take()
 	}
-	if rest.startsWith("PERIOD") {
-		return all
+	if rest.accept("PERIOD IF NOT EXISTS FOR", "PERIOD FOR") {
+		name := rest.takeName().value
+		if bounds := rest.take().inside(); len(bounds) == 3 {
+			r.edit.periods = append(r.edit.periods, period{name: name, start: bounds[0].value, end: bounds[2].value})
+		}
+		return nil
 	}
 	if rest.accept("CHECK") && r.dialect.mariaDB {
 		if column := jsonCheckOf(rest.take().inside()); column != "" {
@@ -136,10 +154,16 @@ func (r *rewriter) index(rest tokens) tokens {
 			functional = true
 			return sqlOf("(0)")
 		}
-		return slices.Concat(tokens{part.take().at(0).quoted()}, part)
+		name := part.takeName()
+		if part.startsWith("WITHOUT OVERLAPS") && rest.startsWith("PRIMARY") {
+			r.edit.keyPeriod = name.value
+			return nil
+		}
+		return tokens{name}
 	})
 	if rest.startsWith("PRIMARY") {
-		return slices.Concat(head, parenthesize(parts))
+		r.edit.conditionalKey = head.has("IF NOT EXISTS")
+		return append(sqlOf("PRIMARY KEY"), parenthesize(parts)...)
 	}
 	if !functional && (!r.dialect.mariaDB || !rest.startsWith("UNIQUE")) {
 		return nil
@@ -157,144 +181,50 @@ func (r *rewriter) index(rest tokens) tokens {
 	return index
 }
 
-// column rewrites a column's name, type and attributes.
-func (r *rewriter) column(rest tokens) tokens {
-	if r.dialect.mariaDB && r.dialect.mode&(modeOracle|modeMaxDB) != 0 {
-		r.err = errors.New("its sql_mode gives types other meanings")
-	}
-	name := rest.take().at(0).quoted()
-	out := append(tokens{name}, r.columnType(&rest)...)
-	for len(rest) > 0 {
-		out = append(out, r.attribute(&rest, name.value)...)
-	}
-	return out
+// ignoredOptions are the table options that take a value, with or without "=".
+var ignoredOptions = []string{
+	"ALGORITHM", "AUTOEXTEND_SIZE", "AUTO_INCREMENT", "AVG_ROW_LENGTH", "CHECKSUM", "COMMENT", "COMPRESSION", "CONNECTION",
+	"DATA DIRECTORY", "DELAY_KEY_WRITE", "ENCRYPTION", "ENGINE", "ENGINE_ATTRIBUTE", "INDEX DIRECTORY", "INSERT_METHOD",
+	"KEY_BLOCK_SIZE", "LOCK", "MAX_ROWS", "MIN_ROWS", "PACK_KEYS", "PAGE_CHECKSUM", "PASSWORD", "ROW_FORMAT", "SECONDARY_ENGINE",
+	"SECONDARY_ENGINE_ATTRIBUTE", "SEQUENCE", "STATS_AUTO_RECALC", "STATS_PERSISTENT", "STATS_SAMPLE_PAGES", "STORAGE",
+	"TABLESPACE", "TABLE_CHECKSUM", "TRANSACTIONAL", "UNION",
 }
 
-func (r *rewriter) columnType(rest *tokens) tokens {
-	switch t := rest.at(0); {
-	case t.is("GEOMETRY", "POINT", "LINESTRING", "POLYGON", "MULTIPOINT", "MULTILINESTRING", "MULTIPOLYGON",
-		"GEOMETRYCOLLECTION", "GEOMCOLLECTION", "UUID", "INET4", "INET6"):
-		rest.take()
-		return sqlOf("ENUM('" + typeMark + strings.ToLower(t.value) + "')")
-	case t.is("NCHAR", "NVARCHAR", "NATIONAL"):
-		// The parser reads these, but forgets that they mean utf8mb3.
-		var out tokens
-		for rest.at(0).is("NCHAR", "NVARCHAR", "NATIONAL", "CHAR", "CHARACTER", "VARCHAR", "VARCHARACTER", "VARYING", "(") {
-			out = append(out, rest.take()...)
-		}
-		rest.accept("BINARY")
-		return append(out, sqlOf("CHARSET utf8mb3")...)
-	}
-	return rest.take()
-}
-
-// attribute rewrites the next attribute of a column.
-func (r *rewriter) attribute(rest *tokens, column string) tokens {
-	if out, ok := r.charsetClause(rest); ok {
-		return out
-	}
-	switch {
-	case rest.accept("INVISIBLE", "VISIBLE", "PERSISTENT", "WITHOUT SYSTEM VERSIONING", "NOT SECONDARY", "COLUMN_FORMAT DEFAULT",
-		"STORAGE DEFAULT", "NOT ENFORCED", "ENFORCED"):
-	case rest.accept("SRID", "COMMENT", "REF_SYSTEM_ID =", "ENGINE_ATTRIBUTE =", "ENGINE_ATTRIBUTE", "COMPRESSED ="):
-		rest.take()
-	case rest.accept("COMPRESSED"):
-	case rest.accept("WITH SYSTEM VERSIONING"):
-		r.edit.addVersioning = true
-	case rest.accept("SERIAL DEFAULT VALUE"):
-		return sqlOf("UNIQUE")
-	case rest.accept("DEFAULT"):
-		skipValue(rest)
-	case rest.accept("ASCII"):
-		return sqlOf("CHARSET latin1")
-	case rest.accept("UNICODE"):
-		return sqlOf("CHARSET ucs2")
-	case rest.accept("BYTE"):
-		return sqlOf("CHARSET binary")
-	case rest.accept("AFTER"):
-		return append(sqlOf("AFTER"), rest.take().at(0).quoted())
-	case rest.startsWith("AS ("):
-		rest.take()
-		rest.take()
-		return sqlOf("AS (0)")
-	case rest.accept("CHECK"):
-		// The parser passes on only whether it is the check that makes a column JSON.
-		if strings.EqualFold(jsonCheckOf(rest.take().inside()), column) {
-			return sqlOf("CHECK (json_valid)")
-		}
-		return sqlOf("CHECK (0)")
-	default:
-		return rest.take()
-	}
-	return nil
-}
-
-// jsonCheckOf returns the column in json_valid(column), or "" for any other expression.
-func jsonCheckOf(expr tokens) string {
-	for expr.at(0).is("(") && expr.at(len(expr)-1).is(")") {
-		expr = expr.inside()
-	}
-	if len(expr) == 4 && expr.startsWith("json_valid (") {
-		return expr[2].value
-	}
-	return ""
-}
-
-// skipValue removes a literal, a function call or an expression in parentheses.
-func skipValue(rest *tokens) {
-	rest.accept("-", "+")
-	rest.accept(".")
-	if first := rest.take(); first.at(0).is("(") {
-		return
-	}
-	for rest.at(0).joined && rest.at(0).is(".", "-", "+") { // the rest of 1.5e-3
-		if rest.take(); rest.at(0).joined && rest.at(0).kind == word {
-			rest.take()
-		}
-	}
-	for rest.at(0).kind == text || rest.at(0).is("(") {
-		rest.take()
-	}
-}
-
-// options keeps the character set among a table's options.
+// options takes the character sets from a table's options, and returns what it does not recognise.
 func (r *rewriter) options(rest tokens) tokens {
 	var out tokens
 	for len(rest) > 0 {
-		if clause, ok := r.charsetClause(&rest); ok {
-			out = append(out, clause...)
-			continue
-		}
 		switch {
-		case rest.accept(",", "START TRANSACTION"):
+		case r.tableCharset(&rest):
+		case rest.accept(",", "START TRANSACTION", "DISCARD TABLESPACE", "IMPORT TABLESPACE", "UPGRADE PARTITIONING"):
 		case rest.accept("WITH SYSTEM VERSIONING"):
 			r.edit.addVersioning = true
-		case rest.accept("DATA DIRECTORY", "INDEX DIRECTORY", "ALGORITHM", "LOCK"):
+		case rest.accept(ignoredOptions...):
 			rest.accept("=")
 			rest.take()
-		case rest.at(0).isName() && rest.at(1).is("="):
-			rest = rest[2:]
-			rest.take()
-		default:
+		case !rest.skipAssignment():
 			out = append(out, rest.take()...)
 		}
 	}
 	return out
 }
 
-// charsetClause rewrites CHARACTER SET or COLLATE. Of a collation only its
-// character set matters, so each becomes one that the parser knows.
-func (r *rewriter) charsetClause(rest *tokens) (tokens, bool) {
+// tableCharset takes a clause that sets a table's default character set or converts its columns.
+func (r *rewriter) tableCharset(rest *tokens) bool {
+	if rest.accept("CONVERT TO") {
+		r.edit.convertTo, _ = rest.acceptCharset()
+		if charset, _ := rest.acceptCollation(); strings.EqualFold(r.edit.convertTo, databaseCharset) {
+			r.edit.convertTo = cmp.Or(charset, databaseCharset)
+		}
+		return true
+	}
 	if charset, ok := rest.acceptCharset(); ok {
-		r.spelling[canonical(charset)] = charset
-		return append(sqlOf("CHARSET"), token{kind: word, value: charset}), true
+		r.spelling[canonical(charset)], r.edit.charset = charset, charset
+		return true
 	}
 	charset, ok := rest.acceptCollation()
-	if charset == "" {
-		return nil, ok
+	if r.edit.charset == "" || strings.EqualFold(r.edit.charset, databaseCharset) {
+		r.edit.charset = cmp.Or(canonical(charset), r.edit.charset)
 	}
-	if charset != binary {
-		charset += "_bin"
-	}
-	return append(sqlOf("COLLATE"), token{kind: quotedName, value: charset}), true
+	return ok
 }

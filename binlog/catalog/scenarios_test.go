@@ -4,7 +4,6 @@ import (
 	"context"
 	"maps"
 	"slices"
-	"strings"
 	"testing"
 
 	"heaviside/binlog"
@@ -12,7 +11,7 @@ import (
 )
 
 // unreadable adds a column in a way that the parser is not trusted with.
-const unreadable = "ALTER TABLE t ADD e ENUM(x'41')"
+const unreadable = "ALTER TABLE t ADD e ENUM(x'41') CHARSET ucs2"
 
 // scenarios each start with an empty database shop, which alone is captured, and with no catalogue.
 var scenarios = map[string]func(*testing.T, *follower){
@@ -21,7 +20,7 @@ var scenarios = map[string]func(*testing.T, *follower){
 		f.skipToEnd()
 		f.start(Load)
 		f.run("INSERT INTO t VALUES (-1, 4294967295, 'x')",
-			"ALTER TABLE t RENAME COLUMN a TO b, RENAME COLUMN b TO a, MODIFY e ENUM('y', 'x')",
+			"ALTER TABLE t CHANGE a b INT, CHANGE b a INT UNSIGNED, MODIFY e ENUM('y', 'x')",
 			"INSERT INTO t VALUES (-2, 2, 'x')", "DROP TABLE t",
 			"CREATE TABLE IF NOT EXISTS t (n INT)", "CREATE TABLE IF NOT EXISTS t (m INT)", "INSERT INTO t VALUES (3)", "DROP DATABASE shop")
 		f.start(Load)
@@ -112,32 +111,12 @@ var scenarios = map[string]func(*testing.T, *follower){
 		f.stops("column 2", "not logged")
 	},
 
-	"full metadata never stops, and teaches the catalogue": func(_ *testing.T, f *follower) {
-		f.start(Load)
-		f.logMetadata(true)
-		f.run("CREATE TABLE t (a INT UNSIGNED PRIMARY KEY)", unreadable, "INSERT INTO t VALUES (4294967295, 'A')")
-		f.logMetadata(false)
-		f.run("INSERT INTO t VALUES (4294967294, 'A')", "ALTER TABLE t ADD b INT FIRST", "INSERT INTO t VALUES (1, 2, 'A')", "DROP TABLE t")
-		f.expect(`t a=4294967295 e="A"`, `t a=4294967294 e="A"`, `t b=1 a=2 e="A"`)
-	},
-
-	"JSON is embedded under any metadata": func(_ *testing.T, f *follower) {
-		f.logMetadata(true)
-		f.run("CREATE TABLE t (j JSON)")
-		f.skipToEnd()
-		f.run("INSERT INTO t VALUES ('[1]')", "ALTER TABLE t ADD a INT", "INSERT INTO t VALUES ('[2]', 2)")
-		f.logMetadata(false)
-		f.run("INSERT INTO t VALUES ('[3]', 3)")
-		f.start(Load)
-		f.expect("t j=[1]", "t j=[2] a=2", "t j=[3] a=3")
-	},
-
 	"only captured tables and their copies are stored": func(t *testing.T, f *follower) {
 		f.cfg.Captured = func(database, table string) bool { return database == "shop" && table == "t" }
 		f.run("CREATE TABLE t (a INT)", "CREATE TABLE _t_gho (b INT)", "CREATE TABLE other (a INT)")
 		f.skipToEnd()
 		f.start(Load)
-		f.run("ALTER TABLE other ADD e ENUM(x'41')", "CREATE TABLE staging (c INT)", "CREATE TABLE twin LIKE t")
+		f.run("ALTER TABLE other ADD e ENUM(x'41') CHARSET ucs2", "CREATE TABLE staging (c INT)", "CREATE TABLE twin LIKE t")
 		f.expect()
 		equal(t, f.storedTables(), []string{"_t_gho", "t", "twin"})
 		equal(t, len(f.changes)+len(f.asked), 0)
@@ -161,7 +140,7 @@ var scenarios = map[string]func(*testing.T, *follower){
 		f.skipToEnd()
 		f.start(Load)
 		f.run("INSERT INTO t VALUES ('yes')")
-		if strings.HasPrefix(f.server.Version, "8.") {
+		if f.newDescriber(nil).hidesLabels {
 			f.stops("label", "--recapture_schema")
 			f.start(Recapture)
 		}
@@ -206,6 +185,54 @@ var scenarios = map[string]func(*testing.T, *follower){
 		equal(t, got, []string{"database-alter > latin1", "table-create t>t ", "table-alter t>t ", "table-alter t>u ", "table-drop u>u ", "database-drop > "})
 		f.start(Load)
 		equal(t, f.SchemaID(), 7)
+	},
+}
+
+// fullMetadataScenarios are those that MySQL 5.7 cannot run.
+var fullMetadataScenarios = map[string]func(*testing.T, *follower){
+	"full metadata never stops, and teaches the catalogue": func(_ *testing.T, f *follower) {
+		f.start(Load)
+		f.logMetadata(true)
+		f.run("CREATE TABLE t (a INT UNSIGNED PRIMARY KEY)", unreadable, "INSERT INTO t VALUES (4294967295, 'A')")
+		f.logMetadata(false)
+		f.run("INSERT INTO t VALUES (4294967294, 'A')", "ALTER TABLE t ADD b INT FIRST", "INSERT INTO t VALUES (1, 2, 'A')", "DROP TABLE t")
+		f.expect(`t a=4294967295 e="A"`, `t a=4294967294 e="A"`, `t b=1 a=2 e="A"`)
+	},
+
+	"JSON is embedded under any metadata": func(_ *testing.T, f *follower) {
+		f.logMetadata(true)
+		f.run("CREATE TABLE t (j JSON)")
+		f.skipToEnd()
+		f.run("INSERT INTO t VALUES ('[1]')", "ALTER TABLE t ADD a INT", "INSERT INTO t VALUES ('[2]', 2)")
+		f.logMetadata(false)
+		f.run("INSERT INTO t VALUES ('[3]', 3)")
+		f.start(Load)
+		f.expect("t j=[1]", "t j=[2] a=2", "t j=[3] a=3")
+	},
+
+	"the end of a row's period is marked": func(t *testing.T, f *follower) {
+		f.start(Load)
+		f.run("CREATE TABLE plain (row_end INT)")
+		want := map[string]string{"plain": ""}
+		if f.server.MariaDB {
+			const period = "s TIMESTAMP(6) AS ROW START, e TIMESTAMP(6) AS ROW END, PERIOD FOR SYSTEM_TIME (s, e)"
+			f.run("CREATE TABLE implicit (a INT) WITH SYSTEM VERSIONING", "CREATE TABLE explicit ("+period+", a INT) WITH SYSTEM VERSIONING")
+			want["implicit"], want["explicit"] = "row_end", "e"
+		}
+		for _, full := range []bool{true, false} {
+			f.logMetadata(full)
+			for table := range want {
+				f.run("INSERT INTO " + table + " VALUES ()")
+			}
+		}
+		f.run("DROP DATABASE shop")
+		check(t, f.catchUp())
+		equal(t, len(f.full)+len(f.shapes), 2*len(want))
+		for _, table := range slices.Concat(f.full, f.shapes) {
+			for _, c := range table.Columns {
+				equal(t, c.RowEnd, c.Name == want[table.Name])
+			}
+		}
 	},
 }
 

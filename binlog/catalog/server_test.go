@@ -14,17 +14,26 @@ func TestOnServers(t *testing.T) {
 			db := testenv.StartMySQL(t, flavor)
 			t.Run("statements", func(t *testing.T) { testStatements(t, db) })
 			t.Run("system tables", func(t *testing.T) { testSystemTables(t, db) })
-			for name, scenario := range scenarios {
-				t.Run(name, func(t *testing.T) {
-					f := newFollower(t, db, func(database, _ string) bool { return database == "shop" })
-					f.run("DROP DATABASE IF EXISTS shop; CREATE DATABASE shop CHARACTER SET utf8mb4")
-					f.skipToEnd()
-					scenario(t, f)
-				})
+			t.Run("readings", func(t *testing.T) { testReadings(t, db) })
+			for _, set := range []map[string]func(*testing.T, *follower){scenarios, checkScenarios, fullMetadataScenarios} {
+				for name, scenario := range set {
+					if fullMetadataScenarios[name] == nil || flavor != testenv.MySQL57 {
+						t.Run(name, func(t *testing.T) { scenario(t, inEmptyShop(t, db)) })
+					}
+				}
 			}
 			t.Run("random", func(t *testing.T) { testRandomDDL(t, db) })
 		})
 	}
+}
+
+// inEmptyShop stands after the creation of the database shop, which alone is captured.
+func inEmptyShop(t *testing.T, db *testenv.Server) *follower {
+	t.Helper()
+	f := newFollower(t, db, func(database, _ string) bool { return database == "shop" })
+	f.run("DROP DATABASE IF EXISTS shop; CREATE DATABASE shop CHARACTER SET utf8mb4")
+	f.skipToEnd()
+	return f
 }
 
 func TestLowerCaseNames(t *testing.T) {

@@ -111,7 +111,7 @@ func (c *Catalog) compare(t *row.Table, def *schema.Table) error {
 	}
 	// MINIMAL metadata, like FULL, has signedness. MySQL 8 and later always log it,
 	// and 5.7 never does. MariaDB gives itself away by a character set or an unsigned column.
-	signed := t.Named || !c.server.MariaDB && !c.isMySQL57() ||
+	signed := t.Named || c.logsCharsets() ||
 		slices.ContainsFunc(t.Columns, func(c row.Column) bool { return c.Unsigned || c.Charset != "" })
 	for i, want := range columns {
 		got := &t.Columns[i]

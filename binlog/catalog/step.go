@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	gomysql "github.com/go-mysql-org/go-mysql/mysql"
+
 	"heaviside/binlog"
 	"heaviside/binlog/catalog/schema"
 )
@@ -21,6 +23,11 @@ const (
 	// obscureTable is whatever may have created, changed or dropped a table in a
 	// way that is not followed.
 	obscureTable
+	// Views and temporary tables have no rows in the binlog, but their names are those of tables.
+	createView
+	dropView
+	createTemporary
+	dropTemporary
 )
 
 // step is what a statement does to one table or database. Finding the steps
@@ -62,7 +69,9 @@ func (c *Catalog) steps(s binlog.Statement) []step {
 		var settings tokens
 		settings, p.tokens = p.cut("FOR")
 		p.take()
-		if settings.has("sql_mode") {
+		// The session's mode applies, and the statement's is logged. A TABLE_MAP
+		// would show a misread type, but not a misread label.
+		if settings.has("sql_mode") && strings.ContainsAny(s.SQL, `\"`) {
 			unreadable = errors.New("the binlog does not say under which sql_mode it was read")
 		}
 	}
@@ -70,6 +79,7 @@ func (c *Catalog) steps(s binlog.Statement) []step {
 	if p.lost {
 		return p.everyName(all)
 	}
+	steps = afterFailure(steps, s.ErrorCode)
 	for i := range steps {
 		st := &steps[i]
 		st.dialect, st.unreadable = d, unreadable
@@ -78,6 +88,20 @@ func (c *Catalog) steps(s binlog.Statement) []step {
 		}
 		if st.newName == (schema.Name{}) {
 			st.newName = st.name
+		}
+	}
+	return steps
+}
+
+// afterFailure adjusts the steps of a DROP that was logged although it failed for some of its names.
+func afterFailure(steps []step, code uint16) []step {
+	if code == 0 {
+		return steps
+	}
+	for i, st := range steps {
+		steps[i].conditional = true
+		if st.verb == dropTable && code != gomysql.ER_BAD_TABLE_ERROR {
+			steps[i].verb = obscureTable // a foreign key may have kept it
 		}
 	}
 	return steps
@@ -102,6 +126,10 @@ func (p *splitter) statement() []step {
 		return p.rename()
 	case p.accept("DROP TABLE", "DROP TABLES"):
 		return p.drop(step{verb: dropTable})
+	case p.accept("DROP TEMPORARY TABLE", "DROP TEMPORARY SEQUENCE"):
+		return p.drop(step{verb: dropTemporary})
+	case p.accept("DROP VIEW"):
+		return p.drop(step{verb: dropView})
 	case p.accept("DROP SEQUENCE"):
 		return p.drop(step{verb: dropTable, quiet: true})
 	case p.accept("DROP INDEX IF EXISTS", "DROP INDEX"):
@@ -135,6 +163,12 @@ func (p *splitter) databaseStep(v verb) step {
 
 func (p *splitter) create() []step {
 	switch {
+	case p.startsWith("VIEW"), p.startsWith("ALGORITHM ="): // the server logs a view's algorithm first
+		_, p.tokens = p.cut("VIEW")
+		p.take()
+		return []step{{verb: createView, conditional: p.accept("IF NOT EXISTS"), name: p.table()}}
+	case p.accept("TEMPORARY TABLE", "TEMPORARY SEQUENCE"):
+		return []step{{verb: createTemporary, conditional: p.accept("IF NOT EXISTS"), name: p.table()}}
 	case p.accept("SEQUENCE"):
 		conditional := p.accept("IF NOT EXISTS")
 		return []step{{verb: createTable, conditional: conditional, name: p.table(), body: sqlOf(sequenceColumns), quiet: true}}
@@ -162,10 +196,13 @@ func (p *splitter) alter() []step {
 	st := step{verb: alterTable, conditional: p.accept("IF EXISTS")}
 	st.name = p.table()
 	p.skipWait()
-	if p.startsWith("CONVERT PARTITION") || p.startsWith("CONVERT TABLE") {
-		_, p.tokens = p.cut("TABLE")
+	switch {
+	case p.accept("CONVERT PARTITION"):
 		p.take()
-		return []step{st, {verb: obscureTable, name: p.table()}}
+		p.accept("TO TABLE")
+		return []step{st, {verb: createTable, name: p.table(), like: st.name, quiet: true}}
+	case p.accept("CONVERT TABLE"):
+		return []step{st, {verb: dropTable, name: p.table(), quiet: true}}
 	}
 	st.body = rewriteList(p.tokens, func(clause tokens) tokens {
 		if !clause.at(0).is("RENAME") || clause.at(1).is("COLUMN", "INDEX", "KEY") {

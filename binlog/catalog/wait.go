@@ -45,8 +45,7 @@ func (c *Catalog) atomically(ctx context.Context, change func() error) error {
 
 // attempt undoes a change that fails.
 func (c *Catalog) attempt(change func() error) error {
-	ahead := c.ahead
-	c.undo = []func(){func() { c.ahead = ahead }}
+	c.undo = []func(){}
 	defer func() { c.undo = nil }()
 	err := change()
 	if err != nil {

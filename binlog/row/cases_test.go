@@ -18,7 +18,7 @@ func TestOnServers(t *testing.T) {
 		t.Run(flavor.String(), func(t *testing.T) {
 			s := startServer(t, flavor)
 			for _, c := range cases {
-				if c.RunsOn(flavor) {
+				if c.RunsOn(flavor) && (!c.NeedsFullMetadata || flavor != testenv.MySQL57) {
 					t.Run(c.Name, func(t *testing.T) { s.testCase(t, c) })
 				}
 			}
@@ -30,7 +30,7 @@ func TestOnServers(t *testing.T) {
 			t.Run("grant on one table", s.testTableGrant)
 			t.Run("random tables", s.testRandomTables)
 			t.Run("key order", s.testKeyOrder)
-			if !s.mariadb() {
+			if s.hasPartialJSON() {
 				t.Run("random JSON updates", s.testRandomJSONUpdates)
 				t.Run("large JSON", s.testLargeJSON)
 			}
@@ -101,6 +101,9 @@ func (s *server) testCharsets(t *testing.T) {
 		// What the character set lacks becomes "?", and is left out.
 		check(t, s.DB.QueryRowContext(s.ctx, fmt.Sprintf(
 			"SELECT REPLACE(CONVERT(CONVERT('aÄéő€ЖαאبกԱაｱあ中한😀' USING %s) USING utf8mb4), '?', '')", name)).Scan(&sample))
+		if s.Flavor == testenv.MySQL57 {
+			sample = strings.TrimSuffix(sample, "😀") // only the catalogue can know such a label
+		}
 		changes, tables := s.runAndDescribe(t, fmt.Sprintf(`
 			CREATE TABLE t (c CHAR(80), v VARCHAR(20), x TEXT, e ENUM('-', '%[2]s'), s SET('-', '%[2]s')) CHARACTER SET %[1]s;
 			INSERT INTO t VALUES ('%[2]s', '%[2]s', '%[2]s', 2, 3)`, name, sample))
@@ -112,13 +115,17 @@ func (s *server) testCharsets(t *testing.T) {
 }
 
 func (s *server) testLesserMetadata(t *testing.T) {
-	defer s.Exec(t, "SET GLOBAL binlog_row_metadata = FULL")
-	modes := map[string]string{"MINIMAL": `[{3 0 true ""} {15 9 false "latin1"} {247 1 false ""}]`}
+	const none, set = `[{3 0 false ""} {15 9 false ""} {247 1 false ""}]`, "SET GLOBAL binlog_row_metadata = "
+	modes := map[string]string{"DO 0": none}
+	if s.Flavor != testenv.MySQL57 {
+		defer s.Exec(t, set+"FULL")
+		modes = map[string]string{set + "MINIMAL": `[{3 0 true ""} {15 9 false "latin1"} {247 1 false ""}]`}
+	}
 	if s.mariadb() {
-		modes["NO_LOG"] = `[{3 0 false ""} {15 9 false ""} {247 1 false ""}]`
+		modes[set+"NO_LOG"] = none
 	}
 	for mode, want := range modes {
-		events := s.run(t, "SET GLOBAL binlog_row_metadata = "+mode+`;
+		events := s.run(t, mode+`;
 			CREATE TABLE t (i INT UNSIGNED PRIMARY KEY, v VARCHAR(9) CHARACTER SET latin1, e ENUM('a'));
 			INSERT INTO t VALUES (1, 'x', 'a')`)
 		table, err := ParseTableMap(events[0].tableMap, s.mariadb())
@@ -136,13 +143,12 @@ func (s *server) testLesserMetadata(t *testing.T) {
 }
 
 func (s *server) testPartialImages(t *testing.T) {
-	changes, err := s.decode(s.run(t, `
+	changes, _ := s.runAndDescribe(t, `
 		CREATE TABLE t (a INT, b INT, c INT, d INT, e INT, f INT, g INT, h TEXT, id INT PRIMARY KEY, z INT);
 		SET binlog_row_image = MINIMAL;
 		INSERT INTO t (id, b) VALUES (1, 2); UPDATE t SET z = 3, b = NULL;
 		SET binlog_row_image = NOBLOB;
-		DELETE FROM t`), nil)
-	check(t, err)
+		DELETE FROM t`)
 	var got []string
 	for _, c := range changes {
 		got = append(got, c.before+">"+c.after)
@@ -151,10 +157,10 @@ func (s *server) testPartialImages(t *testing.T) {
 		`>{"b":2,"id":1}`, `{"id":1}>{"b":null,"z":3}`,
 		`{"a":null,"b":null,"c":null,"d":null,"e":null,"f":null,"g":null,"id":1,"z":3}>`,
 	})
-	if s.mariadb() {
+	if !s.hasPartialJSON() {
 		return
 	}
-	_, err = s.decode(s.run(t, `
+	_, err := s.decode(s.run(t, `
 		CREATE TABLE t (id INT PRIMARY KEY, j JSON); INSERT INTO t VALUES (1, JSON_ARRAY(1, REPEAT('x', 200)));
 		SET binlog_row_image = MINIMAL, binlog_row_value_options = PARTIAL_JSON;
 		UPDATE t SET j = JSON_SET(j, '$[0]', 2)`), nil)

@@ -14,3 +14,12 @@ func ToUTF8(charsetName string, text []byte) string {
 	}
 	return string(cs.AppendUTF8(nil, text))
 }
+
+// LabelToUTF8 converts an ENUM's or SET's label as [ParseTableMap] does under full metadata.
+func LabelToUTF8(charsetName string, label []byte) string {
+	cs, err := labelCharset(charsetName)
+	if err != nil {
+		return string(label) // NewDecoder reports a character set that is not known
+	}
+	return string(cs.AppendUTF8(nil, label))
+}

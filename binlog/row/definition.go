@@ -51,7 +51,7 @@ func (def *definition) column() Column {
 	case typeChar, typeVarchar:
 		c.Meta = cmp.Or(c.Meta, uint16(def.octets.Int64))
 	case typeEnum, typeSet:
-		c.Labels = parseLabels(def.columnType)
+		c.Labels = parseLabels(def.columnType, c.Charset)
 		c.Meta = labelledSize(c.Type, len(c.Labels))
 		return c
 	}

@@ -2,23 +2,31 @@ package row
 
 import (
 	"context"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/go-sql-driver/mysql"
 )
 
 var labelUnescapes = map[byte]byte{'0': 0, 'n': '\n', 'r': '\r', 'Z': 0x1a}
 
-// parseLabels reads the labels of a COLUMN_TYPE such as enum('a','b').
-func parseLabels(columnType string) []string {
+// parseLabels reads the labels of a COLUMN_TYPE such as enum('a','b'). MySQL 8
+// gives a label that is not well-formed as x'e9', in the column's character set.
+func parseLabels(columnType, charset string) []string {
 	var labels []string
 	var label []byte
 	quoted := false
 	for i := 0; i < len(columnType); i++ {
 		c, hasNext := columnType[i], i+1 < len(columnType)
 		switch {
+		case !quoted && strings.HasPrefix(columnType[i:], "x'"):
+			digits, _, _ := strings.Cut(columnType[i+2:], "'")
+			raw, _ := hex.DecodeString(digits) // the server wrote them
+			labels = append(labels, LabelToUTF8(charset, raw))
+			i += len(digits) + 2
 		case !quoted:
 			quoted, label = c == '\'', label[:0]
 		case c == '\'' && hasNext && columnType[i+1] == '\'':
@@ -96,7 +104,7 @@ func (d *describer) fetchLabels(ctx context.Context, t *Table, c *Column) error 
 // mangleLabel gives a label as information_schema shows it.
 func mangleLabel(label string) string {
 	return strings.Map(func(r rune) rune {
-		if r > 0xffff {
+		if r > 0xffff || r == utf8.RuneError {
 			return '?'
 		}
 		return r

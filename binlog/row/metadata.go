@@ -34,11 +34,8 @@ func (t *Table) readMetadata(c *cursor, mariadb bool) error {
 		}
 	}
 	for _, col := range t.ofType(typeEnum, typeSet) {
-		// NewDecoder reports a character set that is not known.
-		if cs, err := labelCharset(col.Charset); err == nil {
-			for i, label := range col.Labels {
-				col.Labels[i] = string(cs.AppendUTF8(nil, []byte(label)))
-			}
+		for i, label := range col.Labels {
+			col.Labels[i] = LabelToUTF8(col.Charset, []byte(label))
 		}
 	}
 	return nil

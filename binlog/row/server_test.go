@@ -45,7 +45,7 @@ type server struct {
 func startServer(t testing.TB, flavor testenv.Flavor) *server {
 	t.Helper()
 	s := &server{ctx: t.Context(), Server: testenv.StartMySQL(t, flavor,
-		"--binlog-row-metadata=FULL", "--binlog-checksum=NONE", "--default-time-zone=+05:30")}
+		"--loose-binlog-row-metadata=FULL", "--binlog-checksum=NONE", "--default-time-zone=+05:30")}
 	s.Exec(t, "CREATE USER reader@'127.0.0.1' IDENTIFIED BY 'r'; GRANT SELECT ON "+database+".* TO reader@'127.0.0.1'")
 	s.scripts = open(t, s.DSN("")+"?multiStatements=true")
 	s.scripts.SetMaxIdleConns(0)
@@ -83,6 +83,8 @@ func open(t testing.TB, dsn string) *sql.DB {
 }
 
 func (s *server) mariadb() bool { return s.Flavor == testenv.MariaDB }
+
+func (s *server) hasPartialJSON() bool { return !s.mariadb() && s.Flavor != testenv.MySQL57 }
 
 // database is where every script runs.
 const database = "cases"
@@ -162,6 +164,9 @@ func (s *server) decode(events []rowsEvent, described []*Table) (changes []chang
 			return nil, err
 		}
 		for _, known := range described {
+			if known.Name == table.Name && !table.Named {
+				complete(table, known)
+			}
 			for i := 0; known.Name == table.Name && i < len(known.Columns); i++ {
 				table.Columns[i].SQLType = known.Columns[i].SQLType
 			}
@@ -195,6 +200,15 @@ func (s *server) decode(events []rowsEvent, described []*Table) (changes []chang
 		}
 	}
 	return changes, nil
+}
+
+// complete stands in for the catalogue on MySQL 5.7, whose TABLE_MAP has only Type and Meta.
+func complete(table, known *Table) {
+	table.Named, table.PrimaryKey = true, known.PrimaryKey
+	for i, c := range known.Columns {
+		c.Type, c.Meta = table.Columns[i].Type, table.Columns[i].Meta
+		table.Columns[i] = c
+	}
 }
 
 // object writes an image as a message's data. It also checks that IsNull and

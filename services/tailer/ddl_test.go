@@ -85,7 +85,7 @@ func recaptureSchema(r *rig) {
 	r.exec("CREATE TABLE t (a INT)")
 	r.start()
 	r.must(r.stop())
-	const unreadable = "ALTER TABLE t ADD e ENUM(x'41')"
+	const unreadable = "ALTER TABLE t ADD e ENUM(x'41') CHARSET ucs2"
 	r.exec(unreadable, "INSERT INTO t VALUES (1, 'A')", "ALTER TABLE t ADD b INT FIRST", "INSERT INTO t VALUES (2, 3, 'A')")
 	r.launch()
 	_ = r.wantStop(unreadable, "--recapture_schema")

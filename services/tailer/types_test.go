@@ -18,6 +18,9 @@ import (
 func TestColumnTypes(t *testing.T) {
 	for metadata, flags := range map[string][]string{"stock": nil, "full": {fullMetadata}} {
 		for _, flavor := range testenv.Flavors() {
+			if flavor == testenv.MySQL57 && flags != nil {
+				continue // it has no such setting
+			}
 			t.Run(metadata+"/"+flavor.String(), func(t *testing.T) {
 				t.Parallel()
 				db := testenv.StartMySQL(t, flavor, flags...)

@@ -6,8 +6,8 @@ import (
 )
 
 type column struct {
-	name, dataType string
-	unsigned       bool
+	name, dataType, charset string
+	unsigned                bool
 }
 
 func (c column) labelled() bool { return c.dataType == "enum" || c.dataType == "set" }
@@ -15,7 +15,7 @@ func (c column) labelled() bool { return c.dataType == "enum" || c.dataType == "
 // columns returns nil for a table that does not exist.
 func (g *Generator) columns(table string) (columns []column) {
 	g.t.Helper()
-	rows, err := g.conn.QueryContext(g.t.Context(), `SELECT COLUMN_NAME, DATA_TYPE, COLUMN_TYPE LIKE '%unsigned%'
+	rows, err := g.conn.QueryContext(g.t.Context(), `SELECT COLUMN_NAME, DATA_TYPE, COALESCE(CHARACTER_SET_NAME, ''), COLUMN_TYPE LIKE '%unsigned%'
 		FROM information_schema.COLUMNS WHERE TABLE_SCHEMA = ? AND TABLE_NAME = ? ORDER BY ORDINAL_POSITION`, g.database, table)
 	if err != nil {
 		g.t.Fatal(err)
@@ -23,7 +23,7 @@ func (g *Generator) columns(table string) (columns []column) {
 	defer rows.Close()
 	for rows.Next() {
 		var c column
-		if err := rows.Scan(&c.name, &c.dataType, &c.unsigned); err != nil {
+		if err := rows.Scan(&c.name, &c.dataType, &c.charset, &c.unsigned); err != nil {
 			g.t.Fatal(err)
 		}
 		columns = append(columns, c)
@@ -47,7 +47,7 @@ func (g *Generator) definition() string {
 	case 0, 1:
 		typ = g.pick("TINYINT", "smallint", "MEDIUMINT", "INT", "INTEGER(5)", "BIGINT", "INT8", "MIDDLEINT") +
 			g.pick("", " UNSIGNED", " SIGNED", " ZEROFILL", " /*!50100 UNSIGNED */", " /*!99999 UNSIGNED */", " /*M!100100 UNSIGNED */", " /* UNSIGNED */") +
-			g.pick("", "", " DEFAULT 0", " DEFAULT (1 + 2)")
+			g.pick("", "", g.integerDefault())
 	case 2:
 		typ = g.pick("FLOAT", "FLOAT(30)", "FLOAT(7,2)", "REAL", "DOUBLE PRECISION", "DECIMAL", "NUMERIC(12)", "DEC(20,6)", "FIXED(5,2) UNSIGNED") +
 			g.maybe(3, " DEFAULT 1.5e-1")
@@ -66,16 +66,30 @@ func (g *Generator) definition() string {
 			typ = g.pick("UUID", "INET4", "INET6", "TEXT COMPRESSED", "VARCHAR(40) COMPRESSED")
 		}
 	}
-	return typ + g.maybe(10, " INVISIBLE") + g.maybe(6, " COMMENT 'unsigned, first'")
+	if !g.mysql57 {
+		typ += g.maybe(10, " INVISIBLE")
+	}
+	return typ + g.maybe(6, " COMMENT 'unsigned, first'")
+}
+
+func (g *Generator) integerDefault() string {
+	values := []string{"0", "+ 1", "1.", "x'01'", "_binary 0x31", "TRUE"}
+	if !g.mysql57 {
+		values = append(values, "(1 + 2)")
+	}
+	if g.mariaDB {
+		values = append(values, "NEXT VALUE FOR numbers", "PREVIOUS VALUE FOR "+g.table("numbers"), "CASE WHEN 1 THEN 2 END")
+	}
+	return " DEFAULT " + g.pick(values...)
 }
 
 func (g *Generator) columnCharset(more ...string) string {
 	return g.pick(append(more, "", "", "", "", " BINARY", " CHARACTER SET latin1", " CHARSET utf8mb4", " charset UTF8", " CHARACTER SET cp1251",
-		" COLLATE latin2_general_ci", " COLLATE 'utf8mb4_bin'", " CHARACTER SET utf16 COLLATE utf16_bin", " ASCII", " UNICODE")...)
+		" COLLATE latin2_general_ci", " COLLATE 'utf8mb4_bin'", " CHARACTER SET utf16 COLLATE utf16_bin", " ASCII", " UNICODE", " BINARY ASCII")...)
 }
 
 func (g *Generator) labels() string {
-	all := []string{`'red'`, `'Green'`, `'blue  '`, `'it''s'`, `'a\\b'`, `'x\ty'`, `'é'`, `'да'`, `'(1)'`, `'/* c */'`, `'"q"'`}
+	all := []string{`'red'`, `'Green'`, `'blue  '`, `'it''s'`, `'a\\b'`, `'x\ty'`, `'é'`, `'да'`, `'(1)'`, `'/* c */'`, `'"q"'`, `'süß'`}
 	g.rand.Shuffle(len(all), func(i, j int) { all[i], all[j] = all[j], all[i] })
 	return strings.Join(all[:2+g.rand.IntN(len(all)-1)], ", ")
 }

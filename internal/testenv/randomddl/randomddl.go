@@ -10,7 +10,6 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
-	"slices"
 	"strings"
 	"testing"
 
@@ -33,6 +32,7 @@ type Generator struct {
 	rand     *rand.Rand
 	database string
 	mariaDB  bool
+	mysql57  bool
 	mode     string
 	serial   int
 }
@@ -46,12 +46,13 @@ func New(t testing.TB, server *testenv.Server, database string, seed uint64) *Ge
 	}
 	t.Cleanup(func() { _ = conn.Close() })
 	g := &Generator{
-		t: t, conn: conn, database: database, mariaDB: server.Flavor == testenv.MariaDB,
+		t: t, conn: conn, database: database, mariaDB: server.Flavor == testenv.MariaDB, mysql57: server.Flavor == testenv.MySQL57,
 		rand: rand.New(rand.NewPCG(seed, 0)), //nolint:gosec // has to be repeatable
 	}
 	if !g.try("CREATE DATABASE "+quote(database)+g.maybe(2, g.charset())) || !g.try("USE "+quote(database)) {
 		t.Fatalf("cannot create database %s", database)
 	}
+	g.try("CREATE SEQUENCE numbers") // for defaults, on MariaDB
 	return g
 }
 
@@ -60,6 +61,8 @@ func (g *Generator) Change() (table string) {
 	g.t.Helper()
 	g.mode = g.pick("", "", "STRICT_ALL_TABLES", "ANSI_QUOTES", "NO_BACKSLASH_ESCAPES", "REAL_AS_FLOAT", "ANSI")
 	g.try("SET sql_mode = '" + g.mode + "'")
+	g.try("SET character_set_connection = " + g.pick("utf8mb4", "utf8mb4", "utf8mb4", "latin1", "cp1251"))
+	defer g.try("SET character_set_connection = utf8mb4")
 	table, other := g.pick(Tables...), g.pick(Tables...)
 	if g.columns(table) == nil {
 		g.create(table, other)
@@ -94,6 +97,10 @@ func (g *Generator) Change() (table string) {
 
 func (g *Generator) create(table, other string) {
 	opening := "CREATE TABLE " + g.maybe(3, "IF NOT EXISTS ")
+	if g.rand.IntN(8) == 0 && g.try("CREATE VIEW "+g.table(table)+" AS SELECT 1") {
+		g.try("CREATE TABLE IF NOT EXISTS " + g.table(table) + " (idle INT)")
+		g.try("DROP VIEW " + g.table(table))
+	}
 	if g.mariaDB && g.rand.IntN(4) == 0 {
 		opening = "CREATE OR REPLACE TABLE "
 	}
@@ -112,7 +119,7 @@ func (g *Generator) create(table, other string) {
 	case 1:
 		elements = append(elements, g.maybe(2, "CONSTRAINT pk ")+"PRIMARY KEY ("+second+"(8), "+first+")")
 	}
-	g.ddl(opening + g.table(table) + " (" + strings.Join(elements, ",\n") + ")" + g.maybe(3, " ENGINE=InnoDB") + g.maybe(2, g.charset()) +
+	g.ddl(opening + g.table(table) + " (" + strings.Join(elements, ",\n") + ")" + g.maybe(3, g.pick(" ENGINE=InnoDB", " ENGINE InnoDB MAX_ROWS 9,  ROW_FORMAT DYNAMIC")) + g.maybe(2, g.charset()) +
 		g.maybe(4, " COMMENT 'charset latin1, collate x'"))
 }
 
@@ -137,68 +144,6 @@ func (g *Generator) migrate(table, copySuffix, oldSuffix string) {
 	g.Write(table)
 	g.ddl(fmt.Sprintf("RENAME TABLE %[1]s TO %[2]s, %[3]s TO %[1]s", g.table(table), g.table(old), g.table(shadow)))
 	g.ddl("DROP TABLE IF EXISTS " + g.table(old))
-}
-
-func (g *Generator) alter(table string) {
-	clauses := []string{g.clause(table)}
-	for len(clauses) < 4 && g.rand.IntN(3) == 0 {
-		clauses = append(clauses, g.clause(table))
-	}
-	if columns := g.columns(table); g.rand.IntN(10) == 0 && !slices.ContainsFunc(columns, column.labelled) {
-		clauses = []string{"CONVERT TO CHARACTER SET " + g.pick("latin1", "utf8mb4", "utf8", "cp1251", "utf16", "binary")}
-	}
-	statement := "ALTER TABLE " + g.table(table) + " " + strings.Join(clauses, ", ")
-	if !g.ddl(statement) && g.try("DELETE FROM "+quote(table)) { // the rows may not fit the new types
-		g.ddl(statement)
-	}
-}
-
-func (g *Generator) clause(table string) string {
-	columns := g.columns(table)
-	some := func() string { return g.name(columns[g.rand.IntN(len(columns))].name) }
-	place := g.pick("", "", " FIRST", " AFTER "+some())
-	word, ifExists := g.pick("COLUMN ", ""), ""
-	if g.mariaDB {
-		ifExists = g.maybe(4, "IF EXISTS ")
-	}
-	switch n := g.rand.IntN(20); {
-	case n < 4 && len(columns) < 12:
-		return "ADD " + word + g.name(g.newName()) + " " + g.definition() + place
-	case n < 7:
-		return "DROP " + word + ifExists + some()
-	case n < 10:
-		return "MODIFY " + word + ifExists + some() + " " + g.definition() + place
-	case n < 12:
-		return "CHANGE " + word + ifExists + some() + " " + g.name(g.newName()) + " " + g.definition() + place
-	case n < 13:
-		return "RENAME COLUMN " + some() + " TO " + g.name(g.newName())
-	case n < 14:
-		return fmt.Sprintf("RENAME COLUMN %[1]s TO %[2]s, RENAME COLUMN %[2]s TO %[1]s", some(), some())
-	case n < 15:
-		return "ADD (" + g.name(g.newName()) + " " + g.definition() + ", " + g.name(g.newName()) + " " + g.definition() + ")"
-	case n < 16:
-		return fmt.Sprintf("DROP %[1]s, ADD %[1]s %[2]s", some(), g.definition()) + place
-	case n < 17:
-		return g.pick("DROP PRIMARY KEY", "ADD PRIMARY KEY ("+some()+")", "DROP PRIMARY KEY, ADD PRIMARY KEY ("+some()+", "+some()+")")
-	case n < 18:
-		return g.charset()
-	case g.mariaDB && n < 19:
-		return "ADD COLUMN IF NOT EXISTS " + g.pick(some(), g.name(g.newName())) + " " + g.definition() + place
-	}
-	return g.pick("FORCE", "ALGORITHM=COPY", "COMMENT='drop a, add b'", "ADD KEY ("+some()+")", "ALTER "+some()+" DROP DEFAULT")
-}
-
-// index adds or drops an index that may have a hidden column.
-func (g *Generator) index(table string) {
-	columns := g.columns(table)
-	name, column := g.pick("i1", "i2"), g.name(columns[g.rand.IntN(len(columns))].name)
-	create := "CREATE INDEX " + name + " ON " + g.table(table) + " ((" + column + " IS NULL))"
-	if g.mariaDB {
-		create = "CREATE UNIQUE INDEX " + name + " ON " + g.table(table) + " (" + column + ") USING HASH"
-	}
-	if !g.ddl(create) {
-		g.ddl("DROP INDEX " + name + " ON " + g.table(table))
-	}
 }
 
 func (g *Generator) ddl(statement string) bool {
@@ -232,7 +177,7 @@ func (g *Generator) maybe(n int, text string) string {
 
 func (g *Generator) newName() string {
 	if g.serial++; g.rand.IntN(6) == 0 {
-		return g.pick("point", "invisible", "uuid", "comment", "charset", "ascii", "after", "text", "period", "a b", "名前", "x`y")
+		return g.pick("system", "vector", "end", "next", "point", "invisible", "uuid", "comment", "charset", "ascii", "after", "text", "period", "a b", "名前", "x`y")
 	}
 	return fmt.Sprint(g.pick("c", "Col"), g.serial)
 }

@@ -1,0 +1,188 @@
+package catalog
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+	"time"
+
+	"heaviside/binlog"
+	"heaviside/binlog/catalog/schema"
+)
+
+const (
+	// checkTimeout bounds the wait for a table's definition, which a lock can hold up.
+	checkTimeout = 10 * time.Second
+	// migrationPause is the time between statements after which a migration counts as over.
+	migrationPause = 2 * time.Second
+)
+
+// answer is what the server has to say about a table.
+type answer struct {
+	// table is nil if the server shows none.
+	table *schema.Table
+	// changedBy is a later statement that changed the table's rows.
+	changedBy    string
+	unsureLabels bool
+	// denied says that the account may not see the table, or not all of its columns.
+	denied bool
+}
+
+func (a answer) certain() bool { return a.table != nil && a.changedBy == "" && !a.unsureLabels }
+
+// ask reads today's definition of a table, and finds out whether it held at the stream's place.
+func (c *Catalog) ask(ctx context.Context, name schema.Name, at binlog.Point) (answer, error) {
+	found, end, err := c.consult(ctx, map[schema.Name]*schema.Table{name: nil})
+	if err == nil && c.ahead.changedBy(name) == "" {
+		err = c.readAhead(ctx, at, end, func() bool { return c.ahead.changedBy(name) != "" })
+	}
+	if err != nil {
+		return answer{}, fmt.Errorf("find the definition of %q: %w", name, err)
+	}
+	return c.ahead.discount(name, found[name]), nil
+}
+
+// checkAfter compares the captured tables that a statement left with the server's,
+// and gives the statement's changes the definitions that result.
+func (c *Catalog) checkAfter(ctx context.Context, s binlog.Statement, steps []step, changes []Change) error {
+	var known []schema.Name
+	for _, st := range steps {
+		e := c.tables[st.newName]
+		switch {
+		case e == nil || !c.isCaptured(st.newName) || st.verb != createTable && st.verb != alterTable && st.verb != obscureTable:
+		case e.Table != nil:
+			known = append(known, st.newName)
+		default:
+			if err := c.recover(ctx, st.newName, s.End); err != nil {
+				return err
+			}
+		}
+	}
+	// A migration runs ahead of the stream, so one check after another would open
+	// a binlog connection only to find the next statement.
+	migrating := s.Time.Sub(c.migratingAt).Abs() <= migrationPause
+	overtaken, err := c.check(ctx, known, s.End, migrating)
+	if overtaken {
+		c.migratingAt = s.Time
+	}
+	seen := map[schema.Name]bool{}
+	for i, change := range slices.Backward(changes) {
+		if e := c.tables[change.NewName]; e != nil && !seen[change.NewName] && change.Kind != schema.TableDrop {
+			changes[i].New, seen[change.NewName] = e.Table, true
+		}
+	}
+	return err
+}
+
+// recover asks the server for a table that is unknown.
+func (c *Catalog) recover(ctx context.Context, name schema.Name, at binlog.Point) error {
+	var a answer
+	if c.ahead.changedBy(name) == "" {
+		var err error
+		if a, err = c.ask(ctx, name, at); err != nil {
+			return err
+		}
+	}
+	cause := c.tables[name].Cause
+	if !a.certain() || a.denied {
+		c.log.Warn("a table's definition is unknown; rows of it that lack full metadata will stop the stream", "table", name.String(), "cause", cause)
+		return nil
+	}
+	c.log.Info("took a table's definition from the server", "table", name.String(), "cause", cause)
+	c.put(name, &entry{Table: a.table})
+	return nil
+}
+
+// check compares known tables with the server's, and believes the server unless
+// later DDL has changed the table, which it then reports as overtaken.
+//
+// A table that agrees needs no look-ahead. For one that does not, postpone
+// leaves the look-ahead to its next row. So does a server that fails to answer.
+func (c *Catalog) check(ctx context.Context, names []schema.Name, at binlog.Point, postpone bool) (overtaken bool, err error) {
+	believed := map[schema.Name]*schema.Table{}
+	for _, name := range names {
+		c.setDue(name, false)
+		if c.ahead.changedBy(name) == "" {
+			believed[name] = c.tables[name].Table
+		}
+	}
+	if len(believed) == 0 {
+		return false, nil
+	}
+	if err := c.announceWait(ctx); err != nil {
+		return false, err
+	}
+	overtaken, err = c.compareWithServer(ctx, believed, at, postpone)
+	if err == nil || ctx.Err() != nil || errors.As(err, new(callerError)) {
+		return overtaken, err
+	}
+	for name := range believed {
+		c.log.Warn("cannot check a table's definition against the server, and will try again at its next row", "table", name.String(), "err", err)
+		c.setDue(name, true)
+	}
+	return false, nil
+}
+
+func (c *Catalog) compareWithServer(ctx context.Context, believed map[schema.Name]*schema.Table, at binlog.Point, postpone bool) (overtaken bool, err error) {
+	limited, cancel := context.WithTimeout(ctx, checkTimeout+time.Duration(len(believed))*time.Second/10)
+	defer cancel()
+	differing, end, err := c.consult(limited, believed)
+	if err != nil {
+		return false, err
+	}
+	var names []schema.Name
+	for name, a := range differing {
+		switch {
+		case a.denied: // what the account sees of it is no reason to doubt the statement
+		case postpone && end.Compare(at) > 0:
+			c.setDue(name, true)
+		default:
+			names = append(names, name)
+		}
+	}
+	if len(names) == 0 {
+		return false, nil
+	}
+	err = c.readAhead(ctx, at, end, func() bool {
+		return !slices.ContainsFunc(names, func(name schema.Name) bool { return c.ahead.changedBy(name) == "" })
+	})
+	if err != nil {
+		return false, err
+	}
+	for _, name := range names {
+		a := c.ahead.discount(name, differing[name])
+		overtaken = overtaken || a.changedBy != ""
+		if a.changedBy == "" && a.table != nil {
+			c.correct(name, a)
+		}
+	}
+	return overtaken, nil
+}
+
+// correct replaces a table's definition with the server's, if they differ.
+func (c *Catalog) correct(name schema.Name, a answer) {
+	old, table := c.tables[name].Table, *a.table
+	table.Charset = cmp.Or(table.Charset, old.Charset)
+	cause := difference(old, &table)
+	switch {
+	case cause == "":
+	case a.unsureLabels:
+		c.log.Warn("the server contradicts a table's definition, which is now unknown", "table", name.String(), "difference", cause)
+		c.put(name, unknown(cause+", and the server shows ? in an ENUM or SET label, as it does for any character of four bytes", ""))
+	case old.Charset == "" && reflect.DeepEqual(normal(old).Columns, normal(&table).Columns) && slices.Equal(old.PrimaryKey, table.PrimaryKey):
+		c.put(name, &entry{Table: &table}) // nothing was wrong, but something was not known
+	default:
+		c.log.Warn("the server corrected a table's definition", "table", name.String(), "difference", cause)
+		c.put(name, &entry{Table: &table, Superseded: old})
+	}
+}
+
+func (c *Catalog) setDue(name schema.Name, due bool) {
+	if e := *c.tables[name]; e.Due != due {
+		e.Due = due
+		c.put(name, &e)
+	}
+}
