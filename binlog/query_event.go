@@ -106,7 +106,7 @@ func (q queryEvent) statement(e *event) Statement {
 // settings even if the server wrote the text, to which they then do not apply.
 func (s *Stream) statementOf(e *event, q queryEvent) Statement {
 	byClient := q.statement(e)
-	author, certain := authorOf(q.text, s.server.MariaDB, s.group.explicit, byClient.ThreadSpecific)
+	author, certain := s.server.authorOf(q.text, s.group.explicit, byClient.ThreadSpecific)
 	if author == Client {
 		return byClient
 	}

@@ -32,6 +32,7 @@ var readings = []struct {
 	// A client's statements that are laid out like the server's.
 	{sql: "SET NAMES latin1 ;; CREATE TABLE `t` (\n  `\xe9` int DEFAULT NULL\n)", values: "1", row: "é=1"},
 	{sql: "SET NAMES latin1 ;; CREATE TABLE `t` (\n  `e` enum('é') DEFAULT NULL\n)", values: "1", row: `e="Ã©"`, unsureOn: onMySQL},
+	{sql: "CREATE TABLE `t` (\n  `e` enum('why?') DEFAULT NULL\n) ENGINE=InnoDB DEFAULT CHARSET=utf8mb4", values: "1", row: `e="why?"`, unsureOn: "mysql-5.7"},
 	{sql: "SET sql_mode = NO_BACKSLASH_ESCAPES ;; CREATE TABLE `t` (\n  `e` enum('a\\\\b') DEFAULT NULL\n)", values: "1", row: `e="a\\\\b"`, unsureOn: onMySQL},
 
 	// Labels pass through the client's, the connection's and the column's character sets.

@@ -102,7 +102,7 @@ func testSystemTables(t *testing.T, db *testenv.Server) {
 	for _, name := range names {
 		var definition string
 		check(t, db.DB.QueryRowContext(t.Context(), "SHOW CREATE TABLE mysql."+name).Scan(&name, &definition))
-		f.run(strings.Replace(definition, "TABLESPACE `mysql`", "", 1))
+		f.run("SET sql_mode = ''", strings.Replace(definition, "TABLESPACE `mysql`", "", 1))
 	}
 	check(t, f.catchUp())
 	got, want := f.differences("shop")

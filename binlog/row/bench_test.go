@@ -15,10 +15,12 @@ import (
 const ordersScript = `
 	CREATE TABLE t (id BIGINT UNSIGNED PRIMARY KEY, customer INT, email VARCHAR(80), status ENUM('new', 'paid', 'sent'),
 		total DECIMAL(12,2), weight DOUBLE, created DATETIME(3), note TEXT);
-	INSERT INTO t WITH RECURSIVE s(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM s WHERE n < 1000)
+	CREATE VIEW digits AS SELECT 0 d UNION SELECT 1 UNION SELECT 2 UNION SELECT 3 UNION SELECT 4
+		UNION SELECT 5 UNION SELECT 6 UNION SELECT 7 UNION SELECT 8 UNION SELECT 9;
+	INSERT INTO t
 	SELECT 1000000 + n, n * 7919 % 100000, CONCAT('customer', n, '@example.com'), 1 + n % 3, n * 13.37, n / 8,
 		'2024-03-09 08:05:00' + INTERVAL n * 1234567 MICROSECOND, CONCAT('Leave parcel ', n, ' at the café next door, please')
-	FROM s`
+	FROM (SELECT 1 + a.d + 10 * b.d + 100 * c.d AS n FROM digits a, digits b, digits c) s ORDER BY n`
 
 // rowWriter writes rows as objects, the way a message encoder does.
 type rowWriter struct {

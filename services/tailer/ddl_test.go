@@ -16,20 +16,25 @@ func TestRandomDDLOnAStockServer(t *testing.T) {
 		t.Run(flavor.String(), func(t *testing.T) {
 			t.Parallel()
 			db := testenv.StartMySQL(t, flavor)
-			got := randomHistory(newRig(t, db).useKafka())
-			db.Exec(t, "DROP DATABASE history; SET GLOBAL binlog_row_metadata = FULL")
-			want := randomHistory(newRig(t, db))
+			got := randomHistory(newRig(t, db).useKafka(), false)
+			db.Exec(t, "DROP DATABASE history")
+			// MySQL 5.7 has no full metadata, so there the reference is a tailer that keeps up, and so can ask the server.
+			live := flavor == testenv.MySQL57
+			if !live {
+				db.Exec(t, "SET GLOBAL binlog_row_metadata = FULL")
+			}
+			want := randomHistory(newRig(t, db), live)
 			rows := 0
 			for i := range min(len(got), len(want)) {
 				if got[i] != want[i] {
-					t.Fatalf("message %d is\n%s\nand under full metadata\n%s", i, got[i], want[i])
+					t.Fatalf("message %d is\n%s\nand in the reference\n%s", i, got[i], want[i])
 				}
 				if strings.Contains(got[i], `"data":`) {
 					rows++
 				}
 			}
 			if len(got) != len(want) || rows < 50 {
-				t.Fatalf("%d messages, %d of them rows, and %d under full metadata", len(got), rows, len(want))
+				t.Fatalf("%d messages, %d of them rows, and %d in the reference", len(got), rows, len(want))
 			}
 		})
 	}
@@ -37,21 +42,31 @@ func TestRandomDDLOnAStockServer(t *testing.T) {
 
 var clockAndXID = regexp.MustCompile(`"(ts|xid)":\d+`)
 
-// randomHistory returns the messages for a seeded history, all of which is
-// written while the tailer is stopped.
-func randomHistory(r *rig) (values []string) {
+// randomHistory returns the messages for a seeded history. Unless it is live, all
+// of it is written while the tailer is stopped.
+func randomHistory(r *rig, live bool) (values []string) {
 	r.filter("include: history.*")
 	r.cfg.Output.OutputDDL = true
 	g := randomddl.New(r.t, r.db, "history", 1)
 	r.start()
-	for range 3 {
-		r.must(r.stop())
-		for range 30 {
-			g.Write(g.Change())
-		}
-		r.start()
+	collect := func() {
 		for _, m := range r.messages() {
 			values = append(values, clockAndXID.ReplaceAllString(string(m.record.Value), ""))
+		}
+	}
+	for range 3 {
+		if !live {
+			r.must(r.stop())
+		}
+		for range 30 {
+			g.Write(g.Change())
+			if live {
+				collect()
+			}
+		}
+		if !live {
+			r.start()
+			collect()
 		}
 	}
 	r.must(r.stop())

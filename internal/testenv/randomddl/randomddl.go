@@ -136,7 +136,8 @@ func (g *Generator) migrate(table, copySuffix, oldSuffix string) {
 			g.t.Fatal(err)
 		}
 		definition = strings.Replace(definition, quote(table), quote(g.database)+"."+quote(shadow), 1)
-		if !g.ddl(definition) {
+		// MySQL 5.7 logs such text for CREATE TABLE … SELECT too, where a "?" may stand for any character.
+		if g.mysql57 && strings.Contains(definition, "?") || !g.ddl(definition) {
 			return
 		}
 	}
