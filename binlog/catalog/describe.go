@@ -115,10 +115,11 @@ func countColumns(create string) (n int) {
 	return n
 }
 
-// unavailable reports whether an error says that a table is gone or may not be read.
+// unavailable reports whether an error says that a table is gone, cannot be opened or may not be read.
 func unavailable(err error) bool {
 	switch binlog.Code(err) {
-	case gomysql.ER_NO_SUCH_TABLE, gomysql.ER_BAD_DB_ERROR, gomysql.ER_BAD_FIELD_ERROR, gomysql.ER_VIEW_INVALID:
+	case gomysql.ER_NO_SUCH_TABLE, gomysql.ER_BAD_DB_ERROR, gomysql.ER_BAD_FIELD_ERROR, gomysql.ER_VIEW_INVALID,
+		gomysql.ER_WRONG_MRG_TABLE, gomysql.ER_UNKNOWN_STORAGE_ENGINE, gomysql.ER_TABLESPACE_MISSING, gomysql.ER_TABLESPACE_DISCARDED:
 		return true
 	}
 	return binlog.Denied(err)

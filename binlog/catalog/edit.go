@@ -19,6 +19,8 @@ const (
 // edit is what an ALTER TABLE asks for. A CREATE TABLE is an edit of a table
 // without columns.
 type edit struct {
+	mysql8 bool // the server is MySQL 8 or later
+
 	columns []columnEdit
 	drops   []columnDrop
 	renames []rename
@@ -32,7 +34,6 @@ type edit struct {
 	primaryKey     []string
 	conditionalKey bool   // ADD PRIMARY KEY IF NOT EXISTS
 	keyPeriod      string // the period that the primary key has WITHOUT OVERLAPS
-	generatedKeys  bool   // the server is one that can generate an invisible primary key
 	dropPrimaryKey bool
 	indexes        []schema.Index
 	dropIndexes    []string
@@ -86,7 +87,7 @@ func (e *edit) apply(old *schema.Table) (t *schema.Table, relabelled map[int]col
 	if err != nil {
 		return nil, nil, err
 	}
-	if e.generatedKeys {
+	if e.mysql8 {
 		if columns, err = generatedKeyFirst(old, columns); err != nil {
 			return nil, nil, err
 		}

@@ -33,6 +33,8 @@ func (r *rewriter) columnType(rest *tokens) tokens {
 		"GEOMETRYCOLLECTION", "GEOMCOLLECTION", "UUID", "INET4", "INET6"):
 		rest.take()
 		return sqlOf("ENUM('" + typeMark + strings.ToLower(t.value) + "')")
+	case r.edit.mysql8 && rest.accept("BLOB ( 0 )", "TEXT ( 0 )"): // the others take 0 for no length
+		return sqlOf("TINY" + t.value)
 	case t.is("ENUM", "SET"):
 		out := slices.Concat(rest.take(), rest.take())
 		for i, label := range out {

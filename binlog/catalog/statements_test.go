@@ -75,18 +75,18 @@ var statementCases = []statementCase{
 // testStatements checks the catalogue against the server after each case. The server
 // must never have corrected it, so that this tests the parser alone.
 func testStatements(t *testing.T, db *testenv.Server) {
-	f := newFollower(t, db, func(database, _ string) bool { return database == "shop" })
-	f.start(Load)
 	for _, c := range slices.Concat(statementCases, grammarCases) {
 		if !runsOn(db, c.only) {
 			continue
 		}
-		f.run("DROP DATABASE IF EXISTS shop; CREATE DATABASE shop CHARACTER SET utf8mb4")
-		f.asked, f.corrected = nil, nil
-		f.runEach(strings.Split(c.sql, " ;; "), func() { check(t, f.catchUp()) })
-		if got, want := f.differences("shop"); len(got)+len(want)+len(f.corrected) > 0 || len(f.asked) != c.asks {
-			t.Errorf("after %s\n got %+v\nwant %+v\nasked the server because %q\nand was corrected: %q", c.sql, got, want, f.asked, f.corrected)
-		}
+		t.Run(shorten(c.sql, 60), func(t *testing.T) {
+			f := inEmptyShop(t, db)
+			f.start(Load)
+			f.runEach(strings.Split(c.sql, " ;; "), func() { check(t, f.catchUp()) })
+			if got, want := f.differences("shop"); len(got)+len(want)+len(f.corrected) > 0 || len(f.asked) != c.asks {
+				t.Errorf("after %s\n got %+v\nwant %+v\nasked the server because %q\nand was corrected: %q", c.sql, got, want, f.asked, f.corrected)
+			}
+		})
 	}
 }
 

@@ -72,6 +72,9 @@ func (s *server) testNoAllocation(t *testing.T) {
 	events = events[len(events)-1:]
 	table, err := ParseTableMap(events[0].tableMap, s.mariadb())
 	check(t, err)
+	if !table.Named {
+		complete(table, s.describe(t)[0])
+	}
 	d, err := NewDecoder(table)
 	check(t, err)
 	selected, err := NewSelectDecoder(s.describe(t)[0])

@@ -101,16 +101,17 @@ func (s *server) testCharsets(t *testing.T) {
 		// What the character set lacks becomes "?", and is left out.
 		check(t, s.DB.QueryRowContext(s.ctx, fmt.Sprintf(
 			"SELECT REPLACE(CONVERT(CONVERT('aÄéő€ЖαאبกԱაｱあ中한😀' USING %s) USING utf8mb4), '?', '')", name)).Scan(&sample))
+		labelCharset := name
 		if s.Flavor == testenv.MySQL57 {
 			sample = strings.TrimSuffix(sample, "😀") // only the catalogue can know such a label
-			if strings.HasPrefix(name, "utf16") || name == "utf32" || name == "ucs2" {
-				sample = "aÄéő€Жα" // the server itself cuts longer labels short in these
+			if slices.Contains([]string{"ucs2", "utf16", "utf16le", "utf32"}, name) {
+				labelCharset = "utf8" // the server itself can cut labels short in these
 			}
 		}
 		changes, tables := s.runAndDescribe(t, fmt.Sprintf(`
-			CREATE TABLE t (c CHAR(80), v VARCHAR(20), x TEXT, e ENUM('0', '%[2]s'), s SET('0', '%[2]s')) CHARACTER SET %[1]s;
-			INSERT INTO t VALUES ('%[2]s', '%[2]s', '%[2]s', 2, 3)`, name, sample))
-		want := []string{fmt.Sprintf(`{"c":%[1]s,"v":%[1]s,"x":%[1]s,"e":%[1]s,"s":["0",%[1]s]}`, AppendString(nil, sample))}
+			CREATE TABLE t (c CHAR(80), v VARCHAR(20), x TEXT, e ENUM('-', '%[2]s') CHARSET %[3]s, s SET('-', '%[2]s') CHARSET %[3]s) CHARACTER SET %[1]s;
+			INSERT INTO t VALUES ('%[2]s', '%[2]s', '%[2]s', 2, 3)`, name, sample, labelCharset))
+		want := []string{fmt.Sprintf(`{"c":%[1]s,"v":%[1]s,"x":%[1]s,"e":%[1]s,"s":["-",%[1]s]}`, AppendString(nil, sample))}
 		equalLines(t, name+" in the binlog", replay(changes, "t"), want)
 		equalLines(t, name+" in a snapshot", s.snapshot(t, tables[0]), want)
 	}

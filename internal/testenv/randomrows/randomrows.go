@@ -78,6 +78,8 @@ func (d Dice) Document(depth int) string {
 func (d Dice) ColumnType(mariadb bool) ColumnType {
 	sign := d.Pick("", " UNSIGNED", " ZEROFILL")
 	charset := " CHARACTER SET " + d.Pick("utf8mb4", "utf8mb3", "latin1", "utf16", "utf32", "cp1251", "gbk", "ujis")
+	// MySQL 5.7 can cut labels short in the character sets that do not extend ASCII.
+	labelCharset := strings.NewReplacer("utf16", "utf8mb4", "utf32", "utf8mb4").Replace(charset)
 	fraction := fmt.Sprintf("(%d)", d.Between(0, 6))
 	precision := d.Between(1, 65)
 	const date, clock = `[0-9]{4}-(0[0-9]|1[0-2])-([0-2][0-9]|3[01])`, `:[0-5][0-9]:[0-5][0-9]\.[0-9]{6}`
@@ -99,8 +101,8 @@ func (d Dice) ColumnType(mariadb bool) ColumnType {
 		{fmt.Sprintf("%s(%d)", d.Pick("BINARY", "VARBINARY"), d.Between(1, 255)), d.bytes, true},
 		{d.Pick("TINYTEXT", "TEXT", "MEDIUMTEXT", "LONGTEXT") + charset, d.text, false},
 		{d.Pick("TINYBLOB", "BLOB", "MEDIUMBLOB", "LONGBLOB"), d.bytes, false},
-		{"ENUM('z','','a,b','it''s')" + charset, func() string { return fmt.Sprint(d.Between(0, 4)) }, true},
-		{"SET('z','y','x','w','v','u','t','s','r')" + charset, func() string { return fmt.Sprint(d.Between(0, 511)) }, true},
+		{"ENUM('z','','a,b','it''s')" + labelCharset, func() string { return fmt.Sprint(d.Between(0, 4)) }, true},
+		{"SET('z','y','x','w','v','u','t','s','r')" + labelCharset, func() string { return fmt.Sprint(d.Between(0, 511)) }, true},
 		{"GEOMETRY", func() string { return "POINT(" + d.double() + "," + d.double() + ")" }, false},
 		{"JSON", func() string { return "JSON_ARRAY(" + d.Document(2) + ")" }, false},
 	}

@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"encoding/binary"
 	"fmt"
+	"strings"
 	"testing"
 
 	"heaviside/internal/testenv"
@@ -37,7 +38,12 @@ func serverCollations(t *testing.T, s *testenv.Server) map[uint64]string {
 	names := map[uint64]string{}
 	var id uint64
 	var name string
-	scanAll(t, s.DB, "SELECT ID, CHARACTER_SET_NAME FROM information_schema."+view, []any{&id, &name}, func() { names[id] = name })
+	scanAll(t, s.DB, "SELECT ID, CHARACTER_SET_NAME FROM information_schema."+view, []any{&id, &name}, func() {
+		if name == "utf8" { // as MySQL 5.7 calls it
+			name = "utf8mb3"
+		}
+		names[id] = name
+	})
 	return names
 }
 
@@ -54,19 +60,23 @@ func serverCharsets(t *testing.T, s *testenv.Server) (names []string) {
 // set. Of gb18030's million codes beyond the BMP, which are in order, it takes a sample.
 func serverCharacters(t *testing.T, s *testenv.Server, name string) map[uint32]rune {
 	t.Helper()
-	codes := "SELECT CHAR(n) AS code FROM b"
+	numbers := make([]string, 256)
+	for n := range numbers {
+		numbers[n] = fmt.Sprintf("SELECT %d AS n", n)
+	}
+	s.Exec(t, "CREATE DATABASE IF NOT EXISTS bytes; CREATE TABLE IF NOT EXISTS bytes.b "+strings.Join(numbers, " UNION ALL "))
+	codes := "SELECT CHAR(n) AS code FROM bytes.b"
 	if standards[name].size != nil {
-		codes += " UNION ALL SELECT CHAR(x.n, y.n) FROM b x, b y WHERE x.n > 0x80 AND y.n >= 0x40"
+		codes += " UNION ALL SELECT CHAR(x.n, y.n) FROM bytes.b x, bytes.b y WHERE x.n > 0x80 AND y.n >= 0x40"
 	}
 	switch name {
 	case "ujis", "eucjpms":
-		codes += " UNION ALL SELECT CHAR(0x8f, x.n, y.n) FROM b x, b y WHERE x.n > 0xa0 AND y.n > 0xa0"
+		codes += " UNION ALL SELECT CHAR(0x8f, x.n, y.n) FROM bytes.b x, bytes.b y WHERE x.n > 0xa0 AND y.n > 0xa0"
 	case "gb18030":
-		codes += ` UNION ALL SELECT CHAR(w.n, x.n, y.n, z.n) FROM b w, b x, b y, b z
+		codes += ` UNION ALL SELECT CHAR(w.n, x.n, y.n, z.n) FROM bytes.b w, bytes.b x, bytes.b y, bytes.b z
 			WHERE w.n IN (129, 130, 131, 132, 144, 227) AND x.n BETWEEN 48 AND 57 AND y.n BETWEEN 129 AND 254 AND z.n BETWEEN 48 AND 57`
 	}
-	query := fmt.Sprintf(`WITH RECURSIVE b(n) AS (SELECT 0 UNION ALL SELECT n + 1 FROM b WHERE n < 255)
-		SELECT code, CAST(CONVERT(CONVERT(code USING %s) USING utf32) AS BINARY) FROM (%s) c`, name, codes)
+	query := fmt.Sprintf("SELECT code, CAST(CONVERT(CONVERT(code USING %s) USING utf32) AS BINARY) FROM (%s) c", name, codes)
 	characters := map[uint32]rune{}
 	var code, utf32 []byte
 	scanAll(t, s.DB, query, []any{&code, &utf32}, func() {
