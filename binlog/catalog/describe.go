@@ -131,7 +131,7 @@ func (d *describer) describeScope(ctx context.Context, scope schema.Name) error 
 	if err != nil || len(tables) == 0 {
 		return err
 	}
-	charsets, versioning, err := d.tableOptions(ctx, scope, tables)
+	charsets, versioning, err := d.tableOptions(ctx, scope)
 	if err != nil {
 		return err
 	}
@@ -158,7 +158,7 @@ func (d *describer) inScope(ctx context.Context, scope schema.Name, query string
 	return each(ctx, d.conn, query, args, use)
 }
 
-func (d *describer) tableOptions(ctx context.Context, scope schema.Name, tables []*row.Table) (charsets map[string]string, versioning map[string]schema.Versioning, err error) {
+func (d *describer) tableOptions(ctx context.Context, scope schema.Name) (charsets map[string]string, versioning map[string]schema.Versioning, err error) {
 	charsets, versioning = map[string]string{}, map[string]schema.Versioning{}
 	err = d.inScope(ctx, scope, "SELECT TABLE_NAME, TABLE_COLLATION, TABLE_TYPE FROM information_schema.TABLES WHERE", func(cells []string) {
 		charsets[cells[0]] = collationCharset(cells[1])
@@ -167,15 +167,8 @@ func (d *describer) tableOptions(ctx context.Context, scope schema.Name, tables 
 		}
 	})
 	if err == nil && len(versioning) > 0 {
-		const query = "SELECT TABLE_NAME, COLUMN_NAME FROM information_schema.COLUMNS WHERE GENERATION_EXPRESSION = 'ROW END' AND"
-		err = d.inScope(ctx, scope, query, func(cells []string) {
-			versioning[cells[0]] = schema.Explicit
-			for _, t := range tables {
-				for i, c := range t.Columns {
-					t.Columns[i].RowEnd = c.RowEnd || t.Name == cells[0] && c.Name == cells[1]
-				}
-			}
-		})
+		const query = "SELECT TABLE_NAME FROM information_schema.COLUMNS WHERE GENERATION_EXPRESSION = 'ROW START' AND"
+		err = d.inScope(ctx, scope, query, func(cells []string) { versioning[cells[0]] = schema.Explicit })
 	}
 	return charsets, versioning, err
 }

@@ -168,7 +168,7 @@ func (s *server) decode(events []rowsEvent, described []*Table) (changes []chang
 				complete(table, known)
 			}
 			for i := 0; known.Name == table.Name && i < len(known.Columns); i++ {
-				table.Columns[i].SQLType = known.Columns[i].SQLType
+				table.Columns[i].SQLType, table.Columns[i].RowEnd = known.Columns[i].SQLType, known.Columns[i].RowEnd
 			}
 		}
 		d, err := NewDecoder(table)

@@ -70,6 +70,9 @@ func randomHistory(r *rig, live bool) (values []string) {
 		}
 	}
 	r.must(r.stop())
+	if r.warnings.Load() > 0 {
+		r.t.Error("the tailer warned, as it does when the server corrects the parser or a table is unknown")
+	}
 	return values
 }
 
