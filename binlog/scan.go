@@ -2,6 +2,7 @@ package binlog
 
 import (
 	"context"
+	"errors"
 	"time"
 )
 
@@ -28,12 +29,18 @@ func (s *Server) Scan(ctx context.Context, from, to Point, use func([]Statement)
 	defer stream.Close()
 	stream.group.onlyStatements = true
 	for more := true; more && !stream.Reached(to); {
-		if _, err := stream.Next(time.Second, func(tx *Tx) error {
+		_, err := stream.Next(time.Second, func(tx *Tx) error {
 			more = use(tx.Statements)
 			return nil
-		}); err != nil {
-			return Point{}, err
+		})
+		if err == nil {
+			continue
 		}
+		// A new request by GTID starts after a file that a crash has cut short.
+		if at := stream.Position().Emitted; errors.Is(err, errTornFile) && at.ByGTID && at.GTIDs != from.GTIDs {
+			return s.Scan(ctx, at, to, use)
+		}
+		return Point{}, err
 	}
 	return stream.Position().Emitted, nil
 }

@@ -270,31 +270,3 @@ func heartbeatOffset(e *rawEvent, file string) uint64 {
 func (s *Stream) stop(offset uint64, format string, args ...any) error {
 	return &Error{Kind: Gap, Cause: fmt.Errorf(format, args...), At: fmt.Sprintf("%s:%d", s.read.place.File, offset)}
 }
-
-// Statements returns the statements, other than row writes, that the server
-// logged between two points. to is a point on this server.
-func (s *Server) Statements(ctx context.Context, from, to Point) ([]Statement, error) {
-	if from.Server == to.Server && from.Compare(to) >= 0 && (!from.ByGTID || from.GTIDs == to.GTIDs) {
-		return nil, nil
-	}
-	pos := At(from)
-	if !from.ByGTID {
-		pos = s.Within(from.File, from.Offset)
-	}
-	stream, err := s.open(ctx, pos, Options{}, spareID())
-	if err != nil {
-		return nil, err
-	}
-	defer stream.Close()
-	stream.group.onlyStatements = true
-	var found []Statement
-	for !stream.Reached(to) {
-		if _, err := stream.Next(time.Second, func(tx *Tx) error {
-			found = append(found, tx.Statements...)
-			return nil
-		}); err != nil {
-			return nil, err
-		}
-	}
-	return found, nil
-}

@@ -164,7 +164,7 @@ func (c *Catalog) compareWithServer(ctx context.Context, believed map[schema.Nam
 
 // correct replaces a table's definition with the server's, if they differ.
 func (c *Catalog) correct(name schema.Name, a answer) {
-	old, table := c.tables[name].Table, *a.table
+	old, shadow, table := c.tables[name].Table, c.tables[name].Shadow, *a.table
 	table.Charset = cmp.Or(table.Charset, old.Charset)
 	cause := difference(old, &table)
 	switch {
@@ -173,10 +173,10 @@ func (c *Catalog) correct(name schema.Name, a answer) {
 		c.log.Warn("the server contradicts a table's definition, which is now unknown", "table", name.String(), "difference", cause)
 		c.put(name, unknown(cause+", and the server shows ? in an ENUM or SET label, as it does for any character of four bytes", ""))
 	case old.Charset == "" && reflect.DeepEqual(normal(old).Columns, normal(&table).Columns) && slices.Equal(old.PrimaryKey, table.PrimaryKey):
-		c.put(name, &entry{Table: &table}) // nothing was wrong, but something was not known
+		c.put(name, &entry{Table: &table, Shadow: shadow}) // nothing was wrong, but something was not known
 	default:
 		c.log.Warn("the server corrected a table's definition", "table", name.String(), "difference", cause)
-		c.put(name, &entry{Table: &table, Superseded: old})
+		c.put(name, &entry{Table: &table, Shadow: shadow, Superseded: old})
 	}
 }
 

@@ -68,7 +68,7 @@ func (c *Catalog) takeBack(t *schema.Table, st step) (*schema.Table, schema.Name
 	}
 	back := &edit{}
 	for _, r := range e.renames {
-		back.renames = append(back.renames, rename{from: r.to, to: r.from})
+		back.renames = append(back.renames, rename{from: r.to, to: r.from, conditional: r.conditional})
 	}
 	for _, column := range e.columns {
 		switch {
