@@ -57,6 +57,7 @@ func (s *session) start(ctx context.Context, stored records) (err error) {
 
 	s.stream, err = s.server.Open(ctx, s.cp.Position, binlog.Options{
 		Captured: s.cfg.captured, Queries: s.cfg.Output.OutputRowQuery, SpillDir: s.cfg.SpillDir,
+		Log: s.cfg.Log, Required: s.cfg.Snapshot, BeforeWait: s.commitBeforeWait,
 		Complete: func(ctx context.Context, t *row.Table, at binlog.Point) error { return s.catalog.Complete(ctx, t, at) },
 	})
 	if err != nil {
