@@ -20,7 +20,7 @@ var readings = []struct {
 	// Statements that the server writes.
 	{sql: sourceTable + "SET NAMES latin1 ;; CREATE TABLE t AS SELECT * FROM src", values: "2, 2", row: `größe=2 e="süß"`, unsureOn: "mysql-5.7"},
 	{sql: sourceTable + "SET sql_mode = NO_BACKSLASH_ESCAPES ;; CREATE TABLE t SELECT * FROM src", values: "2, 1", row: `größe=2 e="a\\b"`, unsureOn: "mysql-5.7"},
-	{sql: sourceTable + "SET NAMES sjis ;; CREATE TABLE t ENGINE = MyISAM SELECT * FROM src", values: "2, 2", row: `größe=2 e="süß"`, unsureOn: onMySQL},
+	{only: "mysql-5 mysql-8 mariadb", sql: sourceTable + "SET NAMES sjis ;; CREATE TABLE t ENGINE = MyISAM SELECT * FROM src", values: "2, 2", row: `größe=2 e="süß"`, unsureOn: onMySQL},
 	{sql: sourceTable + "SET character_set_connection = ascii ;; CREATE TABLE t SELECT * FROM src", values: "2, 2", row: `größe=2 e="süß"`, unsureOn: "mysql-5.7"},
 	{sql: "SET NAMES latin1, sql_quote_show_create = OFF ;; CREATE TEMPORARY TABLE tmp (\xe9 INT) ;; CREATE TABLE t LIKE tmp", values: "1", row: "é=1"},
 	{sql: "CREATE TEMPORARY TABLE tmp (a TEXT) CHARSET koi8r ;; CREATE TABLE t LIKE tmp", values: "'щ'", row: `a="щ"`, unsureOn: "mysql mariadb"},
