@@ -11,6 +11,9 @@ import (
 
 func TestUntrustedClientCertificate(t *testing.T) {
 	for _, flavor := range testenv.Flavors() {
+		if flavor == testenv.MySQL57 {
+			continue // conda-forge's build has no TLS 1.2
+		}
 		t.Run(flavor.String(), func(t *testing.T) {
 			t.Parallel()
 			ca := testenv.NewAuthority(t)

@@ -75,6 +75,7 @@ func (p Program) Initialize(dir string, flags ...string) (*exec.Cmd, error) {
 
 // Serve returns the command that serves dir on a loopback port and nowhere
 // else, with a row binlog. It logs to standard error. Later flags win.
+// Flags are spelled as for MySQL 8.
 func (p Program) Serve(dir string, port int, flags ...string) *exec.Cmd {
 	args := append(p.common(dir),
 		"--bind-address=127.0.0.1",
@@ -90,8 +91,29 @@ func (p Program) Serve(dir string, port int, flags ...string) *exec.Cmd {
 	} else {
 		args = append(args, "--loose-mysqlx=OFF")
 	}
+	if p.isMySQL5() {
+		flags = forMySQL5(flags)
+	}
 	return exec.Command(p.Path, append(args, flags...)...)
 }
+
+// forMySQL5 respells or drops the binlog flags that came with MySQL 8.
+func forMySQL5(flags []string) (older []string) {
+	const day = 24 * 60 * 60
+	for _, flag := range flags {
+		switch name, value, _ := strings.Cut(flag, "="); name {
+		case "--binlog-row-metadata":
+		case "--binlog-expire-logs-seconds":
+			seconds, _ := strconv.Atoi(value)
+			older = append(older, "--expire-logs-days="+strconv.Itoa((seconds+day-1)/day))
+		default:
+			older = append(older, flag)
+		}
+	}
+	return older
+}
+
+func (p Program) isMySQL5() bool { return !p.MariaDB && strings.HasPrefix(p.Version, "5.") }
 
 func (p Program) common(dir string) []string {
 	args := []string{"--no-defaults", "--datadir=" + dir, "--character-set-server=utf8mb4"}
@@ -100,7 +122,7 @@ func (p Program) common(dir string) []string {
 	}
 	// conda-forge's MySQL 5.7 does not find its own error messages.
 	messages := filepath.Join(p.Path, "../../share/mysql")
-	if _, err := os.Stat(filepath.Join(messages, "english/errmsg.sys")); err == nil && strings.HasPrefix(p.Version, "5.") {
+	if _, err := os.Stat(filepath.Join(messages, "english/errmsg.sys")); err == nil && p.isMySQL5() {
 		args = append(args, "--lc-messages-dir="+messages)
 	}
 	return args

@@ -178,14 +178,20 @@ func (t *table) readLocked(ctx context.Context, tx *sql.Tx, keys []string) (rate
 	}
 	locking := "LOCK IN SHARE MODE"
 	if len(keys) > 1 {
-		locking = "/*!80000 FOR SHARE NOWAIT */ /*M! LOCK IN SHARE MODE NOWAIT */"
+		locking = "/*!50700 FOR SHARE NOWAIT */ /*M! LOCK IN SHARE MODE NOWAIT */"
 	}
 	found, err := t.read(ctx, tx, " WHERE symbol IN (?"+strings.Repeat(", ?", len(args)-1)+") "+locking, args...)
 	const lockTimeout, deadlock, noWait = 1205, 1213, 3572
 	const mixOf2, mixOf3, mixOfMany, noConversion = 1267, 1270, 1271, 3988
+	const syntax = 1064
 	switch binlog.Code(err) {
 	case lockTimeout, deadlock, noWait:
 		return nil, errBusy
+	case syntax: // MySQL 5.7 has no NOWAIT, so there keys are locked one at a time
+		if len(keys) > 1 {
+			return nil, errBusy
+		}
+		return nil, err
 	case mixOf2, mixOf3, mixOfMany, noConversion:
 		if len(keys) > 1 {
 			return nil, errBusy
@@ -208,7 +214,7 @@ var owningThread = regexp.MustCompile(`#\d+|\s`)
 // MySQL frees a transaction's rows a moment before its GTID goes from owned to executed.
 func token(ctx context.Context, q querier) (string, error) {
 	var owned string
-	if err := q.QueryRowContext(ctx, "SELECT /*!80000 @@GLOBAL.gtid_owned */ /*M! '' */").Scan(&owned); err != nil {
+	if err := q.QueryRowContext(ctx, "SELECT /*!50700 @@GLOBAL.gtid_owned */ /*M! '' */").Scan(&owned); err != nil {
 		return "", fmt.Errorf("read the server's position: %w", err)
 	}
 	point, err := binlog.Latest(ctx, q)
