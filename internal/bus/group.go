@@ -188,5 +188,5 @@ func (g *Group) Start(from map[int32]int64) error {
 // Close leaves the group, if Kafka answers soon, and releases the consumer.
 func (g *Group) Close() {
 	close(g.closed)
-	closeSoon(g.member.Close, g.Consumer.release)
+	closeSoon(g.member.Close, g.release)
 }

@@ -145,7 +145,7 @@ func TestCloseAbortsOnlyWhenEveryWriteWasAnswered(t *testing.T) {
 			s.t.Errorf("%d EndTxn requests were sent with a write on its way", n)
 		}
 		s.must(s.commit(s.producer(), "next"))
-		late.AwaitDone(s.t)
+		_ = late.AwaitDone(s.t) // what counts is its effect
 
 		before := ends.Load()
 		testenv.Eventually(s.t, func() error { // Close waits only briefly
@@ -226,7 +226,7 @@ func TestUnansweredOffsetsSpendTheProducer(t *testing.T) {
 			s.must(err)
 			s.t.Cleanup(p.Close)
 			s.must(s.move(p, int64(10+i), value))
-			late.AwaitDone(s.t)
+			_ = late.AwaitDone(s.t) // what counts is its effect
 			s.wantOffset(group, int64(10+i))
 		}
 		s.want("with a record")
