@@ -20,7 +20,7 @@ type Config struct {
 	// Faults is the least number of faults. They come in whole rounds.
 	Faults int
 	// TransactionVersions lists levels of Kafka's transaction.version. The cluster starts at the first and
-	// is moved to each of the others while it runs. Each level gets an equal share of the faults.
+	// is raised to each of the others while it runs. Each level gets an equal share of the faults.
 	TransactionVersions []int
 	// Partitions is the count for the topic of changes. The tailers spread the tables over them.
 	Partitions int

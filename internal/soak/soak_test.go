@@ -3,8 +3,6 @@ package soak
 import (
 	"flag"
 	"slices"
-	"strconv"
-	"strings"
 	"testing"
 
 	"heaviside/internal/testenv"
@@ -16,19 +14,17 @@ var (
 	faults     = flag.Int("faults", 80, "least number of faults; they come in rounds of 40")
 	changes    = flag.Int("changes", 10_000, "least number of row changes")
 	pace       = flag.Int("pace", 400, "row changes a second")
-	levels     = flag.String("transaction-versions", "0,2", "levels of Kafka's transaction.version, in the order in which they are used")
+	levels     = flag.String("transaction-versions", "0,2", "levels of Kafka's transaction.version: 0, 2, or 0,2 for one after the other")
 	partitions = flag.Int("partitions", 4, "partitions of the maxwell topic")
 )
 
 func TestSoak(t *testing.T) {
-	cfg := Config{Seed: *seed, Faults: *faults, Changes: *changes, Pace: *pace, Partitions: *partitions}
-	for text := range strings.SplitSeq(*levels, ",") {
-		level, err := strconv.Atoi(text)
-		if err != nil || level != 0 && level != 2 {
-			t.Fatalf("-transaction-versions has %q; it takes 0 and 2, with commas between", text)
-		}
-		cfg.TransactionVersions = append(cfg.TransactionVersions, level)
+	versions, known := map[string][]int{"0": {0}, "2": {2}, "0,2": {0, 2}}[*levels]
+	if !known {
+		// Lowering the level under a running producer jams its transactional id in Kafka 4.1's coordinator.
+		t.Fatalf("-transaction-versions is %q; it takes 0, 2 or 0,2", *levels)
 	}
+	cfg := Config{Seed: *seed, Faults: *faults, Changes: *changes, Pace: *pace, TransactionVersions: versions, Partitions: *partitions}
 	if cfg.Partitions < 1 || cfg.Pace < 1 {
 		t.Fatal("-partitions and -pace must be at least 1")
 	}
