@@ -17,6 +17,8 @@ import (
 const (
 	brokers     = 3
 	changeTopic = "maxwell"
+	// recoveryTimeout allows for a whole round's backlog on a busy machine.
+	recoveryTimeout = 4 * time.Minute
 )
 
 var roles = []string{"tailer", "listener", "reader"}
@@ -147,25 +149,32 @@ func (r *rig) shown() int64 { return slices.Max(r.clocks()) }
 // awaitRecovery waits, with no fault in force, until every reader shows all that is
 // committed now, every service is ready and every broker is in step.
 func (r *rig) awaitRecovery() {
-	want := r.load.count().clock
-	testenv.Eventually(r.t, func() error {
-		for _, s := range r.sites {
-			for _, service := range s.services {
-				r.mustRun(service)
+	want, deadline := r.load.count().clock, time.Now().Add(recoveryTimeout)
+	for err := r.recovered(want); err != nil; err = r.recovered(want) {
+		if time.Now().After(deadline) {
+			r.t.Fatalf("no recovery in %s: %v", recoveryTimeout, err)
+		}
+		time.Sleep(100 * time.Millisecond)
+	}
+}
+
+func (r *rig) recovered(want int64) error {
+	for _, s := range r.sites {
+		for _, service := range s.services {
+			r.mustRun(service)
+		}
+	}
+	for i, clock := range r.clocks() {
+		if clock < want {
+			return fmt.Errorf("reader %d is at commit %d of %d", i, clock, want)
+		}
+		for _, service := range r.sites[i].services {
+			if err := service.Ready(); err != nil {
+				return err
 			}
 		}
-		for i, clock := range r.clocks() {
-			if clock < want {
-				return fmt.Errorf("reader %d is at commit %d of %d", i, clock, want)
-			}
-			for _, service := range r.sites[i].services {
-				if err := service.Ready(); err != nil {
-					return err
-				}
-			}
-		}
-		return inStep(r.t.Context(), r.kafka.Brokers)
-	})
+	}
+	return inStep(r.t.Context(), r.kafka.Brokers)
 }
 
 // mustRun fails the run if a service has given up: none of the faults should need a person.

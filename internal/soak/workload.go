@@ -69,13 +69,14 @@ func (w *workload) start(seed uint64, pace int, shown func() int64) (stop func()
 			}
 		})
 	}
+	// About 15 seconds of commits ahead, the writers slow to a trickle, so a busy machine can still catch up.
+	farAhead := func() bool { return w.count().clock-shown() > int64(pace/2) }
 	for id := range writers {
 		writer := &writer{workload: w, id: id, random: rand.New(rand.NewPCG(seed, uint64(id)))}
 		due := time.Now()
 		repeat(func() time.Duration {
 			due = due.Add(time.Duration(writer.step()*writers) * time.Second / time.Duration(pace))
-			// About 15 seconds of commits ahead, the writers slow to a trickle, so a busy machine can still catch up.
-			if w.count().clock-shown() > int64(pace/2) {
+			if farAhead() {
 				return time.Second
 			}
 			return max(time.Until(due), 5*time.Millisecond)
@@ -89,6 +90,9 @@ func (w *workload) start(seed uint64, pace int, shown func() int64) (stop func()
 		if steps++; steps%3 == 0 && shown() > reshapedAt {
 			w.reshape(reshapes)
 			reshapes, reshapedAt = reshapes+1, w.count().clock
+		}
+		if farAhead() {
+			return 10 * time.Second
 		}
 		return 2 * time.Second
 	})
