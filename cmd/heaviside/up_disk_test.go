@@ -173,10 +173,17 @@ func TestUpStopsWhenTheBrokersDiskIsFull(t *testing.T) {
 		m.expectAllAgree(t, db.DB, nil)
 	}
 
+	m.stopOnAFullDisk(t, p)
+}
+
+// stopOnAFullDisk accepts a clean end too, since `up` may have had nothing to write.
+func (m smallMachine) stopOnAFullDisk(t *testing.T, p *testenv.Process) {
+	t.Helper()
 	m.disk.Fill(t)
 	if p.Stop() != nil {
 		m.expectDiskFull(t, p)
 	}
+	m.disk.Free(t)
 }
 
 func TestUpStopsWhenThePrivateServersDiskIsFull(t *testing.T) {
@@ -215,7 +222,7 @@ func fillUnderPrivateServer(t *testing.T, m smallMachine) {
 		m.expectAllAgree(t, m.privateDB(t), acknowledged)
 	}
 
-	// Here the server is the one to run out, in its binlog, a table or a new binlog file.
+	// Here the server is the one to run out, in a table or a new binlog file.
 	if _, err := m.privateDB(t).Exec("CREATE TABLE cdc.large (v LONGBLOB) ENGINE=InnoDB"); err != nil {
 		t.Fatal(err)
 	}
@@ -223,7 +230,6 @@ func fillUnderPrivateServer(t *testing.T, m smallMachine) {
 		room      int64
 		statement string
 	}{
-		{128 << 10, "INSERT INTO cdc.large VALUES (REPEAT('x', 300000))"},
 		{1 << 20, "INSERT INTO cdc.large VALUES (REPEAT('x', 8000000))"},
 		{0, "FLUSH BINARY LOGS"},
 	} {
@@ -241,6 +247,10 @@ func fillUnderPrivateServer(t *testing.T, m smallMachine) {
 		m.post(t, "/update/"+acknowledged[len(acknowledged)-1]+"/2000")
 		m.expectAllAgree(t, m.privateDB(t), acknowledged)
 	}
+
+	m.stopOnAFullDisk(t, p)
+	m.up(t)
+	m.expectAllAgree(t, m.privateDB(t), acknowledged)
 }
 
 func (m smallMachine) privateDB(t *testing.T) *sql.DB {

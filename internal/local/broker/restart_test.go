@@ -1,10 +1,13 @@
 package broker
 
 import (
+	"encoding/binary"
+	"errors"
 	"math"
 	"os"
 	"path/filepath"
 	"testing"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
@@ -59,5 +62,41 @@ func TestCommitsAcrossANewProducerID(t *testing.T) {
 	c.countOnce(true, commits)
 	if n, err := c.counted(); n != commits+1 || err != nil {
 		t.Errorf("%d commits are stored (%v), want %d", n, err, commits+1)
+	}
+}
+
+// The first release was killed between the two markers of its second commit, or just after that commit.
+func TestLastCommitOfTheFirstRelease(t *testing.T) {
+	for name, want := range map[string]int64{"torn": 1, "whole": 2} {
+		t.Run(name, func(t *testing.T) {
+			dir := t.TempDir()
+			b := mustStart(t, dir)
+			c := dialWire(t, b.Addr())
+			c.prepare()
+			c.countOnce(false, 0)
+			c.produce(false, "a", "", "1")
+			c.produce(false, "latest", "n", "1")
+			c.sendOffset(2)
+			record := firstCommit{Producer: c.producer, UnixMilli: time.Now().UnixMilli()}
+			latest := filepath.Join(dir, partitionDir("latest", 0))
+			beforeMarker, err := endOf(latest)
+			check(t, err)
+			record.Groups, err = stateOf(filepath.Join(dir, groupsFile))
+			check(t, err)
+			c.end(false, true)
+			check(t, errors.Join(c.err, b.Close()))
+			if name == "torn" {
+				check(t, beforeMarker.restore(latest))
+				record.Producers, err = stateOf(filepath.Join(dir, producersFile))
+				check(t, err)
+			}
+			data, err := binary.Append(nil, binary.BigEndian, record)
+			check(t, err)
+			check(t, os.WriteFile(filepath.Join(dir, firstCommitFile), data, 0o600))
+
+			if n, err := dialWire(t, mustStart(t, dir).Addr()).counted(); n != want || err != nil {
+				t.Errorf("%d commits are stored (%v), want %d", n, err, want)
+			}
+		})
 	}
 }
