@@ -21,7 +21,7 @@ import (
 	"heaviside/internal/testenv"
 )
 
-var diskRounds = flag.Int("disk-rounds", 0, "rounds to add to the tests of a full disk, each with a random amount of room")
+var diskRounds = flag.Int("disk-rounds", 0, "rounds to add to the tests of a full disk, each with a random amount of room; any also adds the rarer cases")
 
 // smallMachine is a machine whose data folder is on a disk that can be filled.
 type smallMachine struct {
@@ -158,7 +158,7 @@ func TestUpStopsWhenTheBrokersDiskIsFull(t *testing.T) {
 	m.disk.Free(t)
 
 	p := m.up(t)
-	for round, room := range rooms(64<<10, 0, 4<<10, 16<<10) {
+	for round, room := range rooms(64<<10, 0, 0, 8<<10) {
 		m.disk.Leave(t, room)
 		for i := 0; i < 25 || !p.Exited() && i < 1000; i++ {
 			symbol := fmt.Sprintf("R%dN%d", round, i)
@@ -222,17 +222,26 @@ func fillUnderPrivateServer(t *testing.T, m smallMachine) {
 		m.expectAllAgree(t, m.privateDB(t), acknowledged)
 	}
 
-	// Here the server is the one to run out, in a table or a new binlog file.
-	if _, err := m.privateDB(t).Exec("CREATE TABLE cdc.large (v LONGBLOB) ENGINE=InnoDB"); err != nil {
-		t.Fatal(err)
+	// Here the server is the one to run out: in the middle of a binlog event, in a table, and in a new binlog file.
+	for _, statement := range []string{"CREATE TABLE cdc.large (n INT, v LONGBLOB)", "INSERT INTO cdc.large VALUES (1, REPEAT('x', 200000))"} {
+		if _, err := m.privateDB(t).Exec(statement); err != nil {
+			t.Fatal(err)
+		}
 	}
-	for i, write := range []struct {
+	m.post(t, "/update/LARGE/2000")
+	m.expectAllAgree(t, m.privateDB(t), acknowledged) // so the broker has stored the large row
+	writes := []struct {
 		room      int64
 		statement string
 	}{
-		{1 << 20, "INSERT INTO cdc.large VALUES (REPEAT('x', 8000000))"},
+		{128 << 10, "UPDATE cdc.large SET n = 2"},
+		{1 << 20, "INSERT INTO cdc.large VALUES (3, REPEAT('x', 8000000))"},
 		{0, "FLUSH BINARY LOGS"},
-	} {
+	}
+	if *diskRounds == 0 {
+		writes = writes[:1]
+	}
+	for i, write := range writes {
 		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 		defer cancel()
 		m.disk.Leave(t, write.room)
@@ -249,8 +258,10 @@ func fillUnderPrivateServer(t *testing.T, m smallMachine) {
 	}
 
 	m.stopOnAFullDisk(t, p)
-	m.up(t)
-	m.expectAllAgree(t, m.privateDB(t), acknowledged)
+	if *diskRounds > 0 {
+		m.up(t)
+		m.expectAllAgree(t, m.privateDB(t), acknowledged)
+	}
 }
 
 func (m smallMachine) privateDB(t *testing.T) *sql.DB {

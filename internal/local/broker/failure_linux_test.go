@@ -127,7 +127,7 @@ func (test failureTest) verify(t *testing.T, w *watchedBroker, dir string, f fau
 		return fmt.Errorf("it was followed by %q", later)
 	}
 	if !strings.Contains(outcome, f.errno.Error()) {
-		return fmt.Errorf("the broker ended with %s, want %q", outcome, f.errno)
+		return fmt.Errorf("the broker ended with %s, want %q", outcome, f.errno.Error())
 	}
 	if test.losesUnsynced {
 		for path, size := range record.unsynced {
