@@ -252,6 +252,7 @@ func fillUnderPrivateServer(t *testing.T, m smallMachine) {
 		m.expectDiskFull(t, p)
 		m.disk.Free(t)
 		p = m.up(t)
+		m.expectReadableBinlog(t)
 		acknowledged = append(acknowledged, fmt.Sprint("AFTER", i))
 		m.post(t, "/update/"+acknowledged[len(acknowledged)-1]+"/2000")
 		m.expectAllAgree(t, m.privateDB(t), acknowledged)
@@ -261,6 +262,20 @@ func fillUnderPrivateServer(t *testing.T, m smallMachine) {
 	if *diskRounds > 0 {
 		m.up(t)
 		m.expectAllAgree(t, m.privateDB(t), acknowledged)
+	}
+}
+
+// expectReadableBinlog reads every file, as a tailer that is further behind than `up`'s own would.
+func (m smallMachine) expectReadableBinlog(t *testing.T) {
+	t.Helper()
+	index, err := os.ReadFile(filepath.Join(m.dir, "mysql", "data", "binlog.index"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for path := range strings.FieldsSeq(string(index)) {
+		if _, err := m.privateDB(t).Exec("SHOW BINLOG EVENTS IN '" + filepath.Base(path) + "'"); err != nil {
+			t.Errorf("%s: %v", path, err)
+		}
 	}
 }
 
