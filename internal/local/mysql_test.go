@@ -109,8 +109,11 @@ func TestPrivateServer(t *testing.T) {
 
 func checkSettings(t *testing.T, m *MySQL, db *sql.DB) {
 	t.Helper()
-	check(t, expect(db, "SELECT CONCAT_WS(' ', @@bind_address, @@binlog_format, @@binlog_row_metadata, @@sync_binlog, @@innodb_flush_log_at_trx_commit)",
-		"127.0.0.1 ROW FULL 1 1"))
+	check(t, expect(db, "SELECT CONCAT_WS(' ', @@bind_address, @@binlog_format, @@sync_binlog, @@innodb_flush_log_at_trx_commit)",
+		"127.0.0.1 ROW 1 1"))
+	if !strings.HasPrefix(m.program.Version, "5.") { // which has no such setting
+		check(t, expect(db, "SELECT @@binlog_row_metadata", "FULL"))
+	}
 	open := "SELECT COUNT(*) FROM mysql.user WHERE authentication_string = '' AND account_locked = 'N'"
 	if m.program.MariaDB {
 		open = `SELECT COUNT(*) FROM mysql.global_priv WHERE COALESCE(JSON_VALUE(priv, '$.authentication_string'), '') = ''
