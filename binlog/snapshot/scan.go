@@ -56,11 +56,24 @@ func (r *Reader) readPage(ctx context.Context, page int) (err error) {
 	if s.rows != nil && s.rows.Err() != nil {
 		return s.rows.Err()
 	}
-	if r.shape.engine != innoDB { // it may keep no view of the past
-		s.newest, err = r.server.Place(ctx, s.conn)
+	if err := r.finishScan(ctx, s); err != nil {
+		return err
 	}
 	c.end(s.newest)
-	return err
+	return nil
+}
+
+// finishScan gives back the connection of a scan that has reached its end.
+func (r *Reader) finishScan(ctx context.Context, s *fullScan) (err error) {
+	if r.shape.engine != innoDB { // it may keep no view of the past
+		if s.newest, err = r.server.Place(ctx, s.conn); err != nil {
+			return err
+		}
+	}
+	if _, err := s.conn.ExecContext(ctx, "ROLLBACK"); err != nil {
+		return err
+	}
+	return s.conn.Close()
 }
 
 func (r *Reader) openScan(ctx context.Context) (err error) {
@@ -71,7 +84,7 @@ func (r *Reader) openScan(ctx context.Context) (err error) {
 	if s.conn, err = r.connect(ctx); err != nil {
 		return err
 	}
-	// ErrBadConn keeps the connection, with its open transaction, out of the pool.
+	// ErrBadConn keeps the connection of an unfinished scan, with its open transaction, out of the pool.
 	context.AfterFunc(ctx, func() { _ = s.conn.Raw(func(any) error { return driver.ErrBadConn }) })
 	for _, statement := range []string{
 		"SET SESSION net_write_timeout = 600, wait_timeout = 600", // this read locks no rows, so it can wait for a slow broker

@@ -19,7 +19,7 @@ const oldestBootstrapTable = `CREATE TABLE %s.bootstrap (
 
 // awkwardDefaults are global settings that would lose a request, or cut short or change a snapshot.
 func awkwardDefaults(flavor testenv.Flavor) string {
-	settings := "SET GLOBAL autocommit = 0, GLOBAL completion_type = CHAIN, GLOBAL sql_select_limit = 1, " +
+	settings := "SET GLOBAL autocommit = 0, GLOBAL completion_type = CHAIN, GLOBAL sql_select_limit = 1, GLOBAL max_join_size = 100, " +
 		"GLOBAL sql_buffer_result = 1, GLOBAL time_zone = '+05:30', GLOBAL init_connect = 'SET NAMES latin1, autocommit = 0'"
 	if flavor == testenv.MariaDB {
 		return settings + ", GLOBAL max_statement_time = 0.5, GLOBAL tx_isolation = 'SERIALIZABLE', " +

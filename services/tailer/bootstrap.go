@@ -98,6 +98,11 @@ func (s *session) syncRequests(ctx context.Context, running int) ([]requests.Req
 
 func (s *session) admit(ctx context.Context, j *job) error {
 	cause, err := s.refusalCause(ctx, j)
+	if binlog.RefusedConnection(err) {
+		s.cfg.Log.Warn("a bootstrap request waits, while the stream goes on", "id", j.RequestID, "cause", err.Error())
+		s.snapshots.polledAt = time.Now().Add(busyPause)
+		return nil
+	}
 	if err != nil {
 		return err
 	}
@@ -120,7 +125,7 @@ func (s *session) refusalCause(ctx context.Context, j *job) (string, error) {
 	}
 	table, err := s.readerFor(j).Shape(ctx)
 	switch {
-	case refused(err):
+	case refused(err) && !binlog.RefusedConnection(err):
 		return err.Error(), nil
 	case err != nil:
 		return "", err

@@ -5,13 +5,14 @@ import (
 	"errors"
 	"time"
 
+	"heaviside/binlog"
 	"heaviside/binlog/maxwell"
 	"heaviside/binlog/row"
 	"heaviside/binlog/snapshot"
 	"heaviside/internal/retry"
 )
 
-// busyPause is how long the stream runs before locked rows are tried again.
+// busyPause is how long the stream runs before a chunk that could not be read is tried again.
 const busyPause = 2 * time.Second
 
 type chunkRead struct {
@@ -50,8 +51,8 @@ func (s *session) takeChunk(ctx context.Context, j *job, reading <-chan chunkRea
 	}
 	s.snapshots.chunk = read.chunk
 	switch {
-	case errors.Is(read.err, snapshot.ErrBusy):
-		s.cfg.Log.Warn("the snapshot waits for locked rows or an unfinished commit", "table", j.String())
+	case errors.Is(read.err, snapshot.ErrBusy), binlog.RefusedConnection(read.err):
+		s.cfg.Log.Warn("the snapshot waits, while the stream goes on", "table", j.String(), "cause", read.err.Error())
 		s.snapshots.readAt = time.Now().Add(busyPause)
 		return nil
 	case errors.Is(read.err, snapshot.ErrRestart):

@@ -3,9 +3,12 @@ package tailer_test
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"strings"
+	"sync"
+	"time"
 
 	"heaviside/binlog"
 )
@@ -144,6 +147,60 @@ func snapshotWithLastingError(r *rig) {
 	r.cfg.Snapshot = append(r.cfg.Snapshot, r.table("t"))
 	r.launch()
 	r.wantStop(r.name+".t", "take the table out of --snapshot")
+}
+
+// snapshotWithRefusedLogin has an account that keeps its connections, and gets no new one for a while.
+func snapshotWithRefusedLogin(r *rig) {
+	r.fill(1)
+	account := r.name + "@'127.0.0.1'"
+	r.exec("CREATE USER " + account + " IDENTIFIED BY 'p'; GRANT ALL ON *.* TO " + account)
+	r.cfg.Source.User, r.cfg.Source.Password = r.name, "p"
+	r.start()
+	r.want()
+	r.exec("ALTER USER " + account + " IDENTIFIED BY 'new'")
+	r.fileRequest(r.table("t"), "")
+	r.eventually(func() error {
+		if r.warnings.Load() == 0 {
+			return errors.New("the request does not wait")
+		}
+		return nil
+	})
+	if got := r.messages(); len(got) != 1 || got[0].Table != "bootstrap" {
+		r.t.Fatalf("got %v, want the request alone", got)
+	}
+	r.exec("ALTER USER " + account + " IDENTIFIED BY 'p'")
+	r.wantSnapshot(`{"id":1,"v":0}`)
+}
+
+// withdrawer deletes every request as the first rows of a snapshot are written, and holds the tailer up until it polls again.
+type withdrawer struct {
+	*rig
+	once *sync.Once
+}
+
+func (w withdrawer) Write(p []byte) (int, error) {
+	if bytes.Contains(p, []byte("bootstrap-insert")) {
+		w.once.Do(func() {
+			w.db.Exec(w.t, "DELETE FROM "+w.cfg.SchemaDatabase+".bootstrap")
+			time.Sleep(1100 * time.Millisecond)
+		})
+	}
+	return w.rig.Write(p)
+}
+
+// withdrawnFullScan checks that a scan can be stopped, and then no longer holds off DDL.
+func withdrawnFullScan(r *rig) {
+	const rows = 8000
+	r.fillForScan(rows)
+	r.exec("ALTER TABLE t ADD filler VARCHAR(2000) NOT NULL DEFAULT '" + strings.Repeat("x", 2000) + "'")
+	r.cfg.Snapshot, r.cfg.Stdout = nil, withdrawer{r, new(sync.Once)}
+	r.start()
+	r.fileRequest(r.table("t"), "")
+	if got := r.snapshot(); len(got) >= rows {
+		r.t.Errorf("%d messages came, although the request was withdrawn", len(got))
+	}
+	r.exec("SET lock_wait_timeout = 60; DROP TABLE t")
+	r.want()
 }
 
 func snapshotOfView(r *rig) {

@@ -23,7 +23,7 @@ func TestSnapshots(t *testing.T) {
 		"stored with rows missing": storedWithRowsMissing, "lasting error": snapshotWithLastingError, "view": snapshotOfView,
 		"row rules": snapshotUnderRowRules, "row rules by type": rowRulesByType, "changed row rules": changedRowRules,
 		"cancelled": cancelledSnapshot, "filtered requests": filteredRequests, "cancelled request": cancelledRequest,
-		"system-versioned": snapshotOfVersionedTable,
+		"system-versioned": snapshotOfVersionedTable, "refused login": snapshotWithRefusedLogin, "withdrawn full scan": withdrawnFullScan,
 	}
 	t.Run("no gtids", func(t *testing.T) { onEachServer(t, cases, withoutGTIDs...) })
 	t.Run("gtids", func(t *testing.T) {
