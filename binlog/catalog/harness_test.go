@@ -204,6 +204,10 @@ func (f *follower) differences(database string) (got, want map[string]schema.Tab
 	check(f.t, err)
 	defer conn.Close()
 	d := f.newDescriber(conn)
+	d.believed = map[schema.Name]*schema.Table{} // for the labels that the server cannot show
+	for _, name := range f.tablesIn(database) {
+		d.believed[name] = f.lookUp(name).Table
+	}
 	check(f.t, d.describeScope(f.t.Context(), schema.Name{Database: database}))
 	got, want = map[string]schema.Table{}, map[string]schema.Table{}
 	for name, a := range d.found {

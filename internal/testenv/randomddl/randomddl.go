@@ -136,7 +136,10 @@ func (g *Generator) migrate(table, copySuffix, oldSuffix string) {
 			g.t.Fatal(err)
 		}
 		definition = strings.Replace(definition, quote(table), quote(g.database)+"."+quote(shadow), 1)
-		// MySQL 5.7 logs such text for CREATE TABLE … SELECT too, where a "?" may stand for any character.
+		// MySQL 5.7 logs such text for CREATE TABLE … SELECT too, so its labels must read the same either way.
+		if g.mysql57 {
+			g.try("SET character_set_connection = utf8mb4")
+		}
 		if g.mysql57 && strings.Contains(definition, "?") || !g.ddl(definition) {
 			return
 		}
