@@ -10,6 +10,8 @@ import (
 	"strconv"
 	"testing"
 
+	"pgregory.net/rapid"
+
 	"heaviside/binlog"
 	"heaviside/binlog/row"
 	"heaviside/internal/testenv"
@@ -41,13 +43,7 @@ func TestReader(t *testing.T) {
 	}
 }
 
-// fataler is what testing.TB and rapid.T share.
-type fataler interface {
-	Helper()
-	Fatalf(format string, args ...any)
-}
-
-func check(t fataler, err error) {
+func check(t rapid.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatalf("%v", err)
@@ -89,7 +85,7 @@ func (s *server) reader(where string, chunkRows int) *Reader {
 	return r
 }
 
-func chunkNumbers(t fataler, c *Chunk) (all []int) {
+func chunkNumbers(t rapid.TB, c *Chunk) (all []int) {
 	t.Helper()
 	column := slices.IndexFunc(c.Table.Columns, func(c row.Column) bool { return c.Name == "n" })
 	check(t, c.Each(func(image *row.Image) error {
@@ -110,7 +106,7 @@ type reading struct {
 }
 
 // read takes a snapshot from a cursor on. A walk's cursor goes through JSON after each chunk, as in a checkpoint.
-func (s *server) read(t fataler, r *Reader, from Cursor) (got reading) {
+func (s *server) read(t rapid.TB, r *Reader, from Cursor) (got reading) {
 	t.Helper()
 	defer r.Close()
 	for range 1000 {
@@ -139,14 +135,14 @@ func (s *server) read(t fataler, r *Reader, from Cursor) (got reading) {
 	return got
 }
 
-func parseCursor(t fataler, text string) (c Cursor) {
+func parseCursor(t rapid.TB, text string) (c Cursor) {
 	t.Helper()
 	check(t, json.Unmarshal([]byte(text), &c))
 	return c
 }
 
 // wantRows checks that got has each row that a plain SELECT finds, once.
-func (s *server) wantRows(t fataler, got reading, where string) {
+func (s *server) wantRows(t rapid.TB, got reading, where string) {
 	t.Helper()
 	var want []int
 	check(t, eachRow(s.ctx, s.DB, "SELECT n FROM s.t WHERE "+where+" ORDER BY n", func(cells [][]byte) {

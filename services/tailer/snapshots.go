@@ -122,7 +122,7 @@ func (s *session) beginJobs(ctx context.Context) error {
 		switch {
 		case err == nil:
 			tables[j] = table
-		case j.RequestID != 0 && refused(err): // its first read fails too, and ends it
+		case binlog.RefusedConnection(err), j.RequestID != 0 && refused(err): // its first read meets the same error, and deals with it
 			tables[j] = j.nameOnly()
 		default:
 			return stopIfRefused(err)
