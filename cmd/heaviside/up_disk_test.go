@@ -235,7 +235,7 @@ func fillUnderPrivateServer(t *testing.T, m smallMachine) {
 		statement string
 	}{
 		{128 << 10, "UPDATE cdc.large SET n = 2"},
-		{1 << 20, "INSERT INTO cdc.large VALUES (3, REPEAT('x', 8000000))"},
+		{1 << 20, "INSERT INTO cdc.large VALUES (3, REPEAT('x', 3000000))"},
 		{0, "FLUSH BINARY LOGS"},
 	}
 	if *diskRounds == 0 {
