@@ -10,6 +10,7 @@ import (
 func TestExclusions(t *testing.T) {
 	onEachServer(t, map[string]func(*rig){
 		"columns": excludedColumns, "query": excludedValuesStayOutOfQuery, "unmatched": unmatchedExclusions, "filter advice": filterAdvice,
+		"a row leaves the filter": rowLeavesTheFilter,
 	})
 }
 
@@ -80,4 +81,15 @@ func filterAdvice(r *rig) {
 	r.filter(regexp.MustCompile(`--filter: '(.*?)'`).FindStringSubmatch(report)[1])
 	r.start()
 	r.want(`insert t {"id":1} commit`, `insert t {"id":2} commit`)
+}
+
+func rowLeavesTheFilter(r *rig) {
+	r.exec("CREATE TABLE t (id INT PRIMARY KEY, store INT); CREATE TABLE plain LIKE t",
+		"INSERT INTO t VALUES (1, 1), (2, 2), (3, 3); INSERT INTO plain SELECT * FROM t")
+	r.filter("exclude: DB.*.store = *, include: DB.*.store = 1")
+	r.cfg.Snapshot = append(r.cfg.Snapshot, r.table("t"))
+	r.start()
+	r.wantSnapshot(`{"id":1,"store":1}`)
+	r.exec("UPDATE t SET store = IF(id = 2, 1, 9)", "UPDATE plain SET store = 9")
+	r.want(`delete t {"id":1,"store":1}`, `update t {"id":2,"store":1} was {"store":2} commit`)
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	"heaviside/binlog"
 	"heaviside/binlog/maxwell"
@@ -46,7 +45,7 @@ func (s *session) deadLetter(ctx context.Context, p *plan, ev *maxwell.Event, ma
 		return err
 	}
 	s.batch.deadLetters++
-	if !slices.Contains(s.snapshots.tables, name) {
+	if !p.cached {
 		return nil
 	}
 	// A cache follows this table and must not keep the old row. So the row is sent

@@ -7,38 +7,9 @@ import (
 
 	"heaviside/binlog"
 	"heaviside/binlog/maxwell"
-	"heaviside/binlog/row"
 	"heaviside/internal/feed"
 	"heaviside/internal/retry"
 )
-
-// plan is what is worked out once for a table's shape.
-type plan struct {
-	table   *row.Table
-	encoder *maxwell.Encoder
-	filter  *maxwell.RowFilter
-	// versioning is nil unless the table is system-versioned.
-	versioning *versioning
-	// requests is set for the bootstrap table, whose inserts alone are sent, whatever the filter says.
-	requests bool
-	// rows is shared by a table's shapes.
-	rows *tableRows
-	// statement is the latest that changed this table, and quotable says whether its text may be sent.
-	statement []byte
-	quotable  bool
-}
-
-// query returns the statement if it cannot give away an excluded column's value, and otherwise nil.
-func (p *plan) query(statement []byte) []byte {
-	// The rows of one statement share its bytes, so it is examined once.
-	if len(p.statement) == 0 || &p.statement[0] != &statement[0] {
-		p.statement, p.quotable = statement, p.encoder.MayQuote(statement)
-	}
-	if !p.quotable {
-		return nil
-	}
-	return statement
-}
 
 // tableRows is a table's part in the latest transaction that had any.
 type tableRows struct {
@@ -67,17 +38,6 @@ type txState struct {
 	// touched lists its tables, out of all those known.
 	touched []*tableRows
 	known   map[binlog.TableName]*tableRows
-}
-
-func (s *session) newPlan(t *row.Table) (*plan, error) {
-	encoder, err := maxwell.NewEncoder(t, &s.cfg.Output)
-	if err != nil {
-		return nil, retry.Stopf("table %s.%s: %w", t.Database, t.Name, err)
-	}
-	return &plan{
-		table: t, encoder: encoder, filter: s.cfg.Filter.Table(t),
-		versioning: versioningOf(t), requests: t.Database == s.cfg.SchemaDatabase,
-	}, nil
 }
 
 // handle sends a transaction, or what is left of it.
@@ -189,21 +149,7 @@ func (s *session) filter(c *binlog.Change) (p *plan, passes bool, err error) {
 	}
 	ev := &s.tx.event
 	ev.Time, ev.Offset = int64(c.Time), c.Offset
-	switch c.Op {
-	case binlog.Insert:
-		ev.Type, ev.Data, ev.Old = maxwell.Insert, c.After, nil
-	case binlog.Update:
-		ev.Type, ev.Data, ev.Old = maxwell.Update, c.After, c.Before
-	case binlog.Delete:
-		ev.Type, ev.Data, ev.Old = maxwell.Delete, c.Before, nil
-	}
-	if p.requests {
-		return p, c.Op == binlog.Insert, nil
-	}
-	if p.versioning != nil && !p.versioning.translate(ev) {
-		return p, false, nil
-	}
-	if passes, err = p.filter.Match(ev); err != nil {
+	if passes, err = p.describe(ev, c); err != nil {
 		return nil, false, retry.Stopf("at %s:%d: %w", s.tx.tx.File, c.Offset, err)
 	}
 	return p, passes, nil
