@@ -69,7 +69,7 @@ func Denied(err error) bool {
 	case gomysql.ER_ACCESS_DENIED_ERROR, gomysql.ER_DBACCESS_DENIED_ERROR, gomysql.ER_TABLEACCESS_DENIED_ERROR,
 		gomysql.ER_COLUMNACCESS_DENIED_ERROR, gomysql.ER_SPECIFIC_ACCESS_DENIED_ERROR, gomysql.ER_HOST_NOT_PRIVILEGED,
 		gomysql.ER_ACCESS_DENIED_NO_PASSWORD_ERROR, gomysql.ER_MUST_CHANGE_PASSWORD_LOGIN,
-		errAccountLocked, errInsecureTransport,
+		errAccountLocked, errAccountBlocked, errMariaDBBlocked, errMariaDBLocked, errInsecureTransport,
 		// MySQL 8.4 plays an unknown user with a random plugin, which may be one that it has not loaded.
 		gomysql.ER_PLUGIN_IS_NOT_LOADED:
 		return true
@@ -82,7 +82,8 @@ func Denied(err error) bool {
 // over its password or a limit on connections. Connections that are open still work.
 func RefusedConnection(err error) bool {
 	switch Code(err) {
-	case gomysql.ER_ACCESS_DENIED_ERROR, gomysql.ER_MUST_CHANGE_PASSWORD_LOGIN, errAccountLocked,
+	case gomysql.ER_ACCESS_DENIED_ERROR, gomysql.ER_MUST_CHANGE_PASSWORD_LOGIN,
+		errAccountLocked, errAccountBlocked, errMariaDBBlocked, errMariaDBLocked,
 		gomysql.ER_CON_COUNT_ERROR, gomysql.ER_TOO_MANY_USER_CONNECTIONS, gomysql.ER_USER_LIMIT_REACHED:
 		return true
 	default:
@@ -105,6 +106,10 @@ func isPassing(err error) bool {
 const (
 	errAccountLocked     = 3118
 	errInsecureTransport = 3159
+	// An account is blocked after too many wrong passwords.
+	errAccountBlocked = 3955
+	errMariaDBBlocked = 4150
+	errMariaDBLocked  = 4151
 )
 
 // refusedLogin reports whether connecting failed over credentials or certificates.
