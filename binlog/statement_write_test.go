@@ -74,8 +74,8 @@ func newShop(t *testing.T, db *testenv.Server, suffix string, logged bool) *shop
 	return s
 }
 
-// want runs SQL in statement format, streams it, and returns the fault.
-func (s *shop) want(server *Server, statements, want string) *Error {
+// want runs SQL in statement format, streams it, and returns the remedy of its fault.
+func (s *shop) want(server *Server, statements, want string) (remedy string) {
 	s.t.Helper()
 	from, err := server.End(s.t.Context())
 	if err != nil {
@@ -94,14 +94,14 @@ func (s *shop) want(server *Server, statements, want string) *Error {
 	case len(fault.Tables) > 0 && strings.Contains(err.Error(), listNames(fault.Tables)):
 		got = listNames(fault.Tables)
 	case fault.Remedy != "":
-		got = needsGrant
+		got, remedy = needsGrant, fault.Remedy
 	default:
 		got = unknowable
 	}
 	if got != s.names.Replace(want) {
 		s.t.Errorf("%s: got %q, want %q: %v", statements, got, want, err)
 	}
-	return fault
+	return remedy
 }
 
 var grantSQL = regexp.MustCompile(`GRANT [^;]*`)
@@ -194,8 +194,8 @@ func hidden(t *testing.T, db *testenv.Server, reader, narrow *Server) {
 	}
 	// Each advised grant shows one more step, until the whole route is known.
 	for _, want := range []string{needsGrant, needsGrant, reachesItem} {
-		if fault := s.want(logIn(t, db, "narrow"), "INSERT INTO wired VALUES (1)", want); fault != nil && fault.Remedy != "" {
-			db.Exec(t, grantSQL.FindString(fault.Remedy))
+		if remedy := s.want(logIn(t, db, "narrow"), "INSERT INTO wired VALUES (1)", want); remedy != "" {
+			db.Exec(t, grantSQL.FindString(remedy))
 		}
 	}
 	s.want(logIn(t, db, "narrow"), "INSERT INTO noted VALUES (1)", goesOn)
