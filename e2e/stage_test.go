@@ -14,6 +14,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"heaviside/internal/bus"
+	"heaviside/internal/feed"
 	"heaviside/internal/testenv"
 	"heaviside/internal/testenv/kafkaproxy"
 )
@@ -34,9 +35,11 @@ type stage struct {
 	// write gives the service one record for each label, together.
 	write func(t *testing.T, labels []string, filler string)
 
-	sent int
-	mu   sync.Mutex
-	seen []int
+	// marked gives input records the tailer's header, by which the listener drops those that it has seen.
+	marked bool
+	sent   int
+	mu     sync.Mutex
+	seen   []int
 }
 
 // labelPattern finds a record's number in its key or value.
@@ -61,8 +64,12 @@ func (s *stage) consume(t *testing.T, topic, format string) {
 	s.commitsOffsets = true
 	s.write = func(t *testing.T, labels []string, _ string) {
 		var records []bus.Record
-		for _, label := range labels {
-			records = append(records, bus.Record{Topic: topic, Value: fmt.Appendf(nil, format, label)})
+		for i, label := range labels {
+			record := bus.Record{Topic: topic, Value: fmt.Appendf(nil, format, label)}
+			if s.marked {
+				record.Headers = []bus.Header{{Key: feed.Header, Value: fmt.Appendf(nil, "c 1 %d %d end", s.sent, i)}}
+			}
+			records = append(records, record)
 		}
 		if err := client.Send(t.Context(), records...); err != nil {
 			t.Fatal(err)

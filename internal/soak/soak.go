@@ -62,6 +62,7 @@ func Run(t testing.TB, cfg Config) *Report {
 // playRound strikes with every kind of fault, and waits for the recovery.
 func (r *rig) playRound(random *rand.Rand) {
 	r.fillSpillDisk()
+	r.awaitRecovery() // so that the next faults meet a moving stream
 	faults, requestFaults := r.deal(random), dealRequestFaults(random)
 	healed := make(chan struct{})
 	together(r.t,
