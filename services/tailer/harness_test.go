@@ -263,11 +263,16 @@ func (r *rig) same(messages []message, want ...string) {
 
 // onEachServer runs the cases in turn on one server of each flavour.
 func onEachServer(t *testing.T, cases map[string]func(*rig), flags ...string) {
+	onEachServerWith(t, func(testenv.Flavor) map[string]func(*rig) { return cases }, flags...)
+}
+
+// onEachServerWith is onEachServer for cases that depend on the flavour.
+func onEachServerWith(t *testing.T, cases func(testenv.Flavor) map[string]func(*rig), flags ...string) {
 	for _, flavor := range testenv.Flavors() {
 		t.Run(flavor.String(), func(t *testing.T) {
 			t.Parallel()
 			db := startServer(t, flavor, flags...)
-			for name, run := range cases {
+			for name, run := range cases(flavor) {
 				t.Run(name, func(t *testing.T) { run(newRig(t, db)) })
 			}
 		})

@@ -2,8 +2,12 @@ package tailer_test
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 	"testing"
+
+	"heaviside/internal/testenv"
 )
 
 func TestTransactions(t *testing.T) {
@@ -15,12 +19,23 @@ func TestTransactions(t *testing.T) {
 		"hidden columns": hiddenColumns, "old rows keep their shape": oldRowsKeepTheirShape, "any ddl": anyDDL,
 		"failed alter": failedAlter, "unique is no key": uniqueIsNoKey, "filter changed halfway": filterChangedHalfway,
 	}
-	t.Run("no gtids", func(t *testing.T) { onEachServer(t, cases, withoutGTIDs...) })
+	// butOn57 leaves out the cases whose SQL MySQL 5.7 does not have.
+	butOn57 := func(more ...string) func(testenv.Flavor) map[string]func(*rig) {
+		lacking := append([]string{"partial json", "hidden columns", "any ddl", "compressed"}, more...)
+		return func(flavor testenv.Flavor) map[string]func(*rig) {
+			kept := maps.Clone(cases)
+			maps.DeleteFunc(kept, func(name string, _ func(*rig)) bool {
+				return flavor == testenv.MySQL57 && slices.Contains(lacking, name)
+			})
+			return kept
+		}
+	}
+	t.Run("no gtids", func(t *testing.T) { onEachServerWith(t, butOn57(), withoutGTIDs...) })
 	// Under GTIDs, MySQL refuses these two's transactions on mixed engines.
 	delete(cases, "rollback")
 	delete(cases, "spilled")
 	t.Run("gtids and full metadata", func(t *testing.T) {
-		onEachServer(t, cases, append([]string{fullMetadata}, withGTIDs...)...)
+		onEachServerWith(t, butOn57("create select"), append([]string{fullMetadata}, withGTIDs...)...)
 	})
 }
 
