@@ -79,7 +79,7 @@ func (e *Encoder) writeValue(m *Message, ev *Event) error {
 func (e *Encoder) appendEnvelope(b []byte, ev *Event) []byte {
 	o := &e.opts
 	b = append(b, e.head...)
-	if o.OutputRowQuery && len(ev.Query) > 0 && ev.Type.fromBinlog() && !e.excludesColumns {
+	if o.OutputRowQuery && len(ev.Query) > 0 && ev.Type.fromBinlog() {
 		query := cutUTF16(ev.Query, o.RowQueryMaxLength)
 		// AppendString only reads the text, so it need not be copied for each row.
 		b = row.AppendString(append(b, `,"query":`...), unsafe.String(unsafe.SliceData(query), len(query)))

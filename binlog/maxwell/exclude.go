@@ -1,17 +1,18 @@
 package maxwell
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 )
 
-// Exclusion is one entry of exclude_columns: a column, table.column,
-// database.table.column, or a /regex/ for a column's whole name.
-// Letter case does not matter, and * stands for any database, table or column.
+// Exclusion is one entry of exclude_columns: column, table.column or database.table.column.
+// The column may be a /regex/ for its whole name. Letter case does not matter, and * stands for any one part.
 type Exclusion struct {
 	text string
-	// names holds the database, the table and the column, with * for a part that is left out.
-	names [3]string
+	// database and table are * if they are left out.
+	database, table, column string
+	// regex is set if column is one.
 	regex regex
 }
 
@@ -19,23 +20,40 @@ type Exclusion struct {
 func ParseExclusions(entries []string) ([]Exclusion, error) {
 	exclusions := make([]Exclusion, len(entries))
 	for i, entry := range entries {
-		x := Exclusion{text: entry, names: [3]string{"*", "*", entry}}
-		switch {
-		case !strings.HasPrefix(entry, "/"):
-			if parts := splitName(entry); len(parts) <= len(x.names) {
-				copy(x.names[len(x.names)-len(parts):], parts)
-			}
-		case len(entry) < 2 || !strings.HasSuffix(entry, "/"):
-			return nil, fmt.Errorf("exclude_columns: %q lacks its closing /", entry)
-		default:
-			var err error
-			if x.regex, err = compileWholeRegex("(?i)" + entry[1:len(entry)-1]); err != nil {
-				return nil, fmt.Errorf("exclude_columns: %q: %w", entry, err)
-			}
+		x, err := parseExclusion(entry)
+		if err != nil {
+			return nil, fmt.Errorf("exclude_columns: %q %w", entry, err)
 		}
 		exclusions[i] = x
 	}
 	return exclusions, nil
+}
+
+func parseExclusion(entry string) (x Exclusion, err error) {
+	parts := splitName(entry)
+	expr, isRegex := strings.CutPrefix(entry, "/")
+	if isRegex {
+		parts = []string{entry}
+	} else if qualifier, rest, found := strings.Cut(entry, "./"); found {
+		expr, isRegex = rest, true
+		parts = append(splitName(qualifier), "/"+rest)
+	}
+	names := []string{"*", "*", entry} // with more parts than three, it can only be a column's own name
+	if len(parts) <= len(names) {
+		copy(names[len(names)-len(parts):], parts)
+	}
+	x = Exclusion{text: entry, database: names[0], table: names[1], column: names[2]}
+	if strings.HasPrefix(x.database, "/") || strings.HasPrefix(x.table, "/") || isRegex && !strings.HasSuffix(expr, "/") {
+		return x, errors.New("lacks its closing /, or has a regex in place of a database or table; only the column can be one")
+	}
+	if !isRegex {
+		return x, nil
+	}
+	x.regex, err = compileWholeRegex("(?i)" + strings.TrimSuffix(expr, "/"))
+	if err != nil {
+		return x, fmt.Errorf("has a regex that cannot be used: %w", err)
+	}
+	return x, nil
 }
 
 // splitName splits a name at the dots that are outside backquotes, and drops the backquotes.
@@ -60,17 +78,31 @@ func (x Exclusion) Matches(database, table, column string) (bool, error) {
 	if strings.EqualFold(x.text, column) { // a column's own name may have dots
 		return true, nil
 	}
-	if !matchesName(x.names[0], database) || !matchesName(x.names[1], table) && !isMigrationCopy(table, x.names[1]) {
+	if !x.Covers(database, table) {
 		return false, nil
 	}
 	return x.matchesColumn(column)
+}
+
+// Covers reports whether the entry applies to a table, whichever columns that has.
+func (x Exclusion) Covers(database, table string) bool {
+	return matchesName(x.database, database) && (matchesName(x.table, table) || isMigrationCopy(table, x.table))
+}
+
+// For returns the text of an entry that excludes the same columns of another table.
+func (x Exclusion) For(database, table string) string {
+	column := x.column
+	if x.regex == nil {
+		column = "`" + column + "`"
+	}
+	return "`" + database + "`.`" + table + "`." + column
 }
 
 func (x Exclusion) matchesColumn(column string) (bool, error) {
 	if x.regex != nil {
 		return x.regex([]byte(column))
 	}
-	return matchesName(x.names[2], column), nil
+	return matchesName(x.column, column), nil
 }
 
 func matchesName(want, name string) bool { return want == "*" || strings.EqualFold(want, name) }

@@ -24,6 +24,8 @@ func TestExclusionMatches(t *testing.T) {
 		{"*.*.password", "s", "staff", "password", true},
 		{"s.*.password", "s", "staff", "email", false},
 		{"s.staff.*", "s", "staff", "email", true},
+		{"s.u./tok.*/", "s", "u", "Token", true},
+		{"s.u./tok.*/", "s", "v", "token", false},
 		{"`my.db`.`a.b`.`c.d`", "my.db", "a.b", "c.d", true},
 		{"a.b", "s", "staff", "a.b", true},
 		{"a.b.c.d", "s", "staff", "a.b.c.d", true},
@@ -62,16 +64,37 @@ func TestMayQuote(t *testing.T) {
 		"UPDATE item JOIN vault SET qty = 1, pin = 1234":                      false,
 		"CALL hire('secret')":                                                 false,
 	} {
-		if got := e.MayQuote([]byte(statement)); got != want {
+		if got := e.MayQuote([]byte(statement), nil); got != want {
 			t.Errorf("MayQuote(%q) is %t", statement, got)
 		}
 	}
 }
 
-func TestQueryOfATableWithAnExcludedColumnIsLeftOut(t *testing.T) {
-	ev := Event{Data: image(t, itemTable, 7, 1234), Query: []byte("INSERT INTO item VALUES (7, 1234)")}
-	m := encode(t, itemTable, func(o *Options) { o.OutputRowQuery, o.ExcludeColumns = true, []string{"QTY"} }, ev)
-	expect(t, m.Value, `{"database":"shop","table":"item","type":"insert","ts":0,"xoffset":0,"data":{"id":7}}`)
+func TestMayQuoteUnderAFilter(t *testing.T) {
+	filter, err := ParseFilter("blacklist: shop.secret, exclude: hr.*, exclude: shop.customer.store = 2, exclude: *.*.deleted = 1")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for statement, want := range map[string]bool{
+		"INSERT INTO item VALUES (1, 2)":          true,
+		"INSERT INTO orders VALUES (1)":           true,
+		"LOAD DATA INFILE 'x' INTO TABLE item":    true,
+		"INSERT INTO secret VALUES ('x')":         false,
+		"UPDATE `hr`.`pay` SET amount = 1":        false,
+		"INSERT INTO customer VALUES (1, 2, 'x')": false,
+	} {
+		if got := encoder(t, itemTable, nil).MayQuote([]byte(statement), filter); got != want {
+			t.Errorf("MayQuote(%q) is %t", statement, got)
+		}
+	}
+}
+
+func TestExclusionsThatCanNeverMatchAreRefused(t *testing.T) {
+	for _, entry := range []string{"/", "/a", "s.u./tok", "s./u.*/.token", "/s/.u.token", "s.u./(/"} {
+		if _, err := ParseExclusions([]string{entry}); err == nil {
+			t.Errorf("%s is accepted", entry)
+		}
+	}
 }
 
 func TestSmallerMessages(t *testing.T) {

@@ -151,6 +151,16 @@ func (f *Filter) Table(t *row.Table) *RowFilter {
 // ByValue reports whether the filter can pass some of the table's rows and not others.
 func (rf *RowFilter) ByValue() bool { return len(rf.tests) > 0 }
 
+// MissingColumn returns the name of a column that the filter tests and the image lacks, or "".
+func (rf *RowFilter) MissingColumn(image *row.Image) string {
+	for i := range rf.tests {
+		if c := &rf.tests[i].column; !image.Has(c.index) {
+			return c.name
+		}
+	}
+	return ""
+}
+
 // Match reports whether the event passes. Bootstrap messages always do.
 func (rf *RowFilter) Match(ev *Event) (bool, error) {
 	if !ev.Type.fromBinlog() {

@@ -51,7 +51,7 @@ type Event struct {
 	ServerID    uint32
 	ThreadID    uint32
 	HasThreadID bool
-	Query       []byte // the statement, if the server logged it; see [Encoder.MayQuote]
+	Query       []byte // the statement, if the server logged it; see [Encoder.ExcludesColumns] and [Encoder.MayQuote]
 	SchemaID    int64
 	Comment     string // of the bootstrap request
 }

@@ -82,7 +82,8 @@ func (e *Encoder) planEnvelope() {
 }
 
 func (e *Encoder) planData(t *row.Table) (err error) {
-	if e.exclusions, err = ParseExclusions(e.opts.ExcludeColumns); err != nil {
+	e.exclusions, err = ParseExclusions(e.opts.ExcludeColumns)
+	if err != nil {
 		return err
 	}
 	for i := range t.Columns {

@@ -2,6 +2,7 @@ package maxwell
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -20,20 +21,26 @@ var (
 )
 
 // ExcludesColumns reports whether exclude_columns takes a column from this table.
-// The statement that changed such a table may hold that column's values.
+// No statement that changed such a table may be sent, as it may hold that column's values.
 func (e *Encoder) ExcludesColumns() bool { return e.excludesColumns }
 
-// MayQuote reports whether a statement that changed this table can go into the
-// field "query" without giving away a value of an excluded column. In doubt it says no.
+// MayQuote reports whether a statement that changed this table, which has no excluded column itself,
+// can go into the field "query" without giving away what is excluded of other tables.
 //
-// The statement must write to this very table, since a trigger's rows are logged with the statement
-// that fired it. It must also name no excluded column, as a join or a subquery could.
-func (e *Encoder) MayQuote(statement []byte) bool {
+// A trigger's rows are logged with the statement that fired it. So the statement must not write to a table
+// that the filter keeps out. With exclude_columns it must write to this very table, and name no excluded column.
+func (e *Encoder) MayQuote(statement []byte, filter *Filter) bool {
+	if len(e.exclusions) == 0 && filter.String() == "" {
+		return true
+	}
+	database, table := e.targetOf(statement)
+	if table != "" && !filter.includesEveryRow(database, table) {
+		return false
+	}
 	if len(e.exclusions) == 0 {
 		return true
 	}
-	target := writeTarget.FindSubmatch(statement)
-	if e.excludesColumns || target == nil || !e.isNamed(string(target[1])) {
+	if database != e.database || table != e.table {
 		return false
 	}
 	// The text is not parsed, since the session's quoting rules are not known. Whatever could be a name counts as one.
@@ -48,17 +55,28 @@ func (e *Encoder) MayQuote(statement []byte) bool {
 	return true
 }
 
-// isNamed reports whether a table's name in a statement is this table's.
-func (e *Encoder) isNamed(name string) bool {
-	parts := splitName(strings.ReplaceAll(name, `"`, "`"))
-	return parts[len(parts)-1] == e.table && (len(parts) == 1 || parts[0] == e.database)
+// targetOf returns the first table that a statement writes to, or "" if that is not plain to see.
+// The session's database is not known, so a bare name is taken to be in this table's.
+func (e *Encoder) targetOf(statement []byte) (database, table string) {
+	target := writeTarget.FindSubmatch(statement)
+	if target == nil {
+		return "", ""
+	}
+	parts := append([]string{e.database}, splitName(strings.ReplaceAll(string(target[1]), `"`, "`"))...)
+	return parts[len(parts)-2], parts[len(parts)-1]
+}
+
+// includesEveryRow disregards the column rules for *, which are about only those tables that have the column.
+func (f *Filter) includesEveryRow(database, table string) bool {
+	v := f.judge(database, table)
+	return v.included && !slices.ContainsFunc(v.valueRules, func(r *rule) bool { return !r.table.any })
 }
 
 // isExcludedAnywhere reports whether some table's column of this name is excluded.
 func (e *Encoder) isExcludedAnywhere(name string) bool {
 	for _, x := range e.exclusions {
-		if x.regex == nil && x.names[2] == "*" { // every column of a table: look for the table
-			if matchesName(x.names[1], name) {
+		if x.column == "*" { // every column of a table: look for the table
+			if matchesName(x.table, name) {
 				return true
 			}
 		} else if ok, err := x.matchesColumn(name); ok || err != nil || strings.EqualFold(x.text, name) {

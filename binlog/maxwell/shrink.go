@@ -59,10 +59,9 @@ func (e *Encoder) largestFirst(image func(column int) *row.Image, least int) []c
 	return columns
 }
 
-// without returns a copy of the encoder that leaves out "query" and the given columns.
+// without returns a copy of the encoder that leaves out the given columns.
 func (e *Encoder) without(fromData, fromOld []column) *Encoder {
 	smaller := *e
-	smaller.opts.OutputRowQuery = false
 	smaller.data = slices.DeleteFunc(slices.Clone(e.data), func(c column) bool { return hasColumn(fromData, c) })
 	smaller.old = slices.DeleteFunc(slices.Clone(smaller.data), func(c column) bool { return hasColumn(fromOld, c) })
 

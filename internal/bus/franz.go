@@ -1,6 +1,7 @@
 package bus
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -136,12 +137,12 @@ func (f *franzSettings) readProducer(c Config, r *settingsReader) error {
 	r.text("", largestSetting, queueSetting)
 	f.largest, f.bufferBytes = largest, queueKiB<<10
 	if records := r.number(0, "queue.buffering.max.messages"); records > 0 {
-		f.bufferBytes = min(f.bufferBytes, records/slabRecords*slabBytes)
+		f.bufferBytes = min(f.bufferBytes, max(records/slabRecords, 1)*slabBytes)
 	}
-	// franz-go has one limit for a record and a batch. One topic may take large records while another
-	// takes only stock batches, so no more than one such batch is ever handed over, or a large record alone.
-	if largest > stockBatchLimit {
-		f.bufferBytes = min(f.bufferBytes, max(r.number(0, "batch.size"), stockBatchLimit)-batchFraming)
+	// franz-go has one limit for a record and a batch. One topic may take large records while another takes only
+	// batches of batch.size or the stock size. So no more than one such batch is ever handed over, or a large record alone.
+	if batch := cmp.Or(r.number(0, "batch.size"), stockBatchLimit); batch < largest {
+		f.bufferBytes = min(f.bufferBytes, max(batch-batchFraming, 1))
 	}
 	f.transactionTimeout = r.duration(transactionTimeout, "transaction.timeout.ms")
 	f.producer = []kgo.Opt{

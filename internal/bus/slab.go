@@ -22,7 +22,9 @@ type sendBuffer struct {
 	// room counts bytes, up to limit.
 	room  *semaphore.Weighted
 	limit int64
-	free  sync.Pool
+	// slabSize is the size of the slabs that are reused. A larger record gets one of its own.
+	slabSize int
+	free     sync.Pool
 	// current takes the next record. It may be nil.
 	current *slab
 	// onError gets the error of each record that was not delivered.
@@ -44,9 +46,9 @@ type slab struct {
 }
 
 func newSendBuffer(limit int, onError func(*kgo.Record, error)) *sendBuffer {
-	b := &sendBuffer{limit: int64(max(limit, slabBytes)), onError: onError}
+	b := &sendBuffer{limit: int64(limit), slabSize: min(limit, slabBytes), onError: onError}
 	b.room = semaphore.NewWeighted(b.limit)
-	b.free.New = func() any { return b.newSlab(slabRecords, slabBytes) }
+	b.free.New = func() any { return b.newSlab(slabRecords, b.slabSize) }
 	return b
 }
 
@@ -56,7 +58,8 @@ func (b *sendBuffer) newSlab(records, bytes int) *slab {
 		if err != nil {
 			b.onError(r, err)
 		}
-		if s.pending.Add(-1) == 0 {
+		pending := s.pending.Add(-1)
+		if pending == 0 {
 			b.release(s)
 		}
 	}
@@ -74,11 +77,12 @@ func (b *sendBuffer) fits(size int) bool {
 func (b *sendBuffer) next(ctx context.Context, size int, hurry func(context.Context) error) error {
 	if s := b.current; s != nil {
 		b.current = nil
-		if s.pending.Add(int32(len(s.records))) == 0 {
+		pending := s.pending.Add(int32(len(s.records)))
+		if pending == 0 {
 			b.release(s)
 		}
 	}
-	size = max(size+recordFraming, slabBytes)
+	size = max(size+recordFraming, b.slabSize)
 	weight := min(int64(size), b.limit) // so a record over the limit travels alone
 	if !b.room.TryAcquire(weight) {
 		ctx, cancel := context.WithCancel(ctx)
@@ -88,7 +92,7 @@ func (b *sendBuffer) next(ctx context.Context, size int, hurry func(context.Cont
 			return err
 		}
 	}
-	if size > slabBytes {
+	if size > b.slabSize {
 		b.current = b.newSlab(1, size)
 	} else {
 		b.current = b.free.Get().(*slab)
@@ -99,7 +103,7 @@ func (b *sendBuffer) next(ctx context.Context, size int, hurry func(context.Cont
 
 func (b *sendBuffer) release(s *slab) {
 	b.room.Release(s.weight)
-	if cap(s.bytes) == slabBytes {
+	if cap(s.bytes) == b.slabSize {
 		s.records, s.headers, s.bytes = s.records[:0], s.headers[:0], s.bytes[:0]
 		b.free.Put(s)
 	}

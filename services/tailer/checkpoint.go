@@ -26,6 +26,8 @@ type checkpoint struct {
 	PartialFilter string                       `json:"partial_filter,omitempty"`
 	// InitPosition is the --init_position of the tailer that wrote the checkpoint, until that tailer stops cleanly.
 	InitPosition string `json:"init_position,omitempty"`
+	// RenamedExclusions has the entries of exclude_columns that tables took along to new names, each with the configured entry behind it.
+	RenamedExclusions map[string]string `json:"renamed_exclusions,omitempty"`
 
 	// Snapshotted lists the --snapshot tables that have been sent whole.
 	Snapshotted []sentTable `json:"snapshotted,omitempty"`

@@ -10,7 +10,8 @@ import (
 func TestExclusions(t *testing.T) {
 	onEachServer(t, map[string]func(*rig){
 		"columns": excludedColumns, "query": excludedValuesStayOutOfQuery, "unmatched": unmatchedExclusions, "filter advice": filterAdvice,
-		"a row leaves the filter": rowLeavesTheFilter,
+		"a row leaves the filter": rowLeavesTheFilter, "query under a filter": filteredRowsStayOutOfQuery,
+		"a new exclusion": newExclusionSendsTheTableAgain, "renamed table": exclusionFollowsItsTable,
 	})
 }
 
@@ -91,5 +92,56 @@ func rowLeavesTheFilter(r *rig) {
 	r.start()
 	r.wantSnapshot(`{"id":1,"store":1}`)
 	r.exec("UPDATE t SET store = IF(id = 2, 1, 9)", "UPDATE plain SET store = 9")
-	r.want(`delete t {"id":1,"store":1}`, `update t {"id":2,"store":1} was {"store":2} commit`)
+	r.want(`delete t {"id":1,"store":1}`, `insert t {"id":2,"store":1} commit`)
+	r.exec("SET binlog_row_image = MINIMAL; UPDATE t SET store = 2")
+	r.wantStop(`without its column "store"`, "binlog_row_image=FULL", "out of --snapshot")
+}
+
+func filteredRowsStayOutOfQuery(r *rig) {
+	r.cfg.Output.OutputRowQuery = true
+	r.filter("exclude: DB.customer.store = 2, blacklist: DB.vault")
+	r.exec("CREATE TABLE customer (store INT, name TEXT); CREATE TABLE vault (pin TEXT); CREATE TABLE audit (id INT)",
+		"CREATE TRIGGER on_vault AFTER INSERT ON vault FOR EACH ROW INSERT INTO audit VALUES (1)")
+	if !r.mariadb() {
+		r.exec("SET binlog_rows_query_log_events = ON")
+	}
+	r.start()
+	r.exec("INSERT INTO customer VALUES (1, 'ok'), (2, 'secret')", "INSERT INTO vault VALUES ('secret')")
+	got := r.messages()
+	r.same(got, `insert customer {"store":1,"name":"ok"} commit`, `insert audit {"id":1} commit`)
+	for _, m := range got {
+		if strings.Contains(string(m.record.Value), "secret") {
+			r.t.Errorf("a filtered row is in %s", m.record.Value)
+		}
+	}
+}
+
+// A mirror would otherwise keep the column's old values, and publish them with each update.
+func newExclusionSendsTheTableAgain(r *rig) {
+	r.exec("CREATE TABLE t (id INT PRIMARY KEY, password TEXT); INSERT INTO t VALUES (1, 'secret')")
+	r.cfg.Snapshot = append(r.cfg.Snapshot, r.table("t"))
+	restart := func(exclusions ...string) {
+		r.must(r.stop())
+		r.cfg.Output.ExcludeColumns = exclusions
+		r.start()
+	}
+	restart()
+	r.wantSnapshot(`{"id":1,"password":"secret"}`)
+	restart("password")
+	r.wantSnapshot(`{"id":1}`)
+	restart("other.password", "password")
+	r.want()
+}
+
+func exclusionFollowsItsTable(r *rig) {
+	r.exec("CREATE TABLE staff (id INT PRIMARY KEY, password TEXT, api_token TEXT)")
+	r.cfg.Output.ExcludeColumns = []string{r.name + ".staff.password", "staff./.*_token/"}
+	r.start()
+	r.exec("RENAME TABLE staff TO people", "INSERT INTO people VALUES (1, 'secret', 'secret')", "ALTER TABLE people RENAME TO former")
+	r.want(`insert people {"id":1} commit`)
+	r.must(r.stop())
+	r.cfg.Output.ExcludeColumns = r.cfg.Output.ExcludeColumns[:1]
+	r.start()
+	r.exec("INSERT INTO former VALUES (2, 'secret', 'open')")
+	r.want(`insert former {"id":2,"api_token":"open"} commit`)
 }

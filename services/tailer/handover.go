@@ -50,13 +50,18 @@ func (s *Service) unlessStranded(ctx context.Context, server *binlog.Server, wor
 	if s.electedOutput() == nil || len(s.cfg.Source.Addrs) < 2 {
 		return work(ctx)
 	}
-	if s.handover.observe(server.ReadOnly && len(server.Unreachable) > 0, time.Now()) {
+	due := s.handover.observe(server.ReadOnly && len(server.Unreachable) > 0, time.Now())
+	if due {
 		return errStranded
 	}
 	return watched(ctx, work, func(ctx context.Context) error {
 		for retry.Sleep(ctx, time.Second) {
 			stranded := server.Stranded(ctx)
-			if ctx.Err() == nil && s.handover.observe(stranded, time.Now()) {
+			if ctx.Err() != nil {
+				break
+			}
+			due := s.handover.observe(stranded, time.Now())
+			if due {
 				return errStranded
 			}
 		}
@@ -70,7 +75,8 @@ func watched(ctx context.Context, work, watch func(context.Context) error) error
 	var fault error
 	var watcher sync.WaitGroup
 	watcher.Go(func() {
-		if fault = watch(ctx); fault != nil {
+		fault = watch(ctx)
+		if fault != nil {
 			cancel(fault)
 		}
 	})

@@ -31,6 +31,15 @@ func (s *session) maxwellIsRunning() error {
 	return retry.Stopf("a Maxwell with client_id %q is still running, since its heartbeat moves: stop it first, or give this tailer its own --client_id", s.cfg.ClientID)
 }
 
+// refuseLiveMaxwell is awaitSilence for a tailer that has a position. It waits only after a heartbeat as recent as a running Maxwell's.
+func (s *session) refuseLiveMaxwell(ctx context.Context) error {
+	beat, err := s.maxwellHeartbeat(ctx)
+	if err != nil || s.cfg.Replay || time.Since(time.UnixMilli(beat)) > heartbeatWatch {
+		return nil // watchForMaxwell goes on looking
+	}
+	return s.awaitSilence(ctx)
+}
+
 // awaitSilence fails if a Maxwell with our client id is running. It returns at once where Maxwell has never run.
 func (s *session) awaitSilence(ctx context.Context) error {
 	first, err := s.maxwellHeartbeat(ctx)

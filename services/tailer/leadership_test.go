@@ -16,9 +16,10 @@ func TestLeadership(t *testing.T) {
 	t.Parallel()
 	db := testenv.MySQL(t)
 	for name, run := range map[string]func(*rig){
-		"a standby drops its one-shot flags": standbyDropsOneShotFlags,
-		"init_position after a crash":        initPositionAfterACrash,
-		"position topic deleted under it":    positionTopicDeletedWhileRunning,
+		"a standby drops its one-shot flags":    standbyDropsOneShotFlags,
+		"init_position after a crash":           initPositionAfterACrash,
+		"a standby outlives the position topic": standbyOutlivesThePositionTopic,
+		"position topic deleted under it":       positionTopicDeletedWhileRunning,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -63,6 +64,31 @@ func standbyDropsOneShotFlags(r *rig) {
 
 	r.exec("SET binlog_format = STATEMENT; INSERT INTO t VALUES (2)")
 	standby.wantStop("logged as a statement") // and it does not resync
+}
+
+// The new topic's offsets start again, so they say nothing of what came after the standby's start.
+func standbyOutlivesThePositionTopic(r *rig) {
+	r.startHere()
+	standby := r.beside()
+	r.start()
+	for range 10 {
+		r.want()
+	}
+	r.must(r.stop())
+	path := tcpproxy.New(r.t, r.db.Addr())
+	path.Move(testenv.FreeAddr(r.t)) // so the standby stays out of the election
+	standby.cfg.Source.Addrs = []string{path.Addr}
+	log := standby.keepLog()
+	standby.launch()
+	standby.awaitLog(log, "trying again")
+
+	testenv.DeleteTopic(r.t, r.cfg.Kafka.Brokers, r.cfg.PositionTopic)
+	r.cfg.InitPosition = binlog.Point{}
+	r.start()
+	r.must(r.stop())
+	path.Move(r.db.Addr())
+	standby.awaitFirstCommit()
+	r.want()
 }
 
 func initPositionAfterACrash(r *rig) {

@@ -2,6 +2,7 @@ package tailer
 
 import (
 	"context"
+	"errors"
 	"strings"
 
 	"heaviside/binlog"
@@ -43,15 +44,32 @@ func (s *Service) markPositionTopic(ctx context.Context) error {
 	if out == nil || s.started || s.positionTopicEnd != nil || len(s.cfg.oneShotFlags()) == 0 {
 		return nil
 	}
-	ends, err := out.client.AllEnds(ctx, s.cfg.PositionTopic)
+	end, err := out.positionTopicEnd(ctx)
+	if err == nil {
+		s.positionTopicEnd = &end
+	}
+	return err
+}
+
+// topicEnd is where a topic of one partition ends. The zero value is for a topic that does not exist.
+type topicEnd struct {
+	topicID string
+	offset  int64
+}
+
+func (o *kafkaOutput) positionTopicEnd(ctx context.Context) (topicEnd, error) {
+	info, err := o.client.Describe(ctx, o.cfg.PositionTopic)
+	if errors.Is(err, bus.ErrNoTopic) {
+		return topicEnd{}, nil
+	}
 	if err != nil {
-		return err
+		return topicEnd{}, err
 	}
-	s.positionTopicEnd = new(int64)
-	if len(ends) > 0 {
-		*s.positionTopicEnd = ends[0]
+	ends, err := o.client.Ends(ctx, o.cfg.PositionTopic, 1)
+	if err != nil {
+		return topicEnd{}, err
 	}
-	return nil
+	return topicEnd{info.ID, ends[0]}, nil
 }
 
 // dropSpentFlags turns off the one-shot flags that are not this session's to apply.
@@ -79,22 +97,22 @@ func (s *Service) dropSpentFlags(ctx context.Context, stored *checkpoint) error 
 	return nil
 }
 
-// writtenSince reports whether the position topic has a checkpoint or a report of this client id at or after an offset.
-func (o *kafkaOutput) writtenSince(ctx context.Context, offset int64) (written bool, err error) {
-	starts, err := o.client.Starts(ctx, o.cfg.PositionTopic, 1)
-	if err != nil {
+// writtenSince reports whether the position topic has got a checkpoint or a report of this client id since it ended at then.
+func (o *kafkaOutput) writtenSince(ctx context.Context, then topicEnd) (written bool, err error) {
+	now, err := o.positionTopicEnd(ctx)
+	if err != nil || now == then {
 		return false, err
 	}
-	ends, err := o.client.Ends(ctx, o.cfg.PositionTopic, 1)
-	if err != nil || ends[0] <= offset {
-		return false, err
+	from := bus.FromStart(1)
+	if now.topicID == then.topicID { // else the topic was created since
+		from[0] = then.offset
 	}
-	consumer, err := bus.NewUncommittedConsumer(o.cfg.Kafka, o.cfg.PositionTopic, map[int32]int64{0: max(offset, starts[0])})
+	consumer, err := bus.NewUncommittedConsumer(o.cfg.Kafka, o.cfg.PositionTopic, from)
 	if err != nil {
 		return false, err
 	}
 	defer consumer.Close()
-	err = consumer.ReadTo(ctx, ends, func(r bus.Record) error {
+	err = consumer.ReadTo(ctx, []int64{now.offset}, func(r bus.Record) error {
 		client, _, _ := strings.Cut(string(r.Key), "/")
 		written = written || client == o.cfg.ClientID
 		return nil

@@ -22,6 +22,10 @@ func (s *session) sendRow(ctx context.Context, p *plan, ev *maxwell.Event, mark 
 	if err == nil || !errors.Is(err, bus.ErrTooLarge) {
 		return err
 	}
+	if len(ev.Query) > 0 { // the statement of a bulk write can be far larger than its rows
+		ev.Query = nil
+		return s.sendRow(ctx, p, ev, mark)
+	}
 	if s.cfg.DeadLetterTopic == "" {
 		return fmt.Errorf("a row of %s.%s makes a message of %d bytes: %w. Raise the topic's max.message.bytes (and kafka.message.max.bytes, if it is set "+
 			"or kafka_topic is a template), leave the large column out with --exclude_columns, or skip such rows with --dead_letter_topic",

@@ -1,6 +1,8 @@
 package tailer
 
 import (
+	"cmp"
+	"fmt"
 	"slices"
 
 	"heaviside/binlog"
@@ -29,7 +31,7 @@ type plan struct {
 
 func (s *session) newPlan(t *row.Table) (*plan, error) {
 	name := binlog.TableName{Database: t.Database, Table: t.Name}
-	encoder, err := maxwell.NewEncoder(t, &s.cfg.Output)
+	encoder, err := maxwell.NewEncoder(t, &s.output)
 	if err != nil {
 		return nil, retry.Stopf("table %s: %w", name, err)
 	}
@@ -56,23 +58,49 @@ func (p *plan) describe(ev *maxwell.Event, c *binlog.Change) (bool, error) {
 	if p.requests {
 		return c.Op == binlog.Insert, nil
 	}
-	if p.versioning != nil && !p.versioning.translate(ev) {
-		return false, nil
+	if p.versioning != nil {
+		current := p.versioning.translate(ev)
+		if !current {
+			return false, nil
+		}
 	}
-	passes, err := p.filter.Match(ev)
-	if passes || err != nil || !p.cached || ev.Type != maxwell.Update {
-		return passes, err
+	if p.cached && p.filter.ByValue() {
+		return p.matchForCache(ev)
 	}
-	// To a cache, an update that takes a row out of the filter deletes that row.
-	ev.Type, ev.Data, ev.Old = maxwell.Delete, ev.Old, nil
 	return p.filter.Match(ev)
 }
 
-// query returns the statement if it cannot give away an excluded column's value, and otherwise nil.
-func (p *plan) query(statement []byte) []byte {
+// matchForCache applies column rules so that a cache holds just the rows that pass.
+// An update that takes a row out of the filter becomes a delete, and one that brings it in an insert.
+func (p *plan) matchForCache(ev *maxwell.Event) (bool, error) {
+	first := cmp.Or(ev.Old, ev.Data)
+	if column := p.filter.MissingColumn(first); column != "" {
+		name := binlog.TableName{Database: p.table.Database, Table: p.table.Name}
+		return false, &binlog.Error{Kind: binlog.Gap, Tables: []binlog.TableName{name}, Cause: fmt.Errorf(
+			"a row of %s was logged without its column %q, which the filter tests, so a cache of that table would go wrong; its writers need binlog_row_image=FULL", name, column)}
+	}
+	passes, err := p.filter.Match(ev)
+	if err != nil || ev.Type != maxwell.Update {
+		return passes, err
+	}
+	passed, err := p.filter.MatchSnapshot(ev.Old)
+	switch {
+	case passed && !passes:
+		ev.Type, ev.Data, ev.Old = maxwell.Delete, ev.Old, nil
+	case passes && !passed:
+		ev.Type, ev.Old = maxwell.Insert, nil
+	}
+	return passed || passes, err
+}
+
+// hidesValues reports whether a statement that changed the table could show what the options keep out of its messages.
+func (p *plan) hidesValues() bool { return p.encoder.ExcludesColumns() || p.filter.ByValue() }
+
+// query returns the statement if it cannot give away what is excluded of other tables, and otherwise nil.
+func (p *plan) query(statement []byte, filter *maxwell.Filter) []byte {
 	// The rows of one statement share its bytes, so it is examined once.
 	if len(p.statement) == 0 || &p.statement[0] != &statement[0] {
-		p.statement, p.quotable = statement, p.encoder.MayQuote(statement)
+		p.statement, p.quotable = statement, p.encoder.MayQuote(statement, filter)
 	}
 	if !p.quotable {
 		return nil

@@ -39,6 +39,9 @@ type session struct {
 	cp      *checkpoint
 	// changes holds the state to store with the next commit, besides the checkpoint.
 	changes records
+	// output is the configured options, but for its exclusions, which follow tables to new names.
+	output     maxwell.Options
+	exclusions []maxwell.Exclusion
 
 	batch  batch
 	window window

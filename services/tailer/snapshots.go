@@ -18,7 +18,7 @@ type job struct {
 	// RequestID is the row in the bootstrap table, or 0 for a --snapshot table.
 	RequestID int64  `json:"request_id,omitempty"`
 	Comment   string `json:"comment,omitempty"`
-	// RowRules stands for the filter's rules on the table's values, under which the job began.
+	// RowRules stands for the filter's rules on the table's values and for its excluded columns, under which the job began.
 	RowRules string `json:"row_rules,omitempty"`
 	// ID is 0 until the start marker has been sent.
 	ID     uint64          `json:"id"`

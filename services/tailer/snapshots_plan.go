@@ -5,6 +5,9 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
+
+	"github.com/cespare/xxhash/v2"
 
 	"heaviside/binlog"
 	"heaviside/binlog/snapshot"
@@ -21,7 +24,7 @@ func (s *session) planSnapshots(all, renumbered bool) {
 		s.snapshots.tables = append(s.snapshots.tables, s.server.Name(table))
 	}
 	// A table that was dropped from the list has missed its DDL since. One whose
-	// row rules have changed lacks some rows, or has some that must now go.
+	// rules have changed lacks some rows or columns, or has some that must now go.
 	s.cp.Snapshotted = slices.DeleteFunc(s.cp.Snapshotted, func(t sentTable) bool {
 		return !slices.Contains(s.snapshots.tables, t.TableName) || t.RowRules != s.rowRules(t.TableName)
 	})
@@ -41,8 +44,20 @@ func (s *session) planSnapshots(all, renumbered bool) {
 	}
 }
 
+// rowRules stands for the options that decide which of a table's rows and columns are sent.
 func (s *session) rowRules(table binlog.TableName) string {
-	return s.cfg.Filter.RowRules(table.Database, table.Table)
+	var entries []string
+	for _, x := range s.exclusions {
+		if x.Covers(table.Database, table.Table) {
+			entries = append(entries, x.String())
+		}
+	}
+	rules := s.cfg.Filter.RowRules(table.Database, table.Table)
+	if len(entries) == 0 {
+		return rules
+	}
+	slices.Sort(entries)
+	return fmt.Sprintf("%s-%x", rules, xxhash.Sum64String(strings.Join(entries, "\x00")))
 }
 
 // reviewSnapshots refuses a --snapshot table that can never be sent, and queues one that may have been sent with rows missing.

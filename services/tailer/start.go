@@ -37,6 +37,14 @@ func (s *session) start(ctx context.Context, stored records) (err error) {
 		s.cp = &checkpoint{Version: checkpointVersion}
 	}
 	s.cp.InitPosition = s.initPosition
+	if err := s.loadExclusions(); err != nil {
+		return err
+	}
+	if resumed || s.cfg.InitPosition.File != "" {
+		if err := s.refuseLiveMaxwell(ctx); err != nil {
+			return err
+		}
+	}
 	s.ensureRequests(ctx)
 	if !resumed {
 		s.cp.Partial = nil

@@ -21,6 +21,9 @@ func (s *session) handleStatements(ctx context.Context, tx *binlog.Tx) error {
 		if err != nil {
 			return err
 		}
+		if err := s.followRenames(changes); err != nil {
+			return err
+		}
 		if s.cfg.Output.OutputDDL {
 			messages = append(messages, s.ddlMessages(tx, statement, changes)...)
 		}

@@ -47,7 +47,7 @@ type Service struct {
 	// initPosition is --init_position as it was given, even if it does not apply.
 	initPosition string
 	// positionTopicEnd is set while one-shot flags wait for this tailer to lead.
-	positionTopicEnd *int64
+	positionTopicEnd *topicEnd
 	// lastCheckpoint is the latest that this tailer committed, for as long as it stays the leader.
 	lastCheckpoint []byte
 }
@@ -223,7 +223,9 @@ func (s *Service) warnOfOptions(ctx context.Context, server *binlog.Server) erro
 	for _, problem := range cascades {
 		s.cfg.Log.Warn("a cache of a --snapshot table can go wrong", "cause", problem.String())
 	}
-	err = s.warnOfUnmatched(ctx, server)
-	s.warned = err == nil
-	return err
+	if err := s.warnOfUnmatched(ctx, server); err != nil && ctx.Err() == nil { // no reason to hold up the stream
+		s.cfg.Log.Warn("the filter and exclude_columns cannot be checked against the server", "cause", err.Error())
+	}
+	s.warned = true
+	return nil
 }

@@ -16,7 +16,7 @@ const (
 	// If the tailer's own position is lost, it keeps the tailer from sending everything since the take-over again.
 	takeoversTable = "heaviside_takeovers"
 	// takeoverTimeout bounds how long writing to that table holds up the stream.
-	takeoverTimeout = 2 * time.Second
+	takeoverTimeout = 5 * time.Second
 )
 
 // maxwellRow is a row of Maxwell's positions table.
@@ -85,9 +85,10 @@ func (s *session) maxwellPosition(ctx context.Context) (pos binlog.Position, fou
 
 // takeoverID identifies a take-over of this row. It covers the destination, so that
 // a trial run into another cluster or topic does not use up the position.
-func (s *session) takeoverID(row *maxwellRow) string {
-	parts := []string{s.cfg.ClientID, s.cfg.Kafka.Brokers, s.cfg.Output.Topic, row.file.String, fmt.Sprint(row.offset.Int64), row.gtids.String}
-	return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q", parts)))
+func (s *session) takeoverID(ctx context.Context, row *maxwellRow) (string, error) {
+	cluster, err := s.electedOutput().client.ClusterID(ctx)
+	parts := []string{s.cfg.ClientID, cluster, s.cfg.Output.Topic, row.file.String, fmt.Sprint(row.offset.Int64), row.gtids.String}
+	return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q", parts))), err
 }
 
 // wasTakenOver reports whether a tailer has already moved on from this row. Only the Kafka producer asks:
@@ -96,7 +97,11 @@ func (s *session) wasTakenOver(ctx context.Context, row *maxwellRow) (taken bool
 	if s.electedOutput() == nil {
 		return false, nil
 	}
-	err = s.state.QueryRowContext(ctx, "SELECT COUNT(*) > 0 FROM "+s.stateTable(takeoversTable)+" WHERE id = ?", s.takeoverID(row)).Scan(&taken)
+	id, err := s.takeoverID(ctx, row)
+	if err != nil {
+		return false, err
+	}
+	err = s.state.QueryRowContext(ctx, "SELECT COUNT(*) > 0 FROM "+s.stateTable(takeoversTable)+" WHERE id = ?", id).Scan(&taken)
 	if err != nil && !binlog.Missing(err) && !binlog.Denied(err) {
 		return false, fmt.Errorf("read %s: %w", takeoversTable, err)
 	}
@@ -120,10 +125,14 @@ func (s *session) recordTakeover(ctx context.Context) error {
 	if taken, err := s.wasTakenOver(ctx, row); taken || err != nil {
 		return err
 	}
+	id, err := s.takeoverID(ctx, row)
+	if err != nil {
+		return err
+	}
 	table := s.stateTable(takeoversTable)
 	if _, err := s.state.ExecContext(ctx, "CREATE TABLE IF NOT EXISTS "+table+" (id CHAR(64) NOT NULL PRIMARY KEY, client_id VARCHAR(255) NOT NULL)"); err != nil {
 		return err
 	}
-	_, err = s.state.ExecContext(ctx, "INSERT IGNORE INTO "+table+" VALUES (?, ?)", s.takeoverID(row), s.cfg.ClientID)
+	_, err = s.state.ExecContext(ctx, "INSERT IGNORE INTO "+table+" VALUES (?, ?)", id, s.cfg.ClientID)
 	return err
 }

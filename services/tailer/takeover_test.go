@@ -63,6 +63,13 @@ func maxwellStartedLater(r *rig) {
 	r.start()
 	r.playStoppedMaxwell()
 	r.beatUntilStop()
+
+	// A supervisor's restart sends nothing beside it, though the tailer now has a position.
+	r.launch()
+	r.beatUntilStop()
+	if commits := r.service.Stats().Commits; commits > 0 {
+		r.t.Fatalf("the tailer made %d commits beside Maxwell", commits)
+	}
 }
 
 func lostPosition(r *rig) {
@@ -82,6 +89,7 @@ func lostPosition(r *rig) {
 
 	testenv.DeleteTopic(r.t, r.cfg.Kafka.Brokers, r.cfg.PositionTopic)
 	r.cfg.Snapshot = []binlog.TableName{r.table("t")}
+	r.cfg.Kafka.Brokers += "," + r.cfg.Kafka.Brokers // the same cluster, spelt another way
 	log := r.keepLog()
 	r.start()
 	r.wantSnapshot(`{"id":1}`)

@@ -33,7 +33,7 @@ type txState struct {
 	// last is the last row that passes the filter.
 	last  binlog.Spot
 	event maxwell.Event
-	// hasExcluded is set if it changes a table that has an excluded column. None of its statements is then sent.
+	// hasExcluded is set if it changes a table that has an excluded column, or a column rule. None of its statements is then sent.
 	hasExcluded bool
 	// touched lists its tables, out of all those known.
 	touched []*tableRows
@@ -88,7 +88,7 @@ func (s *session) findLastRows(tx *binlog.Tx) error {
 			*rows = tableRows{name: rows.name, serial: t.serial, done: t.resumed[rows.name]}
 			t.touched = append(t.touched, rows)
 		}
-		t.hasExcluded = t.hasExcluded || p.encoder.ExcludesColumns()
+		t.hasExcluded = t.hasExcluded || p.hidesValues()
 		spot := c.Spot
 		if !p.filter.ByValue() && p.versioning == nil { // the first row of an event speaks for all
 			spot, err = spot.LastOfEvent(), binlog.ErrSkipEvent
@@ -126,7 +126,7 @@ func (s *session) sendRows(ctx context.Context, tx *binlog.Tx) error {
 		}
 		ev.Commit, ev.Query = c.Spot == t.last, nil
 		if len(c.Query) > 0 && !t.hasExcluded {
-			ev.Query = p.query(c.Query)
+			ev.Query = p.query(c.Query, s.cfg.Filter)
 		}
 		mark := feed.Mark{Epoch: s.cp.Epoch, Tx: s.cp.Transactions + 1, Row: step, End: spread || c.Spot == p.rows.last}
 		if err := s.sendRow(ctx, p, ev, mark); err != nil {

@@ -3,7 +3,6 @@ package tailer
 import (
 	"context"
 	"database/sql"
-	"fmt"
 	"slices"
 
 	"heaviside/binlog"
@@ -47,7 +46,7 @@ func (s *Service) warnOfUnmatched(ctx context.Context, server *binlog.Server) er
 			break
 		}
 		if err := eachObject(ctx, server.DB, query, visit); err != nil {
-			return fmt.Errorf("check the filter and exclude_columns against the server: %w", err)
+			return err
 		}
 	}
 	for _, rule := range rules {
