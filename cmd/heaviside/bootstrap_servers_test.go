@@ -67,6 +67,7 @@ func TestBootstrapOnAwkwardServers(t *testing.T) {
 				CREATE USER plain@'127.0.0.1' IDENTIFIED BY 'p'; GRANT SELECT ON shop.* TO plain@'127.0.0.1';
 				GRANT REPLICATION SLAVE, REPLICATION CLIENT ON *.* TO plain@'127.0.0.1'`)
 			t.Run("older table", func(t *testing.T) { testOlderTable(newRequestRig(t, db, "older"), db) })
+			t.Run("autocommit off", func(t *testing.T) { testAutocommitOff(newRequestRig(t, db, "uncommitted"), db) })
 			t.Run("global defaults", func(t *testing.T) { testGlobalDefaults(newRequestRig(t, db, "defaults"), db) })
 		})
 	}
@@ -83,6 +84,31 @@ func testOlderTable(r requestRig, db *testenv.Server) {
 	db.Exec(r, "GRANT ALTER ON older.* TO plain@'127.0.0.1'")
 	r.bootstrap("complete: 2 rows were sent", "item", "--where", "id > 1", "--comment", "because")
 	tail.WaitLog(r, `"comment":"because","data":{"id":3,`)
+}
+
+func testAutocommitOff(r requestRig, db *testenv.Server) {
+	db.Exec(r, "SET GLOBAL autocommit = 0")
+	defer db.Exec(r, "SET GLOBAL autocommit = 1")
+	tail := r.tail()
+	db.Exec(r, "INSERT INTO uncommitted.bootstrap (database_name, table_name) VALUES ('shop', 'item'); COMMIT")
+	tail.WaitLog(r, `"table":"item","type":"bootstrap-complete"`)
+	// If the first request were still open, it would be served again before this one.
+	r.bootstrap("complete: 3 rows were sent", "keyless")
+	if err := tail.Stop(); err != nil {
+		r.Error(err)
+	}
+	for _, table := range []string{"item", "keyless"} {
+		for kind, want := range map[string]int{"start": 1, "insert": 3, "complete": 1} {
+			text := fmt.Sprintf(`"table":%q,"type":"bootstrap-%s"`, table, kind)
+			if got := strings.Count(tail.Stdout(), text); got != want {
+				r.Errorf("%s came %d times, want %d", text, got, want)
+			}
+		}
+	}
+	var complete int
+	if err := db.DB.QueryRow("SELECT COUNT(*) FROM uncommitted.bootstrap WHERE is_complete").Scan(&complete); err != nil || complete != 2 {
+		r.Errorf("%d requests are stored as complete, want 2: %v", complete, err)
+	}
 }
 
 func testGlobalDefaults(r requestRig, db *testenv.Server) {

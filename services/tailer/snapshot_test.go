@@ -24,6 +24,7 @@ func TestSnapshots(t *testing.T) {
 		"row rules": snapshotUnderRowRules, "row rules by type": rowRulesByType, "changed row rules": changedRowRules,
 		"cancelled": cancelledSnapshot, "filtered requests": filteredRequests, "cancelled request": cancelledRequest,
 		"system-versioned": snapshotOfVersionedTable, "refused login": snapshotWithRefusedLogin, "withdrawn full scan": withdrawnFullScan,
+		"ddl with refused login": snapshotAfterDDLWithRefusedLogin,
 	}
 	t.Run("no gtids", func(t *testing.T) { onEachServer(t, cases, withoutGTIDs...) })
 	t.Run("gtids", func(t *testing.T) {

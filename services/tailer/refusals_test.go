@@ -1,0 +1,77 @@
+package tailer_test
+
+import (
+	"errors"
+	"testing"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"heaviside/internal/feed"
+	"heaviside/internal/testenv"
+	"heaviside/services/tailer"
+)
+
+// snapshotAfterDDLWithRefusedLogin has DDL call for a snapshot while the account gets no new connection.
+func snapshotAfterDDLWithRefusedLogin(r *rig) {
+	r.fill(1)
+	account := r.name + "@'127.0.0.1'"
+	r.exec("CREATE USER " + account + " IDENTIFIED BY 'p'; GRANT ALL ON *.* TO " + account)
+	r.cfg.Source.User, r.cfg.Source.Password = r.name, "p"
+	r.cfg.Snapshot = append(r.cfg.Snapshot, r.table("t"))
+	r.start()
+	r.wantSnapshot(`{"id":1,"v":0}`)
+	r.want()
+	r.must(r.stop()) // so that the snapshot's connection is gone
+	log := r.keepLog()
+	r.start()
+	r.want()
+
+	r.exec("ALTER USER "+account+" IDENTIFIED BY 'new'", "ALTER TABLE t ADD n INT DEFAULT 5")
+	r.awaitLog(log, "the snapshot waits")
+	r.want("bootstrap-start t {}")
+	r.exec("ALTER USER " + account + " IDENTIFIED BY 'p'")
+	r.same(r.snapshot(), `bootstrap-insert t {"id":1,"v":0,"n":5}`, "bootstrap-complete t {}")
+}
+
+// The broker is a scripted one, since a real one cannot be made to refuse a single record in this way.
+func TestGoesOnAfterAFatalErrorInAProgressReport(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, testenv.StartMySQL(t, testenv.MariaDB))
+	broker, err := kfake.NewCluster(kfake.NumBrokers(1))
+	r.must(err)
+	t.Cleanup(broker.Close)
+	r.cfg.Producer, r.cfg.Kafka.Brokers = tailer.ProducerKafka, broker.ListenAddrs()[0]
+	log := r.keepLog()
+	r.start()
+	r.want()
+
+	broker.ControlKey(kmsg.Produce.Int16(), func(request kmsg.Request) (kmsg.Response, error, bool) {
+		if request.(*kmsg.ProduceRequest).TransactionID != nil {
+			return nil, nil, false
+		}
+		response := request.ResponseKind().(*kmsg.ProduceResponse)
+		response.Topics = []kmsg.ProduceResponseTopic{{
+			Topic: r.cfg.PositionTopic, Partitions: []kmsg.ProduceResponseTopicPartition{{ErrorCode: kerr.OutOfOrderSequenceNumber.Code, BaseOffset: -1}},
+		}}
+		return response, nil, true
+	})
+	r.awaitLog(log, "send to "+r.cfg.PositionTopic)
+	reports := func() (n int) {
+		for _, record := range r.records(r.cfg.PositionTopic) {
+			if string(record.Key) == r.cfg.ClientID+feed.ProgressSuffix {
+				n++
+			}
+		}
+		return n
+	}
+	before := reports()
+	r.want()
+	r.eventually(func() error {
+		if reports() == before {
+			return errors.New("no report has come since the error")
+		}
+		return nil
+	})
+}
