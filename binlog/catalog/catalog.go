@@ -107,6 +107,8 @@ type entry struct {
 	Shadow bool `json:"shadow,omitempty"`
 	// Due says that the check against the server was put off until the table's next row.
 	Due bool `json:"due,omitempty"`
+	// Escaped says that a label was written with a backslash, and has not been checked against the server.
+	Escaped bool `json:"escaped,omitempty"`
 	// Superseded is the definition that the server corrected. If the cause was DDL
 	// that is not in the binlog, it still holds for the rows before that DDL.
 	Superseded *schema.Table `json:"superseded,omitempty"`

@@ -109,17 +109,28 @@ func (c *Catalog) check(ctx context.Context, names []schema.Name, at binlog.Poin
 			believed[name] = c.tables[name].Table
 		}
 	}
-	if len(believed) == 0 {
+	isEscaped := func(name schema.Name) bool { return c.tables[name].Escaped }
+	if len(believed) == 0 && !slices.ContainsFunc(names, isEscaped) {
 		return false, nil
 	}
 	if err := c.announceWait(ctx); err != nil {
 		return false, err
 	}
-	overtaken, err = c.compareWithServer(ctx, believed, at, postpone)
+	if len(believed) > 0 {
+		overtaken, err = c.compareWithServer(ctx, believed, at, postpone)
+	}
+	for _, name := range names {
+		if err == nil && isEscaped(name) && !c.tables[name].Due {
+			err = c.checkEscapes(ctx, name, at)
+		}
+	}
 	if err == nil || ctx.Err() != nil || errors.As(err, new(callerError)) {
 		return overtaken, err
 	}
-	for name := range believed {
+	for _, name := range names {
+		if believed[name] == nil && !isEscaped(name) || c.tables[name].Table == nil {
+			continue
+		}
 		c.log.Warn("cannot check a table's definition against the server, and will try again at its next row", "table", name.String(), "err", err)
 		c.setDue(name, true)
 	}

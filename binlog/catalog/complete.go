@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"heaviside/binlog"
@@ -16,9 +15,11 @@ import (
 // maxQuotedSQL is how much of a statement an entry or an error keeps.
 const maxQuotedSQL = 1000
 
-// Error is a row that cannot be given its column names with certainty.
+// Error is a row that cannot be read with certainty.
 type Error struct {
 	Table schema.Name
+	// Named says that the row has its column names, and lacks something else.
+	Named bool
 	Cause string
 	// Statement is the DDL to blame, if there is one.
 	Statement string
@@ -27,6 +28,9 @@ type Error struct {
 
 func (e *Error) Error() string {
 	text := fmt.Sprintf("rows of %q were logged without column names, and its definition at the time is not known: %s", e.Table, e.Cause)
+	if e.Named {
+		text = fmt.Sprintf("rows of %q cannot be sent, since its definition at the time is not known: %s", e.Table, e.Cause)
+	}
 	if e.Statement != "" {
 		text += fmt.Sprintf(" (the statement is %q)", e.Statement)
 	}
@@ -47,8 +51,9 @@ func shorten(s string, limit int) string {
 // definition at this place in the binlog. It returns an [*Error] if it cannot,
 // and any other error for a passing fault.
 //
-// A table that is Named already fails only if BeforeWait does. It gains only RowEnd and the SQLType of
-// MariaDB's JSON, UUID and INET columns, and loses a key that is no PRIMARY KEY.
+// A table that is Named already gains only RowEnd and the SQLType of MariaDB's JSON, UUID and INET
+// columns, and loses a key that is no PRIMARY KEY. It fails only if BeforeWait does, or if it
+// may be system-versioned and the server does not tell.
 //
 // A statement can change names and leave the TABLE_MAP as it was, so the result
 // holds until the next [Catalog.Apply].
@@ -110,14 +115,22 @@ func (c *Catalog) completeByGuess(ctx context.Context, t *row.Table, at binlog.P
 		failure.Remedy = "today's definition fits the rows' types, so if its names, labels, signedness and character sets " +
 			"held for them too, start once with --recapture_schema, which loses nothing"
 	case a.denied:
-		failure.Remedy = fmt.Sprintf("this account cannot see all of the table, so GRANT SELECT ON %s to it, which loses nothing, "+
-			"or leave the table out with --filter", binlog.TableName(name).SQL())
+		failure.Remedy = grantRemedy(name)
 	default:
-		failure.Remedy = fmt.Sprintf("today's definition does not fit the rows either, so add 'exclude: %s' to --filter until the stream "+
-			"has caught up, then take it out and bootstrap the table; that loses this table's changes in between, and nothing of any other", name)
+		failure.Remedy = "today's definition does not fit the rows either, so " + excludeRemedy(name)
 	}
 	failure.Remedy += "; rows logged under binlog_row_metadata=FULL never meet this"
 	return failure
+}
+
+func grantRemedy(name schema.Name) string {
+	return fmt.Sprintf("this account cannot see all of the table, so GRANT SELECT ON %s to it, which loses nothing, "+
+		"or leave the table out with --filter", binlog.TableName(name).SQL())
+}
+
+func excludeRemedy(name schema.Name) string {
+	return fmt.Sprintf("add 'exclude: %s' to --filter until the stream has caught up, then take it out and bootstrap the table; "+
+		"that loses this table's changes in between, and nothing of any other", name)
 }
 
 // learn takes a table's definition from full metadata, in case later rows lack it.
@@ -128,7 +141,7 @@ func (c *Catalog) learn(ctx context.Context, name schema.Name, t *row.Table, at 
 	}
 	// MariaDB's full metadata does not say which columns are JSON, UUID or INET.
 	guess, err := c.rewind(ctx, name, at)
-	if errors.As(err, new(callerError)) {
+	if errors.As(err, new(callerError)) || err != nil && mayBeVersioned(definitionOf(t, "")) {
 		return err
 	}
 	if err != nil {
@@ -136,14 +149,10 @@ func (c *Catalog) learn(ctx context.Context, name schema.Name, t *row.Table, at 
 		c.put(name, unknown("the server could not be asked for it", ""))
 		return nil
 	}
-	switch {
-	case guess != nil && c.compare(t, guess) == nil:
-		fill(t, guess)
-		c.put(name, &entry{Table: definitionOf(t, guess.Versioning)})
-	case slices.ContainsFunc(t.Columns, func(c row.Column) bool { return c.Name == periodColumns[1].Name }):
-		c.put(name, unknown("full metadata does not show how it is versioned", ""))
-	default:
-		c.put(name, &entry{Table: definitionOf(t, "")})
+	if guess == nil || c.compare(t, guess) != nil {
+		return c.learnVersioning(ctx, name, t, at)
 	}
+	fill(t, guess)
+	c.put(name, &entry{Table: definitionOf(t, guess.Versioning)})
 	return nil
 }

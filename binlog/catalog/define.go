@@ -88,7 +88,7 @@ func (c *Catalog) edited(ctx context.Context, e *entry, st step, s binlog.Statem
 			return nil, fmt.Errorf("column %q of %q: %w", edited.Name, st.newName, err)
 		}
 	}
-	return &entry{Table: table, Shadow: e.Shadow}, nil
+	return &entry{Table: table, Shadow: e.Shadow, Escaped: e.Escaped || hasEscapedLabel(st.body)}, nil
 }
 
 // resolveCharsets settles what an edit's character sets mean on this server.

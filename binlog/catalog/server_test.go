@@ -15,12 +15,15 @@ func TestOnServers(t *testing.T) {
 			t.Run("statements", func(t *testing.T) { testStatements(t, db) })
 			t.Run("system tables", func(t *testing.T) { testSystemTables(t, db) })
 			t.Run("readings", func(t *testing.T) { testReadings(t, db) })
-			for _, set := range []map[string]func(*testing.T, *follower){scenarios, checkScenarios, fullMetadataScenarios} {
+			for _, set := range []map[string]func(*testing.T, *follower){scenarios, checkScenarios, heldScenarios, escapeScenarios, fullMetadataScenarios} {
 				for name, scenario := range set {
 					if fullMetadataScenarios[name] == nil || flavor != testenv.MySQL57 {
 						t.Run(name, func(t *testing.T) { scenario(t, inEmptyShop(t, db)) })
 					}
 				}
+			}
+			if flavor == testenv.MariaDB {
+				t.Run("unknown versioned tables", func(t *testing.T) { testUnknownVersionedTables(t, db) })
 			}
 			t.Run("random", func(t *testing.T) { testRandomDDL(t, db) })
 		})
