@@ -4,15 +4,32 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"maps"
 	"strconv"
+	"strings"
 	"time"
 
 	"heaviside/binlog"
 	"heaviside/internal/retry"
 )
 
-// commitWait is how long the stream stands still for commits that have not finished.
-const commitWait = 5 * time.Second
+// These bound how long the stream stands still, at each try, for commits that have not finished.
+const (
+	minCommitWait = 100 * time.Millisecond
+	maxCommitWait = 5 * time.Second
+)
+
+// commits are the transactions that were logged before a point, and may not be visible yet.
+type commits struct {
+	end binlog.Point
+	// gtids has those of the GTIDs that were owned at first which still are. It is nil until the server is asked.
+	gtids map[string]bool
+	// anonymousDone is set once the server has had no anonymous transaction.
+	anonymousDone bool
+	// later is a lower bound on the transactions that were logged from end to latest.
+	later  int
+	latest binlog.Point
+}
 
 // committedEnd returns the end of the binlog, once a read with no locks would see every change before it.
 //
@@ -20,57 +37,105 @@ const commitWait = 5 * time.Second
 // under semi-synchronous replication or a group commit delay. A row that was read within it would
 // undo a change that the stream has already sent.
 func (r *Reader) committedEnd(ctx context.Context, q binlog.Querier) (binlog.Point, error) {
+	if err := r.adjustCommitWait(ctx, q); err != nil {
+		return binlog.Point{}, err
+	}
+	// The stream has moved since the last try, so the end of that try will not do.
 	end, err := r.server.Place(ctx, q)
 	if err != nil {
 		return end, err
 	}
-	committed := mysqlCommitted(ctx, q)
-	if r.server.MariaDB {
-		committed = func() (bool, error) {
-			visible, err := r.visibleEnd(ctx, q)
-			return visible.Compare(end) >= 0, err
-		}
-	}
-	for began := time.Now(); time.Since(began) < commitWait; {
-		if done, err := committed(); done || err != nil {
+	awaited := &commits{end: end, latest: end}
+	for began := time.Now(); ; {
+		later := awaited.later
+		if done, err := r.finished(ctx, q, awaited); done || err != nil {
 			return end, err
 		}
-		if !retry.Sleep(ctx, time.Since(began)/10) {
+		if time.Since(began) >= r.commitWait {
+			r.overdue = awaited
+			return end, ErrBusy
+		}
+		if awaited.later == later && !retry.Sleep(ctx, min(time.Since(began), minCommitWait)/10) {
 			return end, context.Cause(ctx)
 		}
 	}
-	return end, ErrBusy
 }
 
-// mysqlCommitted returns a test of whether the transactions that were committing at its first call have finished.
-// They finish in the binlog's order. So that is certain once their number has fallen by as much as it first was,
-// whatever it has gained meanwhile, and a busy server need never be idle.
-func mysqlCommitted(ctx context.Context, q binlog.Querier) func() (bool, error) {
-	awaited, last := -1, 0
-	return func() (bool, error) {
-		now, err := countCommitting(ctx, q)
-		if awaited < 0 {
-			awaited = now
-		}
-		awaited = max(awaited-max(last-now, 0), 0)
-		last = now
-		return awaited == 0, err
+// adjustCommitWait looks at the commits that outlasted the last try. If they have finished, a longer
+// wait will succeed. If not, they may be a transaction that stays open, and the wait is kept short.
+func (r *Reader) adjustCommitWait(ctx context.Context, q binlog.Querier) error {
+	if r.overdue == nil {
+		return nil
 	}
+	done, err := r.finished(ctx, q, r.overdue)
+	if done {
+		r.commitWait = min(2*r.commitWait, maxCommitWait)
+	} else {
+		r.commitWait = minCommitWait
+	}
+	r.overdue = nil
+	return err
 }
 
-// countCommitting counts MySQL's transactions that own a GTID or are anonymous. A transaction
-// is one of them from before it is logged until after its rows are visible.
-func countCommitting(ctx context.Context, q binlog.Querier) (count int, err error) {
-	if err := eachRow(ctx, q, "SELECT @@GLOBAL.gtid_owned", func(cells [][]byte) {
-		count += bytes.Count(cells[0], []byte("#")) // each is written NUMBER#THREAD
-	}); err != nil {
-		return 0, err
+// finished reports whether the commits are certain to be visible.
+//
+// On MySQL a transaction owns a GTID, or counts as anonymous, from before it is logged until after its
+// rows are visible. One that set gtid_next, as a replica's applier does, is an owner for as long as it is open.
+// But commits finish in the binlog's order, so an unfinished one keeps every later one an owner too.
+// Hence none is left once there are no more owners than later transactions, and a busy server need never be idle.
+func (r *Reader) finished(ctx context.Context, q binlog.Querier, c *commits) (bool, error) {
+	if r.server.MariaDB {
+		visible, err := r.visibleEnd(ctx, q)
+		return err == nil && visible.Compare(c.end) >= 0, err
+	}
+	if c.gtids != nil {
+		latest, err := r.server.Place(ctx, q)
+		if err != nil {
+			return false, err
+		}
+		if latest.File == c.latest.File && latest.Offset > c.latest.Offset {
+			c.later++
+		}
+		c.latest = latest
+	}
+	gtids, anonymous, err := owners(ctx, q)
+	if err != nil {
+		return false, err
+	}
+	if c.gtids == nil {
+		c.gtids = gtids
+	}
+	maps.DeleteFunc(c.gtids, func(gtid string, _ bool) bool { return !gtids[gtid] })
+	c.anonymousDone = c.anonymousDone || anonymous == 0
+	return len(c.gtids) == 0 && c.anonymousDone || len(gtids)+anonymous <= c.later, nil
+}
+
+// owners returns the GTIDs that MySQL's transactions own, and the number of anonymous transactions.
+func owners(ctx context.Context, q binlog.Querier) (gtids map[string]bool, anonymous int, err error) {
+	if err := eachRow(ctx, q, "SELECT @@GLOBAL.gtid_owned", func(cells [][]byte) { gtids = parseOwned(string(cells[0])) }); err != nil {
+		return nil, 0, err
 	}
 	err = eachRow(ctx, q, "SHOW GLOBAL STATUS LIKE 'Ongoing_anonymous_transaction_count'", func(cells [][]byte) {
-		anonymous, _ := strconv.Atoi(string(cells[1])) // it is a counter
-		count += anonymous
+		anonymous, _ = strconv.Atoi(string(cells[1])) // it is a counter
 	})
-	return count, err
+	return gtids, anonymous, err
+}
+
+// parseOwned splits a list such as UUID:7#THREAD:8#THREAD,UUID:TAG:1#THREAD into its GTIDs, each with its thread.
+func parseOwned(list string) map[string]bool {
+	gtids := map[string]bool{}
+	for group := range strings.SplitSeq(list, ",") {
+		uuid, rest, _ := strings.Cut(strings.TrimSpace(group), ":")
+		var tag string
+		for part := range strings.SplitSeq(rest, ":") {
+			if strings.Contains(part, "#") {
+				gtids[uuid+":"+tag+":"+part] = true
+			} else {
+				tag = part
+			}
+		}
+	}
+	return gtids
 }
 
 // visibleEnd asks MariaDB up to which point a consistent read sees the binlog's changes.

@@ -39,6 +39,10 @@ func TestReader(t *testing.T) {
 			t.Run("partitioned by date", s.testPartitionedByDate)
 			t.Run("stored cursors", s.testStoredCursors)
 			t.Run("slow commit", s.testSlowCommit)
+			t.Run("table locks", s.testTableLocks)
+			if flavor != testenv.MariaDB {
+				t.Run("open transaction", s.testOpenTransaction)
+			}
 		})
 	}
 }

@@ -11,14 +11,22 @@ import (
 
 // fullScan is one consistent read of a table, handed over in pages that all have the same point in the binlog.
 type fullScan struct {
+	// conn is nil once it has been given back.
 	conn   *sql.Conn
-	rows   *result
+	rows   rowSource
 	cancel context.CancelFunc
 	// The read has every change before at, and none after newest.
 	at, newest binlog.Point
 	// page numbers the next page. more says that rows stands on that page's first row.
 	page int
 	more bool
+}
+
+// rowSource is an open query, or a copy of its rows.
+type rowSource interface {
+	Next() bool
+	row() ([][]byte, error)
+	Err() error
 }
 
 // exactViewTime is how long a scan looks for a moment at which nothing commits.
@@ -65,6 +73,9 @@ func (r *Reader) readPage(ctx context.Context, page int) (err error) {
 
 // finishScan gives back the connection of a scan that has reached its end.
 func (r *Reader) finishScan(ctx context.Context, s *fullScan) (err error) {
+	if s.conn == nil {
+		return nil
+	}
 	if r.shape.engine != innoDB { // it may keep no view of the past
 		if s.newest, err = r.server.Place(ctx, s.conn); err != nil {
 			return err
@@ -73,19 +84,23 @@ func (r *Reader) finishScan(ctx context.Context, s *fullScan) (err error) {
 	if _, err := s.conn.ExecContext(ctx, "ROLLBACK"); err != nil {
 		return err
 	}
-	return s.conn.Close()
+	conn := s.conn
+	s.conn = nil
+	return conn.Close()
 }
 
-func (r *Reader) openScan(ctx context.Context) (err error) {
+func (r *Reader) openScan(ctx context.Context) error {
 	r.Close()
 	s := &fullScan{page: 1}
 	ctx, s.cancel = context.WithCancel(ctx)
 	r.scan = s
-	if s.conn, err = r.connect(ctx); err != nil {
+	conn, err := r.connect(ctx)
+	if err != nil {
 		return err
 	}
+	s.conn = conn
 	// ErrBadConn keeps the connection of an unfinished scan, with its open transaction, out of the pool.
-	context.AfterFunc(ctx, func() { _ = s.conn.Raw(func(any) error { return driver.ErrBadConn }) })
+	context.AfterFunc(ctx, func() { _ = conn.Raw(func(any) error { return driver.ErrBadConn }) })
 	for _, statement := range []string{
 		"SET SESSION net_write_timeout = 600, wait_timeout = 600", // this read locks no rows, so it can wait for a slow broker
 		"SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ",
@@ -100,8 +115,19 @@ func (r *Reader) openScan(ctx context.Context) (err error) {
 	if err := r.inspect(ctx, s.conn); err != nil || r.shape.table.Columns == nil {
 		return err
 	}
-	if s.rows, err = open(ctx, s.conn, r.wholeQuery()); err != nil {
+	rows, err := open(ctx, s.conn, r.wholeQuery())
+	if err != nil {
 		return err
+	}
+	s.rows = rows
+	// Other engines lock the table against writers until the last row is read, which must not wait for a slow broker.
+	if r.shape.engine != innoDB {
+		if s.rows, err = spill(ctx, r.SpillDir, rows); err != nil {
+			return err
+		}
+		if err := r.finishScan(ctx, s); err != nil {
+			return err
+		}
 	}
 	s.more = s.rows.Next()
 	return nil

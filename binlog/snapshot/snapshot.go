@@ -15,6 +15,7 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"time"
 
 	gomysql "github.com/go-mysql-org/go-mysql/mysql"
 
@@ -73,6 +74,9 @@ type Cursor struct {
 
 // Reader reads one table.
 type Reader struct {
+	// SpillDir takes the rows of a full scan of a table that is not InnoDB. Empty means the temporary folder.
+	SpillDir string
+
 	server  *binlog.Server
 	request Request
 	// rows is the size of the next chunk of a walk, and maxRows bounds every chunk.
@@ -81,11 +85,17 @@ type Reader struct {
 	scan          *fullScan
 	// Two chunks take turns, so that one can be sent while the next is read.
 	chunk, previous *Chunk
+	// commitWait is how long a try waits for commits, and overdue has those that outlasted the last try.
+	commitWait time.Duration
+	overdue    *commits
 }
 
 // NewReader returns a reader.
 func NewReader(server *binlog.Server, request Request) *Reader {
-	return &Reader{server: server, request: request, rows: firstChunkRows, maxRows: maxChunkRows, chunk: new(Chunk), previous: new(Chunk)}
+	return &Reader{
+		server: server, request: request, rows: firstChunkRows, maxRows: maxChunkRows,
+		chunk: new(Chunk), previous: new(Chunk), commitWait: minCommitWait,
+	}
 }
 
 func (r *Reader) connect(ctx context.Context) (*sql.Conn, error) {
@@ -104,7 +114,7 @@ func (r *Reader) connect(ctx context.Context) (*sql.Conn, error) {
 // Read returns the chunk after the cursor. That stays valid during the next
 // call, but not the one after. A missing table gives one empty chunk.
 //
-// A full scan keeps its query open from one call to the next, until ctx ends or
+// A full scan keeps its query or its file open from one call to the next, until ctx ends or
 // [Reader.Close] is called. The stream must not move between its chunks.
 func (r *Reader) Read(ctx context.Context, from Cursor) (*Chunk, error) {
 	r.chunk, r.previous = r.previous, r.chunk

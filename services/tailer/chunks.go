@@ -23,6 +23,7 @@ type chunkRead struct {
 // startRead reads a chunk in the background. The stream must stand still until the result is taken.
 func (s *session) startRead(ctx context.Context, j *job, from snapshot.Cursor) <-chan chunkRead {
 	reader, done := s.readerFor(j), make(chan chunkRead, 1)
+	reader.SpillDir = s.cfg.SpillDir
 	go func() {
 		chunk, err := reader.Read(ctx, from)
 		done <- chunkRead{chunk, err}

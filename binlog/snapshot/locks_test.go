@@ -1,0 +1,114 @@
+package snapshot
+
+import (
+	"context"
+	"database/sql/driver"
+	"errors"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"heaviside/binlog/row"
+	"heaviside/internal/testenv"
+)
+
+// session runs statements on a connection of its own, which ends with the test.
+func (s *server) session(t *testing.T) func(statement string) {
+	conn, err := s.DB.Conn(s.ctx)
+	check(t, err)
+	t.Cleanup(func() { _ = conn.Raw(func(any) error { return driver.ErrBadConn }) })
+	return func(statement string) {
+		t.Helper()
+		_, err := conn.ExecContext(s.ctx, statement)
+		check(t, err)
+	}
+}
+
+// testTableLocks writes between the pages of a scan that is too large for the socket's buffers.
+func (s *server) testTableLocks(t *testing.T) {
+	engines := []string{"MyISAM", "MEMORY"}
+	if s.Flavor == testenv.MariaDB {
+		engines = append(engines, "Aria")
+	}
+	write := s.session(t)
+	write("SET lock_wait_timeout = 1")
+	const where = "LENGTH(pad) > 0"
+	for _, engine := range engines {
+		write("SET max_heap_table_size = 64 << 20; DROP TABLE IF EXISTS s.t; CREATE TABLE s.t (k VARCHAR(9) PRIMARY KEY, pad VARBINARY(3000), e VARCHAR(1), n INT) ENGINE=" + engine +
+			" SELECT CONCAT(n) k, REPEAT('x', 3000) pad, IF(n % 2, '', NULL) e, n FROM " + numbers)
+		r := s.reader(where, 100)
+		r.SpillDir = t.TempDir()
+		first, err := r.Read(s.ctx, Cursor{page: 1})
+		check(t, err)
+		rows := chunkNumbers(t, first)
+		var texts []string
+		check(t, first.Each(func(image *row.Image) error {
+			text, err := image.AppendJSON(nil, 2)
+			texts = append(texts, string(text))
+			return err
+		}))
+		for i, n := range rows {
+			if texts[i] != []string{"null", `""`}[n%2] {
+				t.Fatalf("%s: row %d has %s", engine, n, texts[i])
+			}
+		}
+		write("UPDATE s.t SET e = 'y' WHERE k = '7'")
+		if files, err := os.ReadDir(r.SpillDir); err != nil || len(files) > 0 {
+			t.Errorf("%s: the spill folder has %v: %v", engine, files, err)
+		}
+		got := s.read(t, r, first.Next)
+		got.rows = append(got.rows, rows...)
+		s.wantRows(t, got, where)
+	}
+
+	r := s.reader("", 100)
+	r.SpillDir = filepath.Join(t.TempDir(), "missing")
+	if _, err := r.Read(s.ctx, Cursor{page: 1}); err == nil || !strings.Contains(err.Error(), "--spill_dir") {
+		t.Errorf("with no spill folder, got %v", err)
+	}
+}
+
+// testOpenTransaction has a transaction that is an owner from its start, as on a replica.
+func (s *server) testOpenTransaction(t *testing.T) {
+	s.Exec(t, "CREATE TABLE s.other (n INT)")
+	check(t, s.create("(n INT); INSERT INTO t VALUES (1)"))
+	s.Exec(t, "SET GLOBAL enforce_gtid_consistency = ON; SET GLOBAL gtid_mode = OFF_PERMISSIVE")
+	for _, gtid := range []string{"ANONYMOUS", "11111111-1111-1111-1111-111111111111:1"} {
+		applier := s.session(t)
+		applier("SET gtid_next = '" + gtid + "'; BEGIN; INSERT INTO s.other VALUES (1)")
+
+		// On an idle server it cannot be told from a slow commit, and each try is short.
+		r := s.reader("", 2)
+		for range 3 {
+			if _, err := r.Read(s.ctx, Cursor{page: 1}); !errors.Is(err, ErrBusy) || r.commitWait != minCommitWait {
+				t.Fatalf("%s: got %v after a wait of %v", gtid, err, r.commitWait)
+			}
+		}
+
+		// Later commits show that it is none.
+		busy, stop := context.WithCancel(s.ctx)
+		stopped := make(chan error)
+		go func() {
+			var err error
+			for err == nil && busy.Err() == nil {
+				_, err = s.DB.ExecContext(s.ctx, "INSERT INTO s.other VALUES (2)")
+			}
+			stopped <- err
+		}()
+		got := s.read(t, r, Cursor{})
+		stop()
+		check(t, <-stopped)
+		s.wantRows(t, got, "TRUE")
+		applier("ROLLBACK")
+	}
+}
+
+func TestParseOwned(t *testing.T) {
+	got := slices.Sorted(maps.Keys(parseOwned("a:7#1:8#2,\nb:7#3,b:blue:7#4")))
+	if want := []string{"a::7#1", "a::8#2", "b::7#3", "b:blue:7#4"}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
