@@ -102,34 +102,57 @@ func (l *ddlLog) scan(ctx context.Context, from, to Point) (found []ddl, reached
 		}
 		return true
 	})
+	if RefusedConnection(err) {
+		if listed, ok := l.server.listDDL(ctx, from, to); ok {
+			return listed, to, nil
+		}
+	}
 	return found, reached, err
 }
 
-// changedSince reports whether the server's definition of an object may lack something that it had at a place.
-func (l *ddlLog) changedSince(o object, at Point) bool {
+// fate is what DDL has done to an object since a place.
+type fate struct {
+	// today is its last name, which it got in so many renames.
+	today   object
+	renames int
+	// changed says that the server's definition may lack something that it had then.
+	changed bool
+	// wasTable says that it is gone by a statement that drops no view.
+	wasTable bool
+}
+
+func (l *ddlLog) fateOf(o object, at Point) fate {
 	earlier, later := l.split(at)
 	// elsewhere holds the triggers that are known not to have been the object's then.
 	elsewhere := map[object]bool{}
 	for _, d := range earlier {
-		if slices.Contains(d.renamed, o) {
+		if d.renames(o) {
 			clear(elsewhere)
 		}
 		if d.created.kind == triggerKind && !d.conditional {
 			elsewhere[d.created] = d.trigger.table != o.name
 		}
 	}
-	for _, d := range later {
-		mayBeItsTrigger := func(other object) bool {
-			return o.kind == tableKind && other.kind == triggerKind && other.database() == o.database() && !elsewhere[other]
+	f := fate{today: o}
+	mayBeItsTrigger := func(other object) bool {
+		return o.kind == tableKind && other.kind == triggerKind && other.database() == f.today.database() && !elsewhere[other]
+	}
+	for i, d := range later {
+		if d.drops(f.today) || slices.ContainsFunc(d.dropped, mayBeItsTrigger) {
+			// DROP TABLE IF EXISTS passes over a view, which may then have gone in another way.
+			goesOtherwise := func(d ddl) bool { return d.renames(f.today) || d.drops(f.today) && !d.dropsTables }
+			f.changed, f.wasTable = true, d.dropsTables && (!d.conditional || !slices.ContainsFunc(later[i:], goesOtherwise))
+			break
 		}
-		if d.drops(o) || slices.Contains(d.renamed, o) || slices.ContainsFunc(d.dropped, mayBeItsTrigger) {
-			return true
+		if d.renames(f.today) {
+			f.today = d.nameAfter(f.today)
+			f.renames++
 		}
 		if d.created.kind == triggerKind && !d.conditional {
 			elsewhere[d.created] = true
 		}
 	}
-	return false
+	return f
 }
 
 // createdSince reports whether an object did not yet exist at a place.
@@ -142,13 +165,20 @@ func (l *ddlLog) createdSince(o object, at Point) bool {
 // That is complete if the log goes back to the object's creation.
 func (l *ddlLog) replay(o object, at Point) (def definition, complete bool) {
 	earlier, _ := l.split(at)
+	// names holds what the object was called after each statement, latest first.
+	var names []object
+	for _, d := range slices.Backward(earlier) {
+		before, existed := d.nameBefore(o)
+		if !existed {
+			break
+		}
+		names, o = append(names, o), before
+	}
 	var absent bool
-	for _, d := range earlier {
-		switch {
-		case d.drops(o), d.created == o.database() && !d.conditional:
+	for i, o := range slices.Backward(names) {
+		d := earlier[len(earlier)-1-i]
+		if d.drops(o) || d.created == o.database() && !d.conditional {
 			def, complete, absent = definition{}, false, true
-		case slices.Contains(d.renamed, o):
-			def, complete, absent = definition{}, false, false
 		}
 		def.triggers = slices.DeleteFunc(def.triggers, func(t trigger) bool { return d.drops(t.object) })
 		switch {

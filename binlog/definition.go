@@ -61,19 +61,26 @@ type trigger struct {
 // doubt says why a definition is not known, and which grant would show it, if any would.
 type doubt struct {
 	why, grant string
+	// lesserGrant only lets the account read, and does instead of grant if the table's database has no trigger in use.
+	lesserGrant string
 }
 
 // ddl is what a statement does to definitions.
 type ddl struct {
-	end Point
-	// dropped objects are gone, and renamed ones have given up or taken their names.
-	dropped, renamed []object
-	created          object
-	// conditional marks CREATE … IF NOT EXISTS, which is logged even if it does nothing.
+	end     Point
+	dropped []object
+	// dropsTables marks DROP TABLE, which drops no view.
+	dropsTables bool
+	// renamed is in the order in which the names change.
+	renamed []rename
+	created object
+	// conditional marks IF EXISTS and IF NOT EXISTS, with which a statement is logged even if it does nothing.
 	conditional bool
 	definition  definition
 	trigger     trigger
 }
+
+type rename struct{ from, to object }
 
 // parseDDL reports false for a statement that makes, drops and renames no object of interest.
 func (s *Server) parseDDL(st Statement) (d ddl, ok bool) {
@@ -104,13 +111,18 @@ func (s *Server) parseDDL(st Statement) (d ddl, ok bool) {
 	switch {
 	case w.is("DROP"):
 		d.dropped = objects(names.tables(st.Database)...)
+		d.dropsTables, d.conditional = head.is("TABLE", "TABLES"), head[1:].is("IF")
 	case w.is("RENAME"):
-		d.renamed = objects(names.tables(st.Database)...)
+		for _, clause := range names.clauses() {
+			from, rest := clause.table(st.Database)
+			to, _ := rest.from("TO").after(1).table(st.Database)
+			d.renamed = append(d.renamed, rename{objects(from)[0], objects(to)[0]})
+		}
 	case w.is("ALTER") && !head.is("VIEW"):
 		for _, clause := range rest.clauses() {
 			if clause.is("RENAME") && !clause[1:].is("COLUMN", "INDEX", "KEY") {
 				to, _ := clause[1:].skip("TO", "AS").table(st.Database)
-				d.renamed = objects(name, to)
+				d.renamed = []rename{{objects(name)[0], objects(to)[0]}}
 			}
 		}
 		return d, d.renamed != nil
@@ -158,6 +170,34 @@ func (s *Server) readBody(d *ddl, kind, rest words, st Statement) {
 // drops reports whether the statement drops an object, or the database that holds it.
 func (d *ddl) drops(o object) bool {
 	return slices.Contains(d.dropped, o) || slices.Contains(d.dropped, o.database())
+}
+
+// renames reports whether the statement gives a name or takes it away.
+func (d *ddl) renames(o object) bool {
+	return slices.ContainsFunc(d.renamed, func(r rename) bool { return r.from == o || r.to == o })
+}
+
+// nameAfter returns what an object is called after the statement.
+func (d *ddl) nameAfter(o object) object {
+	for _, r := range d.renamed {
+		if r.from == o {
+			o = r.to
+		}
+	}
+	return o
+}
+
+// nameBefore returns what an object was called before the statement. It reports false if the statement left the name unused.
+func (d *ddl) nameBefore(o object) (object, bool) {
+	for _, r := range slices.Backward(d.renamed) {
+		switch o {
+		case r.to:
+			o = r.from
+		case r.from:
+			return o, false
+		}
+	}
+	return o, true
 }
 
 func (o object) database() object {

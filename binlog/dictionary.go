@@ -22,6 +22,7 @@ type dictionary struct {
 	definitions map[object]definition
 	views       map[TableName]bool
 	cascades    map[TableName][]cascade
+	columns     map[TableName][]string
 	capturing   map[string]bool
 	builtIns    map[string]bool
 }
@@ -35,6 +36,7 @@ func newDictionary(s *Stream) *dictionary {
 func (d *dictionary) forget() {
 	d.definitions, d.views = map[object]definition{}, map[TableName]bool{}
 	d.cascades, d.capturing = map[TableName][]cascade{}, map[string]bool{}
+	d.columns = map[TableName][]string{}
 }
 
 // pass takes the statements of a transaction that the stream has read.
@@ -45,6 +47,7 @@ func (d *dictionary) pass(statements []Statement) {
 			d.forget()
 		} else if w := st.words(); w.is("ALTER") { // it may add a foreign key
 			clear(d.cascades)
+			clear(d.columns)
 		}
 	}
 }
@@ -61,7 +64,10 @@ func cached[K comparable, V any](d *dictionary, answers map[K]V, key K, find fun
 			return answer, err
 		}
 	}
-	answer, err := find(ctx, key)
+	err := AwaitConnection(ctx, d.stream.opts.Log, func() (err error) {
+		answer, err = find(ctx, key)
+		return err
+	})
 	if err == nil {
 		answers[key] = answer
 	}
@@ -73,16 +79,19 @@ func cached[K comparable, V any](d *dictionary, answers map[K]V, key K, find fun
 func (d *dictionary) definitionOf(o object, ranAt time.Time, back uint64) (definition, error) {
 	return cached(d, d.definitions, o, func(ctx context.Context, o object) (definition, error) {
 		at := d.stream.read.place
-		shown, err := d.stream.server.show(ctx, o, ranAt)
+		shown, since, err := d.showToday(ctx, o, ranAt)
 		if err != nil {
 			return shown, err
 		}
-		if err := d.log.readAhead(ctx, at); err != nil {
-			return shown, err
-		}
 		shown.triggers = slices.DeleteFunc(shown.triggers, func(t trigger) bool { return d.log.createdSince(t.object, at) })
-		if shown.doubt == nil && !d.log.changedSince(o, at) {
+		if shown.doubt == nil && !since.changed {
 			return shown, nil
+		}
+		// MySQL forgets that it has loaded a trigger once that is dropped, and MariaDB does not.
+		if server := d.stream.server; since.wasTable && !shown.view && server.MariaDB {
+			if none, _ := server.hasLoadedNoTrigger(ctx, o.name.Database, ranAt); none {
+				return definition{}, nil
+			}
 		}
 
 		logged, complete := d.log.replay(o, at)
@@ -97,7 +106,7 @@ func (d *dictionary) definitionOf(o object, ranAt time.Time, back uint64) (defin
 		}
 		switch {
 		case complete:
-		case d.log.changedSince(o, at):
+		case since.changed:
 			logged.doubt = &doubt{why: "later DDL has dropped or replaced what the server knew of " + o.String()}
 		case shown.doubt == nil:
 			return shown, nil
@@ -105,6 +114,36 @@ func (d *dictionary) definitionOf(o object, ranAt time.Time, back uint64) (defin
 			logged.view, logged.doubt = shown.view, shown.doubt
 		}
 		return logged, nil
+	})
+}
+
+// showToday returns the server's definition of an object under the name that it has by now, and what DDL has done to it since.
+func (d *dictionary) showToday(ctx context.Context, o object, ranAt time.Time) (shown definition, since fate, err error) {
+	const attempts = 3
+	at := d.stream.read.place
+	since = d.log.fateOf(o, at)
+	for range attempts {
+		asked := since
+		if shown, err = d.stream.server.show(ctx, asked.today, ranAt); err != nil {
+			return shown, since, err
+		}
+		if err := d.log.readAhead(ctx, at); err != nil {
+			return shown, since, err
+		}
+		since = d.log.fateOf(o, at)
+		if since.renames == asked.renames {
+			return shown, since, nil
+		}
+	}
+	return shown, fate{changed: true}, nil
+}
+
+// columnsOf returns, in lower case, the names of a table's columns that the account can see.
+func (d *dictionary) columnsOf(table TableName) ([]string, error) {
+	return cached(d, d.columns, table, func(ctx context.Context, table TableName) ([]string, error) {
+		rows, err := query(ctx, d.stream.server.DB, "SELECT LOWER(COLUMN_NAME) FROM information_schema.COLUMNS WHERE TABLE_SCHEMA = ? AND TABLE_NAME = ?",
+			table.Database, table.Table)
+		return slices.Concat(rows...), err
 	})
 }
 

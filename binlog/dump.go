@@ -18,9 +18,10 @@ import (
 // asks for the binlog and frames its packets, and decodes none of the events.
 type dump struct {
 	*readAhead
-	syncer *replication.BinlogSyncer
-	conn   *client.Conn
-	fail   context.CancelCauseFunc
+	syncer   *replication.BinlogSyncer
+	conn     *client.Conn
+	fail     context.CancelCauseFunc
+	loggedIn bool
 }
 
 func (s *Server) dump(ctx context.Context, from *cursor, replicaID uint32) (*dump, error) {
@@ -33,7 +34,9 @@ func (s *Server) dump(ctx context.Context, from *cursor, replicaID uint32) (*dum
 		Logger: slog.New(slog.DiscardHandler), Dialer: d.dialOnce(), SynchronousEventHandler: d,
 		Option: func(conn *client.Conn) error {
 			d.conn = conn
-			return s.greet(conn)
+			err := s.greet(conn)
+			d.loggedIn = err == nil
+			return err
 		},
 	}
 	if s.encrypted || !s.source.TLSOptional {
@@ -52,6 +55,9 @@ func (s *Server) dump(ctx context.Context, from *cursor, replicaID uint32) (*dum
 	}
 	if err != nil {
 		d.close()
+		if d.loggedIn {
+			err = refusedRequest{err}
+		}
 		return nil, err
 	}
 	go func() {

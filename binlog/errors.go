@@ -32,6 +32,11 @@ type Error struct {
 	// Tables are the tables that the fault is about, if it is about particular ones.
 	// A stream that does not capture them gets past it, and no other table loses a row.
 	Tables []TableName
+	// Doubtful is set for a statement-format write that could not be traced. It holds the write's tables, or
+	// its functions if it names no table. A stream that has them all in [Options.Untraced] gets past the fault.
+	Doubtful []TableName
+	// Grants are statements, any of which may let such a write be traced. The one that gives least comes first.
+	Grants []string
 	// Remedy is a server setting or other step that gets past the fault and loses nothing.
 	Remedy string
 }
@@ -83,12 +88,16 @@ func Denied(err error) bool {
 func RefusedConnection(err error) bool {
 	switch Code(err) {
 	case gomysql.ER_ACCESS_DENIED_ERROR, gomysql.ER_MUST_CHANGE_PASSWORD_LOGIN,
-		errAccountLocked, errAccountBlocked, errMariaDBBlocked, errMariaDBLocked,
-		gomysql.ER_CON_COUNT_ERROR, gomysql.ER_TOO_MANY_USER_CONNECTIONS, gomysql.ER_USER_LIMIT_REACHED:
+		errAccountLocked, errAccountBlocked, errMariaDBBlocked, errMariaDBLocked:
 		return true
 	default:
-		return false
+		return lacksConnections(err)
 	}
+}
+
+func lacksConnections(err error) bool {
+	code := Code(err)
+	return code == gomysql.ER_CON_COUNT_ERROR || code == gomysql.ER_TOO_MANY_USER_CONNECTIONS || code == gomysql.ER_USER_LIMIT_REACHED
 }
 
 // isPassing reports whether a query that failed may well succeed as it is.
@@ -120,6 +129,11 @@ func refusedLogin(err error) bool {
 	return authority || hostname || invalid || Denied(err) || errors.Is(err, mysql.ErrNoTLS)
 }
 
+// refusedRequest is an error from after the login. Some servers report a missing privilege with the code of a wrong password.
+type refusedRequest struct{ error }
+
+func (r refusedRequest) Unwrap() error { return r.error }
+
 var errTornFile = errors.New("a binlog file ends in half a transaction, as after a crash or a full disk")
 
 // dumpFailure explains why the server stopped sending the binlog.
@@ -137,6 +151,8 @@ func (s *Server) dumpFailure(err error, at Point) error {
 		return fmt.Errorf("read the binlog at %s: %w", at, err)
 	case Code(err) == gomysql.ER_MASTER_FATAL_ERROR_READING_BINLOG:
 		return &Error{Kind: Gap, Cause: fmt.Errorf("the server cannot send the binlog from here, as happens once it has been purged or reset: %w", err), At: at.String()}
+	case Denied(err) && RefusedConnection(err) && !errors.As(err, new(refusedRequest)):
+		return &Error{Kind: Setup, Cause: fmt.Errorf("the server refused a new login as %q; check the password, and that the account is not locked: %w", s.source.User, err)}
 	case Denied(err):
 		return &Error{Kind: Setup, Cause: fmt.Errorf("read the binlog, which needs the REPLICATION SLAVE privilege: %w", err)}
 	default:

@@ -34,7 +34,7 @@ func (s *Server) tableType(ctx context.Context, name TableName) (string, error) 
 
 func (s *Server) showTable(ctx context.Context, name TableName, g grants, ranAt time.Time) (definition, error) {
 	hidden := func(privileges, what string) *doubt {
-		return &doubt{"the account may not see " + what + name.String(), privileges + " ON " + Quote(name.Database) + ".*"}
+		return &doubt{why: "the account may not see " + what + name.String(), grant: privileges + " ON " + Quote(name.Database) + ".*"}
 	}
 	switch kind, err := s.tableType(ctx, name); {
 	case err != nil:
@@ -51,11 +51,14 @@ func (s *Server) showTable(ctx context.Context, name TableName, g grants, ranAt 
 		return view.definition, nil
 	case g.allow("TRIGGER", name):
 		return s.showTriggers(ctx, name)
-	case s.hasLoadedNoTrigger(ctx, name.Database, ranAt):
-		return definition{}, nil
-	default:
-		return definition{doubt: hidden("TRIGGER", "the triggers of ")}, nil
 	}
+	none, grant := s.hasLoadedNoTrigger(ctx, name.Database, ranAt)
+	if none {
+		return definition{}, nil
+	}
+	unseen := hidden("TRIGGER", "the triggers of ")
+	unseen.lesserGrant = grant
+	return definition{doubt: unseen}, nil
 }
 
 func (s *Server) showTriggers(ctx context.Context, table TableName) (def definition, err error) {
@@ -79,7 +82,8 @@ func (s *Server) showTriggers(ctx context.Context, table TableName) (def definit
 
 // hasLoadedNoTrigger needs no TRIGGER privilege. A write loads its table's triggers, and the
 // server counts those since its start: MariaDB all together, and MySQL by database.
-func (s *Server) hasLoadedNoTrigger(ctx context.Context, database string, since time.Time) bool {
+// If the account only lacks a privilege to read the count, that is returned.
+func (s *Server) hasLoadedNoTrigger(ctx context.Context, database string, since time.Time) (none bool, grant string) {
 	// Whatever cannot be read proves nothing.
 	status := func(name string) string {
 		rows, _ := query(ctx, s.DB, "SHOW GLOBAL STATUS LIKE '"+name+"'")
@@ -91,14 +95,21 @@ func (s *Server) hasLoadedNoTrigger(ctx context.Context, database string, since 
 	uptime, _ := strconv.Atoi(status("Uptime"))
 	covered, _ := query(ctx, s.DB, fmt.Sprintf("SELECT 1 FROM DUAL WHERE UNIX_TIMESTAMP() - %d < %d", uptime, since.Unix()))
 	if len(covered) == 0 {
-		return false
+		return false, ""
 	}
 	if s.MariaDB {
-		return status("Feature_trigger") == "0"
+		return status("Feature_trigger") == "0", ""
 	}
-	none, _ := query(ctx, s.DB, `SELECT @@performance_schema AND COUNT(*) = 0 FROM performance_schema.events_statements_summary_by_program
-		WHERE OBJECT_TYPE = 'TRIGGER' AND LOWER(OBJECT_SCHEMA) = LOWER(?)`, database)
-	return len(none) > 0 && none[0][0] == "1" && status("Performance_schema_program_lost") == "0"
+	counting, _ := query(ctx, s.DB, "SELECT 1 FROM DUAL WHERE @@performance_schema")
+	if len(counting) == 0 || status("Performance_schema_program_lost") != "0" {
+		return false, ""
+	}
+	const programs = "performance_schema.events_statements_summary_by_program"
+	loaded, err := query(ctx, s.DB, "SELECT 1 FROM "+programs+" WHERE OBJECT_TYPE = 'TRIGGER' AND LOWER(OBJECT_SCHEMA) = LOWER(?) LIMIT 1", database)
+	if Code(err) == gomysql.ER_TABLEACCESS_DENIED_ERROR {
+		return false, "SELECT ON " + programs
+	}
+	return err == nil && len(loaded) == 0, ""
 }
 
 func (s *Server) showRoutine(ctx context.Context, routine object, g grants) (definition, error) {
@@ -113,7 +124,7 @@ func (s *Server) showRoutine(ctx context.Context, routine object, g grants) (def
 	if seesAll {
 		return definition{missing: true}, nil
 	}
-	return definition{doubt: &doubt{"the account may not see the definition of " + routine.String(), grant}}, nil
+	return definition{doubt: &doubt{why: "the account may not see the definition of " + routine.String(), grant: grant}}, nil
 }
 
 // showCreate reports false for an object that is missing, or whose text the account may not see.

@@ -53,7 +53,7 @@ func (s *Stream) checkWrite(e *event, q queryEvent, st Statement, w words, state
 	if listed && len(exposed) == 0 && !slices.ContainsFunc(named, s.captured) {
 		return nil
 	}
-	if len(named) == 1 && isPerconaToolkits(named[0], w) {
+	if len(named) == 1 && t.isPerconaToolkits(named[0], w) {
 		t.trusted = named[0]
 	}
 	t.follow(statement.effects, "")
@@ -65,7 +65,27 @@ func (s *Stream) checkWrite(e *event, q queryEvent, st Statement, w words, state
 	if t.err != nil {
 		return fmt.Errorf("at %s:%d: trace a write that was logged as a statement: %w", s.read.place.File, e.offset, t.err)
 	}
-	return s.writeFault(e, strings.ToUpper(w[0].text), named, t)
+	subjects := s.subjects(named, statement.calls)
+	doubtful := slices.DeleteFunc(slices.Clone(subjects), s.untraced)
+	if len(subjects) > 0 && len(doubtful) == 0 {
+		t.doubt = nil
+	}
+	return s.writeFault(e, strings.ToUpper(w[0].text), named, doubtful, t)
+}
+
+func (s *Stream) untraced(table TableName) bool {
+	return s.opts.Untraced != nil && s.opts.Untraced(table.Database, table.Table)
+}
+
+// subjects returns the names by which a user can vouch for a write: its tables, or else its stored functions.
+func (s *Stream) subjects(named []TableName, calls []call) (names []TableName) {
+	names = slices.Clone(named)
+	for _, c := range calls {
+		if len(named) == 0 && !c.bare {
+			names = append(names, s.server.Name(c.routine.name))
+		}
+	}
+	return slices.Compact(names)
 }
 
 // capturingAmong returns those of the databases that may hold a captured table.
@@ -82,14 +102,28 @@ func (s *Stream) capturingAmong(databases []string) (capturing []string, err err
 	return capturing, nil
 }
 
-// isPerconaToolkits reports whether a write is to a table that pt-table-checksum
-// or pt-heartbeat keeps for itself. Every statement of the first names the columns db and tbl.
-func isPerconaToolkits(table TableName, w words) bool {
-	return table.Database == "percona" || w.mentions("db") && w.mentions("tbl")
+// isPerconaToolkits reports whether a write is to a table that pt-table-checksum or pt-heartbeat keeps for itself.
+func (t *trace) isPerconaToolkits(table TableName, w words) bool {
+	if table.Database == "percona" {
+		return true
+	}
+	checksumColumns := []string{"this_crc", "master_crc", "source_crc", "chunk_time"}
+	if w.mentions("db") && w.mentions("tbl") && w.mentions("chunk") && slices.ContainsFunc(checksumColumns, w.mentions) {
+		return true
+	}
+	// Its DELETE is one that others could write too, so the table's columns count where the account sees them.
+	_, condition := w.after(2).table("")
+	sameWord := func(got word, want string) bool { return strings.EqualFold(got.text, want) }
+	if !w.is("DELETE") || !slices.EqualFunc(condition, strings.Fields("WHERE db = AND tbl ="), sameWord) {
+		return false
+	}
+	var columns []string
+	columns, t.err = t.columnsOf(table)
+	return len(columns) == 0 || slices.Contains(columns, "chunk") && slices.Contains(columns, "this_crc")
 }
 
 // writeFault leaves the statement's text out of the message, since that holds the users' data.
-func (s *Stream) writeFault(e *event, verb string, named []TableName, t *trace) error {
+func (s *Stream) writeFault(e *event, verb string, named, doubtful []TableName, t *trace) error {
 	if len(t.reached) == 0 && t.doubt == nil {
 		return nil
 	}
@@ -98,6 +132,10 @@ func (s *Stream) writeFault(e *event, verb string, named []TableName, t *trace) 
 		what += " to " + listNames(named)
 	}
 	what += " was logged as a statement, since its session did not have binlog_format=ROW"
+	if s.server.MariaDB {
+		what += " or since it changed a table that is system-versioned by transaction id (its row start and end are BIGINT UNSIGNED), " +
+			"which MariaDB never logs as rows"
+	}
 	fault := &Error{Kind: Gap, At: fmt.Sprintf("%s:%d", s.read.place.File, e.offset), Tables: t.reached}
 	switch {
 	case t.through != "":
@@ -105,6 +143,7 @@ func (s *Stream) writeFault(e *event, verb string, named []TableName, t *trace) 
 	case len(t.reached) > 0:
 		fault.Cause = fmt.Errorf("%s, so the changes to %s are unknown", what, listNames(t.reached))
 	default:
+		fault.Doubtful = doubtful
 		fault.Cause = fmt.Errorf("%s; it may have changed a captured table, because %s", what, t.doubt.why)
 	}
 	if t.doubt == nil || t.doubt.grant == "" {
@@ -114,12 +153,15 @@ func (s *Stream) writeFault(e *event, verb string, named []TableName, t *trace) 
 	if err != nil {
 		return err
 	}
-	grant := fmt.Sprintf("GRANT %s TO %s;", t.doubt.grant, account)
-	if len(t.reached) == 0 {
-		fault.Remedy = "run " + grant + " and start again, so that the write can be traced"
-	} else {
-		fault.Cause = fmt.Errorf("%w (showing that it changed no other table may take %s)", fault.Cause, grant)
+	grant := func(privileges string) string { return fmt.Sprintf("GRANT %s TO %s;", privileges, account) }
+	if len(t.reached) > 0 {
+		fault.Cause = fmt.Errorf("%w (showing that it changed no other table may take %s)", fault.Cause, grant(t.doubt.grant))
+		return fault
 	}
+	if t.doubt.lesserGrant != "" {
+		fault.Grants = append(fault.Grants, grant(t.doubt.lesserGrant))
+	}
+	fault.Grants = append(fault.Grants, grant(t.doubt.grant))
 	return fault
 }
 

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -31,7 +30,7 @@ const (
 	goesOn      = "goes on"
 	reachesItem = "SHOP.item"
 	needsGrant  = "needs a grant"
-	unknowable  = "has no remedy"
+	unknowable  = "needs to go untraced"
 )
 
 // routes gives, for statements that run in SIDE, what a stream does if it can learn the definitions.
@@ -74,8 +73,8 @@ func newShop(t *testing.T, db *testenv.Server, suffix string, logged bool) *shop
 	return s
 }
 
-// want runs SQL in statement format, streams it, and returns the remedy of its fault.
-func (s *shop) want(server *Server, statements, want string) (remedy string) {
+// want runs SQL in statement format, streams it, and returns the grants that its fault advises.
+func (s *shop) want(server *Server, statements, want string) (grants []string) {
 	s.t.Helper()
 	from, err := server.End(s.t.Context())
 	if err != nil {
@@ -93,18 +92,16 @@ func (s *shop) want(server *Server, statements, want string) (remedy string) {
 	case fault == nil:
 	case len(fault.Tables) > 0 && strings.Contains(err.Error(), listNames(fault.Tables)):
 		got = listNames(fault.Tables)
-	case fault.Remedy != "":
-		got, remedy = needsGrant, fault.Remedy
-	default:
+	case len(fault.Grants) > 0:
+		got, grants = needsGrant, fault.Grants
+	case len(fault.Doubtful) > 0:
 		got = unknowable
 	}
 	if got != s.names.Replace(want) {
 		s.t.Errorf("%s: got %q, want %q: %v", statements, got, want, err)
 	}
-	return remedy
+	return grants
 }
-
-var grantSQL = regexp.MustCompile(`GRANT [^;]*`)
 
 func TestStatementFormatWrites(t *testing.T) {
 	t.Parallel()
@@ -137,6 +134,8 @@ func TestStatementFormatWrites(t *testing.T) {
 				}
 			})
 			t.Run("changed since", func(t *testing.T) { changedSince(t, db, admin, narrow) })
+			t.Run("renamed", func(t *testing.T) { renamed(t, db, admin, reader, narrow) })
+			t.Run("like pt-table-checksum", func(t *testing.T) { likeChecksums(t, db, reader) })
 			t.Run("hidden", func(t *testing.T) { hidden(t, db, reader, narrow) })
 			t.Run("a MEMORY table after a restart", func(t *testing.T) {
 				s := newShop(t, db, "6", false)
@@ -160,6 +159,46 @@ func beforeAnyTrigger(t *testing.T, db *testenv.Server, reader *Server) {
 	})
 	s := &shop{t: t, db: db, names: strings.NewReplacer("SHOP", "shop0", "SIDE", "side0")}
 	s.want(reader, "INSERT INTO SHOP.log SELECT i FROM SHOP.item", goesOn)
+	s.want(reader, "USE SHOP; INSERT INTO log VALUES (1); "+rotateLog, goesOn)
+	if db.Flavor == testenv.MariaDB {
+		s.want(reader, "USE SHOP; INSERT INTO log VALUES (1); DROP TABLE log", goesOn)
+		s.want(reader, "SET sql_log_bin = 0; CREATE TABLE old (i INT); SET sql_log_bin = 1; INSERT INTO old VALUES (1); DROP TABLE IF EXISTS old", goesOn)
+	}
+	s.want(reader, `SET sql_log_bin = 0; CREATE VIEW v AS SELECT i FROM SHOP.item; SET sql_log_bin = 1;
+		INSERT INTO v VALUES (1); DROP TABLE IF EXISTS v; DROP VIEW v`, unknowable)
+}
+
+const rotateLog = "DROP TABLE IF EXISTS SIDE.log_old; CREATE TABLE SIDE.log_new LIKE log; RENAME TABLE log TO SIDE.log_old, SIDE.log_new TO log"
+
+func renamed(t *testing.T, db *testenv.Server, admin, reader, narrow *Server) {
+	const swap = "RENAME TABLE wired TO spare, plain TO wired, spare TO plain"
+	old := newShop(t, db, "7", false)
+	old.want(admin, "USE SHOP; INSERT INTO log VALUES (1); "+rotateLog, goesOn)
+	old.want(admin, "INSERT INTO wired VALUES (1); "+swap, reachesItem)
+	old.want(admin, "INSERT INTO wired VALUES (1); "+swap, goesOn)
+	old.want(reader, "INSERT INTO wired VALUES (1); ALTER TABLE wired RENAME TO moved", needsGrant)
+	old.want(reader, "INSERT INTO moved VALUES (1); RENAME TABLE moved TO wired", needsGrant)
+
+	logged := newShop(t, db, "8", true)
+	logged.want(narrow, "USE SHOP; "+rotateLog+"; INSERT INTO log VALUES (1); DROP TABLE log", goesOn)
+	logged.want(narrow, swap+"; INSERT INTO wired SELECT i FROM SHOP.item; DROP TABLE wired", goesOn)
+	logged.want(narrow, "INSERT INTO plain VALUES (1); DROP TABLE plain", reachesItem)
+}
+
+// likeChecksums has tables with the columns db and tbl, whose triggers the account may not see.
+func likeChecksums(t *testing.T, db *testenv.Server, reader *Server) {
+	s := newShop(t, db, "9", false)
+	db.Exec(t, s.names.Replace(`SET sql_log_bin = 0; USE SIDE; CREATE TABLE audit (db TEXT, tbl TEXT);
+		CREATE TRIGGER added AFTER INSERT ON audit FOR EACH ROW INSERT INTO SHOP.item VALUES (1);
+		CREATE TRIGGER removed AFTER DELETE ON audit FOR EACH ROW INSERT INTO SHOP.item VALUES (2);
+		CREATE TABLE SHOP.log_sums (i INT); DROP TABLE SHOP.log; USE SHOP;
+		CREATE TABLE log (db TEXT, tbl TEXT, chunk INT, chunk_time FLOAT, this_crc TEXT, source_crc TEXT);
+		CREATE TRIGGER counted AFTER INSERT ON log_sums FOR EACH ROW SET @n = 1; INSERT INTO log_sums VALUES (1); SET sql_log_bin = 1`))
+	s.want(reader, "INSERT INTO audit (db, tbl) VALUES ('a', 'b')", needsGrant)
+	s.want(reader, "DELETE FROM audit WHERE db = 'a' AND tbl = 'b'", needsGrant)
+	s.want(reader, `DELETE FROM SHOP.log WHERE db = 'a' AND tbl = 'b';
+		REPLACE INTO SHOP.log (db, tbl, chunk, this_crc) SELECT 'a', 'b', '1', COUNT(*) FROM SHOP.item;
+		UPDATE SHOP.log SET chunk_time = '0.1', source_crc = '0' WHERE db = 'a' AND tbl = 'b' AND chunk = '1'`, goesOn)
 }
 
 func changedSince(t *testing.T, db *testenv.Server, admin, narrow *Server) {
@@ -194,8 +233,8 @@ func hidden(t *testing.T, db *testenv.Server, reader, narrow *Server) {
 	}
 	// Each advised grant shows one more step, until the whole route is known.
 	for _, want := range []string{needsGrant, needsGrant, reachesItem} {
-		if remedy := s.want(logIn(t, db, "narrow"), "INSERT INTO wired VALUES (1)", want); remedy != "" {
-			db.Exec(t, grantSQL.FindString(remedy))
+		if grants := s.want(logIn(t, db, "narrow"), "INSERT INTO wired VALUES (1)", want); len(grants) > 0 {
+			db.Exec(t, grants[len(grants)-1])
 		}
 	}
 	s.want(logIn(t, db, "narrow"), "INSERT INTO noted VALUES (1)", goesOn)

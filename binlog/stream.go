@@ -26,6 +26,9 @@ type Options struct {
 	// Required are tables that were asked for by name. In the server's own schemas, a
 	// statement-format write stops the stream only for these, and for those that Captured singles out.
 	Required []TableName
+	// Untraced, if set, names the tables whose triggers, or definition as a view, a statement-format write
+	// is not traced through. A write to such tables alone stops the stream only for a route that is proven.
+	Untraced func(database, table string) bool
 	// BeforeWait, if set, is called between two transactions, before the stream
 	// asks the server where a statement-format write leads. That can take a while.
 	BeforeWait func(context.Context) error

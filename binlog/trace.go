@@ -80,6 +80,11 @@ func (t *trace) write(w write, through string) {
 	if !t.enter(step{object: target, ops: w.ops}) {
 		return
 	}
+	if t.stream.untraced(target.name) {
+		t.reach(target.name, through)
+		t.cascade(write{target.name, w.ops}, through)
+		return
+	}
 	back := uint64(farBack)
 	if target.name == t.trusted || t.stream.captured(target.name) {
 		back = nearBack
@@ -128,7 +133,7 @@ func (t *trace) cascade(w write, through string) {
 // read follows a view, which may call a function that writes.
 func (t *trace) read(name TableName, through string) {
 	source := t.stream.server.canonical(object{tableKind, name})
-	if !t.enter(step{object: source}) {
+	if !t.enter(step{object: source}) || t.stream.untraced(source.name) {
 		return
 	}
 	var view bool

@@ -25,6 +25,8 @@ func (s *Service) advise(err error) error {
 		return fmt.Errorf("%s; --resync is set, so going on from the end of the binlog", err.Error())
 	case len(fault.Tables) > 0:
 		return fmt.Errorf("%w. %s", err, s.filterAdvice(fault.Tables))
+	case len(fault.Doubtful) > 0 || len(fault.Grants) > 0:
+		return fmt.Errorf("%w. To go on, %s", err, doubtAdvice(fault))
 	case fault.Remedy != "":
 		return err
 	case fault.Kind == binlog.Foreign:
@@ -33,6 +35,29 @@ func (s *Service) advise(err error) error {
 	default:
 		return fmt.Errorf("%w. To go on without the changes in between, %s", err, resyncAdvice)
 	}
+}
+
+// doubtAdvice says how to get past a write that could not be traced. The remedy that asks for least comes first.
+func doubtAdvice(fault *binlog.Error) string {
+	var rules, remedies []string
+	for _, table := range fault.Doubtful {
+		rules = append(rules, maxwell.BlacklistRule(table.Database, table.Table))
+	}
+	if len(rules) > 0 {
+		remedies = append(remedies, fmt.Sprintf("add this to the end of --filter: '%s'. Such writes are then not traced, "+
+			"which loses nothing if no trigger, view or function behind them writes to a captured table", strings.Join(rules, ", ")))
+	}
+	for i, grant := range fault.Grants {
+		effect := "so that the write can be traced"
+		switch {
+		case i < len(fault.Grants)-1:
+			effect = "which only lets the account read, and is enough if no trigger of that database is in use"
+		case strings.Contains(grant, "TRIGGER ON "):
+			effect += ", though the account can then create triggers too"
+		}
+		remedies = append(remedies, "run "+grant+" and start again, "+effect)
+	}
+	return strings.Join(remedies, ". Or ")
 }
 
 // filterAdvice says how to get past a fault by leaving its tables out.

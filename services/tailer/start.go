@@ -20,6 +20,12 @@ func (c *Config) captured(database, table string) bool {
 	return !migrations.Own(table) && c.Filter.MayInclude(database, table)
 }
 
+// untraced reports whether a statement-format write to the table goes unexamined. Under a filter
+// that includes nothing, no trigger can reach a table whose rows are sent.
+func (c *Config) untraced(database, table string) bool {
+	return c.Filter.Blacklisted(database, table) || c.Filter.IncludesNothing()
+}
+
 // start settles where the stream begins, opens it and commits that checkpoint.
 func (s *session) start(ctx context.Context, stored records) (err error) {
 	if stored[checkpointKey] == nil && s.lastCheckpoint != nil {
@@ -65,8 +71,10 @@ func (s *session) start(ctx context.Context, stored records) (err error) {
 
 	s.stream, err = s.server.Open(ctx, s.cp.Position, binlog.Options{
 		Captured: s.cfg.captured, Queries: s.cfg.Output.OutputRowQuery, SpillDir: s.cfg.SpillDir,
-		Log: s.cfg.Log, Required: s.cfg.Snapshot, BeforeWait: s.commitBeforeWait,
-		Complete: func(ctx context.Context, t *row.Table, at binlog.Point) error { return s.catalog.Complete(ctx, t, at) },
+		Log: s.cfg.Log, Required: s.cfg.Snapshot, Untraced: s.cfg.untraced, BeforeWait: s.commitBeforeWait,
+		Complete: func(ctx context.Context, t *row.Table, at binlog.Point) error {
+			return binlog.AwaitConnection(ctx, s.cfg.Log, func() error { return s.catalog.Complete(ctx, t, at) })
+		},
 	})
 	if err != nil {
 		return err
