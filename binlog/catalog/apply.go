@@ -155,7 +155,7 @@ func (c *Catalog) alter(ctx context.Context, st step, s binlog.Statement) (_ *Ch
 		e = unknown("it was not followed before this statement", sql)
 	}
 	old := e.Table
-	if old != nil && len(st.body) > 0 {
+	if old != nil && len(st.body) > 0 && !st.onlySwitchesKeys() {
 		if e, err = c.edited(ctx, e, st, s); err != nil {
 			return nil, err
 		}

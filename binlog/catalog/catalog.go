@@ -65,6 +65,8 @@ type Catalog struct {
 	ahead lookahead
 	// migratingAt is the time of the last statement whose check found that later DDL had overtaken it.
 	migratingAt time.Time
+	// lockedAt has the time at which the server last did not grant a table's metadata lock.
+	lockedAt map[schema.Name]time.Time
 	// recaptured says that the operator vouches for labels as the server shows them.
 	recaptured bool
 	// dirty names the changed records. The zero name is the header.
@@ -132,6 +134,7 @@ func newCatalog(cfg Config) *Catalog {
 		databases: map[string]*database{},
 		tables:    map[schema.Name]*entry{},
 		passing:   map[schema.Name]*entry{},
+		lockedAt:  map[schema.Name]time.Time{},
 		dirty:     map[schema.Name]bool{},
 	}
 	if c.captured == nil {

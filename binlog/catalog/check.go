@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	// checkTimeout bounds the wait for a table's definition, which a lock can hold up.
+	// checkTimeout bounds the wait for a server that is slow to show a table's definition.
 	checkTimeout = 10 * time.Second
 	// migrationPause is the time between statements after which a migration counts as over.
 	migrationPause = 2 * time.Second
@@ -34,8 +34,8 @@ type answer struct {
 func (a answer) certain() bool { return a.table != nil && a.changedBy == "" && !a.unsureLabels }
 
 // ask reads today's definition of a table, and finds out whether it held at the stream's place.
-func (c *Catalog) ask(ctx context.Context, name schema.Name, at binlog.Point) (answer, error) {
-	found, end, err := c.consult(ctx, map[schema.Name]*schema.Table{name: nil})
+func (c *Catalog) ask(ctx context.Context, name schema.Name, at binlog.Point, wait patience) (answer, error) {
+	found, end, err := c.consult(ctx, map[schema.Name]*schema.Table{name: nil}, wait)
 	if err == nil && c.ahead.changedBy(name) == "" {
 		err = c.readAhead(ctx, at, end, func() bool { return c.ahead.changedBy(name) != "" })
 	}
@@ -48,13 +48,17 @@ func (c *Catalog) ask(ctx context.Context, name schema.Name, at binlog.Point) (a
 // checkAfter compares the captured tables that a statement left with the server's,
 // and gives the statement's changes the definitions that result.
 func (c *Catalog) checkAfter(ctx context.Context, s binlog.Statement, steps []step, changes []Change) error {
-	var known []schema.Name
+	var known, altered []schema.Name
 	for _, st := range steps {
 		e := c.tables[st.newName]
 		switch {
 		case e == nil || !c.isCaptured(st.newName) || st.verb != createTable && st.verb != alterTable && st.verb != obscureTable:
+		case st.onlySwitchesKeys():
 		case e.Table != nil:
 			known = append(known, st.newName)
+			if st.verb != createTable {
+				altered = append(altered, st.newName)
+			}
 		default:
 			if err := c.recover(ctx, st.newName, s.End); err != nil {
 				return err
@@ -64,7 +68,7 @@ func (c *Catalog) checkAfter(ctx context.Context, s binlog.Statement, steps []st
 	// A migration runs ahead of the stream, so one check after another would open
 	// a binlog connection only to find the next statement.
 	migrating := s.Time.Sub(c.migratingAt).Abs() <= migrationPause
-	overtaken, err := c.check(ctx, known, s.End, migrating)
+	overtaken, err := c.check(ctx, known, s.End, migrating, altered...)
 	if overtaken {
 		c.migratingAt = s.Time
 	}
@@ -77,12 +81,15 @@ func (c *Catalog) checkAfter(ctx context.Context, s binlog.Statement, steps []st
 	return err
 }
 
-// recover asks the server for a table that is unknown.
+// recover asks the server for a table that is unknown. One that is locked is left to its next row.
 func (c *Catalog) recover(ctx context.Context, name schema.Name, at binlog.Point) error {
 	var a answer
-	if c.ahead.changedBy(name) == "" {
+	if c.ahead.changedBy(name) == "" && !c.wasLocked(name) {
 		var err error
-		if a, err = c.ask(ctx, name, at); err != nil {
+		a, err = c.ask(ctx, name, at, briefly)
+		if lockedOut(err) {
+			c.noteLocked(name)
+		} else if err != nil {
 			return err
 		}
 	}
@@ -101,11 +108,13 @@ func (c *Catalog) recover(ctx context.Context, name schema.Name, at binlog.Point
 //
 // A table that agrees needs no look-ahead. For one that does not, postpone
 // leaves the look-ahead to its next row. So does a server that fails to answer.
-func (c *Catalog) check(ctx context.Context, names []schema.Name, at binlog.Point, postpone bool) (overtaken bool, err error) {
+// altered names the tables whose last ALTER may not have been committed yet.
+func (c *Catalog) check(ctx context.Context, names []schema.Name, at binlog.Point, postpone bool, altered ...schema.Name) (overtaken bool, err error) {
 	believed := map[schema.Name]*schema.Table{}
 	for _, name := range names {
-		c.setDue(name, false)
-		if c.ahead.changedBy(name) == "" {
+		locked := c.wasLocked(name)
+		c.setDue(name, locked)
+		if !locked && c.ahead.changedBy(name) == "" {
 			believed[name] = c.tables[name].Table
 		}
 	}
@@ -117,7 +126,7 @@ func (c *Catalog) check(ctx context.Context, names []schema.Name, at binlog.Poin
 		return false, err
 	}
 	if len(believed) > 0 {
-		overtaken, err = c.compareWithServer(ctx, believed, at, postpone)
+		overtaken, err = c.compareWithServer(ctx, believed, altered, at, postpone)
 	}
 	for _, name := range names {
 		if err == nil && isEscaped(name) && !c.tables[name].Due {
@@ -131,16 +140,22 @@ func (c *Catalog) check(ctx context.Context, names []schema.Name, at binlog.Poin
 		if believed[name] == nil && !isEscaped(name) || c.tables[name].Table == nil {
 			continue
 		}
-		c.log.Warn("cannot check a table's definition against the server, and will try again at its next row", "table", name.String(), "err", err)
+		c.log.Warn("cannot check a table's definition against the server, and will try again at a later row", "table", name.String(), "err", err)
 		c.setDue(name, true)
+		if lockedOut(err) {
+			c.noteLocked(name)
+		}
 	}
 	return false, nil
 }
 
-func (c *Catalog) compareWithServer(ctx context.Context, believed map[schema.Name]*schema.Table, at binlog.Point, postpone bool) (overtaken bool, err error) {
+func (c *Catalog) compareWithServer(ctx context.Context, believed map[schema.Name]*schema.Table, altered []schema.Name, at binlog.Point, postpone bool) (overtaken bool, err error) {
 	limited, cancel := context.WithTimeout(ctx, checkTimeout+time.Duration(len(believed))*time.Second/10)
 	defer cancel()
-	differing, end, err := c.consult(limited, believed)
+	if err := c.dropAgreeing(limited, believed, altered); err != nil || len(believed) == 0 {
+		return false, err
+	}
+	differing, end, err := c.consult(limited, believed, briefly)
 	if err != nil {
 		return false, err
 	}

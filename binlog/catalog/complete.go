@@ -80,7 +80,7 @@ func (c *Catalog) Complete(ctx context.Context, t *row.Table, at binlog.Point) e
 	if t.Named {
 		return c.learn(ctx, name, t, at)
 	}
-	a, err := c.ask(ctx, name, at)
+	a, err := c.ask(ctx, name, at, untilUnlocked)
 	if err != nil {
 		return err
 	}

@@ -45,7 +45,7 @@ func (c *Catalog) listDatabases(ctx context.Context) (map[string]*database, erro
 
 // describe reads today's definitions. They reflect all DDL that was in the binlog before the call.
 func (c *Catalog) describe(ctx context.Context, names ...schema.Name) (found map[schema.Name]answer, err error) {
-	err = c.withDescriber(ctx, func(d *describer) error {
+	err = c.withDescriber(ctx, untilUnlocked, func(d *describer) error {
 		found = d.found
 		return d.describe(ctx, names)
 	})
@@ -54,9 +54,9 @@ func (c *Catalog) describe(ctx context.Context, names ...schema.Name) (found map
 
 // consult is describe for the tables whose definition is not the believed one,
 // which may be nil. All DDL that the answers reflect is in the binlog before end.
-func (c *Catalog) consult(ctx context.Context, believed map[schema.Name]*schema.Table) (differing map[schema.Name]answer, end binlog.Point, err error) {
+func (c *Catalog) consult(ctx context.Context, believed map[schema.Name]*schema.Table, wait patience) (differing map[schema.Name]answer, end binlog.Point, err error) {
 	differing = map[schema.Name]answer{}
-	err = c.withDescriber(ctx, func(d *describer) (err error) {
+	err = c.withDescriber(ctx, wait, func(d *describer) (err error) {
 		d.believed = believed
 		if err := d.describe(ctx, slices.Collect(maps.Keys(believed))); err != nil {
 			return err
@@ -82,14 +82,14 @@ func (c *Catalog) consult(ctx context.Context, believed map[schema.Name]*schema.
 	return differing, end, err
 }
 
-func (c *Catalog) withDescriber(ctx context.Context, use func(*describer) error) error {
+func (c *Catalog) withDescriber(ctx context.Context, wait patience, use func(*describer) error) error {
 	if err := c.announceWait(ctx); err != nil {
 		return err
 	}
 	conn, err := c.server.DB.Conn(ctx)
 	if err == nil {
 		defer conn.Close()
-		err = use(c.newDescriber(conn))
+		err = c.newDescriber(conn).run(ctx, wait, use)
 	}
 	if err != nil {
 		return fmt.Errorf("read table definitions: %w", err)

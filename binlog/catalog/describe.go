@@ -65,6 +65,20 @@ func (c *Catalog) newDescriber(conn *sql.Conn) *describer {
 }
 
 func (d *describer) describe(ctx context.Context, names []schema.Name) error {
+	// MySQL logs DDL before it commits it, and until then information_schema,
+	// which takes no lock, has the old definition.
+	if !d.mariaDB {
+		for _, name := range names {
+			if _, _, err := d.awaitDDL(ctx, name); err != nil {
+				return err
+			}
+		}
+	}
+	return d.describeUnlocked(ctx, names)
+}
+
+// describeUnlocked does not wait for DDL that is under way.
+func (d *describer) describeUnlocked(ctx context.Context, names []schema.Name) error {
 	// Only MySQL 8.0.30 and later run the part in the comment.
 	const showKeys = "SET sql_quote_show_create = ON /*!80030 , show_gipk_in_create_table_and_information_schema = ON */"
 	if _, err := d.conn.ExecContext(ctx, showKeys); err != nil {
@@ -72,13 +86,6 @@ func (d *describer) describe(ctx context.Context, names []schema.Name) error {
 	}
 	byDatabase := map[string][]schema.Name{}
 	for _, name := range names {
-		// MySQL logs DDL before it commits it, and until then information_schema,
-		// which takes no lock, has the old definition.
-		if !d.mariaDB {
-			if _, _, err := d.awaitDDL(ctx, name); err != nil {
-				return err
-			}
-		}
 		byDatabase[name.Database] = append(byDatabase[name.Database], name)
 	}
 	for database, scopes := range byDatabase {

@@ -25,7 +25,7 @@ func hasEscapedLabel(body tokens) bool {
 // has changed the table, the server still has the labels of the columns that it left alone.
 func (c *Catalog) checkEscapes(ctx context.Context, name schema.Name, at binlog.Point) error {
 	if c.ahead.changedBy(name) != "" {
-		f, err := c.futureOf(ctx, name, at)
+		f, err := c.futureOf(ctx, name, at, briefly)
 		if err != nil {
 			return err
 		}

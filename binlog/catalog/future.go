@@ -23,13 +23,13 @@ type alteration struct {
 	edit *edit
 }
 
-func (c *Catalog) futureOf(ctx context.Context, name schema.Name, at binlog.Point) (f future, err error) {
+func (c *Catalog) futureOf(ctx context.Context, name schema.Name, at binlog.Point, wait patience) (f future, err error) {
 	later, err := c.lookAhead(ctx, at)
 	if err != nil {
 		return f, err
 	}
 	today := nameToday(name, later)
-	found, end, err := c.consult(ctx, map[schema.Name]*schema.Table{today: nil})
+	found, end, err := c.consult(ctx, map[schema.Name]*schema.Table{today: nil}, wait)
 	if err == nil {
 		err = c.readAhead(ctx, at, end, func() bool { return false })
 	}

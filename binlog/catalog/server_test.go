@@ -15,6 +15,7 @@ func TestOnServers(t *testing.T) {
 			t.Run("statements", func(t *testing.T) { testStatements(t, db) })
 			t.Run("system tables", func(t *testing.T) { testSystemTables(t, db) })
 			t.Run("readings", func(t *testing.T) { testReadings(t, db) })
+			t.Run("locked table", func(t *testing.T) { testLockedTable(t, db) })
 			for _, set := range []map[string]func(*testing.T, *follower){scenarios, checkScenarios, heldScenarios, escapeScenarios, fullMetadataScenarios} {
 				for name, scenario := range set {
 					if fullMetadataScenarios[name] == nil || flavor != testenv.MySQL57 {

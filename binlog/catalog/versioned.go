@@ -18,7 +18,7 @@ func (c *Catalog) learnVersioning(ctx context.Context, name schema.Name, t *row.
 		c.put(name, &entry{Table: def})
 		return nil
 	}
-	f, err := c.futureOf(ctx, name, at)
+	f, err := c.futureOf(ctx, name, at, untilUnlocked)
 	if err != nil {
 		return fmt.Errorf("find out whether %q is system-versioned: %w", name, err)
 	}
