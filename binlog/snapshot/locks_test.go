@@ -41,6 +41,7 @@ func (s *server) testTableLocks(t *testing.T) {
 			" SELECT CONCAT(n) k, REPEAT('x', 3000) pad, IF(n % 2, '', NULL) e, n FROM " + numbers)
 		r := s.reader(where, 100)
 		r.SpillDir = t.TempDir()
+		t.Cleanup(r.Close)
 		first, err := r.Read(s.ctx, Cursor{page: 1})
 		check(t, err)
 		rows := chunkNumbers(t, first)
