@@ -29,7 +29,7 @@ func TestTracingWithTheDocumentedGrants(t *testing.T) {
 // This case has servers of its own, since its DDL would keep the others from listing the binlog.
 func TestTracingWithNoSpareConnection(t *testing.T) {
 	t.Parallel()
-	onEachServer(t, map[string]func(*rig){"waits": tracingWithNoSpareConnection})
+	onEachServer(t, map[string]func(*rig){"waits": tracingWithNoSpareConnection}, "--max-user-connections=50")
 }
 
 // useNarrowAccount gives the tailer the documented grants, the captured table t, and the excluded table log.
@@ -138,15 +138,14 @@ func tracingAfterNewPassword(r *rig) {
 func tracingWithNoSpareConnection(r *rig) {
 	r.useNarrowAccount(true)
 	r.exec(`SET sql_mode = 'ANSI_QUOTES'`, `CREATE TABLE "quoted" (id INT)`, "SET sql_mode = DEFAULT")
-	r.exec("ALTER USER " + r.name + " WITH MAX_USER_CONNECTIONS 50") // connections are only counted under a limit
 	log := r.keepLog()
 	r.start()
 	r.want()
-	r.exec("ALTER USER " + r.name + " WITH MAX_USER_CONNECTIONS 1")
+	r.exec("SET GLOBAL max_user_connections = 1")
 	r.execAsStatement("INSERT INTO log VALUES (1)")
 	r.exec("INSERT INTO t VALUES (1)")
 	r.awaitLog(log, "waits until MySQL has a connection to spare")
-	r.exec("ALTER USER " + r.name + " WITH MAX_USER_CONNECTIONS 0")
+	r.exec("SET GLOBAL max_user_connections = 50")
 	r.want(`insert t {"id":1} commit`)
 }
 
