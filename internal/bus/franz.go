@@ -16,7 +16,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/klauspost/compress/zstd"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"heaviside/internal/bus/security"
@@ -151,7 +150,7 @@ func (f *franzSettings) readProducer(c Config, r *settingsReader) error {
 		// Commit flushes at once, so lingering only builds larger batches under load.
 		kgo.ProducerLinger(min(r.duration(5*time.Millisecond, "linger.ms", "queue.buffering.max.ms"), time.Minute)),
 		kgo.ProduceRequestTimeout(max(r.duration(requestTimeout, "request.timeout.ms"), 100*time.Millisecond)),
-		kgo.ProducerBatchCompression(readCompression(r)),
+		readCompression(r),
 		kgo.ProducerBatchMaxBytes(int32(largest)),
 		kgo.BrokerMaxWriteBytes(int32(max(largest+1<<20, 100<<20))),
 		kgo.MaxBufferedRecords(math.MaxInt32), // the send buffer bounds them
@@ -160,24 +159,6 @@ func (f *franzSettings) readProducer(c Config, r *settingsReader) error {
 		kgo.UnknownTopicRetries(100),
 	}
 	return nil
-}
-
-func readCompression(r *settingsReader) kgo.CompressionCodec {
-	codec := choose(r, "lz4", map[string]kgo.CompressionCodec{
-		"none": kgo.NoCompression(), "gzip": kgo.GzipCompression(), "snappy": kgo.SnappyCompression(),
-		"lz4": kgo.Lz4Compression(), "zstd": kgo.ZstdCompression(),
-	}, "compression.type", "compression.codec")
-	level := r.number(-1, "compression.level")
-	switch {
-	case level <= 0:
-		return codec
-	case codec == kgo.Lz4Compression():
-		return codec.WithLevel(1 << (8 + min(level, 9))) // as the lz4 package numbers its levels
-	case codec == kgo.ZstdCompression():
-		return codec.WithLevel(int(zstd.EncoderLevelFromZstd(level)))
-	default:
-		return codec.WithLevel(min(level, 9))
-	}
 }
 
 func (f *franzSettings) readMember(r *settingsReader) {
