@@ -37,7 +37,9 @@ func (a answer) certain() bool { return a.table != nil && a.changedBy == "" && !
 func (c *Catalog) ask(ctx context.Context, name schema.Name, at binlog.Point, wait patience) (answer, error) {
 	found, end, err := c.consult(ctx, map[schema.Name]*schema.Table{name: nil}, wait)
 	if err == nil && c.ahead.changedBy(name) == "" {
-		err = c.readAhead(ctx, at, end, func() bool { return c.ahead.changedBy(name) != "" })
+		err = binlog.AwaitConnection(ctx, c.log, func() error {
+			return c.readAhead(ctx, at, end, func() bool { return c.ahead.changedBy(name) != "" })
+		})
 	}
 	if err != nil {
 		return answer{}, fmt.Errorf("find the definition of %q: %w", name, err)

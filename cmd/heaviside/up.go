@@ -72,7 +72,7 @@ an embedded broker, which is for trying out and developing. Both keep their data
 	flags.StringSliceVar(&u.tailer.Output.ExcludeColumns, "exclude_columns", nil, "`columns` to leave out of the row changes")
 	flags.StringVar(&u.tailer.DeadLetterTopic, "dead_letter_topic", "", "`topic` for the keys of rows that are too large for Kafka")
 	flags.BoolVar(&u.tailer.RecaptureSchema, "recapture_schema", false, "take unknown table definitions from the server")
-	flags.StringVar(&u.tailer.SpillDir, "spill_dir", "", "`folder` for transactions that are too large for memory")
+	flags.StringVar(&u.tailer.SpillDir, "spill_dir", "", "`folder` for transactions and table scans that are too large for memory")
 	flags.BoolVar(&u.skipGap, "skip-gap", false, "go on if Kafka has deleted changes that the listener had not read")
 	addReaderFlags(cmd, &u.reader)
 	addSearchFlags(cmd, &u.history)

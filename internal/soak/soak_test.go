@@ -8,13 +8,14 @@ import (
 	"heaviside/internal/testenv"
 )
 
-// The defaults are one round at each level. A round has every kind of fault. scripts/soak asks for more.
+// The defaults are one round without KIP-890, where the most rests on the producer. A round has every kind of fault.
+// scripts/soak asks for more.
 var (
 	seed       = flag.Uint64("seed", 1, "seed of the faults and the writers")
-	faults     = flag.Int("faults", 80, "least number of faults; they come in rounds of 40")
+	faults     = flag.Int("faults", 40, "least number of faults; they come in rounds of 40")
 	changes    = flag.Int("changes", 10_000, "least number of row changes")
 	pace       = flag.Int("pace", 400, "row changes a second")
-	levels     = flag.String("transaction-versions", "0,2", "levels of Kafka's transaction.version: 0, 2, or 0,2 for one after the other")
+	levels     = flag.String("transaction-versions", "0", "levels of Kafka's transaction.version: 0, 2, or 0,2 for one after the other")
 	partitions = flag.Int("partitions", 4, "partitions of the maxwell topic")
 )
 

@@ -79,7 +79,7 @@ var tailGroups = []group{
 		{"resync", "", "if the stored position is lost, go on from the binlog's end and resnapshot", ours},
 		{"recapture_schema", "", "take unknown table definitions from the server", flagOnly},
 		{"replica_server_id", "N", "server id to read the binlog under", 0},
-		{"spill_dir", "DIR", "for transactions too large for memory (the temporary folder)", ours},
+		{"spill_dir", "DIR", "for transactions and table scans too large for memory (the temporary folder)", ours},
 	}},
 	{"Where to write", []option{
 		{"producer", "NAME", "stdout (default), file or kafka", 0},
