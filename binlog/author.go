@@ -60,7 +60,7 @@ func (s *Server) authorOf(text []byte, inTransaction, threadSpecific bool) (auth
 		return Client, true
 	case strings.HasSuffix(first, generatedKey):
 		return Rewritten, !strings.Contains(options, " ENGINE=") // a dump always names the engine
-	case strings.Contains(options, " ENGINE=InnoDB") && strings.Contains(options, " DEFAULT CHARSET=") && !strings.HasPrefix(s.Version, "5."):
+	case strings.Contains(options, " ENGINE=InnoDB") && strings.Contains(options, " DEFAULT CHARSET=") && !s.OlderThan(8, 0):
 		return Client, true
 	}
 	// MySQL 5.7 logs CREATE TABLE … SELECT outside the transaction, as MySQL 8 does for MyISAM.

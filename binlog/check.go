@@ -56,8 +56,8 @@ func (s *Server) Require(ctx context.Context, needs Needs) error {
 	return &Error{Kind: Setup, Cause: fmt.Errorf("MySQL at %s cannot be followed:%s", s.Addr, &list)}
 }
 
-// olderThan compares the server's version with one of its own flavour.
-func (s *Server) olderThan(major, minor int) bool {
+// OlderThan compares the server's version with one of its own flavour. A version that cannot be read counts as new.
+func (s *Server) OlderThan(major, minor int) bool {
 	var found [2]int
 	_, err := fmt.Sscanf(s.Version, "%d.%d", &found[0], &found[1])
 	return err == nil && slices.Compare(found[:], []int{major, minor}) < 0
@@ -71,11 +71,11 @@ func (s *Server) checkVersion() (problem Problem, tooOld bool) {
 	return Problem{
 		fmt.Sprintf("%s %s is too old", product, s.Version),
 		fmt.Sprintf("upgrade the server to %s %d.%d or later", product, major, minor),
-	}, s.olderThan(major, minor)
+	}, s.OlderThan(major, minor)
 }
 
 // persists reports whether the server has SET PERSIST.
-func (s *Server) persists() bool { return !s.MariaDB && !s.olderThan(8, 0) }
+func (s *Server) persists() bool { return !s.MariaDB && !s.OlderThan(8, 0) }
 
 // SetSQL returns the statement that sets a global variable for good.
 func (s *Server) SetSQL(name, value string) string {

@@ -118,7 +118,7 @@ func (s *Server) showRoutine(ctx context.Context, routine object, g grants) (def
 		return created.definition, err
 	}
 	grant, seesAll := "SHOW_ROUTINE ON *.*", g.allow("SELECT", TableName{}) || g.allow("SHOW_ROUTINE", TableName{})
-	if s.MariaDB || s.olderThan(8, 0) {
+	if s.MariaDB || s.OlderThan(8, 0) {
 		grant, seesAll = "SELECT ON mysql.proc", g.allow("SELECT", TableName{"mysql", "proc"})
 	}
 	if seesAll {

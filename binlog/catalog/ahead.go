@@ -84,7 +84,8 @@ func (l *lookahead) changedBy(table schema.Name) string {
 
 // discount takes out of the server's answer what later statements may have put there.
 func (l *lookahead) discount(name schema.Name, a answer) answer {
-	if a.changedBy = l.changedBy(name); a.changedBy == "" && a.table != nil {
+	a.changedBy = l.changedBy(name)
+	if a.changedBy == "" && a.table != nil {
 		for _, e := range l.byName[name] {
 			a.table = beforeEffect(a.table, e)
 		}

@@ -11,7 +11,6 @@ package catalog
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"log/slog"
 	"slices"
 	"strings"
@@ -146,13 +145,7 @@ func newCatalog(cfg Config) *Catalog {
 // SchemaID grows with each statement that makes a [Change].
 func (c *Catalog) SchemaID() int64 { return c.header.SchemaID }
 
-func (c *Catalog) isAtLeast(major, minor int) bool {
-	var gotMajor, gotMinor int
-	_, err := fmt.Sscanf(c.server.Version, "%d.%d", &gotMajor, &gotMinor)
-	return err != nil || cmp.Or(gotMajor-major, gotMinor-minor) >= 0
-}
-
-func (c *Catalog) isMySQL57() bool { return !c.server.MariaDB && !c.isAtLeast(8, 0) }
+func (c *Catalog) isMySQL57() bool { return !c.server.MariaDB && c.server.OlderThan(8, 0) }
 
 // logsCharsets reports whether every TABLE_MAP has signedness, and the character sets of its strings.
 func (c *Catalog) logsCharsets() bool { return !c.server.MariaDB && !c.isMySQL57() }

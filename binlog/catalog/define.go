@@ -103,12 +103,12 @@ func (c *Catalog) resolveCharsets(e *edit, st step, s binlog.Statement) error {
 		}
 		// Some servers take the session's database, as it was when the session chose it.
 		sameDatabase := c.fold(schema.Name{Database: s.Database}).Database == st.name.Database
-		certain := st.verb == createTable || c.server.MariaDB && c.isAtLeast(10, 9) || c.logsCharsets() && sameDatabase
+		certain := st.verb == createTable || c.server.MariaDB && !c.server.OlderThan(10, 9) || c.logsCharsets() && sameDatabase
 		if *charset = c.database(st.name.Database).Charset; *charset == "" || !certain {
 			return errors.New("the meaning of CHARACTER SET DEFAULT is not certain")
 		}
 	}
-	if e.convertTo != "" && canonical(cmp.Or(e.charset, e.convertTo)) != canonical(e.convertTo) && !c.isAtLeast(10, 9) {
+	if e.convertTo != "" && canonical(cmp.Or(e.charset, e.convertTo)) != canonical(e.convertTo) && c.server.OlderThan(10, 9) {
 		return errors.New("the meaning of two character sets differs between versions")
 	}
 	return nil

@@ -5,7 +5,6 @@ import (
 	"database/sql"
 	"fmt"
 	"slices"
-	"strings"
 
 	gomysql "github.com/go-mysql-org/go-mysql/mysql"
 
@@ -60,7 +59,7 @@ type describer struct {
 func (c *Catalog) newDescriber(conn *sql.Conn) *describer {
 	return &describer{
 		conn: conn, mariaDB: c.server.MariaDB, vouched: c.recaptured,
-		hidesLabels: strings.HasPrefix(c.server.Version, "8.") || c.isMySQL57(), found: map[schema.Name]answer{},
+		hidesLabels: !c.server.MariaDB && c.server.OlderThan(9, 0), found: map[schema.Name]answer{},
 	}
 }
 

@@ -44,7 +44,8 @@ func (e *edit) newIndexes(old *schema.Table, edits []columnEdit, columns []schem
 		if to, ok := renamed(e.renameIndexes, index.Name); ok {
 			index.Name = to
 		}
-		if index.Columns = follow(index.Columns, edits); index.Columns != nil || index.Hidden > 0 {
+		index.Columns = follow(index.Columns, edits)
+		if index.Columns != nil || index.Hidden > 0 {
 			indexes = append(indexes, index)
 		}
 	}

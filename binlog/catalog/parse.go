@@ -28,7 +28,7 @@ var teachCharsets = sync.OnceFunc(func() {
 
 // parse reads the body of a CREATE TABLE or ALTER TABLE.
 func (c *Catalog) parse(st step) (*edit, error) {
-	e := &edit{mysql8: !c.server.MariaDB && c.isAtLeast(8, 0)}
+	e := &edit{mysql8: !c.server.MariaDB && !c.server.OlderThan(8, 0)}
 	r := &rewriter{dialect: st.dialect, spelling: map[string]string{}, edit: e}
 	opening, body := "ALTER TABLE t ", r.alterBody
 	if st.verb == createTable {

@@ -6,7 +6,6 @@ import (
 	"database/sql"
 	"errors"
 	"slices"
-	"strings"
 
 	gomysql "github.com/go-mysql-org/go-mysql/mysql"
 
@@ -72,7 +71,8 @@ func (r *Reader) tryWalk(ctx context.Context, from Cursor) error {
 
 // locksRows reports whether a chunk is read under shared row locks. That needs NOWAIT, which MySQL 5.7 and MariaDB 10.2 lack.
 func (r *Reader) locksRows() bool {
-	return r.shape.engine == innoDB && !strings.HasPrefix(r.server.Version, "5.") && !strings.HasPrefix(r.server.Version, "10.2.")
+	lacksNoWait := r.server.OlderThan(8, 0) || r.server.MariaDB && r.server.OlderThan(10, 3)
+	return r.shape.engine == innoDB && !lacksNoWait
 }
 
 // readRange reads a chunk and finds its point in the binlog.
