@@ -17,6 +17,7 @@ func TestExclusionMatches(t *testing.T) {
 		{"GRÖSSE", "s", "staff", "grösse", true},
 		{"/pass.*/", "s", "staff", "PASSWORD_hash", true},
 		{"/pass/", "s", "staff", "password", false},
+		{"/(?-i)t.*/", "s", "staff", "Title", false},
 		{"s.staff.password", "S", "Staff", "password", true},
 		{"s.staff.password", "s", "customer", "password", false},
 		{"s.staff.password", "other", "staff", "password", false},

@@ -127,7 +127,8 @@ func TestRandomWrites(t *testing.T) {
 		"output_xoffset=true",
 		"kafka_key_format=array producer_partition_by=table output_nulls=false output_commit_info=false",
 		"producer_partition_by=primary_key output_primary_keys=true output_primary_key_columns=true",
-		"producer_partition_by=primary_key kafka_partition_hash=murmur3 exclude_columns=body,/^t.*/",
+		// Our exclusions ignore case unless told otherwise, and would take Title too.
+		"producer_partition_by=primary_key kafka_partition_hash=murmur3 exclude_columns=body,/(?-i)^t.*/",
 		"producer_partition_by=column producer_partition_columns=Title,price,kind producer_partition_by_fallback=table output_row_query=true",
 		"producer_partition_by=transaction_id output_binlog_position=true output_server_id=true output_thread_id=true",
 		// In this Maxwell, unlike later ones, a column rule cannot bring back rows of an excluded table.
