@@ -62,7 +62,11 @@ type server struct {
 }
 
 func startServer(t *testing.T, flavor testenv.Flavor) *server {
-	s := &server{Server: testenv.StartMySQL(t, flavor, "--default-time-zone=+05:30"), ctx: t.Context()}
+	flags := []string{"--default-time-zone=+05:30"}
+	if flavor != testenv.MariaDB { // the latest MySQL has GTIDs on by default
+		flags = append(flags, "--gtid-mode=OFF", "--enforce-gtid-consistency=OFF")
+	}
+	s := &server{Server: testenv.StartMySQL(t, flavor, flags...), ctx: t.Context()}
 	s.Exec(t, "CREATE DATABASE s; CREATE USER reader@'127.0.0.1' IDENTIFIED BY 'r';"+
 		"GRANT SELECT ON s.* TO reader@'127.0.0.1'; GRANT REPLICATION CLIENT ON *.* TO reader@'127.0.0.1'")
 	var err error

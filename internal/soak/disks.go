@@ -53,22 +53,33 @@ func (d disks) kafkaProperties() (properties []string) {
 	return properties
 }
 
-// fillUntilFailure keeps a disk full until the log of its server tells of another failed write.
-func (r *rig) fillUntilFailure(disk *testenv.Disk, server string, log func() string) {
-	before := strings.Count(log(), noSpace)
+// fillUntilFailure keeps a disk full until its server has met the failure.
+func (r *rig) fillUntilFailure(disk *testenv.Disk, server string, failed func() bool) {
 	testenv.Eventually(r.t, func() error {
 		disk.Fill(r.t) // again and again, since the server may delete a file
-		if strings.Count(log(), noSpace) == before {
+		if !failed() {
 			return fmt.Errorf("%s has not noticed that its disk is full", server)
 		}
 		return nil
 	})
 }
 
+// logsNoSpace returns a test of whether a log has told of another failed write since this call.
+func logsNoSpace(log func() string) func() bool {
+	before := strings.Count(log(), noSpace)
+	return func() bool { return strings.Count(log(), noSpace) > before }
+}
+
 // fillBinlogDisk kills MySQL in the middle of the write that found no room. It would try again only after a minute.
 func (r *rig) fillBinlogDisk() {
 	disk, server := r.disks.binlogs[r.pair.primary.Load()], r.pair.Primary()
-	r.fillUntilFailure(disk, "MySQL", server.Log)
+	logged := logsNoSpace(server.Log)
+	// Some failed writes make MySQL end at once, without that message.
+	r.fillUntilFailure(disk, "MySQL", func() bool { return logged() || server.Exited() })
+	if !logged() {
+		log := server.Log()
+		r.t.Logf("MySQL ended on its full disk:\n%s", log[max(len(log)-2000, 0):])
+	}
 	server.Kill()
 	disk.Free(r.t)
 	r.pair.restart(r.t)
@@ -77,7 +88,7 @@ func (r *rig) fillBinlogDisk() {
 // fillBrokerDisk leaves the broker time to act on the failure, which most often ends it.
 func (r *rig) fillBrokerDisk(i int, linger time.Duration) {
 	disk := r.disks.brokers[i]
-	r.fillUntilFailure(disk, fmt.Sprint("broker ", i), func() string { return r.kafka.Log(i) })
+	r.fillUntilFailure(disk, fmt.Sprint("broker ", i), logsNoSpace(func() string { return r.kafka.Log(i) }))
 	time.Sleep(linger)
 	r.kafka.Kill(i)
 	disk.Free(r.t)

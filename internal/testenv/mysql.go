@@ -116,3 +116,6 @@ func (s *Server) Exec(t testing.TB, query string, args ...any) sql.Result {
 	}
 	return result
 }
+
+// Exited reports whether the server's process has ended.
+func (s *Server) Exited() bool { return s.process.Exited() }
