@@ -22,8 +22,8 @@ func snapshotUnorderedKeys(r *rig) {
 		labels = append(labels, fmt.Sprintf("'l%d'", i))
 	}
 	tables := map[string]string{
-		"mixed":  "(g INT, k VARCHAR(500) COLLATE utf8mb4_bin, PRIMARY KEY (g, k DESC)) SELECT 1 g, CONCAT(REPEAT('x', 400), MD5(id)) k, id FROM t",
-		"prefix": "(k TEXT CHARACTER SET latin1, PRIMARY KEY (k(1200))) SELECT CONCAT(REPEAT('x', 1100), MD5(id)) k, id FROM t",
+		"mixed":  "(g INT, k VARCHAR(500) COLLATE utf8mb4_bin, PRIMARY KEY (g, k DESC)) SELECT 1 g, CONCAT(REPEAT('x', 400), LEFT(SHA2(id, 256), 32)) k, id FROM t",
+		"prefix": "(k TEXT CHARACTER SET latin1, PRIMARY KEY (k(1200))) SELECT CONCAT(REPEAT('x', 1100), LEFT(SHA2(id, 256), 32)) k, id FROM t",
 		"labels": "(s SET(" + strings.Join(labels, ",") + "), id INT, PRIMARY KEY (s, id)) SELECT IF(id <= 1100, 'l0', 'l63') s, id FROM t",
 		"large":  "(k VARCHAR(300), j JSON, PRIMARY KEY (k(191))) SELECT CONCAT(id) k, JSON_ARRAY(REPEAT('x', IF(id = 1, 400000, 1))) j, id FROM t",
 	}
