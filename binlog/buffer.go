@@ -50,7 +50,7 @@ func (b *buffer) add(e *event) error {
 		return nil
 	}
 	if err := b.spill(b.memory, e.body); err != nil {
-		return &Error{Kind: Setup, Cause: fmt.Errorf("spill a large transaction to disk: %w; free some room, or name another folder with --spill_dir", err)}
+		return &Error{Kind: Setup, Cause: fmt.Errorf("hold a large transaction: %w: %w", ErrSpill, err)}
 	}
 	b.memory = b.memory[:0]
 	return nil

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"heaviside/internal/testenv"
+	"heaviside/test/testenv"
 )
 
 func TestUntrustedClientCertificate(t *testing.T) {

@@ -23,6 +23,9 @@ const (
 	Gap
 )
 
+// ErrSpill is in the cause of an [Error] when the folder for temporary files is full or cannot be written to. See [Options.SpillDir].
+var ErrSpill = errors.New("a spill file cannot be written")
+
 // Error is a fault that needs a person.
 type Error struct {
 	Kind  Kind

@@ -10,8 +10,8 @@ import (
 
 	"github.com/go-mysql-org/go-mysql/replication"
 
-	"heaviside/internal/testenv"
-	"heaviside/internal/testenv/tcpproxy"
+	"heaviside/test/testenv"
+	"heaviside/test/testenv/tcpproxy"
 )
 
 // disguise is a relay that gives two kinds of event, which MySQL flags as ignorable, Aurora's

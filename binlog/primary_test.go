@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"heaviside/internal/retry"
-	"heaviside/internal/testenv"
+	"heaviside/test/testenv"
 )
 
 func TestGroupWithoutItsPrimary(t *testing.T) {

@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"heaviside/internal/testenv"
+	"heaviside/test/testenv"
 )
 
 func TestScanAfterANewPassword(t *testing.T) {

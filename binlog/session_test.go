@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"testing"
 
-	"heaviside/internal/testenv"
+	"heaviside/test/testenv"
 )
 
 // connectAs makes an account with the replication grants and the given ones on

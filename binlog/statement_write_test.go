@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"heaviside/internal/testenv"
+	"heaviside/test/testenv"
 )
 
 // routesSQL makes the ways from the database SIDE, which is not captured, to SHOP.item, which is.

@@ -15,11 +15,11 @@ const (
 )
 
 // Table is one shape of a table. The stream gives the same value for every row
-// of that shape, until the next statement that is not a row write.
+// of that shape, until the next statement that is not a row write. So a caller can keep
+// what it works out for a shape in a map keyed by the pointer, and clear that map
+// when a transaction has [Tx.Statements].
 type Table struct {
 	*row.Table
-	// Plan is the caller's, for whatever it works out once for a shape.
-	Plan any
 
 	name     TableName
 	captured bool

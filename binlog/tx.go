@@ -64,19 +64,19 @@ type Change struct {
 	Offset uint64
 	// Query is the statement that made the change, under [Options.Queries].
 	Query []byte
-	// Spot tells the change from the transaction's others.
-	Spot Spot
+	// ID tells the change from the transaction's others.
+	ID RowID
 }
 
-// Spot is a row's place in its transaction.
-type Spot struct {
+// RowID is a row's place in its transaction.
+type RowID struct {
 	// event counts the rows events from 1, and rest the bytes that follow the row in its own.
 	event, rest int
 }
 
 // LastOfEvent returns the spot of the last row in the same rows event. The rows
 // of one event have the same table and operation.
-func (s Spot) LastOfEvent() Spot { return Spot{event: s.event} }
+func (s RowID) LastOfEvent() RowID { return RowID{event: s.event} }
 
 // ErrSkipEvent, from the function given to [Tx.Each], passes over the rest of a rows event.
 var ErrSkipEvent = errors.New("skip the rest of the rows event")
@@ -108,7 +108,7 @@ func (tx *Tx) ID() string {
 
 // Each calls use with every changed row of a captured table, in order. It may be called again.
 func (tx *Tx) Each(use func(*Change) error) error {
-	tx.mapped, tx.change.Query, tx.change.Spot = tx.mapped[:0], nil, Spot{}
+	tx.mapped, tx.change.Query, tx.change.ID = tx.mapped[:0], nil, RowID{}
 	e := &tx.event
 	return tx.events.each(e, func() error {
 		switch e.kind {
@@ -195,12 +195,12 @@ func (tx *Tx) eachRow(e *event, use func(*Change) error) error {
 	}
 	c := &tx.change
 	c.Table, c.Op, c.Time, c.Offset = table, l.op, e.time, e.offset
-	c.Spot.event++
+	c.ID.event++
 	for err == nil && len(data) > 0 {
 		if data, err = tx.readRow(l, data, first, second); err != nil {
 			break
 		}
-		c.Spot.rest = len(data)
+		c.ID.rest = len(data)
 		if err := use(c); err == ErrSkipEvent { //nolint:errorlint // it is never wrapped
 			return nil
 		} else if err != nil {

@@ -22,7 +22,7 @@ import (
 	"maps"
 	"sync/atomic"
 
-	"heaviside/internal/bus"
+	"heaviside/internal/kafka"
 	"heaviside/internal/retry"
 )
 
@@ -93,15 +93,15 @@ func (c *Cache[K, V]) Run(ctx context.Context) error {
 		return errors.New("cache: Config needs Key and Value")
 	}
 	// At each start, half of the back-off passes between a client's first connection and its next.
-	kafka := bus.Config{Brokers: c.cfg.Brokers, Settings: map[string]string{"reconnect.backoff.ms": "20"}}
-	maps.Copy(kafka.Settings, c.cfg.Settings)
-	client, err := bus.NewClient(kafka)
+	kafkaConfig := kafka.Config{Brokers: c.cfg.Brokers, Settings: map[string]string{"reconnect.backoff.ms": "20"}}
+	maps.Copy(kafkaConfig.Settings, c.cfg.Settings)
+	client, err := kafka.NewClient(kafkaConfig)
 	if err != nil {
 		return err
 	}
 	defer client.Close()
 	return retry.Do(ctx, c.cfg.Log.With("topic", c.cfg.Topic), func(ctx context.Context) error {
-		return c.follow(ctx, kafka, client)
+		return c.follow(ctx, kafkaConfig, client)
 	})
 }
 

@@ -12,20 +12,20 @@ import (
 	"time"
 
 	"heaviside/cache"
-	"heaviside/internal/bus"
-	"heaviside/internal/testenv"
+	"heaviside/internal/kafka"
+	"heaviside/test/testenv"
 )
 
 type fixture struct {
 	t        *testing.T
-	kafka    bus.Config
-	client   *bus.Client
-	producer *bus.Producer
-	topic    bus.Topic
+	kafka    kafka.Config
+	client   *kafka.Client
+	producer *kafka.Producer
+	topic    kafka.Topic
 }
 
-func newFixture(t *testing.T, topic bus.Topic) *fixture {
-	f := &fixture{t: t, kafka: bus.Config{Brokers: testenv.Kafka(t)}, topic: topic}
+func newFixture(t *testing.T, topic kafka.Topic) *fixture {
+	f := &fixture{t: t, kafka: kafka.Config{Brokers: testenv.Kafka(t)}, topic: topic}
 	f.topic.Name, f.client = testenv.Name("cache"), testenv.KafkaClient(t, f.kafka.Brokers)
 	_, err := f.client.EnsureTopic(t.Context(), f.topic)
 	f.must(err)
@@ -47,7 +47,7 @@ func (f *fixture) fence() {
 		f.producer.Close()
 	}
 	var err error
-	f.producer, err = bus.NewProducer(f.t.Context(), f.kafka, f.topic.Name)
+	f.producer, err = kafka.NewProducer(f.t.Context(), f.kafka, f.topic.Name)
 	f.must(err)
 }
 
@@ -56,11 +56,11 @@ func (f *fixture) send(records ...string) {
 	for _, text := range records {
 		text, header, _ := strings.Cut(text, " ")
 		key, value, set := strings.Cut(text, "=")
-		r := bus.Record{Topic: f.topic.Name, Key: []byte(key), Headers: []bus.Header{{Key: cache.GroupHeader, Value: []byte(header)}}}
+		r := kafka.Record{Topic: f.topic.Name, Key: []byte(key), Headers: []kafka.Header{{Key: cache.GroupHeader, Value: []byte(header)}}}
 		if set {
 			r.Value = []byte(value)
 		}
-		f.must(f.producer.Send(f.t.Context(), bus.ByKey, &r))
+		f.must(f.producer.Send(f.t.Context(), kafka.ByKey, &r))
 	}
 }
 
@@ -105,7 +105,7 @@ func (f *fixture) await(c *cache.Cache[string, int], want map[string]int) {
 
 func TestFollowsCommittedRecords(t *testing.T) {
 	t.Parallel()
-	f := newFixture(t, bus.Topic{Partitions: 3, Compacted: true})
+	f := newFixture(t, kafka.Topic{Partitions: 3, Compacted: true})
 	f.commit("a=1", "b=2", "c=3", "b")
 	f.send("aborted=1")
 	f.fence()
@@ -121,7 +121,7 @@ func TestFollowsCommittedRecords(t *testing.T) {
 
 func TestLongTopicIsLoadedInOrder(t *testing.T) {
 	t.Parallel()
-	f := newFixture(t, bus.Topic{Partitions: 2, Compacted: true})
+	f := newFixture(t, kafka.Topic{Partitions: 2, Compacted: true})
 	want := map[string]int{}
 	for i := range 40_000 { // enough for the batches to be used again
 		if key := strconv.Itoa(i % 3001); i%7 == 0 {
@@ -140,7 +140,7 @@ func TestLongTopicIsLoadedInOrder(t *testing.T) {
 
 func TestStopsInTheMiddleOfALoad(t *testing.T) {
 	t.Parallel()
-	f := newFixture(t, bus.Topic{Partitions: 1, Compacted: true})
+	f := newFixture(t, kafka.Topic{Partitions: 1, Compacted: true})
 	for i := range 40_000 { // more than the batches hold
 		f.send(fmt.Sprint(i, "=", i))
 	}
@@ -164,7 +164,7 @@ func TestStopsInTheMiddleOfALoad(t *testing.T) {
 
 func TestGroupIsOneChange(t *testing.T) {
 	t.Parallel()
-	f := newFixture(t, bus.Topic{Partitions: 1, Compacted: true})
+	f := newFixture(t, kafka.Topic{Partitions: 1, Compacted: true})
 	const keys, rounds = 10_000, 3
 	cfg := f.config()
 	cfg.OnChange = func(view *cache.View[string, int], _ []string) {
@@ -191,7 +191,7 @@ func TestGroupIsOneChange(t *testing.T) {
 
 func TestRecreatedTopic(t *testing.T) {
 	t.Parallel()
-	f := newFixture(t, bus.Topic{Partitions: 1, Compacted: true})
+	f := newFixture(t, kafka.Topic{Partitions: 1, Compacted: true})
 	f.commit("old=1")
 	c := f.run(f.config())
 	testenv.DeleteTopic(t, f.kafka.Brokers, f.topic.Name)
@@ -204,7 +204,7 @@ func TestRecreatedTopic(t *testing.T) {
 
 func TestRefusesTopicThatIsNotCompacted(t *testing.T) {
 	t.Parallel()
-	f := newFixture(t, bus.Topic{Partitions: 1})
+	f := newFixture(t, kafka.Topic{Partitions: 1})
 	if err := cache.New(f.config()).Run(t.Context()); err == nil || !strings.Contains(err.Error(), "cleanup.policy=delete") {
 		t.Fatalf("got %v", err)
 	}

@@ -11,7 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"heaviside/internal/bus"
+	"heaviside/internal/kafka"
 	"heaviside/internal/retry"
 )
 
@@ -26,7 +26,7 @@ const (
 // another takes its place, and the old view serves until that one has caught up.
 type follower[K comparable, V any] struct {
 	*Cache[K, V]
-	consumer *bus.Consumer
+	consumer *kafka.Consumer
 	topicID  string
 	edit     *editor[K, V]
 	// target holds the offsets to reach before the first view; it is nil from then on.
@@ -48,14 +48,14 @@ type probe struct {
 	ends []int64
 }
 
-func (c *Cache[K, V]) follow(ctx context.Context, kafka bus.Config, client *bus.Client) error {
+func (c *Cache[K, V]) follow(ctx context.Context, kafkaConfig kafka.Config, client *kafka.Client) error {
 	f := &follower[K, V]{Cache: c, edit: newEditor[K, V](), open: map[int32]bool{}, currentAt: wallClock()}
 	info, err := f.inspect(ctx, client)
 	if err != nil {
 		return err
 	}
 	f.topicID = info.ID
-	if f.consumer, err = bus.NewConsumer(kafka, c.cfg.Topic, bus.FromStart(info.Partitions)); err != nil {
+	if f.consumer, err = kafka.NewConsumer(kafkaConfig, c.cfg.Topic, kafka.FromStart(info.Partitions)); err != nil {
 		return err
 	}
 	defer f.consumer.Close()
@@ -78,20 +78,20 @@ func (c *Cache[K, V]) follow(ctx context.Context, kafka bus.Config, client *bus.
 // wallClock keeps counting while the machine sleeps, as the broker's clock does.
 func wallClock() time.Time { return time.Now().Round(0) }
 
-func (f *follower[K, V]) inspect(ctx context.Context, client *bus.Client) (info bus.TopicInfo, err error) {
+func (f *follower[K, V]) inspect(ctx context.Context, client *kafka.Client) (info kafka.TopicInfo, err error) {
 	if err := client.Ping(ctx); err != nil {
 		return info, err
 	}
 	// A writer that started with us is about to create the topic, which is not worth a warning.
 	for range 50 {
-		if info, err = client.Describe(ctx, f.cfg.Topic); !errors.Is(err, bus.ErrNoTopic) || !retry.Sleep(ctx, bus.PollInterval) {
+		if info, err = client.Describe(ctx, f.cfg.Topic); !errors.Is(err, kafka.ErrNoTopic) || !retry.Sleep(ctx, kafka.PollInterval) {
 			break
 		}
 	}
 	if err != nil {
 		return info, err
 	}
-	if err := client.CheckTopic(ctx, bus.Topic{Name: f.cfg.Topic, Compacted: true}, info); err != nil {
+	if err := client.CheckTopic(ctx, kafka.Topic{Name: f.cfg.Topic, Compacted: true}, info); err != nil {
 		return info, err
 	}
 	settings, err := client.TopicSettings(ctx, f.cfg.Topic)
@@ -105,12 +105,12 @@ func (f *follower[K, V]) inspect(ctx context.Context, client *bus.Client) (info 
 			f.patience = time.Duration(ms) * time.Millisecond
 		}
 	}
-	f.target, err = client.Ends(ctx, f.cfg.Topic, info.Partitions)
+	f.target, err = client.EndOffsets(ctx, f.cfg.Topic, info.Partitions)
 	return info, err
 }
 
 // watch keeps probe fresh. It returns when the topic is no longer the one being read.
-func (f *follower[K, V]) watch(ctx context.Context, client *bus.Client, was bus.TopicInfo) error {
+func (f *follower[K, V]) watch(ctx context.Context, client *kafka.Client, was kafka.TopicInfo) error {
 	for retry.Sleep(ctx, checkEvery) {
 		at := wallClock()
 		info, err := client.Describe(ctx, f.cfg.Topic)
@@ -120,7 +120,7 @@ func (f *follower[K, V]) watch(ctx context.Context, client *bus.Client, was bus.
 		if info != was {
 			return errors.New("the topic was created again or gained partitions, so the map is being rebuilt")
 		}
-		if ends, err := client.Ends(ctx, f.cfg.Topic, info.Partitions); err == nil {
+		if ends, err := client.EndOffsets(ctx, f.cfg.Topic, info.Partitions); err == nil {
 			f.probe.CompareAndSwap(nil, &probe{at, ends})
 		}
 	}
@@ -129,7 +129,7 @@ func (f *follower[K, V]) watch(ctx context.Context, client *bus.Client, was bus.
 
 // read applies what has arrived, and publishes it.
 func (f *follower[K, V]) read() error {
-	wait := bus.PollInterval
+	wait := kafka.PollInterval
 	for n := 0; n < maxUnpublished || len(f.open) > 0; n++ {
 		r, ok, err := f.consumer.Poll(wait)
 		if err != nil {
@@ -139,7 +139,7 @@ func (f *follower[K, V]) read() error {
 			break
 		}
 		f.track(&r)
-		if err := f.applyAll([]bus.Record{r}); err != nil {
+		if err := f.applyAll([]kafka.Record{r}); err != nil {
 			return err
 		}
 		wait = 0
@@ -148,7 +148,7 @@ func (f *follower[K, V]) read() error {
 }
 
 // track notes whether r leaves its partition inside a group.
-func (f *follower[K, V]) track(r *bus.Record) {
+func (f *follower[K, V]) track(r *kafka.Record) {
 	if string(r.Header(GroupHeader)) == More {
 		f.open[r.Partition] = true
 	} else {
@@ -156,7 +156,7 @@ func (f *follower[K, V]) track(r *bus.Record) {
 	}
 }
 
-func (f *follower[K, V]) applyAll(records []bus.Record) error {
+func (f *follower[K, V]) applyAll(records []kafka.Record) error {
 	for i := range records {
 		if f.apply(&records[i]); f.edit.next.Len() > maxKeys {
 			return retry.Stopf("topic %s has over %d keys, which is more than a cache holds", f.cfg.Topic, maxKeys)
@@ -165,7 +165,7 @@ func (f *follower[K, V]) applyAll(records []bus.Record) error {
 	return nil
 }
 
-func (f *follower[K, V]) apply(r *bus.Record) {
+func (f *follower[K, V]) apply(r *kafka.Record) {
 	key, err := f.cfg.Key(r.Key)
 	if err != nil {
 		f.refuse(r, err)
@@ -185,7 +185,7 @@ func (f *follower[K, V]) apply(r *bus.Record) {
 	f.edit.delete(key)
 }
 
-func (f *follower[K, V]) refuse(r *bus.Record, err error) {
+func (f *follower[K, V]) refuse(r *kafka.Record, err error) {
 	// Logging only the 1st, 2nd, 4th, … keeps a topic of the wrong kind from flooding the log.
 	if n := f.refused.Add(1); n&(n-1) == 0 {
 		f.cfg.Log.Warn("a record cannot be read", "topic", r.Topic, "partition", r.Partition, "offset", r.Offset, "cause", err.Error(), "so_far", n)
@@ -204,7 +204,7 @@ func (f *follower[K, V]) publish() error {
 	if err := f.checkPace(positions); err != nil {
 		return err
 	}
-	if f.target != nil && !bus.Reached(positions, f.target) {
+	if f.target != nil && !kafka.Reached(positions, f.target) {
 		return nil
 	}
 	if f.target != nil || len(f.keys) > 0 {
@@ -229,7 +229,7 @@ func (f *follower[K, V]) checkPace(positions map[int32]int64) error {
 	if behind := wallClock().Sub(f.currentAt); f.target == nil && f.patience > 0 && behind > max(f.patience, 3*checkEvery) {
 		return fmt.Errorf("the map was last known to be current %s ago, so it is being rebuilt", behind.Round(time.Second))
 	}
-	if p := f.probe.Load(); p != nil && bus.Reached(positions, p.ends) {
+	if p := f.probe.Load(); p != nil && kafka.Reached(positions, p.ends) {
 		f.currentAt = p.at
 		f.probe.Store(nil)
 	}

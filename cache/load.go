@@ -5,7 +5,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"heaviside/internal/bus"
+	"heaviside/internal/kafka"
 )
 
 const (
@@ -19,7 +19,7 @@ const (
 // load reads up to the target and publishes. Polling takes a core by itself, so another
 // goroutine decodes and builds. Later records skip that hand-over, which would only delay them.
 func (f *follower[K, V]) load(ctx context.Context) error {
-	full, free := make(chan []bus.Record, batches), make(chan []bus.Record, batches)
+	full, free := make(chan []kafka.Record, batches), make(chan []kafka.Record, batches)
 	for range batches - 1 {
 		free <- nil
 	}
@@ -45,10 +45,10 @@ func (f *follower[K, V]) load(ctx context.Context) error {
 }
 
 // pollBatches sends the records up to the target. full has room for every batch.
-func (f *follower[K, V]) pollBatches(ctx context.Context, full chan<- []bus.Record, free <-chan []bus.Record) error {
-	var batch []bus.Record
+func (f *follower[K, V]) pollBatches(ctx context.Context, full chan<- []kafka.Record, free <-chan []kafka.Record) error {
+	var batch []kafka.Record
 	bytes := 0
-	err := f.consumer.ReadTo(ctx, f.target, func(r bus.Record) error {
+	err := f.consumer.ReadTo(ctx, f.target, func(r kafka.Record) error {
 		f.track(&r)
 		batch = append(batch, r)
 		if bytes += recordOverhead + len(r.Key) + len(r.Value); bytes < batchBytes {

@@ -16,10 +16,11 @@ import (
 	"github.com/pressly/goose/v3"
 
 	"heaviside/binlog"
+	"heaviside/internal/owntables"
 )
 
 // Table records, beside the currency table, which migrations have run.
-const Table = "heaviside_migrations"
+const Table = owntables.Migrations
 
 //go:embed *.sql
 var files embed.FS

@@ -4,6 +4,8 @@ import (
 	"io/fs"
 	"regexp"
 	"testing"
+
+	"heaviside/internal/owntables"
 )
 
 func TestEveryTableButCurrencyIsOurOwn(t *testing.T) {
@@ -17,12 +19,12 @@ func TestEveryTableButCurrencyIsOurOwn(t *testing.T) {
 			t.Fatal(err)
 		}
 		for _, found := range regexp.MustCompile(`CREATE TABLE (?:IF NOT EXISTS )?(\w+)`).FindAllStringSubmatch(string(text), -1) {
-			if table := found[1]; Own(table) != (table != "currency") {
-				t.Errorf("Own(%q) is %t", table, Own(table))
+			if table := found[1]; owntables.Contains(table) != (table != "currency") {
+				t.Errorf("owntables.Contains(%q) is %t", table, owntables.Contains(table))
 			}
 		}
 	}
-	if Own("heaviside_orders") {
+	if owntables.Contains("heaviside_orders") {
 		t.Error("a user's table counts as ours")
 	}
 }

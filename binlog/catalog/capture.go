@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -64,6 +65,9 @@ func (c *Catalog) inherit(before *Catalog) {
 	}
 }
 
+// ErrStoredSchema is in the error of a [Load] that cannot read its records. [Recapture] replaces them.
+var ErrStoredSchema = errors.New("the catalogue cannot be loaded")
+
 // Load returns the catalogue that was stored, record by record, from
 // [Catalog.Dirty] with the position at. Tables that the filter now captures, and
 // did not then, are read from the server as [Capture] would.
@@ -73,7 +77,7 @@ func Load(ctx context.Context, cfg Config, at binlog.Point, records map[string][
 	}
 	c := newCatalog(cfg)
 	if err := c.decode(records); err != nil {
-		return nil, &binlog.Error{Kind: binlog.Setup, Cause: fmt.Errorf("%w; --recapture_schema replaces the stored schema", err)}
+		return nil, &binlog.Error{Kind: binlog.Setup, Cause: fmt.Errorf("%w: %w", ErrStoredSchema, err)}
 	}
 	for name, e := range c.tables {
 		c.put(name, e) // drops those that the filter no longer captures

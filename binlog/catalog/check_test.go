@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"heaviside/binlog/catalog/schema"
-	"heaviside/internal/testenv"
+	"heaviside/test/testenv"
 )
 
 // misleading creates a table with the label a\\b. It is logged with the sql_mode of
@@ -115,7 +115,7 @@ var checkScenarios = map[string]func(*testing.T, *follower){
 		equal(t, f.corrected, nil)
 
 		f.run(unreadable, "INSERT INTO t VALUES (1, 2, 3, 'A')", "ALTER TABLE t ADD z INT")
-		f.stops("GRANT SELECT ON `shop`.`t`")
+		f.stopsWith(RemedyGrant, "shop.t")
 	},
 
 	"a server that refuses the check stops nothing": func(t *testing.T, f *follower) {

@@ -23,8 +23,22 @@ type Error struct {
 	Cause string
 	// Statement is the DDL to blame, if there is one.
 	Statement string
-	Remedy    string
+	// Remedy says which way past the error loses least. The text of the error leaves it to the caller to advise.
+	Remedy Remedy
 }
+
+// Remedy is a way past an [Error].
+type Remedy int
+
+const (
+	// RemedyExclude is to leave the table out until the stream has caught up. It loses that table's changes in between.
+	RemedyExclude Remedy = iota
+	// RemedyGrant is to let the account SELECT from the whole table. It loses nothing.
+	RemedyGrant
+	// RemedyRecapture is to call [Recapture], since today's definition fits the types of the rows.
+	// It loses nothing if the names, labels, signedness and character sets held for those rows too.
+	RemedyRecapture
+)
 
 func (e *Error) Error() string {
 	text := fmt.Sprintf("rows of %q were logged without column names, and its definition at the time is not known: %s", e.Table, e.Cause)
@@ -34,7 +48,7 @@ func (e *Error) Error() string {
 	if e.Statement != "" {
 		text += fmt.Sprintf(" (the statement is %q)", e.Statement)
 	}
-	return text + "; " + e.Remedy
+	return text
 }
 
 // Permanent marks the error as one that trying again will not mend.
@@ -101,7 +115,7 @@ func (c *Catalog) completeByGuess(ctx context.Context, t *row.Table, at binlog.P
 	}
 	fits := guess != nil && c.compare(t, guess) == nil
 	if fits && c.Vouched > 0 {
-		c.log.Warn("reading rows with today's definition of their table, as --recapture_schema allows", "table", name.String(), "cause", e.Cause)
+		c.log.Warn("reading rows with today's definition of their table, since the schema was recaptured", "table", name.String(), "cause", e.Cause)
 		c.put(name, e)
 		fill(t, guess)
 		return nil
@@ -112,25 +126,13 @@ func (c *Catalog) completeByGuess(ctx context.Context, t *row.Table, at binlog.P
 	}
 	switch {
 	case fits:
-		failure.Remedy = "today's definition fits the rows' types, so if its names, labels, signedness and character sets " +
-			"held for them too, start once with --recapture_schema, which loses nothing"
+		failure.Remedy = RemedyRecapture
 	case a.denied:
-		failure.Remedy = grantRemedy(name)
+		failure.Remedy = RemedyGrant
 	default:
-		failure.Remedy = "today's definition does not fit the rows either, so " + excludeRemedy(name)
+		failure.Remedy = RemedyExclude
 	}
-	failure.Remedy += "; rows logged under binlog_row_metadata=FULL never meet this"
 	return failure
-}
-
-func grantRemedy(name schema.Name) string {
-	return fmt.Sprintf("this account cannot see all of the table, so GRANT SELECT ON %s to it, which loses nothing, "+
-		"or leave the table out with --filter", binlog.TableName(name).SQL())
-}
-
-func excludeRemedy(name schema.Name) string {
-	return fmt.Sprintf("add 'exclude: %s' to --filter until the stream has caught up, then take it out and bootstrap the table; "+
-		"that loses this table's changes in between, and nothing of any other", name)
 }
 
 // learn takes a table's definition from full metadata, in case later rows lack it.

@@ -14,7 +14,7 @@ import (
 	"heaviside/binlog"
 	"heaviside/binlog/catalog/schema"
 	"heaviside/binlog/row"
-	"heaviside/internal/testenv"
+	"heaviside/test/testenv"
 )
 
 // follower plays the tailer: it feeds a catalogue from a real binlog and stores its records.
@@ -99,11 +99,20 @@ func (f *follower) runEach(statements []string, after func()) {
 	}
 }
 
+// stopsWith is stops for an error that must also have the given remedy.
+func (f *follower) stopsWith(remedy Remedy, parts ...string) {
+	f.t.Helper()
+	if got := f.stops(parts...); got.Remedy != remedy {
+		f.t.Fatalf("got remedy %d, want %d, for: %v", got.Remedy, remedy, got)
+	}
+}
+
 // stops catches up, and expects an error that says all of the given things.
-func (f *follower) stops(parts ...string) {
+func (f *follower) stops(parts ...string) *Error {
 	f.t.Helper()
 	err := f.catchUp()
-	if _, ok := errors.AsType[*Error](err); !ok {
+	failure, ok := errors.AsType[*Error](err)
+	if !ok {
 		f.t.Fatalf("got error %v after rows %q, want a catalog.Error", err, f.rows)
 	}
 	for _, part := range parts {
@@ -111,6 +120,7 @@ func (f *follower) stops(parts ...string) {
 			f.t.Fatalf("%q is missing from: %v", part, err)
 		}
 	}
+	return failure
 }
 
 func (f *follower) closeStream() {

@@ -8,8 +8,8 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"heaviside/internal/testenv"
-	"heaviside/internal/testenv/tcpproxy"
+	"heaviside/test/testenv"
+	"heaviside/test/testenv/tcpproxy"
 )
 
 // heldScenarios check a table while DDL is under way, so that the binlog and information_schema disagree.

@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"heaviside/internal/testenv"
+	"heaviside/test/testenv"
 )
 
 // failedChecks counts the checks that the server did not answer.

@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"errors"
 	"slices"
 	"strings"
 	"testing"
@@ -54,7 +55,7 @@ func TestBadRecordsAreRefused(t *testing.T) {
 		`{"version":1,"table":{"definition":{"primary_key":["a"]}}}`: "primary key",
 	} {
 		_, err := Load(t.Context(), Config{Server: &binlog.Server{}}, binlog.Point{}, map[string][]byte{"d/t": []byte(value)})
-		if err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), "--recapture_schema") {
+		if err == nil || !strings.Contains(err.Error(), want) || !errors.Is(err, ErrStoredSchema) {
 			t.Errorf("%s: got %v, want %q and the remedy", value, err, want)
 		}
 	}

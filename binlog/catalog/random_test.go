@@ -8,8 +8,8 @@ import (
 	"testing"
 
 	"heaviside/binlog/row"
-	"heaviside/internal/testenv"
-	"heaviside/internal/testenv/randomddl"
+	"heaviside/test/testenv"
+	"heaviside/test/testenv/randomddl"
 )
 
 var (

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"heaviside/internal/testenv"
+	"heaviside/test/testenv"
 )
 
 const sourceTable = `CREATE TABLE src (größe INT, e ENUM('a\\b', 'süß')) ;; `
@@ -91,7 +91,7 @@ func testReadings(t *testing.T, db *testenv.Server) {
 			f.run(statements...)
 			f.run(insert, "ALTER TABLE t ADD z INT")
 			if unsure {
-				f.stops("shop.t", "--recapture_schema")
+				f.stopsWith(RemedyRecapture, "shop.t")
 				f.start(Recapture)
 			}
 			f.expect("t " + c.row)

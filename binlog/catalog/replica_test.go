@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"heaviside/internal/testenv"
+	"heaviside/test/testenv"
 )
 
 // pair is a primary and a replica that writes a binlog of its own.
@@ -137,7 +137,7 @@ func testTornFiles(t *testing.T, f *follower) {
 		f.crashDuring("INSERT INTO kept VALUES (-1, 'A')")
 	}
 	f.run("ALTER TABLE t CHANGE a b INT")
-	f.stops("shop.t", "CHANGE a b", "--recapture_schema")
+	f.stopsWith(RemedyRecapture, "shop.t", "CHANGE a b")
 	equal(t, f.rows, []string{`kept a=1 e="A"`})
 }
 

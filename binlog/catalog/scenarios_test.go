@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"heaviside/binlog"
-	"heaviside/internal/testenv"
+	"heaviside/test/testenv"
 )
 
 // unreadable adds a column in a way that the parser is not trusted with.
@@ -41,7 +41,7 @@ var scenarios = map[string]func(*testing.T, *follower){
 			"ALTER TABLE t ADD z INT FIRST, CHANGE a b INT", "INSERT INTO t VALUES (3, 4, 'A')",
 			"RENAME TABLE t TO v", "ALTER TABLE u CHANGE a c INT", "INSERT INTO u VALUES (5)")
 		for range 2 {
-			f.stops(unreadable, "shop.t", "--recapture_schema", "binlog_row_metadata=FULL")
+			f.stopsWith(RemedyRecapture, unreadable, "shop.t")
 			f.start(Load)
 		}
 		equal(t, f.rows, []string{"u a=1"})
@@ -60,7 +60,7 @@ var scenarios = map[string]func(*testing.T, *follower){
 		f.skipToEnd()
 		f.run("INSERT INTO t VALUES (1, 2)", "ALTER TABLE t MODIFY b INT FIRST")
 		f.start(Recapture)
-		f.stops("MODIFY b INT FIRST", "--filter")
+		f.stopsWith(RemedyExclude, "MODIFY b INT FIRST")
 		all := f.cfg.Captured
 		f.cfg.Captured = func(string, string) bool { return false }
 		f.start(Load)
@@ -81,7 +81,7 @@ var scenarios = map[string]func(*testing.T, *follower){
 			"INSERT INTO t VALUES (1)", "CREATE TABLE _t_gho LIKE t", "ALTER TABLE _t_gho ADD b INT FIRST",
 			"RENAME TABLE t TO _t_del, _t_gho TO t", "DROP TABLE _t_del", "INSERT INTO t VALUES (2, 3)")
 		f.start(Load)
-		f.stops("RENAME TABLE t", "--recapture_schema")
+		f.stopsWith(RemedyRecapture, "RENAME TABLE t")
 		f.start(Recapture)
 		f.expect(`same a="é"`, `fresh a="é"`, "quiet a=1 b=2", "t a=1", "t b=2 a=3")
 	},
@@ -141,7 +141,7 @@ var scenarios = map[string]func(*testing.T, *follower){
 		f.start(Load)
 		f.run("INSERT INTO t VALUES ('yes')")
 		if f.newDescriber(nil).hidesLabels {
-			f.stops("label", "--recapture_schema")
+			f.stopsWith(RemedyRecapture, "label")
 			f.start(Recapture)
 		}
 		f.expect(`t e="yes"`)
@@ -153,7 +153,7 @@ var scenarios = map[string]func(*testing.T, *follower){
 		f.skipToEnd()
 		f.start(Load)
 		f.run("INSERT INTO t VALUES (1)")
-		f.stops("GRANT SELECT ON `shop`.`t`")
+		f.stopsWith(RemedyGrant, "shop.t")
 		f.run("GRANT SELECT ON t TO blind")
 		f.expect("t a=1")
 	},

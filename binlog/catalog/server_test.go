@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"testing"
 
-	"heaviside/internal/testenv"
+	"heaviside/test/testenv"
 )
 
 func TestOnServers(t *testing.T) {

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"heaviside/internal/testenv"
+	"heaviside/test/testenv"
 )
 
 const (

@@ -25,10 +25,10 @@ func (c *Catalog) learnVersioning(ctx context.Context, name schema.Name, t *row.
 	rowEnd, certain := f.rowEndOf(def)
 	switch {
 	case !certain:
-		failure := &Error{Table: name, Named: true, Remedy: excludeRemedy(name)}
+		failure := &Error{Table: name, Named: true, Remedy: RemedyExclude}
 		failure.Cause = "they have the columns of a system-versioned table, and the server no longer shows whether it was one"
 		if f.today.denied {
-			failure.Remedy = grantRemedy(name)
+			failure.Remedy = RemedyGrant
 		}
 		return failure
 	case rowEnd < 0:

@@ -3,7 +3,7 @@ package catalog
 import (
 	"testing"
 
-	"heaviside/internal/testenv"
+	"heaviside/test/testenv"
 )
 
 // testUnknownVersionedTables reads a row with full metadata of a table that the catalogue
@@ -41,7 +41,7 @@ func testUnknownVersionedTables(t *testing.T, db *testenv.Server) {
 			f.run("INSERT INTO t (id) VALUES (1)", "SET system_versioning_alter_history = KEEP", c.later)
 			f.start(Load)
 			if c.rowEnd == stop {
-				f.stops("shop.t", "system-versioned", "exclude: shop.t")
+				f.stopsWith(RemedyExclude, "shop.t", "system-versioned")
 				return
 			}
 			check(t, f.catchUp())

@@ -8,7 +8,7 @@ import (
 
 	"github.com/go-mysql-org/go-mysql/replication"
 
-	"heaviside/internal/testenv"
+	"heaviside/test/testenv"
 )
 
 // ordersScript writes a thousand rows of a typical table.

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"heaviside/internal/testenv"
-	"heaviside/internal/testenv/sqlcase"
+	"heaviside/test/testenv"
+	"heaviside/test/testenv/sqlcase"
 )
 
 // TestOnServers holds every test that needs a server, so that they share one.

@@ -10,7 +10,7 @@ import (
 	"testing"
 	"unicode/utf8"
 
-	"heaviside/internal/testenv/sqlcase"
+	"heaviside/test/testenv/sqlcase"
 )
 
 var updateSeeds = flag.Bool("update", false, "rewrite the seeds of FuzzRows from the SQL cases")

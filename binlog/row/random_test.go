@@ -10,7 +10,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"heaviside/internal/testenv/randomrows"
+	"heaviside/test/testenv/randomrows"
 )
 
 // TestMain seeds the property tests. -rapid.seed and -rapid.checks explore further.

@@ -13,7 +13,7 @@ import (
 	"github.com/go-mysql-org/go-mysql/mysql"
 	"github.com/go-mysql-org/go-mysql/replication"
 
-	"heaviside/internal/testenv"
+	"heaviside/test/testenv"
 )
 
 // fataler is what testing.TB and rapid.T share.

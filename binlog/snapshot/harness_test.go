@@ -14,7 +14,7 @@ import (
 
 	"heaviside/binlog"
 	"heaviside/binlog/row"
-	"heaviside/internal/testenv"
+	"heaviside/test/testenv"
 )
 
 // TestMain seeds the property test. -rapid.seed and -rapid.checks explore further.

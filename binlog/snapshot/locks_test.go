@@ -8,11 +8,11 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"testing"
 
+	"heaviside/binlog"
 	"heaviside/binlog/row"
-	"heaviside/internal/testenv"
+	"heaviside/test/testenv"
 )
 
 // session runs statements on a connection of its own, which ends with the test.
@@ -67,7 +67,7 @@ func (s *server) testTableLocks(t *testing.T) {
 
 	r := s.reader("", 100)
 	r.SpillDir = filepath.Join(t.TempDir(), "missing")
-	if _, err := r.Read(s.ctx, Cursor{page: 1}); err == nil || !strings.Contains(err.Error(), "--spill_dir") {
+	if _, err := r.Read(s.ctx, Cursor{page: 1}); !errors.Is(err, binlog.ErrSpill) {
 		t.Errorf("with no spill folder, got %v", err)
 	}
 }

@@ -10,8 +10,8 @@ import (
 	"pgregory.net/rapid"
 
 	"heaviside/binlog"
-	"heaviside/internal/testenv"
-	"heaviside/internal/testenv/randomrows"
+	"heaviside/test/testenv"
+	"heaviside/test/testenv/randomrows"
 )
 
 // keyDice draws tables with awkward primary keys.

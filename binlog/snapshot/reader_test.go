@@ -5,7 +5,7 @@ import (
 	"strconv"
 	"testing"
 
-	"heaviside/internal/testenv"
+	"heaviside/test/testenv"
 )
 
 func (s *server) rowsRead(t *testing.T) (sum int) {

@@ -59,7 +59,7 @@ func spill(ctx context.Context, dir string, rows *result) (*spilled, error) {
 }
 
 func spillError(err error) error {
-	return &binlog.Error{Kind: binlog.Setup, Cause: fmt.Errorf("copy its rows to disk: %w; free some room, or name another folder with --spill_dir", err)}
+	return &binlog.Error{Kind: binlog.Setup, Cause: fmt.Errorf("copy its rows: %w: %w", binlog.ErrSpill, err)}
 }
 
 func appendCells(to []byte, cells [][]byte) []byte {

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"heaviside/internal/testenv"
+	"heaviside/test/testenv"
 )
 
 // oldestBootstrapTable lacks each column that Maxwell added later.

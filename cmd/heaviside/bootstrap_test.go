@@ -13,7 +13,7 @@ import (
 	"strings"
 	"testing"
 
-	"heaviside/internal/testenv"
+	"heaviside/test/testenv"
 )
 
 // TestMaxwellCommands runs tail and bootstrap as a Maxwell user would.

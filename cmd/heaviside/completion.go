@@ -4,9 +4,10 @@ import (
 	"errors"
 	"slices"
 
+	"heaviside/internal/topics"
+
 	"github.com/spf13/cobra"
 
-	"heaviside/internal/feed"
 	"heaviside/services/tailer/options"
 	"heaviside/services/text"
 )
@@ -42,7 +43,7 @@ func addCompletions(root *cobra.Command) {
 		"tail":      completeOptions(options.CompleteTail),
 		"bootstrap": completeOptions(options.CompleteBootstrap),
 		"text":      completePipelines,
-		"print":     oneOf(feed.ChangeTopic, feed.CurrencyTopic),
+		"print":     oneOf(topics.Changes, topics.Currency),
 	}
 	for _, cmd := range root.Commands() {
 		if complete, ok := arguments[cmd.Name()]; ok {

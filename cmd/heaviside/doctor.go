@@ -5,12 +5,13 @@ import (
 	"fmt"
 	"strings"
 
+	"heaviside/internal/topics"
+
 	"github.com/spf13/cobra"
 
 	"heaviside/binlog"
-	"heaviside/internal/doctor"
+	"heaviside/cmd/heaviside/internal/doctor"
 	"heaviside/internal/dsn"
-	"heaviside/internal/feed"
 	"heaviside/services/listener"
 )
 
@@ -28,8 +29,8 @@ With --kafka '' it checks MySQL alone.`,
 	mysql, kafka := addMySQLFlag(cmd), addKafkaClientFlags(cmd)
 	tables := cmd.Flags().String("snapshot", "", "the tailer's snapshot `tables`, as db.table with commas between (default: the currency table)")
 	cmd.Flags().StringVar(&cfg.ClientID, "client_id", "maxwell", "the tailer's client id")
-	cmd.Flags().StringVar(&cfg.ChangeTopic, "maxwell-topic", feed.ChangeTopic, "topic with the row changes")
-	cmd.Flags().StringVar(&cfg.PositionTopic, "position-topic", feed.PositionTopic, "topic that holds the tailer's position")
+	cmd.Flags().StringVar(&cfg.ChangeTopic, "maxwell-topic", topics.Changes, "topic with the row changes")
+	cmd.Flags().StringVar(&cfg.PositionTopic, "position-topic", topics.Positions, "topic that holds the tailer's position")
 	addCurrencyTopicFlag(cmd, &cfg.CurrencyTopic)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if *mysql == "" {

@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"heaviside/internal/bus"
+	"heaviside/internal/kafka"
 )
 
 // readEnvironment sets each flag that was not given from HEAVISIDE_<FLAG>.
@@ -63,20 +63,20 @@ func addKafkaClientFlags(cmd *cobra.Command) *kafkaFlags {
 	return k
 }
 
-func (k *kafkaFlags) config() (bus.Config, error) {
+func (k *kafkaFlags) config() (kafka.Config, error) {
 	if k.partitions < 0 || k.replication < 0 {
-		return bus.Config{}, errors.New("--partitions and --replication cannot be negative")
+		return kafka.Config{}, errors.New("--partitions and --replication cannot be negative")
 	}
 	settings := map[string]string{}
 	for i, setting := range k.settings {
 		name, value, ok := strings.Cut(setting, "=")
 		if name = strings.TrimSpace(name); !ok || name == "" {
 			// The text is not shown: it may be a password.
-			return bus.Config{}, fmt.Errorf("--kafka-option number %d must have the form name=value", i+1)
+			return kafka.Config{}, fmt.Errorf("--kafka-option number %d must have the form name=value", i+1)
 		}
 		settings[name] = value
 	}
-	return bus.Config{Brokers: k.brokers, Settings: settings, Partitions: k.partitions, Replication: k.replication}, nil
+	return kafka.Config{Brokers: k.brokers, Settings: settings, Partitions: k.partitions, Replication: k.replication}, nil
 }
 
 // addMySQLFlag adds --mysql, whose value is for dsn.Parse.

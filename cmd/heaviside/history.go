@@ -4,9 +4,10 @@ import (
 	"errors"
 	"log/slog"
 
+	"heaviside/internal/topics"
+
 	"github.com/spf13/cobra"
 
-	"heaviside/internal/feed"
 	"heaviside/internal/rate"
 	"heaviside/services/history"
 )
@@ -24,8 +25,8 @@ GET /currencies/SYMBOL/history and Frankfurter's routes under /v1. Several may r
 	cfg := history.Config{}
 	mysql, kafka, port := addMySQLFlag(cmd), addKafkaFlags(cmd), addWebFlags(cmd, "127.0.0.1:8093")
 	cmd.Flags().StringVar(&cfg.Base, "base", string(rate.DefaultBase), "`currency` in which the rates are quoted")
-	cmd.Flags().StringVar(&cfg.ChangeTopic, "maxwell-topic", feed.ChangeTopic, "topic with the row changes")
-	cmd.Flags().StringVar(&cfg.PositionTopic, "position-topic", feed.PositionTopic, "topic on which the tailer reports its position")
+	cmd.Flags().StringVar(&cfg.ChangeTopic, "maxwell-topic", topics.Changes, "topic with the row changes")
+	cmd.Flags().StringVar(&cfg.PositionTopic, "position-topic", topics.Positions, "topic on which the tailer reports its position")
 	cmd.Flags().DurationVar(&cfg.FreshTimeout, "fresh-timeout", history.DefaultFreshTimeout, "how long a read with ?after= waits for its write")
 	cmd.Flags().BoolVar(&cfg.SkipGap, "skip-gap", false, "go on if Kafka has deleted changes that were not yet read")
 	addSearchFlags(cmd, &cfg)

@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"heaviside/internal/rate/importer"
-	"heaviside/internal/rate/ratefile"
+	"heaviside/cmd/heaviside/internal/importer"
+	"heaviside/cmd/heaviside/internal/ratefile"
 )
 
 func importCommand() *cobra.Command {

@@ -5,11 +5,12 @@ import (
 	"context"
 	"log/slog"
 
+	"heaviside/internal/topics"
+
 	"github.com/spf13/cobra"
 
 	"heaviside/binlog"
 	"heaviside/internal/dsn"
-	"heaviside/internal/feed"
 	"heaviside/services/listener"
 )
 
@@ -70,8 +71,8 @@ type listenerFlags struct {
 
 func addListenerFlags(cmd *cobra.Command, listen string) *listenerFlags {
 	l := &listenerFlags{kafka: addKafkaFlags(cmd), port: addListenFlag(cmd, listen)}
-	cmd.Flags().StringVar(&l.cfg.ChangeTopic, "maxwell-topic", feed.ChangeTopic, "topic with the row changes")
-	cmd.Flags().StringVar(&l.cfg.PositionTopic, "position-topic", feed.PositionTopic, "topic on which the tailer reports its position")
+	cmd.Flags().StringVar(&l.cfg.ChangeTopic, "maxwell-topic", topics.Changes, "topic with the row changes")
+	cmd.Flags().StringVar(&l.cfg.PositionTopic, "position-topic", topics.Positions, "topic on which the tailer reports its position")
 	cmd.Flags().BoolVar(&l.cfg.SkipGap, "skip-gap", false, "go on if Kafka has deleted changes that were not yet read")
 	return l
 }
@@ -89,5 +90,5 @@ func (l *listenerFlags) run(ctx context.Context) (err error) {
 }
 
 func addCurrencyTopicFlag(cmd *cobra.Command, topic *string) {
-	cmd.Flags().StringVar(topic, "currency-topic", feed.CurrencyTopic, "compacted topic with the rates")
+	cmd.Flags().StringVar(topic, "currency-topic", topics.Currency, "compacted topic with the rates")
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/getkin/kin-openapi/openapi3"
 	"github.com/labstack/echo/v4"
 
-	"heaviside/internal/bus"
+	"heaviside/internal/kafka"
 	"heaviside/internal/web"
 	"heaviside/services/tailer"
 )
@@ -20,7 +20,7 @@ import (
 func servicesOfUp(t *testing.T) []web.Service {
 	t.Helper()
 	u := &up{
-		dsn: "user@tcp(127.0.0.1:1)/cdc", kafka: bus.Config{Brokers: "127.0.0.1:1"},
+		dsn: "user@tcp(127.0.0.1:1)/cdc", kafka: kafka.Config{Brokers: "127.0.0.1:1"},
 		port: &webFlags{metrics: newMetrics()}, tailer: tailer.DefaultConfig(),
 	}
 	services, err := u.services()

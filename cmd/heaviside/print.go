@@ -13,7 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"heaviside/internal/bus"
+	"heaviside/internal/kafka"
 )
 
 const (
@@ -44,13 +44,13 @@ Text that is not safe for a terminal is quoted, with escapes.`,
 		},
 	}
 	var p printer
-	kafka := addKafkaClientFlags(cmd)
+	kafkaConfig := addKafkaClientFlags(cmd)
 	cmd.Flags().BoolVar(&p.onlyNew, "new", false, "skip the records that are already there")
 	cmd.Flags().BoolVarP(&p.exit, "exit", "e", false, "stop at the end of the topic")
 	cmd.Flags().BoolVar(&p.meta, "meta", false, "start each line with the record's time, partition and offset")
 	cmd.MarkFlagsMutuallyExclusive("new", "exit")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		config, err := kafka.config()
+		config, err := kafkaConfig.config()
 		if err != nil {
 			return err
 		}
@@ -63,18 +63,18 @@ Text that is not safe for a terminal is quoted, with escapes.`,
 	return cmd
 }
 
-func (p *printer) run(ctx context.Context, config bus.Config, topic string) error {
+func (p *printer) run(ctx context.Context, config kafka.Config, topic string) error {
 	ends, err := topicEnds(ctx, config, topic)
 	if err != nil {
 		return err
 	}
-	from := bus.FromStart(len(ends))
+	from := kafka.FromStart(len(ends))
 	if p.onlyNew {
 		for partition := range from {
 			from[partition] = ends[partition]
 		}
 	}
-	consumer, err := bus.NewConsumer(config, topic, from)
+	consumer, err := kafka.NewConsumer(config, topic, from)
 	if err != nil {
 		return err
 	}
@@ -85,8 +85,8 @@ func (p *printer) run(ctx context.Context, config bus.Config, topic string) erro
 	return p.follow(ctx, consumer)
 }
 
-func topicEnds(ctx context.Context, config bus.Config, topic string) ([]int64, error) {
-	client, err := bus.NewClient(config)
+func topicEnds(ctx context.Context, config kafka.Config, topic string) ([]int64, error) {
+	client, err := kafka.NewClient(config)
 	if err != nil {
 		return nil, err
 	}
@@ -98,18 +98,18 @@ func topicEnds(ctx context.Context, config bus.Config, topic string) ([]int64, e
 	if err != nil {
 		return nil, err
 	}
-	return client.Ends(ctx, topic, info.Partitions)
+	return client.EndOffsets(ctx, topic, info.Partitions)
 }
 
 // follow flushes whenever no record is waiting, so that a quiet topic shows at once.
-func (p *printer) follow(ctx context.Context, consumer *bus.Consumer) error {
-	for wait := bus.PollInterval; ctx.Err() == nil; {
+func (p *printer) follow(ctx context.Context, consumer *kafka.Consumer) error {
+	for wait := kafka.PollInterval; ctx.Err() == nil; {
 		record, ok, err := consumer.Poll(wait)
 		switch {
 		case ok:
 			wait, err = 0, p.show(record)
 		case err == nil:
-			wait, err = bus.PollInterval, p.out.Flush()
+			wait, err = kafka.PollInterval, p.out.Flush()
 		}
 		if err != nil {
 			return err
@@ -118,7 +118,7 @@ func (p *printer) follow(ctx context.Context, consumer *bus.Consumer) error {
 	return nil
 }
 
-func (p *printer) show(r bus.Record) error {
+func (p *printer) show(r kafka.Record) error {
 	line := p.out.AvailableBuffer()
 	if p.meta {
 		line = fmt.Appendf(line, "%s\t%d\t%d\t", r.Time.UTC().Format("2006-01-02T15:04:05.000Z"), r.Partition, r.Offset)

@@ -5,10 +5,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
+	confluent "github.com/confluentinc/confluent-kafka-go/v2/kafka"
 
-	"heaviside/internal/bus"
-	"heaviside/internal/testenv"
+	"heaviside/internal/kafka"
+	"heaviside/test/testenv"
 )
 
 func TestPrintedField(t *testing.T) {
@@ -36,23 +36,23 @@ func TestPrint(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	client, err := bus.NewClient(bus.Config{Brokers: brokers})
+	client, err := kafka.NewClient(kafka.Config{Brokers: brokers})
 	check(err)
 	defer client.Close()
-	_, err = client.EnsureTopic(t.Context(), bus.Topic{Name: topic, Partitions: 1})
+	_, err = client.EnsureTopic(t.Context(), kafka.Topic{Name: topic, Partitions: 1})
 	check(err)
 	check(client.Send(t.Context(),
-		bus.Record{Topic: topic, Key: []byte("EUR"), Value: []byte("0.803")},
-		bus.Record{Topic: topic, Key: []byte("EUR")},
-		bus.Record{Topic: topic, Value: []byte("plain")}))
+		kafka.Record{Topic: topic, Key: []byte("EUR"), Value: []byte("0.803")},
+		kafka.Record{Topic: topic, Key: []byte("EUR")},
+		kafka.Record{Topic: topic, Value: []byte("plain")}))
 
-	producer, err := kafka.NewProducer(&kafka.ConfigMap{"bootstrap.servers": brokers, "transactional.id": topic})
+	producer, err := confluent.NewProducer(&confluent.ConfigMap{"bootstrap.servers": brokers, "transactional.id": topic})
 	check(err)
 	defer producer.Close()
 	check(producer.InitTransactions(t.Context()))
 	check(producer.BeginTransaction())
-	stored := make(chan kafka.Event, 1)
-	check(producer.Produce(&kafka.Message{TopicPartition: kafka.TopicPartition{Topic: &topic}, Value: []byte("aborted")}, stored))
+	stored := make(chan confluent.Event, 1)
+	check(producer.Produce(&confluent.Message{TopicPartition: confluent.TopicPartition{Topic: &topic}, Value: []byte("aborted")}, stored))
 	<-stored
 	check(producer.AbortTransaction(t.Context()))
 
@@ -65,7 +65,7 @@ func TestPrint(t *testing.T) {
 
 	follower := testenv.Start(t, "print", topic, "--new")
 	testenv.Eventually(t, func() error {
-		check(client.Send(t.Context(), bus.Record{Topic: topic, Key: []byte("GBP"), Value: []byte("0.782")}))
+		check(client.Send(t.Context(), kafka.Record{Topic: topic, Key: []byte("GBP"), Value: []byte("0.782")}))
 		if !strings.HasPrefix(follower.Stdout(), "GBP\t0.782\n") {
 			return fmt.Errorf("got %q", follower.Stdout())
 		}

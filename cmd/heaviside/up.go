@@ -13,10 +13,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"heaviside/internal/bus"
+	"heaviside/cmd/heaviside/internal/local"
+	"heaviside/cmd/heaviside/internal/local/broker"
 	"heaviside/internal/dsn"
-	"heaviside/internal/local"
-	"heaviside/internal/local/broker"
+	"heaviside/internal/kafka"
 	"heaviside/internal/retry"
 	"heaviside/internal/web"
 	"heaviside/services/history"
@@ -39,7 +39,7 @@ type up struct {
 
 	// The rest is filled in as the servers start.
 	dsn     string
-	kafka   bus.Config
+	kafka   kafka.Config
 	folder  *local.Folder
 	private *local.MySQL
 }

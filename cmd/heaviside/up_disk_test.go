@@ -18,7 +18,7 @@ import (
 	"testing"
 	"time"
 
-	"heaviside/internal/testenv"
+	"heaviside/test/testenv"
 )
 
 var diskRounds = flag.Int("disk-rounds", 0, "rounds to add to the tests of a full disk, each with a random amount of room; any also adds the rarer cases")

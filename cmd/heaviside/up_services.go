@@ -8,7 +8,7 @@ import (
 	"github.com/go-sql-driver/mysql"
 
 	"heaviside/binlog"
-	"heaviside/binlog/maxwell"
+	"heaviside/binlog/format/maxwell"
 	"heaviside/internal/dsn"
 	"heaviside/internal/web"
 	"heaviside/services/history"

@@ -17,7 +17,7 @@ import (
 	"testing"
 
 	"heaviside/binlog"
-	"heaviside/internal/testenv"
+	"heaviside/test/testenv"
 )
 
 // machine is a data folder and the ports of the `up` that uses it.

@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"heaviside/cmd/heaviside/internal/verify"
 	"heaviside/internal/dsn"
-	"heaviside/internal/verify"
 )
 
 func verifyCommand() *cobra.Command {

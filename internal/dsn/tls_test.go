@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"heaviside/internal/testenv"
+	"heaviside/test/testenv"
 )
 
 func TestCertificateParameters(t *testing.T) {

@@ -6,7 +6,7 @@ import (
 	"maps"
 	"slices"
 
-	"heaviside/internal/bus"
+	"heaviside/internal/kafka"
 	"heaviside/internal/retry"
 )
 
@@ -22,7 +22,7 @@ func (s *session[In, S]) take(ctx context.Context, assigned []int32) error {
 	// we end a dead predecessor's transaction instead of waiting for it.
 	if id := fmt.Sprintf("%s-%d", s.Group, assigned[0]); id != s.producerID {
 		s.closeProducer()
-		producer, err := bus.NewGroupProducer(ctx, s.env.Kafka, id, s.group)
+		producer, err := kafka.NewGroupProducer(ctx, s.env.Kafka, id, s.group)
 		if err != nil {
 			return err
 		}
@@ -79,18 +79,18 @@ func (s *session[In, S]) restore(ctx context.Context) error {
 		if int(p) >= s.partitions {
 			return fmt.Errorf("topic %s has gained partitions", s.Input.Name)
 		}
-		from[p] = bus.Oldest
+		from[p] = kafka.Oldest
 	}
-	ends, err := s.env.Client.Ends(ctx, s.State.Topic, s.partitions)
+	ends, err := s.env.Client.EndOffsets(ctx, s.State.Topic, s.partitions)
 	if err != nil {
 		return err
 	}
-	consumer, err := bus.NewConsumer(s.env.Kafka, s.State.Topic, from)
+	consumer, err := kafka.NewConsumer(s.env.Kafka, s.State.Topic, from)
 	if err != nil {
 		return err
 	}
 	defer consumer.Close()
-	return consumer.ReadTo(ctx, ends, func(r bus.Record) error {
+	return consumer.ReadTo(ctx, ends, func(r kafka.Record) error {
 		values := s.tasks[r.Partition].values
 		if r.Value == nil {
 			delete(values, string(r.Key))
@@ -108,24 +108,24 @@ func (s *session[In, S]) restore(ctx context.Context) error {
 // bridgeGaps deals with committed offsets that are no longer on the topic.
 func (s *session[In, S]) bridgeGaps(ctx context.Context, from map[int32]int64) error {
 	count := int(slices.Max(slices.Collect(maps.Keys(from)))) + 1
-	starts, err := s.env.Client.Starts(ctx, s.Input.Name, count)
+	starts, err := s.env.Client.StartOffsets(ctx, s.Input.Name, count)
 	if err != nil {
 		return err
 	}
-	ends, err := s.env.Client.Ends(ctx, s.Input.Name, count)
+	ends, err := s.env.Client.EndOffsets(ctx, s.Input.Name, count)
 	if err != nil {
 		return err
 	}
 	for p, offset := range from {
 		task := s.tasks[p]
 		// A partition with state has been read before, even if Kafka has let its offset expire.
-		fresh := offset == bus.Oldest && len(task.values) == 0
+		fresh := offset == kafka.Oldest && len(task.values) == 0
 		if fresh || starts[p] <= offset && offset <= ends[p] {
 			continue
 		}
 		cause := fmt.Errorf("group %s was at offset %d of %s, partition %d, which now runs from %d to %d, so records were lost",
 			s.Group, offset, s.Input.Name, p, starts[p], ends[p])
-		if offset == bus.Oldest {
+		if offset == kafka.Oldest {
 			cause = fmt.Errorf("group %s has state for %s, partition %d, but Kafka no longer has its offset", s.Group, s.Input.Name, p)
 		}
 		if s.OnGap == nil {

@@ -7,22 +7,22 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
+	confluent "github.com/confluentinc/confluent-kafka-go/v2/kafka"
 
-	"heaviside/internal/bus"
-	"heaviside/internal/testenv"
+	"heaviside/internal/kafka"
+	"heaviside/test/testenv"
 )
 
 // setOffset puts a group that has no members at an offset.
 func setOffset(t *testing.T, brokers, group, topic string, offset int64) {
 	t.Helper()
-	consumer, err := kafka.NewConsumer(&kafka.ConfigMap{"bootstrap.servers": brokers, "group.id": group})
+	consumer, err := confluent.NewConsumer(&confluent.ConfigMap{"bootstrap.servers": brokers, "group.id": group})
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer consumer.Close()
 	testenv.Eventually(t, func() error {
-		_, err := consumer.CommitOffsets([]kafka.TopicPartition{{Topic: &topic, Offset: kafka.Offset(offset)}})
+		_, err := consumer.CommitOffsets([]confluent.TopicPartition{{Topic: &topic, Offset: confluent.Offset(offset)}})
 		return err
 	})
 }
@@ -32,26 +32,26 @@ func TestRecordsAfterATruncationAreHandled(t *testing.T) {
 	for name, left := range map[string][]string{"some records are left": {"a", "b"}, "none is left": nil} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			cfg, topic := bus.Config{Brokers: testenv.Kafka(t)}, testenv.Name("truncated")
+			cfg, topic := kafka.Config{Brokers: testenv.Kafka(t)}, testenv.Name("truncated")
 			client := testenv.KafkaClient(t, cfg.Brokers)
 			send := func(values ...string) {
 				for _, value := range values {
-					if err := client.Send(t.Context(), bus.Record{Topic: topic, Value: []byte(value)}); err != nil {
+					if err := client.Send(t.Context(), kafka.Record{Topic: topic, Value: []byte(value)}); err != nil {
 						t.Fatal(err)
 					}
 				}
 			}
-			if _, err := client.EnsureTopic(t.Context(), bus.Topic{Name: topic, Partitions: 1}); err != nil {
+			if _, err := client.EnsureTopic(t.Context(), kafka.Topic{Name: topic, Partitions: 1}); err != nil {
 				t.Fatal(err)
 			}
 			send(left...)
 			setOffset(t, cfg.Brokers, topic, topic, 100)
 
 			l := New(Step[[]byte, None]{
-				Group: topic, Input: bus.Topic{Name: topic}, Outputs: []bus.Topic{{Name: topic + ".out"}}, DeadLetters: topic + ".dead",
-				Decode: func(r bus.Record) ([]byte, error) { return r.Value, nil },
+				Group: topic, Input: kafka.Topic{Name: topic}, Outputs: []kafka.Topic{{Name: topic + ".out"}}, DeadLetters: topic + ".dead",
+				Decode: func(r kafka.Record) ([]byte, error) { return r.Value, nil },
 				Handle: func(task *Task[None], value []byte) error {
-					task.Emit(bus.Record{Topic: topic + ".out", Value: value})
+					task.Emit(kafka.Record{Topic: topic + ".out", Value: value})
 					return nil
 				},
 				OnGap: func(*Task[None]) error { return nil },
@@ -83,7 +83,7 @@ func TestRecordsAfterATruncationAreHandled(t *testing.T) {
 			awaitOutput(left)
 			// If the old offset stayed in Kafka, a restart after the log has grown past it would skip records.
 			testenv.Eventually(t, func() error {
-				offsets, err := client.Committed(t.Context(), topic, topic, 1)
+				offsets, err := client.CommittedOffsets(t.Context(), topic, topic, 1)
 				if err == nil && offsets[0] != int64(len(left)) {
 					err = fmt.Errorf("the group is at offset %d, want %d", offsets[0], len(left))
 				}

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"slices"
 
-	"heaviside/internal/bus"
+	"heaviside/internal/kafka"
 )
 
 // A dead letter is the refused record with these headers added.
@@ -20,16 +20,16 @@ const (
 // a record that is too large to copy.
 const maxExcerpt = 1024
 
-func (s *session[In, S]) deadLetter(ctx context.Context, r *bus.Record, refusal error) error {
+func (s *session[In, S]) deadLetter(ctx context.Context, r *kafka.Record, refusal error) error {
 	reason := excerpt([]byte(refusal.Error()))
 	s.env.Log.Warn("dead letter", "topic", r.Topic, "partition", r.Partition, "offset", r.Offset, "reason", string(reason))
-	ours := []bus.Header{
+	ours := []kafka.Header{
 		{Key: ReasonHeader, Value: reason},
 		{Key: SourceHeader, Value: fmt.Appendf(nil, "%s %s %d %d", s.Group, r.Topic, r.Partition, r.Offset)},
 	}
-	err := s.producer.Send(ctx, bus.ByKey, &bus.Record{Topic: s.DeadLetters, Key: r.Key, Value: r.Value, Headers: slices.Concat(ours, r.Headers)})
-	if errors.Is(err, bus.ErrTooLarge) {
-		err = s.producer.Send(ctx, bus.ByKey, &bus.Record{Topic: s.DeadLetters, Key: excerpt(r.Key), Value: excerpt(r.Value), Headers: ours})
+	err := s.producer.Send(ctx, kafka.ByKey, &kafka.Record{Topic: s.DeadLetters, Key: r.Key, Value: r.Value, Headers: slices.Concat(ours, r.Headers)})
+	if errors.Is(err, kafka.ErrTooLarge) {
+		err = s.producer.Send(ctx, kafka.ByKey, &kafka.Record{Topic: s.DeadLetters, Key: excerpt(r.Key), Value: excerpt(r.Value), Headers: ours})
 	}
 	return err
 }

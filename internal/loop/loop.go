@@ -12,7 +12,7 @@ import (
 	"log/slog"
 	"sync/atomic"
 
-	"heaviside/internal/bus"
+	"heaviside/internal/kafka"
 	"heaviside/internal/retry"
 )
 
@@ -21,16 +21,16 @@ import (
 type Step[In, S any] struct {
 	// Group is the consumer group. It also names the step in logs and metrics.
 	Group string
-	Input bus.Topic
+	Input kafka.Topic
 	// Outputs are the topics that Handle and Flush send to. The loop creates them.
-	Outputs []bus.Topic
+	Outputs []kafka.Topic
 	// DeadLetters is the topic for records that Decode or Handle refuse.
 	DeadLetters string
 	// State is nil for a step that keeps none.
 	State *State[S]
 
 	// Decode reads a record. It returns [ErrSkip] for one that is none of the step's business.
-	Decode func(bus.Record) (In, error)
+	Decode func(kafka.Record) (In, error)
 	// Handle is called in partition order. An error sends the record to the
 	// dead letters, and does not undo what Handle did with the task.
 	Handle func(*Task[S], In) error
@@ -63,8 +63,8 @@ var ErrSkip = errors.New("skip this record")
 
 // Env is what the steps of a process share.
 type Env struct {
-	Kafka   bus.Config
-	Client  *bus.Client
+	Kafka   kafka.Config
+	Client  *kafka.Client
 	Log     *slog.Logger
 	Metrics *Metrics
 }

@@ -3,7 +3,7 @@ package loop
 import (
 	"errors"
 
-	"heaviside/internal/bus"
+	"heaviside/internal/kafka"
 )
 
 // Repartition totals values by a key other than the input's, in two steps.
@@ -56,7 +56,7 @@ func (r *Repartition[V]) Flush(t *Task[None]) {
 		return
 	}
 	for _, entry := range c.entries {
-		t.Emit(bus.Record{Topic: r.Topic, Key: []byte(entry.Key), Value: r.Encode(entry.Value)})
+		t.Emit(kafka.Record{Topic: r.Topic, Key: []byte(entry.Key), Value: r.Encode(entry.Value)})
 	}
 	clear(c.index)
 	clear(c.entries)
@@ -65,14 +65,14 @@ func (r *Repartition[V]) Flush(t *Task[None]) {
 
 // Fold returns the step that keeps each key's total in stateTopic. Once a
 // batch, it also sends every total that changed to each of outputs.
-func (r *Repartition[V]) Fold(group, stateTopic, deadLetters string, outputs ...bus.Topic) Step[Keyed[V], V] {
+func (r *Repartition[V]) Fold(group, stateTopic, deadLetters string, outputs ...kafka.Topic) Step[Keyed[V], V] {
 	return Step[Keyed[V], V]{
 		Group:       group,
-		Input:       bus.Topic{Name: r.Topic},
+		Input:       kafka.Topic{Name: r.Topic},
 		Outputs:     outputs,
 		DeadLetters: deadLetters,
 		State:       &State[V]{Topic: stateTopic, Encode: r.Encode, Decode: r.Decode},
-		Decode: func(record bus.Record) (Keyed[V], error) {
+		Decode: func(record kafka.Record) (Keyed[V], error) {
 			if len(record.Key) == 0 {
 				return Keyed[V]{}, errors.New("the record has no key")
 			}
@@ -89,7 +89,7 @@ func (r *Repartition[V]) Fold(group, stateTopic, deadLetters string, outputs ...
 		Flush: func(t *Task[V]) {
 			for _, output := range outputs {
 				for key := range t.dirty {
-					t.Emit(bus.Record{Topic: output.Name, Key: []byte(key), Value: r.Encode(t.values[key])})
+					t.Emit(kafka.Record{Topic: output.Name, Key: []byte(key), Value: r.Encode(t.values[key])})
 				}
 			}
 		},

@@ -7,7 +7,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"heaviside/internal/bus"
+	"heaviside/internal/kafka"
 )
 
 func TestRepartitionTotalsAreExactInAnyBatches(t *testing.T) {
@@ -17,7 +17,7 @@ func TestRepartitionTotalsAreExactInAnyBatches(t *testing.T) {
 		Encode: func(n int) []byte { return []byte(strconv.Itoa(n)) },
 		Decode: func(b []byte) (int, error) { return strconv.Atoi(string(b)) },
 	}
-	fold := sums.Fold("group", "state", "dead", bus.Topic{Name: "out"})
+	fold := sums.Fold("group", "state", "dead", kafka.Topic{Name: "out"})
 	rapid.Check(t, func(t *rapid.T) {
 		first, second := NewTask[None](0), NewTask[int](0)
 		want, got := map[string]int{}, map[string]int{}

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"time"
 
-	"heaviside/internal/bus"
+	"heaviside/internal/kafka"
 	"heaviside/internal/retry"
 )
 
@@ -31,12 +31,12 @@ type session[In, S any] struct {
 	setReady func(error)
 
 	partitions int
-	group      *bus.Group
-	producer   *bus.GroupProducer
+	group      *kafka.Group
+	producer   *kafka.GroupProducer
 	producerID string
 	tasks      map[int32]*Task[S]
 	committed  map[int32]int64
-	batch      []bus.Record
+	batch      []kafka.Record
 	probedAt   time.Time
 }
 
@@ -48,7 +48,7 @@ func (s *session[In, S]) run(ctx context.Context) error {
 		return err
 	}
 	var err error
-	if s.group, err = bus.JoinGroup(s.env.Kafka, s.Group, s.Input.Name); err != nil {
+	if s.group, err = kafka.JoinGroup(s.env.Kafka, s.Group, s.Input.Name); err != nil {
 		return err
 	}
 	defer s.group.Close()
@@ -78,7 +78,7 @@ func (s *session[In, S]) ensureTopics(ctx context.Context) error {
 		return err
 	}
 	s.partitions = input.Partitions
-	others := append(slices.Clone(s.Outputs), bus.Topic{Name: s.DeadLetters})
+	others := append(slices.Clone(s.Outputs), kafka.Topic{Name: s.DeadLetters})
 	for _, topic := range others {
 		if _, err := s.env.Client.EnsureTopic(ctx, topic); err != nil {
 			return err
@@ -92,7 +92,7 @@ func (s *session[In, S]) ensureTopics(ctx context.Context) error {
 			s.Input.Name, input.Partitions, s.State.Topic, state.Partitions,
 			cmp.Or(s.State.Rebuild, "only counting afresh, under new topic and group names, mends that"))
 	}
-	_, err = s.env.Client.EnsureTopic(ctx, bus.Topic{Name: s.State.Topic, Partitions: input.Partitions, Compacted: true})
+	_, err = s.env.Client.EnsureTopic(ctx, kafka.Topic{Name: s.State.Topic, Partitions: input.Partitions, Compacted: true})
 	return err
 }
 
@@ -107,7 +107,7 @@ func (s *session[In, S]) closeProducer() {
 func (s *session[In, S]) gather() error {
 	clear(s.batch)
 	s.batch = s.batch[:0]
-	wait := bus.PollInterval
+	wait := kafka.PollInterval
 	for size := 0; len(s.batch) < maxBatchRecords && size < maxBatchBytes; wait = 0 {
 		r, ok, err := s.group.Poll(wait)
 		if !ok {
@@ -156,7 +156,7 @@ func (s *session[In, S]) process(ctx context.Context) error {
 
 func (s *session[In, S]) probe(ctx context.Context) {
 	s.probedAt = time.Now()
-	if ends, err := s.env.Client.Ends(ctx, s.Input.Name, s.partitions); err == nil && bus.Reached(s.committed, ends) {
+	if ends, err := s.env.Client.EndOffsets(ctx, s.Input.Name, s.partitions); err == nil && kafka.Reached(s.committed, ends) {
 		s.noteCurrent(s.probedAt)
 	}
 }
@@ -182,7 +182,7 @@ func (s *session[In, S]) commit(ctx context.Context, offsets map[int32]int64) er
 }
 
 // handle returns the step's refusal of the record apart from a fault of Kafka's.
-func (s *session[In, S]) handle(ctx context.Context, r *bus.Record) (refusal, err error) {
+func (s *session[In, S]) handle(ctx context.Context, r *kafka.Record) (refusal, err error) {
 	in, refusal := s.Decode(*r)
 	if errors.Is(refusal, ErrSkip) {
 		return nil, nil
@@ -193,7 +193,7 @@ func (s *session[In, S]) handle(ctx context.Context, r *bus.Record) (refusal, er
 	task := s.tasks[r.Partition]
 	refusal = s.Handle(task, in)
 	switch err := s.send(ctx, task); {
-	case errors.Is(err, bus.ErrTooLarge) && s.State == nil: // state would stand for records that were never sent
+	case errors.Is(err, kafka.ErrTooLarge) && s.State == nil: // state would stand for records that were never sent
 		return err, nil
 	case err != nil:
 		return nil, err
@@ -204,16 +204,16 @@ func (s *session[In, S]) handle(ctx context.Context, r *bus.Record) (refusal, er
 func (s *session[In, S]) send(ctx context.Context, task *Task[S]) error {
 	out := task.Emitted()
 	for i := range out {
-		if err := s.sendRecord(ctx, bus.ByKey, &out[i]); err != nil {
+		if err := s.sendRecord(ctx, kafka.ByKey, &out[i]); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (s *session[In, S]) sendRecord(ctx context.Context, partition int32, r *bus.Record) error {
+func (s *session[In, S]) sendRecord(ctx context.Context, partition int32, r *kafka.Record) error {
 	err := s.producer.Send(ctx, partition, r)
-	if err != nil && s.State != nil && errors.Is(err, bus.ErrTooLarge) {
+	if err != nil && s.State != nil && errors.Is(err, kafka.ErrTooLarge) {
 		return fmt.Errorf("key %.100q has %d bytes: %w; raise max.message.bytes on topic %s and on this service's output topic, "+
 			"and start it with as much in -X message.max.bytes", r.Key, len(r.Value), err, s.State.Topic)
 	}
@@ -229,7 +229,7 @@ func (s *session[In, S]) flush(ctx context.Context, task *Task[S]) error {
 		return err
 	}
 	for key := range task.dirty {
-		r := bus.Record{Topic: s.State.Topic, Key: []byte(key)}
+		r := kafka.Record{Topic: s.State.Topic, Key: []byte(key)}
 		if value, ok := task.values[key]; ok {
 			r.Value = s.State.Encode(value)
 		}

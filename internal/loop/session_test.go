@@ -7,15 +7,15 @@ import (
 	"testing"
 	"time"
 
-	"heaviside/internal/bus"
-	"heaviside/internal/testenv"
+	"heaviside/internal/kafka"
+	"heaviside/test/testenv"
 )
 
 func TestInputThatGainedPartitions(t *testing.T) {
-	kafka, name := bus.Config{Brokers: testenv.Kafka(t)}, testenv.Name("grown")
-	env := Env{Kafka: kafka, Client: testenv.KafkaClient(t, kafka.Brokers), Log: slog.New(slog.NewTextHandler(t.Output(), nil)), Metrics: NewMetrics(nil, "test")}
+	kafkaConfig, name := kafka.Config{Brokers: testenv.Kafka(t)}, testenv.Name("grown")
+	env := Env{Kafka: kafkaConfig, Client: testenv.KafkaClient(t, kafkaConfig.Brokers), Log: slog.New(slog.NewTextHandler(t.Output(), nil)), Metrics: NewMetrics(nil, "test")}
 	step := Step[None, None]{
-		Group: name, Input: bus.Topic{Name: name}, DeadLetters: name + ".dead",
+		Group: name, Input: kafka.Topic{Name: name}, DeadLetters: name + ".dead",
 		State: &State[None]{Topic: name + ".state"},
 	}
 	work := func(step Step[None, None]) {
@@ -32,7 +32,7 @@ func TestInputThatGainedPartitions(t *testing.T) {
 		testenv.Eventually(t, l.Ready)
 	}
 	work(step)
-	testenv.GrowTopic(t, kafka.Brokers, name, 3)
+	testenv.GrowTopic(t, kafkaConfig.Brokers, name, 3)
 
 	for rebuild, remedy := range map[string]string{
 		"":              "only counting afresh, under new topic and group names, mends that",

@@ -4,7 +4,7 @@ import (
 	"iter"
 	"maps"
 
-	"heaviside/internal/bus"
+	"heaviside/internal/kafka"
 )
 
 // Task is a step's hold on one input partition. It lasts until the next
@@ -16,7 +16,7 @@ type Task[S any] struct {
 	partition int32
 	values    map[string]S
 	dirty     map[string]struct{}
-	out       []bus.Record
+	out       []kafka.Record
 }
 
 // NewTask returns a task with no state. A test can run a step's functions on it with no broker.
@@ -28,10 +28,10 @@ func NewTask[S any](partition int32) *Task[S] {
 func (t *Task[S]) Partition() int32 { return t.partition }
 
 // Emit adds r to the transaction, partitioned by its key. The task owns r's bytes from here on.
-func (t *Task[S]) Emit(r bus.Record) { t.out = append(t.out, r) }
+func (t *Task[S]) Emit(r kafka.Record) { t.out = append(t.out, r) }
 
 // Emitted removes and returns the records emitted so far. They are valid until the next Emit.
-func (t *Task[S]) Emitted() []bus.Record {
+func (t *Task[S]) Emitted() []kafka.Record {
 	out := t.out
 	t.out = t.out[:0]
 	return out

@@ -11,14 +11,15 @@ import (
 	"strings"
 	"testing"
 
+	"heaviside/internal/progress"
+
 	"github.com/getkin/kin-openapi/openapi3"
 	"github.com/getkin/kin-openapi/openapi3filter"
 	"github.com/getkin/kin-openapi/routers"
 	"github.com/getkin/kin-openapi/routers/legacy"
 
 	"heaviside/binlog"
-	"heaviside/internal/feed"
-	"heaviside/internal/testenv"
+	"heaviside/test/testenv"
 )
 
 const token = "a-token-for-tests"
@@ -188,7 +189,7 @@ func tryReads(c *client) {
 }
 
 func tryRefusals(c *client) {
-	never := feed.Token(binlog.Point{Server: "another", File: "binlog.000001", Offset: 4})
+	never := progress.Token(binlog.Point{Server: "another", File: "binlog.000001", Offset: 4})
 	for status, lines := range map[int][]string{
 		http.StatusBadRequest: {
 			"GET /currencies?after=x", "GET /events?after=x", "GET /convert?from=EUR", "POST /update/EUR/abc", "PUT /currencies {}",

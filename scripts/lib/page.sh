@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # Finds or installs what the page's checks need. Source common.sh first.
 
-# install_chromium looks where internal/testenv does, and else unpacks Debian's.
+# install_chromium looks where test/testenv does, and else unpacks Debian's.
 install_chromium() {
 	local dir=$cache/chromium program libraries
 	for program in chromium chromium-browser google-chrome "$dir/bin/chromium" \

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Finds or installs the servers. internal/testenv looks in the same places.
+# Finds or installs the servers. test/testenv looks in the same places.
 
 # shellcheck source=scripts/lib/common.sh
 source "$(dirname "${BASH_SOURCE[0]}")/common.sh"

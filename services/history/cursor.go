@@ -6,7 +6,8 @@ import (
 	"encoding/json"
 	"fmt"
 
-	"heaviside/internal/feed"
+	"heaviside/internal/marks"
+
 	"heaviside/internal/retry"
 )
 
@@ -20,11 +21,11 @@ type cursor struct {
 	Topic   string `json:"topic"`
 	TopicID string `json:"topic_id"`
 	// Offsets has the next offset of each partition, and Latest the last change seen on it.
-	Offsets map[int32]int64     `json:"offsets"`
-	Latest  map[int32]feed.Mark `json:"latest"`
+	Offsets map[int32]int64      `json:"offsets"`
+	Latest  map[int32]marks.Mark `json:"latest"`
 	// Snapshot is the one under way, if any. Snapshots counts those begun.
-	Snapshot  feed.Mark `json:"snapshot"`
-	Snapshots uint64    `json:"snapshots"`
+	Snapshot  marks.Mark `json:"snapshot"`
+	Snapshots uint64     `json:"snapshots"`
 	// Revision counts the writes to heaviside_last_rates.
 	Revision uint64 `json:"revision"`
 }
@@ -34,7 +35,7 @@ func lockCursor(ctx context.Context, tx *sql.Tx) (*cursor, error) {
 	if err := tx.QueryRowContext(ctx, "SELECT state FROM heaviside_cursor WHERE id = 1 FOR UPDATE").Scan(&text); err != nil {
 		return nil, fmt.Errorf("read heaviside_cursor: %w", err)
 	}
-	c := &cursor{Version: cursorVersion, Offsets: map[int32]int64{}, Latest: map[int32]feed.Mark{}}
+	c := &cursor{Version: cursorVersion, Offsets: map[int32]int64{}, Latest: map[int32]marks.Mark{}}
 	if err := json.Unmarshal(text, c); err != nil || c.Version != cursorVersion {
 		return nil, retry.Stopf("heaviside_cursor is not of format %d, so a newer Heaviside may have written it: %.200q", cursorVersion, text)
 	}

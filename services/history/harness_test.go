@@ -10,11 +10,12 @@ import (
 	"sync"
 	"testing"
 
-	"heaviside/internal/bus"
-	"heaviside/internal/feed"
-	"heaviside/internal/testenv"
+	"heaviside/internal/marks"
+
+	"heaviside/internal/kafka"
 	"heaviside/internal/web"
 	"heaviside/services/updater"
+	"heaviside/test/testenv"
 )
 
 // rig is a fresh database and topic.
@@ -23,7 +24,7 @@ type rig struct {
 	db     *testenv.Server
 	name   string
 	cfg    Config
-	client *bus.Client
+	client *kafka.Client
 	// handler has the routes of the latest start.
 	handler http.Handler
 }
@@ -31,7 +32,7 @@ type rig struct {
 func newRig(t *testing.T, db *testenv.Server) *rig {
 	t.Helper()
 	r := &rig{t: t, db: db, name: strings.ReplaceAll(testenv.Name("history"), "-", "_"), client: testenv.KafkaClient(t, testenv.Kafka(t))}
-	r.cfg = Config{DSN: db.DSN(r.name), Kafka: bus.Config{Brokers: testenv.Kafka(t)}, ChangeTopic: r.name, Log: slog.New(slog.NewTextHandler(t.Output(), nil))}
+	r.cfg = Config{DSN: db.DSN(r.name), Kafka: kafka.Config{Brokers: testenv.Kafka(t)}, ChangeTopic: r.name, Log: slog.New(slog.NewTextHandler(t.Output(), nil))}
 	return r
 }
 
@@ -74,9 +75,9 @@ func (r *rig) start() (stop func() error) {
 // send writes a message as a tailer would. An empty mark is Maxwell's own.
 func (r *rig) send(mark, kind string, ts int, members string) {
 	r.t.Helper()
-	record := bus.Record{Topic: r.name, Key: []byte("k"), Value: fmt.Appendf(nil, `{"database":%q,"table":"currency","type":%q,"ts":%d,%s}`, r.name, kind, ts, members)}
+	record := kafka.Record{Topic: r.name, Key: []byte("k"), Value: fmt.Appendf(nil, `{"database":%q,"table":"currency","type":%q,"ts":%d,%s}`, r.name, kind, ts, members)}
 	if mark != "" {
-		record.Headers = []bus.Header{{Key: feed.Header, Value: []byte(mark)}}
+		record.Headers = []kafka.Header{{Key: marks.Header, Value: []byte(mark)}}
 	}
 	if err := r.client.Send(r.t.Context(), record); err != nil {
 		r.t.Fatal(err)

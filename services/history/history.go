@@ -13,6 +13,9 @@ import (
 	"sync/atomic"
 	"time"
 
+	"heaviside/internal/progress"
+	"heaviside/internal/topics"
+
 	"github.com/go-sql-driver/mysql"
 	"github.com/labstack/echo/v4"
 	"github.com/prometheus/client_golang/prometheus"
@@ -20,9 +23,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"heaviside/binlog"
-	"heaviside/internal/bus"
 	"heaviside/internal/dsn"
-	"heaviside/internal/feed"
+	"heaviside/internal/kafka"
 	"heaviside/internal/rate"
 	"heaviside/internal/retry"
 	"heaviside/migrations"
@@ -40,7 +42,7 @@ type Config struct {
 	// DSN is a go-sql-driver data source name. Its database, cdc by default, holds
 	// the currency table and the history's own.
 	DSN   string
-	Kafka bus.Config
+	Kafka kafka.Config
 	// Base is the currency in which the table's rates are quoted. It defaults to USD.
 	Base string
 	// ChangeTopic has Maxwell's messages, and PositionTopic the tailer's reports of progress.
@@ -70,7 +72,7 @@ type Service struct {
 	// stalled says why changes are not being recorded, and is nil while they are.
 	stalled atomic.Pointer[error]
 	// reported is how far the tailer is, and recorded the offsets below which every change is in MySQL.
-	reported atomic.Pointer[feed.TailerProgress]
+	reported atomic.Pointer[progress.TailerReport]
 	recorded atomic.Pointer[map[int32]int64]
 	// currentAt is the moment up to which every change is recorded, in Unix milliseconds.
 	currentAt atomic.Int64
@@ -83,8 +85,8 @@ type metrics struct {
 
 // New checks the configuration. It does not connect.
 func New(cfg Config) (_ *Service, err error) {
-	cfg.ChangeTopic = cmp.Or(cfg.ChangeTopic, feed.ChangeTopic)
-	cfg.PositionTopic = cmp.Or(cfg.PositionTopic, feed.PositionTopic)
+	cfg.ChangeTopic = cmp.Or(cfg.ChangeTopic, topics.Changes)
+	cfg.PositionTopic = cmp.Or(cfg.PositionTopic, topics.Positions)
 	cfg.FreshTimeout = cmp.Or(cfg.FreshTimeout, DefaultFreshTimeout)
 	cfg.Log = cmp.Or(cfg.Log, slog.Default()).With("service", "history")
 	s := &Service{cfg: cfg}
@@ -150,7 +152,7 @@ func newMetrics(registerer prometheus.Registerer) metrics {
 // Run works until ctx ends or a fault needs a person.
 func (s *Service) Run(ctx context.Context) error {
 	defer s.db.Close()
-	client, err := bus.NewClient(s.cfg.Kafka)
+	client, err := kafka.NewClient(s.cfg.Kafka)
 	if err != nil {
 		return err
 	}

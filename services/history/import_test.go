@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"heaviside/internal/testenv"
+	"heaviside/test/testenv"
 )
 
 // importing runs `heaviside import` on a file with this content.

@@ -12,8 +12,9 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"heaviside/internal/bus"
-	"heaviside/internal/feed"
+	"heaviside/internal/marks"
+
+	"heaviside/internal/kafka"
 	"heaviside/internal/rate"
 )
 
@@ -36,13 +37,13 @@ type message struct {
 	Database, Table string
 	Time            int64 `json:"ts"`
 
-	mark      feed.Mark
+	mark      marks.Mark
 	partition int32
 	offset    int64
 }
 
 // decode returns nil for a record about anything else.
-func decode(database string, r *bus.Record) (_ *message, err error) {
+func decode(database string, r *kafka.Record) (_ *message, err error) {
 	if !bytes.Contains(r.Value, []byte(`"currency"`)) {
 		return nil, nil
 	}
@@ -56,7 +57,7 @@ func decode(database string, r *bus.Record) (_ *message, err error) {
 	if m.Time < 0 || m.Time > maxTime {
 		m.Time = r.Time.Unix()
 	}
-	if m.mark, err = feed.ParseMark(r.Header(feed.Header)); err != nil {
+	if m.mark, err = marks.Parse(r.Header(marks.Header)); err != nil {
 		return nil, err
 	}
 	return m, nil
@@ -107,7 +108,7 @@ func (l *ledger) apply(m *message) error {
 	}
 	if m.mark.Epoch != 0 && m.mark.Snapshot == 0 {
 		if l.Latest[m.partition] = m.mark; l.Snapshot.Epoch != m.mark.Epoch {
-			l.Snapshot = feed.Mark{} // its tailer was reset, and will never finish it
+			l.Snapshot = marks.Mark{} // its tailer was reset, and will never finish it
 		}
 	}
 	writes, err := m.Writes(func(symbol string) string { return l.rates[symbol].rate })
@@ -124,7 +125,7 @@ func (l *ledger) apply(m *message) error {
 // applyMarker finds the deletes that have no row event, such as TRUNCATE's: the
 // symbols that were neither in a whole snapshot nor written since its start.
 func (l *ledger) applyMarker(m *message) {
-	id := feed.Mark{Epoch: m.mark.Epoch, Snapshot: m.mark.Snapshot}
+	id := marks.Mark{Epoch: m.mark.Epoch, Snapshot: m.mark.Snapshot}
 	switch {
 	case id.Snapshot == 0: // Maxwell does not say whether its bootstrap was whole
 	case m.Type == "bootstrap-start":
@@ -138,7 +139,7 @@ func (l *ledger) applyMarker(m *message) {
 		}
 		fallthrough
 	default:
-		l.Snapshot = feed.Mark{}
+		l.Snapshot = marks.Mark{}
 	}
 }
 

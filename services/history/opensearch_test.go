@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"heaviside/internal/testenv"
+	"heaviside/test/testenv"
 )
 
 // TestOpenSearch is run by scripts/test-opensearch, which starts the cluster.

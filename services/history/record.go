@@ -7,8 +7,9 @@ import (
 	"maps"
 	"time"
 
-	"heaviside/internal/bus"
-	"heaviside/internal/feed"
+	"heaviside/internal/marks"
+
+	"heaviside/internal/kafka"
 	"heaviside/internal/retry"
 )
 
@@ -29,9 +30,9 @@ const (
 // another has recorded, so none leads and none has to be fenced.
 type recorder struct {
 	*Service
-	client    *bus.Client
-	consumer  *bus.Consumer
-	topic     bus.TopicInfo
+	client    *kafka.Client
+	consumer  *kafka.Consumer
+	topic     kafka.TopicInfo
 	checkedAt time.Time
 	ledger    ledger
 	// saved has the offsets that this instance last knew MySQL to have reached.
@@ -40,12 +41,12 @@ type recorder struct {
 
 // record works until something fails. After any fault, a doubtful commit
 // included, the next recorder begins at whatever MySQL has.
-func (s *Service) record(ctx context.Context, client *bus.Client) (err error) {
+func (s *Service) record(ctx context.Context, client *kafka.Client) (err error) {
 	r := &recorder{Service: s, client: client, ledger: ledger{base: s.base}}
 	if err := r.open(ctx); err != nil {
 		return err
 	}
-	if r.consumer, err = bus.NewConsumer(s.cfg.Kafka, s.cfg.ChangeTopic, r.saved); err != nil {
+	if r.consumer, err = kafka.NewConsumer(s.cfg.Kafka, s.cfg.ChangeTopic, r.saved); err != nil {
 		return err
 	}
 	defer r.consumer.Close()
@@ -84,7 +85,7 @@ func (r *recorder) step(ctx context.Context) error {
 }
 
 func (r *recorder) open(ctx context.Context) error {
-	if _, err := r.client.EnsureTopic(ctx, bus.Topic{Name: r.cfg.ChangeTopic}); err != nil {
+	if _, err := r.client.EnsureTopic(ctx, kafka.Topic{Name: r.cfg.ChangeTopic}); err != nil {
 		return err
 	}
 	if _, err := r.db.ExecContext(ctx, "INSERT INTO heaviside_cursor (id, state) VALUES (1, '{}') ON DUPLICATE KEY UPDATE id = id"); err != nil {
@@ -107,7 +108,7 @@ func (r *recorder) open(ctx context.Context) error {
 			if c.TopicID != "" {
 				r.cfg.Log.Warn("the topic was created again, so changes that were left unread on the old one are missing from the history", "topic", c.Topic)
 			}
-			c.Topic, c.TopicID, c.Offsets, c.Snapshot = r.cfg.ChangeTopic, r.topic.ID, map[int32]int64{}, feed.Mark{}
+			c.Topic, c.TopicID, c.Offsets, c.Snapshot = r.cfg.ChangeTopic, r.topic.ID, map[int32]int64{}, marks.Mark{}
 		}
 		if err := r.place(ctx, c); err != nil {
 			return err
@@ -119,11 +120,11 @@ func (r *recorder) open(ctx context.Context) error {
 
 // place gives each partition an offset that is still on the topic.
 func (r *recorder) place(ctx context.Context, c *cursor) error {
-	starts, err := r.client.Starts(ctx, c.Topic, r.topic.Partitions)
+	starts, err := r.client.StartOffsets(ctx, c.Topic, r.topic.Partitions)
 	if err != nil {
 		return err
 	}
-	ends, err := r.client.Ends(ctx, c.Topic, r.topic.Partitions)
+	ends, err := r.client.EndOffsets(ctx, c.Topic, r.topic.Partitions)
 	if err != nil {
 		return err
 	}
@@ -141,7 +142,7 @@ func (r *recorder) place(ctx context.Context, c *cursor) error {
 				next, p, c.Topic, starts[p], ends[p])
 		}
 		r.cfg.Log.Warn("going on past a gap in the history", "partition", p, "from", next, "oldest", starts[p], "end", ends[p])
-		c.Offsets[p], c.Snapshot = min(max(next, starts[p]), ends[p]), feed.Mark{}
+		c.Offsets[p], c.Snapshot = min(max(next, starts[p]), ends[p]), marks.Mark{}
 	}
 	return nil
 }
@@ -156,7 +157,7 @@ func (r *recorder) checkTopic(ctx context.Context) error {
 
 func (r *recorder) read() (batch []*message, err error) {
 	for end := time.Now().Add(linger); len(batch) < maxBatch && time.Now().Before(end); {
-		record, ok, err := r.consumer.Poll(bus.PollInterval)
+		record, ok, err := r.consumer.Poll(kafka.PollInterval)
 		if err != nil {
 			return nil, err
 		}

@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"heaviside/internal/testenv"
+	"heaviside/test/testenv"
 )
 
 func testWhatIsAChange(t *testing.T, r *rig) {

@@ -10,7 +10,7 @@ import (
 	"sync"
 	"testing"
 
-	"heaviside/internal/testenv"
+	"heaviside/test/testenv"
 )
 
 // testIndexFaults has a stand-in for the cluster, to make it fail. TestOpenSearch has a real one.

@@ -7,9 +7,12 @@ import (
 	"strconv"
 	"strings"
 
+	"heaviside/internal/marks"
+	"heaviside/internal/progress"
+	"heaviside/internal/topics"
+
 	"heaviside/cache"
-	"heaviside/internal/bus"
-	"heaviside/internal/feed"
+	"heaviside/internal/kafka"
 	"heaviside/internal/loop"
 	"heaviside/internal/retry"
 )
@@ -42,10 +45,10 @@ type ledger struct {
 type meta struct {
 	Version int `json:"version"`
 	// Latest is the last change seen.
-	Latest feed.Mark `json:"latest"`
+	Latest marks.Mark `json:"latest"`
 	// Snapshot is the one under way, if any. Round counts the snapshots begun.
-	Snapshot feed.Mark `json:"snapshot"`
-	Round    uint64    `json:"round"`
+	Snapshot marks.Mark `json:"snapshot"`
+	Round    uint64     `json:"round"`
 	// Whole says that a whole snapshot has come, with no gap since.
 	Whole bool `json:"whole"`
 	// TopicID is that of the output topic which has the values.
@@ -118,7 +121,7 @@ func (l *ledger) handle(m message) error {
 	}
 	if mark.Epoch != 0 && mark.Snapshot == 0 {
 		if l.meta.Latest = mark; l.meta.Snapshot.Epoch != mark.Epoch {
-			l.meta.Snapshot = feed.Mark{} // its tailer was reset, and will never finish it
+			l.meta.Snapshot = marks.Mark{} // its tailer was reset, and will never finish it
 		}
 		if mark.End && l.meta.Snapshot.Snapshot == 0 {
 			l.release()
@@ -128,7 +131,7 @@ func (l *ledger) handle(m message) error {
 }
 
 func (l *ledger) handleMarker(m message) {
-	id := feed.Mark{Epoch: m.mark.Epoch, Snapshot: m.mark.Snapshot}
+	id := marks.Mark{Epoch: m.mark.Epoch, Snapshot: m.mark.Snapshot}
 	switch {
 	case id.Snapshot == 0: // Maxwell does not say whether its bootstrap was whole
 	case m.Type == "bootstrap-start":
@@ -139,7 +142,7 @@ func (l *ledger) handleMarker(m message) {
 			l.sweep()
 			l.setWhole(true)
 		}
-		l.meta.Snapshot = feed.Mark{}
+		l.meta.Snapshot = marks.Mark{}
 		l.release()
 	}
 }
@@ -184,14 +187,14 @@ func (l *ledger) release() {
 }
 
 var (
-	moreHeader = []bus.Header{{Key: cache.GroupHeader, Value: []byte(cache.More)}}
-	lastHeader = []bus.Header{{Key: cache.GroupHeader, Value: []byte(cache.Last)}}
+	moreHeader = []kafka.Header{{Key: cache.GroupHeader, Value: []byte(cache.More)}}
+	lastHeader = []kafka.Header{{Key: cache.GroupHeader, Value: []byte(cache.Last)}}
 )
 
 // emit sends writes to the output topic as one change.
 func (l *ledger) emit(writes []write) {
 	for i, w := range writes {
-		r := bus.Record{Topic: l.topic, Key: []byte(w.key), Headers: moreHeader}
+		r := kafka.Record{Topic: l.topic, Key: []byte(w.key), Headers: moreHeader}
 		if i == len(writes)-1 {
 			r.Headers = lastHeader
 		}
@@ -210,17 +213,17 @@ func (l *ledger) emit(writes []write) {
 // setWhole tells the readers whether the topic has all of the table.
 func (l *ledger) setWhole(whole bool) {
 	l.meta.Whole, l.meta.TopicID = whole, l.topicID
-	report := feed.ListenerProgress{Progress: feed.Progress{Version: feed.Version}, TopicID: l.topicID}
+	report := progress.ListenerReport{Report: progress.Report{Version: progress.Version}, TopicID: l.topicID}
 	if whole {
-		report.Snapshot = feed.SnapshotComplete
+		report.Snapshot = progress.SnapshotComplete
 	}
-	l.task.Emit(bus.Record{Topic: feed.ProgressTopic(l.topic), Key: []byte(feed.ContentKey), Value: mustJSON(report)})
+	l.task.Emit(kafka.Record{Topic: topics.ProgressOf(l.topic), Key: []byte(progress.ContentKey), Value: mustJSON(report)})
 }
 
 // noteGap is called when messages were lost before they were read. They may have closed what is held.
 func (l *ledger) noteGap() {
 	if l.meta.Version != 0 {
-		l.meta.Snapshot = feed.Mark{}
+		l.meta.Snapshot = marks.Mark{}
 		l.release()
 		l.setWhole(false)
 	}

@@ -8,12 +8,13 @@ import (
 	"strings"
 	"testing"
 
+	"heaviside/internal/marks"
+
 	"pgregory.net/rapid"
 
 	"heaviside/binlog"
 	"heaviside/cache"
-	"heaviside/internal/bus"
-	"heaviside/internal/feed"
+	"heaviside/internal/kafka"
 	"heaviside/internal/loop"
 )
 
@@ -50,9 +51,9 @@ func (b *bench) restart(topicID string) {
 
 // take hands over a message, given as its type and the rest of its members. mark may be empty.
 func (b *bench) take(mark, kind, members string) error {
-	r := bus.Record{Key: []byte(b.key), Value: fmt.Appendf(nil, `{"database":"cdc","table":"currency","type":%q,"ts":1,%s}`, kind, members)}
+	r := kafka.Record{Key: []byte(b.key), Value: fmt.Appendf(nil, `{"database":"cdc","table":"currency","type":%q,"ts":1,%s}`, kind, members)}
 	if mark != "" {
-		r.Headers = []bus.Header{{Key: feed.Header, Value: []byte(mark)}}
+		r.Headers = []kafka.Header{{Key: marks.Header, Value: []byte(mark)}}
 	}
 	m, err := decode(binlog.TableName{Database: "cdc", Table: Table}, r)
 	if err != nil {
@@ -129,7 +130,7 @@ func TestWhatIsNotOurs(t *testing.T) {
 		`{"type":"database-create","database":"cdc"}`:                       true,
 		`{"encrypted":{}}`: false, `not json`: false, ``: false, `[1]`: false,
 	} {
-		_, err := decode(binlog.TableName{Database: "cdc", Table: Table}, bus.Record{Value: []byte(value)})
+		_, err := decode(binlog.TableName{Database: "cdc", Table: Table}, kafka.Record{Value: []byte(value)})
 		if err == nil || errors.Is(err, loop.ErrSkip) != skipped {
 			t.Errorf("%s gives %v", value, err)
 		}
@@ -220,7 +221,7 @@ func TestTopicMovesBetweenStatesOfTheTable(t *testing.T) {
 						kind = "delete"
 						delete(table, symbol)
 					}
-					mark := feed.Mark{Epoch: 1, Tx: uint64(tx), Row: uint64(row), End: row == rows}
+					mark := marks.Mark{Epoch: 1, Tx: uint64(tx), Row: uint64(row), End: row == rows}
 					send(string(mark.Append(nil)), kind, data(symbol, rate+"000"))
 				}
 			},

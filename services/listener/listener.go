@@ -12,14 +12,15 @@ import (
 	"sync/atomic"
 	"time"
 
+	"heaviside/internal/topics"
+
 	"github.com/labstack/echo/v4"
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"golang.org/x/sync/errgroup"
 
 	"heaviside/binlog"
-	"heaviside/internal/bus"
-	"heaviside/internal/feed"
+	"heaviside/internal/kafka"
 	"heaviside/internal/loop"
 	"heaviside/internal/retry"
 )
@@ -29,7 +30,7 @@ const Table = "currency"
 
 // Config is a listener's set-up. Empty topic names mean the defaults.
 type Config struct {
-	Kafka bus.Config
+	Kafka kafka.Config
 	// Database holds the currency table.
 	Database                                  string
 	ChangeTopic, CurrencyTopic, PositionTopic string
@@ -52,7 +53,7 @@ type Service struct {
 	table   binlog.TableName
 	mapping mapping
 	group   string
-	client  *bus.Client
+	client  *kafka.Client
 	loop    *loop.Loop[message, string]
 	metrics *loop.Metrics
 	// currentAt is the time in the latest report, in Unix milliseconds.
@@ -64,9 +65,9 @@ func New(cfg Config) (*Service, error) {
 	if cfg.Database == "" {
 		return nil, errors.New("the listener needs the name of the database that holds the currency table")
 	}
-	cfg.ChangeTopic = cmp.Or(cfg.ChangeTopic, feed.ChangeTopic)
-	cfg.CurrencyTopic = cmp.Or(cfg.CurrencyTopic, feed.CurrencyTopic)
-	cfg.PositionTopic = cmp.Or(cfg.PositionTopic, feed.PositionTopic)
+	cfg.ChangeTopic = cmp.Or(cfg.ChangeTopic, topics.Changes)
+	cfg.CurrencyTopic = cmp.Or(cfg.CurrencyTopic, topics.Currency)
+	cfg.PositionTopic = cmp.Or(cfg.PositionTopic, topics.Positions)
 	cfg.Log = cmp.Or(cfg.Log, slog.Default()).With("service", "listener")
 	s := &Service{
 		cfg: cfg, table: binlog.TableName{Database: cfg.Database, Table: cmp.Or(cfg.Mirror, Table)}, mapping: rateWrites,
@@ -77,7 +78,7 @@ func New(cfg Config) (*Service, error) {
 	}
 	s.loop = loop.New(loop.Step[message, string]{
 		Group:       s.group,
-		Input:       bus.Topic{Name: cfg.ChangeTopic},
+		Input:       kafka.Topic{Name: cfg.ChangeTopic},
 		Outputs:     s.outputs(),
 		DeadLetters: DeadLetterTopic(cfg.CurrencyTopic),
 		State: &loop.State[string]{
@@ -86,7 +87,7 @@ func New(cfg Config) (*Service, error) {
 			Encode:  func(text string) []byte { return []byte(text) },
 			Decode:  func(b []byte) (string, error) { return string(b), nil },
 		},
-		Decode: func(r bus.Record) (message, error) { return decode(s.table, r) },
+		Decode: func(r kafka.Record) (message, error) { return decode(s.table, r) },
 		Start:  s.start,
 		Handle: func(t *loop.Task[string], m message) error { return t.Scratch.(*ledger).handle(m) },
 		Flush:  func(t *loop.Task[string]) { t.Scratch.(*ledger).save() },
@@ -99,14 +100,14 @@ func New(cfg Config) (*Service, error) {
 	return s, nil
 }
 
-func (s *Service) outputs() []bus.Topic {
-	return []bus.Topic{
+func (s *Service) outputs() []kafka.Topic {
+	return []kafka.Topic{
 		// One partition, so that a transaction's records can be applied together.
 		{Name: s.cfg.CurrencyTopic, Partitions: 1, Compacted: true, Settings: map[string]string{
 			"min.compaction.lag.ms": fmt.Sprint(time.Hour.Milliseconds()),
 			"delete.retention.ms":   fmt.Sprint((7 * 24 * time.Hour).Milliseconds()),
 		}},
-		{Name: feed.ProgressTopic(s.cfg.CurrencyTopic), Partitions: 1, Compacted: true, Settings: bus.SmallSegments()},
+		{Name: topics.ProgressOf(s.cfg.CurrencyTopic), Partitions: 1, Compacted: true, Settings: kafka.SmallSegments()},
 	}
 }
 
@@ -118,7 +119,7 @@ func (s *Service) Ready() error { return s.loop.Ready() }
 
 // Run works until ctx ends or a fault needs a person.
 func (s *Service) Run(ctx context.Context) (err error) {
-	if s.client, err = bus.NewClient(s.cfg.Kafka); err != nil {
+	if s.client, err = kafka.NewClient(s.cfg.Kafka); err != nil {
 		return err
 	}
 	defer s.client.Close()

@@ -7,9 +7,10 @@ import (
 	"slices"
 	"strings"
 
+	"heaviside/internal/marks"
+
 	"heaviside/binlog"
-	"heaviside/internal/bus"
-	"heaviside/internal/feed"
+	"heaviside/internal/kafka"
 	"heaviside/internal/loop"
 )
 
@@ -20,14 +21,14 @@ type message struct {
 	// Omitted names the columns that were left out of Data and Old, because the row is too large for Kafka.
 	Omitted struct{ Data, Old []string }
 	key     []byte
-	mark    feed.Mark
+	mark    marks.Mark
 }
 
 var types = []string{"insert", "update", "delete", "bootstrap-start", "bootstrap-insert", "bootstrap-complete"}
 
 // decode reads the envelope. The columns wait until later, since a row that
 // cannot be read may still close a transaction.
-func decode(table binlog.TableName, r bus.Record) (m message, err error) {
+func decode(table binlog.TableName, r kafka.Record) (m message, err error) {
 	if err := json.Unmarshal(r.Value, &m); err != nil {
 		return m, fmt.Errorf("not a Maxwell message: %w", err)
 	}
@@ -40,7 +41,7 @@ func decode(table binlog.TableName, r bus.Record) (m message, err error) {
 		return m, fmt.Errorf("the type %.40q is not known", m.Type)
 	}
 	m.key = r.Key
-	m.mark, err = feed.ParseMark(r.Header(feed.Header))
+	m.mark, err = marks.Parse(r.Header(marks.Header))
 	return m, err
 }
 

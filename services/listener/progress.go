@@ -6,8 +6,10 @@ import (
 	"slices"
 	"time"
 
-	"heaviside/internal/bus"
-	"heaviside/internal/feed"
+	"heaviside/internal/progress"
+	"heaviside/internal/topics"
+
+	"heaviside/internal/kafka"
 	"heaviside/internal/retry"
 )
 
@@ -25,11 +27,11 @@ var errRecreated = errors.New("the currency topic was deleted, so its rates are 
 // the currency topic. It asks Kafka for both, so any member of the group can do it.
 type relay struct {
 	*Service
-	positions *bus.Consumer
+	positions *kafka.Consumer
 	topicID   string
 	lookedAt  time.Time
 	// latest is the newest report of the tailer that we follow. fresh is set until it is passed on.
-	latest *feed.TailerProgress
+	latest *progress.TailerReport
 	fresh  bool
 }
 
@@ -54,11 +56,11 @@ func (s *Service) reportProgress(ctx context.Context) error {
 }
 
 func (r *relay) run(ctx context.Context) (err error) {
-	if _, err := r.client.EnsureTopic(ctx, feed.Positions(r.cfg.PositionTopic)); err != nil {
+	if _, err := r.client.EnsureTopic(ctx, topics.PositionsSpec(r.cfg.PositionTopic)); err != nil {
 		return err
 	}
 	// Reports are sent outside transactions, so a dead tailer's open one need not hold them up.
-	if r.positions, err = bus.NewUncommittedConsumer(r.cfg.Kafka, r.cfg.PositionTopic, bus.FromStart(1)); err != nil {
+	if r.positions, err = kafka.NewUncommittedConsumer(r.cfg.Kafka, r.cfg.PositionTopic, kafka.FromStart(1)); err != nil {
 		return err
 	}
 	defer r.positions.Close()
@@ -72,11 +74,11 @@ func (r *relay) run(ctx context.Context) (err error) {
 			return err
 		}
 		// While a snapshot runs its rows are held back, so the topic stays as stale as it was.
-		if !r.fresh || r.latest.Snapshots[r.table.String()] == feed.SnapshotRunning {
+		if !r.fresh || r.latest.Snapshots[r.table.String()] == progress.SnapshotRunning {
 			continue
 		}
 		r.fresh = false
-		if err := r.pass(ctx, r.latest.Progress, r.latest.Snapshots[r.table.String()], r.latest.Offsets[r.cfg.ChangeTopic]); err != nil {
+		if err := r.pass(ctx, r.latest.Report, r.latest.Snapshots[r.table.String()], r.latest.Offsets[r.cfg.ChangeTopic]); err != nil {
 			r.fresh = true
 			return err
 		}
@@ -87,7 +89,7 @@ func (r *relay) run(ctx context.Context) (err error) {
 // look checks the currency topic, and reports for a feed that has no tailer of ours.
 func (r *relay) look(ctx context.Context) error {
 	info, err := r.client.Describe(ctx, r.cfg.CurrencyTopic)
-	if errors.Is(err, bus.ErrNoTopic) || err == nil && r.topicID != "" && info.ID != r.topicID {
+	if errors.Is(err, kafka.ErrNoTopic) || err == nil && r.topicID != "" && info.ID != r.topicID {
 		return errRecreated
 	}
 	if err != nil {
@@ -97,11 +99,11 @@ func (r *relay) look(ctx context.Context) error {
 		return nil
 	}
 	// Our tailer reports before its first message. So messages with no report are Maxwell's.
-	messages, err := r.client.AllEnds(ctx, r.cfg.ChangeTopic)
+	messages, err := r.client.AllEndOffsets(ctx, r.cfg.ChangeTopic)
 	if err != nil {
 		return err
 	}
-	reports, err := r.client.Ends(ctx, r.cfg.PositionTopic, 1)
+	reports, err := r.client.EndOffsets(ctx, r.cfg.PositionTopic, 1)
 	if err != nil {
 		return err
 	}
@@ -111,12 +113,12 @@ func (r *relay) look(ctx context.Context) error {
 	if !slices.ContainsFunc(messages, func(end int64) bool { return end > 0 }) {
 		return nil
 	}
-	return r.pass(ctx, feed.Progress{Version: feed.Version}, feed.NoSnapshot, messages)
+	return r.pass(ctx, progress.Report{Version: progress.Version}, progress.NoSnapshot, messages)
 }
 
 // read waits a moment for a report, and takes all that have come.
 func (r *relay) read() error {
-	for wait := bus.PollInterval; ; wait = 0 {
+	for wait := kafka.PollInterval; ; wait = 0 {
 		record, ok, err := r.positions.Poll(wait)
 		if ok {
 			err = r.take(record)
@@ -127,8 +129,8 @@ func (r *relay) read() error {
 	}
 }
 
-func (r *relay) take(record bus.Record) error {
-	p, err := feed.NextReport(record, r.cfg.ChangeTopic, r.table, r.latest)
+func (r *relay) take(record kafka.Record) error {
+	p, err := progress.NextReport(record, r.cfg.ChangeTopic, r.table, r.latest)
 	if p != nil {
 		r.latest, r.fresh = p, true
 	}
@@ -136,14 +138,14 @@ func (r *relay) take(record bus.Record) error {
 }
 
 // pass reports p once the group has committed the given offsets.
-func (r *relay) pass(ctx context.Context, p feed.Progress, snapshot feed.SnapshotState, offsets []int64) error {
+func (r *relay) pass(ctx context.Context, p progress.Report, snapshot progress.SnapshotState, offsets []int64) error {
 	began := time.Now()
-	for pause := 2 * time.Millisecond; ; pause = min(2*pause, bus.PollInterval) {
-		committed, err := r.client.Committed(ctx, r.group, r.cfg.ChangeTopic, len(offsets))
+	for pause := 2 * time.Millisecond; ; pause = min(2*pause, kafka.PollInterval) {
+		committed, err := r.client.CommittedOffsets(ctx, r.group, r.cfg.ChangeTopic, len(offsets))
 		if err != nil {
 			return err
 		}
-		if bus.Reached(committed, offsets) {
+		if kafka.Reached(committed, offsets) {
 			break
 		}
 		// Offsets that are long in coming may never come, as on a topic that was created again.
@@ -152,12 +154,12 @@ func (r *relay) pass(ctx context.Context, p feed.Progress, snapshot feed.Snapsho
 			return nil
 		}
 	}
-	ends, err := r.client.Ends(ctx, r.cfg.CurrencyTopic, 1)
+	ends, err := r.client.EndOffsets(ctx, r.cfg.CurrencyTopic, 1)
 	if err != nil {
 		return err
 	}
-	report := feed.ListenerProgress{Progress: p, Snapshot: snapshot, TopicID: r.topicID, Offset: ends[0]}
-	if err := r.client.Send(ctx, bus.Record{Topic: feed.ProgressTopic(r.cfg.CurrencyTopic), Key: []byte(feed.ProgressKey), Value: mustJSON(report)}); err != nil {
+	report := progress.ListenerReport{Report: p, Snapshot: snapshot, TopicID: r.topicID, Offset: ends[0]}
+	if err := r.client.Send(ctx, kafka.Record{Topic: topics.ProgressOf(r.cfg.CurrencyTopic), Key: []byte(progress.ListenerKey), Value: mustJSON(report)}); err != nil {
 		return err
 	}
 	if p.Time != 0 {

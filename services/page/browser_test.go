@@ -16,7 +16,7 @@ import (
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
-	"heaviside/internal/testenv"
+	"heaviside/test/testenv"
 )
 
 // browser is a tab of headless Chromium.

@@ -11,8 +11,8 @@ import (
 	"github.com/chromedp/chromedp/kb"
 
 	"heaviside/internal/dsn"
-	"heaviside/internal/testenv"
 	"heaviside/migrations"
+	"heaviside/test/testenv"
 )
 
 const (

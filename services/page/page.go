@@ -15,13 +15,14 @@ import (
 	"net/http"
 	"time"
 
+	"heaviside/internal/topics"
+
 	"github.com/cespare/xxhash/v2"
 	"github.com/labstack/echo/v4"
 	"github.com/prometheus/client_golang/prometheus"
 
 	"heaviside/binlog"
-	"heaviside/internal/bus"
-	"heaviside/internal/feed"
+	"heaviside/internal/kafka"
 )
 
 //go:embed static
@@ -34,8 +35,8 @@ const policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src
 
 // Config is the page's set-up.
 type Config struct {
-	Kafka bus.Config
-	// ChangeTopic is [feed.ChangeTopic] if empty.
+	Kafka kafka.Config
+	// ChangeTopic is [topics.Changes] if empty.
 	ChangeTopic string
 	// Table is the currency table. No other table's rows are shown.
 	Table binlog.TableName
@@ -54,7 +55,7 @@ type Service struct {
 // New prepares the service.
 func New(cfg Config) (*Service, error) {
 	log := cmp.Or(cfg.Log, slog.Default()).With("service", "page")
-	return &Service{cfg.Metrics, newSampler(cfg.Kafka, cmp.Or(cfg.ChangeTopic, feed.ChangeTopic), cfg.Table, log)}, nil
+	return &Service{cfg.Metrics, newSampler(cfg.Kafka, cmp.Or(cfg.ChangeTopic, topics.Changes), cfg.Table, log)}, nil
 }
 
 // Run follows the row changes until ctx ends. A fault there is shown on the

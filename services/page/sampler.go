@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"heaviside/binlog"
-	"heaviside/internal/bus"
+	"heaviside/internal/kafka"
 	"heaviside/internal/retry"
 )
 
@@ -35,10 +35,10 @@ type latest struct {
 // sampler keeps the latest changes to one table. It leaves the processor to
 // the pipeline: when the topic is flooded, it skips ahead and does not catch up.
 type sampler struct {
-	kafka bus.Config
-	topic string
-	table binlog.TableName
-	log   *slog.Logger
+	kafkaConfig kafka.Config
+	topic       string
+	table       binlog.TableName
+	log         *slog.Logger
 
 	// next is each partition's first unread offset, on the topic that has topicID.
 	next    map[int32]int64
@@ -52,12 +52,12 @@ type sampler struct {
 	fault    string
 }
 
-func newSampler(kafka bus.Config, topic string, table binlog.TableName, log *slog.Logger) *sampler {
+func newSampler(kafkaConfig kafka.Config, topic string, table binlog.TableName, log *slog.Logger) *sampler {
 	settings := map[string]string{}
-	maps.Copy(settings, kafka.Settings)
+	maps.Copy(settings, kafkaConfig.Settings)
 	settings["queued.max.messages.kbytes"] = "1024" // what is fetched ahead in a flood is thrown away
-	kafka.Settings = settings
-	return &sampler{kafka: kafka, topic: topic, table: table, log: log}
+	kafkaConfig.Settings = settings
+	return &sampler{kafkaConfig: kafkaConfig, topic: topic, table: table, log: log}
 }
 
 func (s *sampler) run(ctx context.Context) {
@@ -73,12 +73,12 @@ func (s *sampler) run(ctx context.Context) {
 
 // follow returns only with an error, which is ctx's when that ends.
 func (s *sampler) follow(ctx context.Context) error {
-	client, err := bus.NewClient(s.kafka)
+	client, err := kafka.NewClient(s.kafkaConfig)
 	if err != nil {
 		return err
 	}
 	defer client.Close()
-	if _, err := client.EnsureTopic(ctx, bus.Topic{Name: s.topic}); err != nil {
+	if _, err := client.EnsureTopic(ctx, kafka.Topic{Name: s.topic}); err != nil {
 		return err
 	}
 	for {
@@ -93,7 +93,7 @@ func (s *sampler) follow(ctx context.Context) error {
 	}
 }
 
-func (s *sampler) moveNearEnd(ctx context.Context, client *bus.Client) error {
+func (s *sampler) moveNearEnd(ctx context.Context, client *kafka.Client) error {
 	info, err := client.Describe(ctx, s.topic)
 	if err != nil {
 		return err
@@ -101,11 +101,11 @@ func (s *sampler) moveNearEnd(ctx context.Context, client *bus.Client) error {
 	if info.ID != s.topicID {
 		s.topicID, s.next = info.ID, map[int32]int64{}
 	}
-	starts, err := client.Starts(ctx, s.topic, info.Partitions)
+	starts, err := client.StartOffsets(ctx, s.topic, info.Partitions)
 	if err != nil {
 		return err
 	}
-	ends, err := client.Ends(ctx, s.topic, info.Partitions)
+	ends, err := client.EndOffsets(ctx, s.topic, info.Partitions)
 	if err != nil {
 		return err
 	}
@@ -120,14 +120,14 @@ func (s *sampler) moveNearEnd(ctx context.Context, client *bus.Client) error {
 
 // readUntilFlood returns nil once it has read its fill within one second.
 func (s *sampler) readUntilFlood(ctx context.Context) error {
-	consumer, err := bus.NewConsumer(s.kafka, s.topic, s.next)
+	consumer, err := kafka.NewConsumer(s.kafkaConfig, s.topic, s.next)
 	if err != nil {
 		return err
 	}
 	defer consumer.Close()
 	var second time.Time
 	for records, size := 0, 0; records < maxRecords && size < maxBytes && ctx.Err() == nil; {
-		r, ok, err := consumer.Poll(bus.PollInterval)
+		r, ok, err := consumer.Poll(kafka.PollInterval)
 		if err != nil {
 			return err
 		}

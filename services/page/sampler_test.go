@@ -11,8 +11,8 @@ import (
 	"testing"
 
 	"heaviside/binlog"
-	"heaviside/internal/bus"
-	"heaviside/internal/testenv"
+	"heaviside/internal/kafka"
+	"heaviside/test/testenv"
 )
 
 var currency = binlog.TableName{Database: "cdc", Table: "currency"}
@@ -41,28 +41,28 @@ func TestOnlyTheTablesSymbolsAndRatesAreShown(t *testing.T) {
 }
 
 func TestSamplerSkipsAheadOfAFlood(t *testing.T) {
-	kafka, topic := bus.Config{Brokers: testenv.Kafka(t), Partitions: 1}, testenv.Name("changes")
-	client, err := bus.NewClient(kafka)
+	kafkaConfig, topic := kafka.Config{Brokers: testenv.Kafka(t), Partitions: 1}, testenv.Name("changes")
+	client, err := kafka.NewClient(kafkaConfig)
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer client.Close()
-	s := newSampler(kafka, topic, currency, slog.Default())
+	s := newSampler(kafkaConfig, topic, currency, slog.Default())
 	var running sync.WaitGroup
 	defer running.Wait()
 	ctx, stop := context.WithCancel(t.Context())
 	defer stop()
-	if _, err := client.EnsureTopic(ctx, bus.Topic{Name: topic}); err != nil {
+	if _, err := client.EnsureTopic(ctx, kafka.Topic{Name: topic}); err != nil {
 		t.Fatal(err)
 	}
 	running.Go(func() { s.run(ctx) })
 
 	var sent int
 	send := func(n int) latest {
-		records := make([]bus.Record, n)
+		records := make([]kafka.Record, n)
 		for i := range records {
 			sent++
-			records[i] = bus.Record{Topic: topic, Value: fmt.Appendf(nil, `{"database":"cdc","table":"currency","type":"insert","data":{"symbol":"%d"}}`, sent)}
+			records[i] = kafka.Record{Topic: topic, Value: fmt.Appendf(nil, `{"database":"cdc","table":"currency","type":"insert","data":{"symbol":"%d"}}`, sent)}
 		}
 		if err := client.Send(ctx, records...); err != nil {
 			t.Fatal(err)

@@ -12,13 +12,15 @@ import (
 	"sync/atomic"
 	"time"
 
+	"heaviside/internal/progress"
+	"heaviside/internal/topics"
+
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"golang.org/x/sync/errgroup"
 
 	"heaviside/cache"
-	"heaviside/internal/bus"
-	"heaviside/internal/feed"
+	"heaviside/internal/kafka"
 	"heaviside/internal/rate"
 )
 
@@ -27,8 +29,8 @@ const DefaultFreshTimeout = 5 * time.Second
 
 // Config is a reader's set-up.
 type Config struct {
-	Kafka bus.Config
-	// CurrencyTopic is [feed.CurrencyTopic] if empty.
+	Kafka kafka.Config
+	// CurrencyTopic is [topics.Currency] if empty.
 	CurrencyTopic string
 	// Base is the currency that the rates are per unit of. It converts at 1 if it has no row.
 	Base string
@@ -43,7 +45,7 @@ type Config struct {
 type Service struct {
 	cfg     Config
 	rates   *cache.Cache[string, string]
-	reports *cache.Cache[string, feed.ListenerProgress]
+	reports *cache.Cache[string, progress.ListenerReport]
 	// state is nil until there is something to serve.
 	state atomic.Pointer[state]
 	// first is closed when there is.
@@ -56,7 +58,7 @@ type Service struct {
 
 // New prepares a reader.
 func New(cfg Config) (*Service, error) {
-	cfg.CurrencyTopic = cmp.Or(cfg.CurrencyTopic, feed.CurrencyTopic)
+	cfg.CurrencyTopic = cmp.Or(cfg.CurrencyTopic, topics.Currency)
 	cfg.FreshTimeout = cmp.Or(cfg.FreshTimeout, DefaultFreshTimeout)
 	cfg.Log = cmp.Or(cfg.Log, slog.Default()).With("service", "reader")
 	base, err := rate.ParseSymbol(cmp.Or(cfg.Base, string(rate.DefaultBase)))
@@ -78,13 +80,13 @@ func New(cfg Config) (*Service, error) {
 			written = []string{}
 		},
 	})
-	s.reports = cache.New(cache.Config[string, feed.ListenerProgress]{
-		Brokers: cfg.Kafka.Brokers, Settings: cfg.Kafka.Settings, Topic: feed.ProgressTopic(cfg.CurrencyTopic), Log: cfg.Log,
-		Key: cache.String, Value: feed.Decode[feed.ListenerProgress],
-		OnChange: func(view *cache.View[string, feed.ListenerProgress], _ []string) {
+	s.reports = cache.New(cache.Config[string, progress.ListenerReport]{
+		Brokers: cfg.Kafka.Brokers, Settings: cfg.Kafka.Settings, Topic: topics.ProgressOf(cfg.CurrencyTopic), Log: cfg.Log,
+		Key: cache.String, Value: progress.Decode[progress.ListenerReport],
+		OnChange: func(view *cache.View[string, progress.ListenerReport], _ []string) {
 			s.update(func(t *tracker) {
-				t.latest, _ = view.Get(feed.ProgressKey)
-				t.content, _ = view.Get(feed.ContentKey)
+				t.latest, _ = view.Get(progress.ListenerKey)
+				t.content, _ = view.Get(progress.ContentKey)
 			})
 		},
 	})

@@ -13,37 +13,39 @@ import (
 	"testing"
 	"time"
 
+	"heaviside/internal/progress"
+	"heaviside/internal/topics"
+
 	"heaviside/binlog"
 	"heaviside/cache"
-	"heaviside/internal/bus"
-	"heaviside/internal/feed"
-	"heaviside/internal/testenv"
+	"heaviside/internal/kafka"
 	"heaviside/internal/web"
 	"heaviside/services/reader"
+	"heaviside/test/testenv"
 )
 
 // fixture is a reader on real Kafka, with the test in the listener's place.
 type fixture struct {
 	t                   *testing.T
-	client              *bus.Client
-	producer            *bus.Producer
+	client              *kafka.Client
+	producer            *kafka.Producer
 	topic, topicID, url string
 }
 
 func newFixture(t *testing.T) *fixture {
 	t.Parallel()
-	kafka := bus.Config{Brokers: testenv.Kafka(t)}
-	f := &fixture{t: t, client: testenv.KafkaClient(t, kafka.Brokers), topic: testenv.Name("currency")}
-	for _, name := range []string{feed.ProgressTopic(f.topic), f.topic} {
-		info, err := f.client.EnsureTopic(t.Context(), bus.Topic{Name: name, Partitions: 1, Compacted: true})
+	kafkaConfig := kafka.Config{Brokers: testenv.Kafka(t)}
+	f := &fixture{t: t, client: testenv.KafkaClient(t, kafkaConfig.Brokers), topic: testenv.Name("currency")}
+	for _, name := range []string{topics.ProgressOf(f.topic), f.topic} {
+		info, err := f.client.EnsureTopic(t.Context(), kafka.Topic{Name: name, Partitions: 1, Compacted: true})
 		f.must(err)
 		f.topicID = info.ID
 	}
 	var err error
-	f.producer, err = bus.NewProducer(t.Context(), kafka, f.topic)
+	f.producer, err = kafka.NewProducer(t.Context(), kafkaConfig, f.topic)
 	f.must(err)
 	service, err := reader.New(reader.Config{
-		Kafka: kafka, CurrencyTopic: f.topic, FreshTimeout: 200 * time.Millisecond, Log: slog.New(slog.NewTextHandler(t.Output(), nil)),
+		Kafka: kafkaConfig, CurrencyTopic: f.topic, FreshTimeout: 200 * time.Millisecond, Log: slog.New(slog.NewTextHandler(t.Output(), nil)),
 	})
 	f.must(err)
 	server, done := httptest.NewServer(web.Handler(web.Config{}, service)), make(chan error)
@@ -68,9 +70,9 @@ func (f *fixture) must(err error) {
 func (f *fixture) write(records ...string) {
 	for i, text := range records {
 		symbol, value, set := strings.Cut(text, "=")
-		r := bus.Record{Topic: f.topic, Key: []byte(symbol)}
+		r := kafka.Record{Topic: f.topic, Key: []byte(symbol)}
 		if i < len(records)-1 {
-			r.Headers = []bus.Header{{Key: cache.GroupHeader, Value: []byte(cache.More)}}
+			r.Headers = []kafka.Header{{Key: cache.GroupHeader, Value: []byte(cache.More)}}
 		}
 		if set {
 			r.Value = []byte(value)
@@ -86,15 +88,15 @@ func at(offset uint64) binlog.Point {
 
 // report says that the topic, once it has so many more records, covers a binlog offset.
 func (f *fixture) report(offset uint64, ahead int64, age time.Duration) {
-	ends, err := f.client.Ends(f.t.Context(), f.topic, 1)
+	ends, err := f.client.EndOffsets(f.t.Context(), f.topic, 1)
 	f.must(err)
-	value, err := json.Marshal(feed.ListenerProgress{
-		Progress: feed.Progress{Version: feed.Version, ClientID: "maxwell", Position: at(offset), Time: time.Now().Add(-age).UnixMilli()},
-		Snapshot: feed.SnapshotComplete, TopicID: f.topicID, Offset: ends[0] + ahead,
+	value, err := json.Marshal(progress.ListenerReport{
+		Report:   progress.Report{Version: progress.Version, ClientID: "maxwell", Position: at(offset), Time: time.Now().Add(-age).UnixMilli()},
+		Snapshot: progress.SnapshotComplete, TopicID: f.topicID, Offset: ends[0] + ahead,
 	})
 	f.must(err)
-	for _, key := range []string{feed.ContentKey, feed.ProgressKey} {
-		f.must(f.client.Send(f.t.Context(), bus.Record{Topic: feed.ProgressTopic(f.topic), Key: []byte(key), Value: value}))
+	for _, key := range []string{progress.ContentKey, progress.ListenerKey} {
+		f.must(f.client.Send(f.t.Context(), kafka.Record{Topic: topics.ProgressOf(f.topic), Key: []byte(key), Value: value}))
 	}
 }
 
@@ -128,7 +130,7 @@ func TestReadinessStalenessAndTokens(t *testing.T) {
 	f.write("EUR=0.8", `<"X">=1`)
 	f.await("/currencies", http.StatusServiceUnavailable, "first snapshot")
 	f.report(100, 0, time.Hour)
-	header := f.await("/currencies?after="+feed.Token(at(100)), http.StatusOK, `{"\u003c\"X\"\u003e":1,"EUR":0.8}`)
+	header := f.await("/currencies?after="+progress.Token(at(100)), http.StatusOK, `{"\u003c\"X\"\u003e":1,"EUR":0.8}`)
 	if age, err := time.ParseDuration(header.Get(reader.AgeHeader) + "s"); err != nil || age < time.Hour {
 		t.Errorf("the age is %v, %v", age, err)
 	}
@@ -136,11 +138,11 @@ func TestReadinessStalenessAndTokens(t *testing.T) {
 	f.await("/currencies/%3C%22%58%22%3E", http.StatusOK, `"rate":1}`)
 
 	f.report(200, 2, 0) // a report that is ahead of the records counts only when they come
-	f.await("/currencies/EUR?after="+feed.Token(at(200)), http.StatusGatewayTimeout, "200ms")
+	f.await("/currencies/EUR?after="+progress.Token(at(200)), http.StatusGatewayTimeout, "200ms")
 	f.write("EUR=0.9", "GBP=0.7")
-	f.await("/currencies/EUR?after="+feed.Token(at(200)), http.StatusOK, `"rate":0.9`)
-	f.await("/currencies?after="+feed.Token(binlog.Point{Server: "other", File: "binlog.000001"}), http.StatusGatewayTimeout, "message")
-	for _, token := range []string{"", "x", "!!", feed.Token(binlog.Point{ByGTID: true, GTIDs: "a:b"})} {
+	f.await("/currencies/EUR?after="+progress.Token(at(200)), http.StatusOK, `"rate":0.9`)
+	f.await("/currencies?after="+progress.Token(binlog.Point{Server: "other", File: "binlog.000001"}), http.StatusGatewayTimeout, "message")
+	for _, token := range []string{"", "x", "!!", progress.Token(binlog.Point{ByGTID: true, GTIDs: "a:b"})} {
 		f.await("/currencies?after="+token, http.StatusBadRequest, "malformed")
 	}
 }

@@ -8,11 +8,12 @@ import (
 	"strconv"
 	"strings"
 
+	"heaviside/internal/progress"
+
 	"github.com/cespare/xxhash/v2"
 	"github.com/labstack/echo/v4"
 
 	"heaviside/binlog"
-	"heaviside/internal/feed"
 )
 
 // Headers on every answer from the cache.
@@ -59,7 +60,7 @@ func (s *Service) fromCache(handler func(echo.Context, *state) error) echo.Handl
 
 // await returns once the cache holds the write that gave the token.
 func (s *Service) await(ctx context.Context, token string) error {
-	point, err := feed.ParseToken(token)
+	point, err := progress.ParseToken(token)
 	if err != nil {
 		return echo.NewHTTPError(http.StatusBadRequest, err.Error())
 	}

@@ -2,7 +2,7 @@ package reader
 
 import (
 	"heaviside/cache"
-	"heaviside/internal/feed"
+	"heaviside/internal/progress"
 )
 
 // state is what the reader serves. It never changes; a newer one replaces it.
@@ -10,7 +10,7 @@ type state struct {
 	rates    *rates
 	at       place
 	journal  journal
-	progress feed.ListenerProgress
+	progress progress.ListenerReport
 	// incomplete says why rows may be missing, and is empty if none are.
 	incomplete string
 	// replaced is closed when there is a newer state.
@@ -23,15 +23,15 @@ type tracker struct {
 	at      place
 	journal journal
 
-	latest, content feed.ListenerProgress
+	latest, content progress.ListenerReport
 	// awaited is a report that is ahead of the cache. It is kept while newer ones
 	// come, so that a reader which is always a little behind still moves on.
-	awaited, covered feed.ListenerProgress
+	awaited, covered progress.ListenerReport
 }
 
 // settle reports whether the view may be served, under the report in covered.
 func (t *tracker) settle() bool {
-	for _, p := range []feed.ListenerProgress{t.awaited, t.latest} {
+	for _, p := range []progress.ListenerReport{t.awaited, t.latest} {
 		if t.holds(p) {
 			// A tailer that has just started does not yet know the time.
 			if p.ClientID != "" && t.covered.TopicID == p.TopicID {
@@ -47,15 +47,15 @@ func (t *tracker) settle() bool {
 	return t.holds(t.covered) && (t.content.TopicID == "" || t.content.TopicID == t.at.topicID)
 }
 
-func (t *tracker) holds(p feed.ListenerProgress) bool {
+func (t *tracker) holds(p progress.ListenerReport) bool {
 	return t.view != nil && p.TopicID == t.at.topicID && p.Offset <= t.at.offset
 }
 
 func (t *tracker) incomplete() string {
 	switch {
-	case t.covered.Snapshot != feed.SnapshotComplete:
+	case t.covered.Snapshot != progress.SnapshotComplete:
 		return "rows older than the stream are missing, and TRUNCATE or DROP go unseen: run `heaviside tail` with --snapshot for this table"
-	case t.content.Snapshot != feed.SnapshotComplete:
+	case t.content.Snapshot != progress.SnapshotComplete:
 		return "Kafka deleted messages before the listener read them: run `heaviside verify --repair`, or the tailer with --resnapshot"
 	default:
 		return ""

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"heaviside/binlog"
-	"heaviside/binlog/maxwell"
+	"heaviside/binlog/format/maxwell"
 )
 
 const resyncAdvice = "start with --resync: the tailer then goes on from the end of the binlog and sends each --snapshot table again " +

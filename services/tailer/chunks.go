@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"heaviside/binlog"
-	"heaviside/binlog/maxwell"
+	"heaviside/binlog/format/maxwell"
 	"heaviside/binlog/row"
 	"heaviside/binlog/snapshot"
 	"heaviside/internal/retry"

@@ -5,12 +5,13 @@ import (
 	"log/slog"
 	"os"
 
+	"heaviside/internal/topics"
+
 	"github.com/prometheus/client_golang/prometheus"
 
 	"heaviside/binlog"
-	"heaviside/binlog/maxwell"
-	"heaviside/internal/bus"
-	"heaviside/internal/feed"
+	"heaviside/binlog/format/maxwell"
+	"heaviside/internal/kafka"
 )
 
 // Producers that [Config.Producer] can name.
@@ -47,7 +48,7 @@ type Config struct {
 	OutputFile string
 	Stdout     io.Writer
 	// Kafka's Partitions and Replication are the options kafka_partitions and kafka_replication.
-	Kafka bus.Config
+	Kafka kafka.Config
 	// DeadLetterTopic, when set, gets a stub for each row that is too large, in place of a stop.
 	DeadLetterTopic string
 
@@ -96,7 +97,7 @@ func DefaultConfig() Config {
 		Filter:         new(maxwell.Filter),
 		Output:         maxwell.DefaultOptions(),
 		Bootstrapper:   BootstrapAsync,
-		PositionTopic:  feed.PositionTopic,
+		PositionTopic:  topics.Positions,
 		Log:            slog.Default(),
 	}
 }

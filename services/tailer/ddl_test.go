@@ -7,8 +7,8 @@ import (
 	"testing"
 
 	"heaviside/binlog"
-	"heaviside/internal/testenv"
-	"heaviside/internal/testenv/randomddl"
+	"heaviside/test/testenv"
+	"heaviside/test/testenv/randomddl"
 )
 
 func TestRandomDDLOnAStockServer(t *testing.T) {

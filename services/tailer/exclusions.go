@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"heaviside/binlog/catalog"
-	"heaviside/binlog/maxwell"
+	"heaviside/binlog/format/maxwell"
 )
 
 // loadExclusions works out the session's output options: the configured ones, with

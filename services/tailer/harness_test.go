@@ -17,10 +17,10 @@ import (
 	"time"
 
 	"heaviside/binlog"
-	"heaviside/binlog/maxwell"
-	"heaviside/internal/bus"
-	"heaviside/internal/testenv"
+	"heaviside/binlog/format/maxwell"
+	"heaviside/internal/kafka"
 	"heaviside/services/tailer"
+	"heaviside/test/testenv"
 )
 
 // rig is a tailer in this process, which follows one fresh database.
@@ -184,7 +184,7 @@ type message struct {
 	XID, XOffset                             *uint64
 	Commit                                   bool
 	Data, Old                                json.RawMessage
-	record                                   bus.Record
+	record                                   kafka.Record
 }
 
 // String is the short form that tests compare.
@@ -199,7 +199,7 @@ func (m message) String() string {
 	return text
 }
 
-func (r *rig) records(topic string) (records []bus.Record) {
+func (r *rig) records(topic string) (records []kafka.Record) {
 	r.t.Helper()
 	if r.cfg.Producer == tailer.ProducerKafka {
 		return testenv.ReadTopic(r.t, r.cfg.Kafka.Brokers, topic)
@@ -207,7 +207,7 @@ func (r *rig) records(topic string) (records []bus.Record) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for line := range bytes.Lines(r.stdout.Bytes()) {
-		records = append(records, bus.Record{Value: bytes.Clone(bytes.TrimSuffix(line, []byte("\n")))})
+		records = append(records, kafka.Record{Value: bytes.Clone(bytes.TrimSuffix(line, []byte("\n")))})
 	}
 	return records
 }

@@ -9,12 +9,15 @@ import (
 	"strings"
 	"time"
 
+	"heaviside/internal/marks"
+	"heaviside/internal/progress"
+	"heaviside/internal/topics"
+
 	"github.com/google/uuid"
 
 	"heaviside/binlog"
-	"heaviside/binlog/maxwell"
-	"heaviside/internal/bus"
-	"heaviside/internal/feed"
+	"heaviside/binlog/format/maxwell"
+	"heaviside/internal/kafka"
 	"heaviside/internal/retry"
 )
 
@@ -28,24 +31,24 @@ const (
 // kafkaOutput sends messages and state in Kafka transactions.
 type kafkaOutput struct {
 	cfg    *Config
-	client *bus.Client
+	client *kafka.Client
 	// id is both the transactional id and the group in which the leader is elected.
 	id       string
-	lease    *bus.Lease
+	lease    *kafka.Lease
 	term     context.Context
-	producer *bus.Producer
+	producer *kafka.Producer
 	reporter *reporter
 	// replayed stands in for the stored state under --replay.
 	replayed records
 
 	partitions map[string]int
 	countedAt  time.Time
-	record     bus.Record
-	header     [1]bus.Header
+	record     kafka.Record
+	header     [1]kafka.Header
 }
 
 func newKafkaOutput(cfg *Config) (*kafkaOutput, error) {
-	client, err := bus.NewClient(cfg.Kafka)
+	client, err := kafka.NewClient(cfg.Kafka)
 	if err != nil {
 		return nil, err
 	}
@@ -55,7 +58,7 @@ func newKafkaOutput(cfg *Config) (*kafkaOutput, error) {
 		return nil, err
 	}
 	o := &kafkaOutput{cfg: cfg, client: client, id: "heaviside-tailer-" + cfg.ClientID, partitions: map[string]int{}}
-	o.header[0].Key = feed.Header
+	o.header[0].Key = marks.Header
 	if cfg.Replay {
 		o.id += "-replay-" + uuid.NewString()
 	}
@@ -66,15 +69,15 @@ func (o *kafkaOutput) peek(ctx context.Context) (records, error) {
 	if err := o.ensurePositions(ctx); err != nil {
 		return nil, err
 	}
-	return o.load(ctx, bus.NewUncommittedConsumer)
+	return o.load(ctx, kafka.NewUncommittedConsumer)
 }
 
 // ensurePositions creates the position topic, at the first start or after it was deleted.
 func (o *kafkaOutput) ensurePositions(ctx context.Context) error {
-	positions := feed.Positions(o.cfg.PositionTopic)
-	positions.Rights = []bus.Right{bus.Read, bus.DescribeConfigs}
+	positions := topics.PositionsSpec(o.cfg.PositionTopic)
+	positions.Rights = []kafka.Right{kafka.Read, kafka.DescribeConfigs}
 	if !o.cfg.Replay {
-		positions.Rights = append(positions.Rights, bus.Write)
+		positions.Rights = append(positions.Rights, kafka.Write)
 	}
 	_, err := o.client.EnsureTopic(ctx, positions)
 	return err
@@ -82,13 +85,13 @@ func (o *kafkaOutput) ensurePositions(ctx context.Context) error {
 
 // StoredPosition returns the position that a client id has in an existing
 // position topic, or nil. It changes nothing and disturbs no tailer.
-func StoredPosition(ctx context.Context, kafka bus.Config, topic, clientID string) (*binlog.Position, error) {
-	o, err := newKafkaOutput(&Config{Kafka: kafka, PositionTopic: topic, ClientID: clientID})
+func StoredPosition(ctx context.Context, kafkaConfig kafka.Config, topic, clientID string) (*binlog.Position, error) {
+	o, err := newKafkaOutput(&Config{Kafka: kafkaConfig, PositionTopic: topic, ClientID: clientID})
 	if err != nil {
 		return nil, err
 	}
 	defer o.client.Close()
-	stored, err := o.load(ctx, bus.NewUncommittedConsumer)
+	stored, err := o.load(ctx, kafka.NewUncommittedConsumer)
 	if err != nil {
 		return nil, err
 	}
@@ -99,18 +102,18 @@ func StoredPosition(ctx context.Context, kafka bus.Config, topic, clientID strin
 	return &cp.Position, nil
 }
 
-func (o *kafkaOutput) load(ctx context.Context, newConsumer func(bus.Config, string, map[int32]int64) (*bus.Consumer, error)) (records, error) {
-	ends, err := o.client.Ends(ctx, o.cfg.PositionTopic, 1)
+func (o *kafkaOutput) load(ctx context.Context, newConsumer func(kafka.Config, string, map[int32]int64) (*kafka.Consumer, error)) (records, error) {
+	ends, err := o.client.EndOffsets(ctx, o.cfg.PositionTopic, 1)
 	if err != nil {
 		return nil, err
 	}
-	consumer, err := newConsumer(o.cfg.Kafka, o.cfg.PositionTopic, bus.FromStart(1))
+	consumer, err := newConsumer(o.cfg.Kafka, o.cfg.PositionTopic, kafka.FromStart(1))
 	if err != nil {
 		return nil, err
 	}
 	defer consumer.Close()
 	stored := records{}
-	return stored, consumer.ReadTo(ctx, ends, func(r bus.Record) error {
+	return stored, consumer.ReadTo(ctx, ends, func(r kafka.Record) error {
 		if key, ours := strings.CutPrefix(string(r.Key), o.cfg.ClientID); ours && (key == checkpointKey || strings.HasPrefix(key, schemaPrefix)) {
 			stored.apply(records{key: r.Value})
 		}
@@ -130,7 +133,7 @@ func (o *kafkaOutput) lead(ctx context.Context, standby func()) (_ context.Conte
 		if err := o.ensurePositions(ctx); err != nil {
 			return nil, err
 		}
-		if o.lease, err = bus.NewLease(o.cfg.Kafka, o.id, o.cfg.PositionTopic); err != nil {
+		if o.lease, err = kafka.NewLease(o.cfg.Kafka, o.id, o.cfg.PositionTopic); err != nil {
 			return nil, err
 		}
 	}
@@ -147,7 +150,7 @@ func (o *kafkaOutput) lead(ctx context.Context, standby func()) (_ context.Conte
 		o.lease.Close()
 		o.lease = nil
 	}
-	if bus.Denied(err) {
+	if kafka.Denied(err) {
 		err = retry.Stopf("this Kafka user lacks Read on group %s, in which the leader is elected; to mend it: %s",
 			o.id, o.cfg.Kafka.GrantCommand("--group "+o.id, "Read"))
 	}
@@ -173,7 +176,7 @@ func (o *kafkaOutput) open(ctx context.Context) (_ records, err error) {
 			return nil, err
 		}
 	}
-	if o.producer, err = bus.NewProducer(ctx, producerConfig, o.id); bus.Denied(err) {
+	if o.producer, err = kafka.NewProducer(ctx, producerConfig, o.id); kafka.Denied(err) {
 		return nil, retry.Stopf("this Kafka user lacks Write on transactional id %s; to mend it: %s",
 			o.id, o.cfg.Kafka.GrantCommand("--transactional-id "+o.id, "Write"))
 	} else if err != nil {
@@ -181,7 +184,7 @@ func (o *kafkaOutput) open(ctx context.Context) (_ records, err error) {
 	}
 	stored := o.replayed
 	if stored == nil {
-		if stored, err = o.load(ctx, bus.NewConsumer); err != nil {
+		if stored, err = o.load(ctx, kafka.NewConsumer); err != nil {
 			o.producer.Close()
 			return nil, err
 		}
@@ -196,7 +199,7 @@ func (o *kafkaOutput) open(ctx context.Context) (_ records, err error) {
 
 // prepareTopics creates the topics whose names are fixed, and gives the
 // producer the main one's size limit, so that a row which is too large is found before it is sent.
-func (o *kafkaOutput) prepareTopics(ctx context.Context) (bus.Config, error) {
+func (o *kafkaOutput) prepareTopics(ctx context.Context) (kafka.Config, error) {
 	cfg, main := o.cfg.Kafka, o.cfg.Output.Topic
 	if err := o.ensurePositions(ctx); err != nil {
 		return cfg, err
@@ -236,7 +239,7 @@ func (o *kafkaOutput) count(ctx context.Context, topic string) (int, error) {
 	if n, ok := o.partitions[topic]; ok {
 		return n, nil
 	}
-	info, err := o.client.EnsureTopic(ctx, bus.Topic{Name: topic, Rights: []bus.Right{bus.Write}})
+	info, err := o.client.EnsureTopic(ctx, kafka.Topic{Name: topic, Rights: []kafka.Right{kafka.Write}})
 	if err != nil {
 		return 0, err
 	}
@@ -260,7 +263,7 @@ func (o *kafkaOutput) send(ctx context.Context, m *maxwell.Message, mark []byte)
 func (o *kafkaOutput) commit(ctx context.Context, changes records) error {
 	if !o.cfg.Replay {
 		for key, value := range changes {
-			r := bus.Record{Topic: o.cfg.PositionTopic, Key: []byte(o.cfg.ClientID + key), Value: value}
+			r := kafka.Record{Topic: o.cfg.PositionTopic, Key: []byte(o.cfg.ClientID + key), Value: value}
 			if err := o.producer.Send(context.WithoutCancel(ctx), 0, &r); err != nil {
 				return fmt.Errorf("store the position: %w", err)
 			}
@@ -278,7 +281,7 @@ func (o *kafkaOutput) commit(ctx context.Context, changes records) error {
 	return nil
 }
 
-func (o *kafkaOutput) report(ctx context.Context, p feed.TailerProgress, wait bool) error {
+func (o *kafkaOutput) report(ctx context.Context, p progress.TailerReport, wait bool) error {
 	switch {
 	case o.reporter == nil:
 		return nil

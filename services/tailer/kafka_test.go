@@ -8,29 +8,29 @@ import (
 	"testing"
 
 	"heaviside/binlog"
-	"heaviside/binlog/maxwell"
-	"heaviside/internal/bus"
-	"heaviside/internal/feed"
-	"heaviside/internal/testenv"
+	"heaviside/binlog/format/maxwell"
+	"heaviside/internal/kafka"
+	"heaviside/internal/marks"
+	"heaviside/test/testenv"
 )
 
 func TestKafka(t *testing.T) {
 	db := testenv.MySQL(t)
 	for name, run := range map[string]func(*rig){
-		"marks": marks, "partitions and templates": partitionsAndTemplates, "too large": tooLarge,
+		"marks": marksOf, "partitions and templates": partitionsAndTemplates, "too large": tooLarge,
 		"ddl": ddlMessages, "another server never fences": anotherServerNeverFences, "replay never fences": replayNeverFences,
 	} {
 		t.Run(name, func(t *testing.T) { run(newRig(t, db).useKafka()) })
 	}
 }
 
-func (m message) mark(r *rig) feed.Mark {
-	mark, err := feed.ParseMark(m.record.Header(feed.Header))
+func (m message) mark(r *rig) marks.Mark {
+	mark, err := marks.Parse(m.record.Header(marks.Header))
 	r.must(err)
 	return mark
 }
 
-func marks(r *rig) {
+func marksOf(r *rig) {
 	r.exec("CREATE TABLE a (id INT PRIMARY KEY); CREATE TABLE b (id INT PRIMARY KEY)")
 	r.start()
 	r.exec("BEGIN; INSERT INTO a VALUES (1), (2); INSERT INTO b VALUES (1); INSERT INTO a VALUES (3); COMMIT")
@@ -39,7 +39,7 @@ func marks(r *rig) {
 	r.exec("DELETE FROM b")
 	r.start()
 	got = append(got, r.messages()...)
-	var latest feed.Mark
+	var latest marks.Mark
 	for i, end := range []bool{false, false, true, true, true} {
 		mark := got[i].mark(r)
 		if mark.End != end || mark.Repeats(latest) || mark.Epoch != got[0].mark(r).Epoch {
@@ -72,7 +72,7 @@ func partitionsAndTemplates(r *rig) {
 
 func tooLarge(r *rig) {
 	_, err := testenv.KafkaClient(r.t, r.cfg.Kafka.Brokers).EnsureTopic(r.t.Context(),
-		bus.Topic{Name: r.cfg.Output.Topic, Settings: map[string]string{"max.message.bytes": "50000"}})
+		kafka.Topic{Name: r.cfg.Output.Topic, Settings: map[string]string{"max.message.bytes": "50000"}})
 	r.must(err)
 	r.cfg.Snapshot = append(r.cfg.Snapshot, r.table("t"))
 	r.exec("CREATE TABLE t (id INT PRIMARY KEY, v MEDIUMTEXT, n INT); CREATE TABLE u LIKE t")

@@ -7,8 +7,8 @@ import (
 	"testing"
 
 	"heaviside/binlog"
-	"heaviside/internal/testenv"
-	"heaviside/internal/testenv/tcpproxy"
+	"heaviside/test/testenv"
+	"heaviside/test/testenv/tcpproxy"
 )
 
 // These cases mostly wait for elections, so they run side by side.

@@ -12,11 +12,12 @@ import (
 	"syscall"
 	"time"
 
+	"heaviside/internal/progress"
+
 	"github.com/gofrs/flock"
 	"github.com/google/renameio/v2"
 
-	"heaviside/binlog/maxwell"
-	"heaviside/internal/feed"
+	"heaviside/binlog/format/maxwell"
 	"heaviside/internal/retry"
 )
 
@@ -120,7 +121,7 @@ func (o *lineOutput) commit(_ context.Context, changes records) error {
 }
 
 // report has no listeners to tell, but comes often enough to save the last commit of a burst.
-func (o *lineOutput) report(context.Context, feed.TailerProgress, bool) error { return o.saveIfDue() }
+func (o *lineOutput) report(context.Context, progress.TailerReport, bool) error { return o.saveIfDue() }
 
 func (o *lineOutput) saveIfDue() error {
 	if time.Since(o.savedAt) < saveEvery {

@@ -6,8 +6,8 @@ import (
 	"sync"
 	"testing"
 
-	"heaviside/internal/testenv"
-	"heaviside/internal/testenv/tcpproxy"
+	"heaviside/test/testenv"
+	"heaviside/test/testenv/tcpproxy"
 )
 
 // writerFunc turns a function into an io.Writer.

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"heaviside/binlog"
-	"heaviside/internal/bus"
+	"heaviside/internal/kafka"
 )
 
 // oneShotFlags lists the given flags that are meant for the moment at which the tailer is started.
@@ -59,13 +59,13 @@ type topicEnd struct {
 
 func (o *kafkaOutput) positionTopicEnd(ctx context.Context) (topicEnd, error) {
 	info, err := o.client.Describe(ctx, o.cfg.PositionTopic)
-	if errors.Is(err, bus.ErrNoTopic) {
+	if errors.Is(err, kafka.ErrNoTopic) {
 		return topicEnd{}, nil
 	}
 	if err != nil {
 		return topicEnd{}, err
 	}
-	ends, err := o.client.Ends(ctx, o.cfg.PositionTopic, 1)
+	ends, err := o.client.EndOffsets(ctx, o.cfg.PositionTopic, 1)
 	if err != nil {
 		return topicEnd{}, err
 	}
@@ -103,16 +103,16 @@ func (o *kafkaOutput) writtenSince(ctx context.Context, then topicEnd) (written 
 	if err != nil || now == then {
 		return false, err
 	}
-	from := bus.FromStart(1)
+	from := kafka.FromStart(1)
 	if now.topicID == then.topicID { // else the topic was created since
 		from[0] = then.offset
 	}
-	consumer, err := bus.NewUncommittedConsumer(o.cfg.Kafka, o.cfg.PositionTopic, from)
+	consumer, err := kafka.NewUncommittedConsumer(o.cfg.Kafka, o.cfg.PositionTopic, from)
 	if err != nil {
 		return false, err
 	}
 	defer consumer.Close()
-	err = consumer.ReadTo(ctx, []int64{now.offset}, func(r bus.Record) error {
+	err = consumer.ReadTo(ctx, []int64{now.offset}, func(r kafka.Record) error {
 		client, _, _ := strings.Cut(string(r.Key), "/")
 		written = written || client == o.cfg.ClientID
 		return nil

@@ -4,8 +4,9 @@ import (
 	"context"
 	"fmt"
 
-	"heaviside/binlog/maxwell"
-	"heaviside/internal/feed"
+	"heaviside/internal/progress"
+
+	"heaviside/binlog/format/maxwell"
 )
 
 // output is where messages go and the checkpoint is kept. Each session runs
@@ -25,7 +26,7 @@ type output interface {
 	// commit makes the messages sent so far final, together with the changes of state.
 	commit(ctx context.Context, changes records) error
 	// report tells listeners what has been committed. With wait it returns once that is done.
-	report(ctx context.Context, p feed.TailerProgress, wait bool) error
+	report(ctx context.Context, p progress.TailerReport, wait bool) error
 	// release drops what was not committed.
 	release()
 	close() error

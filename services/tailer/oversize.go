@@ -5,21 +5,22 @@ import (
 	"errors"
 	"fmt"
 
+	"heaviside/internal/marks"
+
 	"heaviside/binlog"
-	"heaviside/binlog/maxwell"
-	"heaviside/internal/bus"
-	"heaviside/internal/feed"
+	"heaviside/binlog/format/maxwell"
+	"heaviside/internal/kafka"
 	"heaviside/internal/retry"
 )
 
 // sendRow encodes and sends one row or marker.
-func (s *session) sendRow(ctx context.Context, p *plan, ev *maxwell.Event, mark feed.Mark) error {
+func (s *session) sendRow(ctx context.Context, p *plan, ev *maxwell.Event, mark marks.Mark) error {
 	if err := p.encoder.Encode(&s.message, ev); err != nil {
 		name := binlog.TableName{Database: p.table.Database, Table: p.table.Name}
 		return &binlog.Error{Kind: binlog.Gap, Tables: []binlog.TableName{name}, Cause: fmt.Errorf("a row of %s cannot be written as JSON: %w", name, err)}
 	}
 	err := s.send(ctx, mark)
-	if err == nil || !errors.Is(err, bus.ErrTooLarge) {
+	if err == nil || !errors.Is(err, kafka.ErrTooLarge) {
 		return err
 	}
 	if len(ev.Query) > 0 { // the statement of a bulk write can be far larger than its rows
@@ -39,13 +40,13 @@ func (s *session) sendRow(ctx context.Context, p *plan, ev *maxwell.Event, mark 
 	return nil
 }
 
-func (s *session) deadLetter(ctx context.Context, p *plan, ev *maxwell.Event, mark feed.Mark) error {
+func (s *session) deadLetter(ctx context.Context, p *plan, ev *maxwell.Event, mark marks.Mark) error {
 	name := binlog.TableName{Database: p.table.Database, Table: p.table.Name}
 	s.cfg.Log.Warn("a row is too large for Kafka, so its key goes to the dead-letter topic", "table", name.String(), "bytes", len(s.message.Value))
 	if err := p.encoder.EncodeStub(&s.message, ev, s.cfg.DeadLetterTopic, "RecordTooLargeException"); err != nil {
 		return err
 	}
-	if err := s.send(ctx, feed.Mark{}); err != nil {
+	if err := s.send(ctx, marks.Mark{}); err != nil {
 		return err
 	}
 	s.batch.deadLetters++
@@ -54,12 +55,12 @@ func (s *session) deadLetter(ctx context.Context, p *plan, ev *maxwell.Event, ma
 	}
 	// A cache follows this table and must not keep the old row. So the row is sent
 	// after all, without its largest values, in a message that names them.
-	err := bus.ErrTooLarge
+	err := kafka.ErrTooLarge
 	for encoder := range p.encoder.Smaller(ev) {
 		if err := encoder.Encode(&s.message, ev); err != nil {
 			return err
 		}
-		if err = s.send(ctx, mark); !errors.Is(err, bus.ErrTooLarge) {
+		if err = s.send(ctx, mark); !errors.Is(err, kafka.ErrTooLarge) {
 			return err
 		}
 	}

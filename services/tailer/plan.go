@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"heaviside/binlog"
-	"heaviside/binlog/maxwell"
+	"heaviside/binlog/format/maxwell"
 	"heaviside/binlog/row"
 	"heaviside/internal/retry"
 )

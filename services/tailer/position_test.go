@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"heaviside/binlog"
-	"heaviside/internal/testenv"
 	"heaviside/services/tailer"
+	"heaviside/test/testenv"
 )
 
 func TestPositions(t *testing.T) {

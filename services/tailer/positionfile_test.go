@@ -5,8 +5,8 @@ import (
 	"path/filepath"
 	"testing"
 
-	"heaviside/internal/testenv"
-	"heaviside/internal/testenv/tcpproxy"
+	"heaviside/test/testenv"
+	"heaviside/test/testenv/tcpproxy"
 )
 
 func TestDefaultPositionFile(t *testing.T) {

@@ -4,13 +4,14 @@ import (
 	"errors"
 	"testing"
 
+	"heaviside/internal/progress"
+
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"heaviside/internal/feed"
-	"heaviside/internal/testenv"
 	"heaviside/services/tailer"
+	"heaviside/test/testenv"
 )
 
 // snapshotAfterDDLWithRefusedLogin has DDL call for a snapshot while the account gets no new connection.
@@ -60,7 +61,7 @@ func TestGoesOnAfterAFatalErrorInAProgressReport(t *testing.T) {
 	r.awaitLog(log, "send to "+r.cfg.PositionTopic)
 	reports := func() (n int) {
 		for _, record := range r.records(r.cfg.PositionTopic) {
-			if string(record.Key) == r.cfg.ClientID+feed.ProgressSuffix {
+			if string(record.Key) == r.cfg.ClientID+progress.TailerKeySuffix {
 				n++
 			}
 		}

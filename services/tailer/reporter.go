@@ -6,9 +6,10 @@ import (
 	"strings"
 	"time"
 
-	"heaviside/binlog/maxwell"
-	"heaviside/internal/bus"
-	"heaviside/internal/feed"
+	"heaviside/internal/progress"
+
+	"heaviside/binlog/format/maxwell"
+	"heaviside/internal/kafka"
 	"heaviside/internal/retry"
 )
 
@@ -22,15 +23,15 @@ const (
 // the offsets to be looked up.
 type reporter struct {
 	cfg    *Config
-	client *bus.Client
-	latest chan feed.TailerProgress
+	client *kafka.Client
+	latest chan progress.TailerReport
 	ctx    context.Context
 	cancel context.CancelCauseFunc
 	done   chan struct{}
 }
 
-func startReporter(ctx context.Context, cfg *Config, client *bus.Client) *reporter {
-	r := &reporter{cfg: cfg, client: client, latest: make(chan feed.TailerProgress, 1), done: make(chan struct{})}
+func startReporter(ctx context.Context, cfg *Config, client *kafka.Client) *reporter {
+	r := &reporter{cfg: cfg, client: client, latest: make(chan progress.TailerReport, 1), done: make(chan struct{})}
 	r.ctx, r.cancel = context.WithCancelCause(ctx)
 	pause := reportEvery
 	if len(cfg.Snapshot) == 0 {
@@ -53,7 +54,7 @@ func startReporter(ctx context.Context, cfg *Config, client *bus.Client) *report
 
 // offer replaces the report that waits. It returns the fault of an earlier one,
 // which is how an idle tailer learns that Kafka is away.
-func (r *reporter) offer(p feed.TailerProgress) error {
+func (r *reporter) offer(p progress.TailerReport) error {
 	select {
 	case <-r.latest:
 	default:
@@ -62,13 +63,13 @@ func (r *reporter) offer(p feed.TailerProgress) error {
 	return context.Cause(r.ctx)
 }
 
-func (r *reporter) send(ctx context.Context, p feed.TailerProgress) error {
+func (r *reporter) send(ctx context.Context, p progress.TailerReport) error {
 	p.Offsets = map[string][]int64{}
 	for _, topic := range r.topics(p) {
 		if p.Offsets[topic] != nil {
 			continue
 		}
-		ends, err := r.client.AllEnds(ctx, topic)
+		ends, err := r.client.AllEndOffsets(ctx, topic)
 		if err != nil {
 			return err
 		}
@@ -78,11 +79,11 @@ func (r *reporter) send(ctx context.Context, p feed.TailerProgress) error {
 	if err != nil {
 		return err
 	}
-	return r.client.Send(ctx, bus.Record{Topic: r.cfg.PositionTopic, Key: []byte(r.cfg.ClientID + feed.ProgressSuffix), Value: value})
+	return r.client.Send(ctx, kafka.Record{Topic: r.cfg.PositionTopic, Key: []byte(r.cfg.ClientID + progress.TailerKeySuffix), Value: value})
 }
 
 // topics lists those that a listener could be reading.
-func (r *reporter) topics(p feed.TailerProgress) (topics []string) {
+func (r *reporter) topics(p progress.TailerReport) (topics []string) {
 	if !templated(r.cfg.Output.Topic) {
 		return []string{r.cfg.Output.Topic}
 	}

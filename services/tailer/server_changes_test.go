@@ -12,9 +12,9 @@ import (
 	"testing"
 
 	"heaviside/binlog"
-	"heaviside/binlog/maxwell"
-	"heaviside/internal/testenv"
-	"heaviside/internal/testenv/tcpproxy"
+	"heaviside/binlog/format/maxwell"
+	"heaviside/test/testenv"
+	"heaviside/test/testenv/tcpproxy"
 )
 
 func (r *rig) setGTIDMode(modes ...string) {

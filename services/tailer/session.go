@@ -8,11 +8,13 @@ import (
 	"fmt"
 	"time"
 
+	"heaviside/internal/marks"
+	"heaviside/internal/progress"
+
 	"heaviside/binlog"
 	"heaviside/binlog/catalog"
-	"heaviside/binlog/maxwell"
-	"heaviside/internal/bus"
-	"heaviside/internal/feed"
+	"heaviside/binlog/format/maxwell"
+	"heaviside/internal/kafka"
 )
 
 const (
@@ -48,7 +50,7 @@ type session struct {
 	// torn is set while the checkpoint does not describe what has been sent.
 	torn        bool
 	committedAt time.Time
-	reported    feed.Progress
+	reported    progress.Report
 
 	tx        txState
 	snapshots snapshotState
@@ -149,14 +151,14 @@ func (s *session) chores(ctx context.Context) error {
 }
 
 // send adds the message to the batch. A mark with no epoch means no header.
-func (s *session) send(ctx context.Context, mark feed.Mark) error {
+func (s *session) send(ctx context.Context, mark marks.Mark) error {
 	var header []byte
 	if mark.Epoch != 0 {
 		s.mark = mark.Append(s.mark[:0])
 		header = s.mark
 	}
 	if err := s.out.send(ctx, &s.message, header); err != nil {
-		s.torn = s.torn || !errors.Is(err, bus.ErrTooLarge)
+		s.torn = s.torn || !errors.Is(err, kafka.ErrTooLarge)
 		return err
 	}
 	s.batch.bytes += len(s.message.Key) + len(s.message.Value)
@@ -214,7 +216,7 @@ func (s *session) report(ctx context.Context) error {
 	if p.Position == s.reported.Position && p.Time-s.reported.Time < idleReportAfter.Milliseconds() && !s.snapshots.changed {
 		return nil
 	}
-	s.reported, s.snapshots.changed = p.Progress, false
+	s.reported, s.snapshots.changed = p.Report, false
 	s.activeAt.Store(time.Now().UnixMilli())
 	if p.Time != 0 {
 		s.counters.currentAt.Store(p.Time)
@@ -222,9 +224,9 @@ func (s *session) report(ctx context.Context) error {
 	return s.out.report(ctx, p, false)
 }
 
-func (s *session) progress(currentAt time.Time) feed.TailerProgress {
-	p := feed.TailerProgress{
-		Progress:  feed.Progress{Version: feed.Version, ClientID: s.cfg.ClientID, Position: s.stream.Position().Emitted},
+func (s *session) progress(currentAt time.Time) progress.TailerReport {
+	p := progress.TailerReport{
+		Report:    progress.Report{Version: progress.Version, ClientID: s.cfg.ClientID, Position: s.stream.Position().Emitted},
 		Snapshots: s.snapshotStates(),
 	}
 	if !currentAt.IsZero() {

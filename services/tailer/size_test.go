@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
-	"heaviside/internal/bus"
-	"heaviside/internal/testenv"
+	"heaviside/internal/kafka"
+	"heaviside/test/testenv"
 )
 
 func TestSizeLimits(t *testing.T) {
@@ -32,7 +32,7 @@ func batchSize(r *rig) {
 	r.cfg.Output.Topic += "_%{table}"
 	r.cfg.Kafka.Settings = map[string]string{"batch.size": "16384", "compression.type": "none"}
 	_, err := testenv.KafkaClient(r.t, r.cfg.Kafka.Brokers).EnsureTopic(r.t.Context(),
-		bus.Topic{Name: topic, Settings: map[string]string{"max.message.bytes": "50000"}})
+		kafka.Topic{Name: topic, Settings: map[string]string{"max.message.bytes": "50000"}})
 	r.must(err)
 	r.exec("CREATE TABLE t (v TEXT)")
 	r.start()

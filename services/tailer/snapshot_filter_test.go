@@ -5,8 +5,9 @@ import (
 	"slices"
 	"strings"
 
+	"heaviside/internal/marks"
+
 	"heaviside/binlog"
-	"heaviside/internal/feed"
 )
 
 func snapshotUnderRowRules(r *rig) {
@@ -138,7 +139,7 @@ func cancelledMarker(r *rig) {
 	r.start()
 	got := r.snapshot()
 	r.same(got, "bootstrap-complete t {}")
-	if start, end := first.record.Header(feed.Header), got[0].record.Header(feed.Header); len(start) == 0 || string(start) != string(end) {
+	if start, end := first.record.Header(marks.Header), got[0].record.Header(marks.Header); len(start) == 0 || string(start) != string(end) {
 		r.t.Errorf("the snapshot %q was closed by %q", start, end)
 	}
 }

@@ -12,7 +12,7 @@ import (
 	"testing"
 
 	"heaviside/binlog"
-	"heaviside/internal/testenv"
+	"heaviside/test/testenv"
 )
 
 func TestSnapshots(t *testing.T) {

@@ -5,11 +5,13 @@ import (
 	"slices"
 	"time"
 
+	"heaviside/internal/marks"
+	"heaviside/internal/progress"
+
 	"heaviside/binlog"
-	"heaviside/binlog/maxwell"
+	"heaviside/binlog/format/maxwell"
 	"heaviside/binlog/row"
 	"heaviside/binlog/snapshot"
-	"heaviside/internal/feed"
 )
 
 // job is a snapshot that is under way. A table has one at a time.
@@ -87,13 +89,13 @@ func (s *session) dropChunk() {
 	}
 }
 
-func (s *session) snapshotStates() map[string]feed.SnapshotState {
-	states := map[string]feed.SnapshotState{}
+func (s *session) snapshotStates() map[string]progress.SnapshotState {
+	states := map[string]progress.SnapshotState{}
 	for _, table := range s.cp.Snapshotted {
-		states[table.String()] = feed.SnapshotComplete
+		states[table.String()] = progress.SnapshotComplete
 	}
 	for _, j := range s.cp.Jobs {
-		states[j.String()] = feed.SnapshotRunning
+		states[j.String()] = progress.SnapshotRunning
 	}
 	return states
 }
@@ -152,11 +154,11 @@ func (s *session) beginJob(ctx context.Context, j *job, table *row.Table) error 
 	return nil
 }
 
-func (s *session) snapshotMark(j *job, whole bool) feed.Mark {
+func (s *session) snapshotMark(j *job, whole bool) marks.Mark {
 	if !s.cfg.Output.TableOnOnePartition() {
-		return feed.Mark{} // the markers and rows are in no order, so they bracket nothing
+		return marks.Mark{} // the markers and rows are in no order, so they bracket nothing
 	}
-	return feed.Mark{Epoch: s.cp.Epoch, Snapshot: j.ID, End: whole}
+	return marks.Mark{Epoch: s.cp.Epoch, Snapshot: j.ID, End: whole}
 }
 
 func (s *session) sendMarker(ctx context.Context, j *job, table *row.Table, kind maxwell.Type, whole bool) error {

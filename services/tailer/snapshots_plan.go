@@ -11,8 +11,8 @@ import (
 
 	"heaviside/binlog"
 	"heaviside/binlog/snapshot"
+	"heaviside/internal/owntables"
 	"heaviside/internal/retry"
-	"heaviside/migrations"
 )
 
 // planSnapshots queues the --snapshot tables that have not been sent, or all of them.
@@ -100,7 +100,7 @@ func (s *session) forbidden(table binlog.TableName) string {
 		return "the filter blacklists it"
 	case table.Database == s.server.Name(binlog.TableName{Database: s.cfg.SchemaDatabase}).Database:
 		return "the tables of schema_database are never sent"
-	case migrations.Own(table.Table):
+	case owntables.Contains(table.Table):
 		return "Heaviside's own tables are never sent"
 	default:
 		return ""

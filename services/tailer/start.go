@@ -7,7 +7,7 @@ import (
 	"heaviside/binlog"
 	"heaviside/binlog/catalog"
 	"heaviside/binlog/row"
-	"heaviside/migrations"
+	"heaviside/internal/owntables"
 	"heaviside/services/tailer/requests"
 )
 
@@ -17,7 +17,7 @@ func (c *Config) captured(database, table string) bool {
 		return table == requests.Table
 	}
 	// Were our own tables sent, the history of a change would be a change in its turn.
-	return !migrations.Own(table) && c.Filter.MayInclude(database, table)
+	return !owntables.Contains(table) && c.Filter.MayInclude(database, table)
 }
 
 // untraced reports whether a statement-format write to the table goes unexamined. Under a filter

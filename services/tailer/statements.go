@@ -3,15 +3,17 @@ package tailer
 import (
 	"context"
 
+	"heaviside/internal/marks"
+
 	"heaviside/binlog"
 	"heaviside/binlog/catalog"
-	"heaviside/binlog/maxwell"
-	"heaviside/internal/feed"
-	"heaviside/migrations"
+	"heaviside/binlog/format/maxwell"
+	"heaviside/internal/owntables"
 )
 
 // handleStatements moves the catalogue past a transaction's DDL, and sends what that calls for.
 func (s *session) handleStatements(ctx context.Context, tx *binlog.Tx) error {
+	clear(s.tx.plans)
 	clear(s.tx.known) // the stream has dropped its shapes
 
 	// The catalogue may have to wait for the server. So nothing is sent until it has seen every statement.
@@ -36,7 +38,7 @@ func (s *session) handleStatements(ctx context.Context, tx *binlog.Tx) error {
 	}
 	for _, ddl := range messages {
 		maxwell.EncodeDDL(&s.message, s.cfg.Output, ddl)
-		if err := s.send(ctx, feed.Mark{}); err != nil {
+		if err := s.send(ctx, marks.Mark{}); err != nil {
 			return err
 		}
 	}
@@ -46,7 +48,7 @@ func (s *session) handleStatements(ctx context.Context, tx *binlog.Tx) error {
 
 func (s *session) ddlMessages(tx *binlog.Tx, statement binlog.Statement, changes []catalog.Change) (messages []maxwell.DDL) {
 	for _, change := range changes {
-		if change.Name.Database == s.cfg.SchemaDatabase || migrations.Own(change.Name.Table) || !s.cfg.Filter.IncludesChange(change) {
+		if change.Name.Database == s.cfg.SchemaDatabase || owntables.Contains(change.Name.Table) || !s.cfg.Filter.IncludesChange(change) {
 			continue
 		}
 		messages = append(messages, maxwell.DDL{

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"heaviside/binlog"
-	"heaviside/internal/testenv"
+	"heaviside/test/testenv"
 )
 
 // These cases mostly wait for Maxwell's heartbeat, so they run side by side.

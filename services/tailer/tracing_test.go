@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"heaviside/internal/testenv"
+	"heaviside/test/testenv"
 )
 
 func TestTracingWithTheDocumentedGrants(t *testing.T) {

@@ -5,9 +5,10 @@ import (
 	"fmt"
 	"maps"
 
+	"heaviside/internal/marks"
+
 	"heaviside/binlog"
-	"heaviside/binlog/maxwell"
-	"heaviside/internal/feed"
+	"heaviside/binlog/format/maxwell"
 	"heaviside/internal/retry"
 )
 
@@ -18,7 +19,7 @@ type tableRows struct {
 	// serial is that transaction's.
 	serial uint64
 	// last is the last row that passes the filter.
-	last binlog.Spot
+	last binlog.RowID
 	// read counts the rows so far, and done those up to the latest that was sent.
 	read, done uint64
 }
@@ -31,19 +32,20 @@ type txState struct {
 	begun   bool
 	resumed map[string]uint64
 	// last is the last row that passes the filter.
-	last  binlog.Spot
+	last  binlog.RowID
 	event maxwell.Event
 	// hasExcluded is set if it changes a table that has an excluded column, or a column rule. None of its statements is then sent.
 	hasExcluded bool
 	// touched lists its tables, out of all those known.
 	touched []*tableRows
+	plans   map[*binlog.Table]*plan
 	known   map[binlog.TableName]*tableRows
 }
 
 // handle sends a transaction, or what is left of it.
 func (s *session) handle(ctx context.Context, tx *binlog.Tx) error {
 	t := &s.tx
-	t.tx, t.last, t.touched, t.resumed, t.begun = tx, binlog.Spot{}, t.touched[:0], nil, false
+	t.tx, t.last, t.touched, t.resumed, t.begun = tx, binlog.RowID{}, t.touched[:0], nil, false
 	t.hasExcluded = false
 	t.serial++
 	if len(s.cp.Partial) > 0 {
@@ -62,7 +64,7 @@ func (s *session) handle(ctx context.Context, tx *binlog.Tx) error {
 	if err := s.findLastRows(tx); err != nil {
 		return err
 	}
-	if t.last != (binlog.Spot{}) {
+	if t.last != (binlog.RowID{}) {
 		if err := s.sendRows(ctx, tx); err != nil {
 			return err
 		}
@@ -89,7 +91,7 @@ func (s *session) findLastRows(tx *binlog.Tx) error {
 			t.touched = append(t.touched, rows)
 		}
 		t.hasExcluded = t.hasExcluded || p.hidesValues()
-		spot := c.Spot
+		spot := c.ID
 		if !p.filter.ByValue() && p.versioning == nil { // the first row of an event speaks for all
 			spot, err = spot.LastOfEvent(), binlog.ErrSkipEvent
 		}
@@ -124,11 +126,11 @@ func (s *session) sendRows(ctx context.Context, tx *binlog.Tx) error {
 		if ev.XOffset++; p.rows.read <= p.rows.done {
 			return nil
 		}
-		ev.Commit, ev.Query = c.Spot == t.last, nil
+		ev.Commit, ev.Query = c.ID == t.last, nil
 		if len(c.Query) > 0 && !t.hasExcluded {
 			ev.Query = p.query(c.Query, s.cfg.Filter)
 		}
-		mark := feed.Mark{Epoch: s.cp.Epoch, Tx: s.cp.Transactions + 1, Row: step, End: spread || c.Spot == p.rows.last}
+		mark := marks.Mark{Epoch: s.cp.Epoch, Tx: s.cp.Transactions + 1, Row: step, End: spread || c.ID == p.rows.last}
 		if err := s.sendRow(ctx, p, ev, mark); err != nil {
 			return fmt.Errorf("at %s:%d: %w", tx.File, ev.Offset, err)
 		}
@@ -141,7 +143,7 @@ func (s *session) sendRows(ctx context.Context, tx *binlog.Tx) error {
 
 // filter makes s.tx.event describe the row, and reports whether that passes the filter.
 func (s *session) filter(c *binlog.Change) (p *plan, passes bool, err error) {
-	p, planned := c.Table.Plan.(*plan)
+	p, planned := s.tx.plans[c.Table]
 	if !planned {
 		if p, err = s.planChanges(c.Table); err != nil {
 			return nil, false, err
@@ -163,11 +165,13 @@ func (s *session) planChanges(t *binlog.Table) (*plan, error) {
 	name := binlog.TableName{Database: t.Database, Table: t.Name}
 	if s.tx.known == nil {
 		s.tx.known = map[binlog.TableName]*tableRows{}
+		s.tx.plans = map[*binlog.Table]*plan{}
 	}
 	if s.tx.known[name] == nil {
 		s.tx.known[name] = &tableRows{name: name.SQL()}
 	}
-	p.rows, t.Plan = s.tx.known[name], p
+	p.rows = s.tx.known[name]
+	s.tx.plans[t] = p
 	return p, nil
 }
 

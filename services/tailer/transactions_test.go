@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"heaviside/internal/testenv"
+	"heaviside/test/testenv"
 )
 
 func TestTransactions(t *testing.T) {

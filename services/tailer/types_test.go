@@ -8,9 +8,9 @@ import (
 
 	"pgregory.net/rapid"
 
-	"heaviside/internal/testenv"
-	"heaviside/internal/testenv/randomrows"
-	"heaviside/internal/testenv/sqlcase"
+	"heaviside/test/testenv"
+	"heaviside/test/testenv/randomrows"
+	"heaviside/test/testenv/sqlcase"
 )
 
 // TestColumnTypes runs the row package's SQL cases, and random ones, through the whole tailer,

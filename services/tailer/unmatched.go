@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"heaviside/binlog"
-	"heaviside/binlog/maxwell"
+	"heaviside/binlog/format/maxwell"
 )
 
 // serverObject is a database, a table or a column. The names that it does not have are empty.

@@ -3,7 +3,7 @@ package tailer
 import (
 	"slices"
 
-	"heaviside/binlog/maxwell"
+	"heaviside/binlog/format/maxwell"
 	"heaviside/binlog/row"
 )
 

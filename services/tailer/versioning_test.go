@@ -4,7 +4,7 @@ import (
 	"regexp"
 	"testing"
 
-	"heaviside/internal/testenv"
+	"heaviside/test/testenv"
 )
 
 func TestSystemVersionedTableIsSentAsItsCurrentRows(t *testing.T) {

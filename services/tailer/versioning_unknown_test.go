@@ -4,7 +4,7 @@ import (
 	"slices"
 	"testing"
 
-	"heaviside/internal/testenv"
+	"heaviside/test/testenv"
 )
 
 func TestHistoryOfAnUnknownTableIsNotSent(t *testing.T) {

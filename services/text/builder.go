@@ -10,7 +10,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"heaviside/cache"
-	"heaviside/internal/bus"
+	"heaviside/internal/kafka"
 	"heaviside/internal/loop"
 	"heaviside/internal/retry"
 )
@@ -35,18 +35,18 @@ func (b *builder) name(standard string) string {
 
 // addStep runs step on the input topic, in the given consumer group.
 func addStep[In, S any](b *builder, group, input string, step loop.Step[In, S]) {
-	step.Group, step.Input, step.DeadLetters = b.name(group), bus.Topic{Name: b.name(input)}, b.name(deadLetters)
+	step.Group, step.Input, step.DeadLetters = b.name(group), kafka.Topic{Name: b.name(input)}, b.name(deadLetters)
 	b.runners = append(b.runners, loop.New(step))
 }
 
 // mapText sends change(text) for each text on input, with the same key and headers.
 func (b *builder) mapText(group, input, output string, change func(string) string) {
 	output = b.name(output)
-	addStep(b, group, input, loop.Step[bus.Record, loop.None]{
-		Outputs: []bus.Topic{{Name: output}},
+	addStep(b, group, input, loop.Step[kafka.Record, loop.None]{
+		Outputs: []kafka.Topic{{Name: output}},
 		Decode:  decodeText,
-		Handle: func(t *loop.Task[loop.None], r bus.Record) error {
-			t.Emit(bus.Record{Topic: output, Key: r.Key, Value: []byte(change(string(r.Value))), Headers: r.Headers})
+		Handle: func(t *loop.Task[loop.None], r kafka.Record) error {
+			t.Emit(kafka.Record{Topic: output, Key: r.Key, Value: []byte(change(string(r.Value))), Headers: r.Headers})
 			return nil
 		},
 	})
@@ -55,9 +55,9 @@ func (b *builder) mapText(group, input, output string, change func(string) strin
 // logEach logs each text on a topic. A log is no part of a Kafka transaction,
 // so a line can repeat after a crash.
 func (b *builder) logEach(group, topic string) {
-	addStep(b, group, topic, loop.Step[bus.Record, loop.None]{
+	addStep(b, group, topic, loop.Step[kafka.Record, loop.None]{
 		Decode: decodeText,
-		Handle: func(_ *loop.Task[loop.None], r bus.Record) error {
+		Handle: func(_ *loop.Task[loop.None], r kafka.Record) error {
 			// As an attribute the text is escaped, so it cannot start a line or reach the terminal raw.
 			b.cfg.Log.Info("received", "topic", r.Topic, "text", string(r.Value))
 			return nil
@@ -67,7 +67,7 @@ func (b *builder) logEach(group, topic string) {
 	})
 }
 
-func decodeText(r bus.Record) (bus.Record, error) {
+func decodeText(r kafka.Record) (kafka.Record, error) {
 	if r.Value == nil {
 		return r, errors.New("the record has no value")
 	}
@@ -108,7 +108,7 @@ func (t totals[V]) Run(ctx context.Context, env loop.Env) error {
 	// On a first start the summing step is about to create the topic, which needs no warning.
 	for {
 		_, err := env.Client.Describe(ctx, t.topic)
-		if !errors.Is(err, bus.ErrNoTopic) || !retry.Sleep(ctx, bus.PollInterval) {
+		if !errors.Is(err, kafka.ErrNoTopic) || !retry.Sleep(ctx, kafka.PollInterval) {
 			return t.Cache.Run(ctx)
 		}
 	}

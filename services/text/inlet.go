@@ -12,7 +12,7 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"heaviside/internal/bus"
+	"heaviside/internal/kafka"
 	"heaviside/internal/web"
 )
 
@@ -29,30 +29,30 @@ type inlet struct {
 	// parameter, when set, names the query or form parameter that holds the message. Otherwise the body does.
 	parameter string
 	// record checks a message and makes its key and value. A key is reported as the message's id.
-	record func(message []byte) (bus.Record, error)
+	record func(message []byte) (kafka.Record, error)
 }
 
 // admit applies the rules that hold for every message.
-func (in *inlet) admit(message []byte) (bus.Record, error) {
+func (in *inlet) admit(message []byte) (kafka.Record, error) {
 	if len(message) > MaxMessage {
-		return bus.Record{}, errTooLong
+		return kafka.Record{}, errTooLong
 	}
 	if err := checkUTF8(message); err != nil {
-		return bus.Record{}, err
+		return kafka.Record{}, err
 	}
 	if message = trimBOM(message); len(bytes.TrimSpace(message)) == 0 {
-		return bus.Record{}, errors.New("the text is missing: the message is empty")
+		return kafka.Record{}, errors.New("the text is missing: the message is empty")
 	}
 	return in.record(message)
 }
 
 func trimBOM(text []byte) []byte { return bytes.TrimPrefix(text, []byte("\ufeff")) }
 
-func textRecord(message []byte) (bus.Record, error) { return bus.Record{Value: message}, nil }
+func textRecord(message []byte) (kafka.Record, error) { return kafka.Record{Value: message}, nil }
 
-func jsonRecord(message []byte) (bus.Record, error) {
+func jsonRecord(message []byte) (kafka.Record, error) {
 	_, err := parseObject(message)
-	return bus.Record{Value: message}, err
+	return kafka.Record{Value: message}, err
 }
 
 func parseObject(data []byte) (map[string]json.RawMessage, error) {
@@ -121,7 +121,7 @@ func (in *inlet) read(r *http.Request) ([]byte, error) {
 }
 
 // send returns once Kafka has acknowledged the record.
-func (s *Service) send(ctx context.Context, record bus.Record) error {
+func (s *Service) send(ctx context.Context, record kafka.Record) error {
 	s.sending.RLock()
 	defer s.sending.RUnlock()
 	if s.client == nil {
@@ -129,7 +129,7 @@ func (s *Service) send(ctx context.Context, record bus.Record) error {
 	}
 	// A send can come before the steps have created their topics.
 	if _, ok := s.created.Load(record.Topic); !ok {
-		if _, err := s.client.EnsureTopic(ctx, bus.Topic{Name: record.Topic}); err != nil {
+		if _, err := s.client.EnsureTopic(ctx, kafka.Topic{Name: record.Topic}); err != nil {
 			return err
 		}
 		s.created.Store(record.Topic, true)

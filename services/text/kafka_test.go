@@ -15,9 +15,9 @@ import (
 	"github.com/google/uuid"
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"heaviside/internal/bus"
+	"heaviside/internal/kafka"
 	"heaviside/internal/loop"
-	"heaviside/internal/testenv"
+	"heaviside/test/testenv"
 )
 
 // A deployment is a set of topics of four partitions, apart from those of other tests.
@@ -104,13 +104,13 @@ func (d deployment) produce(topic string, values ...string) {
 }
 
 // read returns the committed records that a topic holds now.
-func (d deployment) read(topic string) []bus.Record {
+func (d deployment) read(topic string) []kafka.Record {
 	d.Helper()
 	return testenv.ReadTopic(d, d.brokers, d.prefix+topic)
 }
 
 // expectValues waits until a topic holds exactly these values, and returns its records.
-func (d deployment) expectValues(topic string, want ...string) (records []bus.Record) {
+func (d deployment) expectValues(topic string, want ...string) (records []kafka.Record) {
 	d.Helper()
 	slices.Sort(want)
 	testenv.Eventually(d, func() error {

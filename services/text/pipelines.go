@@ -8,7 +8,7 @@ import (
 	"golang.org/x/text/cases"
 	"golang.org/x/text/language"
 
-	"heaviside/internal/bus"
+	"heaviside/internal/kafka"
 	"heaviside/internal/loop"
 	"heaviside/services/text/match"
 	"heaviside/services/text/words"
@@ -84,23 +84,23 @@ func buildJSON(b *builder, input string) error {
 		return err
 	}
 	output := b.name("json-filtered")
-	addStep(b, "text-json", input, loop.Step[bus.Record, loop.None]{
-		Outputs: []bus.Topic{{Name: output}},
+	addStep(b, "text-json", input, loop.Step[kafka.Record, loop.None]{
+		Outputs: []kafka.Topic{{Name: output}},
 		Decode:  decodeText,
 		Handle:  filterJSON(expression, output),
 	})
 	return nil
 }
 
-func filterJSON(expression *match.Expression, output string) func(*loop.Task[loop.None], bus.Record) error {
-	return func(t *loop.Task[loop.None], r bus.Record) error {
+func filterJSON(expression *match.Expression, output string) func(*loop.Task[loop.None], kafka.Record) error {
+	return func(t *loop.Task[loop.None], r kafka.Record) error {
 		object := trimBOM(r.Value)
 		if _, err := parseObject(object); err != nil {
 			return err
 		}
 		ok, err := expression.Matches(object)
 		if ok {
-			t.Emit(bus.Record{Topic: output, Key: r.Key, Value: r.Value, Headers: r.Headers})
+			t.Emit(kafka.Record{Topic: output, Key: r.Key, Value: r.Value, Headers: r.Headers})
 		}
 		return err
 	}

@@ -9,7 +9,7 @@ import (
 
 	"github.com/google/uuid"
 
-	"heaviside/internal/bus"
+	"heaviside/internal/kafka"
 )
 
 // maxProductID bounds a productId, in bytes, since it becomes a key that is kept for ever.
@@ -74,25 +74,25 @@ func marshal(value any) []byte {
 }
 
 // reviewRecord gives a new review its id, in place of any that it came with.
-func reviewRecord(message []byte) (bus.Record, error) {
+func reviewRecord(message []byte) (kafka.Record, error) {
 	r, err := parseReview(message)
 	if err != nil {
-		return bus.Record{}, err
+		return kafka.Record{}, err
 	}
 	id := uuid.NewString()
 	r.set("id", id)
-	return bus.Record{Key: []byte(id), Value: marshal(r.fields)}, nil
+	return kafka.Record{Key: []byte(id), Value: marshal(r.fields)}, nil
 }
 
 // keyedReview is a review as it was read from the input topic.
 type keyedReview struct {
 	*review
 	key     []byte
-	headers []bus.Header
+	headers []kafka.Header
 }
 
 // decodeReview fills in the key from the id, or the id from the key, where another client left one out.
-func decodeReview(record bus.Record) (keyedReview, error) {
+func decodeReview(record kafka.Record) (keyedReview, error) {
 	if _, err := decodeText(record); err != nil {
 		return keyedReview{}, err
 	}

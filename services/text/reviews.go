@@ -7,7 +7,7 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"heaviside/internal/bus"
+	"heaviside/internal/kafka"
 	"heaviside/internal/loop"
 	"heaviside/services/text/blocklist"
 	"heaviside/services/text/sentiment"
@@ -32,11 +32,11 @@ var verdictOf = map[sentiment.Label]verdict{sentiment.Positive: positive, sentim
 
 func buildReviews(b *builder, input string) error {
 	j := &judge{blockList: b.cfg.BlockList, stats: reviewStats(b.name("text-reviews-repartition"))}
-	outputs := []bus.Topic{{Name: j.stats.Topic}}
+	outputs := []kafka.Topic{{Name: j.stats.Topic}}
 	for v, name := range verdictNames {
 		topic := name + "-reviews-topic"
 		j.topics[v] = b.name(topic)
-		outputs = append(outputs, bus.Topic{Name: j.topics[v]})
+		outputs = append(outputs, kafka.Topic{Name: j.topics[v]})
 		b.logEach("text-reviews-"+name+"-log", topic)
 	}
 	addStep(b, "text-reviews", input, loop.Step[keyedReview, loop.None]{
@@ -66,7 +66,7 @@ type judge struct {
 
 func (j *judge) handle(t *loop.Task[loop.None], r keyedReview) error {
 	v := j.decide(r.review)
-	out := bus.Record{Topic: j.topics[v], Key: r.key, Value: marshal(r.fields), Headers: r.headers}
+	out := kafka.Record{Topic: j.topics[v], Key: r.key, Value: marshal(r.fields), Headers: r.headers}
 	// Kafka would refuse the record only after it had been counted.
 	if size(out) > maxJudged {
 		return fmt.Errorf("the judged review is over the limit of %d bytes", maxJudged)
@@ -92,7 +92,7 @@ func (j *judge) decide(r *review) verdict {
 	return verdictOf[label]
 }
 
-func size(r bus.Record) int {
+func size(r kafka.Record) int {
 	const headerOverhead = 10 // two lengths
 	n := len(r.Key) + len(r.Value)
 	for _, h := range r.Headers {

@@ -12,7 +12,7 @@ import (
 	encoding "golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"heaviside/internal/bus"
+	"heaviside/internal/kafka"
 )
 
 // A batch ends at any of these limits. So a slow source is sent line by line, and a file in bulk.
@@ -26,7 +26,7 @@ const (
 
 // Stream sends each line of a reader to a pipeline, under the rules of the pipeline's HTTP route.
 type Stream struct {
-	Kafka    bus.Config
+	Kafka    kafka.Config
 	Names    Names
 	Pipeline string
 	// BareText says that each line is the text of a review, and not JSON.
@@ -46,7 +46,7 @@ type Progress struct {
 // A line is a record, or the cause for which it is refused.
 type line struct {
 	number  int
-	record  bus.Record
+	record  kafka.Record
 	refusal error
 }
 
@@ -58,12 +58,12 @@ func (s Stream) Send(ctx context.Context, r io.Reader) (Progress, error) {
 		return Progress{}, err
 	}
 	progress := Progress{Topic: s.Names.of(in.topic)}
-	client, err := bus.NewClient(s.Kafka)
+	client, err := kafka.NewClient(s.Kafka)
 	if err != nil {
 		return progress, err
 	}
 	defer client.Close()
-	if _, err := client.EnsureTopic(ctx, bus.Topic{Name: progress.Topic}); err != nil {
+	if _, err := client.EnsureTopic(ctx, kafka.Topic{Name: progress.Topic}); err != nil {
 		return progress, err
 	}
 
@@ -110,16 +110,16 @@ func (s Stream) inlet() (*inlet, error) {
 	if p.inlet != reviewsInlet {
 		return nil, fmt.Errorf("only reviews can be sent as bare text, and not %s", p.name)
 	}
-	return &inlet{topic: p.inlet.topic, record: func(text []byte) (bus.Record, error) {
+	return &inlet{topic: p.inlet.topic, record: func(text []byte) (kafka.Record, error) {
 		return reviewRecord(marshal(map[string]string{"text": string(text)}))
 	}}, nil
 }
 
-func (s Stream) sendBatch(ctx context.Context, client *bus.Client, batch []line, progress *Progress) error {
+func (s Stream) sendBatch(ctx context.Context, client *kafka.Client, batch []line, progress *Progress) error {
 	if len(batch) == 0 || ctx.Err() != nil {
 		return ctx.Err()
 	}
-	records := make([]bus.Record, 0, len(batch))
+	records := make([]kafka.Record, 0, len(batch))
 	for _, l := range batch {
 		if l.refusal != nil {
 			progress.Refused++

@@ -15,7 +15,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"golang.org/x/sync/errgroup"
 
-	"heaviside/internal/bus"
+	"heaviside/internal/kafka"
 	"heaviside/internal/loop"
 	"heaviside/services/text/blocklist"
 )
@@ -28,7 +28,7 @@ func DefaultUnwanted() []string { return []string{"hello", "unwanted", "test"} }
 
 // Config needs only Kafka. Every other field has a default.
 type Config struct {
-	Kafka bus.Config
+	Kafka kafka.Config
 	// Pipelines are those to run, from [Pipelines]. None means all.
 	Pipelines []string
 	Names     Names
@@ -53,7 +53,7 @@ type Service struct {
 
 	// sending is held for reading during a send, so that Run cannot close the client under it.
 	sending sync.RWMutex
-	client  *bus.Client
+	client  *kafka.Client
 	// created holds the input topics that are known to exist.
 	created sync.Map
 }
@@ -105,7 +105,7 @@ func (s *Service) add(in *inlet, b *builder) {
 
 // Run works until ctx ends, or until a step meets a fault that needs a person.
 func (s *Service) Run(ctx context.Context) error {
-	client, err := bus.NewClient(s.cfg.Kafka)
+	client, err := kafka.NewClient(s.cfg.Kafka)
 	if err != nil {
 		return err
 	}
@@ -121,7 +121,7 @@ func (s *Service) Run(ctx context.Context) error {
 	return group.Wait()
 }
 
-func (s *Service) setClient(client *bus.Client) {
+func (s *Service) setClient(client *kafka.Client) {
 	s.sending.Lock()
 	defer s.sending.Unlock()
 	s.client = client

@@ -13,7 +13,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"heaviside/internal/bus"
+	"heaviside/internal/kafka"
 	"heaviside/internal/loop"
 	"heaviside/internal/web"
 	"heaviside/services/text/blocklist"
@@ -36,7 +36,7 @@ func TestFilterJSON(t *testing.T) {
 		`{"pinnumber":101} x`: "refused", `[101]`: "refused", `null`: "refused", `{"pinnumber":"x"}`: "refused",
 	} {
 		task, got := loop.NewTask[loop.None](0), "dropped"
-		if filterJSON(expression, "out")(task, bus.Record{Key: []byte("k"), Value: []byte(value)}) != nil {
+		if filterJSON(expression, "out")(task, kafka.Record{Key: []byte("k"), Value: []byte(value)}) != nil {
 			got = "refused"
 		}
 		for _, r := range task.Emitted() {
@@ -58,7 +58,7 @@ func TestCountWords(t *testing.T) {
 		strings.Repeat("be ", MaxMessage):            false,
 		"to be " + strings.Repeat("x", MaxMessage+1): true,
 	} {
-		if err := handle(task, bus.Record{Value: []byte(text)}); (err != nil) != wantRefused {
+		if err := handle(task, kafka.Record{Value: []byte(text)}); (err != nil) != wantRefused {
 			t.Errorf("%.20q gave %v", text, err)
 		}
 	}
@@ -97,7 +97,7 @@ func TestJudge(t *testing.T) {
 		{`{"id":"own","text":"It is a hat.","reason":"x"}`, "neutral", `{"id":"own","sentiment":"Neutral","text":"It is a hat."}`},
 		{`{"productId":"all","text":"Fucking great"}`, "rejected", `{"id":"k","productId":"all","reason":"inappropriate language: fuck","text":"Fucking great"}`},
 	} {
-		r, err := decodeReview(bus.Record{Key: []byte("k"), Value: []byte(c.in)})
+		r, err := decodeReview(kafka.Record{Key: []byte("k"), Value: []byte(c.in)})
 		if err != nil || j.handle(task, r) != nil {
 			t.Fatalf("%s was refused: %v", c.in, err)
 		}
@@ -105,7 +105,7 @@ func TestJudge(t *testing.T) {
 			t.Errorf("%s gave %s on %s", c.in, out[0].Value, out[0].Topic)
 		}
 	}
-	huge, err := decodeReview(bus.Record{Value: marshal(map[string]string{"text": strings.Repeat("x", maxJudged)})})
+	huge, err := decodeReview(kafka.Record{Value: marshal(map[string]string{"text": strings.Repeat("x", maxJudged)})})
 	if err != nil || j.handle(task, huge) == nil {
 		t.Errorf("a review too large to send was not refused by the judge: %v", err)
 	}
@@ -223,7 +223,7 @@ func TestOnlyNamedPipelinesHaveRoutes(t *testing.T) {
 func BenchmarkCountWords(b *testing.B) {
 	counts, task := wordCounts("by-word"), loop.NewTask[loop.None](0)
 	handle := countWords(counts)
-	line := bus.Record{Value: []byte("It was the best of times, it was the worst of times, and it wasn't over.")}
+	line := kafka.Record{Value: []byte("It was the best of times, it was the worst of times, and it wasn't over.")}
 	b.SetBytes(int64(len(line.Value)))
 	b.ReportAllocs()
 	for b.Loop() {

@@ -12,7 +12,7 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"heaviside/internal/bus"
+	"heaviside/internal/kafka"
 	"heaviside/internal/loop"
 	"heaviside/services/text/words"
 )
@@ -25,14 +25,14 @@ const (
 
 func buildWords(b *builder, input string) error {
 	counts := wordCounts(b.name("text-words-repartition"))
-	addStep(b, "text-words", input, loop.Step[bus.Record, loop.None]{
-		Outputs: []bus.Topic{{Name: counts.Topic}},
+	addStep(b, "text-words", input, loop.Step[kafka.Record, loop.None]{
+		Outputs: []kafka.Topic{{Name: counts.Topic}},
 		Decode:  decodeText,
 		Handle:  countWords(counts),
 		Flush:   counts.Flush,
 	})
 	// The state has a topic of its own, so that nothing written to the public one can change a count.
-	output := bus.Topic{Name: b.name("countout"), Compacted: true}
+	output := kafka.Topic{Name: b.name("countout"), Compacted: true}
 	b.runners = append(b.runners, loop.New(counts.Fold(b.name("text-words-sum"), b.name("text-words-state"), b.name(deadLetters), output)))
 
 	q := wordQueries{addTotals(b, b.name("text-words-state"), decodeCount)}
@@ -54,8 +54,8 @@ func decodeCount(b []byte) (int64, error) {
 	return int64(binary.BigEndian.Uint64(b)), nil
 }
 
-func countWords(counts *loop.Repartition[int64]) func(*loop.Task[loop.None], bus.Record) error {
-	return func(t *loop.Task[loop.None], r bus.Record) error {
+func countWords(counts *loop.Repartition[int64]) func(*loop.Task[loop.None], kafka.Record) error {
+	return func(t *loop.Task[loop.None], r kafka.Record) error {
 		// A word becomes a key, so it must fit in a record. This is checked first: a refused text counts for nothing.
 		if len(r.Value) > MaxMessage {
 			longest := 0

@@ -8,9 +8,10 @@ import (
 	"sync"
 	"testing"
 
+	"heaviside/internal/progress"
+
 	"heaviside/binlog"
-	"heaviside/internal/feed"
-	"heaviside/internal/testenv"
+	"heaviside/test/testenv"
 )
 
 // check sends "METHOD PATH" with a body.
@@ -55,7 +56,7 @@ func testTokens(t *testing.T, db *testenv.Server) {
 		if err := json.Unmarshal([]byte(r.check(t, request, `{"rate":1}`, 200, "")), &done); err != nil {
 			t.Fatal(err)
 		}
-		point, err := feed.ParseToken(done.Token)
+		point, err := progress.ParseToken(done.Token)
 		if err != nil {
 			t.Fatalf("%s: %v", request, err)
 		}

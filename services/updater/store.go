@@ -10,8 +10,9 @@ import (
 	"slices"
 	"strings"
 
+	"heaviside/internal/progress"
+
 	"heaviside/binlog"
-	"heaviside/internal/feed"
 	"heaviside/internal/rate"
 )
 
@@ -53,7 +54,7 @@ type receipt struct {
 func receiptOf(point binlog.Point, err error) receipt {
 	switch {
 	case err == nil:
-		return receipt{Token: feed.Token(point)}
+		return receipt{Token: progress.Token(point)}
 	case binlog.Denied(err):
 		return receipt{NoToken: "the updater's MySQL account may not read the binlog position: grant it REPLICATION CLIENT ON *.*"}
 	default:

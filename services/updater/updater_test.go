@@ -10,8 +10,8 @@ import (
 	"sync"
 	"testing"
 
-	"heaviside/internal/testenv"
 	"heaviside/internal/web"
+	"heaviside/test/testenv"
 )
 
 type running struct {

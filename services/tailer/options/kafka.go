@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"heaviside/internal/bus/security"
+	"heaviside/internal/kafka/security"
 )
 
 // kafkaSettings turns the kafka.* options, which Maxwell gives to the Java client,

@@ -4,9 +4,9 @@ import (
 	"maps"
 	"testing"
 
-	"heaviside/internal/bus"
-	"heaviside/internal/bus/security"
-	"heaviside/internal/testenv"
+	"heaviside/internal/kafka"
+	"heaviside/internal/kafka/security"
+	"heaviside/test/testenv"
 )
 
 const plainLogin = "org.apache.kafka.common.security.plain.PlainLoginModule required"
@@ -54,7 +54,7 @@ func TestKafkaNames(t *testing.T) {
 			tail := parseFile(t, "producer=kafka\nkafka.bootstrap.servers="+testenv.FreeAddr(t)+"\n"+c.file)
 			equal(t, maps.Clone(tail.Tailer.Kafka.Settings), c.want)
 			noted(t, tail.Notes, c.notes...)
-			client, err := bus.NewClient(tail.Tailer.Kafka)
+			client, err := kafka.NewClient(tail.Tailer.Kafka)
 			if err != nil {
 				t.Fatalf("librdkafka refuses the translation: %v", err)
 			}

@@ -8,7 +8,7 @@ import (
 
 	"software.sslmate.com/src/go-pkcs12"
 
-	"heaviside/internal/bus/security"
+	"heaviside/internal/kafka/security"
 )
 
 // A store's format is told from its content. Java does much the same: its default

@@ -16,7 +16,7 @@ import (
 	"time"
 
 	"heaviside/binlog"
-	"heaviside/binlog/maxwell"
+	"heaviside/binlog/format/maxwell"
 	"heaviside/services/tailer"
 	"heaviside/services/tailer/monitor"
 )

@@ -14,7 +14,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"heaviside/binlog"
-	"heaviside/binlog/maxwell"
+	"heaviside/binlog/format/maxwell"
 	"heaviside/services/tailer"
 	"heaviside/services/tailer/monitor"
 	"heaviside/services/tailer/requests"

@@ -16,8 +16,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kfake"
 	"software.sslmate.com/src/go-pkcs12"
 
-	"heaviside/internal/bus"
-	"heaviside/internal/testenv"
+	"heaviside/internal/kafka"
+	"heaviside/test/testenv"
 )
 
 type identity struct {
@@ -114,12 +114,12 @@ func TestJavaSecuritySettingsLogIn(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			tail := parseFile(t, "producer=kafka\nkafka.bootstrap.servers="+secure+"\nkafka.security.protocol=SASL_SSL\nkafka.sasl.mechanism=PLAIN\n"+
 				"kafka.sasl.jaas.config="+plainLogin+` username="u" password="`+secret+"\";\n"+stores)
-			kafka, err := bus.NewClient(tail.Tailer.Kafka)
+			client, err := kafka.NewClient(tail.Tailer.Kafka)
 			if err != nil {
 				t.Fatal(err)
 			}
-			defer kafka.Close()
-			if err := kafka.Ping(t.Context()); err != nil {
+			defer client.Close()
+			if err := client.Ping(t.Context()); err != nil {
 				t.Error(err)
 			}
 		})

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"heaviside/internal/testenv"
 	"heaviside/services/tailer/requests"
+	"heaviside/test/testenv"
 )
 
 func TestStore(t *testing.T) {

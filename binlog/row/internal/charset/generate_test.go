@@ -10,7 +10,7 @@ import (
 	"slices"
 	"testing"
 
-	"heaviside/internal/testenv"
+	"heaviside/test/testenv"
 )
 
 var update = flag.Bool("update", false, "rewrite tables.go from MySQL and MariaDB")

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"heaviside/internal/testenv"
+	"heaviside/test/testenv"
 )
 
 func scanAll(t *testing.T, db *sql.DB, query string, dest []any, visit func()) {

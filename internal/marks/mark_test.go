@@ -1,0 +1,19 @@
+package marks
+
+import "testing"
+
+func TestMarkText(t *testing.T) {
+	for text, want := range map[string]Mark{
+		"c 7 81 3": {Epoch: 7, Tx: 81, Row: 3}, "c 7 81 4 end": {Epoch: 7, Tx: 81, Row: 4, End: true},
+		"s 7 2": {Epoch: 7, Snapshot: 2}, "s 7 2 end": {Epoch: 7, Snapshot: 2, End: true},
+	} {
+		if got, err := Parse([]byte(text)); got != want || err != nil || string(want.Append(nil)) != text {
+			t.Errorf("%q gives %+v, %v; it is written %q", text, got, err, want.Append(nil))
+		}
+	}
+	for _, text := range []string{"", "c", "c 1 2", "c 1 2 x", "s 1 2 3", "x 1 2 3", " end", "c 1 2 -3"} {
+		if got, err := Parse([]byte(text)); err == nil {
+			t.Errorf("%q gives %+v", text, got)
+		}
+	}
+}

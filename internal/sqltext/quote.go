@@ -1,0 +1,9 @@
+// Package sqltext reads and writes the text of MySQL statements. It needs no server.
+package sqltext
+
+import "strings"
+
+// QuoteName returns an identifier in backquotes, ready for a statement.
+func QuoteName(name string) string {
+	return "`" + strings.ReplaceAll(name, "`", "``") + "`"
+}

@@ -1,0 +1,56 @@
+package bench
+
+import (
+	"encoding/xml"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+func TestReport(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "results.json")
+	// Each line stands for a command of its own, whose results join the earlier ones.
+	for _, run := range []struct {
+		contestant   string
+		rate, memory float64
+	}{
+		{ours, 900_000, 30}, {ours, 500_000, 30}, {ours, 800_000, 30}, {confluentClient, 1_000_000, 0},
+		{"maxwell, defaults", 20_000, 400}, {"maxwell, tuned", 100_000, 900}, {"debezium, tuned", 50_000, 500},
+	} {
+		r, err := loadResults(path)
+		if err != nil {
+			t.Fatal(err)
+		}
+		r.add("narrow", run.contestant, figures{rate: run.rate, memory: run.memory})
+		if err := r.save(path); err != nil {
+			t.Fatal(err)
+		}
+	}
+	r, err := loadResults(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	page, err := fill("head\n"+reportBegins+"stale\n"+reportEnds+"foot\n", r.markdown())
+	if err != nil || strings.Contains(page, "stale") || !strings.HasPrefix(page, "head\n") || !strings.HasSuffix(page, "foot\n") {
+		t.Fatalf("%v:\n%s", err, page)
+	}
+	for _, want := range []string{
+		"| 800,000 (500,000 to 900,000) | maxwell, tuned | 100,000 (one run) | 8× | at least 10× | **missed** |",
+		"| confluent-kafka-go | 1,000,000 (one run) | 0.8× | at least 0.7× | met |",
+		"| maxwell, defaults | 400 (one run) | 0.075× | at most 0.1× | met |",
+		"| at least 5× | not measured |",
+	} {
+		if !strings.Contains(page, want) {
+			t.Errorf("no %q in:\n%s", want, page)
+		}
+	}
+	var chart struct {
+		Bars []struct{} `xml:"rect"`
+	}
+	if err := xml.Unmarshal([]byte(r.chart()), &chart); err != nil || len(chart.Bars) != 1+2*3 {
+		t.Errorf("%v: want a background and two panels of three bars:\n%s", err, r.chart())
+	}
+	if _, err := fill("no marks", ""); err == nil {
+		t.Error("a page with no marked place was accepted")
+	}
+}

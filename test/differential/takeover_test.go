@@ -1,0 +1,110 @@
+//go:build peers
+
+package differential
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"heaviside/internal/topics"
+
+	"golang.org/x/sync/errgroup"
+
+	"heaviside/binlog"
+	"heaviside/test/bench/peer"
+	"heaviside/test/testenv"
+)
+
+// TestTakeOver goes from Maxwell to Heaviside and back on one topic, as
+// docs/from-maxwell.md says to, while writes never stop.
+func TestTakeOver(t *testing.T) {
+	db, output, client := newServer(t), newTopic(t, partitions), testenv.Name("maxwell")
+	db.Exec(t, "CREATE DATABASE shop; CREATE TABLE shop.item (id INT PRIMARY KEY)")
+	options := append(peer.Options(db, testenv.Kafka(t), output.name), "client_id="+client, "producer_partition_by=primary_key",
+		"filter=exclude: maxwell.*") // this Maxwell stops at the name that MySQL 8.4 gives its own tables' character set
+	config := peer.Properties(t, options...)
+	maxwell := peer.Maxwell(t, quickJVM, peer.End(t, db), options...)
+
+	writing, stop := context.WithCancel(t.Context())
+	defer stop()
+	var writer errgroup.Group
+	var written int
+	writer.Go(func() (err error) {
+		for ; writing.Err() == nil && err == nil; written += 3 {
+			_, err = db.DB.Exec(fmt.Sprintf("INSERT INTO shop.item VALUES (%d), (%d), (%d)", written, written+1, written+2))
+			time.Sleep(5 * time.Millisecond)
+		}
+		return err
+	})
+	flowing := func() {
+		before := len(output.read())
+		testenv.Eventually(t, func() error {
+			if n := len(output.read()) - before; n < 600 {
+				return fmt.Errorf("only %d more records", n)
+			}
+			return nil
+		})
+	}
+
+	flowing()
+	early := testenv.Start(t, "tail", "--config", config)
+	if err := early.Wait(); err == nil || !strings.Contains(early.Stderr(), "is still running") {
+		t.Fatalf("beside a running Maxwell, the tailer ended with %v", err)
+	}
+	flowing()
+	_ = maxwell.Stop() // a JVM's status after SIGTERM is 143
+
+	tailer := testenv.Start(t, "tail", "--config", config)
+	tailer.WaitLog(t, "taking over from Maxwell")
+	flowing()
+	check(t, tailer.Stop())
+
+	peer.Maxwell(t, quickJVM, storedPosition(t, client), options...)
+	flowing()
+	stop()
+	check(t, writer.Wait())
+
+	var repeats int
+	testenv.Eventually(t, func() (err error) {
+		repeats, err = allInOrder(output.read(), written)
+		return err
+	})
+	t.Logf("%d rows, none lost, %d repeated", written, repeats)
+}
+
+func storedPosition(t *testing.T, client string) peer.Position {
+	var checkpoint struct{ Position binlog.Position }
+	for _, r := range testenv.ReadTopic(t, testenv.Kafka(t), topics.Positions) {
+		if string(r.Key) == client {
+			check(t, json.Unmarshal(r.Value, &checkpoint))
+		}
+	}
+	return peer.Position{File: checkpoint.Position.Emitted.File, Offset: checkpoint.Position.Emitted.Offset}
+}
+
+// allInOrder wants each id below n, and on each partition first appearances in rising order.
+func allInOrder(records []record, n int) (repeats int, err error) {
+	seen, latest := map[int]bool{}, map[int32]int{}
+	for _, r := range records {
+		var message struct{ Data struct{ ID int } }
+		if err := json.Unmarshal([]byte(r.value), &message); err != nil {
+			return 0, err
+		}
+		switch id := message.Data.ID; {
+		case seen[id]:
+			repeats++
+		case id < latest[r.partition]:
+			return 0, fmt.Errorf("row %d came after row %d", id, latest[r.partition])
+		default:
+			seen[id], latest[r.partition] = true, id
+		}
+	}
+	if len(seen) != n {
+		return 0, fmt.Errorf("%d of %d rows are on the topic", len(seen), n)
+	}
+	return repeats, nil
+}

@@ -1,0 +1,112 @@
+package soak
+
+import (
+	"fmt"
+	"sync/atomic"
+	"testing"
+
+	"heaviside/test/testenv"
+)
+
+// TailerAccount is the flags of an account that can read a [Pair] and write nothing.
+var TailerAccount = []string{"--user=tailer", "--password=tailerOfTheTests"}
+
+// Pair is a primary and its replica, with GTIDs. Both start read-only, as
+// servers under a failover manager do. One logs full row metadata and one does not.
+type Pair struct {
+	Servers [2]*testenv.Server
+	primary atomic.Int32
+}
+
+// StartPair starts both servers.
+func StartPair(t testing.TB, flavor testenv.Flavor) *Pair {
+	t.Helper()
+	return startPair(t, flavor, [2][]string{})
+}
+
+// startPair gives each server some flags of its own.
+func startPair(t testing.TB, flavor testenv.Flavor, own [2][]string) *Pair {
+	t.Helper()
+	p := &Pair{}
+	start := func(i int, metadata string) func() {
+		flags := []string{fmt.Sprint("--server-id=", i+1), "--read-only", "--binlog-row-metadata=" + metadata, "--relay-log=relay"}
+		if flavor == testenv.MariaDB {
+			flags = append(flags, "--log-slave-updates", "--skip-slave-start")
+		} else {
+			flags = append(flags, "--gtid-mode=ON", "--enforce-gtid-consistency", "--skip-replica-start", "--performance-schema=OFF")
+		}
+		return func() { p.Servers[i] = testenv.StartMySQL(t, flavor, append(flags, own[i]...)...) }
+	}
+	together(t, start(0, "MINIMAL"), start(1, "FULL"))
+	p.Primary().Exec(t, `SET GLOBAL read_only = OFF; CREATE USER tailer IDENTIFIED BY 'tailerOfTheTests';
+		GRANT SELECT, REPLICATION SLAVE, REPLICATION CLIENT ON *.* TO tailer`)
+	p.follow(t)
+	p.CatchUp(t)
+	return p
+}
+
+// Primary is the server that takes the writes.
+func (p *Pair) Primary() *testenv.Server { return p.Servers[p.primary.Load()] }
+
+// Replica is the other one.
+func (p *Pair) Replica() *testenv.Server { return p.Servers[1-p.primary.Load()] }
+
+func (p *Pair) mariaDB() bool { return p.Primary().Flavor == testenv.MariaDB }
+
+func (p *Pair) follow(t testing.TB) {
+	t.Helper()
+	change := `RESET REPLICA ALL; CHANGE REPLICATION SOURCE TO SOURCE_HOST = '%s', SOURCE_PORT = %d, SOURCE_USER = '%s', SOURCE_PASSWORD = '%s',
+		SOURCE_AUTO_POSITION = 1, SOURCE_CONNECT_RETRY = 1, SOURCE_RETRY_COUNT = 1000, GET_SOURCE_PUBLIC_KEY = 1; START REPLICA`
+	if p.mariaDB() {
+		change = `RESET REPLICA ALL; SET GLOBAL gtid_slave_pos = @@gtid_binlog_pos;
+			CHANGE MASTER TO MASTER_HOST = '%s', MASTER_PORT = %d, MASTER_USER = '%s', MASTER_PASSWORD = '%s',
+			MASTER_USE_GTID = slave_pos, MASTER_CONNECT_RETRY = 1; START REPLICA`
+	}
+	from := p.Primary()
+	p.Replica().Exec(t, fmt.Sprintf(change, from.Host, from.Port, from.User, from.Password))
+}
+
+// CatchUp waits until the replica has all that the primary has committed.
+func (p *Pair) CatchUp(t testing.TB) {
+	t.Helper()
+	ask, wait := "SELECT @@GLOBAL.gtid_executed", "SELECT WAIT_FOR_EXECUTED_GTID_SET(?, 90)"
+	if p.mariaDB() {
+		ask, wait = "SELECT @@gtid_binlog_pos", "SELECT MASTER_GTID_WAIT(?, 90)"
+	}
+	var gtids string
+	var timedOut int
+	must(t, p.Primary().DB.QueryRow(ask).Scan(&gtids))
+	must(t, p.Replica().DB.QueryRow(wait, gtids).Scan(&timedOut))
+	if timedOut != 0 {
+		t.Fatalf("the replica did not reach %s", gtids)
+	}
+}
+
+// Promote kills the primary and lets the replica take the writes, whatever it lacks.
+func (p *Pair) Promote(t testing.TB) {
+	t.Helper()
+	p.Primary().Kill()
+	p.Replica().Exec(t, "STOP REPLICA; RESET REPLICA ALL; SET GLOBAL read_only = OFF")
+	p.primary.Store(1 - p.primary.Load())
+}
+
+// Rejoin brings the server that Promote killed back as the replica.
+func (p *Pair) Rejoin(t testing.TB) {
+	t.Helper()
+	p.Replica().Start(t)
+	p.follow(t)
+}
+
+// Crash kills the primary and starts it again.
+func (p *Pair) Crash(t testing.TB) {
+	t.Helper()
+	p.Primary().Kill()
+	p.restart(t)
+}
+
+// restart brings a killed primary back.
+func (p *Pair) restart(t testing.TB) {
+	t.Helper()
+	p.Primary().Start(t)
+	p.Primary().Exec(t, "SET GLOBAL read_only = OFF")
+}

@@ -1,0 +1,43 @@
+package soak
+
+import (
+	"flag"
+	"slices"
+	"testing"
+
+	"heaviside/test/testenv"
+)
+
+// The defaults are one round without KIP-890, where the most rests on the producer. A round has every kind of fault.
+// scripts/soak asks for more.
+var (
+	seed       = flag.Uint64("seed", 1, "seed of the faults and the writers")
+	faults     = flag.Int("faults", 40, "least number of faults; they come in rounds of 40")
+	changes    = flag.Int("changes", 10_000, "least number of row changes")
+	pace       = flag.Int("pace", 400, "row changes a second")
+	levels     = flag.String("transaction-versions", "0", "levels of Kafka's transaction.version: 0, 2, or 0,2 for one after the other")
+	partitions = flag.Int("partitions", 4, "partitions of the maxwell topic")
+)
+
+func TestSoak(t *testing.T) {
+	versions, known := map[string][]int{"0": {0}, "2": {2}, "0,2": {0, 2}}[*levels]
+	if !known {
+		// Lowering the level under a running producer jams its transactional id in Kafka 4.1's coordinator.
+		t.Fatalf("-transaction-versions is %q; it takes 0, 2 or 0,2", *levels)
+	}
+	cfg := Config{Seed: *seed, Faults: *faults, Changes: *changes, Pace: *pace, TransactionVersions: versions, Partitions: *partitions}
+	if cfg.Partitions < 1 || cfg.Pace < 1 {
+		t.Fatal("-partitions and -pace must be at least 1")
+	}
+	if !testenv.OwnMounts(t) {
+		return
+	}
+	report := Run(t, cfg)
+	t.Logf("figures:\n%s", report)
+	for kind, found := range report.Findings {
+		t.Errorf("%s: %d times, first: %.2000s", kind, found.Count, found.First)
+	}
+	if used := slices.DeleteFunc(report.Messages, func(n int) bool { return n == 0 }); cfg.Partitions > 1 && len(used) < 2 {
+		t.Errorf("the tables share one of the %d partitions; choose another count", cfg.Partitions)
+	}
+}

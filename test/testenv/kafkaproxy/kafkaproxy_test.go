@@ -1,0 +1,116 @@
+package kafkaproxy_test
+
+import (
+	"errors"
+	"slices"
+	"testing"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"heaviside/test/testenv"
+	"heaviside/test/testenv/kafkaproxy"
+)
+
+// newProducer returns a client that reaches a new topic through a new proxy.
+func newProducer(t *testing.T, options ...kgo.Opt) (proxy *kafkaproxy.Proxy, client *kgo.Client, topic string) {
+	proxy, topic = kafkaproxy.New(t, testenv.Kafka(t)), testenv.Name("proxied")
+	client, err := kgo.NewClient(append(options, kgo.SeedBrokers(proxy.Brokers), kgo.DefaultProduceTopic(topic))...)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(client.Close)
+	testenv.CreateTopic(t, proxy.Brokers, topic, 1)
+	return proxy, client, topic
+}
+
+func send(t *testing.T, client *kgo.Client, value string) {
+	if err := client.ProduceSync(t.Context(), kgo.StringRecord(value)).FirstErr(); err != nil {
+		t.Error(err)
+	}
+}
+
+func expectTopic(t *testing.T, topic string, want ...string) {
+	t.Helper()
+	var got []string
+	for _, record := range testenv.ReadTopic(t, testenv.Kafka(t), topic) {
+		got = append(got, string(record.Value))
+	}
+	if !slices.Equal(got, want) {
+		t.Errorf("the topic has %q, want %q", got, want)
+	}
+}
+
+// Without idempotence, each copy of a request that reaches the broker shows on the topic.
+func TestActions(t *testing.T) {
+	t.Parallel()
+	for action, want := range map[kafkaproxy.Action][]string{
+		kafkaproxy.Drop:       {"a", "b"},
+		kafkaproxy.DropAnswer: {"a", "a", "b"},
+		kafkaproxy.Repeat:     {"a", "a", "b"},
+		kafkaproxy.Strand:     {"a", "b", "a"},
+		kafkaproxy.Replay:     {"a", "b", "a"},
+	} {
+		t.Run(string(action), func(t *testing.T) {
+			t.Parallel()
+			proxy, client, topic := newProducer(t, kgo.DisableIdempotentWrite())
+			send(t, client, "first")
+			other := proxy.Inject(kafkaproxy.Rule{Kind: kmsg.Produce, ClientID: "another", Action: kafkaproxy.Drop})
+			fault := proxy.Inject(kafkaproxy.Rule{Kind: kmsg.Produce, Action: action})
+			send(t, client, "a")
+			send(t, client, "b")
+			fault.Release()
+			if err := fault.AwaitDone(t); errors.Is(err, kafkaproxy.ErrNoAnswer) != (action == kafkaproxy.Drop) {
+				t.Errorf("the outcome is %v", err)
+			}
+			select {
+			case <-other.Fired():
+				t.Error("a rule for another client fired")
+			default:
+			}
+			expectTopic(t, topic, append([]string{"first"}, want...)...)
+		})
+	}
+}
+
+func TestDelay(t *testing.T) {
+	t.Parallel()
+	proxy, client, topic := newProducer(t, kgo.DisableIdempotentWrite())
+	fault := proxy.Inject(kafkaproxy.Rule{Kind: kmsg.Produce, Action: kafkaproxy.Delay})
+	client.Produce(t.Context(), kgo.StringRecord("a"), nil)
+	fault.AwaitFired(t)
+	client.Close()
+	expectTopic(t, topic)
+	fault.Release()
+	expectTopic(t, topic, "a")
+}
+
+func TestMoments(t *testing.T) {
+	t.Parallel()
+	for until, want := range map[kafkaproxy.Moment]int{kafkaproxy.BetweenWrites: 2, kafkaproxy.BeforeCommit: 3} {
+		id := testenv.Name("id")
+		proxy, client, _ := newProducer(t, kgo.TransactionalID(id))
+		fault := proxy.Inject(kafkaproxy.Rule{Kind: kmsg.EndTxn, TransactionalID: id, Action: kafkaproxy.Replay, Until: until})
+		var doneAfter []bool
+		for _, values := range [][]string{{"a"}, {"b", "c"}} {
+			step := func(err error) {
+				if err != nil {
+					t.Fatal(err)
+				}
+			}
+			step(client.BeginTransaction())
+			for _, value := range values {
+				send(t, client, value)
+				doneAfter = append(doneAfter, fault.IsDone())
+			}
+			step(client.EndTransaction(t.Context(), kgo.TryCommit))
+		}
+		if got := slices.Index(append(doneAfter, fault.IsDone()), true); got != want {
+			t.Errorf("moment %d came at step %d, want %d", until, got, want)
+		}
+		if err := fault.AwaitDone(t); !errors.Is(err, kerr.ProducerFenced) {
+			t.Errorf("the broker answered the old commit with %v", err)
+		}
+	}
+}
