@@ -22,8 +22,8 @@ const leaderPause = 500 * time.Millisecond
 // ErrOffsetGone marks a position that is no longer on the topic.
 var ErrOffsetGone = errors.New("the offset to read is not on the topic")
 
-// Oldest, as an offset, is the start of a partition.
-const Oldest = int64(confluent.OffsetBeginning)
+// Oldest is the offset that stands for a partition's oldest record. The value comes from Kafka's protocol.
+const Oldest int64 = -2
 
 // Consumer reads the committed records of one topic. One goroutine uses it.
 type Consumer struct {
@@ -131,7 +131,7 @@ func (c *Consumer) Poll(wait time.Duration) (r Record, ok bool, err error) {
 			return r, false, c.failure(e.TopicPartition.Error)
 		}
 		return Record{
-			Topic: c.topic, Key: e.Key, Value: e.Value, Headers: e.Headers,
+			Topic: c.topic, Key: e.Key, Value: e.Value, Headers: fromConfluentHeaders(e.Headers),
 			Partition: e.TopicPartition.Partition, Offset: int64(e.TopicPartition.Offset), Time: e.Timestamp,
 		}, true, nil
 	case confluent.PartitionEOF:

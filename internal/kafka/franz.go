@@ -141,7 +141,7 @@ func (f *franzSettings) readProducer(c Config, r *settingsReader) error {
 	// franz-go has one limit for a record and a batch. One topic may take large records while another takes only
 	// batches of batch.size or the stock size. So no more than one such batch is ever handed over, or a large record alone.
 	if batch := cmp.Or(r.number(0, "batch.size"), stockBatchLimit); batch < largest {
-		f.bufferBytes = min(f.bufferBytes, max(batch-batchFraming, 1))
+		f.bufferBytes = min(f.bufferBytes, max(batch-batchOverhead, 1))
 	}
 	f.transactionTimeout = r.duration(transactionTimeout, "transaction.timeout.ms")
 	f.producer = []kgo.Opt{

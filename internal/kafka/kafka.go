@@ -26,54 +26,18 @@ import (
 // requestTimeout bounds each call to a broker that has no deadline of its own.
 const requestTimeout = 10 * time.Second
 
-// Config says how to reach Kafka and how to create topics there.
+// Config says how to reach a Kafka cluster, and how to create topics there. Only Brokers is required.
 type Config struct {
-	// Brokers is a comma list of host:port.
+	// Brokers is a comma-separated list of host:port addresses.
 	Brokers string
-	// Settings have librdkafka's names, and override our tuning. They are translated for franz-go.
+	// Settings are client settings under librdkafka's names, such as "security.protocol" or "linger.ms".
+	// They override Heaviside's defaults. The settings on which exactly-once delivery depends,
+	// such as "isolation.level" and "transactional.id", are refused.
 	Settings map[string]string
-	// Partitions is the count for a new topic. Zero means the broker's default.
+	// Partitions is the number of partitions of a new topic, unless its [Topic] gives one. Zero means the broker's default.
 	Partitions int
-	// Replication is the factor for a new topic. Zero means the broker's default.
+	// Replication is the replication factor of a new topic. Zero means the broker's default.
 	Replication int
-}
-
-// Header is a record header.
-type Header = confluent.Header
-
-// Record is a Kafka record. A nil Value is a tombstone.
-type Record struct {
-	Topic   string
-	Key     []byte
-	Value   []byte
-	Headers []Header
-	// Partition, Offset and Time are set on records that were read.
-	Partition int32
-	Offset    int64
-	Time      time.Time
-}
-
-// Header returns the value of the named header, or nil.
-func (r *Record) Header(name string) []byte {
-	for _, h := range r.Headers {
-		if h.Key == name {
-			return h.Value
-		}
-	}
-	return nil
-}
-
-// batchFraming is the most that a batch of one record adds to that record's size.
-const batchFraming = 72 + recordFraming
-
-// size is an upper bound of the bytes of the record's key, value and headers in a batch.
-func (r *Record) size() int {
-	const perHeader = 10
-	size := len(r.Key) + len(r.Value)
-	for _, h := range r.Headers {
-		size += perHeader + len(h.Key) + len(h.Value)
-	}
-	return size
 }
 
 type settings = map[string]string

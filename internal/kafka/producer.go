@@ -107,7 +107,7 @@ func (p *Producer) Send(ctx context.Context, partition int32, r *Record) error {
 		return context.Cause(p.spent)
 	}
 	size := r.size()
-	if size+batchFraming > p.settings.largest {
+	if size+batchOverhead > p.settings.largest {
 		return retry.Stopf("send to %s: %w (the limit is %d bytes)", r.Topic, ErrTooLarge, p.settings.largest)
 	}
 	if !p.open {

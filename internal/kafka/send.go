@@ -72,7 +72,7 @@ func (c *Client) Send(ctx context.Context, records ...Record) error {
 func (s *sender) produce(ctx context.Context, r *Record, reports chan confluent.Event) error {
 	m := &confluent.Message{
 		TopicPartition: confluent.TopicPartition{Topic: &r.Topic, Partition: confluent.PartitionAny},
-		Key:            r.Key, Value: r.Value, Headers: r.Headers,
+		Key:            r.Key, Value: r.Value, Headers: toConfluentHeaders(r.Headers),
 	}
 	for {
 		if err := s.Produce(m, reports); code(err) != confluent.ErrQueueFull {

@@ -12,8 +12,6 @@ import (
 const (
 	slabRecords = 512
 	slabBytes   = 128 << 10
-	// recordFraming is the most that a record's lengths and deltas take in a batch.
-	recordFraming = 24
 )
 
 // sendBuffer holds copies of records until Kafka has answered for them, since franz-go
@@ -69,7 +67,7 @@ func (b *sendBuffer) newSlab(records, bytes int) *slab {
 // fits reports whether the current slab can take a record of this size.
 func (b *sendBuffer) fits(size int) bool {
 	s := b.current
-	return s != nil && len(s.records) < cap(s.records) && size+recordFraming <= s.left
+	return s != nil && len(s.records) < cap(s.records) && size+recordOverhead <= s.left
 }
 
 // next seals the current slab and starts one that fits size. If it has
@@ -82,7 +80,7 @@ func (b *sendBuffer) next(ctx context.Context, size int, hurry func(context.Cont
 			b.release(s)
 		}
 	}
-	size = max(size+recordFraming, b.slabSize)
+	size = max(size+recordOverhead, b.slabSize)
 	weight := min(int64(size), b.limit) // so a record over the limit travels alone
 	if !b.room.TryAcquire(weight) {
 		ctx, cancel := context.WithCancel(ctx)
@@ -111,7 +109,7 @@ func (b *sendBuffer) release(s *slab) {
 
 // add copies r, which must fit. The copy is to be produced with s.promise.
 func (s *slab) add(partition int32, r *Record, size int) *kgo.Record {
-	s.left -= size + recordFraming
+	s.left -= size + recordOverhead
 	first := len(s.headers)
 	for _, h := range r.Headers {
 		s.headers = append(s.headers, kgo.RecordHeader{Key: h.Key, Value: s.copy(h.Value)})

@@ -14,16 +14,20 @@ import (
 // ErrNoTopic marks a topic that does not exist.
 var ErrNoTopic = errors.New("no such topic")
 
-// Topic describes a topic that a service needs.
+// Topic describes a topic that a service needs. The topic is created if it is missing.
+// An existing topic is never altered, and is refused if it does not match Partitions or Compacted.
 type Topic struct {
 	Name string
-	// Partitions, when not zero, is the count that the topic must have.
+	// Partitions is the number of partitions that the topic must have. Zero accepts any number,
+	// and gives a new topic the number in [Config].
 	Partitions int
-	// Compacted topics keep each key's latest record for ever.
+	// Compacted requires cleanup.policy=compact, under which Kafka keeps each key's latest record for ever.
 	Compacted bool
-	// Settings apply when the topic is created, as far as the broker allows them.
+	// Settings are topic settings, such as "retention.ms", for a new topic.
+	// A setting that the broker refuses is left out, with a warning in the log.
 	Settings map[string]string
-	// Rights, when set, are checked at once, so that a missing ACL does not wait for the first record.
+	// Rights lists the ACL operations ("Read", "Write" or "DescribeConfigs") that the Kafka user needs on the topic.
+	// They are checked at the start, so that a missing ACL is reported before the first record.
 	Rights []Right
 }
 
