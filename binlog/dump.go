@@ -12,6 +12,8 @@ import (
 	"github.com/go-mysql-org/go-mysql/client"
 	gomysql "github.com/go-mysql-org/go-mysql/mysql"
 	"github.com/go-mysql-org/go-mysql/replication"
+
+	"heaviside/internal/mysqlconn"
 )
 
 // dump is a connection on which the server sends its binlog. go-mysql logs in,
@@ -87,7 +89,7 @@ func (d *dump) dialOnce() client.Dialer {
 // greet makes sure that the connection leads to this server, and lets the
 // server wait while we are busy with a large transaction.
 func (s *Server) greet(conn *client.Conn) error {
-	if _, err := conn.Execute("SET SESSION net_write_timeout = 600, autocommit = 1, sql_big_selects = 1, sql_select_limit = " + noSelectLimit); err != nil {
+	if _, err := conn.Execute("SET SESSION net_write_timeout = 600, autocommit = 1, sql_big_selects = 1, sql_select_limit = " + mysqlconn.NoSelectLimit); err != nil {
 		return err
 	}
 	result, err := conn.Execute("SELECT CONCAT(@@" + s.idVariable() + ")")

@@ -1,7 +1,7 @@
 // Package migrations creates and upgrades the currency database.
 //
 // Each SQL file must be safe to run twice. MySQL cannot roll DDL back, so a
-// crash can come between a change and the note that it was made.
+// crash can come between a change and the record that it was made.
 package migrations
 
 import (
@@ -10,17 +10,14 @@ import (
 	"embed"
 	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/go-sql-driver/mysql"
 	"github.com/pressly/goose/v3"
 
-	"heaviside/binlog"
+	"heaviside/internal/mysqlconn"
 	"heaviside/internal/owntables"
+	"heaviside/internal/sqltext"
 )
-
-// Table records, beside the currency table, which migrations have run.
-const Table = owntables.Migrations
 
 //go:embed *.sql
 var files embed.FS
@@ -29,9 +26,9 @@ var files embed.FS
 // missing. An existing currency table is kept as it is. Several processes may
 // call Apply at once.
 func Apply(ctx context.Context, config *mysql.Config) error {
-	serverOnly := config.Clone()
-	serverOnly.DBName = ""
-	server, err := open(serverOnly)
+	withoutDatabase := config.Clone()
+	withoutDatabase.DBName = ""
+	server, err := mysqlconn.Open(withoutDatabase)
 	if err != nil {
 		return err
 	}
@@ -43,7 +40,7 @@ func Apply(ctx context.Context, config *mysql.Config) error {
 	}
 	defer conn.Close()
 	var locked sql.NullBool
-	if err := conn.QueryRowContext(ctx, "SELECT GET_LOCK(?, 30)", Table).Scan(&locked); err != nil {
+	if err := conn.QueryRowContext(ctx, "SELECT GET_LOCK(?, 30)", owntables.Migrations).Scan(&locked); err != nil {
 		return err
 	}
 	if !locked.Bool {
@@ -58,55 +55,53 @@ func Apply(ctx context.Context, config *mysql.Config) error {
 	return nil
 }
 
-func open(config *mysql.Config) (*sql.DB, error) {
-	connector, err := binlog.NewConnector(config)
-	if err != nil {
-		return nil, err
-	}
-	return sql.OpenDB(connector), nil
-}
-
-// createDatabase looks first, because even IF NOT EXISTS needs the grant and writes to the binlog.
+// createDatabase checks first whether the database exists, because even
+// CREATE DATABASE IF NOT EXISTS needs the CREATE privilege and writes to the binlog.
 func createDatabase(ctx context.Context, conn *sql.Conn, name string) error {
 	var exists bool
 	err := conn.QueryRowContext(ctx, "SELECT COUNT(*) > 0 FROM information_schema.schemata WHERE schema_name = ?", name).Scan(&exists)
-	if err == nil && !exists {
-		_, err = conn.ExecContext(ctx, "CREATE DATABASE IF NOT EXISTS `"+strings.ReplaceAll(name, "`", "``")+"` CHARACTER SET utf8mb4")
+	if err != nil || exists {
+		return err
 	}
+	_, err = conn.ExecContext(ctx, "CREATE DATABASE IF NOT EXISTS "+sqltext.QuoteName(name)+" CHARACTER SET utf8mb4")
 	return err
 }
 
 func migrate(ctx context.Context, config *mysql.Config) error {
 	config = config.Clone()
-	config.ParseTime = true // goose reads its timestamps
-	db, err := open(config)
+	config.ParseTime = true // goose scans its timestamps into time.Time
+	db, err := mysqlconn.Open(config)
 	if err != nil {
 		return err
 	}
 	defer db.Close()
-	if err := forgetIfDropped(ctx, db); err != nil {
+	if err := dropStaleRecord(ctx, db); err != nil {
 		return err
 	}
-	provider, err := goose.NewProvider(goose.DialectMySQL, db, files, goose.WithTableName(Table))
-	if err == nil {
-		_, err = provider.Up(ctx)
+	provider, err := goose.NewProvider(goose.DialectMySQL, db, files, goose.WithTableName(owntables.Migrations))
+	if err != nil {
+		return err
 	}
+	_, err = provider.Up(ctx)
 	return err
 }
 
-// forgetIfDropped makes every migration run again when the currency table is
-// gone, or when a crash left the record of migrations without its first row.
-func forgetIfDropped(ctx context.Context, db *sql.DB) error {
+// dropStaleRecord drops the table that records which migrations have run, so that all of them run again.
+// It does so when the currency table is gone, or when a crash left the record without its first row.
+func dropStaleRecord(ctx context.Context, db *sql.DB) error {
 	var hasRecord, hasCurrency bool
 	err := db.QueryRowContext(ctx, `SELECT COUNT(IF(table_name = ?, 1, NULL)) > 0, COUNT(IF(table_name = 'currency', 1, NULL)) > 0
-		FROM information_schema.tables WHERE table_schema = DATABASE()`, Table).Scan(&hasRecord, &hasCurrency)
+		FROM information_schema.tables WHERE table_schema = DATABASE()`, owntables.Migrations).Scan(&hasRecord, &hasCurrency)
 	if err != nil || !hasRecord {
 		return err
 	}
-	var begun bool
-	if err := db.QueryRowContext(ctx, "SELECT COUNT(*) > 0 FROM "+Table).Scan(&begun); err != nil || begun && hasCurrency {
+	var recordHasRows bool
+	if err := db.QueryRowContext(ctx, "SELECT COUNT(*) > 0 FROM "+owntables.Migrations).Scan(&recordHasRows); err != nil {
 		return err
 	}
-	_, err = db.ExecContext(ctx, "DROP TABLE "+Table)
+	if recordHasRows && hasCurrency {
+		return nil
+	}
+	_, err = db.ExecContext(ctx, "DROP TABLE "+owntables.Migrations)
 	return err
 }

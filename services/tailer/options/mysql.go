@@ -2,8 +2,6 @@ package options
 
 import (
 	"crypto/tls"
-	"crypto/x509"
-	"errors"
 	"math"
 	"net"
 	"net/netip"
@@ -12,6 +10,7 @@ import (
 	"strings"
 
 	"heaviside/binlog"
+	"heaviside/internal/mysqlconn"
 	"heaviside/services/tailer"
 )
 
@@ -26,7 +25,8 @@ const (
 
 const replicationPrefix = "replication_"
 
-// readServers reads the two connections, and what this tailer is called on them.
+// readServers reads the options for MySQL. As in Maxwell, there may be two servers: if replication_host is given,
+// the binlog comes from that one, and host names the server that holds the tailer's own tables.
 func (v *values) readServers(cfg *tailer.Config) {
 	setText(v, "schema_database", &cfg.SchemaDatabase)
 	setText(v, "client_id", &cfg.ClientID)
@@ -48,7 +48,7 @@ func (v *values) readServers(cfg *tailer.Config) {
 	cfg.Source.ReplicaID = replicaID
 }
 
-// server reads host, port, user, password and ssl, each after the prefix.
+// server reads the options host, port, user, password and ssl, each with the prefix before its name.
 func (v *values) server(prefix string) binlog.Source {
 	mode := v.sslMode(prefix)
 	v.checkJDBCOptions(prefix, mode)
@@ -70,28 +70,34 @@ func (v *values) addresses(prefix string) []string {
 		hosts = []string{"localhost"}
 	}
 	for i, entry := range hosts {
-		var ok bool
-		if hosts[i], ok = address(entry, port); !ok { // not quoted, since a URL or DSN holds a password
+		addr, ok := parseAddress(entry, port)
+		if !ok {
+			// The message does not quote the entry, which may be a URL or a DSN with a password in it.
 			v.failf("%s must be HOST, HOST:PORT or a socket's path, with commas between several", v.describe(prefix+"host"))
 		}
+		hosts[i] = addr
 	}
 	return hosts
 }
 
-func address(entry, defaultPort string) (string, bool) {
+// parseAddress turns one entry of a host option into host:port or a socket's path, and reports whether it is valid.
+func parseAddress(entry, defaultPort string) (string, bool) {
 	if strings.HasPrefix(entry, "/") {
 		return entry, true
 	}
 	host, port, err := net.SplitHostPort(entry)
 	if err != nil {
-		host, port = strings.Trim(entry, "[]"), defaultPort
+		host = strings.Trim(entry, "[]")
+		port = defaultPort
 	}
-	_, notIP := netip.ParseAddr(host)
-	n, err := strconv.ParseUint(port, 10, 16)
-	return net.JoinHostPort(host, port), (notIP == nil || hostName.MatchString(host)) && err == nil && n > 0
+	_, err = netip.ParseAddr(host)
+	validHost := err == nil || hostName.MatchString(host)
+	portNumber, err := strconv.ParseUint(port, 10, 16)
+	validPort := err == nil && portNumber > 0
+	return net.JoinHostPort(host, port), validHost && validPort
 }
 
-// sslMode lets a certificate file imply the mode that makes use of it.
+// sslMode returns the SSL mode for one server. If none is given, a certificate file implies the mode that uses it.
 func (v *values) sslMode(prefix string) string {
 	mode := sslDisabled
 	if v.has("ssl_ca") {
@@ -102,87 +108,71 @@ func (v *values) sslMode(prefix string) string {
 	for _, name := range []string{"ssl", prefix + "ssl"} {
 		mode = v.choice(name, mode, sslDisabled, sslPreferred, sslRequired, sslVerifyCA, sslVerifyIdentity)
 	}
-	if v.has("ssl_ca") && !verifies(mode) {
+	if v.has("ssl_ca") && !checksCertificate(mode) {
 		v.note("ssl_ca is ignored: %sssl=%s checks no certificate; use VERIFY_CA or VERIFY_IDENTITY", prefix, mode)
 	}
 	return mode
 }
 
-func verifies(mode string) bool { return mode == sslVerifyCA || mode == sslVerifyIdentity }
+func checksCertificate(mode string) bool { return mode == sslVerifyCA || mode == sslVerifyIdentity }
 
 var (
 	jdbcEncrypts = regexp.MustCompile(`(?i)\b(useSSL=true|requireSSL=true|sslMode=REQUIRED)`)
 	jdbcVerifies = regexp.MustCompile(`(?i)\b(verifyServerCertificate=true|sslMode=VERIFY_)`)
 )
 
-// checkJDBCOptions keeps a connection from being less safe than it was under
-// Maxwell, just because jdbc_options is ignored.
+// checkJDBCOptions fails if jdbc_options asks for more security than the SSL mode gives. The tailer ignores
+// jdbc_options, and a connection must not silently become less safe than it was under Maxwell.
 func (v *values) checkJDBCOptions(prefix, mode string) {
 	name := prefix + "jdbc_options"
 	switch text := v.text(name); {
-	case jdbcVerifies.MatchString(text) && !verifies(mode):
-		v.failf("%s asks for a checked certificate, and is not read; set %sssl=VERIFY_IDENTITY or VERIFY_CA, and ssl_ca", v.describe(name), prefix)
-	case jdbcEncrypts.MatchString(text) && mode != sslRequired && !verifies(mode):
+	case jdbcVerifies.MatchString(text) && !checksCertificate(mode):
+		v.failf("%s asks for a checked certificate, and is not read; set %sssl=VERIFY_IDENTITY or VERIFY_CA, and ssl_ca",
+			v.describe(name), prefix)
+	case jdbcEncrypts.MatchString(text) && mode != sslRequired && !checksCertificate(mode):
 		v.failf("%s asks for TLS, and is not read; set %sssl=REQUIRED", v.describe(name), prefix)
 	}
 }
 
+// tlsConfig returns the TLS configuration for an SSL mode, or nil for DISABLED.
 func (v *values) tlsConfig(mode string) *tls.Config {
 	if mode == sslDisabled {
 		return nil
 	}
-	// Go's own check covers the chain and the host name together, so the lesser modes turn it off.
+	// Go's own check covers the signer and the host name together, so the weaker modes turn it off.
 	cfg := &tls.Config{InsecureSkipVerify: mode != sslVerifyIdentity, Certificates: v.clientCertificate()}
-	if verifies(mode) && v.has("ssl_ca") {
-		cfg.RootCAs = x509.NewCertPool()
-		if !cfg.RootCAs.AppendCertsFromPEM(v.pemFile("ssl_ca")) {
-			v.failf("%s: %s holds no PEM certificate", v.describe("ssl_ca"), v.text("ssl_ca"))
+	if checksCertificate(mode) && v.has("ssl_ca") {
+		authorities, err := mysqlconn.LoadAuthorities(v.pemFile("ssl_ca"))
+		if err != nil {
+			v.fail(err)
 		}
+		cfg.RootCAs = authorities
 	}
 	if mode == sslVerifyCA {
-		cfg.VerifyConnection = func(state tls.ConnectionState) error { return verifyChain(state.PeerCertificates, cfg.RootCAs) }
+		cfg.VerifyConnection = func(state tls.ConnectionState) error {
+			const anyHostName = ""
+			return mysqlconn.VerifyChain(state.PeerCertificates, cfg.RootCAs, anyHostName)
+		}
 	}
 	return cfg
-}
-
-// verifyChain checks who signed a certificate, and not whom it names.
-func verifyChain(chain []*x509.Certificate, roots *x509.CertPool) error {
-	if len(chain) == 0 {
-		return errors.New("the server sent no certificate")
-	}
-	intermediates := x509.NewCertPool()
-	for _, c := range chain[1:] {
-		intermediates.AddCert(c)
-	}
-	_, err := chain[0].Verify(x509.VerifyOptions{Roots: roots, Intermediates: intermediates})
-	return err
 }
 
 func (v *values) clientCertificate() []tls.Certificate {
 	if v.has("ssl_cert") != v.has("ssl_key") {
 		v.failf("ssl_cert and ssl_key go together; give both or neither")
-	}
-	if !v.has("ssl_cert") || !v.has("ssl_key") {
 		return nil
 	}
-	pair, err := tls.X509KeyPair(v.pemFile("ssl_cert"), v.pemFile("ssl_key"))
-	if err != nil {
-		v.failf("ssl_cert and ssl_key must be a PEM certificate and its key, with no passphrase: %w", err)
+	if !v.has("ssl_cert") {
+		return nil
 	}
-	return []tls.Certificate{pair}
+	certificates, err := mysqlconn.LoadKeyPair(v.pemFile("ssl_cert"), v.pemFile("ssl_key"), "ssl_cert and ssl_key")
+	if err != nil {
+		v.fail(err)
+	}
+	return certificates
 }
 
-func (v *values) pemFile(name string) []byte {
-	if strings.Contains(v.text(name), "-----BEGIN") {
-		v.failf("%s takes a file's name, not its content", v.describe(name))
-		return nil
-	}
-	raw, err := readSmallFile(v.text(name))
-	if err == nil {
-		raw, err = decodeText(raw)
-	}
-	if err != nil {
-		v.failf("%s: %w", v.describe(name), err)
-	}
-	return raw
+// pemFile returns the file that an option names.
+func (v *values) pemFile(option string) mysqlconn.PEMFile {
+	return mysqlconn.PEMFile{Path: v.text(option), Setting: v.describe(option), MaxBytes: maxFileBytes}
 }
