@@ -29,19 +29,21 @@ type rowWriter struct {
 	out   []byte
 }
 
-func newRowWriter(t *Table) *rowWriter {
-	w := &rowWriter{}
-	for _, c := range t.Columns {
-		w.names = append(w.names, append(AppendString([]byte{','}, c.Name), ':'))
+func newRowWriter(table *Table) *rowWriter {
+	writer := &rowWriter{}
+	for _, column := range table.Columns {
+		writer.names = append(writer.names, append(AppendString([]byte{','}, column.Name), ':'))
 	}
-	w.names[0][0] = '{'
-	return w
+	writer.names[0][0] = '{'
+	return writer
 }
 
+// write replaces w.out by the JSON of w.img.
 func (w *rowWriter) write() (err error) {
 	w.out = w.out[:0]
 	for i, name := range w.names {
-		if w.out, err = w.img.AppendJSON(append(w.out, name...), i); err != nil {
+		w.out, err = w.img.AppendJSON(append(w.out, name...), i)
+		if err != nil {
 			return err
 		}
 	}
@@ -50,15 +52,19 @@ func (w *rowWriter) write() (err error) {
 }
 
 // eachRow reads inserted rows into w.img and calls visit for each.
-func (w *rowWriter) eachRow(d *Decoder, events []rowsEvent, visit func() error) (err error) {
-	for _, e := range events {
-		for rest := e.rows; len(rest) > 0 && err == nil; {
-			if rest, err = d.Read(&w.img, rest, e.present); err == nil {
-				err = visit()
+func (w *rowWriter) eachRow(decoder *Decoder, events []rowsEvent, visit func() error) (err error) {
+	for _, event := range events {
+		for rest := event.rows; len(rest) > 0; {
+			rest, err = decoder.Read(&w.img, rest, event.present)
+			if err != nil {
+				return err
+			}
+			if err := visit(); err != nil {
+				return err
 			}
 		}
 	}
-	return err
+	return nil
 }
 
 func (s *server) testNoAllocation(t *testing.T) {
@@ -75,35 +81,39 @@ func (s *server) testNoAllocation(t *testing.T) {
 	if !table.Named {
 		complete(table, s.describe(t)[0])
 	}
-	d, err := NewDecoder(table)
+	decoder, err := NewDecoder(table)
 	check(t, err)
 	selected, err := NewSelectDecoder(s.describe(t)[0])
 	check(t, err)
 	_, cells := s.selectRows(t, selected.table, "")
-	w := newRowWriter(table)
-	if n := testing.AllocsPerRun(200, func() { check(t, w.eachRow(d, events, w.write)) }); n != 0 {
+	writer := newRowWriter(table)
+	if n := testing.AllocsPerRun(200, func() { check(t, writer.eachRow(decoder, events, writer.write)) }); n != 0 {
 		t.Errorf("%v allocations for a binlog row", n)
 	}
-	w.names = slices.Delete(w.names, len(w.names)-4, len(w.names)) // up to the UTF-8 text
-	if n := testing.AllocsPerRun(200, func() { selected.Read(&w.img, cells[0]); check(t, w.write()) }); n != 0 {
+	writer.names = slices.Delete(writer.names, len(writer.names)-4, len(writer.names)) // up to the UTF-8 text
+	writeSelected := func() {
+		selected.Read(&writer.img, cells[0])
+		check(t, writer.write())
+	}
+	if n := testing.AllocsPerRun(200, writeSelected); n != 0 {
 		t.Errorf("%v allocations for a selected row", n)
 	}
 }
 
-// BenchmarkRows times the same rows from MySQL on each path. The last result has
-// the ratio of the usual way to this package's.
+// BenchmarkRows times the same rows from MySQL on each path. The last result is for the usual way, with
+// go-mysql's parser, a map and encoding/json, and says how many times slower that is than this package.
 func BenchmarkRows(b *testing.B) {
 	const rows = 1000
 	s := startServer(b, testenv.MySQL84)
 	events := s.run(b, ordersScript)
 	table, err := ParseTableMap(events[0].tableMap, false)
 	check(b, err)
-	d, err := NewDecoder(table)
+	decoder, err := NewDecoder(table)
 	check(b, err)
 	selected, err := NewSelectDecoder(s.describe(b)[0])
 	check(b, err)
 	_, cells := s.selectRows(b, selected.table, "")
-	w := newRowWriter(table)
+	writer := newRowWriter(table)
 	parser := replication.NewBinlogParser()
 	for _, e := range []*replication.BinlogEvent{s.format, events[0].mapEvent} {
 		_, err = parser.Parse(e.RawData)
@@ -124,12 +134,12 @@ func BenchmarkRows(b *testing.B) {
 		})
 		return perPass
 	}
-	run("split", nil, func() error { return w.eachRow(d, events, func() error { return nil }) })
-	ours := run("binlog", nil, func() error { return w.eachRow(d, events, w.write) })
+	run("split", nil, func() error { return writer.eachRow(decoder, events, func() error { return nil }) })
+	ours := run("binlog", nil, func() error { return writer.eachRow(decoder, events, writer.write) })
 	run("snapshot", nil, func() (err error) {
 		for i := 0; i < len(cells) && err == nil; i++ {
-			selected.Read(&w.img, cells[i])
-			err = w.write()
+			selected.Read(&writer.img, cells[i])
+			err = writer.write()
 		}
 		return err
 	})
@@ -137,12 +147,12 @@ func BenchmarkRows(b *testing.B) {
 }
 
 func marshalRows(parser *replication.BinlogParser, table *Table, events []rowsEvent) error {
-	for _, e := range events {
+	for _, event := range events {
 		// The parser forgets the table after a statement's last event.
-		if _, err := parser.Parse(e.mapEvent.RawData); err != nil {
+		if _, err := parser.Parse(event.mapEvent.RawData); err != nil {
 			return err
 		}
-		parsed, err := parser.Parse(e.event.RawData)
+		parsed, err := parser.Parse(event.event.RawData)
 		if err != nil {
 			return err
 		}

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"heaviside/internal/sqlrows"
 	"heaviside/test/testenv"
 	"heaviside/test/testenv/sqlcase"
 )
@@ -17,15 +18,17 @@ func TestOnServers(t *testing.T) {
 	for _, flavor := range testenv.Flavors() {
 		t.Run(flavor.String(), func(t *testing.T) {
 			s := startServer(t, flavor)
-			for _, c := range cases {
-				if c.RunsOn(flavor) && (!c.NeedsFullMetadata || flavor != testenv.MySQL57) {
-					t.Run(c.Name, func(t *testing.T) { s.testCase(t, c) })
+			for _, sqlCase := range cases {
+				lacksMetadata := sqlCase.NeedsFullMetadata && flavor == testenv.MySQL57
+				if sqlCase.RunsOn(flavor) && !lacksMetadata {
+					t.Run(sqlCase.Name, func(t *testing.T) { s.testCase(t, sqlCase) })
 				}
 			}
 			t.Run("charsets", s.testCharsets)
 			t.Run("lesser metadata", s.testLesserMetadata)
 			t.Run("partial images", s.testPartialImages)
 			t.Run("no allocation", s.testNoAllocation)
+			t.Run("typed values", s.testTypedValues)
 			t.Run("describe", s.testDescribe)
 			t.Run("grant on one table", s.testTableGrant)
 			t.Run("random tables", s.testRandomTables)
@@ -38,18 +41,18 @@ func TestOnServers(t *testing.T) {
 	}
 }
 
-func (s *server) testCase(t *testing.T, c sqlcase.Case) {
+func (s *server) testCase(t *testing.T, sqlCase sqlcase.Case) {
 	if *updateSeeds {
-		s.saveSeed(t, c)
+		s.saveSeed(t, sqlCase)
 	}
-	changes, tables := s.runAndDescribe(t, c.Script)
+	changes, tables := s.runAndDescribe(t, sqlCase.Script)
 	var data []string
 	for _, change := range changes {
 		data = append(data, cmp.Or(change.after, change.before))
 	}
-	equalLines(t, "binlog", data, c.Data)
+	equalLines(t, "binlog", data, sqlCase.Data)
 	for _, table := range tables {
-		want := c.Snapshot
+		want := sqlCase.Snapshot
 		if want == nil {
 			want = replay(changes, table.Name)
 		}
@@ -72,54 +75,56 @@ func (s *server) runAndDescribe(t fataler, script string) ([]change, []*Table) {
 	return changes, tables
 }
 
-// shape lists what matters for decoding a table's rows.
-func (s *server) shape(t *Table) (lines []string) {
-	for _, c := range t.Columns {
-		switch c.Type {
+// shape lists what matters for decoding a table's rows. It leaves out what Describe and a TABLE_MAP may report differently.
+func (s *server) shape(table *Table) (lines []string) {
+	for _, column := range table.Columns {
+		switch column.Type {
 		case typeYear:
-			c.Unsigned = false
+			column.Unsigned = false
 		case typeGeometry, typeVector:
-			c.Charset = ""
+			column.Charset = ""
 		}
 		if s.Flavor == testenv.MySQL80 || s.Flavor == testenv.MySQL84 {
-			c.Labels = []string{mangleLabel(fmt.Sprintf("%q", c.Labels))}
+			column.Labels = []string{mangleLabel(fmt.Sprintf("%q", column.Labels))}
 		}
-		if !c.Hidden {
-			lines = append(lines, fmt.Sprintf("%#v", c))
+		if !column.Hidden {
+			lines = append(lines, fmt.Sprintf("%#v", column))
 		}
 	}
-	return append(lines, fmt.Sprint(t.Database, t.Name, t.Named, t.PrimaryKey))
+	return append(lines, fmt.Sprint(table.Database, table.Name, table.Named, table.PrimaryKey))
 }
 
 func (s *server) testCharsets(t *testing.T) {
-	rows, err := s.DB.QueryContext(s.ctx, "SELECT CHARACTER_SET_NAME FROM information_schema.CHARACTER_SETS WHERE CHARACTER_SET_NAME <> 'binary'")
+	const query = "SELECT CHARACTER_SET_NAME FROM information_schema.CHARACTER_SETS WHERE CHARACTER_SET_NAME <> 'binary'"
+	charsets, err := sqlrows.AllText(s.ctx, s.DB, query)
 	check(t, err)
-	defer rows.Close()
-	for rows.Next() {
-		var name, sample string
-		check(t, rows.Scan(&name))
+	for _, charset := range charsets {
+		name := charset[0]
+		var sample string
 		// What the character set lacks becomes "?", and is left out.
 		check(t, s.DB.QueryRowContext(s.ctx, fmt.Sprintf(
 			"SELECT REPLACE(CONVERT(CONVERT('aÄéő€ЖαאبกԱაｱあ中한😀' USING %s) USING utf8mb4), '?', '')", name)).Scan(&sample))
 		labelCharset := name
 		if s.Flavor == testenv.MySQL57 {
-			sample = strings.TrimSuffix(sample, "😀") // only the catalogue can know such a label
+			sample = strings.TrimSuffix(sample, "😀") // only the catalog can know such a label
 			if slices.Contains([]string{"ucs2", "utf16", "utf16le", "utf32"}, name) {
 				labelCharset = "utf8" // the server itself can cut labels short in these
 			}
 		}
 		changes, tables := s.runAndDescribe(t, fmt.Sprintf(`
-			CREATE TABLE t (c CHAR(80), v VARCHAR(20), x TEXT, e ENUM('-', '%[2]s') CHARSET %[3]s, s SET('-', '%[2]s') CHARSET %[3]s) CHARACTER SET %[1]s;
+			CREATE TABLE t (c CHAR(80), v VARCHAR(20), x TEXT,
+				e ENUM('-', '%[2]s') CHARSET %[3]s, s SET('-', '%[2]s') CHARSET %[3]s) CHARACTER SET %[1]s;
 			INSERT INTO t VALUES ('%[2]s', '%[2]s', '%[2]s', 2, 3)`, name, sample, labelCharset))
 		want := []string{fmt.Sprintf(`{"c":%[1]s,"v":%[1]s,"x":%[1]s,"e":%[1]s,"s":["-",%[1]s]}`, AppendString(nil, sample))}
 		equalLines(t, name+" in the binlog", replay(changes, "t"), want)
 		equalLines(t, name+" in a snapshot", s.snapshot(t, tables[0]), want)
 	}
-	check(t, rows.Err())
 }
 
+// testLesserMetadata checks what a TABLE_MAP gives when binlog_row_metadata is not FULL.
 func (s *server) testLesserMetadata(t *testing.T) {
-	const none, set = `[{3 0 false ""} {15 9 false ""} {247 1 false ""}]`, "SET GLOBAL binlog_row_metadata = "
+	const none = `[{3 0 false ""} {15 9 false ""} {247 1 false ""}]`
+	const set = "SET GLOBAL binlog_row_metadata = "
 	modes := map[string]string{"DO 0": none}
 	if s.Flavor != testenv.MySQL57 {
 		defer s.Exec(t, set+"FULL")

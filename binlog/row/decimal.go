@@ -9,72 +9,85 @@ import (
 	"heaviside/internal/digits"
 )
 
-// A binary DECIMAL is a series of big-endian groups of nine digits, counted
-// outwards from the point, with a shorter group at either end.
+// A binary DECIMAL is a series of big-endian numbers, each of which holds a group of nine digits in four bytes.
+// The groups are counted outwards from the point, so the first and the last group may be shorter.
 const groupDigits = 9
 
+// groupSizes gives the size in bytes of a group with so many digits.
 var groupSizes = [groupDigits + 1]int{0, 1, 1, 2, 2, 3, 3, 4, 4, 4}
 
 var errBadDecimal = errors.New("malformed DECIMAL")
 
 // decimalLayout describes the binary form of one DECIMAL type.
 type decimalLayout struct {
-	whole, scale int // digits before and after the point
+	// whole and scale are the numbers of digits before and after the point.
+	whole, scale int
 }
 
 func newDecimalLayout(precision, scale int) (decimalLayout, error) {
-	// The server computes with nine groups, and a JSON document can hold the result.
+	// A column has at most 65 digits. But the server computes with nine groups, and a JSON document can hold such a result.
 	if precision < 1 || precision > 9*groupDigits || scale > precision {
 		return decimalLayout{}, fmt.Errorf("DECIMAL(%d,%d) is not a valid type", precision, scale)
 	}
-	return decimalLayout{precision - scale, scale}, nil
+	return decimalLayout{whole: precision - scale, scale: scale}, nil
 }
 
+// size returns the size of a value in bytes.
 func (l decimalLayout) size() int {
-	return (l.whole/groupDigits+l.scale/groupDigits)*4 + groupSizes[l.whole%groupDigits] + groupSizes[l.scale%groupDigits]
+	fullGroups := l.whole/groupDigits + l.scale/groupDigits
+	return fullGroups*groupSizes[groupDigits] + groupSizes[l.whole%groupDigits] + groupSizes[l.scale%groupDigits]
 }
+
+// maxPlainScale is the largest scale at which Java's BigDecimal never uses an exponent.
+const maxPlainScale = 6
 
 func decimalPlan(precision, scale int) (plan, error) {
 	layout, err := newDecimalLayout(precision, scale)
 	if err != nil {
 		return plan{}, err
 	}
-	if scale <= plainScale {
-		return plan{size: layout.size(), write: layout.appendPlain}, nil
+	decimal := plan{size: layout.size(), writeJSON: layout.appendPlain, appendDecimal: layout.appendPlain}
+	if scale > maxPlainScale {
+		decimal.writeJSON = layout.appendAsJava
 	}
-	return plan{size: layout.size(), write: func(dst, cell []byte) ([]byte, error) {
-		out, err := layout.appendPlain(dst, cell)
-		if err != nil {
-			return nil, err
-		}
-		return respellTiny(out, len(dst)), nil
-	}}, nil
+	return decimal, nil
 }
 
 // appendPlain writes a cell of l.size() bytes with no exponent.
 func (l decimalLayout) appendPlain(dst, cell []byte) ([]byte, error) {
 	start := len(dst)
-	// The top bit is set unless the number is negative; then all bits are inverted.
-	negative, flip, invert := cell[0]&0x80 == 0, byte(0x80), byte(0)
+
+	// The first bit is flipped, so that it is set in a positive number. In a negative number, every bit is inverted as well.
+	signBit := byte(0x80)
+	negative := cell[0]&signBit == 0
+	var invert byte
 	if negative {
-		dst, invert = append(dst, '-'), 0xff
+		dst = append(dst, '-')
+		invert = 0xff
 	}
-	var nonzero, overflow bool
-	group := func(count int) (v uint64) {
+
+	malformed := false
+	nextGroup := func(count int) (group uint64) {
 		size := groupSizes[count]
 		for _, b := range cell[:size] {
-			v, flip = v<<8|uint64(b^invert^flip), 0
+			group = group<<8 | uint64(b^invert^signBit)
+			signBit = 0 // only the first byte has it
 		}
-		cell, overflow = cell[size:], overflow || v >= powersOfTen[count]
-		return v
+		cell = cell[size:]
+		malformed = malformed || group >= powersOfTen[count]
+		return group
 	}
+
+	nonzero := false
 	for left := l.whole; left > 0; {
 		count := (left-1)%groupDigits + 1
 		left -= count
-		if v := group(count); nonzero {
-			dst = appendDigits(dst, uint32(v), count)
-		} else if v != 0 {
-			dst, nonzero = digits.AppendUint(dst, v), true
+		group := nextGroup(count)
+		if nonzero {
+			dst = appendDigits(dst, uint32(group), count)
+		} else if group != 0 {
+			dst = digits.AppendUint(dst, group) // the first digits have no leading zeros
+			nonzero = true
 		}
 	}
 	if !nonzero {
@@ -84,40 +97,52 @@ func (l decimalLayout) appendPlain(dst, cell []byte) ([]byte, error) {
 		dst = append(dst, '.')
 	}
 	for left := l.scale; left > 0; left -= groupDigits {
-		v := group(min(left, groupDigits))
-		dst, nonzero = appendDigits(dst, uint32(v), min(left, groupDigits)), nonzero || v != 0
+		count := min(left, groupDigits)
+		group := nextGroup(count)
+		dst = appendDigits(dst, uint32(group), count)
+		nonzero = nonzero || group != 0
 	}
-	if overflow {
+
+	if malformed {
 		return nil, errBadDecimal
 	}
 	if negative && !nonzero {
-		dst = append(dst[:start], dst[start+1:]...)
+		dst = append(dst[:start], dst[start+1:]...) // zero has no sign
 	}
 	return dst, nil
 }
 
-// plainScale is the largest scale at which Java's BigDecimal never uses an exponent.
-const plainScale = 6
+// appendAsJava writes a cell as Java's BigDecimal does, which is how Maxwell writes it.
+func (l decimalLayout) appendAsJava(dst, cell []byte) ([]byte, error) {
+	out, err := l.appendPlain(dst, cell)
+	if err != nil {
+		return nil, err
+	}
+	return useExponentIfTiny(out, len(dst)), nil
+}
 
-// respellTiny rewrites the plain decimal at dst[start:] with an exponent if
-// BigDecimal would: when it is below 10^-6 and has a scale of 7 or more.
-func respellTiny(dst []byte, start int) []byte {
+// useExponentIfTiny rewrites the plain decimal at dst[start:] with an exponent if BigDecimal would use one.
+// BigDecimal does so for a number that is below 10^-6 and has a scale of 7 or more.
+func useExponentIfTiny(dst []byte, start int) []byte {
 	if dst[start] == '-' {
 		start++
 	}
-	const tiny = "0.000000"
-	if number := dst[start:]; len(number) <= len(tiny) || string(number[:len(tiny)]) != tiny {
+	const tinyPrefix = "0.000000"
+	number := dst[start:]
+	if len(number) <= len(tinyPrefix) || string(number[:len(tinyPrefix)]) != tinyPrefix {
 		return dst
 	}
-	fraction := dst[start+len("0."):]
-	kept := bytes.TrimLeft(fraction, "0")
-	if len(kept) == 0 {
-		kept = fraction[:1]
+	fraction := number[len("0."):]
+	significant := bytes.TrimLeft(fraction, "0")
+	if len(significant) == 0 {
+		significant = fraction[:1]
 	}
-	exponent := len(fraction) - len(kept) + 1
-	dst = append(dst[:start], kept[0])
-	if len(kept) > 1 {
-		dst = append(append(dst, '.'), kept[1:]...)
+	exponent := len(fraction) - len(significant) + 1
+	dst = append(dst[:start], significant[0])
+	if len(significant) > 1 {
+		dst = append(dst, '.')
+		dst = append(dst, significant[1:]...)
 	}
-	return strconv.AppendInt(append(dst, "E-"...), int64(exponent), 10)
+	dst = append(dst, "E-"...)
+	return strconv.AppendInt(dst, int64(exponent), 10)
 }

@@ -13,17 +13,18 @@ import (
 )
 
 // readOne reads a row of one column that is not NULL.
-func readOne(c Column, cell string) (*Image, error) {
-	c.Name = "c"
-	d, err := NewDecoder(&Table{Database: "d", Name: "t", Named: true, Columns: []Column{c}})
+func readOne(column Column, cell string) (*Image, error) {
+	column.Name = "c"
+	decoder, err := NewDecoder(&Table{Database: "d", Name: "t", Named: true, Columns: []Column{column}})
 	if err != nil {
 		return nil, err
 	}
 	var img Image
-	_, err = d.Read(&img, []byte("\x00"+cell), []byte{1})
+	_, err = decoder.Read(&img, []byte("\x00"+cell), []byte{1})
 	return &img, err
 }
 
+// double returns the cell of a DOUBLE.
 func double(f float64) string {
 	return string(binary.LittleEndian.AppendUint64(nil, math.Float64bits(f)))
 }
@@ -109,7 +110,7 @@ func TestBadInputIsNamed(t *testing.T) {
 }
 
 func TestSameRaw(t *testing.T) {
-	d, err := NewDecoder(&Table{Named: true, Columns: []Column{{Type: typeVarchar, Meta: 9, Charset: "binary"}}})
+	decoder, err := NewDecoder(&Table{Named: true, Columns: []Column{{Type: typeVarchar, Meta: 9, Charset: "binary"}}})
 	check(t, err)
 	// Absent, NULL, empty and two values: each is the same as itself only.
 	rows := []struct {
@@ -119,9 +120,9 @@ func TestSameRaw(t *testing.T) {
 	var a, b Image
 	for i, x := range rows {
 		for j, y := range rows {
-			_, err := d.Read(&a, []byte(x.data), []byte{x.present})
+			_, err := decoder.Read(&a, []byte(x.data), []byte{x.present})
 			check(t, err)
-			_, err = d.Read(&b, []byte(y.data), []byte{y.present})
+			_, err = decoder.Read(&b, []byte(y.data), []byte{y.present})
 			check(t, err)
 			if a.SameRaw(&b, 0) != (i == j) {
 				t.Errorf("%q and %q: SameRaw is %v", x.data, y.data, i != j)

@@ -6,14 +6,15 @@ import (
 	"strings"
 )
 
-// definition is a row of information_schema.COLUMNS.
-type definition struct {
-	name, dataType, columnType         string
-	charset                            sql.NullString
-	octets, precision, scale, fraction sql.NullInt64
+// columnDefinition is a row of information_schema.COLUMNS.
+type columnDefinition struct {
+	// dataType is the bare name of the type, such as "int". columnType is the whole type, such as "int(10) unsigned".
+	name, dataType, columnType                    string
+	charset, generationExpression                 sql.NullString
+	octetLength, precision, scale, fractionDigits sql.NullInt64
 }
 
-// sqlTypes gives the binlog type of each DATA_TYPE, and Meta where that is fixed.
+// sqlTypes gives the binlog's type code for each DATA_TYPE, and the column's Meta where the type alone decides it.
 var sqlTypes = map[string]struct {
 	code byte
 	meta uint16
@@ -32,60 +33,66 @@ var sqlTypes = map[string]struct {
 	"multipolygon": {typeGeometry, 4}, "geometrycollection": {typeGeometry, 4}, "geomcollection": {typeGeometry, 4},
 }
 
-func (def *definition) column() Column {
-	c := Column{Name: def.name, SQLType: strings.ToLower(def.dataType)}
-	c.Type, c.Meta = sqlTypes[c.SQLType].code, sqlTypes[c.SQLType].meta
-	switch c.Type {
+// column returns the column as a TABLE_MAP with full metadata would describe it, with SQLType and RowEnd added.
+func (def *columnDefinition) column() Column {
+	sqlType := strings.ToLower(def.dataType)
+	column := Column{
+		Name: def.name, SQLType: sqlType, Type: sqlTypes[sqlType].code, Meta: sqlTypes[sqlType].meta,
+		RowEnd: def.generationExpression.String == "ROW END",
+	}
+	switch column.Type {
 	case typeTiny, typeShort, typeInt24, typeLong, typeLongLong, typeFloat, typeDouble, typeDecimal:
-		c.Unsigned = strings.Contains(def.columnType, " unsigned")
+		column.Unsigned = strings.Contains(def.columnType, " unsigned")
 	case typeChar, typeVarchar, typeBlob, typeEnum, typeSet:
-		c.Charset = cmp.Or(def.charset.String, binaryCharset)
+		column.Charset = cmp.Or(def.charset.String, binaryCharset)
 	}
-	switch c.Type {
+	switch column.Type {
 	case typeDecimal:
-		c.Meta = uint16(def.precision.Int64<<8 | def.scale.Int64)
+		column.Meta = uint16(def.precision.Int64<<8 | def.scale.Int64)
 	case typeBit:
-		c.Meta = uint16(def.precision.Int64)
+		column.Meta = uint16(def.precision.Int64)
 	case typeTime, typeDatetime, typeTimestamp:
-		c.Meta = uint16(def.fraction.Int64)
+		column.Meta = uint16(def.fractionDigits.Int64)
 	case typeChar, typeVarchar:
-		c.Meta = cmp.Or(c.Meta, uint16(def.octets.Int64))
+		column.Meta = cmp.Or(column.Meta, uint16(def.octetLength.Int64))
 	case typeEnum, typeSet:
-		c.Labels = parseLabels(def.columnType, c.Charset)
-		c.Meta = labelledSize(c.Type, len(c.Labels))
-		return c
+		column.Labels = parseLabels(def.columnType, column.Charset)
+		column.Meta = enumOrSetSize(column.Type, len(column.Labels))
 	}
-	def.applyStorage(&c)
-	return c
+	def.applyStorageFormat(&column)
+	return column
 }
 
-// applyStorage reads the comments with which MariaDB marks other ways to store a type.
-func (def *definition) applyStorage(c *Column) {
-	compressed, old := strings.Contains(def.columnType, "COMPRESSED"), strings.Contains(def.columnType, "mariadb-5.3")
+// applyStorageFormat changes the type of a column that MariaDB stores compressed, or in the format of its version 5.3.
+// MariaDB marks both with a comment in COLUMN_TYPE.
+func (def *columnDefinition) applyStorageFormat(column *Column) {
+	compressed := strings.Contains(def.columnType, "COMPRESSED")
+	oldFormat := strings.Contains(def.columnType, "mariadb-5.3")
 	switch {
-	case compressed && c.Type == typeBlob:
-		c.Type = typeBlobCompressed
-	case compressed && c.Type == typeVarchar:
-		c.Type = typeVarcharCompressed
-		c.Meta++ // for the header byte
-	case old && c.Type == typeTime:
-		c.Type = typeOldTime
-	case old && c.Type == typeDatetime:
-		c.Type = typeOldDatetime
-	case old && c.Type == typeTimestamp:
-		c.Type = typeOldTimestamp
+	case compressed && column.Type == typeBlob:
+		column.Type = typeBlobCompressed
+	case compressed && column.Type == typeVarchar:
+		column.Type = typeVarcharCompressed
+		column.Meta++ // for the header byte
+	case oldFormat && column.Type == typeTime:
+		column.Type = typeOldTime
+	case oldFormat && column.Type == typeDatetime:
+		column.Type = typeOldDatetime
+	case oldFormat && column.Type == typeTimestamp:
+		column.Type = typeOldTimestamp
 	}
 }
 
-// labelledSize is the bytes that an ENUM or SET of n labels takes.
-func labelledSize(code byte, n int) uint16 {
+// enumOrSetSize returns the size in bytes of a value of an ENUM or SET that has so many labels.
+func enumOrSetSize(typeCode byte, labels int) uint16 {
 	switch {
-	case code == typeEnum && n < 256:
+	case typeCode == typeEnum && labels < 256:
 		return 1
-	case code == typeEnum:
+	case typeCode == typeEnum:
 		return 2
-	case n > 32:
+	case labels > 32:
 		return 8
+	default:
+		return uint16(bitmapSize(labels))
 	}
-	return uint16(bitmapSize(n))
 }

@@ -16,12 +16,13 @@ import (
 var updateSeeds = flag.Bool("update", false, "rewrite the seeds of FuzzRows from the SQL cases")
 
 // saveSeed keeps one of a case's rows events in the corpus of FuzzRows.
-func (s *server) saveSeed(t *testing.T, c sqlcase.Case) {
+func (s *server) saveSeed(t *testing.T, sqlCase sqlcase.Case) {
 	t.Helper()
-	events := s.run(t, c.Script)
-	e := events[min(1, len(events)-1)]
-	seed := fmt.Sprintf("go test fuzz v1\n[]byte(%+q)\n[]byte(%+q)\nbool(%v)\nbool(%v)\n", e.tableMap, e.rows, s.mariadb(), e.partial)
-	check(t, os.WriteFile(filepath.Join("testdata", "fuzz", "FuzzRows", c.Name), []byte(seed), 0o600))
+	events := s.run(t, sqlCase.Script)
+	event := events[min(1, len(events)-1)]
+	seed := fmt.Sprintf("go test fuzz v1\n[]byte(%+q)\n[]byte(%+q)\nbool(%v)\nbool(%v)\n",
+		event.tableMap, event.rows, s.mariadb(), event.partial)
+	check(t, os.WriteFile(filepath.Join("testdata", "fuzz", "FuzzRows", sqlCase.Name), []byte(seed), 0o600))
 }
 
 func wantOneJSONLine(t *testing.T, value []byte) {
@@ -31,8 +32,8 @@ func wantOneJSONLine(t *testing.T, value []byte) {
 	}
 }
 
-// FuzzRows reads a TABLE_MAP and a pair of row images. Whatever is not refused
-// must be JSON.
+// FuzzRows reads a TABLE_MAP and a pair of row images. Every value that is not refused
+// must be valid JSON, and no reader may panic.
 func FuzzRows(f *testing.F) {
 	f.Fuzz(func(t *testing.T, tableMap, rows []byte, mariadb, partial bool) {
 		table, err := ParseTableMap(tableMap, mariadb)
@@ -43,20 +44,21 @@ func FuzzRows(f *testing.F) {
 			c := &table.Columns[i]
 			c.SQLType = map[string]string{"j": "json", "u": "uuid", "a": "inet4", "b": "inet6"}[c.Name]
 		}
-		d, err := NewDecoder(table)
+		decoder, err := NewDecoder(table)
 		if err != nil {
 			return
 		}
 		present := bytes.Repeat([]byte{0xff}, bitmapSize(len(table.Columns)))
 		var before, after Image
-		if rows, err = d.Read(&before, rows, present); err != nil {
+		rows, err = decoder.Read(&before, rows, present)
+		if err != nil {
 			return
 		}
 		// A failed read leaves an image that is still safe to use.
 		if partial {
-			_, _ = d.ReadPartial(&after, &before, rows, present)
+			_, _ = decoder.ReadPartial(&after, &before, rows, present)
 		} else {
-			_, _ = d.Read(&after, rows, present)
+			_, _ = decoder.Read(&after, rows, present)
 		}
 		for i := range table.Columns {
 			for _, img := range []*Image{&before, &after} {
@@ -65,6 +67,7 @@ func FuzzRows(f *testing.F) {
 				}
 				_, _ = img.AppendText(nil, i)
 				img.IsZeroDate(i)
+				_, _ = typedValue(img, i)
 			}
 		}
 	})

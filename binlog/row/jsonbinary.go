@@ -1,7 +1,6 @@
 package row
 
 import (
-	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -12,7 +11,9 @@ import (
 	"heaviside/internal/digits"
 )
 
-// The types of MySQL's binary JSON.
+// This file converts MySQL's binary JSON, which is what the binlog has for a JSON column, to text.
+
+// These are the type codes of binary JSON. A large object or array has counts and offsets of four bytes, and a small one of two.
 const (
 	jsonSmallObject = iota
 	jsonLargeObject
@@ -30,7 +31,7 @@ const (
 	jsonOpaque = 15
 )
 
-// maxNesting bounds recursion into JSON and geometry. MySQL stops JSON at 100.
+// maxNesting bounds the recursion into JSON and geometry. MySQL's own limit for JSON is 100.
 const maxNesting = 128
 
 var (
@@ -38,157 +39,36 @@ var (
 	errDeepJSON = fmt.Errorf("JSON is nested more than %d deep", maxNesting)
 
 	jsonLiterals = [...]string{"null", "true", "false"}
-	// jsonSizes has the bytes of each scalar type of fixed size.
-	jsonSizes = [256]int{
+	// jsonScalarSizes gives the size in bytes of each type that has a fixed size, and 0 for the others.
+	jsonScalarSizes = [256]int{
 		jsonLiteral: 1, jsonInt16: 2, jsonUint16: 2, jsonInt32: 4, jsonUint32: 4,
 		jsonInt64: 8, jsonUint64: 8, jsonDouble: 8,
 	}
 )
 
-// jsonValue is a value in a binary document. data may run past its end.
+// jsonValue is a value in a binary document. data starts with the value, and may continue past its end.
 type jsonValue struct {
-	kind byte
-	data []byte
+	typeCode byte
+	data     []byte
 }
 
-// jsonRoot is the top value of a document. MySQL reads an empty one as null.
-func jsonRoot(doc []byte) jsonValue {
-	if len(doc) == 0 {
-		return jsonValue{jsonLiteral, []byte{0}}
+// jsonRoot returns the outermost value of a document. MySQL reads an empty document as null.
+func jsonRoot(document []byte) jsonValue {
+	if len(document) == 0 {
+		return jsonValue{typeCode: jsonLiteral, data: []byte{0}}
 	}
-	return jsonValue{doc[0], doc[1:]}
+	return jsonValue{typeCode: document[0], data: document[1:]}
 }
 
-func (v jsonValue) isObject() bool { return v.kind == jsonSmallObject || v.kind == jsonLargeObject }
-func (v jsonValue) isArray() bool  { return v.kind == jsonSmallArray || v.kind == jsonLargeArray }
-
-// jsonContainer is an object or array: a count, a size, a table of keys (for an
-// object) and a table of values, whose offsets count from the start of data.
-type jsonContainer struct {
-	data   []byte
-	count  int
-	width  int // of a count or an offset
-	values int // where the table of values starts
+func (v jsonValue) isObject() bool {
+	return v.typeCode == jsonSmallObject || v.typeCode == jsonLargeObject
 }
 
-func (v jsonValue) container() (jsonContainer, error) {
-	width := uint64(2)
-	if v.kind == jsonLargeObject || v.kind == jsonLargeArray {
-		width = 4
-	}
-	header := cursor{data: v.data}
-	count, size := header.uint(width), header.uint(width)
-	values := 2 * width
-	if v.isObject() {
-		values += count * (width + 2)
-	}
-	if size > uint64(len(v.data)) || values+count*(1+width) > size {
-		return jsonContainer{}, errBadJSON
-	}
-	return jsonContainer{v.data[:size], int(count), int(width), int(values)}, nil
+func (v jsonValue) isArray() bool {
+	return v.typeCode == jsonSmallArray || v.typeCode == jsonLargeArray
 }
 
-func (c *jsonContainer) key(i int) ([]byte, error) {
-	entry := c.data[2*c.width+i*(c.width+2):]
-	offset, size := littleEndian(entry[:c.width]), littleEndian(entry[c.width:c.width+2])
-	if offset+size > uint64(len(c.data)) {
-		return nil, errBadJSON
-	}
-	return c.data[offset : offset+size], nil
-}
-
-func (c *jsonContainer) value(i int) (jsonValue, error) {
-	entry := c.data[c.values+i*(1+c.width):]
-	kind, field := entry[0], entry[1:1+c.width]
-	if size := jsonSizes[kind]; size > 0 && size <= c.width {
-		return jsonValue{kind, field}, nil // it fits in place of its offset
-	}
-	offset := littleEndian(field)
-	if offset > uint64(len(c.data)) {
-		return jsonValue{}, errBadJSON
-	}
-	return jsonValue{kind, c.data[offset:]}, nil
-}
-
-func writeBinaryJSON(dst, cell []byte) ([]byte, error) {
-	w := jsonWriter{out: dst, budget: len(cell)}
-	err := w.value(jsonRoot(cell), 0)
-	return w.out, err
-}
-
-// jsonWriter turns binary JSON into compact text.
-type jsonWriter struct {
-	out []byte
-	// budget is the input not yet accounted for. Forged offsets can share bytes
-	// between values, and so make a small document enormous.
-	budget int
-}
-
-func (w *jsonWriter) spend(n int) error {
-	if w.budget -= n; w.budget < 0 {
-		return errBadJSON
-	}
-	return nil
-}
-
-func (w *jsonWriter) value(v jsonValue, depth int) error {
-	size := jsonSizes[v.kind]
-	if len(v.data) < size {
-		return errBadJSON
-	}
-	switch v.kind {
-	case jsonSmallObject, jsonLargeObject, jsonSmallArray, jsonLargeArray:
-		return w.container(v, depth)
-	case jsonLiteral:
-		if int(v.data[0]) >= len(jsonLiterals) {
-			return errBadJSON
-		}
-		w.out = append(w.out, jsonLiterals[v.data[0]]...)
-	case jsonInt16, jsonInt32, jsonInt64:
-		w.out = digits.AppendInt(w.out, signed(v.data[:size]))
-	case jsonUint16, jsonUint32, jsonUint64:
-		w.out = digits.AppendUint(w.out, littleEndian(v.data[:size]))
-	case jsonDouble:
-		w.out = appendJSONDouble(w.out, math.Float64frombits(littleEndian(v.data[:size])))
-	case jsonString:
-		s, err := w.counted(v.data)
-		w.out = appendQuoted(w.out, s, keepAstral)
-		return err
-	case jsonOpaque:
-		return w.opaque(v.data)
-	default:
-		return errBadJSON
-	}
-	return nil
-}
-
-func (w *jsonWriter) container(v jsonValue, depth int) error {
-	if depth >= maxNesting {
-		return errDeepJSON
-	}
-	c, err := v.container()
-	if err != nil {
-		return err
-	}
-	if err := w.spend(c.count * (1 + c.width)); err != nil {
-		return err
-	}
-	brackets := v.brackets()
-	w.out = append(w.out, brackets[0])
-	for i := range c.count {
-		key, member, err := w.member(v, &c, i)
-		if err != nil {
-			return err
-		}
-		w.beginMember(v, i, key)
-		if err := w.value(member, depth+1); err != nil {
-			return err
-		}
-	}
-	w.out = append(w.out, brackets[1])
-	return nil
-}
-
+// brackets returns the opening and the closing bracket of an object or array.
 func (v jsonValue) brackets() string {
 	if v.isObject() {
 		return "{}"
@@ -196,52 +76,198 @@ func (v jsonValue) brackets() string {
 	return "[]"
 }
 
-// member reads entry i of c, the container in parent.
-func (w *jsonWriter) member(parent jsonValue, c *jsonContainer, i int) (key []byte, v jsonValue, err error) {
-	if parent.isObject() {
-		if key, err = c.key(i); err != nil {
-			return nil, v, err
-		}
-		if err = w.spend(len(key)); err != nil {
-			return nil, v, err
-		}
-	}
-	v, err = c.value(i)
-	return key, v, err
+// jsonContainer is an object or an array. Its data has, in order:
+//
+//   - the number of members, and the size of the data
+//   - for an object, a table with the offset and the two-byte length of each key
+//   - a table with the type code and the offset of each value
+//   - the keys and the values, whose offsets count from the start of the data
+type jsonContainer struct {
+	data  []byte
+	count int
+	// offsetSize is the size in bytes of a count or an offset.
+	offsetSize int
+	// valueTable is the offset of the table of values.
+	valueTable int
 }
 
+// container reads the header of an object or array, and checks that its tables lie within the data.
+func (v jsonValue) container() (jsonContainer, error) {
+	offsetSize := uint64(2)
+	if v.typeCode == jsonLargeObject || v.typeCode == jsonLargeArray {
+		offsetSize = 4
+	}
+	header := byteReader{data: v.data}
+	count := header.uint(offsetSize)
+	size := header.uint(offsetSize)
+	valueTable := 2 * offsetSize
+	if v.isObject() {
+		valueTable += count * (offsetSize + 2)
+	}
+	if size > uint64(len(v.data)) || valueTable+count*(1+offsetSize) > size {
+		return jsonContainer{}, errBadJSON
+	}
+	return jsonContainer{data: v.data[:size], count: int(count), offsetSize: int(offsetSize), valueTable: int(valueTable)}, nil
+}
+
+func (c *jsonContainer) valueTableSize() int { return c.count * (1 + c.offsetSize) }
+
+func (c *jsonContainer) key(i int) ([]byte, error) {
+	entry := c.data[2*c.offsetSize+i*(c.offsetSize+2):]
+	offset := littleEndian(entry[:c.offsetSize])
+	size := littleEndian(entry[c.offsetSize : c.offsetSize+2])
+	if offset+size > uint64(len(c.data)) {
+		return nil, errBadJSON
+	}
+	return c.data[offset : offset+size], nil
+}
+
+func (c *jsonContainer) value(i int) (jsonValue, error) {
+	entry := c.data[c.valueTable+i*(1+c.offsetSize):]
+	typeCode := entry[0]
+	field := entry[1 : 1+c.offsetSize]
+	if size := jsonScalarSizes[typeCode]; size > 0 && size <= c.offsetSize {
+		return jsonValue{typeCode: typeCode, data: field}, nil // a value that is small enough is stored instead of its offset
+	}
+	offset := littleEndian(field)
+	if offset > uint64(len(c.data)) {
+		return jsonValue{}, errBadJSON
+	}
+	return jsonValue{typeCode: typeCode, data: c.data[offset:]}, nil
+}
+
+func writeBinaryJSON(dst, cell []byte) ([]byte, error) {
+	writer := jsonWriter{out: dst, unreadBytes: len(cell)}
+	err := writer.writeValue(jsonRoot(cell), 0)
+	return writer.out, err
+}
+
+// jsonWriter converts binary JSON to compact text.
+type jsonWriter struct {
+	out []byte
+	// unreadBytes is how much more input may be read. A valid document has each byte read once. In a corrupt one,
+	// many offsets can point at the same bytes, which without this limit would make a small document's text enormous.
+	unreadBytes int
+}
+
+// countRead records that size bytes of input were read, and fails if that is more than the document has.
+func (w *jsonWriter) countRead(size int) error {
+	w.unreadBytes -= size
+	if w.unreadBytes < 0 {
+		return errBadJSON
+	}
+	return nil
+}
+
+func (w *jsonWriter) writeValue(value jsonValue, depth int) error {
+	size := jsonScalarSizes[value.typeCode]
+	if len(value.data) < size {
+		return errBadJSON
+	}
+	switch value.typeCode {
+	case jsonSmallObject, jsonLargeObject, jsonSmallArray, jsonLargeArray:
+		return w.writeContainer(value, depth)
+	case jsonLiteral:
+		if int(value.data[0]) >= len(jsonLiterals) {
+			return errBadJSON
+		}
+		w.out = append(w.out, jsonLiterals[value.data[0]]...)
+	case jsonInt16, jsonInt32, jsonInt64:
+		w.out = digits.AppendInt(w.out, signedLittleEndian(value.data[:size]))
+	case jsonUint16, jsonUint32, jsonUint64:
+		w.out = digits.AppendUint(w.out, littleEndian(value.data[:size]))
+	case jsonDouble:
+		w.out = appendJSONDouble(w.out, decodeDouble(value.data))
+	case jsonString:
+		text, err := w.readString(value.data)
+		if err != nil {
+			return err
+		}
+		w.out = appendQuoted(w.out, text, keepSupplementary)
+	case jsonOpaque:
+		return w.writeOpaque(value.data)
+	default:
+		return errBadJSON
+	}
+	return nil
+}
+
+func (w *jsonWriter) writeContainer(parent jsonValue, depth int) error {
+	if depth >= maxNesting {
+		return errDeepJSON
+	}
+	container, err := parent.container()
+	if err != nil {
+		return err
+	}
+	if err := w.countRead(container.valueTableSize()); err != nil {
+		return err
+	}
+	brackets := parent.brackets()
+	w.out = append(w.out, brackets[0])
+	for i := range container.count {
+		key, member, err := w.readMember(parent, &container, i)
+		if err != nil {
+			return err
+		}
+		w.beginMember(parent, i, key)
+		if err := w.writeValue(member, depth+1); err != nil {
+			return err
+		}
+	}
+	w.out = append(w.out, brackets[1])
+	return nil
+}
+
+// readMember returns member i of parent, whose container is given. The key is nil in an array.
+func (w *jsonWriter) readMember(parent jsonValue, container *jsonContainer, i int) (key []byte, member jsonValue, err error) {
+	if parent.isObject() {
+		key, err = container.key(i)
+		if err != nil {
+			return nil, jsonValue{}, err
+		}
+		if err := w.countRead(len(key)); err != nil {
+			return nil, jsonValue{}, err
+		}
+	}
+	member, err = container.value(i)
+	return key, member, err
+}
+
+// beginMember writes what precedes the value of member i: a comma unless it is the first, and in an object the key.
 func (w *jsonWriter) beginMember(parent jsonValue, i int, key []byte) {
 	if i > 0 {
 		w.out = append(w.out, ',')
 	}
 	if parent.isObject() {
-		w.out = append(appendQuoted(w.out, key, keepAstral), ':')
+		w.out = appendQuoted(w.out, key, keepSupplementary)
+		w.out = append(w.out, ':')
 	}
 }
 
-// counted reads bytes that follow their length.
-func (w *jsonWriter) counted(data []byte) ([]byte, error) {
-	size, n := binary.Uvarint(data)
-	if n <= 0 || size > uint64(len(data)-n) {
+// readString reads a varint length, and then that many bytes.
+func (w *jsonWriter) readString(data []byte) ([]byte, error) {
+	size, lengthSize := binary.Uvarint(data)
+	if lengthSize <= 0 || size > uint64(len(data)-lengthSize) {
 		return nil, errBadJSON
 	}
-	return data[n : n+int(size)], w.spend(int(size))
+	return data[lengthSize : lengthSize+int(size)], w.countRead(int(size))
 }
 
-// opaque writes an SQL value that JSON has no type for.
-func (w *jsonWriter) opaque(data []byte) error {
+// writeOpaque writes what MySQL calls an opaque value: an SQL value for which JSON has no type. It starts with its binlog type code.
+func (w *jsonWriter) writeOpaque(data []byte) error {
 	if len(data) == 0 {
 		return errBadJSON
 	}
-	value, err := w.counted(data[1:])
+	value, err := w.readString(data[1:])
 	if err != nil {
 		return err
 	}
-	switch code := data[0]; code {
+	switch typeCode := data[0]; typeCode {
 	case typeDecimal:
 		w.out, err = appendJSONDecimal(w.out, value)
 	case typeDate, typeOldTime, typeOldDatetime, typeOldTimestamp:
-		w.out, err = appendJSONTemporal(w.out, code, value)
+		w.out, err = appendJSONTemporal(w.out, typeCode, value)
 	default:
 		w.out, err = writeBase64(w.out, value)
 	}
@@ -249,53 +275,52 @@ func (w *jsonWriter) opaque(data []byte) error {
 }
 
 func appendJSONDecimal(dst, value []byte) ([]byte, error) {
-	c := cursor{data: value}
-	layout, err := newDecimalLayout(int(c.byte()), int(c.byte()))
-	if err != nil || len(c.data) < layout.size() {
+	in := byteReader{data: value}
+	precision := int(in.byte())
+	scale := int(in.byte())
+	layout, err := newDecimalLayout(precision, scale)
+	if err != nil || len(in.data) < layout.size() {
 		return nil, errBadDecimal
 	}
-	return layout.appendPlain(dst, c.data)
+	return layout.appendPlain(dst, in.data)
 }
 
-// appendJSONTemporal writes a packed date or time above 24 bits of microseconds.
-func appendJSONTemporal(dst []byte, code byte, value []byte) (_ []byte, err error) {
+// appendJSONTemporal writes a date or time that is inside a document, with no trailing zeros in its fraction.
+// It is stored as a packed date or time, followed by 24 bits of microseconds.
+func appendJSONTemporal(dst []byte, typeCode byte, value []byte) ([]byte, error) {
+	const fractionBits = 24
 	if len(value) != 8 {
 		return nil, errBadTime
 	}
+	packed := signedLittleEndian(value)
 	dst = append(dst, '"')
-	start, v := len(dst), signed(value)
-	if code != typeOldTime {
-		dst, err = appendPackedDatetime(dst, uint64(v)>>24)
-	} else {
-		if v < 0 {
-			dst, v = append(dst, '-'), -v
+	if typeCode == typeOldTime {
+		clock, err := unpackTime(packed, fractionBits, 1)
+		if err != nil {
+			return nil, err
 		}
-		dst, err = appendPackedClock(dst, uint64(v)>>24)
+		return append(trimFraction(clock.appendTo(dst, maxFractionDigits)), '"'), nil
 	}
+	dateTime, err := unpackDatetime(uint64(packed)>>fractionBits, int(packed&(1<<fractionBits-1)))
 	if err != nil {
 		return nil, err
 	}
-	if code == typeDate {
-		return append(dst[:start+len("0000-00-00")], '"'), nil
+	if typeCode == typeDate {
+		return append(dateTime.appendDate(dst), '"'), nil
 	}
-	return append(trimFraction(appendDigits(append(dst, '.'), uint32(v&(1<<24-1)), maxFraction)), '"'), nil
+	return append(trimFraction(dateTime.appendTo(dst, maxFractionDigits)), '"'), nil
 }
 
-// trimFraction drops the zeros that end a fraction, and then a bare point.
-func trimFraction(b []byte) []byte {
-	return bytes.TrimSuffix(bytes.TrimRight(b, "0"), []byte("."))
-}
-
-// appendJSONDouble follows Maxwell, which writes the exact binary value of a
-// double wherever Java would have used an exponent.
-func appendJSONDouble(dst []byte, f float64) []byte {
-	if plainInJava(f) || !finite(f) {
-		return appendFloat(dst, f, 64)
+// appendJSONDouble writes a double that is inside a document. Wherever Java would use an exponent,
+// Maxwell writes the double's exact binary value in plain digits.
+func appendJSONDouble(dst []byte, value float64) []byte {
+	if isPlainInJava(value) || !isFinite(value) {
+		return appendJavaFloat(dst, value, 64)
 	}
 	const mantissaBits = 53
-	fraction, exponent := math.Frexp(math.Abs(f))
+	fraction, exponent := math.Frexp(math.Abs(value))
 	mantissa := uint64(math.Ldexp(fraction, mantissaBits))
-	// Each binary place after the point takes exactly one decimal place.
-	places := mantissaBits - bits.TrailingZeros64(mantissa) - exponent
-	return strconv.AppendFloat(dst, f, 'f', max(places, 0), 64)
+	// Each binary digit after the point takes exactly one decimal digit.
+	decimals := mantissaBits - bits.TrailingZeros64(mantissa) - exponent
+	return strconv.AppendFloat(dst, value, 'f', max(decimals, 0), 64)
 }

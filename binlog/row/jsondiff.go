@@ -9,7 +9,10 @@ import (
 	"strconv"
 )
 
-// The operations of a partial JSON update.
+// This file applies partial JSON updates. Under binlog_row_value_options=PARTIAL_JSON, MySQL logs a series of diffs
+// instead of the new document. Each diff has an operation, a path and, unless it is a removal, a value.
+
+// These are the operations of a diff.
 const (
 	diffReplace = iota
 	diffInsert
@@ -21,123 +24,143 @@ var (
 	errNoSuchPath = errors.New("the change does not fit the old document")
 )
 
-// jsonNode is a value that can be edited. A container stays in binary form until
-// a path leads into it.
+// jsonNode is a value that can be edited. An object or array stays in binary form until a path leads into it.
+// Then it is expanded, and members has its content.
 type jsonNode struct {
 	jsonValue
-	key     []byte // in the parent, if that is an object
-	opened  bool
-	members []jsonNode
+	// key is the node's key in its parent, if the parent is an object.
+	key      []byte
+	expanded bool
+	members  []jsonNode
 }
 
-// appendPatchedJSON writes the text of doc after a series of diffs.
-func appendPatchedJSON(dst, doc, diffs []byte) ([]byte, error) {
-	w := jsonWriter{out: dst, budget: len(doc) + len(diffs)}
-	root := jsonNode{jsonValue: jsonRoot(doc)}
-	for c := (cursor{data: diffs}); c.more(); {
-		op, path := c.byte(), c.counted()
+// appendPatchedJSON applies a series of diffs to a binary document, and writes the result as text.
+func appendPatchedJSON(dst, document, diffs []byte) ([]byte, error) {
+	writer := jsonWriter{out: dst, unreadBytes: len(document) + len(diffs)}
+	root := jsonNode{jsonValue: jsonRoot(document)}
+	in := byteReader{data: diffs}
+	for in.more() {
+		operation := in.byte()
+		path := in.lengthEncodedString()
 		var value jsonValue
-		if op != diffRemove {
-			value = jsonRoot(c.counted())
+		if operation != diffRemove {
+			value = jsonRoot(in.lengthEncodedString())
 		}
-		if c.short {
+		if in.truncated {
 			return nil, errTruncated
 		}
-		if op > diffRemove {
-			return nil, fmt.Errorf("operation %d is not supported", op)
+		if operation > diffRemove {
+			return nil, fmt.Errorf("operation %d is not supported", operation)
 		}
-		if err := w.apply(&root, op, path, value); err != nil {
+		if err := writer.applyDiff(&root, operation, path, value); err != nil {
 			return nil, fmt.Errorf("path %.100q: %w", path, err)
 		}
 	}
-	err := w.node(&root, 0)
-	return w.out, err
+	err := writer.writeNode(&root, 0)
+	return writer.out, err
 }
 
-func (w *jsonWriter) apply(n *jsonNode, op byte, path []byte, value jsonValue) error {
+// applyDiff follows a path from node, and performs the operation where the path ends.
+func (w *jsonWriter) applyDiff(node *jsonNode, operation byte, path []byte, value jsonValue) error {
 	steps, err := parsePath(path)
 	if err != nil {
 		return err
 	}
 	for i, step := range steps {
-		last := i == len(steps)-1
-		if step.inArray && !n.isArray() && step.index == 0 && (!last || op == diffReplace) {
-			continue // MySQL takes any other value for an array of one
+		isLast := i == len(steps)-1
+		inserts := isLast && operation == diffInsert
+		removes := isLast && operation == diffRemove
+
+		// MySQL treats a value that is not an array as an array of one, so [0] leads to the value itself.
+		leadsToItself := step.inArray && step.index == 0 && !node.isArray()
+		if leadsToItself && !inserts && !removes {
+			continue
 		}
-		at, found, err := w.find(n, step)
-		switch {
-		case err != nil:
+		index, found, err := w.findMember(node, step)
+		if err != nil {
 			return err
-		case last && op == diffInsert && (step.inArray || !found):
-			n.members = slices.Insert(n.members, at, jsonNode{jsonValue: value, key: step.key})
+		}
+		keyExists := found && !step.inArray
+		switch {
+		case inserts && !keyExists:
+			node.members = slices.Insert(node.members, index, jsonNode{jsonValue: value, key: step.key})
 			return nil
 		case !found:
 			return errNoSuchPath
-		case last && op == diffRemove:
-			n.members = slices.Delete(n.members, at, at+1)
+		case removes:
+			node.members = slices.Delete(node.members, index, index+1)
 			return nil
 		}
-		n = &n.members[at]
+		node = &node.members[index]
 	}
-	if op != diffReplace {
+	if operation != diffReplace {
 		return errNoSuchPath
 	}
-	*n = jsonNode{jsonValue: value, key: n.key}
+	*node = jsonNode{jsonValue: value, key: node.key}
 	return nil
 }
 
-// find gives the place in n where step's member is, or where it belongs.
-func (w *jsonWriter) find(n *jsonNode, step pathStep) (at int, found bool, err error) {
-	if step.inArray && !n.isArray() || !step.inArray && !n.isObject() {
+// findMember returns the index of the member that a step names. If there is none, the index is where it would be inserted.
+func (w *jsonWriter) findMember(node *jsonNode, step pathStep) (index int, found bool, err error) {
+	stepFits := node.isObject()
+	if step.inArray {
+		stepFits = node.isArray()
+	}
+	if !stepFits {
 		return 0, false, errNoSuchPath
 	}
-	if err := w.open(n); err != nil {
+	if err := w.expand(node); err != nil {
 		return 0, false, err
 	}
 	if !step.inArray {
-		// MySQL keeps shorter keys first.
-		at, found = slices.BinarySearchFunc(n.members, step.key, func(m jsonNode, key []byte) int {
-			return cmp.Or(cmp.Compare(len(m.key), len(key)), bytes.Compare(m.key, key))
+		// MySQL sorts an object's keys by length first.
+		index, found = slices.BinarySearchFunc(node.members, step.key, func(member jsonNode, key []byte) int {
+			return cmp.Or(cmp.Compare(len(member.key), len(key)), bytes.Compare(member.key, key))
 		})
-		return at, found, nil
+		return index, found, nil
 	}
-	if at = step.index; step.fromLast {
-		at = len(n.members) - 1 - step.index
+	index = step.index
+	if step.fromLast {
+		index = len(node.members) - 1 - step.index
 	}
-	return min(max(at, 0), len(n.members)), at >= 0 && at < len(n.members), nil
+	found = index >= 0 && index < len(node.members)
+	return min(max(index, 0), len(node.members)), found, nil
 }
 
-func (w *jsonWriter) open(n *jsonNode) error {
-	if n.opened {
+// expand fills in the members of an object or array.
+func (w *jsonWriter) expand(node *jsonNode) error {
+	if node.expanded {
 		return nil
 	}
-	c, err := n.container()
+	container, err := node.container()
 	if err != nil {
 		return err
 	}
-	if err := w.spend(c.count * (1 + c.width)); err != nil {
+	if err := w.countRead(container.valueTableSize()); err != nil {
 		return err
 	}
-	n.opened, n.members = true, make([]jsonNode, c.count)
-	for i := range n.members {
-		m := &n.members[i]
-		if m.key, m.jsonValue, err = w.member(n.jsonValue, &c, i); err != nil {
+	node.expanded = true
+	node.members = make([]jsonNode, container.count)
+	for i := range node.members {
+		key, value, err := w.readMember(node.jsonValue, &container, i)
+		if err != nil {
 			return err
 		}
+		node.members[i] = jsonNode{jsonValue: value, key: key}
 	}
 	return nil
 }
 
-// node writes n. Its own recursion is as deep as a path is long.
-func (w *jsonWriter) node(n *jsonNode, depth int) error {
-	if !n.opened {
-		return w.value(n.jsonValue, depth)
+// writeNode needs no limit on its own recursion: only a path expands nodes, and parsePath limits a path's length.
+func (w *jsonWriter) writeNode(node *jsonNode, depth int) error {
+	if !node.expanded {
+		return w.writeValue(node.jsonValue, depth)
 	}
-	brackets := n.brackets()
+	brackets := node.brackets()
 	w.out = append(w.out, brackets[0])
-	for i := range n.members {
-		w.beginMember(n.jsonValue, i, n.members[i].key)
-		if err := w.node(&n.members[i], depth+1); err != nil {
+	for i := range node.members {
+		w.beginMember(node.jsonValue, i, node.members[i].key)
+		if err := w.writeNode(&node.members[i], depth+1); err != nil {
 			return err
 		}
 	}
@@ -145,7 +168,7 @@ func (w *jsonWriter) node(n *jsonNode, depth int) error {
 	return nil
 }
 
-// pathStep is .key, ."key", [index] or [last-index].
+// pathStep is one step of a JSON path: .key, ."key", [index] or [last-index].
 type pathStep struct {
 	key               []byte
 	index             int
@@ -154,42 +177,53 @@ type pathStep struct {
 
 // parsePath reads a path as the server prints it, with no spaces or wildcards.
 func parsePath(path []byte) ([]pathStep, error) {
-	path, ok := bytes.CutPrefix(path, []byte("$"))
+	rest, ok := bytes.CutPrefix(path, []byte("$"))
+	if !ok {
+		return nil, errBadPath
+	}
 	var steps []pathStep
-	for ok && len(path) > 0 {
+	for len(rest) > 0 {
 		if len(steps) == maxNesting {
 			return nil, errDeepJSON
 		}
 		var step pathStep
 		switch {
-		case bytes.HasPrefix(path, []byte(`."`)):
-			step.key, path = appendUnquoted(nil, path[1:])
-		case path[0] == '.':
-			end := len(path)
-			if i := bytes.IndexAny(path[1:], ".["); i >= 0 {
-				end = 1 + i
-			}
-			step.key, path = path[1:end], path[end:]
-		case path[0] == '[':
-			step, path, ok = parseIndex(path[1:])
+		case bytes.HasPrefix(rest, []byte(`."`)):
+			step.key, rest = appendUnquoted(nil, rest[1:])
+		case rest[0] == '.':
+			step.key, rest = cutBareKey(rest[1:])
+		case rest[0] == '[':
+			step, rest, ok = cutArrayStep(rest[1:])
 		default:
 			ok = false
 		}
+		if !ok {
+			return nil, errBadPath
+		}
 		steps = append(steps, step)
-	}
-	if !ok {
-		return nil, errBadPath
 	}
 	return steps, nil
 }
 
-func parseIndex(path []byte) (step pathStep, rest []byte, ok bool) {
-	index, rest, ok := bytes.Cut(path, []byte("]"))
-	step.inArray = true
-	if index, step.fromLast = bytes.CutPrefix(index, []byte("last")); step.fromLast && len(index) == 0 {
-		return step, rest, ok
+// cutBareKey splits a path after the unquoted key at its front.
+func cutBareKey(path []byte) (key, rest []byte) {
+	end := bytes.IndexAny(path, ".[")
+	if end < 0 {
+		return path, nil
 	}
-	n, err := strconv.ParseUint(string(bytes.TrimPrefix(index, []byte("-"))), 10, 32)
-	step.index = int(n)
-	return step, rest, ok && err == nil
+	return path[:end], path[end:]
+}
+
+// cutArrayStep parses what follows an opening bracket: N], last] or last-N].
+func cutArrayStep(path []byte) (step pathStep, rest []byte, ok bool) {
+	index, rest, closed := bytes.Cut(path, []byte("]"))
+	if !closed {
+		return pathStep{}, nil, false
+	}
+	index, fromLast := bytes.CutPrefix(index, []byte("last"))
+	if fromLast && len(index) == 0 {
+		return pathStep{inArray: true, fromLast: true}, rest, true
+	}
+	number, err := strconv.ParseUint(string(bytes.TrimPrefix(index, []byte("-"))), 10, 32)
+	return pathStep{inArray: true, fromLast: fromLast, index: int(number)}, rest, err == nil
 }

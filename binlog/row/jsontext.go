@@ -8,10 +8,11 @@ import (
 	"strings"
 )
 
-// SELECT gives a JSON column only as text, where a date or a blob inside the
-// document looks like a string. So the server is asked whether the text parses
-// back to the same document, and marks it with opaqueMark if not. It parses only
-// texts that hold such a look-alike.
+// This file converts the text that a SELECT returns for a MySQL JSON column to what the binlog gives for the same document.
+//
+// In that text an opaque value, such as a date or a blob, looks like a string, but the two are written differently.
+// So jsonExpression has the server parse the text again, and put opaqueMark before it if the result is another document.
+// To save time, the server does so only for a text in which some string looks like an opaque value.
 const (
 	opaqueMark     = "!"
 	jsonExpression = `IF((@ LIKE '%:__.______"%' OR @ LIKE '%"base64:type%')` +
@@ -20,78 +21,102 @@ const (
 		` IFNULL(CONCAT('` + opaqueMark + `', CAST(@ AS CHAR)), CAST(@ AS CHAR)), CAST(@ AS CHAR))`
 )
 
+// These match the strings that MySQL prints for opaque values.
 var (
 	opaqueTime  = regexp.MustCompile(`^(\d{4}-\d\d-\d\d |-)?\d{2,3}:\d\d:\d\d\.\d{6}$`)
 	opaqueBytes = regexp.MustCompile(`^base64:type\d+:([A-Za-z0-9+/=\n]*)$`)
 )
 
-// writeJSONText turns MySQL's text of a document into what writeBinaryJSON
-// writes for it.
-func writeJSONText(dst, text []byte) (_ []byte, err error) {
-	text, opaque := bytes.CutPrefix(text, []byte(opaqueMark))
+// writeJSONText converts the result of jsonExpression to what writeBinaryJSON writes for the same document.
+func writeJSONText(dst, cell []byte) ([]byte, error) {
+	text, hasOpaque := bytes.CutPrefix(cell, []byte(opaqueMark))
 	for len(text) > 0 {
-		switch c := text[0]; {
-		case c == ' ':
+		switch char := text[0]; {
+		case char == ' ':
 			text = text[1:]
-		case c == '"':
-			dst, text = appendJSONTextString(dst, text, opaque)
-		case c == '-' || isDigit(c):
-			end := 1
-			for end < len(text) && (isDigit(text[end]) || strings.IndexByte(".e+-", text[end]) >= 0) {
-				end++
-			}
-			if dst, err = appendJSONTextNumber(dst, text[:end]); err != nil {
+		case char == '"':
+			dst, text = appendJSONTextString(dst, text, hasOpaque)
+		case char == '-' || isDigit(char):
+			length := numberLength(text)
+			var err error
+			dst, err = appendJSONTextNumber(dst, text[:length])
+			if err != nil {
 				return nil, err
 			}
-			text = text[end:]
+			text = text[length:]
 		default:
-			dst, text = append(dst, c), text[1:]
+			dst = append(dst, char)
+			text = text[1:]
 		}
 	}
 	return dst, nil
 }
 
-func isDigit(c byte) bool { return c >= '0' && c <= '9' }
-
-func appendJSONTextString(dst, text []byte, opaque bool) (out, rest []byte) {
-	if end := 1 + plainPrefix(text[1:]); !opaque && end < len(text) && text[end] == '"' {
-		return append(dst, text[:end+1]...), text[end+1:]
-	}
-	// The content is put after dst, quoted after that, and the result moved down.
-	out, rest = appendUnquoted(dst, text)
-	content := out[len(dst):]
-	if isKey := len(rest) > 0 && rest[0] == ':'; opaque && !isKey {
-		if opaqueTime.Match(content) {
-			content = trimFraction(content)
-		} else if m := opaqueBytes.FindSubmatch(content); m != nil {
-			content = bytes.ReplaceAll(m[1], []byte("\n"), nil)
+// numberLength returns the length of the number at the front of text.
+func numberLength(text []byte) int {
+	for i, char := range text {
+		if !isDigit(char) && strings.IndexByte(".e+-", char) < 0 {
+			return i
 		}
 	}
-	quoted := appendQuoted(out, content, keepAstral)
+	return len(text)
+}
+
+// appendJSONTextString converts the string at the front of text, and returns what follows it.
+// In a document that has opaque values, every string that looks like one is taken for one.
+func appendJSONTextString(dst, text []byte, hasOpaque bool) (out, rest []byte) {
+	end := 1 + plainPrefixLength(text[1:])
+	isPlain := end < len(text) && text[end] == '"'
+	if isPlain && !hasOpaque {
+		return append(dst, text[:end+1]...), text[end+1:]
+	}
+	// The space after dst serves as a scratch buffer. The unescaped content goes there first, and its quoted form
+	// after that. The quoted form is then moved down over the content.
+	out, rest = appendUnquoted(dst, text)
+	content := out[len(dst):]
+	isKey := len(rest) > 0 && rest[0] == ':'
+	if hasOpaque && !isKey {
+		content = convertOpaque(content)
+	}
+	quoted := appendQuoted(out, content, keepSupplementary)
 	return append(quoted[:len(dst)], quoted[len(out):]...), rest
 }
 
-// appendJSONTextNumber tells doubles from integers and DECIMALs, which stay as
-// they are. A number is taken for a double if MySQL prints that double so.
+// convertOpaque respells a string that MySQL prints for an opaque value. It returns any other string unchanged.
+func convertOpaque(content []byte) []byte {
+	if opaqueTime.Match(content) {
+		return trimFraction(content)
+	}
+	if match := opaqueBytes.FindSubmatch(content); match != nil {
+		return bytes.ReplaceAll(match[1], []byte("\n"), nil)
+	}
+	return content
+}
+
+// appendJSONTextNumber respells a double, and copies an integer or a DECIMAL. The text does not give the type,
+// so a number is taken for a double if MySQL prints that double in just this way.
 func appendJSONTextNumber(dst, number []byte) ([]byte, error) {
 	if !bytes.ContainsAny(number, ".e") {
 		return append(dst, number...), nil
 	}
-	f, err := strconv.ParseFloat(string(number), 64)
+	value, err := strconv.ParseFloat(string(number), 64)
 	if err != nil {
 		return nil, err
 	}
-	if bytes.IndexByte(number, 'e') < 0 && (plainInJava(f) || !printsAs(f, number)) {
+	if bytes.IndexByte(number, 'e') >= 0 { // only a double has an exponent
+		return appendJSONDouble(dst, value), nil
+	}
+	if isPlainInJava(value) || !mysqlPrintsAs(value, number) {
 		return append(dst, number...), nil
 	}
-	return appendJSONDouble(dst, f), nil
+	return appendJSONDouble(dst, value), nil
 }
 
-// printsAs reports whether plain, which has no exponent, is MySQL's text for f.
-func printsAs(f float64, plain []byte) bool {
-	var buf [40]byte
-	text := strconv.AppendFloat(buf[:0], f, 'f', -1, 64)
-	if f == math.Trunc(f) {
+// mysqlPrintsAs reports whether plain, which has no exponent, is MySQL's text for a double.
+func mysqlPrintsAs(value float64, plain []byte) bool {
+	var buffer [40]byte
+	text := strconv.AppendFloat(buffer[:0], value, 'f', -1, 64)
+	if value == math.Trunc(value) {
 		text = append(text, ".0"...)
 	}
 	return bytes.Equal(text, plain)

@@ -6,52 +6,65 @@ import (
 	"strconv"
 )
 
+// A cell is checked against one of these patterns before it goes into a statement unescaped.
 var (
 	numberText = regexp.MustCompile(`^-?\d+(\.\d+)?$`)
 	// quotableText covers dates, times, UUIDs and addresses.
 	quotableText = regexp.MustCompile(`^[0-9a-f:. -]+$`)
 )
 
-// Literal turns a cell that a [SelectDecoder] selected from column c into SQL.
-// Under [SelectSession], comparing c with it follows the order of ORDER BY c.
-func Literal(c *Column, cell []byte) (string, error) {
+// Literal converts a cell that a [SelectDecoder] selected from a column to an SQL literal.
+// Under [SelectSession], comparing the column with the literal follows the order of ORDER BY on that column.
+func Literal(column *Column, cell []byte) (string, error) {
 	if cell == nil {
 		return "NULL", nil
 	}
-	if _, ok := fixedBinaryTypes[c.SQLType]; ok {
-		return checkedLiteral(c, "'%s'", cell, quotableText)
-	}
-	switch c.Type {
-	case typeTiny, typeShort, typeInt24, typeLong, typeLongLong, typeYear, typeDecimal, typeBit:
-		return checkedLiteral(c, "%s", cell, numberText)
-	case typeEnum, typeSet:
+	switch column.Kind() {
+	case KindInt, KindUint, KindYear, KindDecimal, KindBit:
+		return checkedLiteral(column, "%s", cell, numberText)
+	case KindEnum, KindSet:
 		number, _ := splitLabelled(cell)
-		return checkedLiteral(c, "%s", number, numberText)
-	case typeFloat, typeDouble:
-		f, err := strconv.ParseFloat(string(cell), 64)
-		if err != nil || !finite(f) {
-			return "", errNotOfType(c, cell)
+		return checkedLiteral(column, "%s", number, numberText)
+	case KindFloat, KindDouble:
+		value, err := parseFloatText(cell)
+		if err != nil || !isFinite(value) {
+			return "", wrongTypeError(column, cell)
 		}
-		return strconv.FormatFloat(f, 'e', -1, 64), nil
-	case typeDate, typeTime, typeDatetime, typeTimestamp, typeOldTime, typeOldDatetime, typeOldTimestamp:
-		return checkedLiteral(c, "'%s'", cell, quotableText)
-	case typeChar, typeVarchar, typeBlob, typeVarcharCompressed, typeBlobCompressed:
-		if _, err := labelCharset(c.Charset); err != nil {
-			return "", fmt.Errorf("column %q: %w", c.Name, err)
+		return strconv.FormatFloat(value, 'e', -1, 64), nil
+	case KindDate, KindTime, KindDatetime, KindTimestamp, KindUUID, KindInet:
+		return checkedLiteral(column, "'%s'", cell, quotableText)
+	case KindText, KindBytes:
+		return stringLiteral(column, cell)
+	case KindJSON:
+		if column.Type == typeJSON {
+			return "", unorderedError(column)
 		}
-		// A literal gives way to the column's collation.
-		return fmt.Sprintf("_%s X'%x'", c.Charset, cell), nil
+		return stringLiteral(column, cell) // MariaDB's JSON is text
+	default:
+		return "", unorderedError(column)
 	}
-	return "", fmt.Errorf("rows cannot be ordered by column %q of type %q", c.Name, c.SQLType)
 }
 
-func checkedLiteral(c *Column, format string, cell []byte, valid *regexp.Regexp) (string, error) {
+func checkedLiteral(column *Column, format string, cell []byte, valid *regexp.Regexp) (string, error) {
 	if !valid.Match(cell) {
-		return "", errNotOfType(c, cell)
+		return "", wrongTypeError(column, cell)
 	}
 	return fmt.Sprintf(format, cell), nil
 }
 
-func errNotOfType(c *Column, cell []byte) error {
-	return fmt.Errorf("column %q: %.40q is not a value of type %q", c.Name, cell, c.SQLType)
+// stringLiteral names no collation, because the server compares a column with a literal in the column's own collation.
+func stringLiteral(column *Column, cell []byte) (string, error) {
+	// The character set's name goes into the statement, so it must be a known one.
+	if _, err := labelCharset(column.Charset); err != nil {
+		return "", fmt.Errorf("column %q: %w", column.Name, err)
+	}
+	return fmt.Sprintf("_%s X'%x'", column.Charset, cell), nil
+}
+
+func wrongTypeError(column *Column, cell []byte) error {
+	return fmt.Errorf("column %q: %.40q is not a value of type %q", column.Name, cell, column.SQLType)
+}
+
+func unorderedError(column *Column) error {
+	return fmt.Errorf("rows cannot be ordered by column %q of type %q", column.Name, column.SQLType)
 }

@@ -15,74 +15,102 @@ import (
 	"heaviside/binlog/row/internal/charset"
 )
 
-// fixedBinaryTypes are MariaDB's types that the binlog shows as BINARY(size).
-var fixedBinaryTypes = map[string]struct {
-	size  int
-	write writer
-}{
-	"uuid":  {16, writeUUID},
-	"inet4": {4, writeInet4},
-	"inet6": {16, writeInet6},
+// This file decodes what only MariaDB has: UUID, INET4 and INET6, JSON that is stored as text, and COMPRESSED columns.
+
+// fixedBinaryType is a type that the binlog shows as BINARY(size).
+type fixedBinaryType struct {
+	kind Kind
+	size int
+	// appendText writes the text that MariaDB prints for the first size bytes of value. That text needs no escaping in JSON.
+	appendText func(dst []byte, value [16]byte) []byte
 }
 
-// sixteen gives a cell's first 16 bytes, with the zeros that the binlog strips.
-func sixteen(cell []byte) (whole [16]byte) {
-	copy(whole[:], cell)
-	return whole
+// fixedBinaryTypes is keyed by a column's SQLType.
+var fixedBinaryTypes = map[string]fixedBinaryType{
+	"uuid":  {KindUUID, 16, appendUUID},
+	"inet4": {KindInet, 4, appendInet4},
+	"inet6": {KindInet, 16, appendInet6},
 }
 
-func writeUUID(dst, cell []byte) ([]byte, error) {
-	whole := sixteen(cell)
-	cell = whole[:]
-	dst = append(dst, '"')
+func (t fixedBinaryType) plan() plan {
+	appendText := func(dst, cell []byte) []byte {
+		var value [16]byte // the copy restores the trailing zero bytes that the binlog strips
+		copy(value[:], cell)
+		return t.appendText(dst, value)
+	}
+	return plan{
+		appendUTF8: func(dst, cell []byte) ([]byte, error) { return appendText(dst, cell), nil },
+		writeJSON: func(dst, cell []byte) ([]byte, error) {
+			dst = appendText(append(dst, '"'), cell)
+			return append(dst, '"'), nil
+		},
+	}
+}
+
+func appendUUID(dst []byte, uuid [16]byte) []byte {
+	rest := uuid[:]
 	for _, size := range [...]int{4, 2, 2, 2} {
-		dst, cell = append(hex.AppendEncode(dst, cell[:size]), '-'), cell[size:]
+		dst = hex.AppendEncode(dst, rest[:size])
+		dst = append(dst, '-')
+		rest = rest[size:]
 	}
-	return append(hex.AppendEncode(dst, cell), '"'), nil
+	return hex.AppendEncode(dst, rest)
 }
 
-func writeInet4(dst, cell []byte) ([]byte, error) {
-	whole := sixteen(cell)
-	return append(netip.AddrFrom4([4]byte(whole[:])).AppendTo(append(dst, '"')), '"'), nil
+func appendInet4(dst []byte, address [16]byte) []byte {
+	return netip.AddrFrom4([4]byte(address[:4])).AppendTo(dst)
 }
 
-// writeInet6 spells an address as MariaDB does. Unlike netip, that shortens a
-// lone zero group too, and dots an IPv4-compatible address.
-func writeInet6(dst, cell []byte) ([]byte, error) {
-	const groups = 8
-	whole := sixteen(cell)
-	group := func(i int) uint64 { return bigEndian(whole[2*i : 2*i+2]) }
-	gap, gapSize := -1, 0
-	for i, run := 0, 0; i < groups; i++ {
-		if run++; group(i) != 0 {
-			run = 0
-		} else if run > gapSize {
-			gap, gapSize = i+1-run, run
-		}
+// appendInet6 spells an address as MariaDB does. Package netip differs in two ways: it does not shorten a single
+// zero group to "::", and it does not write an IPv4-compatible address with dots.
+func appendInet6(dst []byte, address [16]byte) []byte {
+	var groups [8]uint64
+	for i := range groups {
+		groups[i] = bigEndian(address[2*i : 2*i+2])
 	}
-	dotted := gap == 0 && (gapSize == 6 || gapSize == 5 && group(5) == 0xffff)
-	dst = append(dst, '"')
-	for i := 0; i < groups; i++ {
-		if i == gap {
+	gapStart, gapLength := longestZeroRun(groups[:])
+	ipv4Compatible := gapStart == 0 && gapLength == 6
+	ipv4Mapped := gapStart == 0 && gapLength == 5 && groups[5] == 0xffff
+	endsInIPv4 := ipv4Compatible || ipv4Mapped
+
+	for i := 0; i < len(groups); i++ {
+		if i == gapStart {
 			dst = append(dst, "::"...)
-			i += gapSize - 1
+			i += gapLength - 1
 			continue
 		}
-		if i > 0 && i != gap+gapSize {
+		if i > 0 && i != gapStart+gapLength {
 			dst = append(dst, ':')
 		}
-		if i == 6 && dotted {
-			dst = netip.AddrFrom4([4]byte(whole[12:])).AppendTo(dst)
-			break
+		if i == 6 && endsInIPv4 {
+			return netip.AddrFrom4([4]byte(address[12:])).AppendTo(dst)
 		}
-		dst = strconv.AppendUint(dst, group(i), 16)
+		dst = strconv.AppendUint(dst, groups[i], 16)
 	}
-	return append(dst, '"'), nil
+	return dst
 }
 
-// embeddedJSONWriter writes MariaDB's JSON, which is text. The server's check can
-// be switched off and accepts more than JSON, so anything else becomes a string.
-func embeddedJSONWriter(cs *charset.Charset) writer {
+// longestZeroRun finds the first of the longest runs of zeros. start is -1 if no group is zero.
+func longestZeroRun(groups []uint64) (start, length int) {
+	start = -1
+	run := 0
+	for i, group := range groups {
+		if group != 0 {
+			run = 0
+			continue
+		}
+		run++
+		if run > length {
+			start = i + 1 - run
+			length = run
+		}
+	}
+	return start, length
+}
+
+// mariaDBJSONWriter writes MariaDB's JSON, which is stored as text, on one line. The server's check of that text can be
+// switched off, and accepts more than JSON. So text that is not valid JSON is written as a string.
+func mariaDBJSONWriter(cs *charset.Charset) appender {
 	return func(dst, cell []byte) ([]byte, error) {
 		if !cs.IsUTF8() || !utf8.Valid(cell) {
 			cell = cs.AppendUTF8(nil, cs.TrimBOM(cell))
@@ -92,9 +120,9 @@ func embeddedJSONWriter(cs *charset.Charset) writer {
 		}
 		start := len(dst)
 		dst = append(dst, cell...)
-		for i, c := range cell {
-			// In valid JSON a raw line break is only ever white space.
-			if c == '\n' || c == '\r' {
+		for i, char := range cell {
+			// In valid JSON, an unescaped line break can only be white space.
+			if char == '\n' || char == '\r' {
 				dst[start+i] = ' '
 			}
 		}
@@ -102,44 +130,56 @@ func embeddedJSONWriter(cs *charset.Charset) writer {
 	}
 }
 
-// maxInflated is the largest max_allowed_packet, and so the largest value.
-const maxInflated = 1 << 30
+// maxDecompressedSize is the largest max_allowed_packet, and so the size of the largest value.
+const maxDecompressedSize = 1 << 30
 
-// inflated wraps the writer of a COMPRESSED column.
-func inflated(write writer) writer {
+// decompressing adapts an appender to the cells of a COMPRESSED column. It returns nil for nil.
+func decompressing(appendValue appender) appender {
+	if appendValue == nil {
+		return nil
+	}
 	return func(dst, cell []byte) ([]byte, error) {
-		value, err := inflate(cell)
+		value, err := decompress(cell)
 		if err != nil {
 			return nil, fmt.Errorf("COMPRESSED value: %w", err)
 		}
-		return write(dst, value)
+		return appendValue(dst, value)
 	}
 }
 
-// inflate reads a header byte, which is zero for a value stored as it is. Else
-// it holds the method, whether zlib's wrapper is left off, and the size of the
-// length that follows.
-func inflate(cell []byte) ([]byte, error) {
-	const zlibMethod, bare, lengthSize, zlibHeader = 8, 0x08, 0x07, 2
-	c := cursor{data: cell}
-	header := c.byte()
+// decompress returns the value in a cell of a COMPRESSED column.
+//
+// The cell starts with a header byte, which is zero if the value follows uncompressed.
+// Otherwise the value's length follows, and then the compressed data.
+func decompress(cell []byte) ([]byte, error) {
+	const (
+		zlibMethod     = 8    // in the header's high four bits
+		noWrapperFlag  = 0x08 // set in the header if the data lacks zlib's own header
+		lengthSizeMask = 0x07 // the header's bits that give the size of the length
+		zlibHeaderSize = 2
+	)
+	in := byteReader{data: cell}
+	header := in.byte()
 	if header == 0 {
-		return c.data, nil
+		return in.data, nil
 	}
-	if header>>4 != zlibMethod {
-		return nil, fmt.Errorf("compression method %d is not supported", header>>4)
+	if method := header >> 4; method != zlibMethod {
+		return nil, fmt.Errorf("compression method %d is not supported", method)
 	}
-	size := bigEndian(c.take(uint64(header & lengthSize)))
-	if size > maxInflated {
-		return nil, fmt.Errorf("%d bytes is over the limit of %d", size, maxInflated)
+	size := bigEndian(in.take(uint64(header & lengthSizeMask)))
+	if size > maxDecompressedSize {
+		return nil, fmt.Errorf("%d bytes is over the limit of %d", size, maxDecompressedSize)
 	}
-	if header&bare == 0 {
-		c.take(zlibHeader)
+	if header&noWrapperFlag == 0 {
+		in.take(zlibHeaderSize)
 	}
-	// The buffer grows with the data that comes, not with the size that is claimed.
-	value, err := io.ReadAll(io.LimitReader(flate.NewReader(bytes.NewReader(c.data)), int64(size)+1))
-	if err == nil && uint64(len(value)) != size {
-		err = errors.New("its length is not the stated one")
+	// The buffer grows with the actual data, so that a corrupt length cannot cause a huge allocation.
+	value, err := io.ReadAll(io.LimitReader(flate.NewReader(bytes.NewReader(in.data)), int64(size)+1))
+	if err != nil {
+		return nil, err
 	}
-	return value, err
+	if uint64(len(value)) != size {
+		return nil, errors.New("its length is not the stated one")
+	}
+	return value, nil
 }

@@ -7,7 +7,7 @@ import (
 	"heaviside/binlog/row/internal/charset"
 )
 
-// The optional fields of a TABLE_MAP that matter here.
+// These are the codes of the optional fields of a TABLE_MAP that this package reads. Other fields are skipped.
 const (
 	fieldSignedness          = 1
 	fieldDefaultCharset      = 2
@@ -21,128 +21,121 @@ const (
 	fieldLabelColumnCharset  = 11
 )
 
-// readMetadata reads the optional fields. Most of them list only the columns of
-// one kind, so one column counted wrongly shifts every later one.
-func (t *Table) readMetadata(c *cursor, mariadb bool) error {
-	for c.more() {
-		kind, field := c.byte(), cursor{data: c.counted()}
-		if c.short {
+// readOptionalMetadata reads the fields that binlog_row_metadata adds to a TABLE_MAP.
+//
+// Most fields have an entry only for the columns of certain types. Our list of those types must match the server's
+// exactly, because one column too many or too few gives every later column the wrong entry.
+func (p *tableMapParser) readOptionalMetadata() error {
+	for p.in.more() {
+		code := p.in.byte()
+		field := byteReader{data: p.in.lengthEncodedString()}
+		if p.in.truncated {
 			return errTruncated
 		}
-		if err := errors.Join(t.readField(kind, &field, mariadb), field.err()); err != nil {
-			return fmt.Errorf("metadata field %d: %w", kind, err)
+		if err := errors.Join(p.readField(code, &field), field.err()); err != nil {
+			return fmt.Errorf("metadata field %d: %w", code, err)
 		}
 	}
-	for _, col := range t.ofType(typeEnum, typeSet) {
-		for i, label := range col.Labels {
-			col.Labels[i] = LabelToUTF8(col.Charset, []byte(label))
+	// The labels are converted last, because their character sets may come in a later field.
+	for _, column := range p.table.columnsOfType(typeEnum, typeSet) {
+		for i, label := range column.Labels {
+			column.Labels[i] = LabelToUTF8(column.Charset, []byte(label))
 		}
 	}
 	return nil
 }
 
-func (t *Table) readField(kind byte, f *cursor, mariadb bool) error {
-	switch kind {
+func (p *tableMapParser) readField(code byte, field *byteReader) error {
+	table := p.table
+	switch code {
 	case fieldSignedness:
-		readSignedness(f, t.ofType(typeTiny, typeShort, typeInt24, typeLong, typeLongLong,
+		readSignedness(field, table.columnsOfType(typeTiny, typeShort, typeInt24, typeLong, typeLongLong,
 			typeYear, typeFloat, typeDouble, typeDecimal))
 	case fieldDefaultCharset:
-		readDefaultCharset(f, t.characterColumns(mariadb))
+		readDefaultCharset(field, p.collatedColumns())
 	case fieldColumnCharset:
-		readCharsets(f, t.characterColumns(mariadb))
+		readCharsets(field, p.collatedColumns())
 	case fieldLabelDefaultCharset:
-		readDefaultCharset(f, t.ofType(typeEnum, typeSet))
+		readDefaultCharset(field, table.columnsOfType(typeEnum, typeSet))
 	case fieldLabelColumnCharset:
-		readCharsets(f, t.ofType(typeEnum, typeSet))
+		readCharsets(field, table.columnsOfType(typeEnum, typeSet))
 	case fieldSetLabels:
-		readLabels(f, t.ofType(typeSet))
+		readLabels(field, table.columnsOfType(typeSet))
 	case fieldEnumLabels:
-		readLabels(f, t.ofType(typeEnum))
+		readLabels(field, table.columnsOfType(typeEnum))
 	case fieldColumnName:
-		for i := range t.Columns {
-			t.Columns[i].Name = string(f.counted())
+		for i := range table.Columns {
+			table.Columns[i].Name = string(field.lengthEncodedString())
 		}
-		t.Named = true
+		table.Named = true
 	case fieldSimpleKey, fieldPrefixedKey:
-		for f.more() {
-			i := f.packed()
-			if i >= uint64(len(t.Columns)) {
-				return fmt.Errorf("the key has column %d of %d", i+1, len(t.Columns))
-			}
-			t.PrimaryKey = append(t.PrimaryKey, int(i))
-			if kind == fieldPrefixedKey {
-				f.packed() // the prefix length
-			}
+		return p.readPrimaryKey(code, field)
+	}
+	return nil
+}
+
+func (p *tableMapParser) readPrimaryKey(code byte, field *byteReader) error {
+	for field.more() {
+		index := field.lengthEncodedInt()
+		if index >= uint64(len(p.table.Columns)) {
+			return fmt.Errorf("the key has column %d of %d", index+1, len(p.table.Columns))
+		}
+		p.table.PrimaryKey = append(p.table.PrimaryKey, int(index))
+		if code == fieldPrefixedKey {
+			field.lengthEncodedInt() // the length of the prefix
 		}
 	}
 	return nil
 }
 
-func (t *Table) ofType(types ...byte) []*Column {
-	var cols []*Column
-	for i := range t.Columns {
-		for _, code := range types {
-			if t.Columns[i].Type == code {
-				cols = append(cols, &t.Columns[i])
-			}
-		}
+// collatedColumns returns the columns, other than ENUMs and SETs, for which the server logs a collation.
+func (p *tableMapParser) collatedColumns() []*Column {
+	if p.mariadb {
+		return p.table.columnsOfType(typeChar, typeVarchar, typeBlob, typeVarcharCompressed, typeBlobCompressed, typeGeometry)
 	}
-	return cols
+	return p.table.columnsOfType(typeChar, typeVarchar, typeBlob, typeVector)
 }
 
-// characterColumns lists the columns that the server gives a collation.
-func (t *Table) characterColumns(mariadb bool) []*Column {
-	if mariadb {
-		return t.ofType(typeChar, typeVarchar, typeBlob, typeVarcharCompressed, typeBlobCompressed, typeGeometry)
-	}
-	return t.ofType(typeChar, typeVarchar, typeBlob, typeVector)
-}
-
-func readSignedness(f *cursor, cols []*Column) {
+// readSignedness reads one bit for each column. Unlike in a rows event, the highest bit of a byte comes first.
+func readSignedness(field *byteReader, columns []*Column) {
 	var bits byte
-	for i, col := range cols {
+	for i, column := range columns {
 		if i%8 == 0 {
-			bits = f.byte()
+			bits = field.byte()
 		}
-		col.Unsigned = bits&(0x80>>(i%8)) != 0
+		column.Unsigned = bits&(0x80>>(i%8)) != 0
 	}
 }
 
-// readDefaultCharset reads one collation for all of cols, then the exceptions.
-func readDefaultCharset(f *cursor, cols []*Column) {
-	name := charset.OfCollation(f.packed())
-	for _, col := range cols {
-		col.Charset = name
+// readDefaultCharset reads one collation for all the columns, and then the exceptions.
+func readDefaultCharset(field *byteReader, columns []*Column) {
+	defaultCharset := charset.OfCollation(field.lengthEncodedInt())
+	for _, column := range columns {
+		column.Charset = defaultCharset
 	}
-	for f.more() {
-		if i, id := f.packed(), f.packed(); i < uint64(len(cols)) {
-			cols[i].Charset = charset.OfCollation(id)
-		}
-	}
-}
-
-func readCharsets(f *cursor, cols []*Column) {
-	for _, col := range cols {
-		col.Charset = charset.OfCollation(f.packed())
-	}
-}
-
-// readLabels leaves the labels in their column's character set, which a later
-// field may give.
-func readLabels(f *cursor, cols []*Column) {
-	for _, col := range cols {
-		col.Labels = nil
-		for n := f.packed(); n > 0 && !f.short; n-- {
-			col.Labels = append(col.Labels, string(f.counted()))
+	for field.more() {
+		index := field.lengthEncodedInt()
+		collation := field.lengthEncodedInt()
+		if index < uint64(len(columns)) {
+			columns[index].Charset = charset.OfCollation(collation)
 		}
 	}
 }
 
-// labelCharset is the character set of an ENUM's or SET's labels. Binary labels
-// were typed into a statement, so they are read as UTF-8.
-func labelCharset(name string) (*charset.Charset, error) {
-	if name == binaryCharset {
-		name = "utf8mb4"
+// readCharsets reads a collation for each column.
+func readCharsets(field *byteReader, columns []*Column) {
+	for _, column := range columns {
+		column.Charset = charset.OfCollation(field.lengthEncodedInt())
 	}
-	return charset.Lookup(name)
+}
+
+// readLabels reads each column's labels, and leaves them in the column's character set.
+func readLabels(field *byteReader, columns []*Column) {
+	for _, column := range columns {
+		column.Labels = nil
+		count := field.lengthEncodedInt()
+		for i := uint64(0); i < count && !field.truncated; i++ {
+			column.Labels = append(column.Labels, string(field.lengthEncodedString()))
+		}
+	}
 }

@@ -5,57 +5,91 @@ import (
 	"fmt"
 )
 
-// binlogPlan chooses the size and the writer of a column's binlog cells. It
-// checks Meta, so that a writer can rely on the size of a fixed cell.
-func binlogPlan(c *Column) (plan, error) {
-	switch c.Type {
+// An appender decodes a cell that is not NULL, and appends the result to dst.
+//
+// The functions named writeX are appenders whose result is a JSON value.
+type appender func(dst, cell []byte) ([]byte, error)
+
+// A plan holds the functions that decode the cells of one column. They are chosen once for each table shape,
+// so that no row pays for a switch on the column's type.
+type plan struct {
+	// A cell in the binlog either has a fixed size, or follows its length, which takes lengthSize bytes.
+	size, lengthSize int
+
+	writeJSON appender
+	// treatAsNull, if it is set, recognises the values that Maxwell writes as null.
+	treatAsNull func(cell []byte) bool
+	// isZeroDate is set for DATE, DATETIME and TIMESTAMP.
+	isZeroDate func(cell []byte) bool
+	// isDocument marks a column for which [Image.AppendText] gives the JSON itself.
+	isDocument bool
+
+	// These serve the typed readers. Only the ones that suit the column's [Kind] are set.
+	readInt       func(cell []byte) (int64, error)
+	readUint      func(cell []byte) (uint64, error)
+	readFloat     func(cell []byte) (float64, error)
+	readDateTime  func(cell []byte) (DateTime, error)
+	readTime      func(cell []byte) (timeValue, error)
+	readGeometry  func(cell []byte) (Geometry, error)
+	appendDecimal appender
+	appendUTF8    appender
+	appendBytes   appender
+	appendVector  func(dst []float32, cell []byte) ([]float32, error)
+}
+
+// binlogPlan returns the plan for a column's cells in the binlog.
+// It checks Meta, so that the plan's functions can rely on the size of a fixed-size cell.
+func binlogPlan(column *Column) (plan, error) {
+	meta := int(column.Meta)
+	switch column.Type {
 	case typeTiny:
-		return integerPlan(1, c.Unsigned), nil
+		return integerPlan(column, 1), nil
 	case typeShort:
-		return integerPlan(2, c.Unsigned), nil
+		return integerPlan(column, 2), nil
 	case typeInt24:
-		return integerPlan(3, c.Unsigned), nil
+		return integerPlan(column, 3), nil
 	case typeLong:
-		return integerPlan(4, c.Unsigned), nil
+		return integerPlan(column, 4), nil
 	case typeLongLong:
-		return integerPlan(8, c.Unsigned), nil
+		return integerPlan(column, 8), nil
 	case typeYear:
-		return plan{size: 1, write: writeYear}, nil
+		return plan{size: 1, writeJSON: writeYear, readInt: infallible(decodeYear)}, nil
 	case typeBit:
-		return plan{size: bitmapSize(int(c.Meta)), write: writeBit}, c.checkMeta(1, 64)
+		return plan{size: bitmapSize(meta), writeJSON: writeBit, readUint: infallible(bigEndian)}, column.checkMeta(1, 64)
 	case typeFloat:
-		return plan{size: 4, write: writeFloat}, nil
+		return plan{size: 4, writeJSON: writeFloat, readFloat: infallible(decodeFloat)}, nil
 	case typeDouble:
-		return plan{size: 8, write: writeDouble}, nil
+		return plan{size: 8, writeJSON: writeDouble, readFloat: infallible(decodeDouble)}, nil
 	case typeDecimal:
-		return decimalPlan(int(c.Meta>>8), int(c.Meta&0xff))
+		return decimalPlan(meta>>8, meta&0xff)
 	case typeOldTime, typeOldDatetime, typeOldTimestamp:
-		if c.Meta > 0 {
-			return plan{}, errors.New("fractions of a second in MariaDB 5.3's format are not supported; convert the table with ALTER TABLE ... FORCE")
+		if meta > 0 {
+			return plan{}, errOldFraction
 		}
-		return temporalPlan(c.Type, 0), nil
+		return temporalPlan(column.Type, 0), nil
 	case typeDate, typeTime, typeDatetime, typeTimestamp:
-		return temporalPlan(c.Type, int(c.Meta)), c.checkMeta(0, maxFraction)
+		return temporalPlan(column.Type, meta), column.checkMeta(0, maxFractionDigits)
 	case typeEnum:
-		return plan{size: int(c.Meta), write: enumWriter(c.Labels), null: allZero}, c.checkMeta(1, 2)
+		return enumPlan(column.Labels, meta), column.checkMeta(1, 2)
 	case typeSet:
-		return plan{size: int(c.Meta), write: setWriter(c.Labels)}, c.checkMeta(1, 8)
+		return setPlan(column.Labels, meta), column.checkMeta(1, 8)
 	case typeJSON, typeTypedArray:
-		return plan{prefix: int(c.Meta), write: writeBinaryJSON, document: true}, c.checkMeta(1, 4)
+		return plan{lengthSize: meta, writeJSON: writeBinaryJSON, appendUTF8: writeBinaryJSON, isDocument: true}, column.checkMeta(1, 4)
 	case typeGeometry:
-		return plan{prefix: int(c.Meta), write: writeGeometry, null: empty}, c.checkMeta(1, 4)
+		return geometryPlan(meta), column.checkMeta(1, 4)
 	case typeVector:
-		return plan{prefix: int(c.Meta), write: writeVector, document: true}, c.checkMeta(1, 4)
+		return vectorPlan(meta), column.checkMeta(1, 4)
 	case typeChar, typeVarchar, typeVarcharCompressed:
-		if c.Meta > 255 {
-			return stringPlan(c, 2)
+		if meta > 255 {
+			return binlogStringPlan(column, 2)
 		}
-		return stringPlan(c, 1)
+		return binlogStringPlan(column, 1)
 	case typeBlob, typeBlobCompressed:
-		p, err := stringPlan(c, int(c.Meta))
-		return p, errors.Join(err, c.checkMeta(1, 4))
+		blob, err := binlogStringPlan(column, meta)
+		return blob, errors.Join(err, column.checkMeta(1, 4))
+	default:
+		return plan{}, unknownTypeError(column.Type)
 	}
-	return plan{}, unknownType(c.Type)
 }
 
 func (c *Column) checkMeta(low, high uint16) error {
@@ -65,28 +99,14 @@ func (c *Column) checkMeta(low, high uint16) error {
 	return nil
 }
 
-func stringPlan(c *Column, prefix int) (plan, error) {
-	p := plan{prefix: prefix, document: c.SQLType == "json"}
-	var err error
-	switch fixed, isFixed := fixedBinaryTypes[c.SQLType]; {
-	case c.Hidden:
-		p.write = writeBase64 // nobody knows its character set, or needs it
-	case c.Type == typeChar && isFixed && int(c.Meta) == fixed.size:
-		p.write = fixed.write
-	case c.Type == typeChar && c.Charset == binaryCharset:
-		p.write, err = paddedBinaryWriter(int(c.Meta)), c.checkMeta(0, maxBinary)
-	default:
-		p.write, err = stringWriter(c)
-	}
-	if c.Type == typeVarcharCompressed || c.Type == typeBlobCompressed {
-		p.write = inflated(p.write)
-	}
-	return p, err
+// infallible adapts a decoding that cannot fail to the signature of a plan's reader.
+func infallible[T any](decode func(cell []byte) T) func(cell []byte) (T, error) {
+	return func(cell []byte) (T, error) { return decode(cell), nil }
 }
 
-func empty(cell []byte) bool { return len(cell) == 0 }
+func isEmpty(cell []byte) bool { return len(cell) == 0 }
 
-func allZero(cell []byte) bool {
+func isAllZero(cell []byte) bool {
 	for _, b := range cell {
 		if b != 0 {
 			return false

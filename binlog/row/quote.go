@@ -11,122 +11,141 @@ import (
 	"heaviside/binlog/row/internal/charset"
 )
 
-// AppendString appends s as a JSON string with Maxwell's escapes: upper-case hex
-// for control characters, and a surrogate pair for a character beyond the BMP.
-// Bytes that are not UTF-8 become U+FFFD.
+// AppendString appends s as a JSON string with Maxwell's escapes: upper-case hex for control characters,
+// and a surrogate pair for a character above U+FFFF. Bytes that are not UTF-8 become U+FFFD.
 func AppendString(dst []byte, s string) []byte {
-	return appendQuoted(dst, unsafe.Slice(unsafe.StringData(s), len(s)), escapeAstral) //nolint:gosec // only read
+	return appendQuoted(dst, unsafe.Slice(unsafe.StringData(s), len(s)), escapeSupplementary) //nolint:gosec // the bytes are only read
 }
 
-// astral says how to write characters beyond the BMP. Maxwell escapes them
-// everywhere but inside a JSON column.
-type astral bool
+// supplementaryMode says how to write Unicode's supplementary characters, which are those above U+FFFF, such as emoji.
+// Maxwell escapes them everywhere but inside a JSON column.
+type supplementaryMode bool
 
 const (
-	escapeAstral astral = true
-	keepAstral   astral = false
+	escapeSupplementary supplementaryMode = true
+	keepSupplementary   supplementaryMode = false
 )
 
-func appendQuoted(dst, s []byte, mode astral) []byte {
+// appendQuoted appends UTF-8 text as a JSON string. It copies each run of characters that need no escape in one step.
+func appendQuoted(dst, text []byte, mode supplementaryMode) []byte {
 	dst = append(dst, '"')
-	start := 0
-	for i := plainPrefix(s); i < len(s); i += plainPrefix(s[i:]) {
-		r, size := rune(s[i]), 1
-		if r >= utf8.RuneSelf {
-			r, size = charset.DecodeUTF8(s[i:])
-			if r != utf8.RuneError && (size < 4 || mode == keepAstral) {
+	copied := 0 // text[:copied] is in dst
+	for i := plainPrefixLength(text); i < len(text); i += plainPrefixLength(text[i:]) {
+		char, size := rune(text[i]), 1
+		if char >= utf8.RuneSelf {
+			char, size = charset.DecodeUTF8(text[i:])
+			needsEscape := size == 4 && mode == escapeSupplementary
+			if char != utf8.RuneError && !needsEscape {
 				i += size
 				continue
 			}
 		}
-		dst = appendRune(append(dst, s[start:i]...), r)
+		dst = append(dst, text[copied:i]...)
+		dst = appendEscapedRune(dst, char)
 		i += size
-		start = i
+		copied = i
 	}
-	return append(append(dst, s[start:]...), '"')
+	dst = append(dst, text[copied:]...)
+	return append(dst, '"')
 }
 
-// plainPrefix counts the leading ASCII bytes that need no escape, eight at a time.
-func plainPrefix(s []byte) int {
-	const ones, highs = 0x0101010101010101, 0x8080808080808080
-	if len(s) < 8 {
+// plainPrefixLength counts the bytes at the start of text that are plain: ASCII that needs no escape in JSON.
+// It tests eight bytes at a time.
+func plainPrefixLength(text []byte) int {
+	if len(text) < 8 {
 		i := 0
-		for i < len(s) && plainByte[s[i]] {
+		for i < len(text) && isPlainByte[text[i]] {
 			i++
 		}
 		return i
 	}
-	for i, last := 0, len(s)-8; ; i = min(i+8, last) { // the last word overlaps the one before
-		w := binary.LittleEndian.Uint64(s[i:])
-		// A borrow can mark a later byte wrongly, but never one before the first that is not plain.
-		if marks := (w | (w - ones*' ') | ((w ^ ones*'"') - ones) | ((w ^ ones*'\\') - ones)) & highs; marks != 0 {
+	const everyByte, highBits = 0x0101010101010101, 0x8080808080808080
+	lastWord := len(text) - 8 // it may overlap the word before it
+	for i := 0; ; i = min(i+8, lastWord) {
+		// Each term sets the high bit of the bytes of one sort, and word itself has it set in those that are not ASCII.
+		// A borrow can wrongly mark a later byte, but never one before the first byte that is not plain.
+		word := binary.LittleEndian.Uint64(text[i:])
+		controls := word - everyByte*' '
+		quotes := (word ^ everyByte*'"') - everyByte
+		backslashes := (word ^ everyByte*'\\') - everyByte
+		if marks := (word | controls | quotes | backslashes) & highBits; marks != 0 {
 			return i + bits.TrailingZeros64(marks)/8
 		}
-		if i == last {
-			return len(s)
+		if i == lastWord {
+			return len(text)
 		}
 	}
 }
 
-var plainByte = func() (plain [256]bool) {
-	for c := ' '; c < utf8.RuneSelf; c++ {
-		plain[c] = c != '"' && c != '\\'
+var isPlainByte = func() (plain [256]bool) {
+	for char := ' '; char < utf8.RuneSelf; char++ {
+		plain[char] = char != '"' && char != '\\'
 	}
 	return plain
 }()
 
+// These tables map a character to the letter that follows the backslash in its escape, and back.
 var (
 	shortEscapes   = [utf8.RuneSelf]byte{'"': '"', '\\': '\\', '\b': 'b', '\t': 't', '\n': 'n', '\f': 'f', '\r': 'r'}
 	shortUnescapes = [256]byte{'"': '"', '\\': '\\', '/': '/', 'b': '\b', 't': '\t', 'n': '\n', 'f': '\f', 'r': '\r'}
 )
 
-// appendRune writes one character of a JSON string.
-func appendRune(dst []byte, r rune) []byte {
+// appendEscapedRune writes one character of a JSON string, with an escape if Maxwell uses one.
+func appendEscapedRune(dst []byte, char rune) []byte {
 	switch {
-	case r < utf8.RuneSelf && shortEscapes[r] != 0:
-		return append(dst, '\\', shortEscapes[r])
-	case r < ' ':
-		return appendCodeUnit(dst, r)
-	case r > 0xffff:
-		high, low := utf16.EncodeRune(r)
-		return appendCodeUnit(appendCodeUnit(dst, high), low)
+	case char < utf8.RuneSelf && shortEscapes[char] != 0:
+		return append(dst, '\\', shortEscapes[char])
+	case char < ' ':
+		return appendUnicodeEscape(dst, char)
+	case char > 0xffff:
+		high, low := utf16.EncodeRune(char)
+		dst = appendUnicodeEscape(dst, high)
+		return appendUnicodeEscape(dst, low)
+	default:
+		return utf8.AppendRune(dst, char)
 	}
-	return utf8.AppendRune(dst, r)
 }
 
-func appendCodeUnit(dst []byte, u rune) []byte {
+// appendUnicodeEscape writes a UTF-16 code unit as \uXXXX.
+func appendUnicodeEscape(dst []byte, unit rune) []byte {
 	const hex = "0123456789ABCDEF"
-	return append(dst, '\\', 'u', hex[u>>12&15], hex[u>>8&15], hex[u>>4&15], hex[u&15])
+	return append(dst, '\\', 'u', hex[unit>>12&15], hex[unit>>8&15], hex[unit>>4&15], hex[unit&15])
 }
 
-// appendUnquoted appends the content of the JSON string at the front of s, and
-// returns what follows the string. dst may end where s begins.
-func appendUnquoted(dst, s []byte) (out, rest []byte) {
-	for s = s[1:]; len(s) > 0; {
-		switch r, isUnit := codeUnit(s); {
-		case s[0] == '"':
-			return dst, s[1:]
-		case isUnit:
-			s = s[codeUnitSize:]
-			if low, ok := codeUnit(s); ok && utf16.IsSurrogate(r) {
-				r, s = utf16.DecodeRune(r, low), s[codeUnitSize:]
+// appendUnquoted appends the content of the JSON string at the front of text, and returns what follows the string.
+// dst may end where text begins, since the output never overtakes the input.
+func appendUnquoted(dst, text []byte) (out, rest []byte) {
+	text = text[1:] // the opening quote
+	for len(text) > 0 {
+		char, isUnicodeEscape := parseUnicodeEscape(text)
+		switch {
+		case text[0] == '"':
+			return dst, text[1:]
+		case isUnicodeEscape:
+			text = text[unicodeEscapeSize:]
+			if low, ok := parseUnicodeEscape(text); ok && utf16.IsSurrogate(char) {
+				char = utf16.DecodeRune(char, low)
+				text = text[unicodeEscapeSize:]
 			}
-			dst = utf8.AppendRune(dst, r)
-		case s[0] == '\\' && len(s) > 1:
-			dst, s = append(dst, shortUnescapes[s[1]]), s[2:]
+			dst = utf8.AppendRune(dst, char)
+		case text[0] == '\\' && len(text) > 1:
+			dst = append(dst, shortUnescapes[text[1]])
+			text = text[2:]
 		default:
-			dst, s = append(dst, s[0]), s[1:]
+			dst = append(dst, text[0])
+			text = text[1:]
 		}
 	}
 	return dst, nil
 }
 
-const codeUnitSize = len(`\u0000`)
+const unicodeEscapeSize = len(`\u0000`)
 
-func codeUnit(s []byte) (rune, bool) {
-	if len(s) < codeUnitSize || s[0] != '\\' || s[1] != 'u' {
+// parseUnicodeEscape returns the UTF-16 code unit of the \uXXXX at the front of text, if there is one.
+func parseUnicodeEscape(text []byte) (unit rune, ok bool) {
+	if len(text) < unicodeEscapeSize || text[0] != '\\' || text[1] != 'u' {
 		return 0, false
 	}
-	u, err := strconv.ParseUint(string(s[2:codeUnitSize]), 16, 16)
-	return rune(u), err == nil
+	number, err := strconv.ParseUint(string(text[2:unicodeEscapeSize]), 16, 16)
+	return rune(number), err == nil
 }

@@ -23,7 +23,7 @@ func TestMain(m *testing.M) {
 	os.Exit(m.Run())
 }
 
-// testRandomTables checks that replaying the binlog gives the bytes of a snapshot.
+// testRandomTables checks that replaying the binlog gives the same JSON as a snapshot.
 func (s *server) testRandomTables(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		script := randomrows.Dice{T: t}.Table(s.mariadb())
@@ -42,13 +42,13 @@ func (s *server) testRandomTables(t *testing.T) {
 // testKeyOrder checks that a Literal splits a table where ORDER BY does.
 func (s *server) testKeyOrder(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		d := randomrows.Dice{T: t}
-		key := d.ColumnType(s.mariadb())
+		dice := randomrows.Dice{T: t}
+		key := dice.ColumnType(s.mariadb())
 		for !key.Keyable {
-			key = d.ColumnType(s.mariadb())
+			key = dice.ColumnType(s.mariadb())
 		}
 		script := fmt.Sprintf("SET sql_mode = 'ALLOW_INVALID_DATES'; CREATE TABLE t (k %s PRIMARY KEY); INSERT IGNORE INTO t VALUES %s",
-			key.SQL, d.List(6, 6, func() string { return "(" + key.Value() + ")" }))
+			key.SQL, dice.List(6, 6, func() string { return "(" + key.Value() + ")" }))
 		t.Log(script)
 		s.run(t, script)
 		table := s.describe(t)[0]
@@ -68,19 +68,24 @@ func (s *server) testKeyOrder(t *testing.T) {
 func (s *server) testRandomJSONUpdates(t *testing.T) {
 	partials := 0
 	rapid.Check(t, func(t *rapid.T) {
-		d := randomrows.Dice{T: t}
-		step := func() string { return d.Pick(`."`+d.Key()+`"`, "[0]", "[1]", "[7]", "[last]", "[last-1]", "[last-7]") }
-		path := func() string { return "'$" + d.Pick(".a", ".b", step()) + d.Pick(step(), "", step()+step()) + "'" }
+		dice := randomrows.Dice{T: t}
+		step := func() string {
+			return dice.Pick(`."`+dice.Key()+`"`, "[0]", "[1]", "[7]", "[last]", "[last-1]", "[last-7]")
+		}
+		path := func() string {
+			return "'$" + dice.Pick(".a", ".b", step()) + dice.Pick(step(), "", step()+step()) + "'"
+		}
 		script := `CREATE TABLE t (id INT PRIMARY KEY, other JSON, j JSON);
-			INSERT INTO t VALUES (1, '1', JSON_OBJECT('a', JSON_ARRAY(1, JSON_ARRAY(2), ` + d.Document(2) + `),
-				'b', JSON_OBJECT('a', 1, 'aa', ` + d.Document(2) + `), 'padding', REPEAT('x', 2000)));`
+			INSERT INTO t VALUES (1, '1', JSON_OBJECT('a', JSON_ARRAY(1, JSON_ARRAY(2), ` + dice.Document(2) + `),
+				'b', JSON_OBJECT('a', 1, 'aa', ` + dice.Document(2) + `), 'padding', REPEAT('x', 2000)));`
 		for range 6 {
 			value := "j"
-			for range d.Between(1, 3) {
-				if function := d.Pick("JSON_SET", "JSON_REPLACE", "JSON_REMOVE"); function == "JSON_REMOVE" {
+			for range dice.Between(1, 3) {
+				function := dice.Pick("JSON_SET", "JSON_REPLACE", "JSON_REMOVE")
+				if function == "JSON_REMOVE" {
 					value = fmt.Sprintf("%s(%s, %s)", function, value, path())
 				} else {
-					value = fmt.Sprintf("%s(%s, %s, %s)", function, value, path(), d.Document(1))
+					value = fmt.Sprintf("%s(%s, %s, %s)", function, value, path(), dice.Document(1))
 				}
 			}
 			script += "UPDATE t SET id = id + 1, j = " + value + ";"
@@ -91,8 +96,8 @@ func (s *server) testRandomJSONUpdates(t *testing.T) {
 			events := s.run(t, "SET binlog_row_value_options = "+options+";"+script)
 			changes, err := s.decode(events, nil)
 			check(t, err)
-			for n, c := range changes {
-				documents[i] = append(documents[i], strings.ReplaceAll(c.after, strings.Repeat("x", 2000), "x"))
+			for n, change := range changes {
+				documents[i] = append(documents[i], strings.ReplaceAll(change.after, strings.Repeat("x", 2000), "x"))
 				if events[n].partial {
 					partials++
 				}

@@ -13,6 +13,7 @@ import (
 	"github.com/go-mysql-org/go-mysql/mysql"
 	"github.com/go-mysql-org/go-mysql/replication"
 
+	"heaviside/internal/sqlrows"
 	"heaviside/test/testenv"
 )
 
@@ -34,14 +35,15 @@ type server struct {
 	*testenv.Server
 	ctx    context.Context
 	events *replication.BinlogStreamer
-	// scripts gives each script a session of its own.
+	// scripts keeps no idle connections, so that each script has a session of its own.
 	scripts *sql.DB
-	// reader may only SELECT, and its driver parses times if it can.
+	// reader has only the SELECT privilege, and has the driver's parseTime option on.
 	reader *sql.Conn
+	// format is the latest FORMAT_DESCRIPTION event.
 	format *replication.BinlogEvent
 }
 
-// startServer starts a server whose settings would spoil a careless SELECT.
+// startServer starts a server with settings that would change the results of a SELECT, if SelectSession did not override them.
 func startServer(t testing.TB, flavor testenv.Flavor) *server {
 	t.Helper()
 	s := &server{ctx: t.Context(), Server: testenv.StartMySQL(t, flavor,
@@ -111,42 +113,42 @@ func (s *server) run(t fataler, script string) (events []rowsEvent) {
 	defer cancel()
 	var tableMap *replication.BinlogEvent
 	for {
-		e, err := s.events.GetEvent(ctx)
+		event, err := s.events.GetEvent(ctx)
 		check(t, err)
-		switch name := e.Header.EventType.String(); {
-		case e.Header.EventType == replication.FORMAT_DESCRIPTION_EVENT:
-			s.format = e
-		case e.Header.EventType == replication.TABLE_MAP_EVENT:
-			tableMap = e
-		case strings.Contains(name, "RowsEvent"):
-			events = append(events, splitRowsEvent(tableMap, e))
-		case strings.Contains(string(e.RawData), marker):
+		switch eventType := event.Header.EventType; {
+		case eventType == replication.FORMAT_DESCRIPTION_EVENT:
+			s.format = event
+		case eventType == replication.TABLE_MAP_EVENT:
+			tableMap = event
+		case strings.Contains(eventType.String(), "RowsEvent"):
+			events = append(events, splitRowsEvent(tableMap, event))
+		case strings.Contains(string(event.RawData), marker):
 			check(t, scriptErr)
 			return events
 		}
 	}
 }
 
-func splitRowsEvent(tableMap, e *replication.BinlogEvent) rowsEvent {
-	const header = replication.EventHeaderSize + 8 // with the table id and flags
-	name := e.Header.EventType.String()
-	r := rowsEvent{
-		mapEvent: tableMap, event: e, tableMap: tableMap.RawData[header:], partial: strings.HasPrefix(name, "Partial"),
+func splitRowsEvent(tableMap, event *replication.BinlogEvent) rowsEvent {
+	const headerSize = replication.EventHeaderSize + 8 // with the table id and flags
+	name := event.Header.EventType.String()
+	split := rowsEvent{
+		mapEvent: tableMap, event: event, tableMap: tableMap.RawData[headerSize:], partial: strings.HasPrefix(name, "Partial"),
 		hasBefore: !strings.HasPrefix(name, "Write"), hasAfter: !strings.HasPrefix(name, "Delete"),
 	}
-	c := cursor{data: e.RawData[header:]}
+	in := byteReader{data: event.RawData[headerSize:]}
 	if !strings.HasSuffix(name, "V1") {
-		c.take(c.uint(2) - 2)
+		in.take(in.uint(2) - 2) // extra data, whose length counts its own two bytes
 	}
-	size := uint64(bitmapSize(int(c.packed())))
-	if r.hasBefore {
-		r.presentBefore = c.take(size)
+	presentSize := uint64(bitmapSize(int(in.lengthEncodedInt())))
+	if split.hasBefore {
+		split.presentBefore = in.take(presentSize)
 	}
-	if r.hasAfter {
-		r.present = c.take(size)
+	if split.hasAfter {
+		split.present = in.take(presentSize)
 	}
-	r.rows = c.data
-	return r
+	split.rows = in.data
+	return split
 }
 
 // change is one changed row, as JSON objects. An image that is not logged is empty.
@@ -155,68 +157,96 @@ type change struct {
 	before, after string
 }
 
-// decode reads events, with the SQLTypes of the described tables.
-func (s *server) decode(events []rowsEvent, described []*Table) (changes []change, err error) {
-	var before, after Image
-	for _, e := range events {
-		table, err := ParseTableMap(e.tableMap, s.mariadb())
+// decode returns the changes in events. It takes what a TABLE_MAP lacks from the described tables.
+func (s *server) decode(events []rowsEvent, described []*Table) ([]change, error) {
+	var changes []change
+	for _, event := range events {
+		table, err := s.tableOf(event, described)
 		if err != nil {
 			return nil, err
 		}
-		for _, known := range described {
-			if known.Name == table.Name && !table.Named {
-				complete(table, known)
-			}
-			for i := 0; known.Name == table.Name && i < len(known.Columns); i++ {
-				table.Columns[i].SQLType, table.Columns[i].RowEnd = known.Columns[i].SQLType, known.Columns[i].RowEnd
-			}
-		}
-		d, err := NewDecoder(table)
+		decoder, err := NewDecoder(table)
 		if err != nil {
 			return nil, err
 		}
-		for rest := e.rows; len(rest) > 0; {
-			c := change{table: table}
-			if e.hasBefore {
-				if rest, err = d.Read(&before, rest, e.presentBefore); err != nil {
-					return nil, err
-				}
-				if c.before, err = object(table, &before); err != nil {
-					return nil, err
-				}
-			}
-			if e.partial {
-				rest, err = d.ReadPartial(&after, &before, rest, e.present)
-			} else if e.hasAfter {
-				rest, err = d.Read(&after, rest, e.present)
-			}
-			if err == nil && e.hasAfter {
-				c.after, err = object(table, &after)
-			}
+		for rest := event.rows; len(rest) > 0; {
+			var next change
+			next, rest, err = readChange(decoder, event, rest)
 			if err != nil {
 				return nil, err
 			}
-			changes = append(changes, c)
+			changes = append(changes, next)
 		}
 	}
 	return changes, nil
 }
 
-// complete stands in for the catalogue on MySQL 5.7, whose TABLE_MAP has only Type and Meta.
+// tableOf parses an event's TABLE_MAP, and completes it from the described tables as the catalog would.
+func (s *server) tableOf(event rowsEvent, described []*Table) (*Table, error) {
+	table, err := ParseTableMap(event.tableMap, s.mariadb())
+	if err != nil {
+		return nil, err
+	}
+	for _, known := range described {
+		if known.Name != table.Name {
+			continue
+		}
+		if !table.Named {
+			complete(table, known)
+		}
+		for i, column := range known.Columns {
+			table.Columns[i].SQLType = column.SQLType
+			table.Columns[i].RowEnd = column.RowEnd
+		}
+	}
+	return table, nil
+}
+
+// readChange reads the one or two images of the row at the front of data.
+func readChange(decoder *Decoder, event rowsEvent, data []byte) (result change, rest []byte, err error) {
+	result.table = decoder.table
+	var before, after Image
+	if event.hasBefore {
+		data, err = decoder.Read(&before, data, event.presentBefore)
+		if err != nil {
+			return change{}, nil, err
+		}
+		result.before, err = jsonObject(decoder.table, &before)
+		if err != nil {
+			return change{}, nil, err
+		}
+	}
+	if !event.hasAfter {
+		return result, data, nil
+	}
+	if event.partial {
+		rest, err = decoder.ReadPartial(&after, &before, data, event.present)
+	} else {
+		rest, err = decoder.Read(&after, data, event.present)
+	}
+	if err != nil {
+		return change{}, nil, err
+	}
+	result.after, err = jsonObject(decoder.table, &after)
+	return result, rest, err
+}
+
+// complete stands in for the catalog on MySQL 5.7, whose TABLE_MAP has only Type and Meta.
 func complete(table, known *Table) {
-	table.Named, table.PrimaryKey = true, known.PrimaryKey
-	for i, c := range known.Columns {
-		c.Type, c.Meta = table.Columns[i].Type, table.Columns[i].Meta
-		table.Columns[i] = c
+	table.Named = true
+	table.PrimaryKey = known.PrimaryKey
+	for i, column := range known.Columns {
+		column.Type, column.Meta = table.Columns[i].Type, table.Columns[i].Meta
+		table.Columns[i] = column
 	}
 }
 
-// object writes an image as a message's data. It also checks that IsNull and
-// IsZeroDate agree with the values.
-func object(table *Table, img *Image) (string, error) {
+// jsonObject writes an image as a message's data. It also checks that IsNull, IsZeroDate and the typed readers agree with
+// the JSON. So every test that compares JSON, from the binlog or from a snapshot, also tests those.
+func jsonObject(table *Table, img *Image) (string, error) {
 	var members []string
-	for i, c := range table.Columns {
-		if c.Hidden || !img.Has(i) {
+	for i, column := range table.Columns {
+		if column.Hidden || !img.Has(i) {
 			continue
 		}
 		value, err := img.AppendJSON(nil, i)
@@ -224,29 +254,33 @@ func object(table *Table, img *Image) (string, error) {
 			return "", err
 		}
 		null := string(value) == "null"
-		if img.IsNull(i) != null && (!null || !img.plans[i].document) {
-			return "", fmt.Errorf("%s is %s, but IsNull is %v", c.Name, value, !null)
+		mayBeJSONNull := null && img.plans[i].isDocument
+		if img.IsNull(i) != null && !mayBeJSONNull {
+			return "", fmt.Errorf("%s is %s, but IsNull is %v", column.Name, value, !null)
 		}
-		zero := img.plans[i].zeroDate != nil && strings.Trim(string(value), `"0-: .`) == ""
+		zero := img.plans[i].isZeroDate != nil && strings.Trim(string(value), `"0-: .`) == ""
 		if img.IsZeroDate(i) != zero {
-			return "", fmt.Errorf("%s is %s, but IsZeroDate is %v", c.Name, value, !zero)
+			return "", fmt.Errorf("%s is %s, but IsZeroDate is %v", column.Name, value, !zero)
 		}
-		members = append(members, string(AppendString(nil, c.Name))+":"+string(value))
+		if err := checkTypedAgainstJSON(img, i, string(value)); err != nil {
+			return "", fmt.Errorf("%s is %.200s, but %w", column.Name, value, err)
+		}
+		members = append(members, string(AppendString(nil, column.Name))+":"+string(value))
 	}
 	return "{" + strings.Join(members, ",") + "}", nil
 }
 
 // replay gives the rows that changes leave in a table, sorted.
 func replay(changes []change, table string) (rows []string) {
-	for _, c := range changes {
-		if c.table.Name != table {
+	for _, change := range changes {
+		if change.table.Name != table {
 			continue
 		}
-		if i := slices.Index(rows, c.before); i >= 0 {
+		if i := slices.Index(rows, change.before); i >= 0 {
 			rows = slices.Delete(rows, i, i+1)
 		}
-		if c.after != "" {
-			rows = append(rows, c.after)
+		if change.after != "" {
+			rows = append(rows, change.after)
 		}
 	}
 	slices.Sort(rows)
@@ -263,29 +297,25 @@ func (s *server) describe(t fataler) []*Table {
 // selectRows reads a table as a snapshot does, and gives each row's JSON and cells.
 func (s *server) selectRows(t fataler, table *Table, clauses string) (objects []string, cells [][][]byte) {
 	t.Helper()
-	d, err := NewSelectDecoder(table)
+	decoder, err := NewSelectDecoder(table)
 	check(t, err)
-	query := "SELECT " + d.Columns() + " FROM " + database + "." + quoteName(table.Name) + " " + clauses
-	rows, err := s.reader.QueryContext(s.ctx, query)
-	check(t, err)
-	defer rows.Close()
-	raw, dest := make([]sql.RawBytes, len(table.Columns)), make([]any, len(table.Columns))
-	for i := range raw {
-		dest[i] = &raw[i]
-	}
-	var img Image
-	for rows.Next() {
-		check(t, rows.Scan(dest...))
+	query := "SELECT " + decoder.Columns() + " FROM " + table.quotedName() + " " + clauses
+	check(t, sqlrows.Each(s.ctx, s.reader, query, nil, func(result *sqlrows.Result) error {
+		raw, err := result.Cells()
+		if err != nil {
+			return err
+		}
 		row := make([][]byte, len(raw))
 		for i := range raw {
 			row[i] = slices.Clone(raw[i])
 		}
-		d.Read(&img, row)
-		data, err := object(table, &img)
-		check(t, err)
-		objects, cells = append(objects, data), append(cells, row)
-	}
-	check(t, rows.Err())
+		var img Image
+		decoder.Read(&img, row)
+		object, err := jsonObject(table, &img)
+		objects = append(objects, object)
+		cells = append(cells, row)
+		return err
+	}))
 	return objects, cells
 }
 

@@ -1,11 +1,11 @@
-// Package row turns MySQL row images into JSON values, in Maxwell's spelling.
-//
-// A [Table] is a shape. A [Decoder] is the plan for one shape, built once. It
-// splits a raw row into the cells of an [Image], which writes each value
-// straight into the caller's buffer.
 package row
 
-import "fmt"
+import (
+	"fmt"
+	"slices"
+
+	"heaviside/internal/sqltext"
+)
 
 // Table is the shape of a table at one point in time.
 type Table struct {
@@ -23,18 +23,24 @@ type Table struct {
 // Column is one column of a [Table].
 type Column struct {
 	Name string
-	// Type is the binlog's type code, with ENUM and SET told apart from CHAR.
+	// Type is the binlog's type code. ENUM and SET have codes of their own, although the binlog lists them as CHAR.
+	// Most callers want [Column.Kind] instead.
 	Type byte
-	// Meta is the type's parameter from the TABLE_MAP: the most bytes in a CHAR
-	// or VARCHAR, the bytes of an ENUM or SET, the bytes of a BLOB's length, the
-	// bits of a BIT, a time's fraction digits, a DECIMAL's precision<<8 | scale.
+	// Meta is the type's parameter from the TABLE_MAP. Its meaning depends on the type:
+	//
+	//	CHAR, VARCHAR               the maximum length in bytes
+	//	ENUM, SET                   the size of a value in bytes
+	//	BLOB, TEXT, JSON, geometry  the size in bytes of the length that precedes a value
+	//	BIT                         the number of bits
+	//	TIME, DATETIME, TIMESTAMP   the number of digits in the fraction of a second
+	//	DECIMAL                     precision<<8 | scale
 	Meta uint16
 	// SQLType is information_schema's DATA_TYPE, in lower case. A TABLE_MAP
 	// leaves it empty. The decoder needs it only for MariaDB's "json", "uuid",
 	// "inet4" and "inet6", which the binlog shows as text or bytes.
 	SQLType  string
 	Unsigned bool
-	// Charset is MySQL's name for the character set, "binary" for bytes.
+	// Charset is MySQL's name for the character set, or "binary" for a column of bytes.
 	Charset string
 	// Labels are the members of an ENUM or SET, in UTF-8.
 	Labels []string
@@ -46,7 +52,7 @@ type Column struct {
 	RowEnd bool
 }
 
-// The binlog's type codes.
+// These are the binlog's type codes. The "old" types are the formats from before MySQL 5.6 and MariaDB 10.1.
 const (
 	typeTiny              = 1
 	typeShort             = 2
@@ -65,7 +71,7 @@ const (
 	typeTimestamp         = 17
 	typeDatetime          = 18
 	typeTime              = 19
-	typeTypedArray        = 20  // behind one of MySQL's multi-valued indexes
+	typeTypedArray        = 20  // the hidden column of a multi-valued index in MySQL
 	typeBlobCompressed    = 140 // MariaDB
 	typeVarcharCompressed = 141 // MariaDB
 	typeVector            = 242
@@ -80,7 +86,26 @@ const (
 
 const binaryCharset = "binary"
 
-// columnError says which column err is about.
+// fullName returns database.table, for messages.
+func (t *Table) fullName() string { return t.Database + "." + t.Name }
+
+// quotedName returns the table's name for use in a statement.
+func (t *Table) quotedName() string {
+	return sqltext.QuoteName(t.Database) + "." + sqltext.QuoteName(t.Name)
+}
+
+// columnsOfType returns the columns that have one of the type codes, in the table's order.
+func (t *Table) columnsOfType(codes ...byte) []*Column {
+	var columns []*Column
+	for i := range t.Columns {
+		if slices.Contains(codes, t.Columns[i].Type) {
+			columns = append(columns, &t.Columns[i])
+		}
+	}
+	return columns
+}
+
+// columnError adds the names of column i and of the table to err.
 func (t *Table) columnError(i int, err error) error {
-	return fmt.Errorf("column %q of table %q: %w", t.Columns[i].Name, t.Database+"."+t.Name, err)
+	return fmt.Errorf("column %q of table %q: %w", t.Columns[i].Name, t.fullName(), err)
 }

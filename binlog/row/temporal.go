@@ -5,146 +5,174 @@ import (
 	"time"
 )
 
-// Dates and times are written from their stored digits and never pass through a
-// calendar, so that 2023-02-31 and a time in a daylight-saving gap stay as stored.
+// This file decodes the binlog's binary dates and times. Each format has one decode function, which serves
+// both the JSON writers and the typed readers.
 
-// maxFraction is the most digits in a fraction of a second.
-const maxFraction = 6
+var (
+	errBadTime     = errors.New("malformed date or time")
+	errOldFraction = errors.New("fractions of a second in MariaDB 5.3's format are not supported; " +
+		"convert the table with ALTER TABLE ... FORCE")
+)
 
-var errBadTime = errors.New("malformed date or time")
+const maxYear = 9999
 
-func temporalPlan(code byte, fraction int) plan {
-	extra := (fraction + 1) / 2
-	switch code {
+// temporalPlan returns the plan for a date or time type in the binlog.
+func temporalPlan(typeCode byte, fractionDigits int) plan {
+	fractionSize := (fractionDigits + 1) / 2 // a byte holds two digits
+	switch typeCode {
 	case typeDate:
-		return plan{size: 3, write: writeDate, zeroDate: allZero}
+		return plan{size: 3, writeJSON: writeDate, readDateTime: decodeDate, isZeroDate: isAllZero}
 	case typeTime:
-		return plan{size: 3 + extra, write: precision(fraction).writeTime}
+		return timePlan(3+fractionSize, fractionDigits, decodeTime)
 	case typeDatetime:
-		zero := func(cell []byte) bool { return cell[0] == 0x80 && allZero(cell[1:]) }
-		return plan{size: 5 + extra, write: precision(fraction).writeDatetime, zeroDate: zero}
+		return dateTimePlan(5+fractionSize, fractionDigits, decodeDatetime, isZeroDatetime)
 	case typeTimestamp:
-		return plan{size: 4 + extra, write: precision(fraction).writeTimestamp, zeroDate: allZero}
+		return dateTimePlan(4+fractionSize, fractionDigits, decodeTimestamp, isAllZero)
 	case typeOldTime:
-		return plan{size: 3, write: writeOldTime}
+		return timePlan(3, 0, decodeOldTime)
 	case typeOldDatetime:
-		return plan{size: 8, write: writeOldDatetime, zeroDate: allZero}
+		return dateTimePlan(8, 0, decodeOldDatetime, isAllZero)
 	default:
-		return plan{size: 4, write: writeOldTimestamp, zeroDate: allZero}
+		return dateTimePlan(4, 0, decodeOldTimestamp, isAllZero)
 	}
+}
+
+func dateTimePlan(size, fractionDigits int, decode func(cell []byte) (DateTime, error), isZero func(cell []byte) bool) plan {
+	writeJSON := func(dst, cell []byte) ([]byte, error) {
+		value, err := decode(cell)
+		if err != nil {
+			return nil, err
+		}
+		dst = value.appendTo(append(dst, '"'), fractionDigits)
+		return append(dst, '"'), nil
+	}
+	return plan{size: size, writeJSON: writeJSON, readDateTime: decode, isZeroDate: isZero}
+}
+
+func timePlan(size, fractionDigits int, decode func(cell []byte) (timeValue, error)) plan {
+	writeJSON := func(dst, cell []byte) ([]byte, error) {
+		value, err := decode(cell)
+		if err != nil {
+			return nil, err
+		}
+		dst = value.appendTo(append(dst, '"'), fractionDigits)
+		return append(dst, '"'), nil
+	}
+	return plan{size: size, writeJSON: writeJSON, readTime: decode}
 }
 
 func writeDate(dst, cell []byte) ([]byte, error) {
-	v := uint32(littleEndian(cell))
-	if v>>9 > 9999 {
-		return nil, errBadTime
+	value, err := decodeDate(cell)
+	if err != nil {
+		return nil, err
 	}
-	return append(appendDate(append(dst, '"'), v>>9, v>>5&15, v&31), '"'), nil
+	dst = value.appendDate(append(dst, '"'))
+	return append(dst, '"'), nil
 }
 
-// precision is the number of digits in a column's fraction of a second.
-type precision int
-
-// appendFraction writes a stored fraction, which has an even number of digits.
-func (p precision) appendFraction(dst []byte, stored uint64) []byte {
-	if p == 0 {
-		return dst
+// decodeDate reads a DATE, which is the year, followed by 4 bits of month and 5 bits of day.
+func decodeDate(cell []byte) (DateTime, error) {
+	packed := int(littleEndian(cell))
+	if packed>>9 > maxYear {
+		return DateTime{}, errBadTime
 	}
-	if p%2 == 1 {
-		stored /= 10
+	return DateTime{Year: packed >> 9, Month: packed >> 5 & 15, Day: packed & 31}, nil
+}
+
+// microsecondsPerUnit scales a stored fraction of so many bytes, each of which holds two digits, to microseconds.
+var microsecondsPerUnit = [...]uint64{0, 1e4, 100, 1}
+
+func decodeFraction(stored []byte) (microsecond int) {
+	return int(bigEndian(stored) * microsecondsPerUnit[len(stored)])
+}
+
+// decodeDatetime reads a DATETIME, which is five bytes for [unpackDatetime] with the top bit set, and then the fraction.
+func decodeDatetime(cell []byte) (DateTime, error) {
+	const topBit = 1 << 39
+	return unpackDatetime(bigEndian(cell[:5])^topBit, decodeFraction(cell[5:]))
+}
+
+func isZeroDatetime(cell []byte) bool { return cell[0] == 0x80 && isAllZero(cell[1:]) }
+
+// unpackDatetime splits year*13+month, followed by 5 bits each of day and hour, and 6 bits each of minute and second.
+func unpackDatetime(packed uint64, microsecond int) (DateTime, error) {
+	months := packed >> 22
+	if months/13 > maxYear {
+		return DateTime{}, errBadTime
 	}
-	return appendDigits(append(dst, '.'), uint32(stored), int(p))
+	return DateTime{
+		Year: int(months / 13), Month: int(months % 13), Day: int(packed >> 17 & 31),
+		Hour: int(packed >> 12 & 31), Minute: int(packed >> 6 & 63), Second: int(packed & 63), Microsecond: microsecond,
+	}, nil
 }
 
-func (p precision) writeDatetime(dst, cell []byte) ([]byte, error) {
-	dst, err := appendPackedDatetime(append(dst, '"'), bigEndian(cell[:5])^1<<39)
-	return append(p.appendFraction(dst, bigEndian(cell[5:])), '"'), err
+// decodeTimestamp reads a TIMESTAMP, which is four bytes of Unix time and then the fraction.
+func decodeTimestamp(cell []byte) (DateTime, error) {
+	return fromUnixTime(bigEndian(cell[:4]), decodeFraction(cell[4:]))
 }
 
-func (p precision) writeTimestamp(dst, cell []byte) ([]byte, error) {
-	seconds, fraction := bigEndian(cell[:4]), bigEndian(cell[4:])
-	dst = appendTimestamp(append(dst, '"'), seconds, seconds|fraction == 0)
-	return append(p.appendFraction(dst, fraction), '"'), nil
-}
-
-func (p precision) writeTime(dst, cell []byte) ([]byte, error) {
-	// Clock and fraction together are one number, offset to sort as unsigned.
-	v := int64(bigEndian(cell)) - 1<<(8*len(cell)-1)
-	dst = append(dst, '"')
-	if v < 0 {
-		dst, v = append(dst, '-'), -v
-	}
-	shift := 8 * (len(cell) - 3)
-	dst, err := appendPackedClock(dst, uint64(v>>shift))
-	return append(p.appendFraction(dst, uint64(v&(1<<shift-1))), '"'), err
-}
-
-// The old formats are in tables made before MySQL 5.6 or MariaDB 10.1.
-
-func writeOldTime(dst, cell []byte) ([]byte, error) {
-	v := signed(cell) // decimal hhhmmss
-	dst = append(dst, '"')
-	if v < 0 {
-		dst, v = append(dst, '-'), -v
-	}
-	return append(appendClock(dst, uint32(v/1e4), uint32(v/100%100), uint32(v%100)), '"'), nil
-}
-
-func writeOldDatetime(dst, cell []byte) ([]byte, error) {
-	v := littleEndian(cell) // decimal yyyymmddhhmmss
-	if v >= 1e14 {
-		return nil, errBadTime
-	}
-	date, clock := uint32(v/1e6), uint32(v%1e6)
-	dst = append(appendDate(append(dst, '"'), date/1e4, date/100%100, date%100), ' ')
-	return append(appendClock(dst, clock/1e4, clock/100%100, clock%100), '"'), nil
-}
-
-func writeOldTimestamp(dst, cell []byte) ([]byte, error) {
-	seconds := littleEndian(cell)
-	return append(appendTimestamp(append(dst, '"'), seconds, seconds == 0), '"'), nil
-}
-
-func appendTimestamp(dst []byte, seconds uint64, zero bool) []byte {
-	if zero {
-		return append(dst, "0000-00-00 00:00:00"...)
+// fromUnixTime converts a TIMESTAMP to UTC. The server stores 0000-00-00 00:00:00 as the Unix time 0.
+// The error is always nil. It is there so that the decode functions can return the result without copying it.
+func fromUnixTime(seconds uint64, microsecond int) (DateTime, error) {
+	if seconds == 0 && microsecond == 0 {
+		return DateTime{}, nil
 	}
 	year, month, day := time.Unix(int64(seconds), 0).UTC().Date()
-	dst = append(appendDate(dst, uint32(year), uint32(month), uint32(day)), ' ')
-	clock := uint32(seconds % 86400)
-	return appendClock(dst, clock/3600, clock/60%60, clock%60)
+	secondOfDay := uint32(seconds % 86400)
+	return DateTime{
+		Year: year, Month: int(month), Day: day,
+		Hour: int(secondOfDay / 3600), Minute: int(secondOfDay / 60 % 60), Second: int(secondOfDay % 60), Microsecond: microsecond,
+	}, nil
 }
 
-// appendPackedDatetime writes whole seconds, packed as year*13+month, then 5
-// bits of day and 17 of clock.
-func appendPackedDatetime(dst []byte, v uint64) ([]byte, error) {
-	months := v >> 22
-	if months/13 > 9999 {
-		return dst, errBadTime
+// decodeTime reads a TIME. Its three bytes for [unpackTime] and its fraction form one signed number,
+// which is stored with an offset so that its bytes sort in order.
+func decodeTime(cell []byte) (timeValue, error) {
+	offset := int64(1) << (8*len(cell) - 1)
+	fractionSize := len(cell) - 3
+	return unpackTime(int64(bigEndian(cell))-offset, 8*fractionSize, microsecondsPerUnit[fractionSize])
+}
+
+// unpackTime splits a signed number whose magnitude is the hours, 6 bits each of minute and second, and then the fraction.
+func unpackTime(packed int64, fractionBits int, fractionUnit uint64) (timeValue, error) {
+	magnitude := uint64(packed)
+	if packed < 0 {
+		magnitude = -magnitude
 	}
-	dst = appendDate(dst, uint32(months/13), uint32(months%13), uint32(v>>17&31))
-	return appendPackedClock(append(dst, ' '), v&(1<<17-1))
-}
-
-// appendPackedClock writes hours followed by 6 bits of minutes and 6 of seconds.
-func appendPackedClock(dst []byte, v uint64) ([]byte, error) {
-	if v>>12 > 999 {
-		return dst, errBadTime
+	clock := magnitude >> fractionBits
+	fraction := magnitude & (1<<fractionBits - 1)
+	if clock>>12 > 999 {
+		return timeValue{}, errBadTime
 	}
-	return appendClock(dst, uint32(v>>12), uint32(v>>6&63), uint32(v&63)), nil
+	return timeValue{
+		negative: packed < 0, hour: int(clock >> 12), minute: int(clock >> 6 & 63), second: int(clock & 63),
+		microsecond: int(fraction * fractionUnit),
+	}, nil
 }
 
-func appendDate(dst []byte, year, month, day uint32) []byte {
-	c, y, m, d := year/100*2, year%100*2, month*2, day*2
-	return append(dst, digitPairs[c], digitPairs[c+1], digitPairs[y], digitPairs[y+1],
-		'-', digitPairs[m], digitPairs[m+1], '-', digitPairs[d], digitPairs[d+1])
+// The old formats are found in tables that were created before MySQL 5.6 or MariaDB 10.1.
+
+// decodeOldTime reads a signed number whose decimal digits are hhhmmss.
+func decodeOldTime(cell []byte) (timeValue, error) {
+	number := int(signedLittleEndian(cell))
+	magnitude := max(number, -number)
+	return timeValue{negative: number < 0, hour: magnitude / 1e4, minute: magnitude / 100 % 100, second: magnitude % 100}, nil
 }
 
-func appendClock(dst []byte, hour, minute, second uint32) []byte {
-	if hour >= 100 {
-		dst = append(dst, byte('0'+hour/100))
+// decodeOldDatetime reads a number whose decimal digits are YYYYMMDDhhmmss.
+func decodeOldDatetime(cell []byte) (DateTime, error) {
+	number := littleEndian(cell)
+	if number >= 1e14 {
+		return DateTime{}, errBadTime
 	}
-	h, m, s := hour%100*2, minute*2, second*2
-	return append(dst, digitPairs[h], digitPairs[h+1],
-		':', digitPairs[m], digitPairs[m+1], ':', digitPairs[s], digitPairs[s+1])
+	date, clock := int(number/1e6), int(number%1e6)
+	return DateTime{
+		Year: date / 1e4, Month: date / 100 % 100, Day: date % 100,
+		Hour: clock / 1e4, Minute: clock / 100 % 100, Second: clock % 100,
+	}, nil
+}
+
+// decodeOldTimestamp reads a little-endian Unix time.
+func decodeOldTimestamp(cell []byte) (DateTime, error) {
+	return fromUnixTime(littleEndian(cell), 0)
 }

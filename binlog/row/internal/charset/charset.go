@@ -1,8 +1,11 @@
 // Package charset decodes text in the character sets of MySQL and MariaDB.
 //
-// A character is what the server's own CONVERT makes of it. Where the server has
-// no Unicode character for a code, the standard encoding of that name decides,
-// and failing that it is U+FFFD.
+// A code, which is the bytes of one character, decodes to the character that the server's own CONVERT gives.
+// If the server has no Unicode character for the code, the standard encoding of that name decides.
+// If that has none either, the result is U+FFFD.
+//
+// Start at [Lookup]. The Unicode character sets are decoded in this file. The others, in legacy.go, start from an
+// encoding in golang.org/x/text and apply the server's differences from it, which are generated into tables.go.
 package charset
 
 //go:generate go test -run TestGenerate -update
@@ -36,7 +39,7 @@ var (
 		"utf32":   {decode: decodeUTF32, bom: []byte{0, 0, 0xfe, 0xff}},
 	}
 
-	// legacyCharsets build their tables on first use.
+	// legacyCharsets has a function for each of the other character sets, which builds its lookup table on first use.
 	legacyCharsets = func() map[string]func() *Charset {
 		sets := map[string]func() *Charset{}
 		for name, std := range standards {
@@ -63,12 +66,12 @@ type collationRange struct {
 	charset     string
 }
 
-// OfCollation names the character set of a collation id. For an id that is not
-// known, the name holds the id and Lookup refuses it.
+// OfCollation returns the name of the character set that a collation id belongs to. For an id that is not known,
+// it returns a phrase with the id, so that the error from [Lookup] identifies the collation.
 func OfCollation(id uint64) string {
-	for _, r := range collations {
-		if r.first <= id && id <= r.last {
-			return r.charset
+	for _, ids := range collations {
+		if ids.first <= id && id <= ids.last {
+			return ids.charset
 		}
 	}
 	return "of collation " + strconv.FormatUint(id, 10)
@@ -89,9 +92,13 @@ func (cs *Charset) Decode(text []byte) (r rune, size int) { return cs.decode(tex
 
 // AppendUTF8 appends text as well-formed UTF-8.
 func (cs *Charset) AppendUTF8(dst, text []byte) []byte {
+	if cs.isUTF8 && utf8.Valid(text) {
+		return append(dst, text...)
+	}
 	for len(text) > 0 {
-		r, size := cs.decode(text)
-		dst, text = utf8.AppendRune(dst, r), text[size:]
+		char, size := cs.decode(text)
+		dst = utf8.AppendRune(dst, char)
+		text = text[size:]
 	}
 	return dst
 }
@@ -100,6 +107,7 @@ func (cs *Charset) AppendUTF8(dst, text []byte) []byte {
 // server accepts, is one bad character and not three.
 func DecodeUTF8(text []byte) (r rune, size int) {
 	r, size = utf8.DecodeRune(text)
+	// An encoded surrogate is the byte ED, a byte from A0 to BF, and a continuation byte.
 	if size == 1 && len(text) >= 3 && text[0] == 0xed && text[1]&0xe0 == 0xa0 && text[2]&0xc0 == 0x80 {
 		size = 3
 	}
@@ -111,13 +119,14 @@ func utf16Decoder(order binary.ByteOrder) func([]byte) (rune, int) {
 		if len(text) < 2 {
 			return utf8.RuneError, len(text)
 		}
-		r := rune(order.Uint16(text))
-		if !utf16.IsSurrogate(r) {
-			return r, 2
+		first := rune(order.Uint16(text))
+		if !utf16.IsSurrogate(first) {
+			return first, 2
 		}
 		if len(text) >= 4 {
-			if r = utf16.DecodeRune(r, rune(order.Uint16(text[2:]))); r != utf8.RuneError {
-				return r, 4
+			second := rune(order.Uint16(text[2:]))
+			if char := utf16.DecodeRune(first, second); char != utf8.RuneError {
+				return char, 4
 			}
 		}
 		return utf8.RuneError, 2

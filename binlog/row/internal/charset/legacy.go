@@ -14,15 +14,15 @@ import (
 // A standard is the encoding in x/text that is closest to a server's character set.
 type standard struct {
 	encoding encoding.Encoding // nil for plain ASCII
-	// size gives the bytes in the first character of a text. It is nil if
-	// every character has one.
+	// size returns the size in bytes of the first character of a text. It is nil if every character is one byte.
 	size func(text []byte) int
 }
 
+// standards has an entry for each character set that is not Unicode.
 var standards = map[string]standard{
 	"armscii8": {}, "dec8": {}, "geostd8": {}, "hp8": {}, "keybcs2": {}, "macce": {}, "swe7": {},
 
-	"ascii":    {encoding: charmap.Windows1252}, // as in Maxwell
+	"ascii":    {encoding: charmap.Windows1252}, // Maxwell reads the bytes above 127 in this way
 	"cp1250":   {encoding: charmap.Windows1250},
 	"cp1251":   {encoding: charmap.Windows1251},
 	"cp1256":   {encoding: charmap.Windows1256},
@@ -84,10 +84,11 @@ func gb18030Size(text []byte) int {
 // decode gives the standard's character for one whole code, or U+FFFD.
 func (std standard) decode(code []byte) rune {
 	if std.encoding != nil {
-		var err error
-		if code, err = std.encoding.NewDecoder().Bytes(code); err != nil {
+		converted, err := std.encoding.NewDecoder().Bytes(code)
+		if err != nil {
 			return utf8.RuneError
 		}
+		code = converted
 	}
 	if r, size := utf8.DecodeRune(code); size == len(code) {
 		return r
@@ -95,8 +96,8 @@ func (std standard) decode(code []byte) rune {
 	return utf8.RuneError
 }
 
-// A run says that the server maps count codes, from code on, to the characters
-// from first on. A code is a character's bytes as a big-endian number.
+// A run is a range in which the server differs from the standard. The server maps count consecutive codes, starting at code,
+// to consecutive characters, starting at first. A code is a character's bytes as a big-endian number.
 type run struct {
 	code  uint32
 	first rune
@@ -106,38 +107,42 @@ type run struct {
 // legacy decodes a character set that is not Unicode.
 type legacy struct {
 	standard
-	// short has every code of one or two bytes.
+	// short has the character for every code of one or two bytes.
 	short []rune
-	// long has the longer codes on which the server differs from the standard.
+	// long has the characters for the longer codes on which the server differs from the standard.
 	long map[uint32]rune
 }
 
-func newLegacy(std standard, runs []run) *Charset {
-	l := &legacy{standard: std, short: make([]rune, 1<<8), long: map[uint32]rune{}}
+func newLegacy(std standard, differences []run) *Charset {
+	decoder := &legacy{standard: std, short: make([]rune, 1<<8), long: map[uint32]rune{}}
 	if std.size != nil {
-		l.short = make([]rune, 1<<16)
+		decoder.short = make([]rune, 1<<16)
 	}
-	for code := range l.short {
+	for code := range decoder.short {
 		if code < 1<<8 {
-			l.short[code] = std.decode([]byte{byte(code)})
-		} else if code >= 1<<15 { // a lead byte is never ASCII
-			l.short[code] = std.decode([]byte{byte(code >> 8), byte(code)})
+			decoder.short[code] = std.decode([]byte{byte(code)})
+		} else if code >= 1<<15 { // the first of two bytes is never ASCII
+			decoder.short[code] = std.decode([]byte{byte(code >> 8), byte(code)})
 		}
 	}
 	extendsASCII := true
-	for _, r := range runs {
-		extendsASCII = extendsASCII && r.code >= utf8.RuneSelf
-		for i := range r.count {
-			if code := r.code + i; code < 1<<16 {
-				l.short[code] = r.first + rune(i)
+	for _, difference := range differences {
+		if difference.code < utf8.RuneSelf {
+			extendsASCII = false
+		}
+		for i := range difference.count {
+			code, char := difference.code+i, difference.first+rune(i)
+			if code < 1<<16 {
+				decoder.short[code] = char
 			} else {
-				l.long[code] = r.first + rune(i)
+				decoder.long[code] = char
 			}
 		}
 	}
-	return &Charset{decode: l.next, extendsASCII: extendsASCII}
+	return &Charset{decode: decoder.next, extendsASCII: extendsASCII}
 }
 
+// next returns the first character of text, and its size.
 func (l *legacy) next(text []byte) (rune, int) {
 	if l.size == nil {
 		return l.short[text[0]], 1

@@ -8,24 +8,22 @@ import (
 	"strings"
 	"testing"
 
+	"heaviside/internal/sqlrows"
 	"heaviside/test/testenv"
 )
 
+// scanAll scans each row of a query into dest, and then calls visit.
 func scanAll(t *testing.T, db *sql.DB, query string, dest []any, visit func()) {
 	t.Helper()
-	rows, err := db.QueryContext(t.Context(), query)
-	if err != nil {
-		t.Fatalf("%s: %v", query, err)
-	}
-	defer rows.Close()
-	for rows.Next() {
-		if err := rows.Scan(dest...); err != nil {
-			t.Fatal(err)
+	err := sqlrows.Each(t.Context(), db, query, nil, func(result *sqlrows.Result) error {
+		if err := result.Scan(dest...); err != nil {
+			return err
 		}
 		visit()
-	}
-	if err := rows.Err(); err != nil {
-		t.Fatal(err)
+		return nil
+	})
+	if err != nil {
+		t.Fatalf("%s: %v", query, err)
 	}
 }
 
@@ -83,14 +81,16 @@ func serverCharacters(t *testing.T, s *testenv.Server, name string) map[uint32]r
 		if len(utf32) != 4 {
 			return // not one character
 		}
-		r := rune(binary.BigEndian.Uint32(utf32))
-		if unmapped := r == '?' && string(code) != "?" || r == '\uFFFD'; !unmapped {
-			characters[binary.BigEndian.Uint32(append(make([]byte, 4-len(code)), code...))] = r
+		char := rune(binary.BigEndian.Uint32(utf32))
+		replacedByQuestionMark := char == '?' && string(code) != "?"
+		if !replacedByQuestionMark && char != '\uFFFD' {
+			characters[binary.BigEndian.Uint32(append(make([]byte, 4-len(code)), code...))] = char
 		}
 	})
 	return characters
 }
 
+// codeBytes returns the bytes of a code, with no leading zeros.
 func codeBytes(code uint32) []byte {
 	b := binary.BigEndian.AppendUint32(nil, code)
 	return b[min(3, len(b)-len(bytes.TrimLeft(b, "\x00"))):]
@@ -138,7 +138,8 @@ func checkLegacy(t *testing.T, s *testenv.Server, name string, cs *Charset) {
 func checkUnicode(t *testing.T, s *testenv.Server, name string, cs *Charset) {
 	t.Helper()
 	var stored, want []byte
-	query := fmt.Sprintf("SELECT CAST(v AS BINARY), CAST(CONVERT(v USING utf8mb4) AS BINARY) FROM (SELECT CONVERT(_utf8mb4 X'%x' USING %s) v) x",
+	query := fmt.Sprintf("SELECT CAST(v AS BINARY), CAST(CONVERT(v USING utf8mb4) AS BINARY)"+
+		" FROM (SELECT CONVERT(_utf8mb4 X'%x' USING %s) v) x",
 		"\x00a\x7fé\u07ff\u0800€\ud7ff\ue000\uffff😀\U0010ffff", name)
 	scanAll(t, s.DB, query, []any{&stored, &want}, func() {})
 	if got := cs.AppendUTF8(nil, stored); len(want) == 0 || !bytes.Equal(got, want) {
