@@ -21,27 +21,30 @@ import (
 
 // Authority is a certificate authority that lasts for one test.
 type Authority struct {
-	// File holds its certificate, as PEM.
+	// File is the path of the authority's certificate, as PEM.
 	File string
 
 	cert *x509.Certificate
 	key  *ecdsa.PrivateKey
 }
 
-// NewAuthority makes an authority that nothing else trusts.
+// NewAuthority creates a self-signed certificate authority that nothing else trusts.
 func NewAuthority(t testing.TB) *Authority {
 	t.Helper()
-	a := &Authority{key: newKey(t), cert: certificate(Name("authority"))}
-	a.cert.IsCA, a.cert.BasicConstraintsValid, a.cert.KeyUsage = true, true, x509.KeyUsageCertSign|x509.KeyUsageCRLSign
+	a := &Authority{key: newKey(t), cert: certificateTemplate(Name("authority"))}
+	a.cert.IsCA = true
+	a.cert.BasicConstraintsValid = true
+	a.cert.KeyUsage = x509.KeyUsageCertSign | x509.KeyUsageCRLSign
 	a.File = a.sign(t, a.cert, a.key)
 	return a
 }
 
-// Issue returns the PEM files of a certificate for a server or a client. It is
-// for 127.0.0.1 alone, so "localhost" is a wrong name for the same server.
+// Issue returns the PEM files of a certificate for a server or a client. The certificate is valid
+// only for 127.0.0.1, so a test can connect to "localhost" to get a host name mismatch.
 func (a *Authority) Issue(t testing.TB, commonName string) (certFile, keyFile string) {
 	t.Helper()
-	cert, key := certificate(commonName), newKey(t)
+	cert := certificateTemplate(commonName)
+	key := newKey(t)
 	cert.IPAddresses = []net.IP{net.IPv4(127, 0, 0, 1)}
 	der, err := x509.MarshalPKCS8PrivateKey(key)
 	must(t, err)
@@ -56,7 +59,8 @@ func (a *Authority) Folder(t testing.TB) string {
 		Type  asn1.ObjectIdentifier
 		Value string `asn1:"utf8"`
 	}
-	subject, err := asn1.MarshalWithParams([]attribute{{asn1.ObjectIdentifier{2, 5, 4, 3}, strings.ToLower(a.cert.Subject.CommonName)}}, "set")
+	commonName := attribute{Type: asn1.ObjectIdentifier{2, 5, 4, 3}, Value: strings.ToLower(a.cert.Subject.CommonName)}
+	subject, err := asn1.MarshalWithParams([]attribute{commonName}, "set")
 	must(t, err)
 	hash := sha1.Sum(subject) //nolint:gosec // it is only a file name
 	folder := t.TempDir()
@@ -64,7 +68,7 @@ func (a *Authority) Folder(t testing.TB) string {
 	return folder
 }
 
-// Revoke returns the PEM file of a revocation list that has the certificates in these files.
+// Revoke returns the PEM file of a revocation list that revokes the certificates in certFiles.
 func (a *Authority) Revoke(t testing.TB, certFiles ...string) string {
 	t.Helper()
 	list := &x509.RevocationList{Number: big.NewInt(1), ThisUpdate: a.cert.NotBefore, NextUpdate: a.cert.NotAfter}
@@ -94,8 +98,12 @@ func (a *Authority) sign(t testing.TB, cert *x509.Certificate, key *ecdsa.Privat
 	return writePEM(t, "CERTIFICATE", der)
 }
 
-func certificate(commonName string) *x509.Certificate {
-	return &x509.Certificate{Subject: pkix.Name{CommonName: commonName}, NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().Add(24 * time.Hour)}
+func certificateTemplate(commonName string) *x509.Certificate {
+	return &x509.Certificate{
+		Subject:   pkix.Name{CommonName: commonName},
+		NotBefore: time.Now().Add(-time.Hour),
+		NotAfter:  time.Now().Add(24 * time.Hour),
+	}
 }
 
 func newKey(t testing.TB) *ecdsa.PrivateKey {

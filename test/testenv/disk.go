@@ -23,10 +23,9 @@ const mountsVariable = "HEAVISIDE_TEST_OWN_MOUNTS"
 //		return
 //	}
 //
-// It runs the test again in a process with a private mount namespace, where it
-// returns true. In the first process it reports that run's result and returns
-// false. Every program that the test starts sees the mounts, and the kernel
-// removes them with the last of those processes, however they end.
+// OwnMounts runs the test again in a child process with a private mount namespace. In the child it
+// returns true. In the parent it reports the child's result and returns false. Every program that the
+// test starts sees the mounts, and the kernel removes them when the last of those processes ends.
 func OwnMounts(t *testing.T) bool {
 	t.Helper()
 	if os.Getenv(mountsVariable) != "" {
@@ -34,12 +33,12 @@ func OwnMounts(t *testing.T) bool {
 	}
 	self, err := os.Executable()
 	must(t, err)
-	// Later flags win. The files that `go test` asked for are the first process's to write.
+	// Later flags override earlier ones. Only the parent may write the log and profile files that `go test` asked for.
 	args := slices.Concat(os.Args[1:], []string{
 		"-test.run=" + runPattern(t), "-test.count=1", "-test.v=true",
 		"-test.testlogfile=", "-test.coverprofile=", "-test.cpuprofile=", "-test.memprofile=",
 	})
-	var log output
+	var log logBuffer
 	cmd := exec.Command(self, args...)
 	cmd.Env = append(os.Environ(), mountsVariable+"=1", "GORACE=atexit_sleep_ms=0")
 	cmd.Stdout = io.MultiWriter(&log, t.Output())
@@ -72,9 +71,9 @@ func runPattern(t *testing.T) string {
 	return strings.Join(levels, "/")
 }
 
-// Disk is a small file system that a test can fill. It is a tmpfs, so what it holds takes memory.
+// Disk is a small file system that a test can fill. It is a tmpfs, so its files use memory.
 type Disk struct {
-	// Dir is where it is mounted.
+	// Dir is the mount point.
 	Dir string
 }
 
@@ -93,39 +92,39 @@ func NewDisk(t testing.TB, size int64) *Disk {
 	return &Disk{Dir: dir}
 }
 
-// Fill takes all the free space. A file can still grow to the end of its last
-// page, and the space of a file that is removed later is free again.
+// Fill uses up all free space with a filler file. Another file can still grow to the end of its last
+// page, and removing a file frees its space again.
 func (d *Disk) Fill(t testing.TB) {
 	t.Helper()
 	d.Leave(t, 0)
 }
 
-// Leave takes or gives back space, so that room bytes are free, to the nearest page.
-func (d *Disk) Leave(t testing.TB, room int64) {
+// Leave grows or shrinks the filler file until free bytes are left, to the nearest page.
+func (d *Disk) Leave(t testing.TB, free int64) {
 	t.Helper()
-	filler, err := os.OpenFile(d.filler(), os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600)
+	filler, err := os.OpenFile(d.fillerPath(), os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600)
 	must(t, err)
 	defer filler.Close()
 	block := make([]byte, 1<<20)
-	for excess := d.Room(t) - room; excess > 0; excess = d.Room(t) - room {
+	for excess := d.Room(t) - free; excess > 0; excess = d.Room(t) - free {
 		if _, err := filler.Write(block[:min(excess, int64(len(block)))]); !errors.Is(err, syscall.ENOSPC) {
 			must(t, err)
 		}
 	}
-	if lacking := room - d.Room(t); lacking > 0 {
+	if lacking := free - d.Room(t); lacking > 0 {
 		info, err := filler.Stat()
 		must(t, err)
 		must(t, filler.Truncate(max(info.Size()-lacking, 0)))
 	}
 }
 
-// Free gives back all that Fill and Leave took.
+// Free removes the filler file that [Disk.Fill] and [Disk.Leave] wrote.
 func (d *Disk) Free(t testing.TB) {
 	t.Helper()
-	must(t, os.RemoveAll(d.filler()))
+	must(t, os.RemoveAll(d.fillerPath()))
 }
 
-// Room is the free space in bytes.
+// Room returns the free space in bytes.
 func (d *Disk) Room(t testing.TB) int64 {
 	t.Helper()
 	var stat syscall.Statfs_t
@@ -133,4 +132,4 @@ func (d *Disk) Room(t testing.TB) int64 {
 	return int64(stat.Bavail) * int64(stat.Bsize) //nolint:unconvert // the field's type differs between systems
 }
 
-func (d *Disk) filler() string { return filepath.Join(d.Dir, ".filler") }
+func (d *Disk) fillerPath() string { return filepath.Join(d.Dir, ".filler") }

@@ -9,13 +9,14 @@ import (
 	"heaviside/internal/child"
 )
 
+// capSysAdmin is CAP_SYS_ADMIN, the Linux capability that allows mounting.
 const capSysAdmin = 21
 
 func startWithOwnMounts(cmd *exec.Cmd) (*child.Process, error) {
 	// With this flag Go also makes every mount private, so that none spreads to the parent's namespace.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Unshareflags: syscall.CLONE_NEWNS}
 	if uid, gid := os.Geteuid(), os.Getegid(); uid != 0 {
-		// The user keeps their ids, since mysqld behaves differently for root.
+		// Map the user to the same ids rather than to root, because mysqld behaves differently for root.
 		cmd.SysProcAttr.Cloneflags = syscall.CLONE_NEWUSER
 		cmd.SysProcAttr.UidMappings = []syscall.SysProcIDMap{{ContainerID: uid, HostID: uid, Size: 1}}
 		cmd.SysProcAttr.GidMappings = []syscall.SysProcIDMap{{ContainerID: gid, HostID: gid, Size: 1}}

@@ -1,7 +1,6 @@
 package testenv
 
 import (
-	"cmp"
 	"fmt"
 	"os"
 	"strings"
@@ -17,13 +16,14 @@ import (
 // transaction has an epoch of its own (KIP-890). At 0 a broker behaves as Kafka 3 does.
 const transactionFeature = "transaction.version"
 
-// TransactionVersion is a property for [StartKafka] that sets the level of transaction.version. It is 2 otherwise.
+// TransactionVersion returns a property for [StartKafka] that sets the level of transaction.version. The default level is 2.
 func TransactionVersion(level int) string { return fmt.Sprintf("%s=%d", transactionFeature, level) }
 
 // OldKafkaVariable is the environment variable that names a broker at transaction.version 0 for all tests to share.
 const OldKafkaVariable = "HEAVISIDE_TEST_KAFKA_V0"
 
-var processOldKafka = sync.OnceValues(func() (*Cluster, error) { return NewCluster(1, TransactionVersion(0)) })
+// oldKafkaOfProcess is the broker at level 0 that this process starts when $HEAVISIDE_TEST_KAFKA_V0 is not set.
+var oldKafkaOfProcess = sync.OnceValues(func() (*Cluster, error) { return NewCluster(1, TransactionVersion(0)) })
 
 // KafkaAt is [Kafka] for a broker whose transaction.version is level, which is 2 or 0.
 func KafkaAt(t testing.TB, level int) string {
@@ -32,9 +32,9 @@ func KafkaAt(t testing.TB, level int) string {
 	if level != 0 {
 		addr = Kafka(t)
 	} else if addr == "" {
-		c, err := processOldKafka()
+		cluster, err := oldKafkaOfProcess()
 		must(t, err)
-		addr = c.Brokers
+		addr = cluster.Brokers
 	}
 	AwaitTransactionVersion(t, addr, level)
 	return addr
@@ -63,16 +63,16 @@ func (c *Cluster) SetTransactionVersion(t testing.TB, level int) {
 	AwaitTransactionVersion(t, c.Brokers, level)
 }
 
-// AwaitTransactionVersion fails the test unless each of the brokers tells its clients that transaction.version is level.
+// AwaitTransactionVersion waits until each of the brokers reports that transaction.version is level.
 func AwaitTransactionVersion(t testing.TB, brokers string, level int) {
 	t.Helper()
 	for addr := range strings.SplitSeq(brokers, ",") {
 		Eventually(t, func() error {
 			got, err := transactionVersion(t, addr)
-			if got != level {
-				err = cmp.Or(err, fmt.Errorf("the broker %s has %s, want %d", addr, TransactionVersion(got), level))
+			if got == level || err != nil {
+				return err
 			}
-			return err
+			return fmt.Errorf("the broker %s has %s, want %d", addr, TransactionVersion(got), level)
 		})
 	}
 }
@@ -84,7 +84,8 @@ func transactionVersion(t testing.TB, addr string) (int, error) {
 	}
 	defer client.Close()
 	request := kmsg.NewPtrApiVersionsRequest()
-	request.ClientSoftwareName, request.ClientSoftwareVersion = "testenv", "1"
+	request.ClientSoftwareName = "testenv"
+	request.ClientSoftwareVersion = "1"
 	response, err := request.RequestWith(t.Context(), client.SeedBrokers()[0])
 	if err != nil {
 		return 0, err
@@ -100,7 +101,8 @@ func transactionVersion(t testing.TB, addr string) (int, error) {
 	return 0, nil // a feature at level 0 is not listed
 }
 
-// featureFlags returns the storage tool's flags for the properties that are features. A broker ignores them in its own file.
+// featureFlags returns the flags for Kafka's storage tool that set the feature levels among properties.
+// A broker ignores feature levels in its properties file.
 func featureFlags(properties []string) (flags []string) {
 	for _, property := range properties {
 		if strings.HasPrefix(property, transactionFeature+"=") {

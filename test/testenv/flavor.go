@@ -12,7 +12,7 @@ import (
 	"heaviside/internal/mysqld"
 )
 
-// Flavor is a line of servers. Its text is also its folder in the cache.
+// Flavor is a release series of MySQL or MariaDB. Its text is also the name of its folder in the cache.
 type Flavor string
 
 // The servers that Heaviside supports.
@@ -46,24 +46,24 @@ func (f Flavor) Program(t testing.TB) mysqld.Program {
 		name = "mariadbd"
 	}
 	for _, path := range []string{name, cachePath(string(f), "bin", name), "/usr/sbin/" + name} {
-		if p, err := mysqld.Inspect(path); err == nil && f.matches(p) {
-			return p
+		if program, err := mysqld.Inspect(path); err == nil && f.matches(program) {
+			return program
 		}
 	}
 	t.Fatalf("no %s server on PATH or in %s; scripts/test --all-servers installs it", f, cachePath())
 	return mysqld.Program{}
 }
 
-func (f Flavor) matches(p mysqld.Program) bool {
-	if p.MariaDB {
+func (f Flavor) matches(program mysqld.Program) bool {
+	if program.MariaDB {
 		return f == MariaDB
 	}
-	return strings.HasPrefix("mysql-"+p.Version, string(f)+".")
+	return strings.HasPrefix("mysql-"+program.Version, string(f)+".")
 }
 
-// lightFlags keep a server small and spare it fsync. Its data still survives
-// SIGKILL, since every commit reaches the operating system.
-func lightFlags(p mysqld.Program) []string {
+// lowCostFlags keep a server's memory and files small, and turn off fsync. The data still survives
+// SIGKILL, because every commit reaches the operating system.
+func lowCostFlags(program mysqld.Program) []string {
 	flags := []string{
 		"--innodb-buffer-pool-size=64M",
 		"--innodb-flush-log-at-trx-commit=2",
@@ -72,61 +72,62 @@ func lightFlags(p mysqld.Program) []string {
 		"--innodb-use-native-aio=0",
 		"--sync-binlog=0",
 	}
-	if p.MariaDB || MySQL57.matches(p) {
+	if program.MariaDB || MySQL57.matches(program) {
 		return append(flags, "--innodb-log-file-size=16M")
 	}
 	return append(flags, "--innodb-redo-log-capacity=32M")
 }
 
-// template returns an initialised data folder to copy. Making one takes
+// dataTemplate returns an initialised data folder to copy. Making one takes
 // several seconds, so it is kept in the cache for every later test run.
-func template(p mysqld.Program, flags []string) (string, error) {
-	initFlags := lightFlags(p)
+func dataTemplate(program mysqld.Program, flags []string) (string, error) {
+	initFlags := lowCostFlags(program)
 	for _, flag := range flags {
-		// MySQL fixes this setting when it initialises a folder.
+		// MySQL does not allow this setting to change after the folder is initialised.
 		if strings.HasPrefix(strings.ReplaceAll(flag, "_", "-"), "--lower-case-table-names") {
 			initFlags = append(initFlags, flag)
 		}
 	}
-	recipe := sha256.Sum256(fmt.Append(nil, p.Path, p.Version, initFlags))
-	dir := cachePath("templates", fmt.Sprintf("%s-%x", p.Version, recipe[:4]))
+	digest := sha256.Sum256(fmt.Append(nil, program.Path, program.Version, initFlags))
+	dir := cachePath("templates", fmt.Sprintf("%s-%x", program.Version, digest[:4]))
 	if _, err := os.Stat(dir); err == nil {
 		return dir, nil
 	}
 	if err := os.MkdirAll(filepath.Dir(dir), 0o700); err != nil {
 		return "", err
 	}
-	held, err := lock(filepath.Dir(dir), 0)
+	lock, err := lockDir(filepath.Dir(dir), 0)
 	if err != nil {
 		return "", err
 	}
-	defer held.Close()
+	defer lock.Close()
 	if _, err := os.Stat(dir); err == nil {
 		return dir, nil // another test made it meanwhile
 	}
-	return dir, initialize(p, dir, initFlags)
+	return dir, initializeDataDir(program, dir, initFlags)
 }
 
-func initialize(p mysqld.Program, dir string, flags []string) error {
+// initializeDataDir works in a temporary folder and renames it, so that dir is either complete or absent.
+func initializeDataDir(program mysqld.Program, dir string, flags []string) error {
 	draft, err := os.MkdirTemp(filepath.Dir(dir), "draft")
 	if err != nil {
 		return err
 	}
 	defer os.RemoveAll(draft)
-	cmd, err := p.Initialize(draft, flags...)
+	cmd, err := program.Initialize(draft, flags...)
 	if err != nil {
 		return err
 	}
-	var log output
+	var log logBuffer
 	cmd.Stdout, cmd.Stderr = &log, &log
 	process, err := child.Start(cmd)
 	if err != nil {
 		return err
 	}
 	if err := process.Wait(); err != nil {
-		return fmt.Errorf("initialise %s: %w\n%s", p, err, log.tail())
+		return fmt.Errorf("initialise %s: %w\n%s", program, err, log.tail())
 	}
-	// Without this file each copy makes up its own server_uuid.
+	// Without auto.cnf, each copy of the folder generates its own server_uuid.
 	if err := os.RemoveAll(filepath.Join(draft, "auto.cnf")); err != nil {
 		return err
 	}

@@ -21,48 +21,51 @@ import (
 // KafkaVariable is the environment variable that names a broker for all tests to share.
 const KafkaVariable = "HEAVISIDE_TEST_KAFKA"
 
-var processKafka = sync.OnceValues(func() (*Cluster, error) { return NewCluster(1) })
+// kafkaOfProcess is the broker that this process starts when $HEAVISIDE_TEST_KAFKA is not set.
+var kafkaOfProcess = sync.OnceValues(func() (*Cluster, error) { return NewCluster(1) })
 
 // Kafka returns the address of an Apache Kafka broker that other tests use too:
 // the one in $HEAVISIDE_TEST_KAFKA, or else one that lasts as long as this process.
-// It does not create topics by itself.
+// The broker does not create topics automatically.
 func Kafka(t testing.TB) string {
 	t.Helper()
 	if addr := os.Getenv(KafkaVariable); addr != "" {
 		return addr
 	}
-	c, err := processKafka()
+	cluster, err := kafkaOfProcess()
 	must(t, err)
-	return c.Brokers
+	return cluster.Brokers
 }
 
-// Cluster is a private Apache Kafka cluster. Every node is both broker and
-// controller, so it works while most of them are up. Node i has broker id i.
+// Cluster is a private Apache Kafka cluster. Every node is both broker and controller,
+// so the cluster works while a majority of nodes is up. Node i has broker id i.
 type Cluster struct {
 	// Brokers is every node's address, joined by commas.
 	Brokers string
 
-	dir, libs string
-	nodes     []*node
+	dir   string // holds every node's properties file and data
+	libs  string // the folder of Kafka's jars
+	nodes []*node
 }
 
 type node struct {
-	addr, config string
-	process      *child.Process
-	log          output
+	addr    string
+	config  string // the path of the properties file
+	process *child.Process
+	log     logBuffer
 }
 
 // StartKafka starts a cluster of n brokers with the given "name=value" server
 // properties. It is removed when the test ends.
 func StartKafka(t testing.TB, n int, properties ...string) *Cluster {
 	t.Helper()
-	c, err := NewCluster(n, properties...)
+	cluster, err := NewCluster(n, properties...)
 	must(t, err)
-	t.Cleanup(c.Close)
-	return c
+	t.Cleanup(cluster.Close)
+	return cluster
 }
 
-// NewCluster is StartKafka for a caller that is not a test, and must call Close.
+// NewCluster is [StartKafka] for a caller that is not a test. The caller must call Close.
 func NewCluster(n int, properties ...string) (_ *Cluster, err error) {
 	c := &Cluster{}
 	defer func() {
@@ -70,10 +73,12 @@ func NewCluster(n int, properties ...string) (_ *Cluster, err error) {
 			c.Close()
 		}
 	}()
-	if c.libs, err = kafkaLibs(); err != nil {
+	c.libs, err = kafkaLibs()
+	if err != nil {
 		return nil, err
 	}
-	if c.dir, err = scratchDir("kafka"); err != nil {
+	c.dir, err = scratchDir("kafka")
+	if err != nil {
 		return nil, err
 	}
 	if err := c.configure(n, properties); err != nil {
@@ -95,10 +100,10 @@ func NewCluster(n int, properties ...string) (_ *Cluster, err error) {
 // Kill ends broker i with SIGKILL.
 func (c *Cluster) Kill(i int) { c.nodes[i].process.Kill() }
 
-// Log is all that broker i has logged, across its restarts.
+// Log returns all that broker i has logged, across its restarts.
 func (c *Cluster) Log(i int) string { return c.nodes[i].log.String() }
 
-// Start brings the killed brokers back, with their data and ports, and waits until they serve.
+// Start restarts killed brokers with their data and ports, and waits until they serve requests.
 func (c *Cluster) Start(t testing.TB, brokers ...int) {
 	t.Helper()
 	var nodes []*node
@@ -118,6 +123,7 @@ func (c *Cluster) Close() {
 	_ = os.RemoveAll(c.dir)
 }
 
+// serverProperties is the format of a node's properties file. Time-outs are short and buffers small, so that tests run quickly.
 const serverProperties = `process.roles=broker,controller
 node.id=%[1]d
 listeners=PLAINTEXT://%[2]s,CONTROLLER://%[3]s
@@ -144,19 +150,21 @@ num.network.threads=2
 num.io.threads=4
 `
 
-// stockListeners, in a property, stands for the listeners that a node has anyway.
-const stockListeners = "$LISTENERS"
+// defaultListeners is a placeholder in a property. It is replaced by the node's PLAINTEXT and CONTROLLER listeners.
+const defaultListeners = "$LISTENERS"
 
-// OnBroker returns a property for broker i alone. To the others it is a comment.
+// OnBroker returns a property that applies only to broker i. In the other brokers' files it is a comment line.
 func OnBroker(i int, property string) string { return fmt.Sprintf("#%d %s", i, property) }
 
-func forNode(i int, properties []string) (own []string) {
+// propertiesForNode turns the properties that [OnBroker] addressed to node i from comments into settings.
+func propertiesForNode(i int, properties []string) (own []string) {
 	for _, property := range properties {
 		own = append(own, strings.TrimPrefix(property, OnBroker(i, "")))
 	}
 	return own
 }
 
+// configure picks the ports of n nodes, and writes their properties files.
 func (c *Cluster) configure(n int, properties []string) error {
 	addrs := make([]string, 2*n)
 	for i := range addrs {
@@ -175,8 +183,10 @@ func (c *Cluster) configure(n int, properties []string) error {
 	replicas := min(n, 3)
 	for i, addr := range brokers {
 		data := filepath.Join(c.dir, fmt.Sprint("node", i))
-		text := fmt.Sprintf(serverProperties, i, addr, controllers[i], strings.Join(voters, ","), data, replicas, max(replicas-1, 1))
-		extra := strings.ReplaceAll(strings.Join(forNode(i, properties), "\n"), stockListeners, "PLAINTEXT://"+addr+",CONTROLLER://"+controllers[i])
+		minInSync := max(replicas-1, 1)
+		text := fmt.Sprintf(serverProperties, i, addr, controllers[i], strings.Join(voters, ","), data, replicas, minInSync)
+		listeners := "PLAINTEXT://" + addr + ",CONTROLLER://" + controllers[i]
+		extra := strings.ReplaceAll(strings.Join(propertiesForNode(i, properties), "\n"), defaultListeners, listeners)
 		node := &node{addr: addr, config: data + ".properties"}
 		c.nodes = append(c.nodes, node)
 		if err := os.WriteFile(node.config, []byte(text+extra), 0o600); err != nil {
@@ -194,11 +204,11 @@ func (c *Cluster) start(nodes ...*node) error {
 	}
 	for _, node := range nodes {
 		// A JVM that starts beside busy servers can take minutes.
-		err := pollFor(4*patience, func() error {
+		err := pollFor(4*waitTimeout, func() error {
 			if node.process.Exited() {
-				return nil
+				return nil // stop polling; the exit is reported below
 			}
-			return node.serving()
+			return node.checkServing()
 		})
 		if err == nil && node.process.Exited() {
 			err = errors.New("the broker ended")
@@ -216,8 +226,8 @@ func (n *node) run(cmd *exec.Cmd) (err error) {
 	return err
 }
 
-// serving returns nil once the broker lists itself as a member of the cluster.
-func (n *node) serving() error {
+// checkServing returns nil once the broker lists itself as a member of the cluster.
+func (n *node) checkServing() error {
 	client, err := kgo.NewClient(kgo.SeedBrokers(n.addr), kgo.RequestRetries(0))
 	if err != nil {
 		return err
@@ -239,7 +249,7 @@ func (n *node) serving() error {
 	return errors.New("the broker has not joined the cluster")
 }
 
-// java runs one of Kafka's classes, tuned for a quick start and not for speed.
+// java returns a command that runs one of Kafka's classes, in a JVM tuned for a quick start rather than for throughput.
 func (c *Cluster) java(args ...string) *exec.Cmd {
 	java, err := exec.LookPath(cachePath("java", "bin", "java"))
 	if err != nil {
@@ -252,12 +262,12 @@ func (c *Cluster) java(args ...string) *exec.Cmd {
 	}, args...)...)
 }
 
-// kafkaLibs finds the folder of Kafka 4's jars: that of a distribution on PATH, or the cache's.
+// kafkaLibs finds the folder of Kafka 4's jars. It prefers a distribution on PATH to the copy in the cache.
 func kafkaLibs() (string, error) {
 	var dirs []string
 	if script, err := exec.LookPath("kafka-server-start.sh"); err == nil {
-		if script, err = filepath.EvalSymlinks(script); err == nil {
-			dirs = append(dirs, filepath.Join(script, "../../libs"))
+		if resolved, err := filepath.EvalSymlinks(script); err == nil {
+			dirs = append(dirs, filepath.Join(resolved, "../../libs"))
 		}
 	}
 	for _, dir := range append(dirs, cachePath("kafka", "libs")) {

@@ -28,7 +28,7 @@ type Server struct {
 	program mysqld.Program
 	flags   []string
 	process *child.Process
-	log     output
+	log     logBuffer
 }
 
 // MySQL starts a fresh MySQL 8.4 server, as StartMySQL does.
@@ -51,12 +51,12 @@ func StartMySQL(t testing.TB, flavor Flavor, flags ...string) *Server {
 		s.Kill()
 		_ = os.RemoveAll(dir)
 	})
-	source, err := template(s.program, flags)
+	source, err := dataTemplate(s.program, flags)
 	must(t, err)
 	must(t, os.CopyFS(s.DataDir, os.DirFS(source)))
 	initFile := filepath.Join(dir, "init.sql")
 	must(t, os.WriteFile(initFile, []byte(mysqld.AccountSQL(s.User, s.Password)), 0o600))
-	s.flags = append(lightFlags(s.program), "--init-file="+initFile, "--tmpdir="+dir)
+	s.flags = append(lowCostFlags(s.program), "--init-file="+initFile, "--tmpdir="+dir)
 
 	config, err := mysql.ParseDSN(s.DSN("") + "?multiStatements=true")
 	must(t, err)
@@ -69,7 +69,7 @@ func StartMySQL(t testing.TB, flavor Flavor, flags ...string) *Server {
 	return s
 }
 
-// Start brings a killed server back with its data, port and flags, plus any given here.
+// Start restarts a killed server with its data, port and flags, plus any flags given here.
 func (s *Server) Start(t testing.TB, flags ...string) {
 	t.Helper()
 	s.flags = append(s.flags, flags...)
@@ -78,7 +78,7 @@ func (s *Server) Start(t testing.TB, flags ...string) {
 	var err error
 	s.process, err = child.Start(cmd)
 	must(t, err)
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	ctx, cancel := context.WithTimeout(context.Background(), waitTimeout)
 	defer cancel()
 	if err := mysqld.WaitReady(ctx, s.process, s.DB); err != nil {
 		t.Fatalf("start %s: %v\n%s", s.program, err, s.log.tail())
@@ -99,10 +99,10 @@ func (s *Server) Shutdown(t testing.TB) {
 	must(t, s.process.Wait())
 }
 
-// Addr is the server's host and port.
+// Addr returns the server's host and port.
 func (s *Server) Addr() string { return loopback(s.Port) }
 
-// DSN is a go-sql-driver data source name for database, which may be empty. It has no parameters.
+// DSN returns a go-sql-driver data source name for database, which may be empty. It has no parameters.
 func (s *Server) DSN(database string) string {
 	return fmt.Sprintf("%s:%s@tcp(%s)/%s", s.User, s.Password, s.Addr(), database)
 }
@@ -116,6 +116,9 @@ func (s *Server) Exec(t testing.TB, query string, args ...any) sql.Result {
 	}
 	return result
 }
+
+// Log returns all that the server has logged, across its restarts.
+func (s *Server) Log() string { return s.log.String() }
 
 // Exited reports whether the server's process has ended.
 func (s *Server) Exited() bool { return s.process.Exited() }

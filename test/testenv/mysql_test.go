@@ -15,7 +15,8 @@ func TestServerIsItsFlavorAndSurvivesKill(t *testing.T) {
 			s.Start(t)
 
 			var version, settings string
-			must(t, s.DB.QueryRow(`SELECT @@version, CONCAT_WS(' ', @@log_bin + 0, @@binlog_format, @@binlog_row_image, @@character_set_server, v) FROM d.t`).Scan(&version, &settings))
+			const query = `SELECT @@version, CONCAT_WS(' ', @@log_bin + 0, @@binlog_format, @@binlog_row_image, @@character_set_server, v) FROM d.t`
+			must(t, s.DB.QueryRow(query).Scan(&version, &settings))
 			if want := "1 ROW MINIMAL utf8mb4 7"; settings != want {
 				t.Errorf("got %q, want %q", settings, want)
 			}

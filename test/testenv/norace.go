@@ -2,4 +2,4 @@
 
 package testenv
 
-const race = false
+const raceEnabled = false

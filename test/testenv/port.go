@@ -16,8 +16,8 @@ func FreeAddr(t testing.TB) string {
 	return loopback(FreePort(t))
 }
 
-// FreePort returns a loopback port on which nothing listens. No other test, of
-// this process or another, is given it while this process lives.
+// FreePort returns a loopback port on which nothing listens. While this process lives,
+// no other test gets the same port, in this process or in another.
 func FreePort(t testing.TB) int {
 	t.Helper()
 	port, err := freePort()
@@ -25,33 +25,35 @@ func FreePort(t testing.TB) int {
 	return port
 }
 
-// claims keeps a socket for each port that was given out from the garbage collector.
-var claims sync.Map
+// reservedPorts references the socket of each reserved port, so that the garbage collector does not close it.
+var reservedPorts sync.Map
 
-// freePort picks below the kernel's ephemeral range, so that no outgoing
+// freePort picks a port below the kernel's ephemeral range, so that no outgoing
 // connection takes the port while its server is starting or restarting.
 func freePort() (port int, err error) {
 	for range 100 {
 		port = 10000 + rand.IntN(22000)
-		if err = claim(port); err == nil {
+		err = reservePort(port)
+		if err == nil {
 			return port, nil
 		}
 	}
 	return 0, fmt.Errorf("find a free port: %w", err)
 }
 
-// claim holds the UDP port of the same number. That is a lock which every test
-// process sees, and it leaves the TCP port to the server.
-func claim(port int) error {
+// reservePort binds the UDP port of the same number. That socket acts as a lock between
+// test processes, and leaves the TCP port free for the server.
+func reservePort(port int) error {
 	socket, err := net.ListenPacket("udp", loopback(port))
 	if err != nil {
 		return err
 	}
-	claims.Store(port, socket)
+	reservedPorts.Store(port, socket)
 	return tryBind(port)
 }
 
-// tryBind keeps forks out: a child would hold its copy of the socket, and so the port, until it execs.
+// tryBind returns an error if the TCP port is in use. It blocks forks meanwhile, because a forked
+// child would keep its copy of the socket, and so the port, until it calls exec.
 func tryBind(port int) error {
 	syscall.ForkLock.RLock()
 	defer syscall.ForkLock.RUnlock()

@@ -7,7 +7,7 @@ import (
 
 func TestAPortIsGivenOnce(t *testing.T) {
 	port := FreePort(t)
-	if claim(port) == nil {
+	if reservePort(port) == nil {
 		t.Errorf("port %d was given again before its server started", port)
 	}
 	server, err := net.Listen("tcp", loopback(port))

@@ -13,7 +13,8 @@ import (
 	"heaviside/internal/child"
 )
 
-var binary = sync.OnceValues(func() (string, error) {
+// binaryPath returns $HEAVISIDE_TEST_BINARY, or else builds the binary once for this process.
+var binaryPath = sync.OnceValues(func() (string, error) {
 	if path := os.Getenv("HEAVISIDE_TEST_BINARY"); path != "" {
 		return path, nil
 	}
@@ -22,12 +23,14 @@ var binary = sync.OnceValues(func() (string, error) {
 		return "", err
 	}
 	path := filepath.Join(dir, "heaviside")
-	return path, build("", path)
+	return path, buildBinary("", path)
 })
 
-// build compiles the module in the folder source as this test was compiled, so that the two share a build cache.
-func build(source, output string) error {
-	cmd := exec.Command("go", "build", fmt.Sprint("-race=", race), "-buildvcs=false", "-ldflags=-w", "-o", output, "heaviside/cmd/heaviside")
+// buildBinary compiles the module in the folder source, or the current module if source is empty.
+// It uses the same -race setting as this test, so that the two share a build cache.
+func buildBinary(source, output string) error {
+	cmd := exec.Command("go", "build", fmt.Sprint("-race=", raceEnabled), "-buildvcs=false", "-ldflags=-w",
+		"-o", output, "heaviside/cmd/heaviside")
 	cmd.Dir = source
 	if out, err := cmd.CombinedOutput(); err != nil {
 		return fmt.Errorf("build heaviside: %w\n%s", err, out)
@@ -39,7 +42,7 @@ func build(source, output string) error {
 type Process struct {
 	*child.Process
 	t              testing.TB
-	stdout, stderr output
+	stdout, stderr logBuffer
 }
 
 // Start runs the heaviside binary: $HEAVISIDE_TEST_BINARY, or else one built
@@ -50,21 +53,21 @@ func Start(t testing.TB, args ...string) *Process {
 	return StartCommand(t, Command(t, args...))
 }
 
-// Command is the first half of Start, for a test that sets Stdin, Dir or more Env.
+// Command returns the command that [Start] would run. A test can set its Stdin, Dir or Env, and pass it to [StartCommand].
 func Command(t testing.TB, args ...string) *exec.Cmd {
 	t.Helper()
-	path, err := binary()
+	path, err := binaryPath()
 	must(t, err)
-	return command(path, args)
+	return newCommand(path, args)
 }
 
-func command(path string, args []string) *exec.Cmd {
+func newCommand(path string, args []string) *exec.Cmd {
 	cmd := exec.Command(path, args...)
 	cmd.Env = append(os.Environ(), "GORACE=atexit_sleep_ms=0")
 	return cmd
 }
 
-// StartCommand is the second half of Start.
+// StartCommand starts cmd and captures its output, with the same clean-up as [Start].
 func StartCommand(t testing.TB, cmd *exec.Cmd) *Process {
 	t.Helper()
 	p := &Process{t: t}
@@ -85,24 +88,24 @@ func StartCommand(t testing.TB, cmd *exec.Cmd) *Process {
 }
 
 // Stop sends SIGTERM and returns as Wait does.
-func (p *Process) Stop() error { return p.Process.Stop(patience) }
+func (p *Process) Stop() error { return p.Process.Stop(waitTimeout) }
 
 // Wait returns nil when the process exits with status 0, and an *exec.ExitError
-// when it ends in another way. One that does not end fails the test.
+// when it ends in another way. If the process does not end within waitTimeout, the test fails.
 func (p *Process) Wait() error {
 	select {
 	case <-p.Done():
-	case <-time.After(patience):
-		p.t.Errorf("heaviside is still running after %s", patience)
+	case <-time.After(waitTimeout):
+		p.t.Errorf("heaviside is still running after %s", waitTimeout)
 		p.Kill()
 	}
 	return p.Process.Wait()
 }
 
-// Stdout is all that the process has written to standard output so far.
+// Stdout returns all that the process has written to standard output so far.
 func (p *Process) Stdout() string { return p.stdout.String() }
 
-// Stderr is all that the process has logged so far.
+// Stderr returns all that the process has logged so far.
 func (p *Process) Stderr() string { return p.stderr.String() }
 
 // WaitLog waits until the process has written text, to either stream.
@@ -111,7 +114,7 @@ func (p *Process) WaitLog(t testing.TB, text string) {
 	t.Helper()
 	Eventually(t, func() error {
 		t.Helper()
-		exited := p.Exited()
+		exited := p.Exited() // before reading the output, so that the process's last lines are not missed
 		if strings.Contains(p.Stderr(), text) || strings.Contains(p.Stdout(), text) {
 			return nil
 		}

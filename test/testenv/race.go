@@ -2,4 +2,4 @@
 
 package testenv
 
-const race = true
+const raceEnabled = true

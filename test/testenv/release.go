@@ -12,27 +12,27 @@ import (
 // Release is the full hash of a commit that users have run.
 type Release string
 
-// Command is like the function Command, for the release's binary. That is built
-// from git's history the first time, and kept in the cache.
+// Command is like the function [Command], but runs the release's binary. The binary is built
+// from git's history on first use, and kept in the cache.
 func (r Release) Command(t testing.TB, args ...string) *exec.Cmd {
 	t.Helper()
-	path, err := r.binary()
+	path, err := r.binaryPath()
 	must(t, err)
-	return command(path, args)
+	return newCommand(path, args)
 }
 
-func (r Release) binary() (string, error) {
+func (r Release) binaryPath() (string, error) {
 	dir := cachePath("releases", string(r))
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return "", err
 	}
-	held, err := lock(dir, 0)
+	lock, err := lockDir(dir, 0)
 	if err != nil {
 		return "", err
 	}
-	defer held.Close()
+	defer lock.Close()
 	path := filepath.Join(dir, "heaviside")
-	if race {
+	if raceEnabled {
 		path += "-race"
 	}
 	if _, err := os.Stat(path); err == nil {
@@ -45,12 +45,13 @@ func (r Release) binary() (string, error) {
 		return "", err
 	}
 	draft := filepath.Join(source, "built")
-	if err := build(source, draft); err != nil {
+	if err := buildBinary(source, draft); err != nil {
 		return "", fmt.Errorf("release %s: %w", r, err)
 	}
 	return path, os.Rename(draft, path)
 }
 
+// extract unpacks the release's source into dir, replacing what is there.
 func (r Release) extract(dir string) error {
 	if err := os.RemoveAll(dir); err != nil {
 		return err
@@ -62,9 +63,11 @@ func (r Release) extract(dir string) error {
 	if err != nil {
 		return fmt.Errorf("go env GOMOD: %w", err)
 	}
-	root, archive := filepath.Dir(strings.TrimSpace(string(module))), filepath.Join(dir, "source.tar")
+	root := filepath.Dir(strings.TrimSpace(string(module)))
+	archive := filepath.Join(dir, "source.tar")
 	if out, err := exec.Command("git", "-C", root, "archive", "--output", archive, string(r)).CombinedOutput(); err != nil {
-		return fmt.Errorf("this test builds commit %s, so it needs git and a clone with the whole history; in a shallow one, run `git fetch --unshallow`: %w: %s", r, err, out)
+		return fmt.Errorf("this test builds commit %s, so it needs git and a clone with the whole history; "+
+			"in a shallow one, run `git fetch --unshallow`: %w: %s", r, err, out)
 	}
 	if out, err := exec.Command("tar", "-xf", archive, "-C", dir).CombinedOutput(); err != nil {
 		return fmt.Errorf("unpack %s: %w: %s", archive, err, out)

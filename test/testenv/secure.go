@@ -13,11 +13,11 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
-// KafkaPassword is that of every user of a [SecureKafka].
+// KafkaPassword is the password of every user of a [SecureKafka].
 const KafkaPassword = "kafkaS3cretOfTheTests"
 
-// SecureKafka is one broker with the standard authorizer. Its Brokers is a
-// plain listener on which everything is allowed, for setting up and looking on.
+// SecureKafka is one broker with TLS, SASL and the standard authorizer. Its Brokers field names a
+// plain-text listener on which everything is allowed, so that tests can set up and inspect topics.
 type SecureKafka struct {
 	*Cluster
 	// Addr takes SASL_SSL, with PLAIN, SCRAM-SHA-512, and OAUTHBEARER with an unsigned token.
@@ -25,13 +25,13 @@ type SecureKafka struct {
 	// ClearAddr takes SASL_PLAINTEXT, with SCRAM-SHA-256.
 	ClearAddr string
 	// CertAddr takes a client certificate, whose common name is the user.
-	// It has only TLS 1.2, with the suite ECDHE-ECDSA-AES128-GCM-SHA256.
+	// This listener offers only TLS 1.2, with the suite ECDHE-ECDSA-AES128-GCM-SHA256.
 	CertAddr string
 	// CertFile holds the broker's certificate.
 	CertFile string
 }
 
-// StartSecureKafka starts a broker whose certificate is from ca. The users have no rights yet.
+// StartSecureKafka starts a broker whose certificate is issued by ca. The users have no ACLs until [SecureKafka.Allow] grants them.
 func StartSecureKafka(t testing.TB, ca *Authority, users ...string) *SecureKafka {
 	t.Helper()
 	k := &SecureKafka{Addr: FreeAddr(t), ClearAddr: FreeAddr(t), CertAddr: FreeAddr(t)}
@@ -39,7 +39,7 @@ func StartSecureKafka(t testing.TB, ca *Authority, users ...string) *SecureKafka
 	for _, user := range users {
 		fmt.Fprintf(&accounts, " user_%s=%q", user, KafkaPassword)
 	}
-	inline := func(path string) string {
+	asPropertyValue := func(path string) string {
 		text, err := os.ReadFile(path)
 		must(t, err)
 		return strings.ReplaceAll(string(text), "\n", `\n`)
@@ -47,13 +47,19 @@ func StartSecureKafka(t testing.TB, ca *Authority, users ...string) *SecureKafka
 	cert, key := ca.Issue(t, "broker")
 	k.CertFile = cert
 	k.Cluster = StartKafka(t, 1,
-		"listeners="+stockListeners+",SASL_SSL://"+k.Addr+",SASL_PLAINTEXT://"+k.ClearAddr+",SSL://"+k.CertAddr,
+		"listeners="+defaultListeners+",SASL_SSL://"+k.Addr+",SASL_PLAINTEXT://"+k.ClearAddr+",SSL://"+k.CertAddr,
 		"listener.security.protocol.map=PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT,SASL_SSL:SASL_SSL,SASL_PLAINTEXT:SASL_PLAINTEXT,SSL:SSL",
-		"ssl.keystore.type=PEM", "ssl.keystore.certificate.chain="+inline(cert), "ssl.keystore.key="+inline(key),
-		"ssl.truststore.type=PEM", "ssl.truststore.location="+ca.File, "ssl.principal.mapping.rules=RULE:^CN=(.*)$/$1/",
-		"listener.name.ssl.ssl.client.auth=required", "listener.name.ssl.ssl.enabled.protocols=TLSv1.2",
+		"ssl.keystore.type=PEM",
+		"ssl.keystore.certificate.chain="+asPropertyValue(cert),
+		"ssl.keystore.key="+asPropertyValue(key),
+		"ssl.truststore.type=PEM",
+		"ssl.truststore.location="+ca.File,
+		"ssl.principal.mapping.rules=RULE:^CN=(.*)$/$1/",
+		"listener.name.ssl.ssl.client.auth=required",
+		"listener.name.ssl.ssl.enabled.protocols=TLSv1.2",
 		"listener.name.ssl.ssl.cipher.suites=TLS_ECDHE_ECDSA_WITH_AES_128_GCM_SHA256",
-		"sasl.enabled.mechanisms=PLAIN,SCRAM-SHA-512,OAUTHBEARER", "listener.name.sasl_plaintext.sasl.enabled.mechanisms=SCRAM-SHA-256",
+		"sasl.enabled.mechanisms=PLAIN,SCRAM-SHA-512,OAUTHBEARER",
+		"listener.name.sasl_plaintext.sasl.enabled.mechanisms=SCRAM-SHA-256",
 		"listener.name.sasl_ssl.oauthbearer.sasl.jaas.config=org.apache.kafka.common.security.oauthbearer.OAuthBearerLoginModule required "+
 			`unsecuredLoginStringClaim_sub="broker";`,
 		"listener.name.sasl_plaintext.scram-sha-256.sasl.jaas.config=org.apache.kafka.common.security.scram.ScramLoginModule required;",
@@ -75,16 +81,16 @@ func (k *SecureKafka) addScramUsers(t testing.TB, mechanism confluent.ScramMecha
 	}
 	result, err := kafkaAdmin(t, k.Brokers).AlterUserScramCredentials(t.Context(), credentials, nil)
 	must(t, err)
-	for user, fault := range result.Errors {
-		if fault.Code() != confluent.ErrNoError {
-			t.Fatalf("add user %s: %v", user, fault)
+	for user, userErr := range result.Errors {
+		if userErr.Code() != confluent.ErrNoError {
+			t.Fatalf("add user %s: %v", user, userErr)
 		}
 	}
 }
 
-// Allow grants a user what lines such as "topic maxwell Read Write" say, and
-// waits until that holds. The kinds are topic, group and transactional_id, and
-// a name that ends in * is a prefix.
+// Allow grants ACLs to a user, and waits until the broker applies them. Each line is a resource type,
+// a name and operations, such as "topic maxwell Read Write". The types are topic, group and
+// transactional_id. A name that ends in * is a prefix.
 func (k *SecureKafka) Allow(t testing.TB, user string, lines ...string) {
 	t.Helper()
 	// The Go wrapper of librdkafka has no name for a transactional id's resource type.
@@ -105,9 +111,14 @@ func (k *SecureKafka) Allow(t testing.TB, user string, lines ...string) {
 		}
 	}
 	// The broker applies ACLs in order, a moment after the controller has stored them.
-	last, find := create.Creations[len(create.Creations)-1], kmsg.NewPtrDescribeACLsRequest()
-	find.ResourceType, find.ResourceName, find.ResourcePatternType = last.ResourceType, &last.ResourceName, last.ResourcePatternType
-	find.Principal, find.Operation, find.PermissionType = &last.Principal, last.Operation, last.PermissionType
+	last := create.Creations[len(create.Creations)-1]
+	find := kmsg.NewPtrDescribeACLsRequest()
+	find.ResourceType = last.ResourceType
+	find.ResourceName = &last.ResourceName
+	find.ResourcePatternType = last.ResourcePatternType
+	find.Principal = &last.Principal
+	find.Operation = last.Operation
+	find.PermissionType = last.PermissionType
 	Eventually(t, func() error {
 		found, err := find.RequestWith(ctx, client)
 		if err == nil && len(found.Resources) == 0 {
@@ -120,10 +131,14 @@ func (k *SecureKafka) Allow(t testing.TB, user string, lines ...string) {
 func parseACLs(t testing.TB, user, line string) (acls []kmsg.CreateACLsRequestCreation) {
 	words := strings.Fields(line)
 	acl := kmsg.NewCreateACLsRequestCreation()
-	acl.Principal, acl.Host, acl.PermissionType = "User:"+user, "*", kmsg.ACLPermissionTypeAllow
-	acl.ResourceName, acl.ResourcePatternType = words[1], kmsg.ACLResourcePatternTypeLiteral
+	acl.Principal = "User:" + user
+	acl.Host = "*"
+	acl.PermissionType = kmsg.ACLPermissionTypeAllow
+	acl.ResourceName = words[1]
+	acl.ResourcePatternType = kmsg.ACLResourcePatternTypeLiteral
 	if prefix, ok := strings.CutSuffix(words[1], "*"); ok {
-		acl.ResourceName, acl.ResourcePatternType = prefix, kmsg.ACLResourcePatternTypePrefixed
+		acl.ResourceName = prefix
+		acl.ResourcePatternType = kmsg.ACLResourcePatternTypePrefixed
 	}
 	var err error
 	acl.ResourceType, err = kmsg.ParseACLResourceType(words[0])

@@ -22,7 +22,7 @@ func KafkaClient(t testing.TB, brokers string) *kafka.Client {
 }
 
 // ReadTopic returns a topic's committed records, in order within each partition.
-// It waits for transactions that are open now. A missing topic has none.
+// It waits for the transactions that are open now to end. A missing topic has no records.
 func ReadTopic(t testing.TB, brokers, topic string) (records []kafka.Record) {
 	t.Helper()
 	cfg := kafka.Config{Brokers: brokers, Settings: map[string]string{"fetch.wait.max.ms": "20"}}
@@ -69,10 +69,11 @@ func DeleteTopic(t testing.TB, brokers, topic string) {
 	}
 }
 
-// GrowTopic raises a topic's count of partitions, and waits until the broker says so.
+// GrowTopic raises a topic's number of partitions, and waits until the broker reports the new number.
 func GrowTopic(t testing.TB, brokers, topic string, partitions int) {
 	t.Helper()
-	results, err := kafkaAdmin(t, brokers).CreatePartitions(t.Context(), []confluent.PartitionsSpecification{{Topic: topic, IncreaseTo: partitions}})
+	spec := confluent.PartitionsSpecification{Topic: topic, IncreaseTo: partitions}
+	results, err := kafkaAdmin(t, brokers).CreatePartitions(t.Context(), []confluent.PartitionsSpecification{spec})
 	if err != nil || results[0].Error.Code() != confluent.ErrNoError {
 		t.Fatalf("add partitions to %s: %v %v", topic, results, err)
 	}
@@ -89,7 +90,8 @@ func GrowTopic(t testing.TB, brokers, topic string, partitions int) {
 // ExpireRecords deletes every record of a topic's first partition, as retention would.
 func ExpireRecords(t testing.TB, brokers, topic string) {
 	t.Helper()
-	results, err := kafkaAdmin(t, brokers).DeleteRecords(t.Context(), []confluent.TopicPartition{{Topic: &topic, Offset: confluent.OffsetEnd}})
+	upToEnd := confluent.TopicPartition{Topic: &topic, Offset: confluent.OffsetEnd}
+	results, err := kafkaAdmin(t, brokers).DeleteRecords(t.Context(), []confluent.TopicPartition{upToEnd})
 	if err != nil || results.DeleteRecordsResults[0].TopicPartition.Error != nil {
 		t.Fatalf("expire the records of %s: %v %v", topic, results, err)
 	}
@@ -99,7 +101,8 @@ func ExpireRecords(t testing.TB, brokers, topic string) {
 func CreateTopic(t testing.TB, brokers, topic string, partitions int) {
 	t.Helper()
 	spec := confluent.TopicSpecification{Topic: topic, NumPartitions: partitions, ReplicationFactor: -1}
-	results, err := kafkaAdmin(t, brokers).CreateTopics(t.Context(), []confluent.TopicSpecification{spec}, confluent.SetAdminOperationTimeout(time.Minute))
+	timeout := confluent.SetAdminOperationTimeout(time.Minute)
+	results, err := kafkaAdmin(t, brokers).CreateTopics(t.Context(), []confluent.TopicSpecification{spec}, timeout)
 	if err != nil || results[0].Error.Code() != confluent.ErrNoError {
 		t.Fatalf("create %s: %v %v", topic, results, err)
 	}

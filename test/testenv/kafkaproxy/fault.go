@@ -14,29 +14,28 @@ import (
 // Action is what the proxy does to a request.
 type Action string
 
-// A network can do all of these but the last two: TCP never delivers the same bytes twice.
+// A real network can cause all of these except Repeat and Replay, because TCP never delivers the same bytes twice.
 const (
-	// Delay keeps the request until it is released. The connection stays open, and its later requests wait.
+	// Delay holds back the request until it is released. The connection stays open, and its later requests wait.
 	Delay Action = "delay"
-	// DelayAnswer delivers the request, and keeps the answer until it is released.
-	DelayAnswer Action = "delay the answer to"
-	// Strand keeps the request and closes the client's side. The broker gets it when it is released.
+	// Strand holds back the request and closes the client's connection. The broker gets the request when it is released.
 	Strand Action = "strand"
 	// Drop discards the request and closes the connection.
 	Drop Action = "drop"
-	// DropAnswer delivers the request, and closes the connection in place of the answer.
+	// DropAnswer delivers the request, discards the response and closes the connection.
 	DropAnswer Action = "drop the answer to"
-	// Repeat delivers the request twice, and then passes on the first answer.
+	// Repeat delivers the request twice, and then forwards the first response.
 	Repeat Action = "repeat"
-	// Replay passes on the request and its answer, and delivers a copy when it is released.
+	// Replay forwards the request and its response, and delivers a copy of the request when it is released.
 	Replay Action = "replay"
 )
 
-// Moment says when the proxy releases a request by itself. It lies in a later transaction of the same transactional id.
+// Moment says when the proxy releases a request automatically. The moment lies in a later
+// transaction of the same transactional id, which is where a late request can do harm.
 type Moment int
 
 const (
-	// OnRelease leaves it to [Fault.Release].
+	// OnRelease means that the request is released only by a call to [Fault.Release].
 	OnRelease Moment = iota
 	// BetweenWrites is after the broker has accepted one Produce or TxnOffsetCommit of the transaction, and before it gets the next.
 	// A transaction of a single write has no such moment.
@@ -48,7 +47,7 @@ const (
 // Rule picks one request, and says what to do to it.
 type Rule struct {
 	Kind kmsg.Key
-	// TransactionalID, ClientID and Match narrow the choice, when they are set. Match must not call the proxy.
+	// TransactionalID, ClientID and Match narrow the choice of request, when they are set. Match must not call the proxy.
 	TransactionalID, ClientID string
 	Match                     func(Request) bool
 
@@ -59,75 +58,86 @@ type Rule struct {
 func (r Rule) String() string { return fmt.Sprintf("%s %s", r.Action, r.Kind.Name()) }
 
 func (r Rule) matches(request Request) bool {
-	return request.Kind == r.Kind && request.expectsAnswer() &&
-		(r.TransactionalID == "" || r.TransactionalID == request.TransactionalID) &&
-		(r.ClientID == "" || r.ClientID == request.ClientID) &&
-		(r.Match == nil || r.Match(request))
+	if request.Kind != r.Kind || !request.expectsResponse() {
+		return false
+	}
+	if r.TransactionalID != "" && r.TransactionalID != request.TransactionalID {
+		return false
+	}
+	if r.ClientID != "" && r.ClientID != request.ClientID {
+		return false
+	}
+	return r.Match == nil || r.Match(request)
 }
 
-// Fault is a rule that strikes once.
+// Fault is one application of a [Rule]. It fires once, on the first request that matches.
 type Fault struct {
 	rule  Rule
 	proxy *Proxy
-	// request is set before fired is closed, and outcome before done.
-	request               Request
-	outcome               error
-	fired, released, done chan struct{}
 
-	// turn lets the producer's requests through one at a time while the fault waits for its moment.
-	turn sync.Mutex
-	// later is set once the request's own transaction has ended, and written while a later one holds a write.
-	later, written bool
+	fired    chan struct{} // closed when a request has matched
+	released chan struct{} // closed when the request that is held back may be delivered
+	done     chan struct{} // closed when the action is complete
+	request  Request       // set before fired is closed
+	outcome  error         // set before done is closed
+
+	// forwardMu lets the producer's requests through one at a time while the fault waits for its Moment.
+	// It guards the two fields below.
+	forwardMu sync.Mutex
+	// inLaterTransaction is set once the transaction of the matched request has ended.
+	inLaterTransaction bool
+	// hasWritten is set once the broker has accepted a write of the current transaction.
+	hasWritten bool
 }
 
 // Inject applies the rule to the next request that it matches.
 func (p *Proxy) Inject(rule Rule) *Fault {
-	f := &Fault{rule: rule, proxy: p, fired: make(chan struct{}), released: make(chan struct{}), done: make(chan struct{})}
+	fault := &Fault{rule: rule, proxy: p, fired: make(chan struct{}), released: make(chan struct{}), done: make(chan struct{})}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.armed = append(p.armed, f)
-	return f
+	p.armed = append(p.armed, fault)
+	return fault
 }
 
-// catch returns the fault that takes this request, if there is one.
-func (p *Proxy) catch(request Request) *Fault {
+// matchFault shows the request to the observers. It then fires and returns the first armed fault that matches, or returns nil.
+func (p *Proxy) matchFault(request Request) *Fault {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	for _, see := range p.observers {
-		see(request)
+	for _, observe := range p.observers {
+		observe(request)
 	}
 	i := slices.IndexFunc(p.armed, func(f *Fault) bool { return f.rule.matches(request) })
 	if i < 0 {
 		return nil
 	}
-	f := p.armed[i]
+	fault := p.armed[i]
 	p.armed = slices.Delete(p.armed, i, i+1)
-	if f.rule.Until != OnRelease {
-		p.waiting = append(p.waiting, f)
+	if fault.rule.Until != OnRelease {
+		p.waiting = append(p.waiting, fault)
 	}
-	f.request = request
-	close(f.fired)
-	return f
+	fault.request = request
+	close(fault.fired)
+	return fault
 }
 
-// Fired is closed when the fault has caught its request.
+// Fired returns a channel that is closed when a request has matched.
 func (f *Fault) Fired() <-chan struct{} { return f.fired }
 
-// Done is closed when the fault has done all that it does, a late delivery included.
+// Done returns a channel that is closed when the action is complete, including any late delivery.
 func (f *Fault) Done() <-chan struct{} { return f.done }
 
 // IsDone reports whether Done is closed.
 func (f *Fault) IsDone() bool { return isClosed(f.done) }
 
-// AwaitFired waits until the fault has caught a request, and returns it.
+// AwaitFired waits until a request has matched, and returns that request.
 func (f *Fault) AwaitFired(t testing.TB) Request {
 	t.Helper()
 	f.await(t, f.fired, "has caught no request")
 	return f.request
 }
 
-// AwaitDone waits until the fault is done. It returns the broker's error for the last copy of the
-// request that it got, which is nil if it accepted it, or else [ErrNoAnswer].
+// AwaitDone waits until the action is complete. It returns the error in the broker's response to the last
+// copy of the request: nil if the broker accepted it, and [ErrNoAnswer] if there was no response.
 func (f *Fault) AwaitDone(t testing.TB) error {
 	t.Helper()
 	f.AwaitFired(t)
@@ -135,17 +145,17 @@ func (f *Fault) AwaitDone(t testing.TB) error {
 	return f.outcome
 }
 
-func (f *Fault) await(t testing.TB, event <-chan struct{}, otherwise string) {
+func (f *Fault) await(t testing.TB, event <-chan struct{}, complaint string) {
 	t.Helper()
 	testenv.Eventually(t, func() error {
 		if !isClosed(event) {
-			return fmt.Errorf("the fault %q %s", f.rule, otherwise)
+			return fmt.Errorf("the fault %q %s", f.rule, complaint)
 		}
 		return nil
 	})
 }
 
-// Release delivers what the fault keeps, and waits for the broker's answer. A fault that has not fired is withdrawn.
+// Release delivers the request that is held back, and waits for the broker's response. It cancels a fault that has not fired.
 func (f *Fault) Release() {
 	f.proxy.mu.Lock()
 	isThis := func(other *Fault) bool { return other == f }
@@ -160,26 +170,23 @@ func (f *Fault) Release() {
 	}
 }
 
-// strike does the rule's action, and reports whether the connection goes on.
-func (f *Fault) strike(c *connection) bool {
+// apply carries out the rule's action, and reports whether the connection stays open.
+func (f *Fault) apply(c *connection) (keepOpen bool) {
 	switch f.rule.Action {
 	case Delay:
-		return c.reply(f.onRelease(c.exchange))
-	case DelayAnswer:
-		answer := c.forward(f.request)
-		return c.reply(f.onRelease(func(Request) []byte { return answer }))
+		return c.reply(f.deliverOnRelease(c.exchange))
 	case Strand:
-		go f.onRelease(c.sendCopy)
+		go f.deliverOnRelease(c.sendCopy)
 	case Drop:
 		f.finish(nil)
 	case DropAnswer:
 		f.finish(c.forward(f.request))
 	case Repeat:
-		answer := c.forward(f.request)
+		response := c.forward(f.request)
 		f.finish(c.sendCopy(f.request))
-		return c.reply(answer)
+		return c.reply(response)
 	case Replay:
-		go f.onRelease(c.sendCopy)
+		go f.deliverOnRelease(c.sendCopy)
 		return c.reply(c.forward(f.request))
 	default:
 		panic("kafkaproxy: unknown action " + f.rule.Action)
@@ -187,44 +194,46 @@ func (f *Fault) strike(c *connection) bool {
 	return false
 }
 
-// onRelease delivers the request when it is released, unless the test ends first, and returns the answer.
-func (f *Fault) onRelease(deliver func(Request) []byte) (answer []byte) {
+// deliverOnRelease waits for the release, delivers the request and returns the response. It returns nil if the test ends first.
+func (f *Fault) deliverOnRelease(deliver func(Request) []byte) (response []byte) {
 	select {
 	case <-f.released:
-		answer = deliver(f.request)
+		response = deliver(f.request)
 	case <-f.proxy.closed:
 	}
-	f.finish(answer)
-	return answer
+	f.finish(response)
+	return response
 }
 
-func (f *Fault) finish(answer []byte) {
-	f.outcome = f.request.outcome(answer)
+func (f *Fault) finish(response []byte) {
+	f.outcome = f.request.responseError(response)
 	close(f.done)
 }
 
-// follow sends another request of the same producer, and releases the fault first if this is its moment.
-func (f *Fault) follow(request Request, send func() []byte) []byte {
-	f.turn.Lock()
-	defer f.turn.Unlock()
+// forwardInOrder sends a later request of the same producer, and tracks the producer's transactions.
+// If the fault's Moment has come, it first releases the request that is held back.
+func (f *Fault) forwardInOrder(request Request, send func() []byte) []byte {
+	f.forwardMu.Lock()
+	defer f.forwardMu.Unlock()
 	isMoment := request.isWrite()
 	if f.rule.Until == BeforeCommit {
 		isMoment = request.Kind == kmsg.EndTxn
 	}
-	if f.later && f.written && isMoment {
+	if f.inLaterTransaction && f.hasWritten && isMoment {
 		f.Release()
 	}
-	answer := send()
-	if request.outcome(answer) != nil {
-		return answer
+	response := send()
+	if request.responseError(response) != nil {
+		return response
 	}
 	if request.Kind == kmsg.EndTxn || request.Kind == kmsg.InitProducerID {
-		f.later, f.written = true, false
+		f.inLaterTransaction = true
+		f.hasWritten = false
 	}
 	if request.isWrite() {
-		f.written = true
+		f.hasWritten = true
 	}
-	return answer
+	return response
 }
 
 func isClosed(event <-chan struct{}) bool {

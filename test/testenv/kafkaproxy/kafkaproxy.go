@@ -6,8 +6,10 @@
 //	// Commit one transaction, and then one of two writes.
 //	fault.AwaitDone(t)
 //
-// The proxy puts its own addresses in the brokers' answers, so it works in front of a broker that other tests share.
-// It speaks plain text only, without TLS or SASL.
+// The proxy replaces the brokers' addresses in responses with its own, so the brokers need no special
+// configuration and other tests can share them. It supports only plain text, without TLS or SASL.
+//
+// Start reading at [Rule] in fault.go. This file forwards requests, and wire.go parses them.
 package kafkaproxy
 
 import (
@@ -30,22 +32,24 @@ import (
 // copyTimeout bounds the delivery of a request that the proxy sends on a connection of its own.
 const copyTimeout = time.Minute
 
-// Proxy is one way to a cluster.
+// Proxy forwards connections to every broker of one cluster.
 type Proxy struct {
 	// Brokers is the addresses for clients, joined by commas.
 	Brokers string
 	// Routes has the TCP proxy of each broker, for faults of whole connections.
 	Routes []*tcpproxy.Proxy
 
-	// addresses pairs each broker's address with the proxy's, as Kafka encodes them.
-	addresses [][2][]byte
-	closed    chan struct{}
+	rewrites []addressRewrite
+	closed   chan struct{} // closed when the test ends
 
-	mu sync.Mutex
-	// armed faults wait for their request. Those in waiting have it, and wait for their moment.
-	armed, waiting []*Fault
-	observers      []func(Request)
+	mu        sync.Mutex
+	armed     []*Fault // faults that wait for a matching request
+	waiting   []*Fault // faults that have fired, and wait for their Moment
+	observers []func(Request)
 }
+
+// addressRewrite pairs a broker's address with the proxy's address for it, both as Kafka encodes them.
+type addressRewrite struct{ broker, proxy []byte }
 
 // New forwards to brokers, which is every broker's address joined by commas, until the test ends.
 func New(t testing.TB, brokers string) *Proxy {
@@ -57,7 +61,7 @@ func New(t testing.TB, brokers string) *Proxy {
 	for _, target := range targets {
 		addr := testenv.FreeAddr(t)
 		addrs = append(addrs, addr)
-		p.addresses = append(p.addresses, [2][]byte{encodeAddress(t, target), encodeAddress(t, addr)})
+		p.rewrites = append(p.rewrites, addressRewrite{broker: encodeAddress(t, target), proxy: encodeAddress(t, addr)})
 	}
 	for i, target := range targets {
 		relay := func(client, server io.ReadWriteCloser) { p.relay(target, client, server) }
@@ -67,7 +71,7 @@ func New(t testing.TB, brokers string) *Proxy {
 	return p
 }
 
-// encodeAddress returns a host and a 32-bit port. Every answer that names a broker has them side by side.
+// encodeAddress returns the host followed by a 32-bit port, which is how every response names a broker.
 func encodeAddress(t testing.TB, addr string) []byte {
 	t.Helper()
 	parsed, err := netip.ParseAddrPort(addr)
@@ -77,11 +81,12 @@ func encodeAddress(t testing.TB, addr string) []byte {
 	return binary.BigEndian.AppendUint32([]byte(parsed.Addr().String()), uint32(parsed.Port()))
 }
 
-// Observe calls see with each request from now on, before any fault acts on it. Calls do not overlap, and see must not call the proxy.
-func (p *Proxy) Observe(see func(Request)) {
+// Observe calls observe with each request from now on, before any fault acts on the request.
+// Calls do not overlap, and observe must not call the proxy.
+func (p *Proxy) Observe(observe func(Request)) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.observers = append(p.observers, see)
+	p.observers = append(p.observers, observe)
 }
 
 // connection is a client's connection to one broker.
@@ -89,14 +94,14 @@ type connection struct {
 	proxy          *Proxy
 	broker         string
 	client, server io.ReadWriteCloser
-	// answers is closed when the broker's side ends.
-	answers chan []byte
+	// responses carries the broker's frames. It is closed when the broker's connection ends.
+	responses chan []byte
 }
 
-// relay passes on one request at a time, which is also how a broker serves a connection.
+// relay forwards one request at a time, which is also how a broker serves a connection.
 func (p *Proxy) relay(broker string, client, server io.ReadWriteCloser) {
-	c := &connection{proxy: p, broker: broker, client: client, server: server, answers: make(chan []byte, 1)}
-	go c.readAnswers()
+	c := &connection{proxy: p, broker: broker, client: client, server: server, responses: make(chan []byte, 1)}
+	go c.readResponses()
 	requests := bufio.NewReaderSize(client, tcpproxy.PieceSize)
 	for {
 		frame, err := readFrame(requests)
@@ -110,32 +115,32 @@ func (p *Proxy) relay(broker string, client, server io.ReadWriteCloser) {
 	}
 }
 
-func (c *connection) readAnswers() {
+func (c *connection) readResponses() {
 	defer c.client.Close()
-	defer close(c.answers)
-	answers := bufio.NewReaderSize(c.server, tcpproxy.PieceSize)
+	defer close(c.responses)
+	responses := bufio.NewReaderSize(c.server, tcpproxy.PieceSize)
 	for {
-		frame, err := readFrame(answers)
+		frame, err := readFrame(responses)
 		if err != nil {
 			return
 		}
-		c.answers <- frame
+		c.responses <- frame
 	}
 }
 
-// serve handles one request, and reports whether the connection goes on.
-func (c *connection) serve(request Request) bool {
-	if fault := c.proxy.catch(request); fault != nil {
-		return fault.strike(c)
+// serve handles one request, and reports whether the connection stays open.
+func (c *connection) serve(request Request) (keepOpen bool) {
+	if fault := c.proxy.matchFault(request); fault != nil {
+		return fault.apply(c)
 	}
-	if !request.expectsAnswer() {
+	if !request.expectsResponse() {
 		_, err := c.server.Write(request.frame)
 		return err == nil
 	}
 	return c.reply(c.forward(request))
 }
 
-// forward is exchange, in view of the faults that wait for a moment in this request's transaction.
+// forward is like exchange, but passes the request through each fault that waits for a Moment of the same producer.
 func (c *connection) forward(request Request) []byte {
 	c.proxy.mu.Lock()
 	waiting := slices.Clone(c.proxy.waiting)
@@ -144,21 +149,21 @@ func (c *connection) forward(request Request) []byte {
 	for _, fault := range waiting {
 		if request.TransactionalID == fault.request.TransactionalID {
 			next := send
-			send = func() []byte { return fault.follow(request, next) }
+			send = func() []byte { return fault.forwardInOrder(request, next) }
 		}
 	}
 	return send()
 }
 
-// exchange sends a request and returns the broker's answer, or nil if the connection broke.
+// exchange sends a request and returns the broker's response, or nil if the connection broke.
 func (c *connection) exchange(request Request) []byte {
 	if _, err := c.server.Write(request.frame); err != nil {
 		return nil
 	}
-	return <-c.answers
+	return <-c.responses
 }
 
-// sendCopy is exchange on a new connection, which no other fault touches.
+// sendCopy is like exchange, but uses a new connection to the broker, which no other fault affects.
 func (c *connection) sendCopy(request Request) []byte {
 	conn, err := net.Dial("tcp", c.broker)
 	if err != nil {
@@ -169,21 +174,21 @@ func (c *connection) sendCopy(request Request) []byte {
 	if _, err := conn.Write(request.frame); err != nil {
 		return nil
 	}
-	answer, _ := readFrame(conn) // nil on an error
-	return answer
+	response, _ := readFrame(conn) // nil on an error
+	return response
 }
 
-// reply hands an answer to the client, and reports whether there was one. A client that has hung up
-// is no reason to stop, since the requests that it sent before are still on their way.
-func (c *connection) reply(answer []byte) bool {
-	if answer == nil {
+// reply writes a response to the client, and reports whether there was one. It ignores write errors:
+// a client may disconnect while its earlier requests are still in flight, and those must reach the broker.
+func (c *connection) reply(response []byte) bool {
+	if response == nil {
 		return false
 	}
-	for _, pair := range c.proxy.addresses {
-		if bytes.Contains(answer, pair[0]) {
-			answer = bytes.ReplaceAll(answer, pair[0], pair[1])
+	for _, rewrite := range c.proxy.rewrites {
+		if bytes.Contains(response, rewrite.broker) {
+			response = bytes.ReplaceAll(response, rewrite.broker, rewrite.proxy)
 		}
 	}
-	_, _ = c.client.Write(answer)
+	_, _ = c.client.Write(response)
 	return true
 }

@@ -15,7 +15,8 @@ import (
 
 // newProducer returns a client that reaches a new topic through a new proxy.
 func newProducer(t *testing.T, options ...kgo.Opt) (proxy *kafkaproxy.Proxy, client *kgo.Client, topic string) {
-	proxy, topic = kafkaproxy.New(t, testenv.Kafka(t)), testenv.Name("proxied")
+	proxy = kafkaproxy.New(t, testenv.Kafka(t))
+	topic = testenv.Name("proxied")
 	client, err := kgo.NewClient(append(options, kgo.SeedBrokers(proxy.Brokers), kgo.DefaultProduceTopic(topic))...)
 	if err != nil {
 		t.Fatal(err)
@@ -61,7 +62,9 @@ func TestActions(t *testing.T) {
 			send(t, client, "a")
 			send(t, client, "b")
 			fault.Release()
-			if err := fault.AwaitDone(t); errors.Is(err, kafkaproxy.ErrNoAnswer) != (action == kafkaproxy.Drop) {
+			err := fault.AwaitDone(t)
+			wantNoResponse := action == kafkaproxy.Drop
+			if errors.Is(err, kafkaproxy.ErrNoAnswer) != wantNoResponse {
 				t.Errorf("the outcome is %v", err)
 			}
 			select {
@@ -86,6 +89,7 @@ func TestDelay(t *testing.T) {
 	expectTopic(t, topic, "a")
 }
 
+// TestMoments commits a transaction of one write and then one of two. The steps are the three writes and the last commit.
 func TestMoments(t *testing.T) {
 	t.Parallel()
 	for until, want := range map[kafkaproxy.Moment]int{kafkaproxy.BetweenWrites: 2, kafkaproxy.BeforeCommit: 3} {
@@ -94,17 +98,16 @@ func TestMoments(t *testing.T) {
 		fault := proxy.Inject(kafkaproxy.Rule{Kind: kmsg.EndTxn, TransactionalID: id, Action: kafkaproxy.Replay, Until: until})
 		var doneAfter []bool
 		for _, values := range [][]string{{"a"}, {"b", "c"}} {
-			step := func(err error) {
-				if err != nil {
-					t.Fatal(err)
-				}
+			if err := client.BeginTransaction(); err != nil {
+				t.Fatal(err)
 			}
-			step(client.BeginTransaction())
 			for _, value := range values {
 				send(t, client, value)
 				doneAfter = append(doneAfter, fault.IsDone())
 			}
-			step(client.EndTransaction(t.Context(), kgo.TryCommit))
+			if err := client.EndTransaction(t.Context(), kgo.TryCommit); err != nil {
+				t.Fatal(err)
+			}
 		}
 		if got := slices.Index(append(doneAfter, fault.IsDone()), true); got != want {
 			t.Errorf("moment %d came at step %d, want %d", until, got, want)

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/twmb/franz-go/pkg/kbin"
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -15,7 +16,7 @@ import (
 const (
 	// sizeBytes is the length of the size that starts each frame.
 	sizeBytes = 4
-	// maxFrame is far above any test's request, and below the size that the first bytes of a text protocol spell.
+	// maxFrame is far above any test's request. A client that speaks a text protocol by mistake exceeds it with its first four bytes.
 	maxFrame = 1 << 29
 )
 
@@ -27,7 +28,7 @@ type Request struct {
 	Kind     kmsg.Key
 	Version  int16
 	ClientID string
-	// TransactionalID is empty for a request that is no part of a transaction.
+	// TransactionalID is empty for a request that is not part of a transaction.
 	TransactionalID string
 	// Body is set for Produce, EndTxn, TxnOffsetCommit, OffsetCommit, AddOffsetsToTxn, AddPartitionsToTxn and InitProducerID.
 	Body kmsg.Request
@@ -35,7 +36,12 @@ type Request struct {
 	frame []byte
 }
 
-// readFrame returns one request or answer, with its size in front.
+// parsedKinds are the kinds of request whose body the proxy decodes.
+var parsedKinds = []kmsg.Key{
+	kmsg.Produce, kmsg.EndTxn, kmsg.TxnOffsetCommit, kmsg.OffsetCommit, kmsg.AddOffsetsToTxn, kmsg.AddPartitionsToTxn, kmsg.InitProducerID,
+}
+
+// readFrame returns one request or response, including its size prefix.
 func readFrame(from io.Reader) ([]byte, error) {
 	var head [sizeBytes]byte
 	if _, err := io.ReadFull(from, head[:]); err != nil {
@@ -55,22 +61,22 @@ func readFrame(from io.Reader) ([]byte, error) {
 
 func parseRequest(frame []byte) (Request, error) {
 	header := kbin.Reader{Src: frame[sizeBytes:]}
-	r := Request{Kind: kmsg.Key(header.Int16()), Version: header.Int16(), frame: frame}
-	header.Int32() // the correlation id
-	r.ClientID = orEmpty(header.NullableString())
-	switch r.Kind {
-	case kmsg.Produce, kmsg.EndTxn, kmsg.TxnOffsetCommit, kmsg.OffsetCommit, kmsg.AddOffsetsToTxn, kmsg.AddPartitionsToTxn, kmsg.InitProducerID:
-	default:
-		return r, header.Complete()
+	request := Request{frame: frame}
+	request.Kind = kmsg.Key(header.Int16())
+	request.Version = header.Int16()
+	header.Int32() // skip the correlation id
+	request.ClientID = orEmpty(header.NullableString())
+	if !slices.Contains(parsedKinds, request.Kind) {
+		return request, header.Complete()
 	}
-	r.Body = r.Kind.Request()
-	r.Body.SetVersion(r.Version)
-	if r.Body.IsFlexible() {
+	request.Body = request.Kind.Request()
+	request.Body.SetVersion(request.Version)
+	if request.Body.IsFlexible() {
 		kmsg.SkipTags(&header)
 	}
-	err := r.Body.ReadFrom(header.Src)
-	r.TransactionalID = transactionalID(r.Body)
-	return r, err
+	err := request.Body.ReadFrom(header.Src)
+	request.TransactionalID = transactionalID(request.Body)
+	return request, err
 }
 
 func transactionalID(body kmsg.Request) string {
@@ -98,7 +104,8 @@ func orEmpty(s *string) string {
 	return *s
 }
 
-func (r Request) expectsAnswer() bool {
+// expectsResponse is false only for a Produce request with acks=0.
+func (r Request) expectsResponse() bool {
 	produce, ok := r.Body.(*kmsg.ProduceRequest)
 	return !ok || produce.Acks != 0
 }
@@ -106,27 +113,27 @@ func (r Request) expectsAnswer() bool {
 // isWrite reports whether the request adds records or offsets to its transaction.
 func (r Request) isWrite() bool { return r.Kind == kmsg.Produce || r.Kind == kmsg.TxnOffsetCommit }
 
-// outcome returns the first error in the broker's answer to r. It knows the kinds that have a Body.
-func (r Request) outcome(answer []byte) error {
-	if answer == nil {
+// responseError returns the first error in the broker's response to r. It returns nil for a kind that is not in parsedKinds.
+func (r Request) responseError(frame []byte) error {
+	if frame == nil {
 		return ErrNoAnswer
 	}
 	if r.Body == nil {
 		return nil
 	}
-	header := kbin.Reader{Src: answer[sizeBytes:]}
-	header.Int32() // the correlation id
+	header := kbin.Reader{Src: frame[sizeBytes:]}
+	header.Int32() // skip the correlation id
 	response := r.Body.ResponseKind()
 	if response.IsFlexible() {
 		kmsg.SkipTags(&header)
 	}
 	if err := response.ReadFrom(header.Src); err != nil {
-		return fmt.Errorf("read the answer to %s: %w", r.Kind.Name(), err)
+		return fmt.Errorf("read the response to %s: %w", r.Kind.Name(), err)
 	}
-	return kerr.ErrorForCode(firstCode(response))
+	return kerr.ErrorForCode(firstErrorCode(response))
 }
 
-func firstCode(response kmsg.Response) (code int16) {
+func firstErrorCode(response kmsg.Response) (code int16) {
 	switch response := response.(type) {
 	case *kmsg.EndTxnResponse:
 		code = response.ErrorCode

@@ -3,6 +3,9 @@ package randomddl
 import (
 	"fmt"
 	"strings"
+
+	"heaviside/internal/sqlrows"
+	"heaviside/internal/sqltext"
 )
 
 type column struct {
@@ -10,46 +13,45 @@ type column struct {
 	unsigned                bool
 }
 
-func (c column) labelled() bool { return c.dataType == "enum" || c.dataType == "set" }
+func (c column) isEnumOrSet() bool { return c.dataType == "enum" || c.dataType == "set" }
 
-// columns returns nil for a table that does not exist.
+// columns asks the server for a table's columns. It returns nil for a table that does not exist.
 func (g *Generator) columns(table string) (columns []column) {
 	g.t.Helper()
-	rows, err := g.conn.QueryContext(g.t.Context(), `SELECT COLUMN_NAME, DATA_TYPE, COALESCE(CHARACTER_SET_NAME, ''), COLUMN_TYPE LIKE '%unsigned%'
-		FROM information_schema.COLUMNS WHERE TABLE_SCHEMA = ? AND TABLE_NAME = ? ORDER BY ORDINAL_POSITION`, g.database, table)
-	if err != nil {
-		g.t.Fatal(err)
-	}
-	defer rows.Close()
-	for rows.Next() {
+	const query = `SELECT COLUMN_NAME, DATA_TYPE, COALESCE(CHARACTER_SET_NAME, ''), COLUMN_TYPE LIKE '%unsigned%'
+		FROM information_schema.COLUMNS WHERE TABLE_SCHEMA = ? AND TABLE_NAME = ? ORDER BY ORDINAL_POSITION`
+	err := sqlrows.Each(g.t.Context(), g.conn, query, []any{g.database, table}, func(result *sqlrows.Result) error {
 		var c column
-		if err := rows.Scan(&c.name, &c.dataType, &c.charset, &c.unsigned); err != nil {
-			g.t.Fatal(err)
+		if err := result.Scan(&c.name, &c.dataType, &c.charset, &c.unsigned); err != nil {
+			return err
 		}
 		columns = append(columns, c)
-	}
-	if err := rows.Err(); err != nil {
+		return nil
+	})
+	if err != nil {
 		g.t.Fatal(err)
 	}
 	return columns
 }
 
-// charset is a default character set for a table or a database.
-func (g *Generator) charset() string {
+// defaultCharset returns a clause that sets the default character set of a table or a database.
+func (g *Generator) defaultCharset() string {
 	return " " + g.pick("DEFAULT ", "") + g.pick("CHARSET=latin1", "CHARACTER SET utf8mb4", "CHARACTER SET = 'utf8'", "COLLATE latin2_bin",
 		"CHARSET cp1251 COLLATE cp1251_general_ci", "COLLATE=utf8mb4_unicode_ci")
 }
 
-// definition is a column's type and attributes.
-func (g *Generator) definition() string {
+// columnDefinition returns a column's type and attributes.
+func (g *Generator) columnDefinition() string {
 	var typ string
 	switch g.rand.IntN(10) {
 	case 0, 1:
 		typ = g.pick("TINYINT", "smallint", "MEDIUMINT", "INT", "INTEGER(5)", "BIGINT", "INT8", "MIDDLEINT") +
-			g.pick("", " UNSIGNED", " SIGNED", " ZEROFILL", " /*!50100 UNSIGNED */", " /*!99999 UNSIGNED */", " /*M!100100 UNSIGNED */", " /* UNSIGNED */") +
+			g.pick("", " UNSIGNED", " SIGNED", " ZEROFILL",
+				" /*!50100 UNSIGNED */", " /*!99999 UNSIGNED */", " /*M!100100 UNSIGNED */", " /* UNSIGNED */") +
 			g.pick("", "", g.integerDefault())
 	case 2:
-		typ = g.pick("FLOAT", "FLOAT(30)", "FLOAT(7,2)", "REAL", "DOUBLE PRECISION", "DECIMAL", "NUMERIC(12)", "DEC(20,6)", "FIXED(5,2) UNSIGNED") +
+		typ = g.pick("FLOAT", "FLOAT(30)", "FLOAT(7,2)", "REAL", "DOUBLE PRECISION", "DECIMAL", "NUMERIC(12)",
+			"DEC(20,6)", "FIXED(5,2) UNSIGNED") +
 			g.maybe(3, " DEFAULT 1.5e-1")
 	case 3, 4:
 		typ = g.pick("CHAR", "CHAR(9)", "VARCHAR(30)", "CHARACTER VARYING(300)", "TINYTEXT", "TEXT", "TEXT(70)", "TEXT(30000)", "MEDIUMTEXT",
@@ -62,7 +64,8 @@ func (g *Generator) definition() string {
 	case 7, 8:
 		typ = g.pick("ENUM", "SET") + "(" + g.labels() + ")" + g.columnCharset()
 	case 9:
-		if typ = g.pick("JSON", "POINT", "GEOMETRY", "GEOMETRYCOLLECTION"); g.mariaDB && g.rand.IntN(2) == 0 {
+		typ = g.pick("JSON", "POINT", "GEOMETRY", "GEOMETRYCOLLECTION")
+		if g.mariaDB && g.rand.IntN(2) == 0 {
 			typ = g.pick("UUID", "INET4", "INET6", "TEXT COMPRESSED", "VARCHAR(40) COMPRESSED")
 		}
 	}
@@ -78,14 +81,15 @@ func (g *Generator) integerDefault() string {
 		values = append(values, "(1 + 2)")
 	}
 	if g.mariaDB {
-		values = append(values, "NEXT VALUE FOR numbers", "PREVIOUS VALUE FOR "+g.table("numbers"), "CASE WHEN 1 THEN 2 END")
+		values = append(values, "NEXT VALUE FOR numbers", "PREVIOUS VALUE FOR "+g.spellTable("numbers"), "CASE WHEN 1 THEN 2 END")
 	}
 	return " DEFAULT " + g.pick(values...)
 }
 
 func (g *Generator) columnCharset(more ...string) string {
 	return g.pick(append(more, "", "", "", "", " BINARY", " CHARACTER SET latin1", " CHARSET utf8mb4", " charset UTF8", " CHARACTER SET cp1251",
-		" COLLATE latin2_general_ci", " COLLATE 'utf8mb4_bin'", " CHARACTER SET utf16 COLLATE utf16_bin", " ASCII", " UNICODE", " BINARY ASCII")...)
+		" COLLATE latin2_general_ci", " COLLATE 'utf8mb4_bin'", " CHARACTER SET utf16 COLLATE utf16_bin",
+		" ASCII", " UNICODE", " BINARY ASCII")...)
 }
 
 func (g *Generator) labels() string {
@@ -94,8 +98,8 @@ func (g *Generator) labels() string {
 	return strings.Join(all[:2+g.rand.IntN(len(all)-1)], ", ")
 }
 
-// Write inserts a row, and at times updates or deletes the table's rows. The
-// values read differently under a wrong signedness, character set or label.
+// Write inserts a row, and sometimes updates or deletes the table's rows. The values are chosen
+// so that a decoder with the wrong signedness, character set or labels would get a different result.
 func (g *Generator) Write(table string) {
 	g.t.Helper()
 	columns := g.columns(table)
@@ -104,19 +108,21 @@ func (g *Generator) Write(table string) {
 	}
 	assignments := make([]string, len(columns))
 	for i, c := range columns {
-		assignments[i] = quote(c.name) + " = " + g.value(c)
+		assignments[i] = sqltext.QuoteName(c.name) + " = " + g.value(c)
 	}
-	g.try("REPLACE INTO " + quote(table) + " SET " + strings.Join(assignments, ", "))
-	switch c := columns[g.rand.IntN(len(columns))]; g.rand.IntN(5) {
+	g.tryExec("REPLACE INTO " + sqltext.QuoteName(table) + " SET " + strings.Join(assignments, ", "))
+	updated := columns[g.rand.IntN(len(columns))]
+	switch g.rand.IntN(5) {
 	case 0:
-		g.try("UPDATE IGNORE " + quote(table) + " SET " + quote(c.name) + " = " + g.value(c))
+		g.tryExec("UPDATE IGNORE " + sqltext.QuoteName(table) + " SET " + sqltext.QuoteName(updated.name) + " = " + g.value(updated))
 	case 1:
-		g.try("DELETE FROM " + quote(table))
+		g.tryExec("DELETE FROM " + sqltext.QuoteName(table))
 	}
 }
 
 var integerBits = map[string]int{"tinyint": 8, "smallint": 16, "mediumint": 24, "int": 32, "bigint": 64}
 
+// value returns an SQL literal for the column. An integer always has its top bit set, so that its signedness matters.
 func (g *Generator) value(c column) string {
 	if bits, ok := integerBits[c.dataType]; ok {
 		if c.unsigned {

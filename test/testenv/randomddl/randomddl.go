@@ -1,8 +1,8 @@
 // Package randomddl runs seeded random DDL, mixed with writes, on a real server.
 //
-// It looks at the server's tables before each statement and goes on when the
-// server refuses one, so the same seed on the same kind of server gives the
-// same history.
+// The generator reads the server's tables before each statement, and carries on when the server
+// rejects one. The same seed on the same kind of server gives the same history, so the order of
+// the random draws must not change. Start reading at [Generator.Change].
 package randomddl
 
 import (
@@ -15,6 +15,7 @@ import (
 
 	"github.com/go-sql-driver/mysql"
 
+	"heaviside/internal/sqltext"
 	"heaviside/test/testenv"
 )
 
@@ -27,17 +28,17 @@ type Generator struct {
 	// Ran, if set, is called after each DDL statement that the server accepted.
 	Ran func(statement string)
 
-	t        testing.TB
-	conn     *sql.Conn
-	rand     *rand.Rand
-	database string
-	mariaDB  bool
-	mysql57  bool
-	mode     string
-	serial   int
+	t           testing.TB
+	conn        *sql.Conn
+	rand        *rand.Rand
+	database    string
+	mariaDB     bool
+	mysql57     bool
+	sqlMode     string // the session's current sql_mode
+	columnCount int    // numbers the generated column names
 }
 
-// New creates the database, which must not exist.
+// New creates the database, which must not exist, and returns a generator for it.
 func New(t testing.TB, server *testenv.Server, database string, seed uint64) *Generator {
 	t.Helper()
 	conn, err := server.DB.Conn(t.Context())
@@ -49,20 +50,21 @@ func New(t testing.TB, server *testenv.Server, database string, seed uint64) *Ge
 		t: t, conn: conn, database: database, mariaDB: server.Flavor == testenv.MariaDB, mysql57: server.Flavor == testenv.MySQL57,
 		rand: rand.New(rand.NewPCG(seed, 0)), //nolint:gosec // has to be repeatable
 	}
-	if !g.try("CREATE DATABASE "+quote(database)+g.maybe(2, g.charset())) || !g.try("USE "+quote(database)) {
+	quoted := sqltext.QuoteName(database)
+	if !g.tryExec("CREATE DATABASE "+quoted+g.maybe(2, g.defaultCharset())) || !g.tryExec("USE "+quoted) {
 		t.Fatalf("cannot create database %s", database)
 	}
-	g.try("CREATE SEQUENCE numbers") // for defaults, on MariaDB
+	g.tryExec("CREATE SEQUENCE numbers") // for defaults, on MariaDB
 	return g
 }
 
-// Change makes one change, which may take several statements, and returns the table that it left.
+// Change makes one schema change, which may take several statements, and returns the name of the table that it picked.
 func (g *Generator) Change() (table string) {
 	g.t.Helper()
-	g.mode = g.pick("", "", "STRICT_ALL_TABLES", "ANSI_QUOTES", "NO_BACKSLASH_ESCAPES", "REAL_AS_FLOAT", "ANSI")
-	g.try("SET sql_mode = '" + g.mode + "'")
-	g.try("SET character_set_connection = " + g.pick("utf8mb4", "utf8mb4", "utf8mb4", "latin1", "cp1251"))
-	defer g.try("SET character_set_connection = utf8mb4")
+	g.sqlMode = g.pick("", "", "STRICT_ALL_TABLES", "ANSI_QUOTES", "NO_BACKSLASH_ESCAPES", "REAL_AS_FLOAT", "ANSI")
+	g.tryExec("SET sql_mode = '" + g.sqlMode + "'")
+	g.tryExec("SET character_set_connection = " + g.pick("utf8mb4", "utf8mb4", "utf8mb4", "latin1", "cp1251"))
+	defer g.tryExec("SET character_set_connection = utf8mb4")
 	table, other := g.pick(Tables...), g.pick(Tables...)
 	if g.columns(table) == nil {
 		g.create(table, other)
@@ -70,48 +72,50 @@ func (g *Generator) Change() (table string) {
 	}
 	switch g.rand.IntN(24) {
 	case 0:
-		g.ddl("DROP TABLE " + g.maybe(2, "IF EXISTS absent, ") + g.table(table))
+		g.tryDDL("DROP TABLE " + g.maybe(2, "IF EXISTS absent, ") + g.spellTable(table))
 	case 1:
 		g.migrate(table, "_gho", "_del")
 	case 2:
 		g.migrate(table, "_new", "_old")
 	case 3:
-		g.ddl(fmt.Sprintf("RENAME TABLE %[1]s TO spare, %[2]s TO %[1]s, spare TO %[2]s", g.table(table), g.table(other)))
+		g.tryDDL(fmt.Sprintf("RENAME TABLE %[1]s TO spare, %[2]s TO %[1]s, spare TO %[2]s", g.spellTable(table), g.spellTable(other)))
 	case 4:
-		clause := g.clause(table) + ", "
+		clause := g.alterClause(table) + ", "
 		if g.mariaDB && strings.Contains(table, ".") {
 			clause = "" // MariaDB 10.11 can leave such a table behind when it copies it to a new name
 		}
-		g.ddl("ALTER TABLE " + g.table(table) + " " + clause + "RENAME " + g.pick("TO ", "AS ", "") + g.table(other))
+		g.tryDDL("ALTER TABLE " + g.spellTable(table) + " " + clause + "RENAME " + g.pick("TO ", "AS ", "") + g.spellTable(other))
 	case 5:
-		g.ddl("ALTER DATABASE " + g.maybe(2, g.name(g.database)) + g.charset())
+		g.tryDDL("ALTER DATABASE " + g.maybe(2, g.spellName(g.database)) + g.defaultCharset())
 	case 6:
 		g.create(table, other)
 	case 7:
-		g.index(table)
+		g.toggleIndex(table)
 	default:
 		g.alter(table)
 	}
 	return table
 }
 
+// create runs CREATE TABLE, with random columns or as a copy of the table other.
 func (g *Generator) create(table, other string) {
 	opening := "CREATE TABLE " + g.maybe(3, "IF NOT EXISTS ")
-	if g.rand.IntN(8) == 0 && g.try("CREATE VIEW "+g.table(table)+" AS SELECT 1") {
-		g.try("CREATE TABLE IF NOT EXISTS " + g.table(table) + " (idle INT)")
-		g.try("DROP VIEW " + g.table(table))
+	// CREATE TABLE IF NOT EXISTS does nothing while a view has the name.
+	if g.rand.IntN(8) == 0 && g.tryExec("CREATE VIEW "+g.spellTable(table)+" AS SELECT 1") {
+		g.tryExec("CREATE TABLE IF NOT EXISTS " + g.spellTable(table) + " (idle INT)")
+		g.tryExec("DROP VIEW " + g.spellTable(table))
 	}
 	if g.mariaDB && g.rand.IntN(4) == 0 {
 		opening = "CREATE OR REPLACE TABLE "
 	}
 	if table != other && g.rand.IntN(4) == 0 {
-		g.ddl(opening + g.table(table) + " LIKE " + g.table(other))
+		g.tryDDL(opening + g.spellTable(table) + " LIKE " + g.spellTable(other))
 		return
 	}
-	first, second := g.name(g.newName()), g.name(g.newName())
+	first, second := g.spellName(g.newColumnName()), g.spellName(g.newColumnName())
 	elements := []string{first + " INT" + g.maybe(2, " UNSIGNED"), second + " VARCHAR(20)"}
 	for range g.rand.IntN(6) {
-		elements = append(elements, g.name(g.newName())+" "+g.definition())
+		elements = append(elements, g.spellName(g.newColumnName())+" "+g.columnDefinition())
 	}
 	switch g.rand.IntN(4) {
 	case 0:
@@ -119,48 +123,53 @@ func (g *Generator) create(table, other string) {
 	case 1:
 		elements = append(elements, g.maybe(2, "CONSTRAINT pk ")+"PRIMARY KEY ("+second+"(8), "+first+")")
 	}
-	g.ddl(opening + g.table(table) + " (" + strings.Join(elements, ",\n") + ")" + g.maybe(3, g.pick(" ENGINE=InnoDB", " ENGINE InnoDB MAX_ROWS 9,  ROW_FORMAT DYNAMIC")) + g.maybe(2, g.charset()) +
-		g.maybe(4, " COMMENT 'charset latin1, collate x'"))
+	statement := opening + g.spellTable(table) + " (" + strings.Join(elements, ",\n") + ")"
+	statement += g.maybe(3, g.pick(" ENGINE=InnoDB", " ENGINE InnoDB MAX_ROWS 9,  ROW_FORMAT DYNAMIC"))
+	statement += g.maybe(2, g.defaultCharset())
+	statement += g.maybe(4, " COMMENT 'charset latin1, collate x'")
+	g.tryDDL(statement)
 }
 
-// migrate does what gh-ost and pt-online-schema-change do.
+// migrate alters a copy of the table and swaps it in, as gh-ost ("_gho") and pt-online-schema-change ("_new") do.
 func (g *Generator) migrate(table, copySuffix, oldSuffix string) {
 	shadow, old := "_"+table+copySuffix, "_"+table+oldSuffix
 	if copySuffix == "_gho" {
-		g.ddl("create /* gh-ost */ table " + g.table(shadow) + " like " + g.table(table))
+		g.tryDDL("create /* gh-ost */ table " + g.spellTable(shadow) + " like " + g.spellTable(table))
 	} else {
 		var name, definition string
-		g.try("SET sql_mode = ''")
-		g.mode = ""
-		if err := g.conn.QueryRowContext(g.t.Context(), "SHOW CREATE TABLE "+quote(table)).Scan(&name, &definition); err != nil {
+		g.tryExec("SET sql_mode = ''")
+		g.sqlMode = ""
+		if err := g.conn.QueryRowContext(g.t.Context(), "SHOW CREATE TABLE "+sqltext.QuoteName(table)).Scan(&name, &definition); err != nil {
 			g.t.Fatal(err)
 		}
-		definition = strings.Replace(definition, quote(table), quote(g.database)+"."+quote(shadow), 1)
+		definition = strings.Replace(definition, sqltext.QuoteName(table), sqltext.QuoteName(g.database)+"."+sqltext.QuoteName(shadow), 1)
 		// MySQL 5.7 logs such text for CREATE TABLE … SELECT too, so its labels must read the same either way.
 		if g.mysql57 {
-			g.try("SET character_set_connection = utf8mb4")
+			g.tryExec("SET character_set_connection = utf8mb4")
 		}
-		if g.mysql57 && strings.Contains(definition, "?") || !g.ddl(definition) {
+		hasLostCharacters := g.mysql57 && strings.Contains(definition, "?")
+		if hasLostCharacters || !g.tryDDL(definition) {
 			return
 		}
 	}
 	g.alter(shadow)
 	g.Write(table)
-	g.ddl(fmt.Sprintf("RENAME TABLE %[1]s TO %[2]s, %[3]s TO %[1]s", g.table(table), g.table(old), g.table(shadow)))
-	g.ddl("DROP TABLE IF EXISTS " + g.table(old))
+	g.tryDDL(fmt.Sprintf("RENAME TABLE %[1]s TO %[2]s, %[3]s TO %[1]s", g.spellTable(table), g.spellTable(old), g.spellTable(shadow)))
+	g.tryDDL("DROP TABLE IF EXISTS " + g.spellTable(old))
 }
 
-func (g *Generator) ddl(statement string) bool {
+// tryDDL is tryExec for a statement that [Generator.Ran] is told of.
+func (g *Generator) tryDDL(statement string) bool {
 	g.t.Helper()
-	ok := g.try(statement)
+	ok := g.tryExec(statement)
 	if ok && g.Ran != nil {
 		g.Ran(statement)
 	}
 	return ok
 }
 
-// try reports whether the server accepted a statement.
-func (g *Generator) try(statement string) bool {
+// tryExec runs a statement, and reports whether the server accepted it. Any other error fails the test.
+func (g *Generator) tryExec(statement string) bool {
 	g.t.Helper()
 	_, err := g.conn.ExecContext(g.t.Context(), statement)
 	if _, refused := errors.AsType[*mysql.MySQLError](err); err != nil && !refused {
@@ -179,26 +188,28 @@ func (g *Generator) maybe(n int, text string) string {
 	return ""
 }
 
-func (g *Generator) newName() string {
-	if g.serial++; g.rand.IntN(6) == 0 {
-		return g.pick("system", "vector", "end", "next", "point", "invisible", "uuid", "comment", "charset", "ascii", "after", "text", "period", "a b", "名前", "x`y")
+// newColumnName usually returns a fresh name, and sometimes a keyword or a name that needs quoting.
+func (g *Generator) newColumnName() string {
+	g.columnCount++
+	if g.rand.IntN(6) == 0 {
+		return g.pick("system", "vector", "end", "next", "point", "invisible", "uuid", "comment", "charset", "ascii", "after", "text",
+			"period", "a b", "名前", "x`y")
 	}
-	return fmt.Sprint(g.pick("c", "Col"), g.serial)
+	return fmt.Sprint(g.pick("c", "Col"), g.columnCount)
 }
 
-func (g *Generator) table(name string) string {
-	return g.maybe(3, g.name(g.database)+".") + g.name(name)
+// spellTable writes a table's name, sometimes with its database.
+func (g *Generator) spellTable(name string) string {
+	return g.maybe(3, g.spellName(g.database)+".") + g.spellName(name)
 }
 
-// name writes a name in one of the ways that the session allows.
-func (g *Generator) name(name string) string {
+// spellName writes an identifier bare or quoted, in one of the ways that the session's sql_mode allows.
+func (g *Generator) spellName(spellName string) string {
 	switch {
-	case !strings.ContainsAny(name, " `.") && g.rand.IntN(2) == 0:
-		return name
-	case strings.HasPrefix(g.mode, "ANSI"):
-		return `"` + name + `"`
+	case !strings.ContainsAny(spellName, " `.") && g.rand.IntN(2) == 0:
+		return spellName
+	case strings.HasPrefix(g.sqlMode, "ANSI"):
+		return `"` + spellName + `"`
 	}
-	return quote(name)
+	return sqltext.QuoteName(spellName)
 }
-
-func quote(name string) string { return "`" + strings.ReplaceAll(name, "`", "``") + "`" }

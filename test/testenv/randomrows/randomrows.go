@@ -1,4 +1,5 @@
 // Package randomrows draws random column types, values and tables as SQL, for property tests.
+// Start reading at [Dice.Table].
 package randomrows
 
 import (
@@ -9,7 +10,7 @@ import (
 	"pgregory.net/rapid"
 )
 
-// ColumnType is an SQL type with a source of SQL values for it.
+// ColumnType is an SQL type with a generator of SQL literals for it.
 type ColumnType struct {
 	SQL   string
 	Value func() string
@@ -17,7 +18,7 @@ type ColumnType struct {
 	Keyable bool
 }
 
-// Dice draws the parts of random SQL.
+// Dice draws the parts of random SQL from rapid, so that a failing case can be shrunk.
 type Dice struct{ *rapid.T }
 
 // Between draws a number, the bounds included.
@@ -25,6 +26,7 @@ func (d Dice) Between(low, high int) int { return rapid.IntRange(low, high).Draw
 
 // Pick draws one of the texts.
 func (d Dice) Pick(from ...string) string { return rapid.SampledFrom(from).Draw(d.T, "choice") }
+
 func (d Dice) matching(pattern string) string {
 	return rapid.StringMatching(pattern).Draw(d.T, "text")
 }
@@ -43,7 +45,7 @@ func (d Dice) text() string {
 
 func (d Dice) bytes() string { return "X'" + d.matching(`(00|20|[0-9a-f]{2}){0,12}`) + "'" }
 
-// List draws items with commas between.
+// List draws between low and high items, and joins them with commas.
 func (d Dice) List(low, high int, item func() string) string {
 	items := make([]string, d.Between(low, high))
 	for i := range items {
@@ -119,7 +121,7 @@ func (d Dice) ColumnType(mariadb bool) ColumnType {
 	return rapid.Permutation(types).Draw(d.T, "types")[len(types)/2]
 }
 
-// Table makes a table t of random columns, and inserts, updates and deletes rows in it.
+// Table draws a script that creates a table t of random columns, and inserts, updates and deletes rows in it.
 func (d Dice) Table(mariadb bool) string {
 	types := make([]ColumnType, d.Between(6, 20))
 	columns := []string{"id INT AUTO_INCREMENT PRIMARY KEY"}
@@ -130,7 +132,7 @@ func (d Dice) Table(mariadb bool) string {
 	assignments := func() string {
 		var set []string
 		for i, c := range types {
-			if d.Between(0, 9) != 5 {
+			if d.Between(0, 9) != 5 { // leave out some columns; not at 0, which rapid favours
 				set = append(set, fmt.Sprintf("c%d = %s", i, c.Value()))
 			}
 		}

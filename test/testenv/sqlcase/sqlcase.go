@@ -11,14 +11,15 @@ import (
 	"heaviside/test/testenv"
 )
 
-// Case is a script and the rows that it must give.
+// Case is an SQL script and the rows that it must produce.
 type Case struct {
-	Name, Script   string
+	Name, Script string
+	// Data has the expected JSON of each row in the binlog, and Snapshot of each row in a snapshot.
 	Data, Snapshot []string
-	// NeedsFullMetadata says that MySQL 8 cannot describe the table without it.
+	// NeedsFullMetadata says that on MySQL 8 the table can be decoded only with binlog_row_metadata=FULL.
 	NeedsFullMetadata bool
 
-	servers []string
+	servers []string // the flavours that the case runs on; nil means all
 }
 
 // Read returns the cases in a folder.
@@ -35,7 +36,8 @@ func Read(t testing.TB, dir string) (cases []Case) {
 		}
 		c := Case{Name: strings.TrimSuffix(filepath.Base(path), ".sql"), Script: string(text)}
 		for line := range strings.Lines(c.Script) {
-			switch label, value, _ := strings.Cut(strings.TrimSpace(line), ": "); label {
+			label, value, _ := strings.Cut(strings.TrimSpace(line), ": ")
+			switch label {
 			case "-- servers":
 				c.servers = strings.Fields(value)
 			case "-- metadata":

@@ -1,4 +1,6 @@
-// Package tcpproxy forwards loopback connections to a server, and breaks them as a network would.
+// Package tcpproxy forwards loopback connections to a server, and breaks them as a network would:
+// it can close them ([Proxy.Cut]), stall them ([Proxy.Hold]), leave them half-open ([Proxy.Abandon]),
+// slow them down ([Proxy.Slow]) and send new ones to another server ([Proxy.Move]).
 package tcpproxy
 
 import (
@@ -11,31 +13,33 @@ import (
 	"heaviside/test/testenv"
 )
 
-// PieceSize is the most that one read of a connection returns.
+// PieceSize is the most bytes that one read of a connection returns.
 const PieceSize = 32 << 10
 
 // Proxy forwards connections to one server.
 type Proxy struct {
+	// Addr is the address for clients.
 	Addr string
 
-	relay   Relay
+	relay Relay
+
 	mu      sync.Mutex
-	changed sync.Cond
+	changed sync.Cond // broadcast after every update of the fields below
 	target  string
 	links   map[*link]struct{}
-	// While held, nothing is forwarded.
-	held  bool
-	delay time.Duration
+	paused  bool          // while set, nothing is forwarded
+	delay   time.Duration // added to each read
 }
 
-// Relay carries the traffic of one connection. The proxy's faults act on its reads, and both sides are closed when it returns.
+// Relay copies the traffic of one connection. The proxy's faults take effect in the relay's reads.
+// The proxy closes both sides when the relay returns.
 type Relay func(client, server io.ReadWriteCloser)
 
 // link is one forwarded connection.
 type link struct {
 	client, server net.Conn
-	// A dead link forwards nothing more, not even a close.
-	dead bool
+	// An abandoned link forwards nothing more, not even a close.
+	abandoned bool
 }
 
 // New forwards bytes to target until the test ends.
@@ -44,7 +48,7 @@ func New(t testing.TB, target string) *Proxy {
 	return NewWithRelay(t, testenv.FreeAddr(t), target, copyBothWays)
 }
 
-// NewWithRelay is New for a caller that knows the protocol. It listens on addr.
+// NewWithRelay is like [New], for a caller that parses the protocol in its own relay. The proxy listens on addr.
 func NewWithRelay(t testing.TB, addr, target string, relay Relay) *Proxy {
 	t.Helper()
 	p := &Proxy{Addr: addr, relay: relay, target: target, links: map[*link]struct{}{}}
@@ -70,43 +74,44 @@ func NewWithRelay(t testing.TB, addr, target string, relay Relay) *Proxy {
 	return p
 }
 
-func (p *Proxy) change(f func()) {
+// update runs change under the lock, and wakes the reads that wait.
+func (p *Proxy) update(change func()) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	f()
+	change()
 	p.changed.Broadcast()
 }
 
 // Cut closes every open connection.
 func (p *Proxy) Cut() {
-	p.change(func() {
+	p.update(func() {
 		for l := range p.links {
 			l.close()
 		}
 	})
 }
 
-// Hold keeps back all traffic, of new connections too, until Release.
-func (p *Proxy) Hold() { p.change(func() { p.held = true }) }
+// Hold stalls all traffic, including that of new connections, until Release.
+func (p *Proxy) Hold() { p.update(func() { p.paused = true }) }
 
-// Release delivers what was held, late, even where its sender has since hung up.
-func (p *Proxy) Release() { p.change(func() { p.held = false }) }
+// Release ends a [Proxy.Hold]. The stalled traffic is delivered late, even if its sender has since disconnected.
+func (p *Proxy) Release() { p.update(func() { p.paused = false }) }
 
-// Abandon leaves every open connection half-open for good: its client hears nothing, ever.
+// Abandon makes every open connection half-open: the server's side is closed, and the client never receives anything again.
 func (p *Proxy) Abandon() {
-	p.change(func() {
+	p.update(func() {
 		for l := range p.links {
-			l.dead = true
+			l.abandoned = true
 			_ = l.server.Close()
 		}
 	})
 }
 
 // Move sends new connections to another server.
-func (p *Proxy) Move(target string) { p.change(func() { p.target = target }) }
+func (p *Proxy) Move(target string) { p.update(func() { p.target = target }) }
 
-// Slow pauses before each piece that it forwards.
-func (p *Proxy) Slow(pause time.Duration) { p.change(func() { p.delay = pause }) }
+// Slow adds a pause to each read of up to [PieceSize] bytes.
+func (p *Proxy) Slow(pause time.Duration) { p.update(func() { p.delay = pause }) }
 
 func (p *Proxy) serve(client net.Conn) {
 	p.mu.Lock()
@@ -118,25 +123,25 @@ func (p *Proxy) serve(client net.Conn) {
 		return
 	}
 	l := &link{client: client, server: server}
-	p.change(func() { p.links[l] = struct{}{} })
-	p.relay(side{p, l, client}, side{p, l, server})
-	if p.isDead(l) {
-		_, _ = io.Copy(io.Discard, client) // until the client gives up
+	p.update(func() { p.links[l] = struct{}{} })
+	p.relay(endpoint{p, l, client}, endpoint{p, l, server})
+	if p.isAbandoned(l) {
+		_, _ = io.Copy(io.Discard, client) // until the client disconnects
 	}
 	l.close()
-	p.change(func() { delete(p.links, l) })
+	p.update(func() { delete(p.links, l) })
 }
 
 func copyBothWays(client, server io.ReadWriteCloser) {
 	go func() {
-		pump(client, server)
+		copyUntilReadFails(client, server)
 		_ = client.Close()
 	}()
-	pump(server, client)
+	copyUntilReadFails(server, client)
 }
 
-// pump copies until from ends.
-func pump(to io.Writer, from io.Reader) {
+// copyUntilReadFails differs from io.Copy in that it carries on after a write error.
+func copyUntilReadFails(to io.Writer, from io.Reader) {
 	buffer := make([]byte, PieceSize)
 	for {
 		n, err := from.Read(buffer)
@@ -147,16 +152,16 @@ func pump(to io.Writer, from io.Reader) {
 	}
 }
 
-func (p *Proxy) isDead(l *link) bool {
+func (p *Proxy) isAbandoned(l *link) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return l.dead
+	return l.abandoned
 }
 
-// admit waits until traffic may pass.
-func (p *Proxy) admit() {
+// waitToForward blocks during a [Proxy.Hold], and then for the pause that Slow has set.
+func (p *Proxy) waitToForward() {
 	p.mu.Lock()
-	for p.held {
+	for p.paused {
 		p.changed.Wait()
 	}
 	delay := p.delay
@@ -169,26 +174,26 @@ func (l *link) close() {
 	_ = l.server.Close()
 }
 
-// side is one end of a link, as a relay sees it.
-type side struct {
+// endpoint is one side of a link, as a relay sees it. Its reads are subject to the proxy's faults.
+type endpoint struct {
 	proxy *Proxy
 	link  *link
 	conn  net.Conn
 }
 
-func (s side) Read(buffer []byte) (int, error) {
+func (s endpoint) Read(buffer []byte) (int, error) {
 	n, err := s.conn.Read(buffer[:min(len(buffer), PieceSize)])
-	s.proxy.admit()
-	if s.proxy.isDead(s.link) {
+	s.proxy.waitToForward()
+	if s.proxy.isAbandoned(s.link) {
 		return 0, net.ErrClosed
 	}
 	return n, err
 }
 
-func (s side) Write(data []byte) (int, error) { return s.conn.Write(data) }
+func (s endpoint) Write(data []byte) (int, error) { return s.conn.Write(data) }
 
-func (s side) Close() error {
-	if s.proxy.isDead(s.link) {
+func (s endpoint) Close() error {
+	if s.proxy.isAbandoned(s.link) {
 		return nil
 	}
 	return s.conn.Close()
