@@ -10,15 +10,17 @@ import (
 	"heaviside/test/testenv"
 )
 
-func (s *stack) doctor(t *testing.T, flags ...string) outcome {
+// doctor runs `heaviside doctor` on the stack's servers and topics.
+func (s *stack) doctor(t *testing.T, flags ...string) commandResult {
 	t.Helper()
 	common := []string{
-		"doctor", "--mysql", s.db.DSN("cdc"), "--kafka", s.brokers, "--client_id", s.changes,
-		"--maxwell-topic", s.changes, "--currency-topic", s.currency, "--position-topic", s.position,
+		"doctor", "--mysql", s.db.DSN("cdc"), "--kafka", s.brokers, "--client_id", s.changeTopic,
+		"--maxwell-topic", s.changeTopic, "--currency-topic", s.currencyTopic, "--position-topic", s.positionTopic,
 	}
-	return finish(t, append(common, flags...)...)
+	return runCommand(t, append(common, flags...)...)
 }
 
+// sqlFix finds the SQL statement in a fix that the doctor prints.
 var sqlFix = regexp.MustCompile(`fix: ((?:GRANT|SET|ALTER) [^;]*);`)
 
 func TestDoctorsFixesWork(t *testing.T) {
@@ -38,19 +40,19 @@ func TestDoctorsFixesWork(t *testing.T) {
 				retention = "expire_logs_days = 1"
 			}
 			db.Exec(t, "SET GLOBAL "+retention)
-			examine := func() outcome {
-				return finish(t, "doctor", "--mysql", "patient:hunter2@tcp("+db.Addr()+")/cdc", "--kafka=")
+			examine := func() commandResult {
+				return runCommand(t, "doctor", "--mysql", "patient:hunter2@tcp("+db.Addr()+")/cdc", "--kafka=")
 			}
-			mend := func(o outcome) {
-				for _, fix := range sqlFix.FindAllStringSubmatch(o.text, -1) {
+			applyFixes := func(result commandResult) {
+				for _, fix := range sqlFix.FindAllStringSubmatch(result.text, -1) {
 					db.Exec(t, fix[1])
 				}
-				o.without("hunter2", "harmless")
+				result.omits("hunter2", "harmless")
 			}
-			mend(examine().fails("FAULT binlog_format is STATEMENT", "lacks SELECT", "lacks REPLICATION CLIENT", "lacks REPLICATION SLAVE",
+			applyFixes(examine().fails("FAULT binlog_format is STATEMENT", "lacks SELECT", "lacks REPLICATION CLIENT", "lacks REPLICATION SLAVE",
 				"advice binlog retention is 24h", "advice sync_binlog is 0"))
-			if flavor != testenv.MySQL9 { // which logs cascades
-				mend(examine().fails("`falls` of cdc.currency has ON DELETE CASCADE", "`empties`", "faults: 2"))
+			if flavor != testenv.MySQL9 { // MySQL 9 writes cascaded changes to the binlog
+				applyFixes(examine().fails("`falls` of cdc.currency has ON DELETE CASCADE", "`empties`", "faults: 2"))
 			}
 			examine().passes("ok binlog retention is 7 days", "ok sync_binlog is 1", "faults: 0")
 		})
@@ -62,14 +64,14 @@ func TestDoctorFindsTablesThatCannotBeSnapshotted(t *testing.T) {
 	db := testenv.StartMySQL(t, testenv.MariaDB)
 	db.Exec(t, `CREATE DATABASE cdc; USE cdc; CREATE TABLE gone (i INT); CREATE VIEW broken AS SELECT i FROM gone; DROP TABLE gone;
 		CREATE VIEW v AS SELECT 1`)
-	finish(t, "doctor", "--mysql", db.DSN("cdc"), "--kafka=", "--snapshot", "cdc.v,cdc.broken,cdc."+strings.Repeat("x", 70)).
+	runCommand(t, "doctor", "--mysql", db.DSN("cdc"), "--kafka=", "--snapshot", "cdc.v,cdc.broken,cdc."+strings.Repeat("x", 70)).
 		fails("FAULT cdc.v is a view", "FAULT cdc.broken is a view", "xxx cannot be read")
 }
 
 func TestDoctorRefusesAnOldServer(t *testing.T) {
 	t.Parallel()
-	db := testenv.StartMySQL(t, testenv.MariaDB, "--version=5.6.51-log") // MariaDB can give any version as its own
-	finish(t, "doctor", "--mysql", db.DSN("cdc"), "--kafka=").fails("FAULT MySQL 5.6.51-log is too old", "MySQL 5.7 or later")
+	db := testenv.StartMySQL(t, testenv.MariaDB, "--version=5.6.51-log") // MariaDB can report any version
+	runCommand(t, "doctor", "--mysql", db.DSN("cdc"), "--kafka=").fails("FAULT MySQL 5.6.51-log is too old", "MySQL 5.7 or later")
 }
 
 func binlogEnd(t *testing.T, db *testenv.Server) (file, offset string) {
@@ -82,17 +84,18 @@ func binlogEnd(t *testing.T, db *testenv.Server) (file, offset string) {
 func TestDoctorChecksKafka(t *testing.T) {
 	t.Parallel()
 	db := testenv.MySQL(t)
-	db.Exec(t, "CREATE DATABASE cdc; CREATE TABLE cdc.currency (symbol CHAR(3) PRIMARY KEY, rate INT); INSERT INTO cdc.currency VALUES ('EUR', 803)")
+	db.Exec(t, `CREATE DATABASE cdc; CREATE TABLE cdc.currency (symbol CHAR(3) PRIMARY KEY, rate INT);
+		INSERT INTO cdc.currency VALUES ('EUR', 803)`)
 	client := testenv.KafkaClient(t, testenv.Kafka(t))
 
 	t.Run("it changes nothing", func(t *testing.T) {
 		s := newStack(t, db)
 		_, before := binlogEnd(t, db)
-		s.doctor(t).passes("advice topic " + s.position + " does not exist yet")
+		s.doctor(t).passes("advice topic " + s.positionTopic + " does not exist yet")
 		if _, after := binlogEnd(t, db); after != before {
 			t.Errorf("the binlog went from %s to %s", before, after)
 		}
-		for _, topic := range []string{s.position, s.changes, s.currency} {
+		for _, topic := range []string{s.positionTopic, s.changeTopic, s.currencyTopic} {
 			if ends, err := client.AllEndOffsets(t.Context(), topic); len(ends) > 0 || err != nil {
 				t.Errorf("topic %s: %v, %v", topic, ends, err)
 			}
@@ -101,8 +104,8 @@ func TestDoctorChecksKafka(t *testing.T) {
 	t.Run("wrong topics", func(t *testing.T) {
 		s := newStack(t, db)
 		for _, topic := range []kafka.Topic{
-			{Name: s.currency, Partitions: 2},
-			{Name: s.changes, Settings: map[string]string{"retention.ms": "60000", "min.insync.replicas": "2"}},
+			{Name: s.currencyTopic, Partitions: 2},
+			{Name: s.changeTopic, Settings: map[string]string{"retention.ms": "60000", "min.insync.replicas": "2"}},
 		} {
 			if _, err := client.EnsureTopic(t.Context(), topic); err != nil {
 				t.Fatal(err)
@@ -111,22 +114,22 @@ func TestDoctorChecksKafka(t *testing.T) {
 		s.doctor(t).fails("has 2 partitions and needs exactly 1", "--add-config cleanup.policy=compact", "has retention.ms=60000",
 			"min.insync.replicas=2 but a replication factor of 1", "faults: 3")
 	})
-	t.Run("servers that are away", func(t *testing.T) {
-		nobody := testenv.FreeAddr(t)
-		newStack(t, db).doctor(t, "--kafka", nobody, "--mysql", "me:hunter2@tcp("+nobody+")/cdc").
-			fails("FAULT connect to MySQL", "FAULT reach Kafka", "faults: 2").without("hunter2")
+	t.Run("unreachable servers", func(t *testing.T) {
+		unusedAddr := testenv.FreeAddr(t)
+		newStack(t, db).doctor(t, "--kafka", unusedAddr, "--mysql", "me:hunter2@tcp("+unusedAddr+")/cdc").
+			fails("FAULT connect to MySQL", "FAULT reach Kafka", "faults: 2").omits("hunter2")
 	})
 	t.Run("the stored position", func(t *testing.T) {
 		s := newStack(t, db)
 		s.start("tail", "listener", "reader")
 		s.awaitRates("EUR")
-		s.doctor(t).passes("is still in the binlog", "replication factor of 1").without("does not exist", "min.compaction.lag.ms")
-		outcome{t: t, text: s.processes["tail"].Stderr()}.without("trying again")
+		s.doctor(t).passes("is still in the binlog", "replication factor of 1").omits("does not exist", "min.compaction.lag.ms")
+		commandResult{t: t, text: s.processes["tail"].Stderr()}.omits("trying again")
 
 		s.doctor(t, "--mysql", testenv.StartMySQL(t, testenv.MariaDB).DSN("cdc")).fails("is not this server's", "--client_id")
 
 		s.processes["tail"].Kill()
-		testenv.Eventually(t, func() error { // a file is kept while the dead tailer's connection has it open
+		testenv.Eventually(t, func() error { // MySQL keeps a binlog file while the killed tailer's connection still has it open
 			db.Exec(t, "FLUSH BINARY LOGS; PURGE BINARY LOGS BEFORE NOW() + INTERVAL 1 DAY")
 			var oldest string
 			if err := db.DB.QueryRow("SHOW BINARY LOGS").Scan(&oldest, new(any), new(any)); err != nil {

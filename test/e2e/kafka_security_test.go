@@ -28,67 +28,76 @@ import (
 
 type kafkaSettings = map[string]string
 
-// byCertificate and byLogin reach the broker as the user "text", unless changes say otherwise. An empty value removes a setting.
-func (s *secured) byCertificate(t *testing.T, changes kafkaSettings) kafka.Config {
+// byCertificate returns settings that authenticate as the user "text" with a client certificate, with changes applied.
+func (s *securedServers) byCertificate(t *testing.T, changes kafkaSettings) kafka.Config {
 	cert, key := s.ca.Issue(t, "text")
-	return changed(s.kafka.CertAddr, changes, kafkaSettings{
+	return configWith(s.kafka.CertAddr, changes, kafkaSettings{
 		"security.protocol": "ssl", "ssl.ca.location": s.ca.File, "ssl.certificate.location": cert, "ssl.key.location": key,
 	})
 }
 
-func (s *secured) byLogin(changes kafkaSettings) kafka.Config {
-	return changed(s.kafka.Addr, changes, s.as("text", "SCRAM-SHA-512").kafka)
+// byLogin returns settings that authenticate as the user "text" with SASL, with changes applied.
+func (s *securedServers) byLogin(changes kafkaSettings) kafka.Config {
+	return configWith(s.kafka.Addr, changes, s.accessAs("text", "SCRAM-SHA-512").kafka)
 }
 
-func changed(brokers string, changes, settings kafkaSettings) kafka.Config {
+// configWith applies changes to settings. An empty value removes a setting.
+func configWith(brokers string, changes, settings kafkaSettings) kafka.Config {
 	maps.Copy(settings, changes)
 	maps.DeleteFunc(settings, func(_, value string) bool { return value == "" })
 	return kafka.Config{Brokers: brokers, Settings: settings}
 }
 
-func byName(cfg kafka.Config) kafka.Config {
+// viaLocalhost names the broker by a host name that its certificate does not have.
+func viaLocalhost(cfg kafka.Config) kafka.Config {
 	cfg.Brokers = strings.Replace(cfg.Brokers, "127.0.0.1", "localhost", 1)
 	return cfg
 }
 
-// keyForms returns the ways to give the user's certificate and key.
-func (s *secured) keyForms(t *testing.T) map[string]kafkaSettings {
-	check := func(content []byte, err error) []byte {
+// keyForms returns the settings for each form in which a user can give a certificate and its key.
+func (s *securedServers) keyForms(t *testing.T) map[string]kafkaSettings {
+	mustBytes := func(content []byte, err error) []byte {
 		t.Helper()
-		if err != nil {
-			t.Fatal(err)
-		}
+		must(t, err)
 		return content
 	}
-	file := func(content []byte) string {
+	writeFile := func(content []byte) string {
 		path := filepath.Join(t.TempDir(), "key")
-		check(nil, os.WriteFile(path, content, 0o600))
+		must(t, os.WriteFile(path, content, 0o600))
 		return path
 	}
 	cert, key := s.ca.Issue(t, "text")
 	pair, err := tls.LoadX509KeyPair(cert, key)
-	check(nil, err)
+	must(t, err)
 	const password = "keyS3cret"
-	modern := &pem.Block{Type: "ENCRYPTED PRIVATE KEY", Bytes: check(pkcs8.MarshalPrivateKey(pair.PrivateKey, []byte(password), nil))}
-	der := check(x509.MarshalECPrivateKey(pair.PrivateKey.(*ecdsa.PrivateKey)))
-	traditional, err := x509.EncryptPEMBlock(rand.Reader, "EC PRIVATE KEY", der, []byte(password), x509.PEMCipherAES256) //nolint:staticcheck // users have such keys
-	check(nil, err)
+	modern := &pem.Block{Type: "ENCRYPTED PRIVATE KEY", Bytes: mustBytes(pkcs8.MarshalPrivateKey(pair.PrivateKey, []byte(password), nil))}
+	der := mustBytes(x509.MarshalECPrivateKey(pair.PrivateKey.(*ecdsa.PrivateKey)))
+	//nolint:staticcheck // this encryption is deprecated, but users have such keys
+	traditional, err := x509.EncryptPEMBlock(rand.Reader, "EC PRIVATE KEY", der, []byte(password), x509.PEMCipherAES256)
+	must(t, err)
 	return map[string]kafkaSettings{
 		"PEM text": {
-			"ssl.ca.location": "", "ssl.certificate.location": "", "ssl.key.location": "", "ssl.ca.pem": string(check(os.ReadFile(s.ca.File))),
-			"ssl.certificate.pem": string(check(os.ReadFile(cert))), "ssl.key.pem": string(check(os.ReadFile(key))),
+			"ssl.ca.location": "", "ssl.certificate.location": "", "ssl.key.location": "",
+			"ssl.ca.pem":          string(mustBytes(os.ReadFile(s.ca.File))),
+			"ssl.certificate.pem": string(mustBytes(os.ReadFile(cert))),
+			"ssl.key.pem":         string(mustBytes(os.ReadFile(key))),
 		},
-		"an encrypted PKCS 8 key":      {"ssl.certificate.location": cert, "ssl.key.location": file(pem.EncodeToMemory(modern)), "ssl.key.password": password},
-		"an encrypted traditional key": {"ssl.certificate.location": cert, "ssl.key.location": file(pem.EncodeToMemory(traditional)), "ssl.key.password": password},
+		"an encrypted PKCS 8 key": {
+			"ssl.certificate.location": cert, "ssl.key.location": writeFile(pem.EncodeToMemory(modern)), "ssl.key.password": password,
+		},
+		"an encrypted traditional key": {
+			"ssl.certificate.location": cert, "ssl.key.location": writeFile(pem.EncodeToMemory(traditional)), "ssl.key.password": password,
+		},
 		"PKCS 12": {
 			"ssl.certificate.location": "", "ssl.key.location": "", "ssl.keystore.password": password,
-			"ssl.keystore.location": file(check(pkcs12.Modern.Encode(pair.PrivateKey, pair.Leaf, nil, password))),
+			"ssl.keystore.location": writeFile(mustBytes(pkcs12.Modern.Encode(pair.PrivateKey, pair.Leaf, nil, password))),
 		},
 	}
 }
 
-// tokenForms returns the ways to get a token. The provider knows a secret, and a key for assertions.
-func (s *secured) tokenForms(t *testing.T) map[string]kafkaSettings {
+// tokenForms returns the settings for each way to get an OAuth token. It starts a mock
+// identity provider, which accepts one client secret and assertions that are signed with one key.
+func (s *securedServers) tokenForms(t *testing.T) map[string]kafkaSettings {
 	const secret = "s3cret+/="
 	signer, err := rsa.GenerateKey(rand.Reader, 2048)
 	if err != nil {
@@ -113,7 +122,9 @@ func (s *secured) tokenForms(t *testing.T) map[string]kafkaSettings {
 	}))
 	t.Cleanup(provider.Close)
 	oidc := func(more kafkaSettings) kafkaSettings {
-		maps.Copy(more, kafkaSettings{"sasl.oauthbearer.method": "oidc", "sasl.oauthbearer.token.endpoint.url": provider.URL, "sasl.oauthbearer.scope": "kafka"})
+		more["sasl.oauthbearer.method"] = "oidc"
+		more["sasl.oauthbearer.token.endpoint.url"] = provider.URL
+		more["sasl.oauthbearer.scope"] = "kafka"
 		return more
 	}
 	return map[string]kafkaSettings{
@@ -126,16 +137,18 @@ func (s *secured) tokenForms(t *testing.T) map[string]kafkaSettings {
 	}
 }
 
-func (s *secured) testKafkaSettings(t *testing.T) {
+func (s *securedServers) testKafkaSettings(t *testing.T) {
 	configs := map[string]kafka.Config{
-		"SCRAM-SHA-256 in the clear": changed(s.kafka.ClearAddr,
-			kafkaSettings{"security.protocol": "SASL_PLAINTEXT", "ssl.ca.location": ""}, s.as("text", "SCRAM-SHA-256").kafka),
+		"SCRAM-SHA-256 in the clear": configWith(s.kafka.ClearAddr,
+			kafkaSettings{"security.protocol": "SASL_PLAINTEXT", "ssl.ca.location": ""}, s.accessAs("text", "SCRAM-SHA-256").kafka),
 		"a folder of authorities": s.byLogin(kafkaSettings{"ssl.ca.location": s.ca.Folder(t)}),
-		"no host check":           byName(s.byLogin(kafkaSettings{"ssl.endpoint.identification.algorithm": "none"})),
+		"no host check":           viaLocalhost(s.byLogin(kafkaSettings{"ssl.endpoint.identification.algorithm": "none"})),
 		"no verification":         s.byLogin(kafkaSettings{"ssl.ca.location": s.otherCA.File, "enable.ssl.certificate.verification": "false"}),
-		"revocations":             s.byLogin(kafkaSettings{"ssl.crl.location": s.ca.Revoke(t, s.cert)}),
+		"revocations":             s.byLogin(kafkaSettings{"ssl.crl.location": s.ca.Revoke(t, s.certFile)}),
 		"only TLS 1.3":            s.byLogin(kafkaSettings{"ssl.cipher.suites": security.OnlyTLS13}),
-		"suites":                  s.byCertificate(t, kafkaSettings{"ssl.cipher.suites": "ECDHE+AESGCM:!aNULL:!AES256", "ssl.curves.list": "P-256"}),
+		"suites": s.byCertificate(t, kafkaSettings{
+			"ssl.cipher.suites": "ECDHE+AESGCM:!aNULL:!AES256", "ssl.curves.list": "P-256",
+		}),
 	}
 	for name, form := range s.keyForms(t) {
 		configs[name] = s.byCertificate(t, form)
@@ -155,6 +168,7 @@ func (s *secured) testKafkaSettings(t *testing.T) {
 	}
 }
 
+// writeWithBothClients connects with both Kafka libraries: librdkafka for the admin client, and franz-go for the transactional producer.
 func writeWithBothClients(t *testing.T, cfg kafka.Config, topic string) error {
 	client, err := kafka.NewClient(cfg)
 	if err != nil {
@@ -175,15 +189,15 @@ func writeWithBothClients(t *testing.T, cfg kafka.Config, topic string) error {
 	return producer.Commit(t.Context())
 }
 
-// The commands stop at librdkafka's refusal, so this starts the transactional producer alone.
-func (s *secured) testProducerRefusals(t *testing.T) {
+// testProducerRefusals starts the transactional producer alone, because a command would already stop when librdkafka is refused.
+func (s *securedServers) testProducerRefusals(t *testing.T) {
 	for _, c := range []struct {
 		want string
 		cfg  kafka.Config
 	}{
 		{"unknown authority", s.byLogin(kafkaSettings{"ssl.ca.location": s.otherCA.File})},
 		{"unknown authority", s.byLogin(kafkaSettings{"ssl.ca.location": ""})},
-		{"not localhost", byName(s.byLogin(nil))},
+		{"not localhost", viaLocalhost(s.byLogin(nil))},
 		{"it is revoked", s.byLogin(kafkaSettings{"ssl.crl.location": s.ca.Revoke(t, s.kafka.CertFile)})},
 		{"no current list", s.byLogin(kafkaSettings{"ssl.crl.location": s.otherCA.Revoke(t)})},
 		{"SASL_AUTHENTICATION_FAILED", s.byLogin(kafkaSettings{"sasl.password": "hunter2"})},
@@ -199,7 +213,7 @@ func (s *secured) testProducerRefusals(t *testing.T) {
 			t.Errorf("got %v, want %q", err, c.want)
 		}
 	}
-	// librdkafka keeps to TLS 1.3 too.
+	// librdkafka also restricts itself to TLS 1.3.
 	client, err := kafka.NewClient(s.byCertificate(t, kafkaSettings{"ssl.cipher.suites": security.OnlyTLS13}))
 	if err != nil {
 		t.Fatal(err)
@@ -210,6 +224,6 @@ func (s *secured) testProducerRefusals(t *testing.T) {
 	}
 }
 
-func (s *secured) testKerberos(t *testing.T) {
-	s.refused(t, s.as("tailer", "GSSAPI"), "this build has no Kerberos", "tail", "listener", "reader", "doctor")
+func (s *securedServers) testKerberos(t *testing.T) {
+	s.expectRefused(t, s.accessAs("tailer", "GSSAPI"), "this build has no Kerberos", "tail", "listener", "reader", "doctor")
 }

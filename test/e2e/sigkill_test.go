@@ -20,7 +20,7 @@ func TestSIGKILL(t *testing.T) {
 	t.Parallel()
 	s := newStack(t, testenv.MySQL(t))
 	services := []string{"tail", "listener", "reader", "updater"}
-	// With the table there first, no CREATE TABLE starts a second snapshot, which would merge writes.
+	// The updater creates the table first. A CREATE TABLE under a running tailer would start a second snapshot, which merges writes.
 	s.start("updater")
 	s.awaitReady("updater")
 	s.start("tail", "listener", "reader")
@@ -31,14 +31,16 @@ func TestSIGKILL(t *testing.T) {
 	var stop atomic.Bool
 	for w := range 3 {
 		writers.Go(func() {
-			random, rates := rand.New(rand.NewPCG(1, uint64(w))), map[string]int{}
+			random := rand.New(rand.NewPCG(1, uint64(w)))
+			rates := map[string]int{}
 			for !stop.Load() && t.Context().Err() == nil {
 				symbol := fmt.Sprintf("W%dS%d", w, random.IntN(5))
 				rates[symbol]++
-				// A write whose answer was lost is made again, which changes nothing if it had committed.
+				path := fmt.Sprintf("/update/%s/%d", symbol, rates[symbol])
+				// A write whose response was lost is repeated, which changes nothing if it had committed.
 				testenv.Eventually(t, func() error {
-					if a := s.call("updater", http.MethodPost, fmt.Sprintf("/update/%s/%d", symbol, rates[symbol])); a.status != http.StatusOK {
-						return errors.New(a.body)
+					if result := s.call("updater", http.MethodPost, path); result.status != http.StatusOK {
+						return errors.New(result.body)
 					}
 					return nil
 				})
@@ -62,32 +64,32 @@ func TestSIGKILL(t *testing.T) {
 	writers.Wait()
 
 	var table string
-	if err := s.db.DB.QueryRow(`SELECT GROUP_CONCAT('"', symbol, '":', CAST(rate / 1000 AS DOUBLE) ORDER BY symbol) FROM cdc.currency`).Scan(&table); err != nil {
-		t.Fatal(err)
-	}
+	const tableAsJSON = `SELECT GROUP_CONCAT('"', symbol, '":', CAST(rate / 1000 AS DOUBLE) ORDER BY symbol) FROM cdc.currency`
+	must(t, s.db.DB.QueryRow(tableAsJSON).Scan(&table))
 	s.awaitRates("{" + table + "}")
 
-	latest, count := map[string]float64{}, int64(0)
-	for _, r := range testenv.ReadTopic(t, s.brokers, s.changes) {
-		var m struct {
+	latest := map[string]float64{}
+	var count int64
+	for _, record := range testenv.ReadTopic(t, s.brokers, s.changeTopic) {
+		var message struct {
 			Type string
 			Data struct {
 				Symbol string
 				Rate   float64
 			}
 		}
-		if err := json.Unmarshal(r.Value, &m); err != nil {
-			t.Fatal(err)
-		}
-		if strings.HasPrefix(m.Type, "bootstrap") {
+		must(t, json.Unmarshal(record.Value, &message))
+		if strings.HasPrefix(message.Type, "bootstrap") {
 			continue
 		}
-		if count++; m.Data.Rate != latest[m.Data.Symbol]+1 {
-			t.Fatalf("%s follows rate %v", r.Value, latest[m.Data.Symbol])
+		count++
+		row := message.Data
+		if row.Rate != latest[row.Symbol]+1 {
+			t.Fatalf("%s follows rate %v", record.Value, latest[row.Symbol])
 		}
-		latest[m.Data.Symbol] = m.Data.Rate
+		latest[row.Symbol] = row.Rate
 	}
-	if records := len(testenv.ReadTopic(t, s.brokers, s.currency)); count != writes.Load() || int64(records) != count {
+	if records := len(testenv.ReadTopic(t, s.brokers, s.currencyTopic)); count != writes.Load() || int64(records) != count {
 		t.Fatalf("%d writes gave %d messages and %d records", writes.Load(), count, records)
 	}
 }

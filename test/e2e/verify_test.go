@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"net/http"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -13,64 +12,21 @@ import (
 	"heaviside/test/testenv"
 )
 
-// outcome is what a command that has ended wrote, with runs of spaces as one.
-type outcome struct {
-	t      *testing.T
-	failed bool
-	text   string
-}
-
-func finish(t *testing.T, args ...string) outcome {
-	t.Helper()
-	return outcomeOf(t, testenv.Start(t, args...))
-}
-
-func outcomeOf(t *testing.T, p *testenv.Process) outcome {
-	failed := p.Wait() != nil
-	words := strings.FieldsFunc(p.Stdout()+p.Stderr(), func(r rune) bool { return r == ' ' })
-	return outcome{t, failed, strings.Join(words, " ")}
-}
-
-func (o outcome) passes(texts ...string) outcome { o.t.Helper(); return o.is(false, texts) }
-func (o outcome) fails(texts ...string) outcome  { o.t.Helper(); return o.is(true, texts) }
-
-func (o outcome) is(failed bool, texts []string) outcome {
-	o.t.Helper()
-	if o.failed != failed {
-		o.t.Errorf("failed is %t, want %t:\n%s", o.failed, failed, o.text)
-	}
-	for _, text := range texts {
-		if !strings.Contains(o.text, text) {
-			o.t.Errorf("%q is not in:\n%s", text, o.text)
-		}
-	}
-	return o
-}
-
-func (o outcome) without(texts ...string) {
-	o.t.Helper()
-	for _, text := range texts {
-		if strings.Contains(o.text, text) {
-			o.t.Errorf("%q is in:\n%s", text, o.text)
-		}
-	}
-}
-
-func (s *stack) verify(t *testing.T, flags ...string) outcome {
+func (s *stack) verify(t *testing.T, flags ...string) commandResult {
 	t.Helper()
 	common := []string{
-		"verify", "--mysql", s.db.DSN("cdc"), "--url", s.addrs["reader"], "--kafka", s.brokers, "--currency-topic", s.currency,
+		"verify", "--mysql", s.db.DSN("cdc"), "--url", s.addrs["reader"], "--kafka", s.brokers, "--currency-topic", s.currencyTopic,
 		"--timeout=1m", // for a busy machine
 	}
-	return finish(t, append(common, flags...)...)
+	return runCommand(t, append(common, flags...)...)
 }
 
-// unlogged runs SQL that leaves nothing in the binlog.
+// unlogged wraps a statement so that it leaves nothing in the binlog.
 func unlogged(statement string) string {
 	return "SET sql_log_bin = 0; " + statement + "; SET sql_log_bin = 1"
 }
 
-// keepWriting repeats each statement without a pause. stop fails the test if one failed or none ran.
+// keepWriting runs each statement over and over, and at least once, until stop is called. An error fails the test.
 func keepWriting(t *testing.T, db *testenv.Server, statements ...string) (stop func()) {
 	var writers sync.WaitGroup
 	var stopped atomic.Bool
@@ -78,25 +34,28 @@ func keepWriting(t *testing.T, db *testenv.Server, statements ...string) (stop f
 		writers.Go(func() {
 			for first := true; first || !stopped.Load(); first = false {
 				if _, err := db.DB.ExecContext(context.WithoutCancel(t.Context()), statement); err != nil {
-					t.Errorf("a writer suffered: %s: %v", statement, err)
+					t.Errorf("a writer failed: %s: %v", statement, err)
 					return
 				}
 			}
 		})
 	}
-	stop = func() { stopped.Store(true); writers.Wait() }
+	stop = func() {
+		stopped.Store(true)
+		writers.Wait()
+	}
 	t.Cleanup(stop)
 	return stop
 }
 
-// busyWriters change keys all the time: to new values, back and forth, and in and out of the table.
+// busyWriters keep some keys changing: to new values, back and forth, and in and out of the table.
 var busyWriters = []string{
 	"UPDATE cdc.currency SET rate = rate + 1 WHERE symbol IN ('HOT1', 'HOT2'); DO SLEEP(0.002)",
 	"UPDATE cdc.currency SET rate = 3 - rate WHERE symbol = 'FLIP'; DO SLEEP(0.002)",
 	"INSERT INTO cdc.currency (symbol, rate) VALUES ('BLINK', 1); DO SLEEP(0.002); DELETE FROM cdc.currency WHERE symbol = 'BLINK'",
 }
 
-func verifiedStack(t *testing.T, db *testenv.Server) *stack {
+func startStackToVerify(t *testing.T, db *testenv.Server) *stack {
 	db.Exec(t, `CREATE DATABASE cdc;
 		CREATE TABLE cdc.country (id INT PRIMARY KEY);
 		CREATE TABLE cdc.currency (symbol VARCHAR(12) CHARACTER SET ascii PRIMARY KEY, rate DECIMAL(30, 9), country INT,
@@ -119,7 +78,7 @@ func TestVerifyFindsAndRepairsPlantedDifferences(t *testing.T) {
 	} {
 		t.Run(fmt.Sprint(flavor), func(t *testing.T) {
 			t.Parallel()
-			s := verifiedStack(t, testenv.StartMySQL(t, flavor, flags...))
+			s := startStackToVerify(t, testenv.StartMySQL(t, flavor, flags...))
 			keepWriting(t, s.db, busyWriters...)
 			for range 3 {
 				s.verify(t).passes("the reader equals the table")
@@ -129,7 +88,7 @@ func TestVerifyFindsAndRepairsPlantedDifferences(t *testing.T) {
 			s.db.Exec(t, "DELETE FROM cdc.country")
 			var planted []kafka.Record
 			for key, value := range map[string]string{"CHF": "9.99", "XXX": "1", "eur": "2", "\x1b[2Jé\n": "3", "\xff": "4"} {
-				planted = append(planted, kafka.Record{Topic: s.currency, Key: []byte(key), Value: []byte(value)})
+				planted = append(planted, kafka.Record{Topic: s.currencyTopic, Key: []byte(key), Value: []byte(value)})
 			}
 			if err := testenv.KafkaClient(t, s.brokers).Send(t.Context(), planted...); err != nil {
 				t.Fatal(err)
@@ -137,7 +96,7 @@ func TestVerifyFindsAndRepairsPlantedDifferences(t *testing.T) {
 			s.db.Exec(t, unlogged("UPDATE cdc.currency SET rate = 2 WHERE symbol = 'SLY'"))
 			stopSly := keepWriting(t, s.db, unlogged("UPDATE cdc.currency SET rate = rate + 1 WHERE symbol = 'SLY'; DO SLEEP(0.002)"))
 			s.verify(t).fails("EUR 0.804 0.803", "JPY 110 absent", "DEM absent 1.57", "CHF 0.9 9.99", "XXX absent 1", `"eur" absent 2`,
-				`"\x1b[2J\u00e9\n" absent 3`, "\nSLY ", "different: 9, undecided: 0").without("\x1b")
+				`"\x1b[2J\u00e9\n" absent 3`, "\nSLY ", "different: 9, undecided: 0").omits("\x1b")
 			stopSly()
 
 			s.verify(t, "--repair").passes("different: 9", "the reader equals the table")
@@ -149,21 +108,18 @@ func TestVerifyFindsAndRepairsPlantedDifferences(t *testing.T) {
 
 func TestVerifySaysWhatItCannotDo(t *testing.T) {
 	t.Parallel()
-	s := verifiedStack(t, testenv.MySQL(t)) // with no GTIDs
+	s := startStackToVerify(t, testenv.MySQL(t)) // with no GTIDs
 	stop := keepWriting(t, s.db, busyWriters...)
 	s.verify(t).passes("the reader equals the table")
 	stop()
-	s.verify(t).passes("the reader equals the table") // and has no backlog to meet the short time-outs below
+	s.verify(t).passes("the reader equals the table") // this also drains the backlog, which the short time-outs below need
 	s.db.Exec(t, unlogged("UPDATE cdc.currency SET rate = 804 WHERE symbol = 'EUR'"))
 
 	t.Run("a key that stays locked", func(t *testing.T) {
 		tx, err := s.db.DB.BeginTx(t.Context(), nil)
-		if err == nil {
-			_, err = tx.Exec("UPDATE cdc.currency SET rate = 1 WHERE symbol = 'EUR'")
-		}
-		if err != nil {
-			t.Fatal(err)
-		}
+		must(t, err)
+		_, err = tx.Exec("UPDATE cdc.currency SET rate = 1 WHERE symbol = 'EUR'")
+		must(t, err)
 		s.verify(t, "--timeout=3s").fails("undecided: EUR", "different: 0, undecided: 1")
 		if err := tx.Rollback(); err != nil {
 			t.Fatal(err)
@@ -171,23 +127,23 @@ func TestVerifySaysWhatItCannotDo(t *testing.T) {
 	})
 	t.Run("an account that cannot write", func(t *testing.T) {
 		s.db.Exec(t, "CREATE USER looker IDENTIFIED BY 'hunter2'; GRANT SELECT ON cdc.* TO looker; GRANT REPLICATION CLIENT ON *.* TO looker")
-		s.verify(t, "--repair", "--mysql", "looker:hunter2@tcp("+s.db.Addr()+")/cdc").fails("EUR 0.804 0.803", "--resnapshot").without("hunter2")
+		s.verify(t, "--repair", "--mysql", "looker:hunter2@tcp("+s.db.Addr()+")/cdc").fails("EUR 0.804 0.803", "--resnapshot").omits("hunter2")
 	})
 	t.Run("another database empties no cache", func(t *testing.T) {
 		s.db.Exec(t, "CREATE DATABASE other; CREATE TABLE other.currency (symbol VARCHAR(12) PRIMARY KEY, rate INT)")
 		s.verify(t, "--repair", "--mysql", s.db.DSN("other")).fails("check that --kafka and --mysql name the reader's")
 		s.awaitRates(`"GBP":0.7825`)
 	})
-	t.Run("a service that is no reader", func(t *testing.T) {
+	t.Run("a service that is not a reader", func(t *testing.T) {
 		s.verify(t, "--url", s.addrs["listener"]).fails("as a reader does")
 	})
 	t.Run("a stale reader", func(t *testing.T) {
 		s.processes["tail"].Kill()
 		s.db.Exec(t, "UPDATE cdc.currency SET rate = 1 WHERE symbol = 'CHF'")
-		s.verify(t, "--timeout=1s").fails("is stale").without("CHF")
+		s.verify(t, "--timeout=1s").fails("is stale").omits("CHF")
 	})
-	t.Run("a reader that is away", func(t *testing.T) {
+	t.Run("an unreachable reader", func(t *testing.T) {
 		s.processes["reader"].Kill()
-		s.verify(t).fails("cannot be reached").without("CHF")
+		s.verify(t).fails("cannot be reached").omits("CHF")
 	})
 }

@@ -8,14 +8,14 @@ import (
 	"heaviside/test/testenv"
 )
 
-// TailerAccount is the flags of an account that can read a [Pair] and write nothing.
+// TailerAccount holds the tailer's flags for an account that can read a [Pair] but cannot write.
 var TailerAccount = []string{"--user=tailer", "--password=tailerOfTheTests"}
 
 // Pair is a primary and its replica, with GTIDs. Both start read-only, as
 // servers under a failover manager do. One logs full row metadata and one does not.
 type Pair struct {
 	Servers [2]*testenv.Server
-	primary atomic.Int32
+	primary atomic.Int32 // the index in Servers
 }
 
 // StartPair starts both servers.
@@ -24,8 +24,8 @@ func StartPair(t testing.TB, flavor testenv.Flavor) *Pair {
 	return startPair(t, flavor, [2][]string{})
 }
 
-// startPair gives each server some flags of its own.
-func startPair(t testing.TB, flavor testenv.Flavor, own [2][]string) *Pair {
+// startPair is StartPair with extra mysqld flags for each server.
+func startPair(t testing.TB, flavor testenv.Flavor, extraFlags [2][]string) *Pair {
 	t.Helper()
 	p := &Pair{}
 	start := func(i int, metadata string) func() {
@@ -35,25 +35,25 @@ func startPair(t testing.TB, flavor testenv.Flavor, own [2][]string) *Pair {
 		} else {
 			flags = append(flags, "--gtid-mode=ON", "--enforce-gtid-consistency", "--skip-replica-start", "--performance-schema=OFF")
 		}
-		return func() { p.Servers[i] = testenv.StartMySQL(t, flavor, append(flags, own[i]...)...) }
+		return func() { p.Servers[i] = testenv.StartMySQL(t, flavor, append(flags, extraFlags[i]...)...) }
 	}
-	together(t, start(0, "MINIMAL"), start(1, "FULL"))
+	runConcurrently(t, start(0, "MINIMAL"), start(1, "FULL"))
 	p.Primary().Exec(t, `SET GLOBAL read_only = OFF; CREATE USER tailer IDENTIFIED BY 'tailerOfTheTests';
 		GRANT SELECT, REPLICATION SLAVE, REPLICATION CLIENT ON *.* TO tailer`)
-	p.follow(t)
+	p.startReplication(t)
 	p.CatchUp(t)
 	return p
 }
 
-// Primary is the server that takes the writes.
+// Primary returns the server that takes the writes.
 func (p *Pair) Primary() *testenv.Server { return p.Servers[p.primary.Load()] }
 
-// Replica is the other one.
+// Replica returns the server that is not the primary.
 func (p *Pair) Replica() *testenv.Server { return p.Servers[1-p.primary.Load()] }
 
 func (p *Pair) mariaDB() bool { return p.Primary().Flavor == testenv.MariaDB }
 
-func (p *Pair) follow(t testing.TB) {
+func (p *Pair) startReplication(t testing.TB) {
 	t.Helper()
 	change := `RESET REPLICA ALL; CHANGE REPLICATION SOURCE TO SOURCE_HOST = '%s', SOURCE_PORT = %d, SOURCE_USER = '%s', SOURCE_PASSWORD = '%s',
 		SOURCE_AUTO_POSITION = 1, SOURCE_CONNECT_RETRY = 1, SOURCE_RETRY_COUNT = 1000, GET_SOURCE_PUBLIC_KEY = 1; START REPLICA`
@@ -62,27 +62,29 @@ func (p *Pair) follow(t testing.TB) {
 			CHANGE MASTER TO MASTER_HOST = '%s', MASTER_PORT = %d, MASTER_USER = '%s', MASTER_PASSWORD = '%s',
 			MASTER_USE_GTID = slave_pos, MASTER_CONNECT_RETRY = 1; START REPLICA`
 	}
-	from := p.Primary()
-	p.Replica().Exec(t, fmt.Sprintf(change, from.Host, from.Port, from.User, from.Password))
+	source := p.Primary()
+	p.Replica().Exec(t, fmt.Sprintf(change, source.Host, source.Port, source.User, source.Password))
 }
 
 // CatchUp waits until the replica has all that the primary has committed.
 func (p *Pair) CatchUp(t testing.TB) {
 	t.Helper()
-	ask, wait := "SELECT @@GLOBAL.gtid_executed", "SELECT WAIT_FOR_EXECUTED_GTID_SET(?, 90)"
+	positionQuery := "SELECT @@GLOBAL.gtid_executed"
+	waitQuery := "SELECT WAIT_FOR_EXECUTED_GTID_SET(?, 90)"
 	if p.mariaDB() {
-		ask, wait = "SELECT @@gtid_binlog_pos", "SELECT MASTER_GTID_WAIT(?, 90)"
+		positionQuery = "SELECT @@gtid_binlog_pos"
+		waitQuery = "SELECT MASTER_GTID_WAIT(?, 90)"
 	}
 	var gtids string
 	var timedOut int
-	must(t, p.Primary().DB.QueryRow(ask).Scan(&gtids))
-	must(t, p.Replica().DB.QueryRow(wait, gtids).Scan(&timedOut))
+	must(t, p.Primary().DB.QueryRow(positionQuery).Scan(&gtids))
+	must(t, p.Replica().DB.QueryRow(waitQuery, gtids).Scan(&timedOut))
 	if timedOut != 0 {
 		t.Fatalf("the replica did not reach %s", gtids)
 	}
 }
 
-// Promote kills the primary and lets the replica take the writes, whatever it lacks.
+// Promote kills the primary and makes the replica the primary, even if the replica lacks some commits.
 func (p *Pair) Promote(t testing.TB) {
 	t.Helper()
 	p.Primary().Kill()
@@ -90,11 +92,11 @@ func (p *Pair) Promote(t testing.TB) {
 	p.primary.Store(1 - p.primary.Load())
 }
 
-// Rejoin brings the server that Promote killed back as the replica.
+// Rejoin restarts the server that Promote killed, as the replica.
 func (p *Pair) Rejoin(t testing.TB) {
 	t.Helper()
 	p.Replica().Start(t)
-	p.follow(t)
+	p.startReplication(t)
 }
 
 // Crash kills the primary and starts it again.
@@ -104,7 +106,7 @@ func (p *Pair) Crash(t testing.TB) {
 	p.restart(t)
 }
 
-// restart brings a killed primary back.
+// restart starts a killed primary, and makes it writable.
 func (p *Pair) restart(t testing.TB) {
 	t.Helper()
 	p.Primary().Start(t)

@@ -23,74 +23,78 @@ type Report struct {
 	// Messages counts the checked messages of each partition.
 	Messages []int
 
-	// mu guards parts and the three counts, which faults and proxies update while the run lasts.
-	mu                     sync.Mutex
-	parts                  []*part
-	shuffled, long, moving int
+	// mu guards phases and the three counts below, which faults and proxies update during the run.
+	mu                   sync.Mutex
+	phases               []*phase
+	roundFaults          int // faults from planFaults that have ended
+	longFaults           int // those among them that outlasted the time-outs
+	faultsDuringProgress int // those among them that began while a reader was making progress
 
-	seed           uint64
-	tally          tally
-	copies, sights int
-	took           time.Duration
-	recoveries     []time.Duration
+	seed         uint64
+	workload     workloadStats
+	snapshotRows int
+	observations int
+	took         time.Duration
+	recoveries   []time.Duration // the time from the end of each round until all had recovered
 }
 
-// part is the stretch of a run at one level of transaction.version.
-type part struct {
+// phase is the part of a run at one level of transaction.version.
+type phase struct {
 	level int
 	// fired counts the faults of each kind that took effect.
 	fired map[string]int
-	// late counts the kept requests that reached a broker inside a later transaction.
-	late int
+	// lateDeliveries counts the delayed requests that reached a broker inside a later transaction.
+	lateDeliveries int
 	// commits counts EndTxn requests, and epochBumps those of them that follow KIP-890.
 	commits, epochBumps int
 }
 
-func (p *part) total() (faults int) {
+func (p *phase) total() (faults int) {
 	for _, n := range p.fired {
 		faults += n
 	}
 	return faults
 }
 
-func (r *Report) beginPart(level int) *part {
+func (r *Report) beginPhase(level int) *phase {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	p := &part{level: level, fired: map[string]int{}}
-	r.parts = append(r.parts, p)
+	p := &phase{level: level, fired: map[string]int{}}
+	r.phases = append(r.phases, p)
 	return p
 }
 
-// note changes the figures of the current part, if one has begun.
-func (r *Report) note(change func(*part)) {
+// updatePhase calls change with the current phase, under the lock. It does nothing before the first phase.
+func (r *Report) updatePhase(change func(*phase)) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if len(r.parts) > 0 {
-		change(r.parts[len(r.parts)-1])
+	if len(r.phases) > 0 {
+		change(r.phases[len(r.phases)-1])
 	}
 }
 
-func (r *Report) noteFired(kind string) { r.note(func(p *part) { p.fired[kind]++ }) }
+func (r *Report) countFired(kind string) { r.updatePhase(func(p *phase) { p.fired[kind]++ }) }
 
-// noteFault is noteFired for a fault of the shuffled round.
-func (r *Report) noteFault(f fault, moving bool) {
-	r.note(func(p *part) {
+// countRoundFault counts a fault from planFaults. progressing says whether a reader was making progress when the fault began.
+func (r *Report) countRoundFault(f fault, progressing bool) {
+	r.updatePhase(func(p *phase) {
 		p.fired[f.kind]++
-		r.shuffled++
+		r.roundFaults++
 		if f.long {
-			r.long++
+			r.longFaults++
 		}
-		if moving {
-			r.moving++
+		if progressing {
+			r.faultsDuringProgress++
 		}
 	})
 }
 
-func (r *Report) noteRequest(request kafkaproxy.Request) {
+// countRequest counts the EndTxn requests that pass a Kafka proxy.
+func (r *Report) countRequest(request kafkaproxy.Request) {
 	if request.Kind != kmsg.EndTxn {
 		return
 	}
-	r.note(func(p *part) {
+	r.updatePhase(func(p *phase) {
 		p.commits++
 		if request.Version >= firstEpochBumpingVersion {
 			p.epochBumps++
@@ -101,44 +105,49 @@ func (r *Report) noteRequest(request kafkaproxy.Request) {
 func (r *Report) String() string {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	var b strings.Builder
-	r.printFaults(&b)
-	n := r.tally
-	fmt.Fprintf(&b, "%d changes (%d of a key) in %d commits; %d attempts rolled back or failed; %d unheard commits settled\n",
-		n.changes, n.keyChanges, n.clock, n.rolledBack, n.unheard)
-	fmt.Fprintf(&b, "%d DDL statements, %d table swaps, %d snapshot rows; %d states of readers checked\n", n.ddl, n.swaps, r.copies, r.sights)
-	fmt.Fprintf(&b, "messages checked, by partition: %v\n", r.Messages)
+	var out strings.Builder
+	r.printFaults(&out)
+	stats := r.workload
+	fmt.Fprintf(&out, "%d changes (%d of a key) in %d commits; %d attempts rolled back or failed; %d unheard commits settled\n",
+		stats.changes, stats.keyChanges, stats.clock, stats.rolledBack, stats.unacknowledged)
+	fmt.Fprintf(&out, "%d DDL statements, %d table swaps, %d snapshot rows; %d states of readers checked\n",
+		stats.ddl, stats.swaps, r.snapshotRows, r.observations)
+	fmt.Fprintf(&out, "messages checked, by partition: %v\n", r.Messages)
 	if times := slices.Sorted(slices.Values(r.recoveries)); len(times) > 0 {
-		fmt.Fprintf(&b, "recovery after a round: median %.1fs, longest %.1fs\n", times[len(times)/2].Seconds(), times[len(times)-1].Seconds())
+		fmt.Fprintf(&out, "recovery after a round: median %.1fs, longest %.1fs\n", times[len(times)/2].Seconds(), times[len(times)-1].Seconds())
 	}
-	for _, kind := range []check.Kind{check.Lost, check.Repeated, check.Reordered, check.Uncommitted, check.Torn, check.Backwards, check.Unequal} {
-		fmt.Fprintf(&b, "%6d %s\n", r.Findings[kind].Count, kind)
+	for _, kind := range []check.Kind{
+		check.Lost, check.Repeated, check.Reordered, check.Uncommitted, check.PartialTransaction, check.Backwards, check.FinalMismatch,
+	} {
+		fmt.Fprintf(&out, "%6d %s\n", r.Findings[kind].Count, kind)
 	}
-	return b.String()
+	return out.String()
 }
 
-// printFaults writes a table with a column for each part.
-func (r *Report) printFaults(b *strings.Builder) {
-	faults, kinds := 0, map[string]int{}
-	for _, p := range r.parts {
+// printFaults writes a table with a column for each phase.
+func (r *Report) printFaults(out *strings.Builder) {
+	faults := 0
+	kinds := map[string]int{}
+	for _, p := range r.phases {
 		faults += p.total()
 		maps.Copy(kinds, p.fired)
 	}
-	fmt.Fprintf(b, "seed %d: %d faults fired in %s\n", r.seed, faults, r.took.Round(time.Second))
-	row := func(label string, value func(*part) int) {
-		for _, p := range r.parts {
-			fmt.Fprintf(b, "%6d ", value(p))
+	fmt.Fprintf(out, "seed %d: %d faults fired in %s\n", r.seed, faults, r.took.Round(time.Second))
+	row := func(label string, value func(*phase) int) {
+		for _, p := range r.phases {
+			fmt.Fprintf(out, "%6d ", value(p))
 		}
-		fmt.Fprintln(b, label)
+		fmt.Fprintln(out, label)
 	}
-	row("is the transaction.version", func(p *part) int { return p.level })
+	row("is the transaction.version", func(p *phase) int { return p.level })
 	for _, kind := range slices.Sorted(maps.Keys(kinds)) {
-		row(kind, func(p *part) int { return p.fired[kind] })
+		row(kind, func(p *phase) int { return p.fired[kind] })
 	}
-	row("faults in all", (*part).total)
-	row("kept requests reached a broker inside a later transaction", func(p *part) int { return p.late })
-	row("EndTxn requests were sent", func(p *part) int { return p.commits })
-	row("of those followed KIP-890", func(p *part) int { return p.epochBumps })
-	fmt.Fprintf(b, "of the %d faults of processes, connections and servers' disks, %d lasted over %s, and %d struck while changes were reaching a reader\n",
-		r.shuffled, r.long, longFault, r.moving)
+	row("faults in all", (*phase).total)
+	row("kept requests reached a broker inside a later transaction", func(p *phase) int { return p.lateDeliveries })
+	row("EndTxn requests were sent", func(p *phase) int { return p.commits })
+	row("of those followed KIP-890", func(p *phase) int { return p.epochBumps })
+	fmt.Fprintf(out, "of the %d faults of processes, connections and servers' disks, %d lasted over %s, "+
+		"and %d struck while changes were reaching a reader\n",
+		r.roundFaults, r.longFaults, longFaultExtra, r.faultsDuringProgress)
 }

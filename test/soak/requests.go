@@ -12,66 +12,69 @@ import (
 	"heaviside/test/testenv/kafkaproxy"
 )
 
-// longestKeep is how long a kept request waits for a later transaction before it is delivered anyway.
-const longestKeep = 8 * time.Second
+// maxRequestDelay is how long a delayed request waits for a later transaction before it is delivered anyway.
+const maxRequestDelay = 8 * time.Second
 
 // requestFault acts on the next Kafka request of one kind that a tailer or a listener sends in a transaction.
 type requestFault struct {
 	rule kafkaproxy.Rule
-	// keep is the longest that the request or its answer is kept.
-	keep time.Duration
+	// maxDelay is the longest that the proxy holds back the request.
+	maxDelay time.Duration
 }
 
-// dealRequestFaults returns a round of faults of single requests, in a seeded order.
+// planRequestFaults returns a round of faults of single requests, in a seeded order.
 //
-// It has no late copy of an EndTxn or a TxnOffsetCommit that was answered. No network
-// makes one, and without KIP-890 neither the client nor the broker could notice it.
-func dealRequestFaults(random *rand.Rand) (round []requestFault) {
+// The round has no replay of an EndTxn or a TxnOffsetCommit that the broker has already answered. No network
+// causes one, and without KIP-890 neither the client nor the broker could detect it.
+func planRequestFaults(random *rand.Rand) (round []requestFault) {
 	add := func(role string, kind kmsg.Key, action kafkaproxy.Action, until kafkaproxy.Moment) {
 		fromRole := func(r kafkaproxy.Request) bool { return strings.HasPrefix(r.TransactionalID, "heaviside-"+role) }
-		f := requestFault{kafkaproxy.Rule{Kind: kind, Match: fromRole, Action: action, Until: until}, longestKeep}
+		rule := kafkaproxy.Rule{Kind: kind, Match: fromRole, Action: action, Until: until}
+		maxDelay := maxRequestDelay
 		if until == kafkaproxy.OnRelease {
-			f.keep = shortPause(random)
+			maxDelay = shortPause(random)
 		}
-		round = append(round, f)
+		round = append(round, requestFault{rule: rule, maxDelay: maxDelay})
 	}
-	either := func() string { return []string{"tailer", "listener"}[random.IntN(2)] }
+	eitherRole := func() string { return []string{"tailer", "listener"}[random.IntN(2)] }
 	for _, action := range []kafkaproxy.Action{kafkaproxy.Delay, kafkaproxy.Drop, kafkaproxy.DropAnswer, kafkaproxy.Repeat} {
-		add(either(), kmsg.EndTxn, action, kafkaproxy.OnRelease)
-		add(either(), kmsg.Produce, action, kafkaproxy.OnRelease)
+		add(eitherRole(), kmsg.EndTxn, action, kafkaproxy.OnRelease)
+		add(eitherRole(), kmsg.Produce, action, kafkaproxy.OnRelease)
 		add("listener", kmsg.TxnOffsetCommit, action, kafkaproxy.OnRelease)
 	}
 	add("tailer", kmsg.EndTxn, kafkaproxy.Strand, kafkaproxy.BetweenWrites)
 	add("listener", kmsg.EndTxn, kafkaproxy.Strand, kafkaproxy.BetweenWrites)
 	add("listener", kmsg.TxnOffsetCommit, kafkaproxy.Strand, kafkaproxy.BeforeCommit)
-	add(either(), kmsg.Produce, kafkaproxy.Strand, kafkaproxy.BeforeCommit)
-	add(either(), kmsg.Produce, kafkaproxy.Replay, kafkaproxy.BeforeCommit)
+	add(eitherRole(), kmsg.Produce, kafkaproxy.Strand, kafkaproxy.BeforeCommit)
+	add(eitherRole(), kmsg.Produce, kafkaproxy.Replay, kafkaproxy.BeforeCommit)
 	random.Shuffle(len(round), func(i, j int) { round[i], round[j] = round[j], round[i] })
 	return round
 }
 
-// playRequestFaults strikes with one fault after another, beside the round's other faults. Those can stall
-// the stream, so a fault fails the run for want of a request only once healed is closed.
-func (r *rig) playRequestFaults(round []requestFault, healed <-chan struct{}) {
+// runRequestFaults injects one fault after another, concurrently with the round's other faults. Those can
+// stall the stream, so the time-out for a matching request starts only once otherFaultsDone is closed.
+func (h *harness) runRequestFaults(round []requestFault, otherFaultsDone <-chan struct{}) {
 	for _, f := range round {
-		time.Sleep(leastGap)
-		r.strikeRequest(f, healed)
-		r.report.noteFired(f.rule.String())
+		time.Sleep(minGap)
+		h.injectRequestFault(f, otherFaultsDone)
+		h.report.countFired(f.rule.String())
 	}
 }
 
-// strikeRequest sets the rule at both sites, since either may have the producer.
-func (r *rig) strikeRequest(f requestFault, healed <-chan struct{}) {
-	first, second := r.sites[0].toKafka.Inject(f.rule), r.sites[1].toKafka.Inject(f.rule)
+// injectRequestFault sets the rule at both sites, because either may run the active producer.
+// When the rule fires at one site, it is cancelled at the other.
+func (h *harness) injectRequestFault(f requestFault, otherFaultsDone <-chan struct{}) {
+	first := h.sites[0].kafkaProxy.Inject(f.rule)
+	second := h.sites[1].kafkaProxy.Inject(f.rule)
 	defer first.Release()
 	defer second.Release()
 	select {
 	case <-first.Fired():
 	case <-second.Fired():
-	case <-healed:
+	case <-otherFaultsDone:
 	}
 	var fired *kafkaproxy.Fault
-	testenv.Eventually(r.t, func() error {
+	testenv.Eventually(h.t, func() error {
 		select {
 		case <-first.Fired():
 			fired = first
@@ -84,12 +87,12 @@ func (r *rig) strikeRequest(f requestFault, healed <-chan struct{}) {
 		}
 		return nil
 	})
-	r.logf("%s (%s)", f.rule, fired.AwaitFired(r.t).TransactionalID)
+	h.logf("%s (%s)", f.rule, fired.AwaitFired(h.t).TransactionalID)
 	select {
 	case <-fired.Done():
 		if f.rule.Until != kafkaproxy.OnRelease {
-			r.report.note(func(p *part) { p.late++ })
+			h.report.updatePhase(func(p *phase) { p.lateDeliveries++ })
 		}
-	case <-time.After(f.keep):
+	case <-time.After(f.maxDelay):
 	}
 }

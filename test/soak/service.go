@@ -5,8 +5,6 @@ import (
 	"io"
 	"net/http"
 	"slices"
-	"strconv"
-	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -14,36 +12,36 @@ import (
 	"heaviside/test/testenv"
 )
 
-// Service is a heaviside command that keeps its address from one process to the next.
-type Service struct {
-	Addr    string
+// service is a heaviside command that keeps its address across restarts.
+type service struct {
+	addr    string
 	args    []string
 	process atomic.Pointer[testenv.Process]
 }
 
-// StartService runs the command, adding --listen.
-func StartService(t testing.TB, args ...string) *Service {
+// startService runs the command, adding --listen.
+func startService(t testing.TB, args ...string) *service {
 	t.Helper()
-	s := &Service{Addr: testenv.FreeAddr(t)}
-	s.args = slices.Concat(args, []string{"--listen=" + s.Addr})
+	s := &service{addr: testenv.FreeAddr(t)}
+	s.args = slices.Concat(args, []string{"--listen=" + s.addr})
 	s.Start(t)
 	return s
 }
 
-// Start runs a new process, with more flags for this time only. The last one must have ended.
-func (s *Service) Start(t testing.TB, flags ...string) {
+// Start runs a new process. The previous process must have ended.
+func (s *service) Start(t testing.TB) {
 	t.Helper()
-	s.process.Store(testenv.Start(t, slices.Concat(s.args, flags)...))
+	s.process.Store(testenv.Start(t, s.args...))
 }
 
-// Process is the latest process.
-func (s *Service) Process() *testenv.Process { return s.process.Load() }
+// Process returns the latest process.
+func (s *service) Process() *testenv.Process { return s.process.Load() }
 
-var client = &http.Client{Timeout: 2 * time.Second}
+var httpClient = &http.Client{Timeout: 2 * time.Second}
 
-// Get returns the body of a 200, and an error for anything else.
-func (s *Service) Get(path string) ([]byte, error) {
-	response, err := client.Get("http://" + s.Addr + path)
+// Get returns the body of a response with status 200, and an error for anything else.
+func (s *service) Get(path string) ([]byte, error) {
+	response, err := httpClient.Get("http://" + s.addr + path)
 	if err != nil {
 		return nil, err
 	}
@@ -56,21 +54,7 @@ func (s *Service) Get(path string) ([]byte, error) {
 }
 
 // Ready returns nil when /readyz answers 200.
-func (s *Service) Ready() error {
+func (s *service) Ready() error {
 	_, err := s.Get("/readyz")
 	return err
-}
-
-// Metric reads a metric that has no labels.
-func (s *Service) Metric(name string) (float64, error) {
-	body, err := s.Get("/metrics")
-	if err != nil {
-		return 0, err
-	}
-	for line := range strings.Lines(string(body)) {
-		if value, ok := strings.CutPrefix(line, name+" "); ok {
-			return strconv.ParseFloat(strings.TrimSpace(value), 64)
-		}
-	}
-	return 0, fmt.Errorf("the %s has no metric %s", s.args[0], name)
 }

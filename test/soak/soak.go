@@ -1,6 +1,13 @@
-// Package soak is the fault harness. [Run] writes to MySQL while it kills, freezes and cuts off
-// real services and servers, fills their disks and tampers with single Kafka requests. It then has
-// package check judge what came out. Its parts also serve tests of single faults.
+// Package soak proves that no change is lost, repeated or reordered under faults, and that no reader
+// shows half a transaction.
+//
+// It runs a MySQL primary and replica, three Kafka brokers, and two sites, each with a tailer, a listener and a
+// reader. While writers commit transactions, it kills, freezes and disconnects services and servers, fills their
+// disks, and delays or repeats single Kafka requests. Faults come in rounds, each of which has every kind.
+// At the end, package check compares what was committed with what came out.
+//
+// scripts/test runs one round. scripts/soak runs 500 faults, and its --help lists the flags. The soak needs
+// Linux, for its mount namespace. Start reading at [Run]. The tests of single faults in test/e2e reuse [Pair] and [EachChange].
 package soak
 
 import (
@@ -15,97 +22,110 @@ import (
 
 // Config sizes a run.
 type Config struct {
-	// Seed fixes the faults and the writers' choices. How they interleave is up to the machine.
+	// Seed fixes the faults and the writers' choices. Their interleaving still depends on timing.
 	Seed uint64
-	// Faults is the least number of faults. They come in whole rounds.
+	// Faults is the minimum number of faults. The run always finishes a round.
 	Faults int
 	// TransactionVersions lists levels of Kafka's transaction.version. The cluster starts at the first and
 	// is raised to each of the others while it runs. Each level gets an equal share of the faults.
 	TransactionVersions []int
-	// Partitions is the count for the topic of changes. The tailers spread the tables over them.
+	// Partitions is the number of partitions of the change topic. The tailers partition by table.
 	Partitions int
-	// Changes is the least number of row changes to commit, and Pace the number a second.
-	Changes, Pace int
+	// Changes is the minimum number of row changes to commit.
+	Changes int
+	// Pace is the number of row changes a second.
+	Pace int
 }
 
-// Run plays rounds of faults. After each, the stream must recover by itself.
+// Run injects rounds of faults, and checks the result. After each round, the services must recover without help.
 // The test must have called [testenv.OwnMounts].
 func Run(t testing.TB, cfg Config) *Report {
-	r := startRig(t, cfg)
-	stopWatching := r.watch()
+	h := startHarness(t, cfg)
+	stopWatching := h.watchReaders()
 	defer stopWatching()
-	r.awaitRecovery()
+	h.awaitRecovery()
 
-	began, random := time.Now(), rand.New(rand.NewPCG(cfg.Seed, writers))
-	stopWriting := r.load.start(cfg.Seed, cfg.Pace, r.shown)
+	began := time.Now()
+	random := rand.New(rand.NewPCG(cfg.Seed, writerCount)) // the writers use the streams below writerCount
+	stopWriting := h.workload.start(cfg.Seed, cfg.Pace, h.newestReaderClock)
 	defer stopWriting()
 	for i, level := range cfg.TransactionVersions {
 		if i > 0 {
-			r.kafka.SetTransactionVersion(t, level)
+			h.kafka.SetTransactionVersion(t, level)
 		}
-		r.logf("transaction.version is %d", level)
-		for part := r.report.beginPart(level); part.total()*len(cfg.TransactionVersions) < cfg.Faults && !t.Failed(); {
-			r.playRound(random)
+		h.logf("transaction.version is %d", level)
+		phase := h.report.beginPhase(level)
+		for phase.total()*len(cfg.TransactionVersions) < cfg.Faults && !t.Failed() {
+			h.runRound(random)
 		}
 	}
-	for r.load.count().changes < cfg.Changes && !t.Failed() {
+	for h.workload.currentStats().changes < cfg.Changes && !t.Failed() {
 		time.Sleep(100 * time.Millisecond)
 	}
 	stopWriting()
-	r.awaitRecovery()
+	h.awaitRecovery()
 	stopWatching()
-	r.report.took, r.report.tally = time.Since(began), r.load.count()
-	r.report.Findings = check.Check(r.collect(cfg.Partitions))
-	return r.report
+	h.report.took = time.Since(began)
+	h.report.workload = h.workload.currentStats()
+	h.report.Findings = check.Check(h.collect(cfg.Partitions))
+	return h.report
 }
 
-// playRound strikes with every kind of fault, and waits for the recovery.
-func (r *rig) playRound(random *rand.Rand) {
-	r.fillSpillDisk()
-	r.awaitRecovery() // so that the next faults meet a moving stream
-	faults, requestFaults := r.deal(random), dealRequestFaults(random)
-	healed := make(chan struct{})
-	together(r.t,
+// runRound injects every kind of fault, and waits for the recovery.
+func (h *harness) runRound(random *rand.Rand) {
+	h.fillSpillDisk()
+	h.awaitRecovery() // so that changes are flowing when the next faults begin
+	faults := h.planFaults(random)
+	requestFaults := planRequestFaults(random)
+	faultsDone := make(chan struct{})
+	runConcurrently(h.t,
 		func() {
-			defer close(healed)
-			r.play(faults)
+			defer close(faultsDone)
+			h.runFaults(faults)
 		},
-		func() { r.playRequestFaults(requestFaults, healed) })
+		func() { h.runRequestFaults(requestFaults, faultsDone) })
 	ended := time.Now()
-	r.awaitRecovery()
-	r.report.recoveries = append(r.report.recoveries, time.Since(ended))
-	r.logf("the round is over, at %d changes; recovered in %.1fs", r.load.count().changes, time.Since(ended).Seconds())
+	h.awaitRecovery()
+	h.report.recoveries = append(h.report.recoveries, time.Since(ended))
+	h.logf("the round is over, at %d changes; recovered in %.1fs", h.workload.currentStats().changes, time.Since(ended).Seconds())
 }
 
-func (r *rig) collect(partitions int) check.Run {
-	table, err := ReadTable(r.pair.Primary().DB)
-	must(r.t, err)
-	run := check.Run{Commits: r.load.commits, Table: table, Readers: map[string][]check.Sight{}, Partitions: make([][]check.Change, partitions)}
-	for i, s := range r.sites {
-		run.Readers[fmt.Sprint("reader ", i)] = s.sights
-		r.report.sights += len(s.sights)
+// collect gathers the checker's input: the writers' commits, the final table, the readers' responses and the topic.
+func (h *harness) collect(partitions int) check.Run {
+	table, err := ReadTable(h.pair.Primary().DB)
+	must(h.t, err)
+	run := check.Run{
+		Commits:    h.workload.commits,
+		FinalTable: table,
+		Readers:    map[string][]check.Observation{},
+		Partitions: make([][]check.Change, partitions),
+	}
+	for i, s := range h.sites {
+		run.Readers[fmt.Sprint("reader ", i)] = s.observations
+		h.report.observations += len(s.observations)
 	}
 	for p := range partitions {
-		eachChangeOf(r.t, r.kafka.Brokers, changeTopic, int32(p), func(c check.Change) {
-			if c.Type == check.Copy {
-				r.report.copies++
+		eachChangeInPartition(h.t, h.kafka.Brokers, changeTopic, int32(p), func(c check.Change) {
+			if c.Type == check.SnapshotRow {
+				h.report.snapshotRows++
 			}
 			if c.Table != shadowTable {
 				run.Partitions[p] = append(run.Partitions[p], c)
 			}
 		})
-		r.report.Messages = append(r.report.Messages, len(run.Partitions[p]))
+		h.report.Messages = append(h.report.Messages, len(run.Partitions[p]))
 	}
 	return run
 }
 
-// together runs steps side by side, and ends the test if one of them failed it.
-func together(t testing.TB, steps ...func()) {
+// runConcurrently runs each step in a goroutine, waits for them, and ends the test if it has failed.
+func runConcurrently(t testing.TB, steps ...func()) {
 	var running sync.WaitGroup
 	for _, step := range steps {
 		running.Go(step)
 	}
-	if running.Wait(); t.Failed() {
+	running.Wait()
+	if t.Failed() {
 		t.FailNow()
 	}
 }

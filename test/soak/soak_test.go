@@ -8,7 +8,7 @@ import (
 	"heaviside/test/testenv"
 )
 
-// The defaults are one round without KIP-890, where the most rests on the producer. A round has every kind of fault.
+// The defaults run one round without KIP-890, where correctness depends most on the producer. A round has every kind of fault.
 // scripts/soak asks for more.
 var (
 	seed       = flag.Uint64("seed", 1, "seed of the faults and the writers")
@@ -37,7 +37,8 @@ func TestSoak(t *testing.T) {
 	for kind, found := range report.Findings {
 		t.Errorf("%s: %d times, first: %.2000s", kind, found.Count, found.First)
 	}
-	if used := slices.DeleteFunc(report.Messages, func(n int) bool { return n == 0 }); cfg.Partitions > 1 && len(used) < 2 {
+	usedPartitions := slices.DeleteFunc(report.Messages, func(n int) bool { return n == 0 })
+	if cfg.Partitions > 1 && len(usedPartitions) < 2 {
 		t.Errorf("the tables share one of the %d partitions; choose another count", cfg.Partitions)
 	}
 }

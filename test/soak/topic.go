@@ -13,22 +13,22 @@ import (
 	"heaviside/test/soak/check"
 )
 
-// The harness reads Kafka through franz-go, and the product through librdkafka.
-
-func connect(brokers string, options ...kgo.Opt) (*kgo.Client, error) {
+// newKafkaClient returns a franz-go client. The product consumes through librdkafka, so the two cannot share a consumer's bug.
+func newKafkaClient(brokers string, options ...kgo.Opt) (*kgo.Client, error) {
 	return kgo.NewClient(append(options, kgo.SeedBrokers(strings.Split(brokers, ",")...))...)
 }
 
-// EachChange hands over the committed messages of a one-partition topic.
+// EachChange calls use with each committed change on a topic of one partition.
 func EachChange(t testing.TB, brokers, topic string, use func(check.Change)) {
 	t.Helper()
-	eachChangeOf(t, brokers, topic, 0, use)
+	eachChangeInPartition(t, brokers, topic, 0, use)
 }
 
-// eachChangeOf adds a record of its own to find the partition's end, so it also waits for transactions that are open now.
-func eachChangeOf(t testing.TB, brokers, topic string, partition int32, use func(check.Change)) {
+// eachChangeInPartition calls use with each committed change in a partition. It finds the partition's end by
+// writing a record of its own, so it also waits for the transactions that are open now.
+func eachChangeInPartition(t testing.TB, brokers, topic string, partition int32, use func(check.Change)) {
 	t.Helper()
-	client, err := connect(brokers, kgo.FetchIsolationLevel(kgo.ReadCommitted()), kgo.FetchMaxWait(100*time.Millisecond),
+	client, err := newKafkaClient(brokers, kgo.FetchIsolationLevel(kgo.ReadCommitted()), kgo.FetchMaxWait(100*time.Millisecond),
 		kgo.RecordPartitioner(kgo.ManualPartitioner()),
 		kgo.ConsumePartitions(map[string]map[int32]kgo.Offset{topic: {partition: kgo.NewOffset().AtStart()}}))
 	must(t, err)
@@ -45,7 +45,7 @@ func eachChangeOf(t testing.TB, brokers, topic string, partition int32, use func
 			if record.Offset >= end.Offset {
 				return
 			}
-			change, ok, err := check.ReadMessage(record.Value)
+			change, ok, err := check.ParseMessage(record.Value)
 			must(t, err)
 			if ok {
 				use(change)
@@ -54,9 +54,9 @@ func eachChangeOf(t testing.TB, brokers, topic string, partition int32, use func
 	}
 }
 
-// inStep returns nil when every partition has all its replicas in sync.
-func inStep(ctx context.Context, brokers string) error {
-	client, err := connect(brokers)
+// checkReplicasInSync returns nil when every partition has all its replicas in sync.
+func checkReplicasInSync(ctx context.Context, brokers string) error {
+	client, err := newKafkaClient(brokers)
 	if err != nil {
 		return err
 	}

@@ -10,18 +10,19 @@ import (
 	"testing"
 	"time"
 
+	"heaviside/internal/sqlrows"
 	"heaviside/test/soak/check"
 	"heaviside/test/testenv"
 )
 
 const (
-	writers = 4
+	writerCount = 4
 	// shadowTable is the next currency table while it is being filled.
 	shadowTable = "shadow"
 )
 
-// Schema makes the tables. Besides the currencies, entry takes the bulk of the
-// changes, large those that fill a tailer's memory, and draft only those that are rolled back.
+// Schema creates the tables. Readers serve currency. The table entry takes most of the changes, large takes
+// the transactions that exceed a tailer's memory, and draft takes only writes that are rolled back.
 const Schema = `CREATE DATABASE cdc;
 	CREATE TABLE cdc.currency (symbol VARCHAR(12) CHARACTER SET ascii PRIMARY KEY, rate DECIMAL(30, 9) NOT NULL);
 	CREATE TABLE cdc.entry (symbol VARCHAR(32) CHARACTER SET ascii PRIMARY KEY, rate BIGINT NOT NULL);
@@ -32,110 +33,118 @@ const Schema = `CREATE DATABASE cdc;
 type workload struct {
 	t    testing.TB
 	pair *Pair
-	// gate is shared by each transaction and statement. Whoever holds it alone has a still server.
-	gate sync.RWMutex
+	// writeLock is held for reading by each transaction and DDL statement. Holding it exclusively stops all other writes.
+	writeLock sync.RWMutex
 	// wantLarge asks for one transaction that a tailer must spill to disk. It is cleared when that has committed.
 	wantLarge atomic.Bool
 
 	mu      sync.Mutex
 	commits []check.Commit
-	tally   tally
+	stats   workloadStats
 }
 
-type tally struct {
-	clock                                                int64
-	changes, keyChanges, rolledBack, unheard, ddl, swaps int
+type workloadStats struct {
+	clock          int64 // the clock of the latest commit
+	changes        int
+	keyChanges     int // updates that changed a primary key
+	rolledBack     int // transactions that were rolled back or failed
+	unacknowledged int // commits whose response never arrived
+	ddl            int
+	swaps          int
 }
 
-// newWorkload makes the tables, with rows that only a snapshot can bring.
+// newWorkload creates the tables. Their first rows are written before any tailer starts, so only a snapshot can deliver them.
 func newWorkload(t testing.TB, pair *Pair) *workload {
 	pair.Primary().Exec(t, Schema+"; INSERT INTO cdc.currency VALUES ('CLOCK', 0), ('EUR', 803), ('GBP', 782)")
 	pair.CatchUp(t)
-	return &workload{t: t, pair: pair, commits: []check.Commit{{Replace: check.State{check.Clock: 0, "EUR": 803, "GBP": 782}}}}
+	return &workload{t: t, pair: pair, commits: []check.Commit{{Replace: check.State{check.ClockKey: 0, "EUR": 803, "GBP": 782}}}}
 }
 
-// start writes about pace changes a second, until stop is called. shown gives
-// the latest commit that a reader has shown.
-func (w *workload) start(seed uint64, pace int, shown func() int64) (stop func()) {
+// start writes about pace changes a second, and runs DDL, until stop is called.
+// readerClock returns the latest commit that a reader has shown.
+func (w *workload) start(seed uint64, pace int, readerClock func() int64) (stop func()) {
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
-	repeat := func(step func() time.Duration) {
-		running.Go(func() {
-			for ctx.Err() == nil {
-				select {
-				case <-ctx.Done():
-				case <-time.After(step()):
-				}
-			}
-		})
-	}
-	// About 15 seconds of commits ahead, the writers slow to a trickle, so a busy machine can still catch up.
-	farAhead := func() bool { return w.count().clock-shown() > int64(pace/2) }
-	for id := range writers {
+	// When the writers are about 15 seconds of commits ahead of the readers, they slow down, so that a busy machine can catch up.
+	farAhead := func() bool { return w.currentStats().clock-readerClock() > int64(pace/2) }
+	for id := range writerCount {
 		writer := &writer{workload: w, id: id, random: rand.New(rand.NewPCG(seed, uint64(id)))}
-		due := time.Now()
-		repeat(func() time.Duration {
-			due = due.Add(time.Duration(writer.step()*writers) * time.Second / time.Duration(pace))
-			if farAhead() {
-				return time.Second
-			}
-			return max(time.Until(due), 5*time.Millisecond)
-		})
+		running.Go(func() { writer.run(ctx, pace, farAhead) })
 	}
-	var steps, reshapes int
-	var reshapedAt int64
-	repeat(func() time.Duration {
-		w.alter(alterations[steps%len(alterations)])
-		// Readers stand still during a snapshot, so one must get through before the next is called for.
-		if steps++; steps%3 == 0 && shown() > reshapedAt {
-			w.reshape(reshapes)
-			reshapes, reshapedAt = reshapes+1, w.count().clock
-		}
-		if farAhead() {
-			return 10 * time.Second
-		}
-		return 2 * time.Second
-	})
+	running.Go(func() { w.changeSchema(ctx, readerClock, farAhead) })
 	return func() {
 		cancel()
 		running.Wait()
 	}
 }
 
-func (w *workload) note(change func(*tally)) {
+// changeSchema runs DDL until ctx ends. Every third step also triggers a snapshot.
+func (w *workload) changeSchema(ctx context.Context, readerClock func() int64, farAhead func() bool) {
+	var steps, snapshots int
+	var lastSnapshotClock int64
+	for ctx.Err() == nil {
+		w.runDDL(harmlessDDL[steps%len(harmlessDDL)])
+		steps++
+		// Readers make no progress during a snapshot, so one snapshot must finish before the next is triggered.
+		if steps%3 == 0 && readerClock() > lastSnapshotClock {
+			w.triggerSnapshot(snapshots)
+			snapshots++
+			lastSnapshotClock = w.currentStats().clock
+		}
+		pause := 2 * time.Second
+		if farAhead() {
+			pause = 10 * time.Second
+		}
+		sleep(ctx, pause)
+	}
+}
+
+// sleep returns after the duration, or as soon as ctx ends.
+func sleep(ctx context.Context, duration time.Duration) {
+	select {
+	case <-ctx.Done():
+	case <-time.After(duration):
+	}
+}
+
+func (w *workload) updateStats(change func(*workloadStats)) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	change(&w.tally)
+	change(&w.stats)
 }
 
-func (w *workload) count() (now tally) {
-	w.note(func(t *tally) { now = *t })
-	return now
+func (w *workload) currentStats() workloadStats {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.stats
 }
 
+// record adds a transaction that is known to have committed.
 func (w *workload) record(commit check.Commit) {
-	w.note(func(t *tally) {
-		w.commits = append(w.commits, commit)
-		t.clock, t.changes = max(t.clock, commit.Clock), t.changes+len(commit.Changes)
-		for _, c := range commit.Changes {
-			if c.Type == check.Update && c.Old.Key != c.Row.Key {
-				t.keyChanges++
-			}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.commits = append(w.commits, commit)
+	w.stats.clock = max(w.stats.clock, commit.Clock)
+	w.stats.changes += len(commit.Changes)
+	for _, change := range commit.Changes {
+		if change.Type == check.Update && change.Old.Key != change.Row.Key {
+			w.stats.keyChanges++
 		}
-	})
+	}
 }
 
-// The DDL comes round in turn, and moves the columns that the checker reads.
+// Each list of DDL runs in a cycle. The statements move the columns that the checker reads, so decoding with a stale schema shows.
 var (
-	alterations = []string{
+	// harmlessDDL does not change the columns of the currency table.
+	harmlessDDL = []string{
 		"ALTER TABLE cdc.entry ADD COLUMN extra INT FIRST",
 		"CREATE INDEX by_rate ON cdc.currency (rate)",
 		"FLUSH BINARY LOGS",
 		"ALTER TABLE cdc.entry DROP COLUMN extra",
 		"DROP INDEX by_rate ON cdc.currency",
 	}
-	// reshapings make the tailer send the currencies again.
-	reshapings = []string{
+	// snapshotDDL makes the tailer snapshot the currency table again.
+	snapshotDDL = []string{
 		"ALTER TABLE cdc.currency ADD COLUMN note VARCHAR(8) AFTER symbol",
 		"ALTER TABLE cdc.currency MODIFY rate DECIMAL(30, 9) NOT NULL FIRST",
 		"ALTER TABLE cdc.currency DROP COLUMN note",
@@ -143,59 +152,60 @@ var (
 	}
 )
 
-// alter runs DDL. A statement that a fault defeats is left out, and so is its undoing.
-func (w *workload) alter(statement string) {
-	w.gate.RLock()
-	defer w.gate.RUnlock()
+// runDDL runs a statement, and ignores its failure under a fault. The later statement that would undo it then fails too.
+func (w *workload) runDDL(statement string) {
+	w.writeLock.RLock()
+	defer w.writeLock.RUnlock()
 	if _, err := w.pair.Primary().DB.Exec(statement); err == nil {
-		w.note(func(t *tally) { t.ddl++ })
+		w.updateStats(func(stats *workloadStats) { stats.ddl++ })
 	}
 }
 
-// reshape calls for a snapshot, and every other time overtakes it with a second.
-func (w *workload) reshape(n int) {
-	if w.alter(reshapings[n%len(reshapings)]); n%2 == 0 {
-		w.swap()
+// triggerSnapshot causes the n-th snapshot. Every other time, a table swap causes a second snapshot that supersedes the first.
+func (w *workload) triggerSnapshot(n int) {
+	w.runDDL(snapshotDDL[n%len(snapshotDDL)])
+	if n%2 == 0 {
+		w.swapTable()
 	}
 }
 
-// swap replaces the currency table with one that lacks a third of its rows.
-// No row event says so: readers only follow through a snapshot.
-func (w *workload) swap() {
-	w.gate.Lock()
-	defer w.gate.Unlock()
-	db, clock := w.pair.Primary().DB, w.count().clock+1
+// swapTable replaces the currency table with one that lacks a third of its rows. The binlog has no row
+// events for the missing rows, so readers can follow only through a snapshot.
+func (w *workload) swapTable() {
+	w.writeLock.Lock()
+	defer w.writeLock.Unlock()
+	db := w.pair.Primary().DB
+	clock := w.currentStats().clock + 1
+	// A fault can hide whether the swap happened, so each attempt first reads the table to find out.
 	testenv.Eventually(w.t, func() error {
 		state, err := ReadTable(db)
 		if err != nil {
 			return err
 		}
-		if state[check.Clock] == clock {
+		if state[check.ClockKey] == clock {
 			w.record(check.Commit{Clock: clock, Replace: state})
 			return nil
 		}
 		_, err = db.Exec(fmt.Sprintf(`DROP TABLE IF EXISTS cdc.%[1]s, cdc.retired; CREATE TABLE cdc.%[1]s LIKE cdc.currency;
-			INSERT INTO cdc.%[1]s (symbol, rate) SELECT symbol, IF(symbol = 'CLOCK', %[2]d, rate) FROM cdc.currency WHERE symbol = 'CLOCK' OR rate %% 3 > 0;
+			INSERT INTO cdc.%[1]s (symbol, rate)
+				SELECT symbol, IF(symbol = 'CLOCK', %[2]d, rate) FROM cdc.currency WHERE symbol = 'CLOCK' OR rate %% 3 > 0;
 			RENAME TABLE cdc.currency TO cdc.retired, cdc.%[1]s TO cdc.currency`, shadowTable, clock))
 		return fmt.Errorf("the swap is not confirmed (%v)", err) //nolint:errorlint // nil when it went well
 	})
-	w.note(func(t *tally) { t.swaps++ })
+	w.updateStats(func(stats *workloadStats) { stats.swaps++ })
 }
 
-// ReadTable returns the currency table, whose rates must be whole.
+// ReadTable returns the currency table, whose rates must be integers.
 func ReadTable(db *sql.DB) (check.State, error) {
-	rows, err := db.Query("SELECT symbol, CAST(rate AS SIGNED) FROM cdc.currency")
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
+	const query = "SELECT symbol, CAST(rate AS SIGNED) FROM cdc.currency"
 	state := check.State{}
-	for rows.Next() {
+	err := sqlrows.Each(context.Background(), db, query, nil, func(result *sqlrows.Result) error {
 		var row check.Row
-		if err := rows.Scan(&row.Key, &row.Value); err != nil {
-			return nil, err
+		if err := result.Scan(&row.Key, &row.Value); err != nil {
+			return err
 		}
 		state[row.Key] = row.Value
-	}
-	return state, rows.Err()
+		return nil
+	})
+	return state, err
 }

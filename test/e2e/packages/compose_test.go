@@ -23,7 +23,7 @@ const composeDir = "../../../compose"
 
 // container is a service of the compose file.
 type container struct {
-	Image       string // empty for one of ours
+	Image       string // empty for a Heaviside service
 	Command     []string
 	Environment map[string]string
 	Ports       []string
@@ -39,7 +39,8 @@ func readCompose(t *testing.T) map[string]container {
 	return file.Services
 }
 
-// TestComposeExposure checks what TestComposeAsProcesses cannot see, since that moves every address to loopback.
+// TestComposeExposure checks the published ports and listen addresses.
+// TestComposeAsProcesses cannot check them, because it moves every address to loopback.
 func TestComposeExposure(t *testing.T) {
 	for name, c := range readCompose(t) {
 		for _, port := range c.Ports {
@@ -63,57 +64,56 @@ func TestComposeExposure(t *testing.T) {
 
 // TestComposeAsProcesses runs the file's commands, environments, SQL and health checks with only their addresses changed.
 func TestComposeAsProcesses(t *testing.T) {
-	r := &rig{t: t, containers: readCompose(t), addrs: map[string]string{}}
-	r.startMySQL()
-	r.startKafka()
-	var ours []string
-	for name, c := range r.containers {
+	runner := &composeRunner{t: t, containers: readCompose(t), addrs: map[string]string{}}
+	runner.startMySQL()
+	runner.startKafka()
+	var services []string
+	for name, c := range runner.containers {
 		if c.Image == "" {
-			ours = append(ours, name)
-			r.addrs[name+":"+c.port()] = testenv.FreeAddr(t)
+			services = append(services, name)
+			runner.addrs[name+":"+c.port()] = testenv.FreeAddr(t)
 		}
 	}
-	if r.check("reader") == nil {
+	if runner.healthCheck("reader") == nil {
 		t.Error("a reader that is not running passes its health check")
 	}
-	r.start("reader")
-	await(t, r.published("reader")+"/healthz")
-	if err := r.check("reader"); err == nil || !strings.Contains(err.Error(), "503") {
+	runner.start("reader")
+	await(t, runner.published("reader")+"/healthz")
+	if err := runner.healthCheck("reader"); err == nil || !strings.Contains(err.Error(), "503") {
 		t.Errorf("the health check of a reader that has no rates yet: got %v", err)
 	}
-	for _, name := range ours {
+	for _, name := range services {
 		if name != "reader" {
-			r.start(name)
+			runner.start(name)
 		}
 	}
-	for name := range r.containers {
-		testenv.Eventually(t, func() error { return r.check(name) })
+	for name := range runner.containers {
+		testenv.Eventually(t, func() error { return runner.healthCheck(name) })
 	}
-	tellStory(t, hosts{r.published("updater"), r.published("reader"), r.published("history"), r.published("text")})
+	checkFirstSteps(t, hosts{runner.published("updater"), runner.published("reader"), runner.published("history"), runner.published("text")})
 
-	// What docs/install.md runs with docker compose exec, and an import, which uses the history's other grants.
-	must(t, r.exec("updater", "heaviside", "verify", "--url=http://reader:8092"))
-	must(t, r.exec("tail", "heaviside", "bootstrap", "--env_config_prefix=MAXWELL_", "--database=cdc", "--table=currency"))
+	// Run the commands that the docs give for `docker compose exec`, and an import, which needs the history's other grants.
+	must(t, runner.exec("updater", "heaviside", "verify", "--url=http://reader:8092"))
+	must(t, runner.exec("tail", "heaviside", "bootstrap", "--env_config_prefix=MAXWELL_", "--database=cdc", "--table=currency"))
 	rates := filepath.Join(t.TempDir(), "rates.csv")
 	must(t, os.WriteFile(rates, []byte("Date,USD,CHF\n2024-01-02,1.25,1\n"), 0o600))
-	must(t, r.exec("updater", "heaviside", "import", rates, "--url=http://updater:8091", "--history-url=http://history:8093"))
-	await(t, r.published("reader")+"/currencies", `"CHF":0.8`)
-	r.db.Exec(t, "TRUNCATE cdc.currency")
-	await(t, r.published("history")+"/currencies/CHF/history", "null")
+	must(t, runner.exec("updater", "heaviside", "import", rates, "--url=http://updater:8091", "--history-url=http://history:8093"))
+	await(t, runner.published("reader")+"/currencies", `"CHF":0.8`)
+	runner.db.Exec(t, "TRUNCATE cdc.currency")
+	await(t, runner.published("history")+"/currencies/CHF/history", "null")
 
-	for _, denied := range [][2]string{
-		{"updater", "DELETE FROM cdc.heaviside_changes"}, {"updater", "DROP TABLE cdc.currency"},
-		{"history", "DELETE FROM cdc.currency"}, {"tailer", "DELETE FROM cdc.currency"}, {"tailer", "SELECT * FROM mysql.user"},
-	} {
-		r.wantDenied(denied[0], denied[1])
-	}
+	runner.expectDenied("updater", "DELETE FROM cdc.heaviside_changes")
+	runner.expectDenied("updater", "DROP TABLE cdc.currency")
+	runner.expectDenied("history", "DELETE FROM cdc.currency")
+	runner.expectDenied("tailer", "DELETE FROM cdc.currency")
+	runner.expectDenied("tailer", "SELECT * FROM mysql.user")
 }
 
-// port is the container's side of its published port.
+// port returns the container's side of its published port.
 func (c container) port() string { return c.Ports[0][strings.LastIndex(c.Ports[0], ":")+1:] }
 
-// rig stands in for Docker.
-type rig struct {
+// composeRunner stands in for Docker: it runs each container's command as a local process.
+type composeRunner struct {
 	t          *testing.T
 	containers map[string]container
 	// addrs maps an address on the compose network, such as mysql:3306, to one on loopback.
@@ -121,7 +121,7 @@ type rig struct {
 	db    *testenv.Server
 }
 
-func (r *rig) startMySQL() {
+func (r *composeRunner) startMySQL() {
 	c := r.containers["mysql"]
 	r.db = testenv.MySQL(r.t, c.Command...)
 	r.addrs["mysql:3306"] = r.db.Addr()
@@ -134,14 +134,14 @@ func (r *rig) startMySQL() {
 	}
 }
 
-// startKafka applies the settings as the image does, but for those that place the node. The
-// broker is private, because the services use the topics' usual names.
-func (r *rig) startKafka() {
-	placing := regexp.MustCompile(`LISTENER|VOTERS|NODE_ID|LOG_DIRS`)
+// startKafka turns KAFKA_* variables into properties as the image does, except for the node's identity, addresses
+// and folders. The broker is private, because the services use the topics' default names.
+func (r *composeRunner) startKafka() {
+	setByTestenv := regexp.MustCompile(`LISTENER|VOTERS|NODE_ID|LOG_DIRS`)
 	environment := r.containers["kafka"].Environment
 	var properties []string
 	for name, value := range environment {
-		if name, ok := strings.CutPrefix(name, "KAFKA_"); ok && !placing.MatchString(name) {
+		if name, ok := strings.CutPrefix(name, "KAFKA_"); ok && !setByTestenv.MatchString(name) {
 			properties = append(properties, strings.ReplaceAll(strings.ToLower(name), "_", ".")+"="+value)
 		}
 	}
@@ -149,29 +149,32 @@ func (r *rig) startKafka() {
 	r.addrs[advertised] = testenv.StartKafka(r.t, 1, properties...).Brokers
 }
 
-func (r *rig) published(name string) string { return r.addrs[name+":"+r.containers[name].port()] }
+// published returns the loopback address that stands for a container's published port.
+func (r *composeRunner) published(name string) string {
+	return r.addrs[name+":"+r.containers[name].port()]
+}
 
-var address = regexp.MustCompile(`([a-z]+|0\.0\.0\.0|127\.0\.0\.1)([:/])(\d{4,5})\b`)
+var addressPattern = regexp.MustCompile(`([a-z]+|0\.0\.0\.0|127\.0\.0\.1)([:/])(\d{4,5})\b`)
 
-// localize moves each address in text, as the named container sees it, to loopback.
+// localize replaces each address in text, as the named container would resolve it, with its loopback address.
 // Bash's /dev/tcp has a slash before the port.
-func (r *rig) localize(name, text string) string {
-	return address.ReplaceAllStringFunc(text, func(match string) string {
-		m := address.FindStringSubmatch(match)
-		host := m[1]
+func (r *composeRunner) localize(name, text string) string {
+	return addressPattern.ReplaceAllStringFunc(text, func(match string) string {
+		groups := addressPattern.FindStringSubmatch(match)
+		host, separator, port := groups[1], groups[2], groups[3]
 		if net.ParseIP(host) != nil {
 			host = name
 		}
-		addr, ok := r.addrs[host+":"+m[3]]
+		addr, ok := r.addrs[host+":"+port]
 		if !ok {
 			r.t.Fatalf("%s names %s, where no container listens", name, match)
 		}
-		return strings.Replace(addr, ":", m[2], 1)
+		return strings.Replace(addr, ":", separator, 1)
 	})
 }
 
 // command prepares a command line with a container's environment, and none of the test's.
-func (r *rig) command(name string, line ...string) *exec.Cmd {
+func (r *composeRunner) command(name string, line ...string) *exec.Cmd {
 	c := r.containers[name]
 	args := slices.Clone(line[1:])
 	for i, arg := range args {
@@ -186,25 +189,26 @@ func (r *rig) command(name string, line ...string) *exec.Cmd {
 		r.t.Fatalf("%s runs %s, and its image has no program but heaviside", name, line[0])
 	}
 	cmd := testenv.Command(r.t, args...)
-	cmd.Dir, cmd.Env = r.t.TempDir(), []string{"GORACE=atexit_sleep_ms=0"}
+	cmd.Dir = r.t.TempDir()
+	cmd.Env = []string{"GORACE=atexit_sleep_ms=0"}
 	for variable, value := range c.Environment {
 		cmd.Env = append(cmd.Env, variable+"="+r.localize(name, value))
 	}
 	return cmd
 }
 
-func (r *rig) start(name string) {
+func (r *composeRunner) start(name string) {
 	testenv.StartCommand(r.t, r.command(name, append([]string{"heaviside"}, r.containers[name].Command...)...))
 }
 
-func (r *rig) exec(name string, line ...string) error {
+func (r *composeRunner) exec(name string, line ...string) error {
 	if out, err := r.command(name, line...).CombinedOutput(); err != nil {
 		return fmt.Errorf("%s in %s: %w: %s", line, name, err, out)
 	}
 	return nil
 }
 
-func (r *rig) check(name string) error {
+func (r *composeRunner) healthCheck(name string) error {
 	test := r.containers[name].Healthcheck.Test
 	if len(test) < 2 || test[0] != "CMD" {
 		r.t.Fatalf("%s needs a health check of the form CMD", name)
@@ -212,8 +216,8 @@ func (r *rig) check(name string) error {
 	return r.exec(name, test[1:]...)
 }
 
-func (r *rig) wantDenied(account, query string) {
-	const tableDenied = 1142
+func (r *composeRunner) expectDenied(account, query string) {
+	const tableDenied = 1142 // ER_TABLEACCESS_DENIED_ERROR
 	db, err := sql.Open("mysql", fmt.Sprintf("%[1]s:%[1]s-password@tcp(%[2]s)/", account, r.db.Addr()))
 	must(r.t, err)
 	defer db.Close()

@@ -23,20 +23,22 @@ import (
 func TestArchive(t *testing.T) {
 	dir := t.TempDir()
 	name := "heaviside-v0.0.0-test-" + runtime.GOOS + "-" + runtime.GOARCH
-	run(t, dir, filepath.Join(checkout(t), "scripts/package"), "--version", "v0.0.0-test", "--out", ".")
-	sum := fmt.Sprintf("%x  %s.tar.gz\n", sha256.Sum256([]byte(read(t, dir, name+".tar.gz"))), name)
-	if got := read(t, dir, "SHA256SUMS"); got != sum {
+	run(t, dir, filepath.Join(repositoryRoot(t), "scripts/package"), "--version", "v0.0.0-test", "--out", ".")
+	sum := fmt.Sprintf("%x  %s.tar.gz\n", sha256.Sum256([]byte(readFile(t, dir, name+".tar.gz"))), name)
+	if got := readFile(t, dir, "SHA256SUMS"); got != sum {
 		t.Errorf("SHA256SUMS has %q, want %q", got, sum)
 	}
 	run(t, dir, "tar", "-xzf", name+".tar.gz")
 	dir = filepath.Join(dir, name)
-	for _, file := range []string{"README.md", "docs/install.md", "completions/heaviside.bash", "completions/_heaviside", "completions/heaviside.fish"} {
-		if !strings.Contains(read(t, dir, file), "heaviside") {
+	for _, file := range []string{
+		"README.md", "docs/install.md", "completions/heaviside.bash", "completions/_heaviside", "completions/heaviside.fish",
+	} {
+		if !strings.Contains(readFile(t, dir, file), "heaviside") {
 			t.Errorf("%s is not what it should be", file)
 		}
 	}
 	binary := filepath.Join(dir, "heaviside")
-	checkNotices(t, binary, read(t, dir, "THIRD-PARTY-NOTICES.txt"))
+	checkNotices(t, binary, readFile(t, dir, "THIRD-PARTY-NOTICES.txt"))
 	if runtime.GOOS == "linux" {
 		checkNeedsOnlyGlibc(t, binary)
 	}
@@ -46,11 +48,12 @@ func TestArchive(t *testing.T) {
 	checkUp(t, binary)
 }
 
-// TestClone sees only what is committed.
+// TestClone installs from a fresh clone, so it tests only what is committed.
 func TestClone(t *testing.T) {
 	dir := t.TempDir()
-	clone, bin := filepath.Join(dir, "heaviside"), filepath.Join(dir, "bin")
-	run(t, dir, "git", "clone", "--quiet", "file://"+checkout(t), clone)
+	clone := filepath.Join(dir, "heaviside")
+	bin := filepath.Join(dir, "bin")
+	run(t, dir, "git", "clone", "--quiet", "file://"+repositoryRoot(t), clone)
 	commit := run(t, clone, "git", "rev-parse", "HEAD")[:12]
 	tags := strings.Fields(run(t, clone, "git", "tag", "--points-at", "HEAD"))
 	t.Setenv("GOBIN", bin)
@@ -68,7 +71,7 @@ func TestClone(t *testing.T) {
 	checkUp(t, binary)
 }
 
-const importer = `package main
+const importingProgram = `package main
 
 import (
 	"fmt"
@@ -79,16 +82,18 @@ import (
 
 func main() {
 	table, err := binlog.ParseTableName("shop.item")
-	items := cache.New(cache.Config[int, string]{Brokers: "127.0.0.1:9092", Topic: table.String(), Key: cache.JSON[int], Value: cache.JSON[string]})
+	items := cache.New(cache.Config[int, string]{
+		Brokers: "127.0.0.1:9092", Topic: table.String(), Key: cache.JSON[int], Value: cache.JSON[string],
+	})
 	_, found := items.Get(7)
 	fmt.Println(table, err, found)
 }
 `
 
-// checkImport follows docs/install.md, in a folder beside the clone.
+// checkImport builds a program that imports the libraries by the documented steps, in a folder beside the clone.
 func checkImport(t *testing.T, dir string) {
 	must(t, os.Mkdir(dir, 0o700))
-	must(t, os.WriteFile(filepath.Join(dir, "main.go"), []byte(importer), 0o600))
+	must(t, os.WriteFile(filepath.Join(dir, "main.go"), []byte(importingProgram), 0o600))
 	run(t, dir, "go", "mod", "init", "app")
 	run(t, dir, "go", "mod", "edit", "-require=heaviside@v0.0.0", "-replace=heaviside=../heaviside")
 	run(t, dir, "go", "get", ".")
@@ -97,7 +102,7 @@ func checkImport(t *testing.T, dir string) {
 	}
 }
 
-// checkUp runs the binary in an empty folder, with nothing from this environment but a path to MySQL.
+// checkUp runs `heaviside up` in an empty folder, with no environment but a home folder and a PATH to MySQL.
 func checkUp(t *testing.T, binary string) {
 	addr := testenv.FreeAddr(t)
 	cmd := exec.Command(binary, "up", "--listen", addr, "--kafka-port", strconv.Itoa(testenv.FreePort(t)))
@@ -105,7 +110,7 @@ func checkUp(t *testing.T, binary string) {
 	cmd.Env = []string{"HOME=" + cmd.Dir, "PATH=" + filepath.Dir(testenv.MySQL84.Program(t).Path) + ":/usr/bin:/bin"}
 	up := testenv.StartCommand(t, cmd)
 	up.WaitLog(t, "Heaviside is ready")
-	tellStory(t, hosts{addr, addr, addr, addr})
+	checkFirstSteps(t, hosts{addr, addr, addr, addr})
 	if page := mustCall(t, http.MethodGet, addr+"/", ""); !strings.Contains(page, "<html") {
 		t.Errorf("the page is %.200s", page)
 	}
@@ -126,7 +131,7 @@ func checkNotices(t *testing.T, binary, notices string) {
 	}
 }
 
-// checkNeedsOnlyGlibc guards the image, which has no other library.
+// checkNeedsOnlyGlibc protects the Docker image, which has no shared library but glibc.
 func checkNeedsOnlyGlibc(t *testing.T, binary string) {
 	file, err := elf.Open(binary)
 	must(t, err)
@@ -141,25 +146,26 @@ func checkNeedsOnlyGlibc(t *testing.T, binary string) {
 	}
 }
 
-func checkout(t *testing.T) string {
+func repositoryRoot(t *testing.T) string {
 	dir, err := filepath.Abs("../../..")
 	must(t, err)
 	return dir
 }
 
-func read(t *testing.T, dir, name string) string {
+func readFile(t *testing.T, dir, name string) string {
 	t.Helper()
 	text, err := os.ReadFile(filepath.Join(dir, name))
 	must(t, err)
 	return string(text)
 }
 
-// run returns a program's standard output.
+// run runs a program in dir, and returns its standard output. A failure ends the test.
 func run(t *testing.T, dir, program string, args ...string) string {
 	t.Helper()
 	var log strings.Builder
 	cmd := exec.CommandContext(t.Context(), program, args...)
-	cmd.Dir, cmd.Stderr = dir, &log
+	cmd.Dir = dir
+	cmd.Stderr = &log
 	out, err := cmd.Output()
 	if err != nil {
 		t.Fatalf("%s: %v\n%s", cmd, err, &log)

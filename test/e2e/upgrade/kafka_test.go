@@ -19,11 +19,15 @@ func tailArgs(db *testenv.Server, more ...string) []string {
 	}, more...)
 }
 
+// TestTailerAndMirrorOnApacheKafka upgrades a tailer and a mirror whose positions and state are in Kafka.
 func TestTailerAndMirrorOnApacheKafka(t *testing.T) {
 	t.Parallel()
 	forEachRelease(t, func(t *testing.T, release testenv.Release) bool {
-		db, brokers := testenv.MySQL(t), testenv.Kafka(t)
-		changes, positions, mirrored := testenv.Name("maxwell"), testenv.Name("positions"), testenv.Name("mirror")
+		db := testenv.MySQL(t)
+		brokers := testenv.Kafka(t)
+		changes := testenv.Name("maxwell")
+		positions := testenv.Name("positions")
+		mirrored := testenv.Name("mirror")
 		tail := tailArgs(db, "--producer=kafka", "--kafka.bootstrap.servers="+brokers, "--kafka_topic="+changes,
 			"--position_topic", positions, "--client_id", changes, "--listen", testenv.FreeAddr(t))
 		mirror := []string{
@@ -31,7 +35,7 @@ func TestTailerAndMirrorOnApacheKafka(t *testing.T) {
 			"--position-topic", positions, "--topic", mirrored, "--listen", testenv.FreeAddr(t),
 		}
 		client, err := kgo.NewClient(kgo.SeedBrokers(brokers))
-		check(t, err)
+		must(t, err)
 		defer client.Close()
 
 		w := newWorkload(t, db.DB)
@@ -43,7 +47,7 @@ func TestTailerAndMirrorOnApacheKafka(t *testing.T) {
 		w.insert("BEFORE")
 		testenv.Eventually(t, func() error { return hasInsert(readTopic(t, brokers, changes, 0, math.MaxInt64), "BEFORE") })
 		stable, caught := killInTransaction(w, oldTailer, func() (int64, int64) {
-			return endOffset(t, client, changes, 1), endOffset(t, client, changes, 0)
+			return endOffset(t, client, changes, readCommitted), endOffset(t, client, changes, readUncommitted)
 		})
 		if !caught || transactionState(t, client, "heaviside-tailer-"+changes) != "Ongoing" {
 			return false
@@ -63,13 +67,13 @@ func TestTailerAndMirrorOnApacheKafka(t *testing.T) {
 		testenv.Start(t, mirror...)
 		w.expectInterrupted(readTopic(t, brokers, changes, 0, stable))
 		w.insert("AFTER")
-		w.awaitEachOnce(func() output { return readTopic(t, brokers, changes, 0, math.MaxInt64) })
+		w.expectEachSentOnce(func() parsedMessages { return readTopic(t, brokers, changes, 0, math.MaxInt64) })
 		w.expectTable("the mirror", func() (map[string]float64, error) { return readMirror(t, brokers, mirrored), nil })
 		return true
 	})
 }
 
-// readMirror fails the test if a row is there twice, since none has changed.
+// readMirror returns the mirror's rates. No row is ever updated, so a row that occurs twice fails the test.
 func readMirror(t *testing.T, brokers, topic string) map[string]float64 {
 	t.Helper()
 	rates := map[string]float64{}
@@ -78,7 +82,7 @@ func readMirror(t *testing.T, brokers, topic string) map[string]float64 {
 			Symbol string
 			Rate   float64
 		}
-		check(t, json.Unmarshal(r.Value, &row))
+		must(t, json.Unmarshal(r.Value, &row))
 		if _, repeated := rates[row.Symbol]; repeated {
 			t.Fatalf("the mirror has %s twice", row.Symbol)
 		}
@@ -87,16 +91,23 @@ func readMirror(t *testing.T, brokers, topic string) map[string]float64 {
 	return rates
 }
 
-// endOffset is the last stable offset at isolation level 1, and the end at 0.
+// Kafka's isolation levels.
+const (
+	readUncommitted int8 = 0
+	readCommitted   int8 = 1
+)
+
+// endOffset returns the last stable offset for readCommitted, and the high watermark for readUncommitted.
 func endOffset(t *testing.T, client *kgo.Client, topic string, isolation int8) int64 {
 	t.Helper()
 	request := kmsg.NewPtrListOffsetsRequest()
 	request.IsolationLevel = isolation
-	request.Topics = []kmsg.ListOffsetsRequestTopic{{Topic: topic, Partitions: []kmsg.ListOffsetsRequestTopicPartition{{Timestamp: -1, CurrentLeaderEpoch: -1}}}}
+	latest := kmsg.ListOffsetsRequestTopicPartition{Timestamp: -1, CurrentLeaderEpoch: -1}
+	request.Topics = []kmsg.ListOffsetsRequestTopic{{Topic: topic, Partitions: []kmsg.ListOffsetsRequestTopicPartition{latest}}}
 	response, err := request.RequestWith(t.Context(), client)
-	check(t, err)
+	must(t, err)
 	partition := response.Topics[0].Partitions[0]
-	check(t, kerr.ErrorForCode(partition.ErrorCode))
+	must(t, kerr.ErrorForCode(partition.ErrorCode))
 	return partition.Offset
 }
 
@@ -104,7 +115,7 @@ func transactionState(t *testing.T, client *kgo.Client, id string) string {
 	t.Helper()
 	request := kmsg.DescribeTransactionsRequest{TransactionalIDs: []string{id}}
 	response, err := request.RequestWith(t.Context(), client)
-	check(t, err)
-	check(t, kerr.ErrorForCode(response.TransactionStates[0].ErrorCode))
+	must(t, err)
+	must(t, kerr.ErrorForCode(response.TransactionStates[0].ErrorCode))
 	return response.TransactionStates[0].State
 }

@@ -16,21 +16,21 @@ import (
 	"heaviside/test/testenv"
 )
 
-// saveEvery is the least time between two saves of a release's position file.
-const saveEvery = time.Second
+// saveInterval is the least time between two saves of a release's position file.
+const saveInterval = time.Second
 
-// TestPositionFile has the position in the file with the default name.
+// TestPositionFile upgrades a tailer that writes lines, and keeps its position in the file with the default name.
 func TestPositionFile(t *testing.T) {
 	t.Parallel()
 	for _, producer := range []string{"stdout", "file"} {
 		t.Run(producer, func(t *testing.T) {
 			t.Parallel()
-			forEachRelease(t, func(t *testing.T, release testenv.Release) bool { return upgradeLines(t, release, producer) })
+			forEachRelease(t, func(t *testing.T, release testenv.Release) bool { return upgradeLineProducer(t, release, producer) })
 		})
 	}
 }
 
-// lineTailer is the runs of a tailer that share a state folder, and an output file if they have one.
+// lineTailer is a series of tailer processes that share a state folder, and an output file if they have one.
 type lineTailer struct {
 	t    *testing.T
 	dir  string
@@ -45,10 +45,11 @@ func (l *lineTailer) start(cmd *exec.Cmd) *testenv.Process {
 
 func (l *lineTailer) file() string { return filepath.Join(l.dir, "changes") }
 
+// written returns all that the processes have written, to the file or to standard output.
 func (l *lineTailer) written() string {
 	data, err := os.ReadFile(l.file())
 	if !errors.Is(err, fs.ErrNotExist) {
-		check(l.t, err)
+		must(l.t, err)
 	}
 	text := string(data)
 	for _, run := range l.runs {
@@ -57,19 +58,19 @@ func (l *lineTailer) written() string {
 	return text
 }
 
-// savedRows is how many rows of a partly sent transaction the position file counts as sent.
+// savedRows returns how many rows of a partly sent transaction the position file counts as sent.
 func (l *lineTailer) savedRows() (rows int) {
 	paths, err := filepath.Glob(filepath.Join(l.dir, "heaviside", "*.position"))
-	check(l.t, err)
+	must(l.t, err)
 	if len(paths) != 1 {
 		l.t.Fatalf("the position files are %q", paths)
 	}
 	text, err := os.ReadFile(paths[0])
-	check(l.t, err)
+	must(l.t, err)
 	var records map[string]json.RawMessage
-	check(l.t, json.Unmarshal(text, &records))
+	must(l.t, json.Unmarshal(text, &records))
 	var checkpoint struct{ Partial map[string]map[string]int }
-	check(l.t, json.Unmarshal(records[""], &checkpoint))
+	must(l.t, json.Unmarshal(records[""], &checkpoint))
 	for _, tables := range checkpoint.Partial {
 		for _, n := range tables {
 			rows += n
@@ -78,14 +79,16 @@ func (l *lineTailer) savedRows() (rows int) {
 	return rows
 }
 
-// wholeLines leaves out a last line that has no end yet, and the line break with which a run ends such a line.
+// wholeLines returns the complete lines of text. It leaves out an unfinished last line, and
+// the leading line break with which a new process ends the unfinished line of the one before.
 func wholeLines(text string) []string {
 	lines := strings.Split(strings.TrimPrefix(text, "\n"), "\n")
 	return lines[:len(lines)-1]
 }
 
-func upgradeLines(t *testing.T, release testenv.Release, producer string) bool {
-	db, tailer := testenv.StartMySQL(t, testenv.MariaDB), &lineTailer{t: t, dir: t.TempDir()}
+func upgradeLineProducer(t *testing.T, release testenv.Release, producer string) bool {
+	db := testenv.StartMySQL(t, testenv.MariaDB)
+	tailer := &lineTailer{t: t, dir: t.TempDir()}
 	args := tailArgs(db, "--producer="+producer)
 	if producer == "file" {
 		args = append(args, "--output_file", tailer.file())
@@ -96,35 +99,36 @@ func upgradeLines(t *testing.T, release testenv.Release, producer string) bool {
 	old := tailer.start(release.Command(t, args...))
 	old.WaitLog(t, snapshotIsStuck)
 	w.insert("BEFORE")
-	testenv.Eventually(t, func() error { return hasInsert(parseOutput(t, wholeLines(tailer.written())), "BEFORE") })
+	testenv.Eventually(t, func() error { return hasInsert(parseMessages(t, wholeLines(tailer.written())), "BEFORE") })
 	old.Signal(syscall.SIGSTOP)
 	before := tailer.written()
 	w.writeLargeTransaction()
 	// Each pause makes the release save its position at its next commit.
-	time.Sleep(saveEvery)
+	time.Sleep(saveInterval)
 	freezeWhen(t, old, func() bool { return len(tailer.written()) > len(before) })
-	time.Sleep(saveEvery)
+	time.Sleep(saveInterval)
 	freezeWhen(t, old, func() bool {
 		return tailer.savedRows() > 0 || strings.Count(tailer.written()[len(before):], "\n") >= transactionRows
 	})
 	old.Kill()
-	saved, released := tailer.savedRows(), tailer.written()
+	saved := tailer.savedRows()
+	sentByRelease := tailer.written()
 	if saved == 0 {
 		return false
 	}
 	unlock()
 
 	// After a crash these producers repeat the lines that follow the saved position, and no others.
-	kept := wholeLines(released)[:len(wholeLines(before))+saved]
-	w.expectInterrupted(parseOutput(t, kept))
-	// The second run shows that the position is still found once this code has stored it.
+	kept := wholeLines(sentByRelease)[:len(wholeLines(before))+saved]
+	w.expectInterrupted(parseMessages(t, kept))
+	// The second run shows that the current code also finds a position that it has stored itself.
 	for _, symbol := range []string{"AFTER", "LAST"} {
 		w.insert(symbol)
 		upgraded := tailer.start(testenv.Command(t, args...))
-		w.awaitEachOnce(func() output {
-			return parseOutput(t, slices.Concat(kept, wholeLines(tailer.written()[len(released):])))
+		w.expectEachSentOnce(func() parsedMessages {
+			return parseMessages(t, slices.Concat(kept, wholeLines(tailer.written()[len(sentByRelease):])))
 		})
-		check(t, upgraded.Stop())
+		must(t, upgraded.Stop())
 	}
 	return true
 }

@@ -1,6 +1,10 @@
-// Package check judges a run of the fault harness. It compares what MySQL
-// acknowledged to the writers with what came out at the other end, and imports
-// nothing from the product, so the two cannot share a mistake.
+// Package check decides whether a run of the soak kept Heaviside's guarantees. It compares the
+// transactions that MySQL acknowledged to the writers with the messages in Kafka and the readers'
+// responses. It imports nothing from the product, so that the two cannot share a mistake.
+//
+// [Check] takes three steps. It replays the writers' commits and confirms that they produce MySQL's final
+// table. It then looks for each change on the topic, once and in order. Last, it confirms that every
+// response of a reader equals the table after some commit, and that no reader went back in time.
 package check
 
 import (
@@ -10,12 +14,12 @@ import (
 	"slices"
 )
 
-// The table that readers serve, and the row in it that every transaction raises
-// by one just before it commits. That row's lock puts the commits in order, and
-// its value says which of them a reader claims to show.
+// Table is the table that readers serve. ClockKey is the key of a row in it that every transaction
+// increments just before it commits. The lock on that row puts the commits in a total order, and the
+// row's value, the clock, says which commit a reader's response reflects.
 const (
-	Table = "currency"
-	Clock = "CLOCK"
+	Table    = "currency"
+	ClockKey = "CLOCK"
 )
 
 // The types of a [Change].
@@ -23,8 +27,8 @@ const (
 	Insert = "insert"
 	Update = "update"
 	Delete = "delete"
-	// Copy is a row of a snapshot.
-	Copy = "bootstrap-insert"
+	// SnapshotRow is a row that a snapshot sent.
+	SnapshotRow = "bootstrap-insert"
 )
 
 // Row is a key and its value.
@@ -33,10 +37,10 @@ type Row struct {
 	Value int64
 }
 
-// Change is one row's change. The writers never make the same one twice.
+// Change is one row's change. The writers never make the same change twice, so a Change identifies its message.
 type Change struct {
 	Table, Type string
-	// Row is the row as it became, or as it was deleted. Old is set for an update.
+	// Row is the new row, or the deleted row. Old is the previous row, and is set only for an update.
 	Row, Old Row
 }
 
@@ -44,167 +48,193 @@ type Change struct {
 type Commit struct {
 	Clock   int64
 	Changes []Change
-	// Replace, when not nil, is the whole of [Table] after a step that logs no rows.
+	// Replace, when not nil, is the whole content of [Table] after a step that writes no row events, such as a table swap.
 	Replace State
 }
 
-// State is the content of [Table].
+// State is the content of [FinalTable].
 type State map[string]int64
 
-// Run is the record of a run.
+// Run is all that was recorded during a soak run.
 type Run struct {
 	// Commits may come in any order. The one with clock 0 gives the first state.
 	Commits []Commit
-	// Partitions has what a read_committed consumer got from each, in order. A table belongs to one of them.
+	// Partitions has the changes that a read_committed consumer got from each partition, in order.
 	Partitions [][]Change
-	// Table is what MySQL held at the end.
-	Table State
-	// Readers has each reader's answers in order, across its restarts.
-	Readers map[string][]Sight
+	// FinalTable is what MySQL held at the end.
+	FinalTable State
+	// Readers has each reader's responses in order, across its restarts.
+	Readers map[string][]Observation
 }
 
-// Kind is a broken promise.
+// Kind is a kind of violated guarantee.
 type Kind string
 
 // The ways in which a run can fail.
 const (
-	Lost        Kind = "lost"
-	Repeated    Kind = "repeated"
-	Reordered   Kind = "out of order"
-	Uncommitted Kind = "never committed"
-	Torn        Kind = "half a transaction"
-	Backwards   Kind = "went backwards"
-	Unequal     Kind = "differs from the table"
-	// Unsound means that the writers' record does not add up, so it proves nothing.
-	Unsound Kind = "the record is unsound"
+	Lost               Kind = "lost"
+	Repeated           Kind = "repeated"
+	Reordered          Kind = "out of order"
+	Uncommitted        Kind = "never committed"
+	PartialTransaction Kind = "half a transaction"
+	Backwards          Kind = "went backwards"
+	FinalMismatch      Kind = "differs from the table"
+	// InconsistentRecord means that the writers' own record contradicts itself or MySQL, so the run proves nothing.
+	InconsistentRecord Kind = "the record is unsound"
 )
 
 // Finding counts the failures of one kind.
 type Finding struct {
 	Count int
-	First string
+	First string // describes the first failure
 }
 
-// Findings is empty for a run that kept every promise.
+// Findings is empty for a run that kept every guarantee.
 type Findings map[Kind]Finding
 
 func (f Findings) add(kind Kind, format string, args ...any) {
 	found := f[kind]
-	if found.Count++; found.Count == 1 {
+	found.Count++
+	if found.Count == 1 {
 		found.First = fmt.Sprintf(format, args...)
 	}
 	f[kind] = found
 }
 
-// Check judges a run.
+// Check returns the guarantees that a run violated.
 func Check(run Run) Findings {
-	f := Findings{}
+	findings := Findings{}
 	commits := slices.SortedFunc(slices.Values(run.Commits), func(a, b Commit) int { return cmp.Compare(a.Clock, b.Clock) })
-	states := f.replay(commits, run.Table)
-	f.checkTopic(commits, run.Partitions)
-	f.checkPartitioning(run.Partitions)
-	for name, sights := range run.Readers {
-		f.checkReader(name, sights, states, See(run.Table))
+	committedStates := findings.replay(commits, run.FinalTable)
+	findings.checkTopic(commits, run.Partitions)
+	findings.checkPartitioning(run.Partitions)
+	for name, observations := range run.Readers {
+		findings.checkReader(name, observations, committedStates, Observe(run.FinalTable))
 	}
-	return f
+	return findings
 }
 
-// replay returns the table's state after each commit. The last must be MySQL's own.
-func (f Findings) replay(commits []Commit, table State) map[Sight]bool {
-	state, states := State{}, map[Sight]bool{}
+// replay returns the set of states that the table had after a commit. The last state must equal MySQL's final table.
+func (f Findings) replay(commits []Commit, finalTable State) map[Observation]bool {
+	state := State{}
+	committedStates := map[Observation]bool{}
 	for i, commit := range commits {
 		if commit.Replace != nil {
 			state = maps.Clone(commit.Replace)
 		}
-		for _, c := range commit.Changes {
-			switch {
-			case c.Table != Table:
-			case c.Type == Delete:
-				delete(state, c.Row.Key)
-			default:
-				delete(state, c.Old.Key)
-				state[c.Row.Key] = c.Row.Value
+		for _, change := range commit.Changes {
+			if change.Table == Table {
+				state.apply(change)
 			}
 		}
-		if commit.Clock != int64(i) || state[Clock] != commit.Clock {
-			f.add(Unsound, "commit %d has clock %d, and leaves it at %d", i, commit.Clock, state[Clock])
+		if commit.Clock != int64(i) || state[ClockKey] != commit.Clock {
+			f.add(InconsistentRecord, "commit %d has clock %d, and leaves it at %d", i, commit.Clock, state[ClockKey])
 		}
-		states[See(state)] = true
+		committedStates[Observe(state)] = true
 	}
-	if !maps.Equal(state, table) {
-		f.add(Unsound, "the commits add up to %v, but MySQL has %v", state, table)
+	if !maps.Equal(state, finalTable) {
+		f.add(InconsistentRecord, "the commits add up to %v, but MySQL has %v", state, finalTable)
 	}
-	return states
+	return committedStates
 }
 
-func (f Findings) checkTopic(commits []Commit, partitions [][]Change) {
-	var want []Change
-	place, existed := map[Change]int{}, map[Row]bool{}
+func (s State) apply(change Change) {
+	if change.Type == Delete {
+		delete(s, change.Row.Key)
+		return
+	}
+	delete(s, change.Old.Key) // an update can change the key
+	s[change.Row.Key] = change.Row.Value
+}
+
+// history is every committed change, in commit order.
+type history struct {
+	changes []Change
+	indexOf map[Change]int
+	// existed has every row that [Table] ever held. A snapshot may send any of them.
+	existed map[Row]bool
+}
+
+func (f Findings) buildHistory(commits []Commit) history {
+	committed := history{indexOf: map[Change]int{}, existed: map[Row]bool{}}
 	for _, commit := range commits {
 		for key, value := range commit.Replace {
-			existed[Row{key, value}] = true
+			committed.existed[Row{key, value}] = true
 		}
-		for _, c := range commit.Changes {
-			if _, twice := place[c]; twice {
-				f.add(Unsound, "%v was made twice", c)
+		for _, change := range commit.Changes {
+			if _, twice := committed.indexOf[change]; twice {
+				f.add(InconsistentRecord, "%v was made twice", change)
 			}
-			place[c], want = len(want), append(want, c)
-			if c.Table == Table {
-				existed[c.Row] = true
+			committed.indexOf[change] = len(committed.changes)
+			committed.changes = append(committed.changes, change)
+			if change.Table == Table {
+				committed.existed[change.Row] = true
 			}
 		}
 	}
-	seen := make([]bool, len(want))
-	for p, partition := range partitions {
+	return committed
+}
+
+// checkTopic requires each committed change exactly once, in commit order within its partition.
+// The only other messages that it allows are snapshot rows that the table once held.
+func (f Findings) checkTopic(commits []Commit, partitions [][]Change) {
+	committed := f.buildHistory(commits)
+	seen := make([]bool, len(committed.changes))
+	for partition, messages := range partitions {
 		latest := -1
-		for n, c := range partition {
-			i, committed := place[c]
+		for n, change := range messages {
+			if change.Type == SnapshotRow && change.Table == Table && committed.existed[change.Row] {
+				continue
+			}
+			i, wasCommitted := committed.indexOf[change]
 			switch {
-			case c.Type == Copy && c.Table == Table && existed[c.Row]:
-			case !committed:
-				f.add(Uncommitted, "message %d of partition %d, %v", n, p, c)
+			case !wasCommitted:
+				f.add(Uncommitted, "message %d of partition %d, %v", n, partition, change)
 			case seen[i]:
-				f.add(Repeated, "message %d of partition %d, %v", n, p, c)
+				f.add(Repeated, "message %d of partition %d, %v", n, partition, change)
 			default:
 				if i < latest {
-					f.add(Reordered, "message %d of partition %d, %v, follows %v", n, p, c, want[latest])
+					f.add(Reordered, "message %d of partition %d, %v, follows %v", n, partition, change, committed.changes[latest])
 				}
-				seen[i], latest = true, max(latest, i)
+				seen[i] = true
+				latest = max(latest, i)
 			}
 		}
 	}
-	for i, c := range want {
+	for i, change := range committed.changes {
 		if !seen[i] {
-			f.add(Lost, "change %d, %v", i, c)
+			f.add(Lost, "change %d, %v", i, change)
 		}
 	}
 }
 
-// checkPartitioning finds a table on two partitions, between which Kafka keeps no order.
+// checkPartitioning requires each table to stay on one partition, because Kafka keeps no order between partitions.
 func (f Findings) checkPartitioning(partitions [][]Change) {
-	home := map[string]int{}
-	for p, partition := range partitions {
-		for _, c := range partition {
-			if other, known := home[c.Table]; known && other != p {
-				f.add(Reordered, "table %s is on partitions %d and %d", c.Table, other, p)
+	partitionOf := map[string]int{}
+	for partition, messages := range partitions {
+		for _, change := range messages {
+			if other, known := partitionOf[change.Table]; known && other != partition {
+				f.add(Reordered, "table %s is on partitions %d and %d", change.Table, other, partition)
 			}
-			home[c.Table] = p
+			partitionOf[change.Table] = partition
 		}
 	}
 }
 
-func (f Findings) checkReader(name string, sights []Sight, states map[Sight]bool, table Sight) {
-	var last Sight
-	for _, sight := range sights {
-		if !states[sight] {
-			f.add(Torn, "%s showed %d rows at clock %d, which the table never held", name, sight.Rows, sight.Clock)
+// checkReader requires a reader to show only committed states, to never go back, and to end at the final table.
+func (f Findings) checkReader(name string, observations []Observation, committedStates map[Observation]bool, final Observation) {
+	var last Observation
+	for _, observed := range observations {
+		if !committedStates[observed] {
+			f.add(PartialTransaction, "%s showed %d rows at clock %d, which the table never held", name, observed.Rows, observed.Clock)
 		}
-		if sight.Clock < last.Clock {
-			f.add(Backwards, "%s showed clock %d after %d", name, sight.Clock, last.Clock)
+		if observed.Clock < last.Clock {
+			f.add(Backwards, "%s showed clock %d after %d", name, observed.Clock, last.Clock)
 		}
-		last = sight
+		last = observed
 	}
-	if last != table {
-		f.add(Unequal, "%s ended with %d rows at clock %d, and the table with %d at %d", name, last.Rows, last.Clock, table.Rows, table.Clock)
+	if last != final {
+		f.add(FinalMismatch, "%s ended with %d rows at clock %d, and the table with %d at %d",
+			name, last.Rows, last.Clock, final.Rows, final.Clock)
 	}
 }

@@ -1,5 +1,8 @@
-// Package packages tests the forms in which Heaviside is shipped. The tests that
-// build it afresh have the tag release, and scripts/package --test runs them.
+// Package packages proves that each form in which Heaviside is shipped works for a new user: the compose
+// file, the release archive, `go install`, and the libraries imported by another module.
+//
+// scripts/test runs the tests of the compose file, which need no Docker. The others build Heaviside
+// from scratch, so they have the build tag "release". Run them with scripts/package --test.
 package packages
 
 import (
@@ -16,20 +19,21 @@ import (
 // hosts has the address of each service that a user calls.
 type hosts struct{ updater, reader, history, text string }
 
-// tellStory does what a new user does with curl.
-func tellStory(t *testing.T, at hosts) {
+// checkFirstSteps does what a new user does with curl: it writes rates, reads them and their history, and counts words.
+func checkFirstSteps(t *testing.T, at hosts) {
 	t.Helper()
-	for _, step := range [][2]string{
+	for _, step := range []struct{ path, wantRates string }{
 		{"/update/EUR/803", `{"EUR":0.803}`},
 		{"/update/GBP/782", `{"EUR":0.803,"GBP":0.782}`},
 		{"/update/GBP/790", `{"EUR":0.803,"GBP":0.79}`},
 		{"/delete/EUR", `{"GBP":0.79}`},
 	} {
+		body := mustCall(t, http.MethodPost, at.updater+step.path, "")
 		var reply struct{ Token string }
-		if body := mustCall(t, http.MethodPost, at.updater+step[0], ""); json.Unmarshal([]byte(body), &reply) != nil || reply.Token == "" {
-			t.Fatalf("%s gives no token: %s", step[0], body)
+		if err := json.Unmarshal([]byte(body), &reply); err != nil || reply.Token == "" {
+			t.Fatalf("%s gives no token: %s", step.path, body)
 		}
-		await(t, at.reader+"/currencies?after="+reply.Token, step[1])
+		await(t, at.reader+"/currencies?after="+reply.Token, step.wantRates)
 	}
 	await(t, at.history+"/currencies/GBP/history", "0.782", "0.79")
 	mustCall(t, http.MethodPost, at.text+"/api/words/send", "packaged packaged")
@@ -67,12 +71,15 @@ func await(t *testing.T, url string, texts ...string) {
 	t.Helper()
 	testenv.Eventually(t, func() error {
 		body, err := call(t, http.MethodGet, url, "")
+		if err != nil {
+			return err
+		}
 		for _, text := range texts {
-			if err == nil && !strings.Contains(body, text) {
-				err = fmt.Errorf("%s gives %.500s; want %s in it", url, body, text)
+			if !strings.Contains(body, text) {
+				return fmt.Errorf("%s gives %.500s; want %s in it", url, body, text)
 			}
 		}
-		return err
+		return nil
 	})
 }
 
