@@ -21,23 +21,25 @@ import (
 	"heaviside/test/testenv"
 )
 
-// lookEvery is how often a drain's progress is asked of Kafka.
-const lookEvery = 10 * time.Millisecond
+// pollInterval is how often the benchmark asks Kafka how far a program has got.
+const pollInterval = 10 * time.Millisecond
 
 // job is what a change-data-capture program is asked to do.
 type job struct {
-	db       prepared
+	db       preparedServer
 	output   *topic
 	snapshot bool
-	// tuned asks a peer for speed, and prompt for speed in the form of low latency.
-	tuned, prompt bool
+	// setting chooses a peer's configuration. With lowLatency, a tuned peer aims for latency rather than throughput.
+	setting    setting
+	lowLatency bool
 }
 
-func (b *bench) newJob(t *testing.T, db prepared) job {
-	// Debezium names its topics: a prefix, the database and the table.
+func (b *bench) newJob(t *testing.T, db preparedServer) job {
+	// Debezium names its topics prefix.database.table, so every program gets a topic with such a name.
 	return job{db: db, output: newTopic(t, b.brokers, kafka.Topic{Name: testenv.Name("bench") + ".bench.t0"})}
 }
 
+// measure times how fast each program drains the workload's backlog into Kafka.
 func (w workload) measure(b *bench, t *testing.T) {
 	db := w.prepare(t)
 	newJob := func(t *testing.T) job {
@@ -45,45 +47,55 @@ func (w workload) measure(b *bench, t *testing.T) {
 		j.snapshot = w.snapshot
 		return j
 	}
-	var records tape
-	bare := (w == narrow || w == wide) && (listed(*whoFlag, confluentClient) || listed(*whoFlag, franz))
-	if bare {
+	var records recordBuffer
+	// The bare Kafka clients show the ceiling. They send a recording of the tailer's own records.
+	hasCeiling := w == narrow || w == wide
+	bareSelected := isSelected(*whoFlag, confluentClient) || isSelected(*whoFlag, franz)
+	withBareClients := hasCeiling && bareSelected
+	if withBareClients {
 		t.Run("record", func(t *testing.T) {
 			j := newJob(t)
-			w.drainOurs(t, j)
-			j.output.each(t, records.add)
+			w.drainWithTailer(t, j)
+			j.output.eachCommitted(t, records.add)
 		})
 	}
-	field := []contestant{{name: ours, run: func(t *testing.T) figures { return w.drainOurs(t, newJob(t)) }}}
-	if bare {
-		field = append(field, w.bare(b, confluentClient, produceConfluent, &records), w.bare(b, franz, produceFranz, &records))
+	contestants := []contestant{{name: heaviside, run: func(t *testing.T) figures { return w.drainWithTailer(t, newJob(t)) }}}
+	if withBareClients {
+		contestants = append(contestants,
+			w.bareClient(b, confluentClient, produceConfluent, &records),
+			w.bareClient(b, franz, produceFranz, &records))
 	}
-	for _, p := range capturers {
-		if !w.alone {
-			field = append(field, bothSettings(p.name, func(t *testing.T, tuned bool) figures {
-				j := newJob(t)
-				j.tuned = tuned
-				return w.drainPeer(t, j, p.start(t, j))
+	if !w.withoutPeers {
+		for _, cdcPeer := range cdcPeers {
+			contestants = append(contestants, bothSettings(cdcPeer.name, func(t *testing.T, chosen setting) figures {
+				peerJob := newJob(t)
+				peerJob.setting = chosen
+				return w.drainWithPeer(t, peerJob, cdcPeer.start(t, peerJob))
 			})...)
 		}
 	}
-	b.compete(t, w.name, rate, field...)
+	b.compete(t, w.name, rate, contestants...)
 	if *profile != "" {
 		t.Run("profile", func(t *testing.T) { w.profile(t, newJob(t)) })
 	}
 }
 
-func (w workload) bare(b *bench, name string, produce func(*testing.T, *topic, *tape) figures, records *tape) contestant {
+// A bareProducer sends the records to a topic with one Kafka client library.
+type bareProducer func(*testing.T, *topic, *recordBuffer) figures
+
+// bareClient returns a contestant that only produces ready-made records, and reads nothing from MySQL.
+func (w workload) bareClient(b *bench, name string, produce bareProducer, records *recordBuffer) contestant {
 	return contestant{name: name, run: func(t *testing.T) figures {
 		output := newTopic(t, b.brokers, kafka.Topic{})
-		f := produce(t, output, records)
+		measured := produce(t, output, records)
 		w.verify(t, output, w.rows())
-		return f
+		return measured
 	}}
 }
 
 func tailArguments(t *testing.T, j job) []string {
-	args := []string{"--config", peer.Properties(t, peer.Options(j.db.Server, j.output.brokers, j.output.name)...), "--client_id", testenv.Name("bench")}
+	config := peer.Properties(t, peer.Options(j.db.Server, j.output.brokers, j.output.name)...)
+	args := []string{"--config", config, "--client_id", testenv.Name("bench")}
 	if j.snapshot {
 		return append(args, "--snapshot", "bench.t0")
 	}
@@ -94,98 +106,100 @@ func startTailer(t *testing.T, j job) *testenv.Process {
 	return testenv.Start(t, append([]string{"tail"}, tailArguments(t, j)...)...)
 }
 
-// moment is a point in a drain.
-type moment struct {
+// progress is how far a program had got at one time.
+type progress struct {
 	at     time.Time
-	offset int
-	cpu    float64
+	offset int     // the end offset of its output topic
+	cpu    float64 // the CPU seconds that it had used
 }
 
-func look(t *testing.T, output *topic, p *testenv.Process, committed bool) moment {
-	offset := output.end(t, committed)
-	return moment{time.Now(), offset, cpuSeconds(p.Pid())}
+func readProgress(t *testing.T, output *topic, process *testenv.Process, level isolationLevel) progress {
+	offset := output.endOffset(t, level)
+	return progress{at: time.Now(), offset: offset, cpu: cpuSeconds(process.Pid())}
 }
 
-func (from moment) until(to moment, rows int, p *testenv.Process) figures {
+// figuresUntil returns the figures of a process that handled rows between from and to.
+func (from progress) figuresUntil(to progress, rows int, process *testenv.Process) figures {
 	return figures{
-		rate:    float64(rows) / to.at.Sub(from.at).Seconds(),
-		cpu:     (to.cpu - from.cpu) / float64(rows) * 1e6,
-		memory:  peakMemory(p.Pid()),
-		private: privateMemory(p.Pid()),
+		rate:       float64(rows) / to.at.Sub(from.at).Seconds(),
+		cpu:        (to.cpu - from.cpu) / float64(rows) * 1e6,
+		peakMiB:    peakMemory(process.Pid()),
+		privateMiB: privateMemory(process.Pid()),
 	}
 }
 
-// drainOurs times the whole backlog, from the last look at an empty topic to the last commit.
-func (w workload) drainOurs(t *testing.T, j job) figures {
-	p := startTailer(t, j)
-	from := look(t, j.output, p, false)
-	await(t, p, lookEvery, func() bool {
-		now := look(t, j.output, p, false)
+// drainWithTailer times the whole backlog, from the last poll that found the topic empty to the last commit.
+func (w workload) drainWithTailer(t *testing.T, j job) figures {
+	process := startTailer(t, j)
+	from := readProgress(t, j.output, process, readUncommitted)
+	await(t, process, pollInterval, func() bool {
+		now := readProgress(t, j.output, process, readUncommitted)
 		if now.offset == 0 {
 			from = now
 		}
 		return now.offset > 0
 	})
-	var to moment
-	// Commit markers take offsets too, so reaching the count is not quite the end.
-	await(t, p, lookEvery, func() bool {
-		if now := look(t, j.output, p, true); now.offset > to.offset {
+	var to progress
+	// Commit markers take offsets too, so reaching the row count does not prove the end. The topic must also stop growing.
+	await(t, process, pollInterval, func() bool {
+		if now := readProgress(t, j.output, process, readCommitted); now.offset > to.offset {
 			to = now
 		}
-		return to.offset >= w.rows() && time.Since(to.at) > 2*commitEvery && j.output.end(t, false) == to.offset
+		return to.offset >= w.rows() && time.Since(to.at) > 2*commitInterval && j.output.endOffset(t, readUncommitted) == to.offset
 	})
-	f := from.until(to, w.rows(), p)
-	check(t, p.Stop())
+	measured := from.figuresUntil(to, w.rows(), process)
+	must(t, process.Stop())
 	w.verify(t, j.output, w.rows())
-	f[share] = 100
-	return f
+	measured[inputShare] = 100
+	return measured
 }
 
-// drainPeer times a window of the backlog. That opens after the warm-up, or
-// when two thirds of the rows are gone, and ends early if the rest are.
-func (w workload) drainPeer(t *testing.T, j job, p *testenv.Process) figures {
-	var now moment
-	advance := func(done func() bool) moment {
-		await(t, p, lookEvery, func() bool {
-			now = look(t, j.output, p, false)
-			return done()
+// drainWithPeer times only a window of the backlog, so that the JVM is warm. The window opens after --warm-up,
+// or when two thirds of the rows have been sent. It closes after --window, or at the end of the backlog.
+func (w workload) drainWithPeer(t *testing.T, j job, process *testenv.Process) figures {
+	pollUntil := func(done func(progress) bool) (now progress) {
+		await(t, process, pollInterval, func() bool {
+			now = readProgress(t, j.output, process, readUncommitted)
+			return done(now)
 		})
 		return now
 	}
-	const markers = 3 // a bootstrap's request, start and end
-	first := advance(func() bool { return now.offset > markers })
-	from := advance(func() bool { return now.at.Sub(first.at) >= *warmUpFor || now.offset >= w.rows()*2/3 })
-	to := advance(func() bool { return now.at.Sub(from.at) >= *window || now.offset >= w.rows() })
+	const markers = 3 // the messages for a bootstrap's request, start and end
+	first := pollUntil(func(now progress) bool { return now.offset > markers })
+	from := pollUntil(func(now progress) bool { return now.at.Sub(first.at) >= *warmUpFor || now.offset >= w.rows()*2/3 })
+	to := pollUntil(func(now progress) bool { return now.at.Sub(from.at) >= *window || now.offset >= w.rows() })
 	if to.offset == from.offset {
 		t.Fatal("no row came in the timed window; raise --scale or --window")
 	}
-	f := from.until(to, to.offset-from.offset, p)
-	p.Kill()
+	measured := from.figuresUntil(to, to.offset-from.offset, process)
+	process.Kill()
 	w.verify(t, j.output, to.offset-markers)
-	f[share], f[warmUp] = min(100, 100*float64(to.offset)/float64(w.rows())), from.at.Sub(first.at).Seconds()
-	return f
+	measured[inputShare] = min(100, 100*float64(to.offset)/float64(w.rows()))
+	measured[warmUp] = from.at.Sub(first.at).Seconds()
+	return measured
 }
 
-// profile drains the backlog with a tailer inside this process.
+// profile drains the backlog with a tailer inside this process, and writes its CPU profile.
 func (w workload) profile(t *testing.T, j job) {
 	opts, err := options.ParseTail(tailArguments(t, j), nil)
-	check(t, err)
-	opts.Tailer.Log, opts.Tailer.Metrics = slog.Default(), prometheus.NewRegistry()
+	must(t, err)
+	opts.Tailer.Log = slog.Default()
+	opts.Tailer.Metrics = prometheus.NewRegistry()
 	service, err := tailer.New(opts.Tailer)
-	check(t, err)
-	check(t, os.MkdirAll(*profile, 0o700))
+	must(t, err)
+	must(t, os.MkdirAll(*profile, 0o700))
 	file, err := os.Create(filepath.Join(*profile, w.name+".prof"))
-	check(t, err)
+	must(t, err)
 	defer file.Close()
 
 	ctx, stop := context.WithCancel(t.Context())
 	defer stop()
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return service.Run(ctx) })
-	await(t, nil, lookEvery, func() bool { return ctx.Err() != nil || j.output.end(t, false) > 0 })
-	check(t, pprof.StartCPUProfile(file))
-	await(t, nil, 5*lookEvery, func() bool { return ctx.Err() != nil || j.output.end(t, true) >= w.rows() })
+	await(t, nil, pollInterval, func() bool { return ctx.Err() != nil || j.output.endOffset(t, readUncommitted) > 0 })
+	must(t, pprof.StartCPUProfile(file))
+	await(t, nil, 5*pollInterval, func() bool { return ctx.Err() != nil || j.output.endOffset(t, readCommitted) >= w.rows() })
 	pprof.StopCPUProfile()
 	stop()
-	check(t, group.Wait())
+	must(t, group.Wait())
 }

@@ -21,12 +21,12 @@ import (
 
 // startKafka starts a private broker, and warms it up with a million records.
 func startKafka(t *testing.T) string {
-	// The tests' broker is set to start soon. This one gets the compiler, heap and collector of Kafka's own start script.
-	check(t, os.Setenv("_JAVA_OPTIONS", "-XX:TieredStopAtLevel=4 -Xms1g -XX:-UseSerialGC -XX:+UseG1GC -XX:MaxGCPauseMillis=20 "+
+	// testenv tunes a broker for a quick start. This one gets the compiler, heap and collector of Kafka's own start script.
+	must(t, os.Setenv("_JAVA_OPTIONS", "-XX:TieredStopAtLevel=4 -Xms1g -XX:-UseSerialGC -XX:+UseG1GC -XX:MaxGCPauseMillis=20 "+
 		"-XX:InitiatingHeapOccupancyPercent=35 -XX:+ExplicitGCInvokesConcurrent"))
 	brokers := testenv.StartKafka(t, 1).Brokers
-	check(t, os.Unsetenv("_JAVA_OPTIONS"))
-	var filler tape
+	must(t, os.Unsetenv("_JAVA_OPTIONS"))
+	var filler recordBuffer
 	for i := range scaled(1_000_000) {
 		filler.add(&kgo.Record{Key: fmt.Append(nil, i), Value: narrow.appendRow(nil, i)})
 	}
@@ -34,7 +34,8 @@ func startKafka(t *testing.T) string {
 	return brokers
 }
 
-// warmTransactions has the broker compile its code for transactions, which a million records in one or two do not.
+// warmTransactions commits many small transactions, so that the broker's JVM compiles its transaction code.
+// The warm-up in startKafka commits only one or two.
 func warmTransactions(t *testing.T, brokers string) {
 	const producers = 16
 	output := newTopic(t, brokers, kafka.Topic{})
@@ -50,7 +51,7 @@ func warmTransactions(t *testing.T, brokers string) {
 			return err
 		})
 	}
-	check(t, work.Wait())
+	must(t, work.Wait())
 }
 
 // topic has one partition, and is deleted when its test ends.
@@ -59,49 +60,55 @@ type topic struct {
 	client        *kgo.Client
 }
 
-// newTopic makes up a name if spec has none.
+// newTopic creates a topic of one partition. It generates a name if spec has none.
 func newTopic(t *testing.T, brokers string, spec kafka.Topic) *topic {
 	if spec.Name == "" {
 		spec.Name = testenv.Name("bench")
 	}
 	spec.Partitions = 1
 	_, err := testenv.KafkaClient(t, brokers).EnsureTopic(t.Context(), spec)
-	check(t, err)
-	p := &topic{brokers: brokers, name: spec.Name}
-	p.client = p.newClient(t)
+	must(t, err)
+	created := &topic{brokers: brokers, name: spec.Name}
+	created.client = created.newClient(t)
 	t.Cleanup(func() {
 		request := kmsg.NewPtrDeleteTopicsRequest()
-		request.Topics = []kmsg.DeleteTopicsRequestTopic{{Topic: &p.name}}
-		_, err := request.RequestWith(context.Background(), p.client)
-		check(t, err)
+		request.Topics = []kmsg.DeleteTopicsRequestTopic{{Topic: &created.name}}
+		_, err := request.RequestWith(context.Background(), created.client)
+		must(t, err)
 	})
-	return p
+	return created
 }
 
 func (p *topic) newClient(t *testing.T, options ...kgo.Opt) *kgo.Client {
 	client, err := kgo.NewClient(append(options, kgo.SeedBrokers(p.brokers), kgo.DefaultProduceTopic(p.name))...)
-	check(t, err)
+	must(t, err)
 	t.Cleanup(client.Close)
 	return client
 }
 
-// end is the offset after the last record, or after the last that a read_committed consumer may have.
-func (p *topic) end(t *testing.T, committed bool) int {
+// isolationLevel has the values of Kafka's protocol.
+type isolationLevel int8
+
+const (
+	readUncommitted isolationLevel = 0
+	readCommitted   isolationLevel = 1
+)
+
+// endOffset returns the offset after the last record that a consumer at this isolation level can read.
+func (p *topic) endOffset(t *testing.T, level isolationLevel) int {
 	partition := kmsg.NewListOffsetsRequestTopicPartition()
-	partition.Timestamp = -1
+	partition.Timestamp = -1 // the latest offset
 	request := kmsg.NewPtrListOffsetsRequest()
 	request.Topics = []kmsg.ListOffsetsRequestTopic{{Topic: p.name, Partitions: []kmsg.ListOffsetsRequestTopicPartition{partition}}}
-	if committed {
-		request.IsolationLevel = 1
-	}
+	request.IsolationLevel = int8(level)
 	response, err := request.RequestWith(t.Context(), p.client)
-	check(t, err)
-	answer := response.Topics[0].Partitions[0]
-	check(t, kerr.ErrorForCode(answer.ErrorCode))
-	return int(answer.Offset)
+	must(t, err)
+	listed := response.Topics[0].Partitions[0]
+	must(t, kerr.ErrorForCode(listed.ErrorCode))
+	return int(listed.Offset)
 }
 
-// follow gives use each committed record and commit marker from the start, until it returns false.
+// follow calls use with each committed record and each commit marker from the start of the topic, until use returns false.
 func (p *topic) follow(ctx context.Context, use func(*kgo.Record) bool) error {
 	client, err := kgo.NewClient(kgo.SeedBrokers(p.brokers), kgo.ConsumeTopics(p.name),
 		kgo.FetchIsolationLevel(kgo.ReadCommitted()), kgo.KeepControlRecords())
@@ -109,7 +116,7 @@ func (p *topic) follow(ctx context.Context, use func(*kgo.Record) bool) error {
 		return err
 	}
 	defer client.Close()
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, waitTimeout)
 	defer cancel()
 	for {
 		fetches := client.PollFetches(ctx)
@@ -124,13 +131,13 @@ func (p *topic) follow(ctx context.Context, use func(*kgo.Record) bool) error {
 	}
 }
 
-// each gives use every record that is committed now.
-func (p *topic) each(t *testing.T, use func(*kgo.Record)) {
-	end := int64(p.end(t, true))
+// eachCommitted calls use with every record that is committed now.
+func (p *topic) eachCommitted(t *testing.T, use func(*kgo.Record)) {
+	end := int64(p.endOffset(t, readCommitted))
 	if end == 0 {
 		return
 	}
-	check(t, p.follow(t.Context(), func(r *kgo.Record) bool {
+	must(t, p.follow(t.Context(), func(r *kgo.Record) bool {
 		if !r.Attrs.IsControl() {
 			use(r)
 		}

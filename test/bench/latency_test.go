@@ -17,31 +17,37 @@ import (
 
 const (
 	writesPerSecond = 200
-	// settle is the start of a steady load, which is not timed.
-	settle = 2 * time.Second
+	// settleTime is the first part of a steady load, which is not timed.
+	settleTime = 2 * time.Second
 )
 
-// latency times a write from just before it is sent to MySQL until a read_committed consumer has it.
-func (b *bench) latency(t *testing.T) {
+// measureLatency times a write from just before it is sent to MySQL until a read_committed consumer has it.
+func (b *bench) measureLatency(t *testing.T) {
 	db := testenv.MySQL(t)
 	single.create(t, db)
-	run := func(t *testing.T, start func(*testing.T, job) *testenv.Process, tuned bool) figures {
+	run := func(t *testing.T, start func(*testing.T, job) *testenv.Process, chosen setting) figures {
 		db.Exec(t, "TRUNCATE bench.t0")
-		j := b.newJob(t, prepared{db, peer.End(t, db)})
-		j.tuned, j.prompt = tuned, true
-		return timeWrites(t, j, start(t, j))
+		latencyJob := b.newJob(t, preparedServer{db, peer.End(t, db)})
+		latencyJob.setting = chosen
+		latencyJob.lowLatency = true
+		return timeWrites(t, latencyJob, start(t, latencyJob))
 	}
-	field := []contestant{{name: ours, run: func(t *testing.T) figures { return run(t, startTailer, false) }}}
-	for _, p := range capturers {
-		field = append(field, bothSettings(p.name, func(t *testing.T, tuned bool) figures { return run(t, p.start, tuned) })...)
+	contestants := []contestant{{name: heaviside, run: func(t *testing.T) figures { return run(t, startTailer, defaults) }}}
+	for _, cdcPeer := range cdcPeers {
+		runPeer := func(t *testing.T, chosen setting) figures { return run(t, cdcPeer.start, chosen) }
+		contestants = append(contestants, bothSettings(cdcPeer.name, runPeer)...)
 	}
-	b.compete(t, "latency", p99, field...)
+	b.compete(t, "latency", p99, contestants...)
 }
 
-func timeWrites(t *testing.T, j job, p *testenv.Process) figures {
-	burst, settling, timed := scaled(30_000), int(settle.Seconds()*writesPerSecond), int(window.Seconds()*writesPerSecond)
+// timeWrites inserts a burst of rows, and then rows at a steady rate. It returns the latencies of the last --window of those.
+func timeWrites(t *testing.T, j job, process *testenv.Process) figures {
+	burst := scaled(30_000)
+	settling := int(settleTime.Seconds() * writesPerSecond)
+	timed := int(window.Seconds() * writesPerSecond)
 	total := burst + settling + timed
-	sent, arrived := make([]time.Time, total), make([]time.Time, total)
+	sent := make([]time.Time, total)
+	arrived := make([]time.Time, total)
 	var count atomic.Int64
 	followed := make(chan error, 1)
 	go func() {
@@ -55,13 +61,13 @@ func timeWrites(t *testing.T, j job, p *testenv.Process) figures {
 	}()
 
 	single.insert(t, j.db.Server, 0, burst) // warms a JVM up
-	await(t, p, lookEvery, func() bool { return int(count.Load()) == burst })
-	pace(writesPerSecond, settling+timed, func(i int) {
+	await(t, process, pollInterval, func() bool { return int(count.Load()) == burst })
+	callAtRate(writesPerSecond, settling+timed, func(i int) {
 		sent[burst+i] = time.Now()
 		single.insert(t, j.db.Server, burst+i, burst+i+1)
 	})
-	check(t, <-followed)
-	p.Kill()
+	must(t, <-followed)
+	process.Kill()
 	single.verify(t, j.output, total)
 
 	var delays []time.Duration
@@ -71,8 +77,8 @@ func timeWrites(t *testing.T, j job, p *testenv.Process) figures {
 	return percentiles(delays)
 }
 
-// pace calls do n times, evenly.
-func pace(perSecond, n int, do func(i int)) {
+// callAtRate calls do n times, evenly spaced at perSecond calls a second.
+func callAtRate(perSecond, n int, do func(i int)) {
 	began := time.Now()
 	for i := range n {
 		time.Sleep(time.Until(began.Add(time.Duration(i) * time.Second / time.Duration(perSecond))))
@@ -86,11 +92,11 @@ func percentiles(delays []time.Duration) figures {
 	return figures{p50: at(50), p99: at(99)}
 }
 
-// timeEach paces n calls after some that are not timed, and gives their percentiles.
+// timeEach calls do at a steady rate, first untimed for settleTime and then n times. It returns the percentiles of those n durations.
 func timeEach(perSecond, n int, do func(i int)) figures {
-	settling := int(settle.Seconds()) * perSecond
+	settling := int(settleTime.Seconds()) * perSecond
 	var delays []time.Duration
-	pace(perSecond, settling+n, func(i int) {
+	callAtRate(perSecond, settling+n, func(i int) {
 		began := time.Now()
 		do(i)
 		delays = append(delays, time.Since(began))

@@ -19,7 +19,7 @@ import (
 
 var (
 	measuresFlag = flag.String("measures", "all", "what to measure, with commas between; none only writes the report")
-	whoFlag      = flag.String("who", "all", "contestants, with commas between: "+strings.Join(everyone, ", "))
+	whoFlag      = flag.String("who", "all", "contestants, with commas between: "+strings.Join(allPrograms, ", "))
 	runs         = flag.Int("runs", 3, "runs of each contestant")
 	scale        = flag.Float64("scale", 1, "multiplies the size of every workload")
 	dirFlag      = flag.String("dir", "", "`folder` for the results and the prepared MySQL data")
@@ -31,8 +31,9 @@ var (
 	window       = flag.Duration("window", 5*time.Second, "how long a JVM's drain, or a steady load, is timed")
 )
 
-var everyone = []string{ours, "maxwell", "debezium", "streams", confluentClient, franz}
+var allPrograms = []string{heaviside, "maxwell", "debezium", "streams", confluentClient, franz}
 
+// A measure is one entry of --measures.
 type measure struct {
 	name string
 	run  func(*bench, *testing.T)
@@ -45,14 +46,14 @@ var measures = []measure{
 	{"snapshot", snapshot.measure},
 	{"tenth", tenth.measure},
 	{"tables", tables.measure},
-	{"latency", (*bench).latency},
-	{"service", (*bench).service},
-	{"cache", (*bench).cache},
-	{"row", (*bench).row},
-	{"words", (*bench).words},
+	{"latency", (*bench).measureLatency},
+	{"service", (*bench).measureService},
+	{"cache", (*bench).measureCache},
+	{"row", (*bench).measureRowDecoding},
+	{"words", (*bench).measureWordCount},
 }
 
-// bench is what the measures share.
+// bench is the state that the measures share.
 type bench struct {
 	results *results
 	brokers string
@@ -64,22 +65,22 @@ func TestBench(t *testing.T) {
 		names = append(names, m.name)
 	}
 	checkList(t, "measures", *measuresFlag, names)
-	checkList(t, "who", *whoFlag, everyone)
+	checkList(t, "who", *whoFlag, allPrograms)
 	if *runs < 1 || *scale <= 0 || *dirFlag == "" {
 		t.Fatal("--runs and --scale must be above zero, and --dir must name a folder")
 	}
-	check(t, os.MkdirAll(folder(), 0o700))
-	earlier, err := loadResults(folder("results.json"))
-	check(t, err)
+	must(t, os.MkdirAll(resultsPath(), 0o700))
+	earlier, err := loadResults(resultsPath("results.json"))
+	must(t, err)
 	b := &bench{results: earlier}
 	if *measuresFlag != "none" {
 		b.brokers = startKafka(t)
 	}
-	if listed(*measuresFlag, "latency") || listed(*measuresFlag, "service") {
+	if isSelected(*measuresFlag, "latency") || isSelected(*measuresFlag, "service") {
 		t.Run("warm up", func(t *testing.T) { warmTransactions(t, b.brokers) })
 	}
 	for _, m := range measures {
-		if listed(*measuresFlag, m.name) {
+		if isSelected(*measuresFlag, m.name) {
 			b.results.Machine, b.results.Scale = machine(), *scale
 			began := time.Now()
 			t.Run(m.name, func(t *testing.T) { m.run(b, t) })
@@ -90,28 +91,30 @@ func TestBench(t *testing.T) {
 }
 
 func (b *bench) report(t *testing.T) {
-	report, chart := b.results.markdown(), []byte(b.results.chart())
-	check(t, os.WriteFile(folder("performance.md"), []byte(report), 0o600))
-	check(t, os.WriteFile(folder("performance.svg"), chart, 0o600))
-	fmt.Println("The report is", folder("performance.md"))
+	report := b.results.markdown()
+	chart := []byte(b.results.chart())
+	must(t, os.WriteFile(resultsPath("performance.md"), []byte(report), 0o600))
+	must(t, os.WriteFile(resultsPath("performance.svg"), chart, 0o600))
+	fmt.Println("The report is", resultsPath("performance.md"))
 	if *docs == "" {
 		return
 	}
 	path := filepath.Join(*docs, "performance.md")
 	page, err := os.ReadFile(path)
-	check(t, err)
-	filled, err := fill(string(page), report)
-	check(t, err)
-	check(t, os.WriteFile(path, []byte(filled), 0o644))
-	check(t, os.WriteFile(filepath.Join(*docs, "performance.svg"), chart, 0o644))
+	must(t, err)
+	filled, err := insertReport(string(page), report)
+	must(t, err)
+	must(t, os.WriteFile(path, []byte(filled), 0o644))
+	must(t, os.WriteFile(filepath.Join(*docs, "performance.svg"), chart, 0o644))
 }
 
-// folder names a file among those of this scale.
-func folder(elem ...string) string {
+// resultsPath returns a path in the folder for this --scale. Each scale has its own results and data.
+func resultsPath(elem ...string) string {
 	return filepath.Join(*dirFlag, fmt.Sprint("scale-", *scale), filepath.Join(elem...))
 }
 
-func listed(list, name string) bool {
+// isSelected reports whether a flag's list, which is "all" or names with commas between, includes name.
+func isSelected(list, name string) bool {
 	return list == "all" || slices.Contains(strings.Split(list, ","), name)
 }
 
@@ -126,50 +129,65 @@ func checkList(t *testing.T, flag, list string, known []string) {
 // scaled returns n times --scale, in whole thousands.
 func scaled(n int) int { return max(int(float64(n)**scale)/1000, 1) * 1000 }
 
-// A contestant is one program with one set of settings. Only peers have more than one.
+// A setting is one configuration of a peer.
+type setting string
+
+const (
+	defaults setting = "defaults"
+	tuned    setting = "tuned"
+)
+
+// A contestant is one program with one setting. Only peers have a setting.
 type contestant struct {
-	name, setting string
-	run           func(*testing.T) figures
+	name    string
+	setting setting
+	run     func(*testing.T) figures
 }
 
-func (c contestant) String() string { return strings.TrimSuffix(c.name+", "+c.setting, ", ") }
+func (c contestant) String() string {
+	if c.setting == "" {
+		return c.name
+	}
+	return c.name + ", " + string(c.setting)
+}
 
-// bothSettings enters a peer with its defaults and tuned.
-func bothSettings(name string, run func(t *testing.T, tuned bool) figures) []contestant {
+// bothSettings returns two contestants for a peer: one with its defaults, and one tuned.
+func bothSettings(name string, run func(*testing.T, setting) figures) []contestant {
 	return []contestant{
-		{name, "defaults", func(t *testing.T) figures { return run(t, false) }},
-		{name, "tuned", func(t *testing.T) figures { return run(t, true) }},
+		{name, defaults, func(t *testing.T) figures { return run(t, defaults) }},
+		{name, tuned, func(t *testing.T) figures { return run(t, tuned) }},
 	}
 }
 
-// compete runs the contestants in turn, round after round, in place of their
-// earlier results. After the first round a peer keeps only its better setting.
-func (b *bench) compete(t *testing.T, measure, by string, field ...contestant) {
-	field = slices.DeleteFunc(field, func(c contestant) bool {
-		return slices.Contains(everyone, c.name) && !listed(*whoFlag, c.name)
+// compete runs the contestants in turn, for --runs rounds, and replaces their earlier results. Taking turns spreads
+// any drift in the machine's speed over all of them. After the first round, a peer keeps only the setting with the better rankBy figure.
+func (b *bench) compete(t *testing.T, measure, rankBy string, contestants ...contestant) {
+	contestants = slices.DeleteFunc(contestants, func(c contestant) bool {
+		return slices.Contains(allPrograms, c.name) && !isSelected(*whoFlag, c.name)
 	})
-	for _, c := range field {
+	for _, c := range contestants {
 		delete(b.results.Runs[measure], c.String())
 	}
 	for range *runs {
-		for _, c := range field {
+		for _, c := range contestants {
 			t.Run(c.String(), func(t *testing.T) { b.record(t, measure, c.String(), c.run(t)) })
 		}
-		field = slices.DeleteFunc(field, func(c contestant) bool {
-			best, _ := b.results.best(measure, by, c.name) // none if every run failed
+		contestants = slices.DeleteFunc(contestants, func(c contestant) bool {
+			best, _ := b.results.best(measure, rankBy, c.name) // empty if every run failed
 			return c.String() != best
 		})
 	}
 }
 
-func (b *bench) record(t *testing.T, measure, contestant string, f figures) {
+// record prints the figures of one run, and saves them with the other results.
+func (b *bench) record(t *testing.T, measure, contestant string, measured figures) {
 	line := fmt.Sprintf("%-10s %-20s", measure, contestant)
-	for _, name := range slices.Sorted(maps.Keys(f)) {
-		line += fmt.Sprintf("  %s %s;", number(f[name]), name)
+	for _, name := range slices.Sorted(maps.Keys(measured)) {
+		line += fmt.Sprintf("  %s %s;", formatNumber(measured[name]), name)
 	}
 	fmt.Println(strings.TrimSuffix(line, ";"))
-	b.results.add(measure, contestant, f)
-	check(t, b.results.save(folder("results.json")))
+	b.results.add(measure, contestant, measured)
+	must(t, b.results.save(resultsPath("results.json")))
 }
 
 func machine() string {
@@ -177,22 +195,22 @@ func machine() string {
 		mebibytes(procField("/proc/meminfo", "MemTotal"))/1024, runtime.Version())
 }
 
-// await polls until done, and fails if p ends or the wait is hopeless. p may be nil.
-func await(t *testing.T, p *testenv.Process, every time.Duration, done func() bool) {
+// await polls until done returns true. It fails the test after waitTimeout, or if the process, which may be nil, ends.
+func await(t *testing.T, process *testenv.Process, interval time.Duration, done func() bool) {
 	t.Helper()
-	for began := time.Now(); !done(); time.Sleep(every) {
-		if p != nil && p.Exited() {
-			t.Fatalf("the process ended: %v", p.Wait())
+	for began := time.Now(); !done(); time.Sleep(interval) {
+		if process != nil && process.Exited() {
+			t.Fatalf("the process ended: %v", process.Wait())
 		}
-		if time.Since(began) > patience {
-			t.Fatalf("not done after %s", patience)
+		if time.Since(began) > waitTimeout {
+			t.Fatalf("not done after %s", waitTimeout)
 		}
 	}
 }
 
-const patience = 150 * time.Second
+const waitTimeout = 150 * time.Second
 
-func check(t testing.TB, err error) {
+func must(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)

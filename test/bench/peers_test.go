@@ -17,8 +17,8 @@ import (
 	"heaviside/test/testenv"
 )
 
-// capturers are the peers that do what the tailer does.
-var capturers = []struct {
+// cdcPeers are the other change-data-capture programs, which the tailer is compared with.
+var cdcPeers = []struct {
 	name  string
 	start func(*testing.T, job) *testenv.Process
 }{
@@ -29,33 +29,41 @@ var capturers = []struct {
 // tunedJVM has the collector with the best throughput, and a heap that is ample but not a quarter of the machine.
 var tunedJVM = []string{"-XX:+UseParallelGC", "-Xmx512m"}
 
-// tunedProducer gives a Java producer our compression and batching.
-func tunedProducer(prefix string, prompt bool) []string {
-	if prompt {
-		return []string{prefix + "linger.ms=0", prefix + "acks=1"}
-	}
+// tunedForThroughput gives a Java producer the tailer's compression, and large batches. prefix goes before each setting's name.
+func tunedForThroughput(prefix string) []string {
 	return []string{prefix + "compression.type=lz4", prefix + "linger.ms=20", prefix + "batch.size=262144"}
 }
 
+// tunedProducer returns the settings of a Java producer that suit the job.
+func (j job) tunedProducer(prefix string) []string {
+	if j.lowLatency {
+		return []string{prefix + "linger.ms=0", prefix + "acks=1"}
+	}
+	return tunedForThroughput(prefix)
+}
+
 func startMaxwell(t *testing.T, j job) *testenv.Process {
-	state := testenv.Name("maxwell")
-	options := append(peer.Options(j.db.Server, j.output.brokers, j.output.name), "schema_database="+state, peer.UnloggedState)
+	schemaDatabase := testenv.Name("maxwell")
+	options := append(peer.Options(j.db.Server, j.output.brokers, j.output.name), "schema_database="+schemaDatabase, peer.UnloggedState)
 	var jvm []string
-	if j.tuned {
-		jvm, options = tunedJVM, append(options, tunedProducer("kafka.", j.prompt)...)
+	if j.setting == tuned {
+		jvm = tunedJVM
+		options = append(options, j.tunedProducer("kafka.")...)
 	}
 	if !j.snapshot {
 		return peer.Maxwell(t, jvm, j.db.from, options...)
 	}
-	p := peer.Maxwell(t, jvm, peer.End(t, j.db.Server), options...)
-	p.WaitLog(t, "Binlog connected")
-	j.db.Exec(t, "SET sql_log_bin = 0; INSERT INTO "+state+".bootstrap (database_name, table_name) VALUES ('bench', 't0'); SET sql_log_bin = 1")
-	return p
+	process := peer.Maxwell(t, jvm, peer.End(t, j.db.Server), options...)
+	process.WaitLog(t, "Binlog connected")
+	request := "INSERT INTO " + schemaDatabase + ".bootstrap (database_name, table_name) VALUES ('bench', 't0')"
+	j.db.Exec(t, "SET sql_log_bin = 0; "+request+"; SET sql_log_bin = 1")
+	return process
 }
 
 // startDebezium runs the connector in a standalone Kafka Connect worker.
 func startDebezium(t *testing.T, j job) *testenv.Process {
-	dir, addr := t.TempDir(), testenv.FreeAddr(t)
+	dir := t.TempDir()
+	addr := testenv.FreeAddr(t)
 	prefix, _, _ := strings.Cut(j.output.name, ".")
 	worker := []string{
 		"bootstrap.servers=" + j.output.brokers, "listeners=http://" + addr, "plugin.discovery=service_load",
@@ -71,37 +79,42 @@ func startDebezium(t *testing.T, j job) *testenv.Process {
 		"schema.history.internal.file.filename": filepath.Join(dir, "history"),
 		"include.schema.changes":                "false",
 	}
-	jvm := []string{"-Xms256M", "-Xmx2G", "-XX:+UseG1GC", "-XX:MaxGCPauseMillis=20", "-XX:InitiatingHeapOccupancyPercent=35"} // as in Kafka's scripts
-	if j.tuned {
-		jvm, worker = tunedJVM, append(worker, tunedProducer("producer.", j.prompt)...)
-		maps.Copy(config, map[string]string{"max.batch.size": "8192", "max.queue.size": "32768", "poll.interval.ms": "10", "database.ssl.mode": "disabled"})
-		if j.prompt {
+	// These are the JVM options of Kafka's own start scripts.
+	jvm := []string{"-Xms256M", "-Xmx2G", "-XX:+UseG1GC", "-XX:MaxGCPauseMillis=20", "-XX:InitiatingHeapOccupancyPercent=35"}
+	if j.setting == tuned {
+		jvm = tunedJVM
+		worker = append(worker, j.tunedProducer("producer.")...)
+		maps.Copy(config, map[string]string{
+			"max.batch.size": "8192", "max.queue.size": "32768", "poll.interval.ms": "10", "database.ssl.mode": "disabled",
+		})
+		if j.lowLatency {
 			config["poll.interval.ms"] = "1"
 		}
 	}
 	if !j.snapshot {
-		config["snapshot.mode"] = "recovery" // the tables' definitions from the server, and the position as given
+		config["snapshot.mode"] = "recovery" // read the tables' definitions from the server, and start at the offset that is set below
 	}
-	p := peer.Java(t, "debezium", append(jvm, "org.apache.kafka.connect.cli.ConnectStandalone", peer.Properties(t, worker...))...)
+	process := peer.Java(t, "debezium", append(jvm, "org.apache.kafka.connect.cli.ConnectStandalone", peer.Properties(t, worker...))...)
 
 	type object = map[string]any
 	connectors := "http://" + addr + "/connectors"
-	await(t, p, 10*lookEvery, func() bool { return call(http.MethodGet, connectors, nil) == nil })
-	check(t, call(http.MethodPost, connectors, object{"name": "bench", "config": config, "initial_state": "STOPPED"}))
+	await(t, process, 10*pollInterval, func() bool { return call(http.MethodGet, connectors, nil) == nil })
+	must(t, call(http.MethodPost, connectors, object{"name": "bench", "config": config, "initial_state": "STOPPED"}))
 	if !j.snapshot {
 		offset := object{"partition": object{"server": prefix}, "offset": object{"file": j.db.from.File, "pos": j.db.from.Offset}}
-		check(t, call(http.MethodPatch, connectors+"/bench/offsets", object{"offsets": []object{offset}}))
+		must(t, call(http.MethodPatch, connectors+"/bench/offsets", object{"offsets": []object{offset}}))
 	}
-	check(t, call(http.MethodPut, connectors+"/bench/resume", nil))
-	return p
+	must(t, call(http.MethodPut, connectors+"/bench/resume", nil))
+	return process
 }
 
-// call makes a request with a JSON body, or none, and wants success.
+// call is fetch for a caller that does not need the response's body.
 func call(method, url string, body any) error {
 	_, err := fetch(method, url, body)
 	return err
 }
 
+// fetch makes an HTTP request with body as JSON, unless it is nil. A status of 300 or above is an error.
 func fetch(method, url string, body any) ([]byte, error) {
 	var text bytes.Buffer
 	if body != nil {
@@ -114,7 +127,7 @@ func fetch(method, url string, body any) ([]byte, error) {
 		return nil, err
 	}
 	request.Header.Set("Content-Type", "application/json")
-	response, err := (&http.Client{Timeout: patience}).Do(request)
+	response, err := (&http.Client{Timeout: waitTimeout}).Do(request)
 	if err != nil {
 		return nil, err
 	}

@@ -9,30 +9,31 @@ import (
 	"strings"
 )
 
-// cpuSeconds is the user and system time of all of a process's threads.
+// cpuSeconds returns the user and system time of all of a process's threads.
 func cpuSeconds(pid int) float64 {
 	const ticksPerSecond = 100
 	text, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
 	_, rest, _ := strings.Cut(string(text), ") ")
 	fields := strings.Fields(rest)
 	if len(fields) < 13 {
-		return 0 // it has ended, which the caller finds out
+		return 0 // the process has ended, which the caller detects by other means
 	}
 	user, _ := strconv.ParseFloat(fields[11], 64)
 	system, _ := strconv.ParseFloat(fields[12], 64)
 	return (user + system) / ticksPerSecond
 }
 
-// peakMemory is the most that a process has had resident, in MiB.
+// peakMemory returns a process's peak resident size, in MiB.
 func peakMemory(pid int) float64 {
 	return mebibytes(procField(fmt.Sprintf("/proc/%d/status", pid), "VmHWM"))
 }
 
-// privateMemory is what a process has resident now, in MiB, without the pages of its program files.
+// privateMemory returns a process's current resident size, in MiB, without the pages of its program files.
 func privateMemory(pid int) float64 {
 	return mebibytes(procField(fmt.Sprintf("/proc/%d/status", pid), "RssAnon"))
 }
 
+// procField returns the value of a "name: value" line in a file under /proc, or "" if there is none.
 func procField(path, name string) string {
 	text, _ := os.ReadFile(path)
 	for line := range strings.Lines(string(text)) {

@@ -14,8 +14,8 @@ const (
 	reportEnds   = "<!-- to here -->\n"
 )
 
-// fill returns the page with the report in its marked place.
-func fill(page, report string) (string, error) {
+// insertReport returns the page with the report between its two marker lines.
+func insertReport(page, report string) (string, error) {
 	before, rest, _ := strings.Cut(page, reportBegins)
 	_, after, found := strings.Cut(rest, reportEnds)
 	if !found {
@@ -24,15 +24,15 @@ func fill(page, report string) (string, error) {
 	return before + reportBegins + report + reportEnds + after, nil
 }
 
-// String gives the median, and the lowest and highest run.
+// String returns the median, with the lowest and highest run.
 func (s sample) String() string {
 	switch len(s) {
 	case 0:
 		return ""
 	case 1:
-		return number(s[0]) + " (one run)"
+		return formatNumber(s[0]) + " (one run)"
 	}
-	return fmt.Sprintf("%s (%s to %s)", number(s.median()), number(s[0]), number(s[len(s)-1]))
+	return fmt.Sprintf("%s (%s to %s)", formatNumber(s.median()), formatNumber(s[0]), formatNumber(s[len(s)-1]))
 }
 
 func writeRow(w *strings.Builder, cells ...string) {
@@ -44,7 +44,7 @@ func writeHead(w *strings.Builder, cells ...string) {
 	writeRow(w, slices.Repeat([]string{"---"}, len(cells))...)
 }
 
-// markdown gives the table of targets, the chart and every figure.
+// markdown returns the report: the chart, the table of targets, and tables of every figure.
 func (r *results) markdown() string {
 	var w strings.Builder
 	fmt.Fprintf(&w, "Measured on %s. Each figure is a median, with the lowest and highest run.\n", r.Machine)
@@ -56,8 +56,9 @@ func (r *results) markdown() string {
 	for _, t := range targets() {
 		r.writeTarget(&w, t)
 	}
-	if s := r.sample("row", rowBenchmark, allocs); s != nil {
-		writeRow(&w, "Row image to JSON, allocations", s.String(), "", "", "", "none", verdict(s[len(s)-1] == 0))
+	if allocations := r.sample("row", rowBenchmark, allocs); allocations != nil {
+		most := allocations[len(allocations)-1]
+		writeRow(&w, "Row image to JSON, allocations", allocations.String(), "", "", "", "none", verdict(most == 0))
 	}
 	w.WriteString("\n### Every figure\n")
 	for _, group := range [][]string{
@@ -76,27 +77,44 @@ func verdict(met bool) string {
 }
 
 func (r *results) writeTarget(w *strings.Builder, t target) {
-	o, bound := r.judge(t), "at most "
+	compared := r.compare(t)
+	bound := "at most "
 	if t.ours.figure == rate {
 		bound = "at least "
 	}
-	ratio, result := "", "not measured"
-	if o.measured() {
-		ratio, result = number(o.ratio)+"×", verdict(o.met)
+	ratio := ""
+	result := "not measured"
+	if compared.measured() {
+		ratio = formatNumber(compared.ratio) + "×"
+		result = verdict(compared.met)
 	}
-	writeRow(w, t.title, o.ours.String(), o.rival, o.them.String(), ratio, bound+number(t.bound)+"×", result)
+	bound += formatNumber(t.bound) + "×"
+	writeRow(w, t.title, compared.ours.String(), compared.referenceName, compared.reference.String(), ratio, bound, result)
 	if t.orElse != nil {
 		r.writeTarget(w, *t.orElse)
 	}
 }
 
-// writeFigures writes a table with a column for each figure that these measures have.
+// hasFigure reports whether any run of these measures gave the figure.
+func (r *results) hasFigure(measures []string, figure string) bool {
+	for _, measure := range measures {
+		for contestant := range r.Runs[measure] {
+			if r.sample(measure, contestant, figure) != nil {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// writeFigures writes a table with a column for each figure that these measures have. Only the first column shows ranges.
 func (r *results) writeFigures(w *strings.Builder, measures []string) {
-	columns := slices.DeleteFunc([]string{rate, cpu, memory, private, share, warmUp, emitted, flow, p50, p99, nanos, allocs}, func(figure string) bool {
-		return !slices.ContainsFunc(measures, func(measure string) bool {
-			return slices.ContainsFunc(r.contestants(measure), func(c string) bool { return r.sample(measure, c, figure) != nil })
-		})
-	})
+	var columns []string
+	for _, figure := range []string{rate, cpu, peakMiB, privateMiB, inputShare, warmUp, emitted, updateRate, p50, p99, nanos, allocs} {
+		if r.hasFigure(measures, figure) {
+			columns = append(columns, figure)
+		}
+	}
 	if len(columns) == 0 {
 		return
 	}
@@ -110,7 +128,7 @@ func (r *results) writeFigures(w *strings.Builder, measures []string) {
 				if i == 0 || s == nil {
 					cells = append(cells, s.String())
 				} else {
-					cells = append(cells, number(s.median()))
+					cells = append(cells, formatNumber(s.median()))
 				}
 			}
 			writeRow(w, cells...)
@@ -118,8 +136,8 @@ func (r *results) writeFigures(w *strings.Builder, measures []string) {
 	}
 }
 
-// contestants lists a measure's, with ours first.
+// contestants lists the contestants of a measure, with Heaviside first.
 func (r *results) contestants(measure string) []string {
-	key := func(name string) string { return strings.TrimPrefix(name, ours) }
+	key := func(name string) string { return strings.TrimPrefix(name, heaviside) }
 	return slices.SortedFunc(maps.Keys(r.Runs[measure]), func(a, b string) int { return cmp.Compare(key(a), key(b)) })
 }

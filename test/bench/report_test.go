@@ -9,19 +9,19 @@ import (
 
 func TestReport(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "results.json")
-	// Each line stands for a command of its own, whose results join the earlier ones.
+	// Each entry stands for one run of scripts/bench, whose results join the earlier ones.
 	for _, run := range []struct {
 		contestant   string
 		rate, memory float64
 	}{
-		{ours, 900_000, 30}, {ours, 500_000, 30}, {ours, 800_000, 30}, {confluentClient, 1_000_000, 0},
+		{heaviside, 900_000, 30}, {heaviside, 500_000, 30}, {heaviside, 800_000, 30}, {confluentClient, 1_000_000, 0},
 		{"maxwell, defaults", 20_000, 400}, {"maxwell, tuned", 100_000, 900}, {"debezium, tuned", 50_000, 500},
 	} {
 		r, err := loadResults(path)
 		if err != nil {
 			t.Fatal(err)
 		}
-		r.add("narrow", run.contestant, figures{rate: run.rate, memory: run.memory})
+		r.add("narrow", run.contestant, figures{rate: run.rate, peakMiB: run.memory})
 		if err := r.save(path); err != nil {
 			t.Fatal(err)
 		}
@@ -30,7 +30,7 @@ func TestReport(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	page, err := fill("head\n"+reportBegins+"stale\n"+reportEnds+"foot\n", r.markdown())
+	page, err := insertReport("head\n"+reportBegins+"stale\n"+reportEnds+"foot\n", r.markdown())
 	if err != nil || strings.Contains(page, "stale") || !strings.HasPrefix(page, "head\n") || !strings.HasSuffix(page, "foot\n") {
 		t.Fatalf("%v:\n%s", err, page)
 	}
@@ -50,7 +50,7 @@ func TestReport(t *testing.T) {
 	if err := xml.Unmarshal([]byte(r.chart()), &chart); err != nil || len(chart.Bars) != 1+2*3 {
 		t.Errorf("%v: want a background and two panels of three bars:\n%s", err, r.chart())
 	}
-	if _, err := fill("no marks", ""); err == nil {
-		t.Error("a page with no marked place was accepted")
+	if _, err := insertReport("no marks", ""); err == nil {
+		t.Error("a page without the marker lines was accepted")
 	}
 }

@@ -1,7 +1,13 @@
-// Package bench measures Heaviside beside Maxwell, Debezium and Kafka Streams.
+// Package bench measures Heaviside's throughput, latency, CPU and memory beside Maxwell, Debezium and Kafka Streams
+// (the peers), on the same servers. Each run also checks its output, so a program cannot win by dropping rows.
 //
-// The measures are tests behind the build tag "peers", which scripts/bench
-// runs. The rest of the package keeps their results and writes the report.
+// Run it with scripts/bench, whose --help lists the flags. It needs Linux. Only runs that were taken in turns on one machine can be compared.
+//
+// A measure is one experiment, such as draining a backlog of narrow rows. A contestant is a program with one
+// configuration. A figure is one number from one run. A target bounds the ratio between two figures.
+//
+// The measures are tests behind the build tag "peers"; start reading at TestBench in main_test.go.
+// The files without that tag store the results and write the report.
 package bench
 
 import (
@@ -19,25 +25,25 @@ import (
 	"golang.org/x/text/message"
 )
 
-// The figures that a run can give.
+// The figures that a run can give. Each text is a column heading in the report, and a key in results.json.
 const (
-	rate    = "per second"
-	cpu     = "CPU seconds per million"
-	memory  = "peak MiB"
-	private = "private MiB"
-	share   = "% of the input"
-	warmUp  = "warm-up seconds"
-	p50     = "p50 ms"
-	p99     = "p99 ms"
-	nanos   = "ns each"
-	allocs  = "allocations"
-	emitted = "records out per 1,000 lines"
-	flow    = "updates a second beside it"
+	rate       = "per second"
+	cpu        = "CPU seconds per million"
+	peakMiB    = "peak MiB"
+	privateMiB = "private MiB"
+	inputShare = "% of the input"
+	warmUp     = "warm-up seconds"
+	p50        = "p50 ms"
+	p99        = "p99 ms"
+	nanos      = "ns each"
+	allocs     = "allocations"
+	emitted    = "records out per 1,000 lines"
+	updateRate = "updates a second beside it"
 )
 
 // The contestants that are not peers.
 const (
-	ours            = "heaviside"
+	heaviside       = "heaviside"
 	confluentClient = "confluent-kafka-go"
 	franz           = "franz-go"
 	baseline        = "baseline"
@@ -53,7 +59,7 @@ type results struct {
 	Runs    map[string]map[string][]figures
 }
 
-// loadResults gives empty results if there is no file yet.
+// loadResults returns empty results if there is no file yet.
 func loadResults(path string) (*results, error) {
 	r := &results{Runs: map[string]map[string][]figures{}}
 	text, err := os.ReadFile(path)
@@ -84,7 +90,7 @@ func (r *results) add(measure, contestant string, f figures) {
 	r.Runs[measure][contestant] = append(r.Runs[measure][contestant], f)
 }
 
-// sample is one figure from each of a contestant's runs, in rising order.
+// sample has one figure from each of a contestant's runs, in ascending order.
 type sample []float64
 
 func (r *results) sample(measure, contestant, figure string) (s sample) {
@@ -99,21 +105,33 @@ func (r *results) sample(measure, contestant, figure string) (s sample) {
 
 func (s sample) median() float64 { return (s[(len(s)-1)/2] + s[len(s)/2]) / 2 }
 
-// best returns the setting, among those of the named programs, with the best
-// median: the highest rate, or the lowest of any other figure.
+// best returns the contestant with the best median, among all settings of the named programs.
+// The best is the highest rate, or the lowest of any other figure.
 func (r *results) best(measure, figure string, programs ...string) (name string, best sample) {
 	for _, contestant := range slices.Sorted(maps.Keys(r.Runs[measure])) {
 		program, _, _ := strings.Cut(contestant, ", ")
-		s := r.sample(measure, contestant, figure)
-		if s != nil && slices.Contains(programs, program) && (best == nil || (s.median() > best.median()) == (figure == rate)) {
-			name, best = contestant, s
+		candidate := r.sample(measure, contestant, figure)
+		if candidate == nil || !slices.Contains(programs, program) {
+			continue
+		}
+		if best == nil || beats(figure, candidate.median(), best.median()) {
+			name = contestant
+			best = candidate
 		}
 	}
 	return name, best
 }
 
-// number writes a figure with three significant digits.
-func number(x float64) string {
+// beats reports whether a value of the figure should replace the best so far.
+func beats(figure string, value, best float64) bool {
+	if figure == rate {
+		return value > best
+	}
+	return value <= best
+}
+
+// formatNumber writes a figure with three significant digits.
+func formatNumber(x float64) string {
 	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(x, 'g', 3, 64), 64)
 	if rounded >= 1000 {
 		return message.NewPrinter(language.English).Sprintf("%.0f", rounded)

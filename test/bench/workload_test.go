@@ -18,28 +18,30 @@ import (
 	"heaviside/test/testenv"
 )
 
-// A workload is a server's history, and so the messages that it must give.
+// A workload is a backlog of writes in a server's binlog. Its rows are computed from their ids, so the output can be verified.
 type workload struct {
 	name string
-	// data names the prepared server, which workloads can share.
-	data string
+	// dataName names the prepared MySQL data, which workloads can share.
+	dataName string
+	// size is the number of row changes at --scale 1.
 	size int
-	// batch is the rows in a transaction. Transactions take the tables in turn.
+	// batch is the number of rows in a transaction. Transactions write to the tables in turn.
 	batch, tables int
-	// passes, if not zero, makes the rows wide, and the backlog that many updates of each.
-	passes   int
+	// passes, if not zero, makes the rows wide. The backlog is then that many updates of each row.
+	passes int
+	// snapshot asks for a snapshot of the table in place of its binlog.
 	snapshot bool
-	// alone leaves the peers out.
-	alone bool
+	// withoutPeers is for a workload on which Heaviside is compared only with itself.
+	withoutPeers bool
 }
 
 var (
-	narrow   = workload{name: "narrow", data: "narrow", size: 2_000_000, batch: 100, tables: 1}
-	single   = workload{name: "single", data: "single", size: 500_000, batch: 1, tables: 1}
-	wide     = workload{name: "wide", data: "wide", size: 400_000, batch: 100, tables: 1, passes: 10}
-	snapshot = workload{name: "snapshot", data: "narrow", size: narrow.size, batch: 100, tables: 1, snapshot: true}
-	tenth    = workload{name: "tenth", data: "tenth", size: narrow.size / 10, batch: 100, tables: 1, alone: true}
-	tables   = workload{name: "tables", data: "tables", size: narrow.size / 2, batch: 100, tables: 1000, alone: true}
+	narrow   = workload{name: "narrow", dataName: "narrow", size: 2_000_000, batch: 100, tables: 1}
+	single   = workload{name: "single", dataName: "single", size: 500_000, batch: 1, tables: 1}
+	wide     = workload{name: "wide", dataName: "wide", size: 400_000, batch: 100, tables: 1, passes: 10}
+	snapshot = workload{name: "snapshot", dataName: "narrow", size: narrow.size, batch: 100, tables: 1, snapshot: true}
+	tenth    = workload{name: "tenth", dataName: "tenth", size: narrow.size / 10, batch: 100, tables: 1, withoutPeers: true}
+	tables   = workload{name: "tables", dataName: "tables", size: narrow.size / 2, batch: 100, tables: 1000, withoutPeers: true}
 )
 
 const (
@@ -61,40 +63,44 @@ const (
 
 func (w workload) rows() int { return scaled(w.size) }
 
-// prepared is a stock MySQL 8.4 server that holds a workload.
-type prepared struct {
+// preparedServer is a stock MySQL 8.4 server that holds a workload.
+type preparedServer struct {
 	*testenv.Server
 	// from is where the backlog begins.
 	from peer.Position
 }
 
-// prepare loads the workload, unless an earlier command kept it.
-func (w workload) prepare(t *testing.T) prepared {
-	dir := folder("mysql-" + w.data)
-	data, note := filepath.Join(dir, "data"), filepath.Join(dir, "backlog.json")
+// prepare starts a server and loads the workload into it, unless an earlier run with --keep left the data.
+func (w workload) prepare(t *testing.T) preparedServer {
+	dir := resultsPath("mysql-" + w.dataName)
+	data := filepath.Join(dir, "data")
+	positionFile := filepath.Join(dir, "backlog.json") // written last, so it also shows that the data is complete
 	if !*keep {
 		t.Cleanup(func() { os.RemoveAll(dir) })
 	}
-	flags := []string{"--datadir=" + data, "--innodb-buffer-pool-size=1G", "--innodb-redo-log-capacity=256M", "--innodb-flush-log-at-trx-commit=0"}
-	var db prepared
-	if text, err := os.ReadFile(note); err == nil {
-		check(t, json.Unmarshal(text, &db.from))
-		db.Server = testenv.MySQL(t, flags...)
-	} else {
-		db.Server = testenv.MySQL(t)
-		db.Kill()
-		check(t, os.RemoveAll(dir))
-		check(t, os.CopyFS(data, os.DirFS(db.DataDir)))
-		db.Start(t, flags...)
-		db.from = w.load(t, db.Server)
-		text, err = json.Marshal(db.from)
-		check(t, err)
-		check(t, os.WriteFile(note, text, 0o600))
+	flags := []string{
+		"--datadir=" + data, "--innodb-buffer-pool-size=1G", "--innodb-redo-log-capacity=256M", "--innodb-flush-log-at-trx-commit=0",
 	}
+	var db preparedServer
+	if text, err := os.ReadFile(positionFile); err == nil {
+		must(t, json.Unmarshal(text, &db.from))
+		db.Server = testenv.MySQL(t, flags...)
+		return db
+	}
+	// Move a fresh server's data to a folder that can outlast the test.
+	db.Server = testenv.MySQL(t)
+	db.Kill()
+	must(t, os.RemoveAll(dir))
+	must(t, os.CopyFS(data, os.DirFS(db.DataDir)))
+	db.Start(t, flags...)
+	db.from = w.load(t, db.Server)
+	text, err := json.Marshal(db.from)
+	must(t, err)
+	must(t, os.WriteFile(positionFile, text, 0o600))
 	return db
 }
 
-// create makes the workload's tables, t0 and on, and a table of the numbers 1 to 100.
+// create creates the workload's tables, named t0, t1 and so on, and a table of the numbers 1 to 100.
 func (w workload) create(t *testing.T, db *testenv.Server) {
 	db.Exec(t, `CREATE DATABASE bench; CREATE DATABASE scratch;
 		CREATE TABLE scratch.numbers (n INT PRIMARY KEY);
@@ -108,7 +114,7 @@ func (w workload) create(t *testing.T, db *testenv.Server) {
 	}
 }
 
-// insert writes the rows after the id first, up to last, a transaction for each batch.
+// insert writes the rows with ids from first+1 to last, in one transaction for each batch.
 func (w workload) insert(t *testing.T, db *testenv.Server, first, last int) {
 	values := narrowValues
 	if w.passes > 0 {
@@ -128,9 +134,11 @@ func (w workload) insert(t *testing.T, db *testenv.Server, first, last int) {
 	}
 }
 
+// load writes the backlog, and returns the position at which it begins.
 func (w workload) load(t *testing.T, db *testenv.Server) peer.Position {
 	w.create(t, db)
-	from, ids := peer.End(t, db), w.rows()/max(w.passes, 1)
+	from := peer.End(t, db)
+	ids := w.rows() / max(w.passes, 1)
 	w.insert(t, db, 0, ids)
 	if w.passes > 0 {
 		from = peer.End(t, db)
@@ -139,20 +147,22 @@ func (w workload) load(t *testing.T, db *testenv.Server) peer.Position {
 				attributes = JSON_SET(attributes, '$.revision', %d) WHERE id BETWEEN %d AND %d`, i/ids+1, i%ids+1, i%ids+w.batch))
 		}
 	}
-	// The server ends by SIGKILL, and must find all of this at its next start.
+	// The server is stopped with SIGKILL, and must find all of this data at its next start.
 	db.Exec(t, "FLUSH LOGS")
 	return from
 }
 
-// checkedColumns are those that every contestant spells alike.
+// checkedColumns are the columns whose JSON is the same from every contestant.
 var checkedColumns = [][]byte{[]byte(`"id":`), []byte(`"customer":`), []byte(`"email":`), []byte(`"quantity":`), []byte(`"note":`)}
 
-// appendRow appends the checked columns of the backlog's row i.
+// appendRow appends the expected values of the checked columns, for the i-th row of the backlog.
 func (w workload) appendRow(dst []byte, i int) []byte {
-	id, updates := int64(i+1), int64(0)
+	id := int64(i + 1)
+	var updates int64
 	if w.passes > 0 {
 		ids := w.rows() / w.passes
-		id, updates = int64(i%ids+1), int64(i/ids+1)
+		id = int64(i%ids + 1)
+		updates = int64(i/ids + 1)
 	}
 	dst = strconv.AppendInt(dst, id, 10)
 	dst = strconv.AppendInt(dst, id*7919%100000+updates, 10)
@@ -162,15 +172,16 @@ func (w workload) appendRow(dst []byte, i int) []byte {
 	return append(dst, ` next door"`...)
 }
 
-// appendMessage appends the same columns from a message of Maxwell's or
-// Debezium's form. It reports false for one that holds no row of a workload.
+// appendMessage appends the values of the checked columns from a message in Maxwell's or Debezium's format.
+// It reports false for a message that holds no row of a workload.
 func appendMessage(dst, message []byte) ([]byte, bool) {
 	_, rest, found := bytes.Cut(message, []byte(`"data":{`))
 	if !found {
 		_, rest, _ = bytes.Cut(message, []byte(`"after":{`))
 	}
 	for _, name := range checkedColumns {
-		if _, rest, found = bytes.Cut(rest, name); !found {
+		_, rest, found = bytes.Cut(rest, name)
+		if !found {
 			return dst, false
 		}
 		dst = append(dst, rest[:max(bytes.IndexAny(rest, ",}"), 0)]...)
@@ -178,21 +189,24 @@ func appendMessage(dst, message []byte) ([]byte, bool) {
 	return dst, true
 }
 
-// verify checks that the topic holds the backlog's first rows, in order, and at least so many.
+// verify checks that the topic holds a prefix of the backlog, in order, of at least atLeast rows.
 func (w workload) verify(t *testing.T, output *topic, atLeast int) {
 	var got, want uint32
-	var n int
+	var count int
 	var row []byte
-	output.each(t, func(r *kgo.Record) {
-		var ok bool
-		if row, ok = appendMessage(row[:0], r.Value); ok {
-			got = crc32.Update(got, crc32.IEEETable, row)
-			row = w.appendRow(row[:0], n)
-			want = crc32.Update(want, crc32.IEEETable, row)
-			n++
+	output.eachCommitted(t, func(record *kgo.Record) {
+		var isRow bool
+		row, isRow = appendMessage(row[:0], record.Value)
+		if !isRow {
+			return
 		}
+		got = crc32.Update(got, crc32.IEEETable, row)
+		row = w.appendRow(row[:0], count)
+		want = crc32.Update(want, crc32.IEEETable, row)
+		count++
 	})
-	if most := max(w.rows(), atLeast); n < atLeast || n > most || got != want {
-		t.Fatalf("%d rows with checksum %08x; want %d to %d with %08x", n, got, atLeast, most, want)
+	atMost := max(w.rows(), atLeast)
+	if count < atLeast || count > atMost || got != want {
+		t.Fatalf("%d rows with checksum %08x; want %d to %d with %08x", count, got, atLeast, atMost, want)
 	}
 }

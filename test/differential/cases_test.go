@@ -11,21 +11,22 @@ import (
 	"heaviside/test/testenv/sqlcase"
 )
 
+// TestSQLCases runs the SQL cases of the row decoder. A case that stops Maxwell is followed by a fresh pair of programs.
 func TestSQLCases(t *testing.T) {
 	db := newServer(t)
-	var p *pair
+	var programs *pair
 	for _, c := range sqlcase.Read(t, "../../binlog/row/testdata") {
 		if !c.RunsOn(testenv.MySQL84) || c.NeedsFullMetadata {
 			continue
 		}
-		if p == nil {
-			p = startPair(t, db, peer.End(t, db))
+		if programs == nil {
+			programs = startPair(t, db, peer.End(t, db))
 		}
 		t.Run(c.Name, func(t *testing.T) {
 			database := "case_" + c.Name
 			db.Exec(t, fmt.Sprintf("CREATE DATABASE %[1]s; USE %[1]s; %[2]s", database, c.Script))
-			theirs, ours, err := p.step(t)
-			why, listed := fatal[c.Name]
+			theirs, ours, err := programs.nextRecords(t)
+			why, listed := fatalToMaxwell[c.Name]
 			switch {
 			case err == nil && listed:
 				t.Error("Maxwell survived a case that is listed as fatal")
@@ -37,16 +38,16 @@ func TestSQLCases(t *testing.T) {
 				t.Error(err)
 			}
 			if err != nil {
-				p.maxwell.Kill()
-				p.our.Kill()
-				p = nil
+				programs.maxwell.Kill()
+				programs.heaviside.Kill()
+				programs = nil
 			}
 			db.Exec(t, "DROP DATABASE "+database)
 		})
 	}
 }
 
-var statements = []string{
+var ddlStatements = []string{
 	"CREATE DATABASE shop",
 	"CREATE DATABASE old CHARACTER SET latin1",
 	"ALTER DATABASE old CHARACTER SET utf8mb4",
@@ -83,16 +84,17 @@ func TestDDL(t *testing.T) {
 	for _, by := range []string{"database", "table"} {
 		t.Run("by "+by, func(t *testing.T) {
 			db := newServer(t)
-			p := startPair(t, db, peer.End(t, db), "output_ddl=true", "output_binlog_position=true", "producer_partition_by="+by)
-			_, _, err := p.step(t) // past the making of our schema database
-			check(t, err)
-			for _, statement := range statements {
+			options := []string{"output_ddl=true", "output_binlog_position=true", "producer_partition_by=" + by}
+			programs := startPair(t, db, peer.End(t, db), options...)
+			_, _, err := programs.nextRecords(t) // skip the DDL that creates Heaviside's schema database
+			must(t, err)
+			for _, statement := range ddlStatements {
 				db.Exec(t, statement)
 			}
-			p.same(t, 25)
-			// This comes alone, since in Maxwell it also changes the messages that are still queued.
+			programs.expectSame(t, 25)
+			// This statement runs alone, because in Maxwell it also changes the messages that are still queued.
 			db.Exec(t, "ALTER TABLE shop.label CONVERT TO CHARACTER SET utf8mb4")
-			p.same(t, 2, convertedOld)
+			programs.expectSame(t, 2, convertedOld)
 		})
 	}
 }

@@ -10,31 +10,35 @@ import (
 	"testing"
 )
 
-// A difference is a way in which Maxwell's bytes may depart from ours.
+// A difference is a known way in which Maxwell's output departs from Heaviside's.
 type difference struct {
 	why string
-	// erase takes the difference out of a key or value, from either side.
-	erase func(string) string
-	// onlyOurs, in place of erase, is text that marks the records that Maxwell does not send.
+	// normalize removes the difference from a key or a value of either program.
+	normalize func(string) string
+	// onlyOurs is set in place of normalize. It is text that identifies the records that Maxwell does not send.
 	onlyOurs string
 }
 
-// spelled is a difference in which Maxwell writes one text for another: theirs, ours, and so on in pairs.
-func spelled(why string, pairs ...string) difference {
-	return difference{why: why, erase: strings.NewReplacer(pairs...).Replace}
+// replacing returns a difference in spelling. pairs alternates between Maxwell's text and Heaviside's.
+func replacing(why string, pairs ...string) difference {
+	return difference{why: why, normalize: strings.NewReplacer(pairs...).Replace}
 }
 
-// matching is a difference in whatever the pattern matches.
-func matching(why, pattern string) difference {
+// ignoring returns a difference in whatever the pattern matches.
+func ignoring(why, pattern string) difference {
 	re := regexp.MustCompile(pattern)
-	return difference{why: why, erase: func(s string) string { return re.ReplaceAllString(s, "…") }}
+	return difference{why: why, normalize: func(s string) string { return re.ReplaceAllString(s, "…") }}
 }
 
-// randomKey is the only difference that needs no listing: the key of a row with no primary key, or of DDL.
+// randomKey matches the UUID in the key of DDL, or of a row with no primary key. It is the only difference that is always allowed.
 var randomKey = regexp.MustCompile(`[0-9a-f]{8}-[0-9a-f]{4}-4[0-9a-f]{3}-[0-9a-f]{4}-[0-9a-f]{12}`)
 
-// compare wants the same keys and values, in the same order on each partition.
-// It also fails if a listed difference is not needed.
+func (d difference) normalized(r record) record {
+	return record{partition: r.partition, key: d.normalize(r.key), value: d.normalize(r.value)}
+}
+
+// compare requires the same keys and values from both programs, in the same order on each partition.
+// It also fails if an allowed difference does not occur, so that the list of differences stays true.
 func compare(t *testing.T, theirs, ours []record, atLeast int, allowed []difference) {
 	t.Helper()
 	if len(ours) < atLeast {
@@ -59,23 +63,30 @@ func compare(t *testing.T, theirs, ours []record, atLeast int, allowed []differe
 	}
 	var identical, listed, wrong int
 	for i := range min(len(theirs), len(ours)) {
-		a, b := theirs[i], ours[i]
-		if a == b {
+		their, our := theirs[i], ours[i]
+		if their == our {
 			identical++
 			continue
 		}
 		for k, d := range allowed {
-			if d.erase == nil {
+			if d.normalize == nil {
 				continue
 			}
-			erased := record{a.partition, d.erase(a.key), d.erase(a.value)}
-			needed[k] = needed[k] || erased != a
-			a, b = erased, record{b.partition, d.erase(b.key), d.erase(b.value)}
+			normalized := d.normalized(their)
+			if normalized != their {
+				needed[k] = true
+			}
+			their = normalized
+			our = d.normalized(our)
 		}
-		if a == b {
+		if their == our {
 			listed++
-		} else if wrong++; wrong <= 3 {
-			t.Errorf("Maxwell:   %d %.200s %.1500s\nHeaviside: %d %.200s %.1500s", a.partition, a.key, a.value, b.partition, b.key, b.value)
+			continue
+		}
+		wrong++
+		if wrong <= 3 {
+			t.Errorf("Maxwell:   %d %.200s %.1500s\nHeaviside: %d %.200s %.1500s",
+				their.partition, their.key, their.value, our.partition, our.key, our.value)
 		}
 	}
 	t.Logf("%d records: %d identical, %d with only listed differences, %d wrong", len(ours), identical, listed, wrong)

@@ -20,9 +20,10 @@ import (
 
 const partitions = 7
 
+// quickJVM favours a quick start over throughput.
 var quickJVM = []string{"-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"}
 
-// newServer starts a stock MySQL 8.4 with the table that marks the end of each step.
+// newServer starts a stock MySQL 8.4 server, with the table in which nextRecords writes its markers.
 func newServer(t *testing.T, flags ...string) *testenv.Server {
 	db := testenv.MySQL(t, flags...)
 	db.DB.SetMaxIdleConns(0) // so that no script inherits a session's settings
@@ -43,22 +44,25 @@ type topic struct {
 }
 
 func newTopic(t *testing.T, partitions int) *topic {
-	p, brokers := &topic{name: testenv.Name("differential")}, testenv.Kafka(t)
-	_, err := testenv.KafkaClient(t, brokers).EnsureTopic(t.Context(), kafka.Topic{Name: p.name, Partitions: partitions})
-	check(t, err)
-	client, err := kgo.NewClient(kgo.SeedBrokers(brokers), kgo.ConsumeTopics(p.name), kgo.FetchIsolationLevel(kgo.ReadCommitted()))
-	check(t, err)
+	brokers := testenv.Kafka(t)
+	created := &topic{name: testenv.Name("differential")}
+	_, err := testenv.KafkaClient(t, brokers).EnsureTopic(t.Context(), kafka.Topic{Name: created.name, Partitions: partitions})
+	must(t, err)
+	client, err := kgo.NewClient(kgo.SeedBrokers(brokers), kgo.ConsumeTopics(created.name), kgo.FetchIsolationLevel(kgo.ReadCommitted()))
+	must(t, err)
 	t.Cleanup(client.Close)
 	go func() {
 		for t.Context().Err() == nil {
-			for r := range client.PollFetches(t.Context()).RecordsAll() {
-				p.mu.Lock()
-				p.records = append(p.records, record{r.Partition, string(r.Key), string(r.Value)})
-				p.mu.Unlock()
-			}
+			client.PollFetches(t.Context()).EachRecord(created.add)
 		}
 	}()
-	return p
+	return created
+}
+
+func (p *topic) add(r *kgo.Record) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.records = append(p.records, record{partition: r.Partition, key: string(r.Key), value: string(r.Value)})
 }
 
 func (p *topic) read() []record {
@@ -67,45 +71,50 @@ func (p *topic) read() []record {
 	return slices.Clone(p.records)
 }
 
-func (p *topic) has(text string) bool {
+func (p *topic) contains(text string) bool {
 	return slices.ContainsFunc(p.read(), func(r record) bool { return strings.Contains(r.value, text) })
 }
 
-// side is one program, with a topic and a schema database of its own.
-type side struct {
+// program is Maxwell or Heaviside, with a topic and a schema database of its own.
+type program struct {
 	*testenv.Process
-	topic *topic
-	state string
-	// taken is how many of the topic's records have been compared.
-	taken int
+	topic          *topic
+	schemaDatabase string
+	// compared is how many of the topic's records have been compared.
+	compared int
 }
 
 // pair is Maxwell and Heaviside on one binlog, with the same options.
 type pair struct {
-	db           *testenv.Server
-	maxwell, our side
+	db                 *testenv.Server
+	maxwell, heaviside program
 }
 
+// replicaIDs gives each program a replica_server_id of its own. MySQL disconnects a replica when another uses its id.
 var replicaIDs atomic.Int32
 
 func startPair(t *testing.T, db *testenv.Server, from peer.Position, options ...string) *pair {
 	p := &pair{db: db}
-	config := func(s *side) []string {
-		s.topic, s.state = newTopic(t, partitions), testenv.Name("state")
-		return slices.Concat(peer.Options(db, testenv.Kafka(t), s.topic.name), []string{
-			"schema_database=" + s.state, "client_id=" + s.state, fmt.Sprint("replica_server_id=", 7000+replicaIDs.Add(1)),
+	configure := func(prog *program) []string {
+		prog.topic = newTopic(t, partitions)
+		prog.schemaDatabase = testenv.Name("state")
+		return slices.Concat(peer.Options(db, testenv.Kafka(t), prog.topic.name), []string{
+			"schema_database=" + prog.schemaDatabase,
+			"client_id=" + prog.schemaDatabase,
+			fmt.Sprint("replica_server_id=", 7000+replicaIDs.Add(1)),
 			"filter=exclude: /^state_/.*",
 		}, options)
 	}
-	p.our.Process = testenv.Start(t, "tail", "--config", peer.Properties(t, config(&p.our)...), "--init_position", from.String())
-	p.our.WaitLog(t, "streaming from")
-	p.maxwell.Process = peer.Maxwell(t, quickJVM, from, append(config(&p.maxwell), peer.UnloggedState)...)
+	config := peer.Properties(t, configure(&p.heaviside)...)
+	p.heaviside.Process = testenv.Start(t, "tail", "--config", config, "--init_position", from.String())
+	p.heaviside.WaitLog(t, "streaming from")
+	p.maxwell.Process = peer.Maxwell(t, quickJVM, from, append(configure(&p.maxwell), peer.UnloggedState)...)
 	p.maxwell.WaitLog(t, "Binlog connected")
 	return p
 }
 
-// maxwellFault returns Maxwell's first complaint if it has given up. It does not always exit then.
-func (p *pair) maxwellFault() (fault string, failed bool) {
+// maxwellFailure returns Maxwell's first logged error if Maxwell has stopped streaming. Its process does not always exit then.
+func (p *pair) maxwellFailure() (reason string, failed bool) {
 	log := p.maxwell.Stdout() + p.maxwell.Stderr()
 	if !p.maxwell.Exited() && !strings.Contains(log, "Sending final heartbeat") {
 		return "", false
@@ -118,45 +127,47 @@ func (p *pair) maxwellFault() (fault string, failed bool) {
 	return "it began to shut down", true
 }
 
-// step marks the binlog, and returns what each side has sent between the last mark and this one.
-func (p *pair) step(t *testing.T) (theirs, ours []record, err error) {
+// nextRecords writes a marker row, waits for it on both topics, and returns what each program has sent since the last call.
+// It returns an error if Maxwell has stopped.
+func (p *pair) nextRecords(t *testing.T) (theirs, ours []record, err error) {
 	name := testenv.Name("step")
 	p.db.Exec(t, "INSERT INTO steps.done VALUES ('"+name+"')")
 	testenv.Eventually(t, func() error {
-		if fault, failed := p.maxwellFault(); failed {
-			err = fmt.Errorf("Maxwell stopped: %s", fault)
+		if reason, failed := p.maxwellFailure(); failed {
+			err = fmt.Errorf("Maxwell stopped: %s", reason)
 			return nil
 		}
-		if p.our.Exited() {
-			t.Fatalf("Heaviside stopped: %s", p.our.Stderr())
+		if p.heaviside.Exited() {
+			t.Fatalf("Heaviside stopped: %s", p.heaviside.Stderr())
 		}
-		if !p.maxwell.topic.has(name) || !p.our.topic.has(name) {
+		if !p.maxwell.topic.contains(name) || !p.heaviside.topic.contains(name) {
 			return fmt.Errorf("%s is not on both topics", name)
 		}
 		return nil
 	})
-	// Other partitions can trail the mark's. If the counts stay apart, the comparison says so.
+	// Other partitions can lag behind the marker's. If the counts still differ after 5 seconds, the comparison reports that.
 	for range 50 {
-		theirs, ours = p.maxwell.topic.read()[p.maxwell.taken:], p.our.topic.read()[p.our.taken:]
+		theirs = p.maxwell.topic.read()[p.maxwell.compared:]
+		ours = p.heaviside.topic.read()[p.heaviside.compared:]
 		if err != nil || len(theirs) == len(ours) {
 			break
 		}
 		time.Sleep(100 * time.Millisecond)
 	}
-	p.maxwell.taken += len(theirs)
-	p.our.taken += len(ours)
+	p.maxwell.compared += len(theirs)
+	p.heaviside.compared += len(ours)
 	return theirs, ours, err
 }
 
-// same takes a step, and wants the same records from both sides.
-func (p *pair) same(t *testing.T, atLeast int, allowed ...difference) {
+// expectSame requires the next records of both programs to be equal, apart from the allowed differences.
+func (p *pair) expectSame(t *testing.T, atLeast int, allowed ...difference) {
 	t.Helper()
-	theirs, ours, err := p.step(t)
-	check(t, err)
+	theirs, ours, err := p.nextRecords(t)
+	must(t, err)
 	compare(t, theirs, ours, atLeast, allowed)
 }
 
-func check(t testing.TB, err error) {
+func must(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)

@@ -9,13 +9,14 @@ import (
 	"strings"
 	"testing"
 
+	"heaviside/internal/sqltext"
 	"heaviside/test/bench/peer"
 	"heaviside/test/testenv"
 )
 
 var seed = flag.Uint64("seed", 1, "seed of the random writes")
 
-// column makes values that Maxwell gets right. The SQL cases have the others.
+// column generates only values that Maxwell gets right. The SQL cases cover the others.
 type column struct {
 	name, sqlType string
 	value         func(*rand.Rand) string
@@ -29,11 +30,11 @@ func between(low, high int64) func(*rand.Rand) string {
 	return func(r *rand.Rand) string { return fmt.Sprint(low + r.Int64N(high-low+1)) }
 }
 
-func around(format string, value func(*rand.Rand) string) func(*rand.Rand) string {
+func formatted(format string, value func(*rand.Rand) string) func(*rand.Rand) string {
 	return func(r *rand.Rand) string { return fmt.Sprintf(format, value(r)) }
 }
 
-func text(r *rand.Rand) string {
+func randomText(r *rand.Rand) string {
 	piece := oneOf("a", "Z", " x", "é", "€", "表", "😀", `"`, `\\`, `\n`, `\t`, "/", "<", "''", `\0`, `\Z`, "\u2028")
 	var s strings.Builder
 	for range r.IntN(8) {
@@ -47,22 +48,22 @@ var columns = []column{
 	{"tiny", "TINYINT UNSIGNED", between(0, 255)},
 	{"medium", "MEDIUMINT", between(-1<<23, 1<<23-1)},
 	{"big", "BIGINT UNSIGNED", func(r *rand.Rand) string { return fmt.Sprint(r.Uint64()) }},
-	{"price", "DECIMAL(14,4)", around("%s / 10000", between(-1e12, 1e12))},
-	{"ratio", "DOUBLE", around("%se0 / 7", between(-1e9, 1e9))},
-	{"weight", "FLOAT", around("%s / 8", between(-1e4, 1e4))},
-	{"Title", "VARCHAR(40)", text},
-	{"body", "TEXT", text},
+	{"price", "DECIMAL(14,4)", formatted("%s / 10000", between(-1e12, 1e12))},
+	{"ratio", "DOUBLE", formatted("%se0 / 7", between(-1e9, 1e9))},
+	{"weight", "FLOAT", formatted("%s / 8", between(-1e4, 1e4))},
+	{"Title", "VARCHAR(40)", randomText},
+	{"body", "TEXT", randomText},
 	{"western", "CHAR(9) CHARACTER SET latin1", oneOf("''", "'é€'", "'pad  '")},
-	{"raw", "VARBINARY(20)", around("UNHEX(HEX(%s))", between(0, 1<<60))},
+	{"raw", "VARBINARY(20)", formatted("UNHEX(HEX(%s))", between(0, 1<<60))},
 	{"kind", "ENUM('new', 'paid', 'é')", between(1, 3)},
 	{"tags", "SET('x', 'y', 'z')", between(1, 7)},
-	{"day", "DATE", around("DATE'1900-01-01' + INTERVAL %s DAY", between(0, 99999))},
-	{"at", "DATETIME(3)", around("TIMESTAMP'1980-01-01 00:00:00' + INTERVAL %s000 MICROSECOND", between(1, 3e12))},
-	{"stamp", "TIMESTAMP NULL", around("FROM_UNIXTIME(%s)", between(1, 2e9))},
-	{"clock", "TIME", around("SEC_TO_TIME(%s)", between(0, 86399))},
+	{"day", "DATE", formatted("DATE'1900-01-01' + INTERVAL %s DAY", between(0, 99999))},
+	{"at", "DATETIME(3)", formatted("TIMESTAMP'1980-01-01 00:00:00' + INTERVAL %s000 MICROSECOND", between(1, 3e12))},
+	{"stamp", "TIMESTAMP NULL", formatted("FROM_UNIXTIME(%s)", between(1, 2e9))},
+	{"clock", "TIME", formatted("SEC_TO_TIME(%s)", between(0, 86399))},
 	{"since", "YEAR", between(1901, 2155)},
 	{"bits", "BIT(7)", between(0, 127)},
-	{"doc", "JSON", around("JSON_OBJECT('text', %s, 'a', JSON_ARRAY(1, 2.5, NULL, TRUE))", text)},
+	{"doc", "JSON", formatted("JSON_OBJECT('text', %s, 'a', JSON_ARRAY(1, 2.5, NULL, TRUE))", randomText)},
 }
 
 type table struct{ name, key string }
@@ -78,7 +79,7 @@ func createTables(t *testing.T, db *testenv.Server) {
 	db.Exec(t, "CREATE DATABASE shop; CREATE DATABASE inventory; CREATE DATABASE `café`")
 	definitions := "id INT NOT NULL, Region VARCHAR(4) NOT NULL"
 	for _, c := range columns {
-		definitions += fmt.Sprintf(", `%s` %s", c.name, c.sqlType)
+		definitions += fmt.Sprintf(", %s %s", sqltext.QuoteName(c.name), c.sqlType)
 	}
 	for _, table := range tables {
 		db.Exec(t, fmt.Sprintf("CREATE TABLE %s (%s%s)", table.name, definitions, table.key))
@@ -87,34 +88,38 @@ func createTables(t *testing.T, db *testenv.Server) {
 
 // writeRandomly runs transactions of inserts, updates, key changes and deletes, and rolls some back.
 func writeRandomly(t *testing.T, db *testenv.Server, transactions int) {
-	r, lastID := rand.New(rand.NewPCG(*seed, 0)), 0
-	assign := func(chance float64) (list string) {
+	random := rand.New(rand.NewPCG(*seed, 0))
+	lastID := 0
+	// assignments sets each column with the given chance, and to NULL in an eighth of those cases.
+	assignments := func(chance float64) (list string) {
 		for _, c := range columns {
-			if dice := r.Float64(); dice < chance/8 {
-				list += fmt.Sprintf(", `%s` = NULL", c.name)
-			} else if dice < chance {
-				list += fmt.Sprintf(", `%s` = %s", c.name, c.value(r))
+			if draw := random.Float64(); draw < chance/8 {
+				list += fmt.Sprintf(", %s = NULL", sqltext.QuoteName(c.name))
+			} else if draw < chance {
+				list += fmt.Sprintf(", %s = %s", sqltext.QuoteName(c.name), c.value(random))
 			}
 		}
 		return list
 	}
 	for range transactions {
 		script := "BEGIN;"
-		for range 1 + r.IntN(5) {
-			name, some := tables[r.IntN(len(tables))].name, fmt.Sprintf("WHERE id >= %d ORDER BY id LIMIT", r.IntN(lastID+1))
+		for range 1 + random.IntN(5) {
+			name := tables[random.IntN(len(tables))].name
+			someRows := fmt.Sprintf("WHERE id >= %d ORDER BY id LIMIT", random.IntN(lastID+1))
 			lastID++
-			switch r.IntN(10) {
+			switch random.IntN(10) {
 			case 0:
-				script += fmt.Sprintf("DELETE FROM %s %s 2;", name, some)
+				script += fmt.Sprintf("DELETE FROM %s %s 2;", name, someRows)
 			case 1:
-				script += fmt.Sprintf("UPDATE %s SET id = %d %s 1;", name, lastID, some)
+				script += fmt.Sprintf("UPDATE %s SET id = %d %s 1;", name, lastID, someRows)
 			case 2, 3, 4:
-				script += fmt.Sprintf("UPDATE %s SET id = id%s %s 4;", name, assign(0.2), some)
+				script += fmt.Sprintf("UPDATE %s SET id = id%s %s 4;", name, assignments(0.2), someRows)
 			default:
-				script += fmt.Sprintf("INSERT INTO %s SET id = %d, Region = %s%s;", name, lastID, oneOf("'eu'", "'us'", "'é😀'")(r), assign(1))
+				region := oneOf("'eu'", "'us'", "'é😀'")(random)
+				script += fmt.Sprintf("INSERT INTO %s SET id = %d, Region = %s%s;", name, lastID, region, assignments(1))
 			}
 		}
-		db.Exec(t, script+oneOf("COMMIT", "COMMIT", "COMMIT", "COMMIT", "ROLLBACK")(r))
+		db.Exec(t, script+oneOf("COMMIT", "COMMIT", "COMMIT", "COMMIT", "ROLLBACK")(random))
 	}
 }
 
@@ -127,41 +132,42 @@ func TestRandomWrites(t *testing.T) {
 		"output_xoffset=true",
 		"kafka_key_format=array producer_partition_by=table output_nulls=false output_commit_info=false",
 		"producer_partition_by=primary_key output_primary_keys=true output_primary_key_columns=true",
-		// Our exclusions ignore case unless told otherwise, and would take Title too.
+		// Heaviside's exclusions ignore case unless told otherwise, and would exclude Title too.
 		"producer_partition_by=primary_key kafka_partition_hash=murmur3 exclude_columns=body,/(?-i)^t.*/",
 		"producer_partition_by=column producer_partition_columns=Title,price,kind producer_partition_by_fallback=table output_row_query=true",
 		"producer_partition_by=transaction_id output_binlog_position=true output_server_id=true output_thread_id=true",
-		// In this Maxwell, unlike later ones, a column rule cannot bring back rows of an excluded table.
+		// In this version of Maxwell, unlike later ones, a column rule cannot bring back rows of an excluded table.
 		"filter=exclude:*.*,include:steps.*,include:shop./^(St|i)/,exclude:shop.item.Region=eu",
 	} {
-		t.Run(options, func(t *testing.T) { startPair(t, db, from, strings.Fields(options)...).same(t, 300) })
+		t.Run(options, func(t *testing.T) { startPair(t, db, from, strings.Fields(options)...).expectSame(t, 300) })
 	}
 }
 
 func TestPartialImages(t *testing.T) {
 	db := newServer(t, "--binlog-row-image=MINIMAL")
 	createTables(t, db)
-	p := startPair(t, db, peer.End(t, db), "producer_partition_by=primary_key")
+	programs := startPair(t, db, peer.End(t, db), "producer_partition_by=primary_key")
 	writeRandomly(t, db, 200)
-	p.same(t, 300)
+	programs.expectSame(t, 300)
 }
 
 func TestBootstrap(t *testing.T) {
 	db := newServer(t)
 	createTables(t, db)
 	writeRandomly(t, db, 400)
-	p := startPair(t, db, peer.End(t, db), "producer_partition_by=primary_key")
+	programs := startPair(t, db, peer.End(t, db), "producer_partition_by=primary_key")
 	for _, request := range []string{"'shop', 'item', NULL", "'shop', 'Stock', 'qty > 0'", "'inventory', 'log', NULL"} {
 		t.Run(request, func(t *testing.T) {
-			for _, s := range []side{p.maxwell, p.our} {
-				// Unlogged, or each would publish a request from its own schema database.
-				db.Exec(t, fmt.Sprintf("SET sql_log_bin = 0; INSERT INTO %[1]s.bootstrap (database_name, table_name, where_clause, client_id) VALUES (%[2]s, '%[1]s')", s.state, request))
+			for _, prog := range []program{programs.maxwell, programs.heaviside} {
+				// The request stays out of the binlog. Otherwise each program would publish the row in its own schema database.
+				const insert = "INSERT INTO %[1]s.bootstrap (database_name, table_name, where_clause, client_id) VALUES (%[2]s, '%[1]s')"
+				db.Exec(t, "SET sql_log_bin = 0; "+fmt.Sprintf(insert, prog.schemaDatabase, request))
 				testenv.Eventually(t, func() error {
 					var done int
-					return db.DB.QueryRow("SELECT 1 FROM " + s.state + ".bootstrap HAVING MIN(is_complete) = 1").Scan(&done)
+					return db.DB.QueryRow("SELECT 1 FROM " + prog.schemaDatabase + ".bootstrap HAVING MIN(is_complete) = 1").Scan(&done)
 				})
 			}
-			p.same(t, 20, bootstrapDifferences...)
+			programs.expectSame(t, 20, bootstrapDifferences...)
 		})
 	}
 }

@@ -10,22 +10,22 @@ import (
 	"testing"
 	"time"
 
-	"heaviside/internal/topics"
-
 	"golang.org/x/sync/errgroup"
 
 	"heaviside/binlog"
+	"heaviside/internal/topics"
 	"heaviside/test/bench/peer"
 	"heaviside/test/testenv"
 )
 
-// TestTakeOver goes from Maxwell to Heaviside and back on one topic, as
-// docs/from-maxwell.md says to, while writes never stop.
+// TestTakeOver switches from Maxwell to Heaviside and back on one topic, by the documented steps, while writes continue.
 func TestTakeOver(t *testing.T) {
-	db, output, client := newServer(t), newTopic(t, partitions), testenv.Name("maxwell")
+	db := newServer(t)
+	output := newTopic(t, partitions)
+	clientID := testenv.Name("maxwell")
 	db.Exec(t, "CREATE DATABASE shop; CREATE TABLE shop.item (id INT PRIMARY KEY)")
-	options := append(peer.Options(db, testenv.Kafka(t), output.name), "client_id="+client, "producer_partition_by=primary_key",
-		"filter=exclude: maxwell.*") // this Maxwell stops at the name that MySQL 8.4 gives its own tables' character set
+	options := append(peer.Options(db, testenv.Kafka(t), output.name), "client_id="+clientID, "producer_partition_by=primary_key",
+		"filter=exclude: maxwell.*") // this version of Maxwell fails on MySQL 8.4's name for the character set of Maxwell's own tables
 	config := peer.Properties(t, options...)
 	maxwell := peer.Maxwell(t, quickJVM, peer.End(t, db), options...)
 
@@ -40,7 +40,7 @@ func TestTakeOver(t *testing.T) {
 		}
 		return err
 	})
-	flowing := func() {
+	awaitMoreRecords := func() {
 		before := len(output.read())
 		testenv.Eventually(t, func() error {
 			if n := len(output.read()) - before; n < 600 {
@@ -50,23 +50,23 @@ func TestTakeOver(t *testing.T) {
 		})
 	}
 
-	flowing()
+	awaitMoreRecords()
 	early := testenv.Start(t, "tail", "--config", config)
 	if err := early.Wait(); err == nil || !strings.Contains(early.Stderr(), "is still running") {
 		t.Fatalf("beside a running Maxwell, the tailer ended with %v", err)
 	}
-	flowing()
+	awaitMoreRecords()
 	_ = maxwell.Stop() // a JVM's status after SIGTERM is 143
 
 	tailer := testenv.Start(t, "tail", "--config", config)
 	tailer.WaitLog(t, "taking over from Maxwell")
-	flowing()
-	check(t, tailer.Stop())
+	awaitMoreRecords()
+	must(t, tailer.Stop())
 
-	peer.Maxwell(t, quickJVM, storedPosition(t, client), options...)
-	flowing()
+	peer.Maxwell(t, quickJVM, storedPosition(t, clientID), options...)
+	awaitMoreRecords()
 	stop()
-	check(t, writer.Wait())
+	must(t, writer.Wait())
 
 	var repeats int
 	testenv.Eventually(t, func() (err error) {
@@ -76,19 +76,21 @@ func TestTakeOver(t *testing.T) {
 	t.Logf("%d rows, none lost, %d repeated", written, repeats)
 }
 
-func storedPosition(t *testing.T, client string) peer.Position {
+// storedPosition returns the point up to which the tailer with this client id has sent changes.
+func storedPosition(t *testing.T, clientID string) peer.Position {
 	var checkpoint struct{ Position binlog.Position }
 	for _, r := range testenv.ReadTopic(t, testenv.Kafka(t), topics.Positions) {
-		if string(r.Key) == client {
-			check(t, json.Unmarshal(r.Value, &checkpoint))
+		if string(r.Key) == clientID {
+			must(t, json.Unmarshal(r.Value, &checkpoint))
 		}
 	}
 	return peer.Position{File: checkpoint.Position.Emitted.File, Offset: checkpoint.Position.Emitted.Offset}
 }
 
-// allInOrder wants each id below n, and on each partition first appearances in rising order.
+// allInOrder requires every id below n. On each partition, the first occurrences of the ids must be in ascending order.
 func allInOrder(records []record, n int) (repeats int, err error) {
-	seen, latest := map[int]bool{}, map[int32]int{}
+	seen := map[int]bool{}
+	latest := map[int32]int{}
 	for _, r := range records {
 		var message struct{ Data struct{ ID int } }
 		if err := json.Unmarshal([]byte(r.value), &message); err != nil {
@@ -100,7 +102,8 @@ func allInOrder(records []record, n int) (repeats int, err error) {
 		case id < latest[r.partition]:
 			return 0, fmt.Errorf("row %d came after row %d", id, latest[r.partition])
 		default:
-			seen[id], latest[r.partition] = true, id
+			seen[id] = true
+			latest[r.partition] = id
 		}
 	}
 	if len(seen) != n {

@@ -29,13 +29,13 @@ func start(t testing.TB, java, peer string, args ...string) *testenv.Process {
 		"-cp", filepath.Join(jars, "*"),
 	}, args...)...)
 	cmd.Dir = t.TempDir()
-	p := testenv.StartCommand(t, cmd)
+	process := testenv.StartCommand(t, cmd)
 	t.Cleanup(func() {
-		if out := p.Stdout(); t.Failed() {
+		if out := process.Stdout(); t.Failed() {
 			t.Logf("output of %s:\n%s", peer, out[max(len(out)-4000, 0):])
 		}
 	})
-	return p
+	return process
 }
 
 // Properties writes "name=value" lines to a file, and returns its path.
