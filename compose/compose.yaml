@@ -14,7 +14,7 @@ x-heaviside: &heaviside
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
 
-x-check: &check
+x-healthcheck: &healthcheck
   interval: 5s
   timeout: 10s
   retries: 5
@@ -32,17 +32,17 @@ services:
       - --gtid-mode=ON
       - --enforce-gtid-consistency=ON
     environment:
-      # Only from inside the container: docker compose exec mysql mysql -proot-password cdc
+      # root can log in only from inside the container: docker compose exec mysql mysql -proot-password cdc
       MYSQL_ROOT_HOST: localhost
       MYSQL_ROOT_PASSWORD: root-password
-      # These tables would be megabytes of binlog for the tailer to pass over.
+      # The time zone tables would be megabytes of binlog for the tailer to skip.
       MYSQL_INITDB_SKIP_TZINFO: "1"
     volumes:
       - mysql:/var/lib/mysql
       - ./init.sql:/docker-entrypoint-initdb.d/init.sql:ro
     healthcheck:
-      <<: *check
-      # Over TCP, because the server that runs init.sql listens only on a socket.
+      <<: *healthcheck
+      # Check over TCP, because the server that runs init.sql listens only on a socket.
       test: [CMD, bash, -c, ": </dev/tcp/127.0.0.1/3306"]
 
   kafka:
@@ -61,7 +61,7 @@ services:
       KAFKA_LOG_DIRS: /var/lib/kafka/data
       KAFKA_AUTO_CREATE_TOPICS_ENABLE: "false"
       KAFKA_GROUP_INITIAL_REBALANCE_DELAY_MS: "0"
-      # Kafka's own topics ask for three brokers by default.
+      # Kafka's internal topics need three brokers by default.
       KAFKA_OFFSETS_TOPIC_REPLICATION_FACTOR: "1"
       KAFKA_TRANSACTION_STATE_LOG_REPLICATION_FACTOR: "1"
       KAFKA_TRANSACTION_STATE_LOG_MIN_ISR: "1"
@@ -69,7 +69,7 @@ services:
     volumes:
       - kafka:/var/lib/kafka/data
     healthcheck:
-      <<: *check
+      <<: *healthcheck
       test: [CMD, bash, -c, ": </dev/tcp/127.0.0.1/19092"]
 
   updater:
@@ -79,7 +79,7 @@ services:
       HEAVISIDE_MYSQL: updater:updater-password@tcp(mysql:3306)/cdc
     ports: ["127.0.0.1:8091:8091"]
     healthcheck:
-      <<: *check
+      <<: *healthcheck
       test: [CMD, heaviside, ready, "--url=http://127.0.0.1:8091"]
     depends_on:
       mysql: *healthy
@@ -99,7 +99,7 @@ services:
       MAXWELL_PASSWORD: tailer-password
     ports: ["127.0.0.1:8096:8096"]
     healthcheck:
-      <<: *check
+      <<: *healthcheck
       test: [CMD, heaviside, ready, "--url=http://127.0.0.1:8096"]
     depends_on:
       mysql: *healthy
@@ -112,7 +112,7 @@ services:
       HEAVISIDE_KAFKA: kafka:19092
     ports: ["127.0.0.1:8094:8094"]
     healthcheck:
-      <<: *check
+      <<: *healthcheck
       test: [CMD, heaviside, ready, "--url=http://127.0.0.1:8094"]
     depends_on:
       kafka: *healthy
@@ -124,7 +124,7 @@ services:
       HEAVISIDE_KAFKA: kafka:19092
     ports: ["127.0.0.1:8092:8092"]
     healthcheck:
-      <<: *check
+      <<: *healthcheck
       test: [CMD, heaviside, ready, "--url=http://127.0.0.1:8092"]
     depends_on:
       kafka: *healthy
@@ -137,7 +137,7 @@ services:
       HEAVISIDE_KAFKA: kafka:19092
     ports: ["127.0.0.1:8093:8093"]
     healthcheck:
-      <<: *check
+      <<: *healthcheck
       test: [CMD, heaviside, ready, "--url=http://127.0.0.1:8093"]
     depends_on:
       mysql: *healthy
@@ -150,7 +150,7 @@ services:
       HEAVISIDE_KAFKA: kafka:19092
     ports: ["127.0.0.1:8080:8080"]
     healthcheck:
-      <<: *check
+      <<: *healthcheck
       test: [CMD, heaviside, ready, "--url=http://127.0.0.1:8080"]
     depends_on:
       kafka: *healthy

@@ -5,12 +5,12 @@ CREATE USER updater IDENTIFIED BY 'updater-password';
 CREATE USER history IDENTIFIED BY 'history-password';
 CREATE USER tailer IDENTIFIED BY 'tailer-password';
 
--- Whichever of these two starts first creates the tables. A grant on a table
--- that does not exist yet must include CREATE.
+-- The updater or the history service, whichever starts first, creates the tables.
+-- A grant on a table that does not exist yet must include CREATE.
 GRANT CREATE ON cdc.* TO updater, history;
 GRANT CREATE, DROP, SELECT, INSERT ON cdc.heaviside_migrations TO updater, history;
 
--- A write's token is the binlog's position, which takes REPLICATION CLIENT to read.
+-- The updater returns the binlog's position with each write, and needs REPLICATION CLIENT to read it.
 GRANT CREATE, SELECT, INSERT, UPDATE, DELETE ON cdc.currency TO updater;
 GRANT REPLICATION CLIENT ON *.* TO updater;
 
@@ -20,7 +20,7 @@ GRANT CREATE, SELECT, INSERT, UPDATE ON cdc.heaviside_cursor TO history;
 GRANT CREATE, SELECT, INSERT, UPDATE ON cdc.heaviside_published TO history;
 GRANT CREATE, SELECT, INSERT, UPDATE ON cdc.heaviside_indexed TO history;
 
--- The tailer only reads. The last grant is for `heaviside bootstrap`.
+-- The tailer only reads. The grant on maxwell.* is for `heaviside bootstrap`.
 GRANT REPLICATION SLAVE, REPLICATION CLIENT ON *.* TO tailer;
 GRANT SELECT ON cdc.* TO tailer;
 GRANT CREATE, SELECT, INSERT, UPDATE, DELETE ON maxwell.* TO tailer;

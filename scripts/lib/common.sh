@@ -1,6 +1,6 @@
 # shellcheck shell=bash
-# What scripts/run, scripts/test and .ci/run share. Everything is installed
-# under $cache, so nothing needs root, and removing that folder undoes it.
+# Functions that all the scripts and .ci/run share. They install everything under
+# $cache, so nothing needs root, and removing that folder uninstalls it all.
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/heaviside
@@ -39,12 +39,13 @@ conda_install() {
 	return 1
 }
 
-# private_apt TOOL ARG... runs apt-get or apt-cache on package lists of our own.
+# private_apt TOOL ARG... runs apt-get or apt-cache with package lists under $cache, not the system's.
 private_apt() {
 	"$1" -o "Dir::State::Lists=$cache/apt/lists" -o "Dir::Cache=$cache/apt" -o Debug::NoLocking=1 \
 		-o "APT::Sandbox::User=$(id -un)" "${@:2}"
 }
 
+# apt_update fetches the package lists once for each run of a script. It fails on a system without apt.
 apt_update() {
 	have apt-get && have dpkg || return
 	[[ -z ${apt_updated-} ]] || return 0
@@ -55,7 +56,7 @@ apt_update() {
 	apt_updated=1
 }
 
-# apt_install NAME PACKAGE... unpacks packages, and those they need that the
+# apt_install NAME PACKAGE... unpacks packages, and the dependencies that the
 # system lacks, into $cache/NAME. The system itself is not changed.
 apt_install() {
 	local dir=$cache/$1 deb link
@@ -68,6 +69,7 @@ apt_install() {
 	for deb in "$cache"/apt/archives/*.deb; do
 		dpkg -x "$deb" "$dir" && rm "$deb" || return
 	done
+	# Point absolute symbolic links at the unpacked files.
 	while IFS= read -r -d '' link; do
 		if [[ -e $dir$(readlink "$link") ]]; then
 			ln -sfn "$dir$(readlink "$link")" "$link"
@@ -75,9 +77,9 @@ apt_install() {
 	done < <(find "$dir" -type l -lname '/*' -print0)
 }
 
-# wrap NAME PROGRAM [ARG...] makes a program that apt_install unpacked runnable
-# from $cache/NAME/bin. The arguments follow the caller's.
-wrap() {
+# write_launcher NAME PROGRAM [ARG...] writes a script into $cache/NAME/bin that runs a program
+# from apt_install with its unpacked libraries. The script appends ARG... to its own arguments.
+write_launcher() {
 	local dir=$cache/$1 program=$2 libraries
 	shift 2
 	libraries=$(printf '%s:' "$dir"/{usr/,}lib/*-linux-*)

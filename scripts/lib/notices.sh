@@ -1,13 +1,14 @@
 # shellcheck shell=bash disable=SC2154
 # Gathers the licences of everything in the binary. Source common.sh first.
 
-# notice TITLE FILE
+# notice TITLE FILE prints a file under a heading.
 notice() {
 	printf '\n%s\n%s\n\n' '================================================================================' "$1"
 	cat "$2"
 }
 
-# licence_files lists, as MODULE@VERSION<tab>FOLDER<tab>FILE, the licences from each linked package up to its module's top.
+# licence_files prints a line MODULE@VERSION<tab>MODULE_FOLDER<tab>FILE for each licence file. For each
+# package in the binary, it searches the package's folder and every parent up to the module's root.
 licence_files() {
 	local module top dir file found
 	go list -C "$root" -deps -f $'{{with .Module}}{{if not .Main}}{{.Path}}@{{.Version}}\t{{.Dir}}\t{{$.Dir}}{{end}}{{end}}' ./cmd/heaviside |
@@ -25,6 +26,7 @@ licence_files() {
 		done | LC_ALL=C sort -u
 }
 
+# notices prints THIRD-PARTY-NOTICES.txt.
 notices() {
 	local files module top file go_licence
 	files=$(licence_files) || return

@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # Finds or installs what the page's checks need. Source common.sh first.
 
-# install_chromium looks where test/testenv does, and else unpacks Debian's.
+# install_chromium looks for Chromium where test/testenv does. If there is none, it unpacks Debian's package.
 install_chromium() {
 	local dir=$cache/chromium program libraries
 	for program in chromium chromium-browser google-chrome "$dir/bin/chromium" \
@@ -10,7 +10,7 @@ install_chromium() {
 	done
 	apt_install chromium chromium chromium-common fonts-dejavu-core && [[ -x $dir/usr/lib/chromium/chromium ]] || return
 	libraries=$(printf '%s:' "$dir"/{usr/,}lib/*-linux-*{,/pulseaudio})
-	# XDG_DATA_HOME is where it finds the fonts, on a system that has none.
+	# XDG_DATA_HOME is where Chromium finds the fonts, on a system that has none.
 	printf '#!/usr/bin/env bash\nXDG_DATA_HOME=%q LD_LIBRARY_PATH=%q exec %q "$@"\n' \
 		"$dir/usr/share" "${libraries%:}" "$dir/usr/lib/chromium/chromium" >"$dir/bin/chromium"
 	chmod +x "$dir/bin/chromium"

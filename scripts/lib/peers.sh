@@ -1,21 +1,19 @@
 # shellcheck shell=bash
-# What scripts/bench and scripts/differential share.
+# Functions that scripts/bench and scripts/differential share. A peer is a Java program that Heaviside is compared with.
 
 # shellcheck source=scripts/lib/servers.sh
 source "$(dirname "${BASH_SOURCE[0]}")/servers.sh"
 
-# A changed list gets a folder of its own.
+# The folder's name has the checksum of peers-pom.xml, so that a change there fetches the jars again.
 HEAVISIDE_PEERS=$cache/peers/$kafka_version-$(cksum <"$root/scripts/lib/peers-pom.xml" | cut -d' ' -f1)
 export HEAVISIDE_PEERS
-# This Maxwell needs the Nashorn classes, which left Java after version 14.
+# This version of Maxwell needs the Nashorn classes, which were removed in Java 15.
 export HEAVISIDE_MAXWELL_JAVA=${HEAVISIDE_MAXWELL_JAVA:-$cache/java-11/bin/java}
 
 need_servers() {
 	need_toolchain
-	install_mysql 8.4 ||
-		die "MySQL 8.4 could not be found or installed. Put its mysqld on PATH, or install micromamba or conda and run this again."
-	install_kafka ||
-		die "Apache Kafka 4 could not be found or installed. Install Java 17 or later and Maven, or micromamba or conda, and run this again."
+	require_mysql 8.4
+	require_kafka
 }
 
 # install_peer NAME fetches the jars of a profile in peers-pom.xml.
@@ -30,8 +28,8 @@ install_peer() {
 	fetch_jars peers-pom.xml "$HEAVISIDE_PEERS/$1" "--activate-profiles=$1"
 }
 
-# build_with PACKAGE builds heaviside, and the package's tests as $work/tests.
-build_with() {
+# build_with_tests PACKAGE builds heaviside, and the package's tests as $work/tests.
+build_with_tests() {
 	work=$(mktemp -d)
 	trap 'rm -rf "$work"' EXIT
 	say "Building ..."

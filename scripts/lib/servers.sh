@@ -6,7 +6,19 @@ source "$(dirname "${BASH_SOURCE[0]}")/common.sh"
 
 kafka_version=4.1.0
 
-# is_server PROGRAM PATTERN: does the program run, and its version match?
+# require_mysql SERIES is install_mysql, but exits with advice if it fails.
+require_mysql() {
+	install_mysql "$1" ||
+		die "MySQL $1 could not be found or installed. Put its mysqld on PATH, or install micromamba or conda and run this again."
+}
+
+# require_kafka is install_kafka, but exits with advice if it fails.
+require_kafka() {
+	install_kafka ||
+		die "Apache Kafka 4 could not be found or installed. Install Java 17 or later and Maven, or micromamba or conda, and run this again."
+}
+
+# is_server PROGRAM PATTERN succeeds if the program runs, and its version matches the pattern.
 is_server() {
 	[[ $("$1" --no-defaults --version 2>/dev/null) =~ Ver\ $2 ]]
 }
@@ -16,7 +28,7 @@ has_server() {
 	is_server "$2" "$3" || is_server "$cache/$1/bin/$2" "$3" || is_server "/usr/sbin/$2" "$3"
 }
 
-# install_mysql SERIES, such as 8.4 or 9.
+# install_mysql SERIES finds or installs a release series of MySQL, such as 8.4 or 9.
 install_mysql() {
 	local name=mysql-$1 pattern="${1//./\\.}\\." package
 	has_server "$name" mysqld "$pattern" && return
@@ -25,11 +37,11 @@ install_mysql() {
 	else
 		conda_install "$name" "mysql-server=$1" "mysql-client=$1" && return
 	fi
-	# Ubuntu has one series a release, and Debian none.
+	# Each Ubuntu release packages one series of MySQL. Debian packages none.
 	apt_update || return
 	for package in mysql-server-core "mysql-server-core-$1"; do
 		if [[ $(private_apt apt-cache policy "$package") =~ Candidate:\ $pattern ]]; then
-			apt_install "$name" "$package" && wrap "$name" usr/sbin/mysqld "--basedir=$cache/$name/usr"
+			apt_install "$name" "$package" && write_launcher "$name" usr/sbin/mysqld "--basedir=$cache/$name/usr"
 			return
 		fi
 	done
@@ -39,12 +51,12 @@ install_mysql() {
 install_mariadb() {
 	has_server mariadb mariadbd '.*MariaDB' && return
 	apt_install mariadb mariadb-server-core mariadb-client-core || return
-	wrap mariadb usr/bin/mariadb
-	wrap mariadb usr/bin/mariadb-install-db "--basedir=$cache/mariadb/usr"
-	wrap mariadb usr/sbin/mariadbd "--basedir=$cache/mariadb/usr"
+	write_launcher mariadb usr/bin/mariadb
+	write_launcher mariadb usr/bin/mariadb-install-db "--basedir=$cache/mariadb/usr"
+	write_launcher mariadb usr/sbin/mariadbd "--basedir=$cache/mariadb/usr"
 }
 
-# has_java: is java on PATH, and version 17 or later?
+# has_java succeeds if the java on PATH is version 17 or later.
 has_java() {
 	[[ $(java -version 2>&1) =~ version\ \"([0-9]+) ]] && ((BASH_REMATCH[1] >= 17))
 }
@@ -62,13 +74,13 @@ install_java() {
 	apt_update || return
 	[[ $(private_apt apt-cache policy "$runtime") =~ Candidate:\ [0-9] ]] || runtime=openjdk-17-jre-headless
 	apt_install java "$runtime" maven || return
-	java=$(cd "$dir" && echo usr/lib/jvm/java-*-openjdk-*/bin/java) && java=${java##* }
+	java=$(cd "$dir" && echo usr/lib/jvm/java-*-openjdk-*/bin/java) && java=${java##* } # the last match
 	trust_system_certificates "$dir/${java%/bin/java}" || return
-	wrap java usr/share/maven/bin/mvn
-	wrap java "$java"
+	write_launcher java usr/share/maven/bin/mvn
+	write_launcher java "$java"
 }
 
-# trust_system_certificates JAVA_HOME does what installing Debian's package would have.
+# trust_system_certificates JAVA_HOME fills Java's trust store, which Debian's package does only when it is really installed.
 trust_system_certificates() {
 	local store=$1/lib/security/cacerts certificate
 	[[ ! -e $store ]] || return 0
@@ -80,7 +92,7 @@ trust_system_certificates() {
 	done
 }
 
-# use_own_java prefers the Java that we installed, if we did.
+# use_own_java puts the Java from install_java first on PATH, if there is one.
 use_own_java() {
 	if [[ -x $cache/java/bin/java ]]; then
 		PATH=$cache/java/bin:$PATH
@@ -107,7 +119,7 @@ install_kafka() {
 	fetch_jars kafka-pom.xml "$cache/kafka/libs"
 }
 
-# fetch_jars POM DIR [ARG...] fills DIR, whole or not at all, with what a list in this folder names.
+# fetch_jars POM DIR [ARG...] downloads the dependencies of a POM in this folder into DIR. DIR is either complete or absent.
 fetch_jars() {
 	rm -rf "$2" "$2.draft"
 	quietly mvn --batch-mode --quiet --file "$root/scripts/lib/$1" "-Dkafka.version=$kafka_version" "${@:3}" \
