@@ -9,14 +9,13 @@ import (
 	"testing"
 
 	"github.com/getkin/kin-openapi/openapi3"
-	"github.com/labstack/echo/v4"
 
 	"heaviside/internal/kafka"
 	"heaviside/internal/web"
 	"heaviside/services/tailer"
 )
 
-// servicesOfUp are never run, so they reach no server.
+// servicesOfUp returns the services of `heaviside up`. They are never run, so they connect to no server.
 func servicesOfUp(t *testing.T) []web.Service {
 	t.Helper()
 	u := &up{
@@ -30,7 +29,7 @@ func servicesOfUp(t *testing.T) []web.Service {
 	return services
 }
 
-// describedRoutes maps each route, in the router's spelling, to its operation's id.
+// describedRoutes maps each route, in echo's syntax, to its operation's id.
 func describedRoutes(doc *openapi3.T) map[string]string {
 	routes := map[string]string{}
 	for path, item := range doc.Paths.Map() {
@@ -58,7 +57,7 @@ func loadOpenAPISource(t *testing.T) *openapi3.T {
 
 func TestOpenAPIDescribesEveryRouteAndNoOther(t *testing.T) {
 	described := describedRoutes(loadOpenAPISource(t))
-	for _, route := range web.Handler(web.Config{}, servicesOfUp(t)...).(*echo.Echo).Routes() {
+	for _, route := range web.Handler(web.Config{}, servicesOfUp(t)...).Routes() {
 		name := route.Method + " " + route.Path
 		if described[name] == "" {
 			t.Errorf("%s is missing from internal/openapi/openapi.yaml", name)
@@ -73,14 +72,14 @@ func TestOpenAPIDescribesEveryRouteAndNoOther(t *testing.T) {
 func TestAServiceAloneServesItsPartOfTheOpenAPIDocument(t *testing.T) {
 	described := describedRoutes(loadOpenAPISource(t))
 	for _, service := range servicesOfUp(t) {
-		router := web.Handler(web.Config{}, service).(*echo.Echo)
+		router := web.Handler(web.Config{}, service)
 		reply := httptest.NewRecorder()
 		router.ServeHTTP(reply, httptest.NewRequest(http.MethodGet, "/openapi.json", nil))
 		doc, err := openapi3.NewLoader().LoadFromData(reply.Body.Bytes())
-		if err == nil {
-			err = doc.Validate(t.Context())
-		}
 		if err != nil {
+			t.Fatalf("%T: %v", service, err)
+		}
+		if err := doc.Validate(t.Context()); err != nil {
 			t.Fatalf("%T: %v", service, err)
 		}
 		var want []string

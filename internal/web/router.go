@@ -16,16 +16,13 @@ import (
 	"heaviside/internal/openapi"
 )
 
-// Handler answers as a [Server] on loopback does, but does not run the services.
-func Handler(cfg Config, services ...Service) http.Handler {
-	return newRouter(cfg, guard{token: cfg.Token, noAuth: cfg.NoAuth}, services)
-}
-
-func newRouter(cfg Config, g guard, services []Service) *echo.Echo {
+// Handler returns the router for a set of services: their own routes, and the routes and rules that all services share.
+// It does not run the services. [Server.Serve] does that, and serves this router.
+func Handler(cfg Config, services ...Service) *echo.Echo {
 	e := echo.New()
 	e.HTTPErrorHandler = errorHandler(cmp.Or(cfg.Log, slog.Default()))
 	e.Pre(decodePath)
-	e.Use(g.admit)
+	e.Use(commonMiddleware(newWriteGuard(cfg)))
 
 	e.GET("/healthz", func(c echo.Context) error {
 		return c.JSON(http.StatusOK, echo.Map{"status": "alive"})
@@ -48,7 +45,7 @@ func newRouter(cfg Config, g guard, services []Service) *echo.Echo {
 	return e
 }
 
-// Ready returns nil when every service is ready, or else all their reasons.
+// Ready returns nil if every service is ready. Otherwise its error joins the reasons of all those that are not.
 func Ready(services ...Service) error {
 	var reasons []string
 	for _, service := range services {
@@ -62,32 +59,7 @@ func Ready(services ...Service) error {
 	return errors.New(strings.Join(reasons, "; "))
 }
 
-// errorHandler answers with {"message": ...}. A handler chooses the status and
-// text with an *echo.HTTPError. Any other error is our fault: its text goes to
-// the log and not to the caller.
-func errorHandler(log *slog.Logger) echo.HTTPErrorHandler {
-	return func(err error, c echo.Context) {
-		r := c.Request()
-		status, message := http.StatusInternalServerError, "internal error; the service's log has the cause"
-		if tooLarge, ok := errors.AsType[*http.MaxBytesError](err); ok {
-			status, message = http.StatusRequestEntityTooLarge, fmt.Sprintf("the body is over the limit of %d bytes", tooLarge.Limit)
-		} else if errors.Is(err, echo.ErrNotFound) {
-			status, message = http.StatusNotFound, fmt.Sprintf("no route matches %.200q", r.URL.Path)
-		} else if errors.Is(err, echo.ErrMethodNotAllowed) {
-			allowed := strings.TrimPrefix(c.Response().Header().Get(echo.HeaderAllow), "OPTIONS, ")
-			status, message = http.StatusMethodNotAllowed, fmt.Sprintf("this route takes %s, not %.20s", allowed, r.Method)
-		} else if chosen, ok := errors.AsType[*echo.HTTPError](err); ok {
-			status, message = chosen.Code, fmt.Sprint(chosen.Message)
-		} else if r.Context().Err() == nil {
-			log.Error("request failed", "route", c.Path(), "error", err)
-		}
-		if !c.Response().Committed {
-			_ = c.JSON(status, echo.Map{"message": message}) // fails only when the caller has gone
-		}
-	}
-}
-
-// decodePath makes echo route on the decoded path. It would otherwise leave some paths' parameters percent-encoded.
+// decodePath makes echo route on the decoded path. Otherwise echo leaves the parameters of some paths percent-encoded.
 func decodePath(next echo.HandlerFunc) echo.HandlerFunc {
 	return func(c echo.Context) error {
 		c.Request().URL.RawPath = ""
@@ -95,36 +67,41 @@ func decodePath(next echo.HandlerFunc) echo.HandlerFunc {
 	}
 }
 
+// noSniff is shared by all responses, which saves an allocation for each.
 var noSniff = []string{"nosniff"}
 
-// admit applies the rules that all routes share. It is one middleware, since echo builds the chain anew for each request.
-func (g *guard) admit(next echo.HandlerFunc) echo.HandlerFunc {
-	return func(c echo.Context) (err error) {
-		defer func() {
-			if cause := recover(); cause != nil {
-				err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
+// commonMiddleware recovers from panics, forbids content sniffing, guards writes and limits the size of the body.
+// These are one middleware instead of four, because echo builds the chain again for each request.
+func commonMiddleware(guard *writeGuard) echo.MiddlewareFunc {
+	return func(next echo.HandlerFunc) echo.HandlerFunc {
+		return func(c echo.Context) (err error) {
+			defer func() {
+				if cause := recover(); cause != nil {
+					err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
+				}
+			}()
+			c.Response().Header()[echo.HeaderXContentTypeOptions] = noSniff
+			if isWriteMethod(c.Request().Method) {
+				if err := guard.check(c); err != nil {
+					return err
+				}
 			}
-		}()
-		c.Response().Header()[echo.HeaderXContentTypeOptions] = noSniff
-		if writes(c.Request().Method) {
-			if err := g.check(c); err != nil {
+			if err := limitBody(c); err != nil {
 				return err
 			}
+			return next(&guardedContext{Context: c, guard: guard})
 		}
-		if err := limitBody(c); err != nil {
-			return err
-		}
-		return next(&guarded{c, g})
 	}
 }
 
+// limitBody rejects a body that is declared to be too large. A body of unknown length fails when a read passes the limit.
 func limitBody(c echo.Context) error {
-	r := c.Request()
-	if r.ContentLength > MaxBody {
-		return &http.MaxBytesError{Limit: MaxBody}
+	request := c.Request()
+	if request.ContentLength > maxBodyBytes {
+		return &http.MaxBytesError{Limit: maxBodyBytes}
 	}
-	if r.ContentLength != 0 {
-		r.Body = http.MaxBytesReader(c.Response().Writer, r.Body, MaxBody)
+	if request.ContentLength != 0 {
+		request.Body = http.MaxBytesReader(c.Response().Writer, request.Body, maxBodyBytes)
 	}
 	return nil
 }

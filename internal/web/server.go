@@ -1,5 +1,10 @@
-// Package web runs services behind one HTTP port, with the health, metrics,
-// error and access rules that they all share.
+// Package web runs one or more services behind one HTTP port.
+//
+// A [Service] has background work, routes and a readiness check. [Listen] opens a port, and [Server.Serve]
+// runs services behind it. Every port also gets /healthz, /readyz, /metrics and /openapi.json, errors as JSON,
+// a limit on the size of requests, and a guard that decides who may write.
+//
+// Start with server.go. router.go has what all routes share, and guard.go has the rules for writes.
 package web
 
 import (
@@ -10,6 +15,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"slices"
 	"syscall"
 	"time"
 
@@ -19,21 +25,20 @@ import (
 )
 
 const (
-	// MaxBody is the most that a request's body may hold, in bytes.
-	MaxBody = 1 << 20
-	// MaxHeader is the most that a request's URL and headers may hold, in bytes.
-	MaxHeader = 64 << 10
+	maxBodyBytes = 1 << 20
+	// maxHeaderBytes limits a request's URL and headers together.
+	maxHeaderBytes = 64 << 10
 
-	// drainTimeout is how long requests under way get to finish at shutdown.
+	// drainTimeout is how long requests in flight get to finish at shutdown.
 	drainTimeout = 5 * time.Second
 )
 
-// Service is one part of Heaviside.
+// Service is a part of Heaviside that runs behind an HTTP port, such as the updater or the tailer.
 type Service interface {
-	// Run works until ctx ends and then returns nil. It waits for servers that
-	// are away, and returns an error only when a person must act.
+	// Run works until ctx ends and then returns nil. It retries while MySQL or Kafka is
+	// unreachable, and returns an error only when an operator has to act.
 	Run(ctx context.Context) error
-	// Ready returns nil when the service can do its job, or else the reason.
+	// Ready returns nil when the service can do its job, or else the reason why it cannot.
 	Ready() error
 	// Routes adds the service's routes. It is called once, before Run.
 	Routes(e *echo.Echo)
@@ -49,18 +54,20 @@ type Config struct {
 	NoAuth bool
 	// Log defaults to slog's default logger.
 	Log *slog.Logger
-	// Metrics is what /metrics shows. It defaults to nothing.
+	// Metrics is what /metrics shows. If it is nil, /metrics is empty.
 	Metrics prometheus.Gatherer
+
+	// exposed is set by [Listen] if the address is not loopback, so that other machines can reach the port.
+	exposed bool
 }
 
-// Server holds a port.
+// Server is an open HTTP port.
 type Server struct {
 	cfg      Config
 	listener net.Listener
-	guard    guard
 }
 
-// Listen takes the port, so that a clash shows before anything slow starts.
+// Listen opens the port. It is separate from Serve so that a port conflict is reported before anything slow starts.
 // The caller must call Serve or Close.
 func Listen(cfg Config) (*Server, error) {
 	if cfg.Token != "" && cfg.NoAuth {
@@ -71,17 +78,18 @@ func Listen(cfg Config) (*Server, error) {
 	}
 	listener, err := net.Listen("tcp", cfg.Listen)
 	if errors.Is(err, syscall.EADDRINUSE) {
-		return nil, fmt.Errorf("cannot listen on %s: the port is already in use; stop the program that has it, or choose another with --listen", cfg.Listen)
+		return nil, fmt.Errorf("cannot listen on %s: the port is already in use; "+
+			"stop the program that has it, or choose another with --listen", cfg.Listen)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot listen on %s: %w", cfg.Listen, err)
 	}
 	cfg.Log = cmp.Or(cfg.Log, slog.Default())
-	loopback := listener.Addr().(*net.TCPAddr).IP.IsLoopback()
-	return &Server{cfg, listener, guard{token: cfg.Token, noAuth: cfg.NoAuth, exposed: !loopback}}, nil
+	cfg.exposed = !listener.Addr().(*net.TCPAddr).IP.IsLoopback()
+	return &Server{cfg: cfg, listener: listener}, nil
 }
 
-// URL is where a client on this machine reaches the server, with no final slash.
+// URL is where a client on this machine reaches the server, with no trailing slash.
 func (s *Server) URL() string {
 	addr := *s.listener.Addr().(*net.TCPAddr)
 	if addr.IP.IsUnspecified() {
@@ -90,25 +98,26 @@ func (s *Server) URL() string {
 	return "http://" + addr.String()
 }
 
-// Close gives the port up.
+// Close closes the port.
 func (s *Server) Close() error { return s.listener.Close() }
 
 // CheckWrites returns an error if the settings do not allow routes that write.
-// Serve calls it when a service has one.
+// Serve calls it if any service has such a route.
 func (s *Server) CheckWrites() error {
-	if s.guard.unprotected() {
-		return fmt.Errorf("%s is not a loopback address, so other machines could write: set a token in HEAVISIDE_TOKEN, or pass --no-auth", s.cfg.Listen)
+	if newWriteGuard(s.cfg).writesDisabled() {
+		return fmt.Errorf("%s is not a loopback address, so other machines could write: "+
+			"set a token in HEAVISIDE_TOKEN, or pass --no-auth", s.cfg.Listen)
 	}
 	return nil
 }
 
 // Serve runs the services and answers requests, until ctx ends or any service
-// returns. Requests under way finish before the services are told to stop.
+// returns. Requests in flight finish before the services are told to stop.
 func (s *Server) Serve(ctx context.Context, services ...Service) error {
 	defer s.Close()
-	router := newRouter(s.cfg, s.guard, services)
-	for _, route := range router.Routes() {
-		if err := s.CheckWrites(); err != nil && writes(route.Method) {
+	router := Handler(s.cfg, services...)
+	if hasWriteRoute(router) {
+		if err := s.CheckWrites(); err != nil {
 			return err
 		}
 	}
@@ -118,23 +127,27 @@ func (s *Server) Serve(ctx context.Context, services ...Service) error {
 		ReadTimeout:       30 * time.Second,
 		WriteTimeout:      time.Minute,
 		IdleTimeout:       2 * time.Minute,
-		MaxHeaderBytes:    MaxHeader,
+		MaxHeaderBytes:    maxHeaderBytes,
 		ErrorLog:          slog.NewLogLogger(s.cfg.Log.Handler(), slog.LevelWarn),
 	}
-	running, stopServices := context.WithCancel(context.WithoutCancel(ctx))
-	ctx, stop := context.WithCancel(ctx)
-	defer stop()
-	server.BaseContext = func(net.Listener) context.Context { return context.WithValue(running, stoppingKey{}, ctx) }
+	// Shutdown has two phases. When ctx ends, the server stops accepting requests and drains.
+	// Only then does servicesCtx end, so that the requests in flight can still use their services.
+	servicesCtx, stopServices := context.WithCancel(context.WithoutCancel(ctx))
+	ctx, beginShutdown := context.WithCancel(ctx)
+	defer beginShutdown()
+	server.BaseContext = func(net.Listener) context.Context {
+		return context.WithValue(servicesCtx, shutdownKey{}, ctx)
+	}
 
 	var group errgroup.Group
 	for _, service := range services {
 		group.Go(func() error {
-			defer stop()
-			return service.Run(running)
+			defer beginShutdown()
+			return service.Run(servicesCtx)
 		})
 	}
 	group.Go(func() error {
-		defer stop()
+		defer beginShutdown()
 		if err := server.Serve(s.listener); !errors.Is(err, http.ErrServerClosed) {
 			return err
 		}
@@ -143,11 +156,15 @@ func (s *Server) Serve(ctx context.Context, services ...Service) error {
 	s.cfg.Log.Info("listening", "url", s.URL())
 
 	<-ctx.Done()
-	drain, cancel := context.WithTimeout(running, drainTimeout)
+	drainCtx, cancel := context.WithTimeout(servicesCtx, drainTimeout)
 	defer cancel()
-	if server.Shutdown(drain) != nil {
-		_ = server.Close()
+	if err := server.Shutdown(drainCtx); err != nil {
+		_ = server.Close() // Drop the requests that did not finish in time.
 	}
 	stopServices()
 	return group.Wait()
+}
+
+func hasWriteRoute(router *echo.Echo) bool {
+	return slices.ContainsFunc(router.Routes(), func(route *echo.Route) bool { return isWriteMethod(route.Method) })
 }
