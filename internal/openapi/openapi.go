@@ -1,4 +1,7 @@
-// Package openapi holds the description of every HTTP route, and serves the part of it that a port has.
+// Package openapi serves /openapi.json.
+//
+// The file openapi.yaml describes every HTTP route of every service. A process may run only some of the services,
+// so [Handler] leaves out the operations that its router does not have.
 package openapi
 
 import (
@@ -17,52 +20,75 @@ import (
 //go:embed openapi.yaml
 var source []byte
 
-// routesKey lists, in a path's description, the router's paths that serve it,
-// where those are not simply the path with :name for {name}.
+// routesKey is an extension field of an OpenAPI path item. It lists the echo routes that serve the path.
+// It is needed only where the route is not simply the path with :name in place of {name}.
 const routesKey = "x-routes"
 
-var echoSpelling = strings.NewReplacer("{", ":", "}", "")
+var toEchoPath = strings.NewReplacer("{", ":", "}", "")
 
+// document is an OpenAPI document. Only its paths are inspected, and the other parts are copied to the output as they are.
 type document struct {
-	OpenAPI    string                    `yaml:"openapi" json:"openapi"`
-	Info       any                       `yaml:"info" json:"info"`
-	Tags       any                       `yaml:"tags" json:"tags"`
-	Paths      map[string]map[string]any `yaml:"paths" json:"paths"`
-	Components any                       `yaml:"components" json:"components"`
+	OpenAPI    string              `yaml:"openapi" json:"openapi"`
+	Info       object              `yaml:"info" json:"info"`
+	Tags       []object            `yaml:"tags" json:"tags"`
+	Paths      map[string]pathItem `yaml:"paths" json:"paths"`
+	Components object              `yaml:"components" json:"components"`
 }
 
-// Handler answers with the description of e's routes, as they are at the first request.
-func Handler(e *echo.Echo) echo.HandlerFunc {
-	body := sync.OnceValues(func() ([]byte, error) { return describe(e.Routes()) })
+type object = map[string]any
+
+// pathItem maps each HTTP method, in lower case, to its operation. It may also have the key routesKey.
+type pathItem = object
+
+// Handler serves the description of the router's routes. It builds the description
+// at the first request, by which time every service has added its routes.
+func Handler(router *echo.Echo) echo.HandlerFunc {
+	description := sync.OnceValues(func() ([]byte, error) { return describe(router.Routes()) })
 	return func(c echo.Context) error {
-		text, err := body()
+		body, err := description()
 		if err != nil {
 			return err
 		}
-		return c.JSONBlob(http.StatusOK, text)
+		return c.JSONBlob(http.StatusOK, body)
 	}
 }
 
+// describe returns the document as JSON, with only the operations that the routes serve.
 func describe(routes []*echo.Route) ([]byte, error) {
 	var doc document
 	if err := yaml.Unmarshal(source, &doc); err != nil {
 		return nil, fmt.Errorf("read the OpenAPI document: %w", err)
 	}
-	for path, operations := range doc.Paths {
-		served, ok := operations[routesKey].([]any)
-		if !ok {
-			served = []any{echoSpelling.Replace(path)}
-		}
-		for method := range operations {
-			if !slices.ContainsFunc(routes, func(r *echo.Route) bool {
-				return strings.EqualFold(r.Method, method) && slices.Contains(served, any(r.Path))
-			}) {
-				delete(operations, method) // routesKey goes too
+	for path, item := range doc.Paths {
+		routePaths := echoPaths(path, item)
+		delete(item, routesKey)
+		for method := range item {
+			if !hasRoute(routes, method, routePaths) {
+				delete(item, method)
 			}
 		}
-		if len(operations) == 0 {
+		if len(item) == 0 {
 			delete(doc.Paths, path)
 		}
 	}
 	return json.MarshalIndent(doc, "", "  ")
+}
+
+// echoPaths returns the paths, in echo's syntax, of the routes that would serve an OpenAPI path.
+func echoPaths(path string, item pathItem) []string {
+	listed, ok := item[routesKey].([]any)
+	if !ok {
+		return []string{toEchoPath.Replace(path)}
+	}
+	var paths []string
+	for _, routePath := range listed {
+		paths = append(paths, fmt.Sprint(routePath))
+	}
+	return paths
+}
+
+func hasRoute(routes []*echo.Route, method string, paths []string) bool {
+	return slices.ContainsFunc(routes, func(route *echo.Route) bool {
+		return strings.EqualFold(route.Method, method) && slices.Contains(paths, route.Path)
+	})
 }

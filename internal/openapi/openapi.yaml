@@ -1,27 +1,28 @@
-# Parameters belong to an operation, never to its path: a port serves only the operations that it has.
+# Put parameters on an operation, never on its path. When a process serves this document, it drops every key
+# of a path that is not one of its own operations.
 openapi: 3.0.3
 info:
   title: Heaviside
   version: "1"
   description: >-
-    Currency rates kept in step with a MySQL table, their history, and the text pipelines.
-    `heaviside up` has every route; a service run alone describes those that it has.
+    Currency rates kept in sync with a MySQL table, their history, and the text pipelines.
+    `heaviside up` serves every route. A service that runs alone describes only its own routes.
     Rates are exact decimals, so parse them with a decimal type and not a float.
 
 tags:
-  - {name: reader, description: Rates from memory.}
-  - {name: updater, description: Writes to MySQL. Each answers once MySQL has committed.}
+  - {name: reader, description: "Current rates, served from memory."}
+  - {name: updater, description: Writes to MySQL. Each request returns after MySQL has committed.}
   - {name: history, description: Past rates.}
-  - {name: text, description: The text pipelines. A send answers once Kafka has acknowledged it.}
+  - {name: text, description: The text pipelines. A send returns after Kafka has acknowledged the message.}
   - {name: page, description: The live page.}
-  - {name: service, description: What every service has.}
+  - {name: service, description: Routes that every service has.}
 
 paths:
   /currencies:
     get:
       tags: [reader]
       operationId: getRates
-      summary: All rates, from one consistent state
+      summary: All rates, from one consistent state of the table
       parameters:
         - &after {$ref: "#/components/parameters/After"}
         - &if-none-match {$ref: "#/components/parameters/IfNoneMatch"}
@@ -99,7 +100,7 @@ paths:
               required: [rate]
               properties:
                 rate: {$ref: "#/components/schemas/GivenRate"}
-                symbol: {type: string, description: "If given, it must be the path's."}
+                symbol: {type: string, description: "If given, it must match the symbol in the path."}
               example: {rate: "0.87058"}
       responses: *write-responses
     delete:
@@ -138,10 +139,10 @@ paths:
     get:
       tags: [updater]
       operationId: getTable
-      summary: The base currency, and how fine a rate the table keeps
+      summary: The base currency, and the precision of the currency table
       responses:
         "200":
-          description: What the table's figures mean.
+          description: The base currency and the precision.
           content:
             application/json:
               schema: {$ref: "#/components/schemas/Table"}
@@ -151,7 +152,7 @@ paths:
     get:
       tags: [reader]
       operationId: convert
-      summary: Convert an amount, from one consistent state
+      summary: Convert an amount, from one consistent state of the table
       parameters:
         - {name: from, in: query, required: true, schema: {type: string}, example: EUR}
         - {name: to, in: query, required: true, schema: {type: string}, example: GBP}
@@ -163,7 +164,7 @@ paths:
           description: The rate and the result, each rounded once, half to even, to 12 decimal places.
           headers:
             <<: *cached-headers
-            Heaviside-Rounding: {description: The rounding in words., required: true, schema: {type: string}}
+            Heaviside-Rounding: {description: A description of the rounding., required: true, schema: {type: string}}
           content:
             application/json:
               schema: {$ref: "#/components/schemas/Conversion"}
@@ -189,8 +190,8 @@ paths:
       responses:
         "200":
           description: >-
-            `snapshot` has all rates (schema Rates) and replaces what the client holds. `change` has those that
-            differ, with null for a deleted one. `status` (schema Status) comes every second.
+            `snapshot` has all rates (schema Rates) and replaces what the client holds. `change` has the rates that
+            changed, with null for a deleted one. `status` (schema Status) is sent every second.
           content:
             text/event-stream:
               schema: {type: string}
@@ -222,13 +223,13 @@ paths:
       summary: A currency's changes and published days, oldest first
       parameters:
         - *symbol
-        - {name: from, in: query, description: A date or an RFC 3339 time., schema: {type: string}, example: "2024-01-01"}
-        - {name: to, in: query, description: The same. It is part of the range., schema: {type: string}, example: "2024-01-31"}
-        - {name: limit, in: query, description: The most points on a page., schema: {type: integer, minimum: 1, maximum: 10000}}
-        - {name: page, in: query, description: The `next` of the reply before., schema: {type: string}}
+        - {name: from, in: query, description: "The start of the range, as a date or an RFC 3339 time.", schema: {type: string}, example: "2024-01-01"}
+        - {name: to, in: query, description: "The end of the range, inclusive, as a date or an RFC 3339 time.", schema: {type: string}, example: "2024-01-31"}
+        - {name: limit, in: query, description: The maximum number of points on a page., schema: {type: integer, minimum: 1, maximum: 10000}}
+        - {name: page, in: query, description: The `next` value from the previous response., schema: {type: string}}
         - name: points
           in: query
-          description: Thin the whole range to at most this many points. It does not go with `limit` or `page`.
+          description: Downsample the whole range to at most this many points. It cannot be combined with `limit` or `page`.
           schema: {type: integer, minimum: 1, maximum: 10000}
         - *after
       responses:
@@ -247,7 +248,7 @@ paths:
       tags: [history]
       operationId: storePublished
       summary: Store published daily rates in one transaction
-      description: A figure for a day and symbol replaces the one before. `heaviside import` calls this.
+      description: A rate replaces any earlier one for the same day and symbol. `heaviside import` calls this route.
       security: *write
       requestBody:
         required: true
@@ -260,13 +261,13 @@ paths:
                 base: {type: string, enum: [EUR]}
                 days:
                   type: object
-                  description: By date, then by symbol.
+                  description: "The rates, keyed by date and then by symbol."
                   additionalProperties: {type: object, additionalProperties: {$ref: "#/components/schemas/GivenRate"}}
               example: {base: EUR, days: {"2024-01-31": {USD: "1.0837"}}}
       responses:
         <<: *write-responses
         "200":
-          description: MySQL has committed them.
+          description: MySQL has committed the rates.
           content:
             application/json:
               schema:
@@ -274,7 +275,7 @@ paths:
                 additionalProperties: false
                 required: [count]
                 properties:
-                  count: {type: integer, description: How many figures the body had.}
+                  count: {type: integer, description: How many rates the body had.}
                   newest: {type: string, format: date, description: The latest published day that the history has.}
 
   /v1/currencies:
@@ -302,14 +303,14 @@ paths:
           description: "`latest`, a date, or a range such as `2024-01-01..2024-01-31`, whose end is optional."
           schema: {type: string}
           example: latest
-        - {name: base, in: query, description: EUR unless given., schema: {type: string}}
+        - {name: base, in: query, description: The base currency. The default is EUR., schema: {type: string}}
         - {name: from, in: query, description: The same as `base`., schema: {type: string}}
-        - {name: symbols, in: query, description: With commas between., schema: {type: string}}
+        - {name: symbols, in: query, description: A comma-separated list of the currencies to return., schema: {type: string}}
         - {name: to, in: query, description: The same as `symbols`., schema: {type: string}}
         - {name: amount, in: query, schema: {type: string, default: "1"}}
       responses:
         "200":
-          description: One day's rates, or each day's. A closed day gets the last earlier rates.
+          description: The rates for one day, or for each day of a range. A day with no published rates gets the latest earlier ones.
           content:
             application/json:
               schema:
@@ -323,7 +324,7 @@ paths:
       tags: [text]
       operationId: sendPlainByGet
       summary: Send a text to the log
-      description: This GET writes, and is guarded as every write is.
+      description: "This GET is a write, so the access rules for writes apply to it."
       security: *write
       parameters:
         - {name: message, in: query, required: true, schema: {type: string}}
@@ -336,7 +337,7 @@ paths:
       summary: Send a text to the log
       security: *write
       parameters:
-        - {name: message, in: query, description: Give it here or in the form., schema: {type: string}}
+        - {name: message, in: query, description: The text. Give it either here or in the form body., schema: {type: string}}
       requestBody:
         content:
           application/x-www-form-urlencoded:
@@ -347,7 +348,7 @@ paths:
     post:
       tags: [text]
       operationId: sendMessage
-      summary: Send a text to the word filter and to upper case
+      summary: Send a text to the word filter and upper-case pipelines
       security: *write
       requestBody: &text {$ref: "#/components/requestBodies/Text"}
       responses: *send-responses
@@ -383,7 +384,7 @@ paths:
         - {name: top, in: query, schema: {type: integer, minimum: 1, maximum: 100000, default: 10}}
       responses:
         "200":
-          description: The highest count first, with ties in order of spelling.
+          description: The highest count first, with ties in alphabetical order.
           content:
             application/json:
               schema: {type: array, items: {$ref: "#/components/schemas/WordCount"}}
@@ -396,7 +397,7 @@ paths:
       operationId: getWord
       summary: One word's count
       parameters:
-        - {name: word, in: path, required: true, description: In any letter case., schema: {type: string}}
+        - {name: word, in: path, required: true, description: "The word, in any letter case.", schema: {type: string}}
       responses:
         "200":
           description: The count, which is 0 for a word never seen.
@@ -410,7 +411,7 @@ paths:
     post:
       tags: [text]
       operationId: sendReview
-      summary: Send a review to be judged
+      summary: Send a review to be classified
       security: *write
       requestBody:
         required: true
@@ -470,7 +471,7 @@ paths:
       summary: Each stage's lag, and the latest changes to the currency table
       responses:
         "200":
-          description: What the page draws.
+          description: The data that the live page shows.
           content:
             application/json:
               schema: {$ref: "#/components/schemas/Pipeline"}
@@ -479,10 +480,10 @@ paths:
     get:
       tags: [service]
       operationId: getHealth
-      summary: Whether the process answers
+      summary: Whether the process is alive
       responses:
         "200":
-          description: It does.
+          description: The process is alive.
           content: &state
             application/json:
               schema:
@@ -498,7 +499,7 @@ paths:
       operationId: getReadiness
       summary: Whether every service on this port can do its job
       responses:
-        "200": {description: They can., content: *state}
+        "200": {description: Every service is ready., content: *state}
         "503": *unavailable
 
   /metrics:
@@ -537,37 +538,37 @@ components:
       name: symbol
       in: path
       required: true
-      description: In any letter case. A write takes 2 to 12 letters or digits.
+      description: The currency symbol, in any letter case. For a write it must be 2 to 12 letters or digits.
       schema: {type: string}
       example: EUR
     After:
       name: after
       in: query
-      description: The `token` of a write's reply. The read waits until that write has arrived.
+      description: The `token` from a write's response. The read waits until it can see that write.
       schema: {type: string}
     IfNoneMatch:
       name: If-None-Match
       in: header
-      description: An earlier answer's ETag.
+      description: The ETag of an earlier response.
       schema: {type: string}
 
   headers:
     Age:
-      description: How stale the answer may be, in seconds, or `unknown`.
+      description: How stale the response may be, in seconds, or `unknown`.
       required: true
       schema: {type: string, pattern: '^(\d+(\.\d+)?|unknown)$'}
     Incomplete:
       description: If present, why rows may be missing.
       schema: {type: string}
     ETag:
-      description: A hash of the body, so the same on every reader.
+      description: A hash of the body. Every reader gives the same ETag for the same body.
       required: true
       schema: {type: string}
 
   requestBodies:
     Text:
       required: true
-      description: Up to 256 KiB of UTF-8, taken as it is whatever its content type.
+      description: Up to 256 KiB of UTF-8, used verbatim whatever the content type.
       content:
         text/plain:
           schema: {type: string, minLength: 1}
@@ -583,13 +584,13 @@ components:
       content:
         application/json:
           schema: {$ref: "#/components/schemas/Sent"}
-    NotModified: {description: The body is the one that If-None-Match names.}
-    BadRequest: {description: "The request is malformed, or the table cannot take the value exactly.", content: *error}
+    NotModified: {description: The body still has the ETag in If-None-Match.}
+    BadRequest: {description: "The request is malformed, or the table cannot store the value exactly.", content: *error}
     Unauthorized: {description: The token is missing or wrong., content: *error}
     Forbidden: {description: The write may have come from another site's page., content: *error}
-    NotFound: {description: There is no such thing., content: *error}
+    NotFound: {description: "The currency, date or file was not found.", content: *error}
     TooLarge: {description: "The body is over 1 MiB, or a text message over 256 KiB.", content: *error}
-    Unavailable: {description: "MySQL or Kafka is away, or the service has not caught up.", content: *error}
+    Unavailable: {description: "MySQL or Kafka is unreachable, or the service has not caught up.", content: *error}
     NotFresh: {description: "The write that `after` names did not arrive within `--fresh-timeout`, 5 seconds by default.", content: *error}
 
   schemas:
@@ -603,7 +604,7 @@ components:
     Decimal: {type: number, format: decimal, description: An exact decimal with no exponent.}
     DecimalText: {type: string, pattern: '^\d+(\.\d+)?$'}
     GivenRate:
-      description: A positive decimal in plain units. One that the table would round is refused.
+      description: A positive decimal in plain units. A rate that the table would have to round is rejected.
       oneOf: [{$ref: "#/components/schemas/DecimalText"}, {type: number}]
 
     Rates:
@@ -641,7 +642,7 @@ components:
         deleted: {type: boolean}
         count: {type: integer, description: How many rates were set.}
         token: {type: string, description: Pass it as `after` to read this write on any reader.}
-        no_token: {type: string, description: Why there is no token. The write has committed all the same.}
+        no_token: {type: string, description: Why there is no token. The write has committed even so.}
 
     Table:
       type: object
@@ -658,13 +659,13 @@ components:
       required: [currencies, age_seconds, complete]
       properties:
         currencies: {type: integer}
-        age_seconds: {type: number, nullable: true, description: How stale the cache may be. It is null when Maxwell feeds it.}
+        age_seconds: {type: number, nullable: true, description: How stale the cache may be. It is null when the changes come from Maxwell.}
         complete: {type: boolean}
         incomplete: {type: string, description: Why rows may be missing.}
-        client_id: {type: string, description: The tailer's.}
+        client_id: {type: string, description: The tailer's client id.}
         position:
           type: object
-          description: The point of the binlog up to which the cache holds every change.
+          description: The point in the binlog up to which the cache holds every change.
           additionalProperties: false
           required: [server]
           properties:
@@ -683,7 +684,7 @@ components:
         symbol: {type: string}
         base: {type: string}
         points: {type: array, items: {$ref: "#/components/schemas/Point"}}
-        next: {type: string, description: Pass it as `page` for the points that follow.}
+        next: {type: string, description: Pass it as `page` to get the next page.}
         thinned: {type: boolean}
 
     Point:
@@ -697,7 +698,7 @@ components:
         source: {type: string, enum: [change, snapshot, published]}
         published:
           type: object
-          description: The figures from which a published day's rate was worked out.
+          description: The published rates from which this rate was calculated.
           additionalProperties: false
           required: [base, rates]
           properties:
@@ -723,7 +724,7 @@ components:
         base: {type: string}
         start_date: *date
         end_date: *date
-        rates: {type: object, description: By date., additionalProperties: *rates}
+        rates: {type: object, description: The rates of each date., additionalProperties: *rates}
 
     Sent:
       type: object
@@ -769,17 +770,17 @@ components:
       properties:
         stages:
           type: object
-          description: By the service's name.
+          description: Each stage, keyed by the name of its service.
           additionalProperties:
             type: object
             additionalProperties: false
             required: [lag_seconds, count]
             properties:
-              lag_seconds: {type: number, nullable: true, description: How far it may be behind MySQL.}
-              count: {type: integer, format: int64, description: "What it has handled since it started; for the reader, the rates that it holds."}
+              lag_seconds: {type: number, nullable: true, description: How far the stage may be behind MySQL.}
+              count: {type: integer, format: int64, description: "How many items the stage has handled since it started. For the reader, how many rates it holds."}
         changes:
           type: array
-          description: The newest first.
+          description: The latest row changes, newest first.
           maxItems: 20
           items:
             type: object
@@ -792,5 +793,5 @@ components:
               rate: *decimal
               old_symbol: {type: string}
               old_rate: *decimal
-        skipped: {type: boolean, description: "Some changes may be missing, because the topic was too busy to read it all."}
+        skipped: {type: boolean, description: "True if some changes may be missing, because the topic was too busy to read it all."}
         fault: {type: string, description: Why the topic cannot be read.}

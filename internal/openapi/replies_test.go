@@ -2,7 +2,6 @@ package openapi_test
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -63,13 +62,14 @@ func (c *client) must(err error) {
 // call sends "METHOD PATH BODY", with the token and any further headers as name and value.
 func (c *client) call(line string, headers ...string) (status int, header http.Header, body []byte) {
 	c.t.Helper()
-	parts := append(strings.SplitN(line, " ", 3), "")
+	method, rest, _ := strings.Cut(line, " ")
+	path, requestBody, _ := strings.Cut(rest, " ")
 	newRequest := func() *http.Request {
-		request, err := http.NewRequestWithContext(c.t.Context(), parts[0], c.url+parts[1], strings.NewReader(parts[2]))
+		request, err := http.NewRequestWithContext(c.t.Context(), method, c.url+path, strings.NewReader(requestBody))
 		c.must(err)
 		request.Header.Set("Authorization", "Bearer "+token)
 		request.Header.Set("Content-Type", "text/plain")
-		if strings.HasPrefix(parts[2], "{") {
+		if strings.HasPrefix(requestBody, "{") {
 			request.Header.Set("Content-Type", "application/json")
 		}
 		for i := 0; i < len(headers); i += 2 {
@@ -80,7 +80,7 @@ func (c *client) call(line string, headers ...string) (status int, header http.H
 	response, err := http.DefaultClient.Do(newRequest())
 	c.must(err)
 	defer response.Body.Close()
-	if response.Header.Get("Content-Type") != "text/event-stream" { // that never ends
+	if response.Header.Get("Content-Type") != "text/event-stream" { // An event stream never ends.
 		body, err = io.ReadAll(response.Body)
 		c.must(err)
 	}
@@ -90,6 +90,7 @@ func (c *client) call(line string, headers ...string) (status int, header http.H
 	return response.StatusCode, response.Header, body
 }
 
+// check validates a response against the document, and also the request if it succeeded.
 func (c *client) check(request *http.Request, response *http.Response, body []byte) error {
 	route, parameters, err := c.router.FindRoute(request)
 	if err != nil {
@@ -97,18 +98,20 @@ func (c *client) check(request *http.Request, response *http.Response, body []by
 	}
 	options := &openapi3filter.Options{IncludeResponseStatus: true, AuthenticationFunc: openapi3filter.NoopAuthenticationFunc}
 	input := &openapi3filter.RequestValidationInput{Request: request, Route: route, PathParams: parameters, Options: options}
-	// The validator passes over a 304.
+	// The validator does not check whether a 304 is listed.
 	if route.Operation.Responses.Status(response.StatusCode) == nil {
 		return fmt.Errorf("%s does not list that status", route.Operation.OperationID)
 	}
 	if response.StatusCode == http.StatusOK {
 		c.succeeded[route.Operation.OperationID] = true
-		err = openapi3filter.ValidateRequest(c.t.Context(), input)
+		if err := openapi3filter.ValidateRequest(c.t.Context(), input); err != nil {
+			return err
+		}
 	}
-	return cmp.Or(err, openapi3filter.ValidateResponse(c.t.Context(), &openapi3filter.ResponseValidationInput{
+	return openapi3filter.ValidateResponse(c.t.Context(), &openapi3filter.ResponseValidationInput{
 		RequestValidationInput: input, Status: response.StatusCode, Header: response.Header,
 		Body: io.NopCloser(bytes.NewReader(body)), Options: options,
-	}))
+	})
 }
 
 func (c *client) expect(want int, line string, headers ...string) (http.Header, []byte) {
@@ -137,7 +140,7 @@ func TestRealRepliesFitTheDocument(t *testing.T) {
 	tryWrites(c)
 	db.Exec(t, "INSERT INTO cdc.currency VALUES ('NIL', 0)")
 	tryReads(c)
-	tryRefusals(c)
+	tryErrors(c)
 	db.Kill()
 	for _, line := range []string{"GET /readyz", "GET /table", "POST /update/EUR/1", "GET /currencies/EUR/history", "GET /v1/latest"} {
 		c.expect(http.StatusServiceUnavailable, line)
@@ -188,8 +191,8 @@ func tryReads(c *client) {
 	}
 }
 
-func tryRefusals(c *client) {
-	never := progress.Token(binlog.Point{Server: "another", File: "binlog.000001", Offset: 4})
+func tryErrors(c *client) {
+	unreachableToken := progress.Token(binlog.Point{Server: "another", File: "binlog.000001", Offset: 4})
 	for status, lines := range map[int][]string{
 		http.StatusBadRequest: {
 			"GET /currencies?after=x", "GET /events?after=x", "GET /convert?from=EUR", "POST /update/EUR/abc", "PUT /currencies {}",
@@ -201,7 +204,7 @@ func tryRefusals(c *client) {
 		},
 		http.StatusRequestEntityTooLarge: {"POST /api/words/send " + strings.Repeat("x", 256<<10+1)},
 		http.StatusUnprocessableEntity:   {"GET /convert?from=NIL&to=EUR", "GET /v1/2024-13-01"},
-		http.StatusGatewayTimeout:        {"GET /currencies?after=" + never, "GET /currencies/EUR/history?after=" + never},
+		http.StatusGatewayTimeout:        {"GET /currencies?after=" + unreachableToken, "GET /currencies/EUR/history?after=" + unreachableToken},
 	} {
 		for _, line := range lines {
 			c.expect(status, line)
