@@ -4,10 +4,9 @@ import (
 	"errors"
 	"slices"
 
-	"heaviside/internal/topics"
-
 	"github.com/spf13/cobra"
 
+	"heaviside/internal/topics"
 	"heaviside/services/tailer/options"
 	"heaviside/services/text"
 )
@@ -23,50 +22,55 @@ func completionCommand() *cobra.Command {
   heaviside completion fish > ~/.config/fish/completions/heaviside.fish`,
 		ValidArgs: shells,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			switch root, out := cmd.Root(), cmd.OutOrStdout(); {
-			case len(args) != 1 || !slices.Contains(shells, args[0]):
+			if len(args) != 1 || !slices.Contains(shells, args[0]) {
 				return errors.New("name one shell: bash, zsh or fish")
-			case args[0] == "bash":
-				return root.GenBashCompletionV2(out, true)
-			case args[0] == "zsh":
-				return root.GenZshCompletion(out)
+			}
+			const includeDescriptions = true
+			switch args[0] {
+			case "bash":
+				return cmd.Root().GenBashCompletionV2(cmd.OutOrStdout(), includeDescriptions)
+			case "zsh":
+				return cmd.Root().GenZshCompletion(cmd.OutOrStdout())
 			default:
-				return root.GenFishCompletion(out, true)
+				return cmd.Root().GenFishCompletion(cmd.OutOrStdout(), includeDescriptions)
 			}
 		},
 	}
 }
 
-// addCompletions supplies the words that cobra cannot find by itself.
+// addCompletions adds the completions that cobra cannot derive from the commands' flags.
 func addCompletions(root *cobra.Command) {
 	arguments := map[string]cobra.CompletionFunc{
-		"tail":      completeOptions(options.CompleteTail),
-		"bootstrap": completeOptions(options.CompleteBootstrap),
+		"tail":      completeMaxwellOptions(options.CompleteTail),
+		"bootstrap": completeMaxwellOptions(options.CompleteBootstrap),
 		"text":      completePipelines,
 		"print":     oneOf(topics.Changes, topics.Currency),
 	}
 	for _, cmd := range root.Commands() {
 		if complete, ok := arguments[cmd.Name()]; ok {
-			cmd.ValidArgs, cmd.ValidArgsFunction = nil, complete
+			cmd.ValidArgs = nil // Cobra would use this list in preference to the function.
+			cmd.ValidArgsFunction = complete
 		}
 	}
-	_ = root.RegisterFlagCompletionFunc("log-level", oneOf("debug", "info", "warn", "error")) // fails only for an unknown flag
+	_ = root.RegisterFlagCompletionFunc("log-level", oneOf("debug", "info", "warn", "error")) // This fails only for an unknown flag.
 }
 
 func oneOf(words ...string) cobra.CompletionFunc {
 	return cobra.FixedCompletions(words, cobra.ShellCompDirectiveNoFileComp)
 }
 
-func completeOptions(complete func(args []string, word string) options.Completion) cobra.CompletionFunc {
+// completeMaxwellOptions adapts the completer of a command that has Maxwell's flags, which cobra does not parse.
+func completeMaxwellOptions(complete func(args []string, word string) options.Completion) cobra.CompletionFunc {
 	return func(_ *cobra.Command, args []string, word string) ([]string, cobra.ShellCompDirective) {
-		offer := complete(args, word)
-		if offer.Files {
+		completion := complete(args, word)
+		if completion.Files {
 			return nil, cobra.ShellCompDirectiveDefault
 		}
-		return offer.Words, cobra.ShellCompDirectiveNoFileComp
+		return completion.Words, cobra.ShellCompDirectiveNoFileComp
 	}
 }
 
+// completePipelines offers the pipelines that are not on the command line yet.
 func completePipelines(_ *cobra.Command, named []string, _ string) ([]string, cobra.ShellCompDirective) {
 	rest := slices.DeleteFunc(slices.Clone(text.Pipelines()), func(name string) bool { return slices.Contains(named, name) })
 	return rest, cobra.ShellCompDirectiveNoFileComp

@@ -33,13 +33,15 @@ func TestHelpOfEveryCommandHasAnExample(t *testing.T) {
 		}
 	}
 	root := rootCommand()
-	root.InitDefaultHelpCmd() // as Execute does
+	root.InitDefaultHelpCmd() // Execute adds these two commands in the same way.
 	root.InitDefaultCompletionCmd()
 	walk(root)
 }
 
 func TestCompletionScripts(t *testing.T) {
-	for shell, want := range map[string]string{"bash": "complete -o default", "zsh": "#compdef heaviside", "fish": "complete -c heaviside"} {
+	for shell, want := range map[string]string{
+		"bash": "complete -o default", "zsh": "#compdef heaviside", "fish": "complete -c heaviside",
+	} {
 		if script, err := execute(t, "completion", shell); err != nil || !strings.Contains(script, want) {
 			t.Errorf("%s: got %.200s, %v", shell, script, err)
 		}
@@ -50,7 +52,7 @@ func TestCompletionScripts(t *testing.T) {
 }
 
 func TestCompletedWords(t *testing.T) {
-	const files, noFiles = ":0", ":4" // cobra's last line
+	const files, noFiles = ":0", ":4" // Cobra prints one of these directives as its last line.
 	for line, want := range map[string][]string{
 		"ta":                          {"tail", noFiles},
 		"completion ":                 {"bash", "zsh", "fish", noFiles},

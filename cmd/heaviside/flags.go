@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"os"
 	"strings"
@@ -11,12 +12,13 @@ import (
 	"github.com/spf13/pflag"
 
 	"heaviside/internal/kafka"
+	"heaviside/internal/rate"
 )
 
-// readEnvironment sets each flag that was not given from HEAVISIDE_<FLAG>.
-// A flag that can be repeated takes one value a line.
+// readEnvironment sets each flag that is not on the command line from its environment variable: --data-dir from HEAVISIDE_DATA_DIR.
+// For a flag that can be repeated, each line of the variable is one value.
 func readEnvironment(flags *pflag.FlagSet) error {
-	var faults []error
+	var errs []error
 	flags.VisitAll(func(flag *pflag.Flag) {
 		name := "HEAVISIDE_" + strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_"))
 		text := strings.Trim(os.Getenv(name), "\r\n")
@@ -25,13 +27,14 @@ func readEnvironment(flags *pflag.FlagSet) error {
 		}
 		for value := range strings.Lines(text) {
 			if err := flags.Set(flag.Name, strings.TrimRight(value, "\r\n")); err != nil {
-				faults = append(faults, fmt.Errorf("%s: %w", name, err))
+				errs = append(errs, fmt.Errorf("%s: %w", name, err))
 			}
 		}
 	})
-	return errors.Join(faults...)
+	return errors.Join(errs...)
 }
 
+// logLevel is a [slog.Level] that implements [pflag.Value].
 type logLevel struct{ slog.Level }
 
 func (l *logLevel) Set(text string) error { return l.UnmarshalText([]byte(text)) }
@@ -47,39 +50,68 @@ type kafkaFlags struct {
 	partitions, replication int
 }
 
-// addKafkaFlags is for a command that creates topics.
+// addKafkaFlags adds the Kafka flags of a command that creates topics.
 func addKafkaFlags(cmd *cobra.Command) *kafkaFlags {
-	k := addKafkaClientFlags(cmd)
-	cmd.Flags().IntVar(&k.partitions, "partitions", 0, "partitions of a new topic; currency always has one (default: the broker's)")
-	cmd.Flags().IntVar(&k.replication, "replication", 0, "replication factor of a new topic (default: the broker's)")
-	return k
+	flags := addKafkaClientFlags(cmd)
+	cmd.Flags().IntVar(&flags.partitions, "partitions", 0, "partitions of a new topic; currency always has one (default: the broker's)")
+	cmd.Flags().IntVar(&flags.replication, "replication", 0, "replication factor of a new topic (default: the broker's)")
+	return flags
 }
 
-// addKafkaClientFlags is for a command that creates no topics.
+// addKafkaClientFlags adds the Kafka flags of a command that creates no topics.
 func addKafkaClientFlags(cmd *cobra.Command) *kafkaFlags {
-	k := &kafkaFlags{}
-	cmd.Flags().StringVar(&k.brokers, "kafka", defaultKafka, "Kafka `brokers`, as host:port with commas between")
-	cmd.Flags().StringArrayVarP(&k.settings, "kafka-option", "X", nil, "a librdkafka setting as `name=value`, such as security.protocol=SASL_SSL; repeatable")
-	return k
+	flags := &kafkaFlags{}
+	cmd.Flags().StringVar(&flags.brokers, "kafka", defaultKafka, "Kafka `brokers`, as a comma-separated list of host:port")
+	cmd.Flags().StringArrayVarP(&flags.settings, "kafka-option", "X", nil,
+		"a librdkafka setting as `name=value`, such as security.protocol=SASL_SSL; repeatable")
+	return flags
 }
 
-func (k *kafkaFlags) config() (kafka.Config, error) {
-	if k.partitions < 0 || k.replication < 0 {
+func (f *kafkaFlags) config() (kafka.Config, error) {
+	if f.partitions < 0 || f.replication < 0 {
 		return kafka.Config{}, errors.New("--partitions and --replication cannot be negative")
 	}
 	settings := map[string]string{}
-	for i, setting := range k.settings {
+	for i, setting := range f.settings {
 		name, value, ok := strings.Cut(setting, "=")
-		if name = strings.TrimSpace(name); !ok || name == "" {
-			// The text is not shown: it may be a password.
+		name = strings.TrimSpace(name)
+		if !ok || name == "" {
+			// The error does not quote the setting, which may contain a password.
 			return kafka.Config{}, fmt.Errorf("--kafka-option number %d must have the form name=value", i+1)
 		}
 		settings[name] = value
 	}
-	return kafka.Config{Brokers: k.brokers, Settings: settings, Partitions: k.partitions, Replication: k.replication}, nil
+	return kafka.Config{Brokers: f.brokers, Settings: settings, Partitions: f.partitions, Replication: f.replication}, nil
 }
 
-// addMySQLFlag adds --mysql, whose value is for dsn.Parse.
+// errNoMySQL is the error of a command that needs --mysql and was not given it.
+var errNoMySQL = errors.New("name a server with --mysql 'user:password@tcp(host:3306)/cdc', or in HEAVISIDE_MYSQL")
+
+// addMySQLFlag adds --mysql. Its value is a DSN, to be parsed with dsn.Parse.
 func addMySQLFlag(cmd *cobra.Command) *string {
-	return cmd.Flags().String("mysql", "", "MySQL `DSN`, as user:password@tcp(host:3306)/cdc; HEAVISIDE_MYSQL keeps it out of the process list")
+	return cmd.Flags().String("mysql", "",
+		"MySQL `DSN`, as user:password@tcp(host:3306)/cdc; HEAVISIDE_MYSQL keeps it out of the process list")
+}
+
+func addBaseFlag(cmd *cobra.Command, base *string) {
+	cmd.Flags().StringVar(base, "base", string(rate.DefaultBase), "`currency` in which the rates are quoted")
+}
+
+// withCommonServiceFlags makes a service accept --mysql and --kafka even if it does not use them,
+// so that a deployment can start every service with the same flags.
+func withCommonServiceFlags(cmd *cobra.Command) *cobra.Command {
+	for _, name := range []string{"mysql", "kafka"} {
+		if cmd.Flags().Lookup(name) == nil {
+			cmd.Flags().String(name, "", "not used by this service")
+		}
+	}
+	return cmd
+}
+
+// openInput opens the file that an argument names. The name "-" means standard input.
+func openInput(cmd *cobra.Command, name string) (io.ReadCloser, error) {
+	if name == "-" {
+		return io.NopCloser(cmd.InOrStdin()), nil
+	}
+	return os.Open(name)
 }

@@ -1,4 +1,7 @@
-// Command heaviside keeps programs' memory in step with a MySQL table.
+// Command heaviside streams MySQL's row changes to Kafka, and keeps in-memory copies of tables in sync with them.
+//
+// This package has only flags and wiring, with one file for each subcommand. [commands] lists them all.
+// The long-running services are in heaviside/services, and the logic of the other subcommands is in the folder internal.
 package main
 
 import (
@@ -7,9 +10,9 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
-	"strings"
 	"syscall"
-	"unicode"
+
+	"heaviside/cmd/heaviside/internal/terminal"
 
 	"github.com/spf13/cobra"
 )
@@ -17,14 +20,14 @@ import (
 func commands() []*cobra.Command {
 	return []*cobra.Command{
 		upCommand(),
-		asService(updaterCommand()),
+		withCommonServiceFlags(updaterCommand()),
 		listenerCommand(),
-		asService(readerCommand()),
-		asService(historyCommand()),
+		withCommonServiceFlags(readerCommand()),
+		withCommonServiceFlags(historyCommand()),
 		mirrorCommand(),
 		tailCommand(),
 		bootstrapCommand(),
-		asService(textCommand()),
+		withCommonServiceFlags(textCommand()),
 		sendCommand(),
 		importCommand(),
 		printCommand(),
@@ -38,9 +41,9 @@ func commands() []*cobra.Command {
 
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	context.AfterFunc(ctx, stop) // a second Ctrl-C ends the process at once
+	context.AfterFunc(ctx, stop) // This restores the default handling, so a second Ctrl-C ends the process at once.
 	if err := rootCommand().ExecuteContext(ctx); err != nil {
-		fmt.Fprintln(os.Stderr, "heaviside:", printable(err.Error()))
+		printError(err)
 		os.Exit(1)
 	}
 }
@@ -49,7 +52,7 @@ func rootCommand() *cobra.Command {
 	var level logLevel
 	root := &cobra.Command{
 		Use:   "heaviside",
-		Short: "Keep programs' memory in step with a MySQL table",
+		Short: "Keep in-memory copies of MySQL tables in sync, through Kafka",
 		Long: `Heaviside reads MySQL's binlog and writes each committed row change to Kafka, exactly once.
 
 A flag can also be set in the environment: --data-dir is HEAVISIDE_DATA_DIR.`,
@@ -60,7 +63,7 @@ A flag can also be set in the environment: --data-dir is HEAVISIDE_DATA_DIR.`,
 			if err := readEnvironment(cmd.Flags()); err != nil {
 				return err
 			}
-			slog.SetDefault(slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: level.Level})))
+			setUpLog(level.Level)
 			return nil
 		},
 	}
@@ -70,6 +73,7 @@ A flag can also be set in the environment: --data-dir is HEAVISIDE_DATA_DIR.`,
 	})
 	root.AddCommand(commands()...)
 	addCompletions(root)
+	// Cobra adds its help command only when it runs. Add it now, so that it can have an example like every other command.
 	root.InitDefaultHelpCmd()
 	if help, _, err := root.Find([]string{"help"}); err == nil {
 		help.Example = "  heaviside help tail"
@@ -77,14 +81,15 @@ A flag can also be set in the environment: --data-dir is HEAVISIDE_DATA_DIR.`,
 	return root
 }
 
-// printable keeps text from outside, quoted in an error, from driving the
-// terminal or passing for a line of the log. An error that lists several
-// faults keeps its lines, indented.
-func printable(text string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsGraphic(r) || r == '\n' || r == '\t' {
-			return r
-		}
-		return unicode.ReplacementChar
-	}, strings.ReplaceAll(strings.TrimSpace(text), "\n", "\n  "))
+// setUpLog makes the default logger write to standard error, and returns it.
+func setUpLog(level slog.Level) *slog.Logger {
+	log := slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: level}))
+	slog.SetDefault(log)
+	return log
 }
+
+func printError(err error) {
+	fmt.Fprintln(os.Stderr, "heaviside:", printable(err.Error()))
+}
+
+func printable(text string) string { return terminal.Sanitize(text) }

@@ -1,10 +1,11 @@
 package main
 
-// librdkafka makes several allocations for each record, on whichever thread
-// the sending goroutine is on, and frees them on another. glibc would give each
-// thread an arena that grows to the size of the whole send queue, and would hand
-// the pages back to the kernel between batches. One arena that keeps them is
-// faster and takes a third of the memory. This runs before any thread starts.
+// This file tunes glibc's malloc for librdkafka.
+//
+// librdkafka makes several allocations for each record, on whichever thread runs the sending goroutine, and frees them
+// on another thread. By default glibc gives each thread its own arena, which grows to the size of the whole send queue,
+// and returns the pages to the kernel between batches. A single arena that keeps its pages is faster, and uses a third
+// of the memory. The function is a C constructor so that it runs before any thread starts.
 
 /*
 #include <malloc.h>

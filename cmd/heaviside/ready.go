@@ -12,19 +12,23 @@ import (
 	"github.com/spf13/cobra"
 )
 
-const readyTimeout = 5 * time.Second
+const (
+	readyTimeout = 5 * time.Second
+	// maxReasonBytes limits how much of a failed response is quoted in the error.
+	maxReasonBytes = 2000
+)
 
 func readyCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "ready",
 		Short:   "Ask a running service whether it is ready",
-		Long:    "Ask a service's /readyz once, and exit with status 0 if it is ready. It is a health check for an image that has no curl.",
+		Long:    "Request a service's /readyz once, and exit with status 0 if it is ready. Use it as the health check of an image without curl.",
 		Example: "  heaviside ready --url http://127.0.0.1:8092",
 		Args:    cobra.NoArgs,
 	}
 	url := cmd.Flags().String("url", "http://127.0.0.1:8091", "`URL` of the service")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		if err := askReady(cmd.Context(), *url); err != nil {
+		if err := checkReady(cmd.Context(), *url); err != nil {
 			return err
 		}
 		_, err := fmt.Fprintln(cmd.OutOrStdout(), "ready")
@@ -33,7 +37,7 @@ func readyCommand() *cobra.Command {
 	return cmd
 }
 
-func askReady(ctx context.Context, url string) error {
+func checkReady(ctx context.Context, url string) error {
 	ctx, cancel := context.WithTimeout(ctx, readyTimeout)
 	defer cancel()
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, strings.TrimSuffix(url, "/")+"/readyz", nil)
@@ -48,6 +52,6 @@ func askReady(ctx context.Context, url string) error {
 	if response.StatusCode == http.StatusOK {
 		return nil
 	}
-	reason, _ := io.ReadAll(io.LimitReader(response.Body, 2000)) // the status is enough without it
+	reason, _ := io.ReadAll(io.LimitReader(response.Body, maxReasonBytes)) // If this fails, the status is reported alone.
 	return fmt.Errorf("the service is not ready: %s %s", response.Status, reason)
 }

@@ -10,30 +10,31 @@ import (
 	"heaviside/internal/web"
 )
 
-// webFlags is a command's HTTP port.
+// webFlags configures a command's HTTP port.
 type webFlags struct {
 	config web.Config
-	// metrics is what the port's /metrics shows; pass it to each service.
+	// metrics is the registry that /metrics shows. Pass it to each service.
 	metrics *prometheus.Registry
 }
 
-// addWebFlags is for a command with routes that write.
-func addWebFlags(cmd *cobra.Command, listen string) *webFlags {
-	w := addListenFlag(cmd, listen)
-	cmd.Flags().StringVar(&w.config.Token, "token", "", "bearer token that writes must carry; HEAVISIDE_TOKEN keeps it out of the process list")
-	cmd.Flags().BoolVar(&w.config.NoAuth, "no-auth", false, "allow writes with no token on an address that is not loopback")
-	return w
+// addWebFlags adds the HTTP flags of a command with routes that write.
+func addWebFlags(cmd *cobra.Command, defaultAddress string) *webFlags {
+	flags := addListenFlag(cmd, defaultAddress)
+	cmd.Flags().StringVar(&flags.config.Token, "token", "",
+		"bearer token that writes must carry; HEAVISIDE_TOKEN keeps it out of the process list")
+	cmd.Flags().BoolVar(&flags.config.NoAuth, "no-auth", false, "allow writes with no token on an address that is not loopback")
+	return flags
 }
 
-// addListenFlag is for a command whose routes only read.
-func addListenFlag(cmd *cobra.Command, listen string) *webFlags {
-	w := &webFlags{metrics: newMetrics()}
-	w.config.Metrics = w.metrics
-	cmd.Flags().StringVar(&w.config.Listen, "listen", listen, "`host:port` to serve HTTP on")
-	return w
+// addListenFlag adds the HTTP flag of a command whose routes only read.
+func addListenFlag(cmd *cobra.Command, defaultAddress string) *webFlags {
+	flags := &webFlags{metrics: newMetrics()}
+	flags.config.Metrics = flags.metrics
+	cmd.Flags().StringVar(&flags.config.Listen, "listen", defaultAddress, "`host:port` to serve HTTP on")
+	return flags
 }
 
-// newMetrics returns a registry that starts with the process's own figures.
+// newMetrics returns a registry that already has the metrics of the Go runtime and of the process.
 func newMetrics() *prometheus.Registry {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
@@ -41,8 +42,8 @@ func newMetrics() *prometheus.Registry {
 }
 
 // serve runs the services behind the port until ctx ends or one of them fails.
-func (w *webFlags) serve(ctx context.Context, services ...web.Service) error {
-	server, err := web.Listen(w.config)
+func (f *webFlags) serve(ctx context.Context, services ...web.Service) error {
+	server, err := web.Listen(f.config)
 	if err != nil {
 		return err
 	}

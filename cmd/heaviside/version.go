@@ -11,7 +11,7 @@ import (
 func versionCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:     "version",
-		Short:   "Say which build this is",
+		Short:   "Print the version of this build",
 		Example: "  heaviside version",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -24,7 +24,7 @@ func versionCommand() *cobra.Command {
 // release is set at link time by scripts/package.
 var release string
 
-// version is the release, or else the tag or commit that the go command recorded in the binary.
+// version returns the release, or else the tag or commit that the go command recorded in the binary.
 func version() string {
 	if release != "" {
 		return release

@@ -8,7 +8,10 @@ import (
 	"io"
 )
 
-// UnmarshalJSON reads a positive rate from a string, as [Parse] does, or from a number.
+// MarshalJSON writes the value as a JSON number.
+func (d Decimal) MarshalJSON() ([]byte, error) { return []byte(d.String()), nil }
+
+// UnmarshalJSON reads a positive rate from a JSON number, or from a string that [Parse] accepts.
 func (d *Decimal) UnmarshalJSON(value []byte) (err error) {
 	text := string(value)
 	switch {
@@ -16,9 +19,9 @@ func (d *Decimal) UnmarshalJSON(value []byte) (err error) {
 		if err := json.Unmarshal(value, &text); err != nil {
 			return err
 		}
-	case isNumber(text):
-		// Encoders spell small numbers with an exponent, as in 1e-7.
-		number, err := shifted(text, 0)
+	case isJSONNumber(text):
+		// JSON encoders write small numbers with an exponent, as in 1e-7, which Parse would reject.
+		number, err := parseScaled(text, 0)
 		if err != nil {
 			return err
 		}
@@ -28,10 +31,10 @@ func (d *Decimal) UnmarshalJSON(value []byte) (err error) {
 	return err
 }
 
-// Set has one rate a symbol.
+// Set maps each symbol to its rate.
 type Set map[Symbol]Decimal
 
-// UnmarshalJSON reads {"EUR":"0.9","GBP":0.78}. It refuses a symbol that comes twice, in any letter case.
+// UnmarshalJSON reads {"EUR":"0.9","GBP":0.78}. It rejects a symbol that appears twice, in any letter case.
 func (s *Set) UnmarshalJSON(object []byte) error {
 	decoder := json.NewDecoder(bytes.NewReader(object))
 	if first, err := decoder.Token(); err != nil || first != json.Delim('{') {
@@ -47,7 +50,7 @@ func (s *Set) UnmarshalJSON(object []byte) error {
 		if err != nil {
 			return err
 		}
-		if _, twice := (*s)[symbol]; twice {
+		if _, duplicate := (*s)[symbol]; duplicate {
 			return fmt.Errorf("the symbol %s comes twice", symbol)
 		}
 		var value Decimal
@@ -59,21 +62,23 @@ func (s *Set) UnmarshalJSON(object []byte) error {
 	return nil
 }
 
-// ReadJSON reads a request's whole body into v, and refuses members that v lacks.
-func ReadJSON(body io.Reader, v any) error {
+// ReadJSON decodes a request's whole body into target, and rejects fields that target lacks.
+// Its errors are written for the client, and name no Go types.
+func ReadJSON(body io.Reader, target any) error {
 	text, err := io.ReadAll(body)
 	if err != nil {
 		return err
 	}
-	text = bytes.TrimPrefix(text, []byte("\uFEFF"))
+	text = bytes.TrimPrefix(text, []byte("\uFEFF")) // Some editors start a file with a byte order mark.
+	// Unmarshal checks the syntax of the whole body. A Decoder would ignore anything after the first value.
 	if err := json.Unmarshal(text, new(json.RawMessage)); err != nil {
 		return fmt.Errorf("the body is not JSON: %w", err)
 	}
 	decoder := json.NewDecoder(bytes.NewReader(text))
 	decoder.DisallowUnknownFields()
-	err = decoder.Decode(v)
-	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		return fmt.Errorf("the body has a JSON %s in the wrong place, at byte %d", wrong.Value, wrong.Offset)
+	err = decoder.Decode(target)
+	if typeErr, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		return fmt.Errorf("the body has a JSON %s in the wrong place, at byte %d", typeErr.Value, typeErr.Offset)
 	}
 	return err
 }

@@ -1,21 +1,22 @@
 package rate
 
 const (
-	// Euro is the base of the published rates.
+	// Euro is the base currency of published rates, since the European Central Bank publishes them.
 	Euro Symbol = "EUR"
-	// MaxFigure is the most characters that a published rate may have.
+	// MaxFigure is the maximum length of a published rate, in characters.
 	MaxFigure = 40
 )
 
 // Published is the body of POST /history: daily rates as their publisher gave them.
 type Published struct {
 	Base Symbol `json:"base"`
-	// Days has the rates by date, as in 2024-01-31.
+	// Days maps a date, such as "2024-01-31", to that day's rates.
 	Days map[string]Set `json:"days"`
 }
 
-// Stored is the answer to POST /history.
+// Stored is the response to POST /history.
 type Stored struct {
+	// Count is how many rates the request had.
 	Count int `json:"count"`
 	// Newest is the latest published day that the history has, if any.
 	Newest string `json:"newest,omitempty"`

@@ -56,7 +56,8 @@ func TestFromThousandthsIsExact(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		text := rapid.StringMatching(`-?(0|[1-9][0-9]{0,40})(\.[0-9]{1,30})?([eE][-+]?[0-9]{1,2})?`).Draw(t, "text")
 		got, err := FromThousandths(text)
-		if err != nil || !IsPlain(got) || strings.Contains(got, ".") && strings.HasSuffix(got, "0") {
+		trailingZero := strings.Contains(got, ".") && strings.HasSuffix(got, "0")
+		if err != nil || !IsPlain(got) || trailingZero {
 			t.Fatalf("got %q, %v", got, err)
 		}
 		in, _ := new(big.Rat).SetString(text)

@@ -7,69 +7,101 @@ import (
 	"strings"
 )
 
-// Row is what one of Maxwell's messages says about a row of the currency table.
+// Row is a change to one row of the currency table, as a Maxwell message describes it.
 type Row struct {
-	Type      string
+	// Type is the message's type, such as "insert" or "bootstrap-insert".
+	Type string
+	// Data is the row after the change, or the deleted row. Old has the earlier values of the columns that an update changed.
 	Data, Old json.RawMessage
 }
 
-// Write gives a symbol a rate in plain units. An empty rate deletes it.
+// Write sets a symbol's rate, in plain units. An empty Rate deletes the symbol.
 type Write struct{ Symbol, Rate string }
 
-// columns is a row image. A member is nil when the image lacks it.
+// columns is a row image: the "data" or "old" of a message. A field is nil when the image lacks that column.
 type columns struct {
 	Symbol *string
 	Rate   json.RawMessage
 }
 
-func readColumns(object json.RawMessage) (c columns, err error) {
+func parseColumns(object json.RawMessage) (columns, error) {
+	var image columns
 	if object != nil {
-		if err := json.Unmarshal(object, &c); err != nil {
-			return c, fmt.Errorf("the row cannot be read: %w", err)
+		if err := json.Unmarshal(object, &image); err != nil {
+			return image, fmt.Errorf("the row cannot be read: %w", err)
 		}
 	}
-	if c.Symbol != nil {
-		// The column compares without case, so 'eur' is the row EUR.
-		*c.Symbol = strings.ToUpper(*c.Symbol)
+	if image.Symbol != nil {
+		// The column's collation ignores case, so 'eur' and 'EUR' are the same row.
+		*image.Symbol = strings.ToUpper(*image.Symbol)
 	}
-	return c, nil
+	return image, nil
 }
 
-// Writes returns what the row does to the rates. current gives a symbol's
-// rate so far, for a partial image that lacks it. A row whose rate cannot be read
-// gives an error and a delete: no rate is better than an old one.
-func (r Row) Writes(current func(symbol string) string) (writes []Write, err error) {
-	data, err := readColumns(r.Data)
+func (c columns) symbol() string {
+	if c.Symbol == nil {
+		return ""
+	}
+	return *c.Symbol
+}
+
+// Writes returns the row change's effect on the rates. An update that changes the symbol gives two writes:
+// a delete of the old symbol, and then the rate of the new one.
+//
+// currentRate returns a symbol's rate before this change, or "" if it has none. It is needed when the server
+// logs partial row images, in which an update leaves out a rate that did not change.
+//
+// The caller must apply the writes even if there is an error too. A row whose rate cannot be read gives
+// both an error and a delete, because a missing rate does less harm than an outdated one.
+func (r Row) Writes(currentRate func(symbol string) string) ([]Write, error) {
+	data, err := parseColumns(r.Data)
 	if err != nil {
 		return nil, err
 	}
-	old, err := readColumns(r.Old)
+	old, err := parseColumns(r.Old)
 	if err != nil {
 		return nil, err
 	}
-	symbol, was := "", ""
-	if data.Symbol != nil {
-		symbol, was = *data.Symbol, *data.Symbol
-	}
-	if old.Symbol != nil && *old.Symbol != symbol && *old.Symbol != "" {
-		was = *old.Symbol
-		writes = append(writes, Write{Symbol: was})
-	}
-	var value string
-	switch {
-	case r.Type != "insert" && r.Type != "update" && r.Type != "delete" && r.Type != "bootstrap-insert":
+	if !IsRowChange(r.Type) {
 		return nil, fmt.Errorf("the type %.40q is not known", r.Type)
-	case symbol == "":
-		return writes, errors.New("the row has no symbol")
-	case r.Type == "delete":
-	case data.Rate != nil:
-		if value, err = FromThousandths(string(data.Rate)); err != nil {
-			value, err = "", fmt.Errorf("the rate of %.40q cannot be read: %w", symbol, err)
-		}
-	case r.Type == "update" && old.Rate == nil && current(was) != "":
-		value = current(was)
-	default:
-		err = fmt.Errorf("the row of %.40q has no rate", symbol)
 	}
-	return append(writes, Write{symbol, value}), err
+
+	var writes []Write
+	symbol := data.symbol()
+	previousSymbol := symbol
+	if old.symbol() != "" && old.symbol() != symbol {
+		previousSymbol = old.symbol()
+		writes = append(writes, Write{Symbol: previousSymbol})
+	}
+	if symbol == "" {
+		return writes, errors.New("the row has no symbol")
+	}
+
+	deletion := Write{Symbol: symbol}
+	if r.Type == "delete" {
+		return append(writes, deletion), nil
+	}
+	if data.Rate != nil {
+		value, err := FromThousandths(string(data.Rate))
+		if err != nil {
+			return append(writes, deletion), fmt.Errorf("the rate of %.40q cannot be read: %w", symbol, err)
+		}
+		return append(writes, Write{Symbol: symbol, Rate: value}), nil
+	}
+	if r.Type == "update" && old.Rate == nil {
+		if unchanged := currentRate(previousSymbol); unchanged != "" {
+			return append(writes, Write{Symbol: symbol, Rate: unchanged}), nil
+		}
+	}
+	return append(writes, deletion), fmt.Errorf("the row of %.40q has no rate", symbol)
+}
+
+// IsRowChange reports whether a Maxwell message of this type carries a row. DDL and the start and end of a snapshot do not.
+func IsRowChange(messageType string) bool {
+	switch messageType {
+	case "insert", "update", "delete", "bootstrap-insert":
+		return true
+	default:
+		return false
+	}
 }

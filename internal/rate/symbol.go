@@ -1,5 +1,3 @@
-// Package rate holds a currency's symbol and its exact decimal rate.
-// No value here ever passes through a float.
 package rate
 
 import (
@@ -7,13 +5,15 @@ import (
 	"strings"
 )
 
-// Symbol is 2 to 12 upper-case ASCII letters or digits.
+// Symbol names a currency, such as "EUR". It is 2 to 12 upper-case ASCII letters or digits.
 type Symbol string
 
-// ParseSymbol reads a symbol in any letter case.
+const symbolCharacters = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789"
+
+// ParseSymbol validates a symbol in any letter case, and returns it in upper case.
 func ParseSymbol(text string) (Symbol, error) {
 	for _, c := range text {
-		if (c < '0' || c > '9') && (c < 'A' || c > 'Z') && (c < 'a' || c > 'z') {
+		if !strings.ContainsRune(symbolCharacters, c) {
 			return "", fmt.Errorf("the symbol %.40q has %q, but may hold only the letters A to Z and digits", text, c)
 		}
 	}

@@ -5,8 +5,7 @@ import "math/big"
 // DefaultBase is the currency in which the table's rates are quoted, unless --base names another.
 const DefaultBase Symbol = "USD"
 
-// Table says what the currency table's figures mean and how fine they can be.
-// It is the answer to GET /table.
+// Table describes the currency table's base currency and precision. It is the response to GET /table.
 type Table struct {
 	Base Symbol `json:"base"`
 	// Places is how many decimal places a rate in plain units keeps.
@@ -15,10 +14,10 @@ type Table struct {
 	Digits int `json:"digits,omitempty"`
 }
 
-// Fit rounds r, half to even, to what the table keeps.
-func (t Table) Fit(r *big.Rat) Decimal {
+// Round rounds a value, half to even, to the table's precision.
+func (t Table) Round(value *big.Rat) Decimal {
 	if t.Digits > 0 {
-		return Round(r, min(t.Places, PlacesFor(r, t.Digits)))
+		return Round(value, min(t.Places, placesForDigits(value, t.Digits)))
 	}
-	return Round(r, t.Places)
+	return Round(value, t.Places)
 }

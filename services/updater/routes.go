@@ -12,10 +12,11 @@ import (
 	"heaviside/internal/rate"
 )
 
-// maxRates bounds one transaction, so that it ends well within writeTimeout.
+// maxRates limits the rates in one request, so that its transaction ends well within writeTimeout.
 const maxRates = 10_000
 
-type reply struct {
+// writeResponse is the body of a successful write. Each route fills in the fields that apply to it.
+type writeResponse struct {
 	Symbol      rate.Symbol  `json:"symbol,omitzero"`
 	Rate        rate.Decimal `json:"rate,omitzero"`
 	Thousandths rate.Decimal `json:"thousandths,omitzero"`
@@ -24,29 +25,31 @@ type reply struct {
 	receipt
 }
 
-// Routes adds the writes, and GET /table.
+// Routes adds the routes that write rates, and GET /table.
 func (s *Service) Routes(e *echo.Echo) {
-	// These two take every path below their name, so that a missing or surplus part gets a 400 that says so.
-	for _, rest := range []string{"", "/*"} {
-		e.POST("/update"+rest, s.answer("update", s.postUpdate))
-		e.POST("/delete"+rest, s.answer("delete", s.postDelete))
+	// These two routes match every path under their prefix, so that a path with
+	// too few or too many segments gets a 400 that explains the form, instead of a 404.
+	for _, suffix := range []string{"", "/*"} {
+		e.POST("/update"+suffix, s.writeHandler("update", s.postUpdate))
+		e.POST("/delete"+suffix, s.writeHandler("delete", s.postDelete))
 	}
-	e.PUT("/currencies", s.answer("update_many", s.putMany))
-	e.PUT("/currencies/:symbol", s.answer("update", s.putOne))
-	e.DELETE("/currencies/:symbol", s.answer("delete", func(c echo.Context) (reply, error) { return s.delete(c, c.Param("symbol")) }))
+	e.PUT("/currencies", s.writeHandler("update_many", s.putCurrencies))
+	e.PUT("/currencies/:symbol", s.writeHandler("update", s.putCurrency))
+	e.DELETE("/currencies/:symbol", s.writeHandler("delete", s.deleteCurrency))
 	e.GET("/table", s.getTable)
 }
 
-func (s *Service) answer(operation string, handle func(echo.Context) (reply, error)) echo.HandlerFunc {
+// writeHandler adapts handle to echo. It chooses the HTTP status, and counts the request under the metric label operation.
+func (s *Service) writeHandler(operation string, handle func(echo.Context) (writeResponse, error)) echo.HandlerFunc {
 	return func(c echo.Context) error {
-		done, err := handle(c)
-		status := statusOf(err)
-		s.writes.WithLabelValues(operation, strconv.Itoa(status)).Inc()
+		response, err := handle(c)
+		status := httpStatus(err)
+		s.requests.WithLabelValues(operation, strconv.Itoa(status)).Inc()
 		switch status {
 		case http.StatusOK:
-			return c.JSON(status, done)
+			return c.JSON(status, response)
 		case http.StatusRequestEntityTooLarge:
-			return err
+			return err // Package web has the message for this error.
 		case http.StatusServiceUnavailable:
 			return echo.NewHTTPError(status, fmt.Sprintf("MySQL did not confirm the change, which is safe to send again: %v", err))
 		default:
@@ -55,101 +58,96 @@ func (s *Service) answer(operation string, handle func(echo.Context) (reply, err
 	}
 }
 
-// badRequest is a fault in the request's own text.
-type badRequest struct{ error }
-
-func (b badRequest) Unwrap() error { return b.error }
-
-func statusOf(err error) int {
-	switch {
-	case err == nil:
-		return http.StatusOK
-	case errors.As(err, new(*http.MaxBytesError)):
-		return http.StatusRequestEntityTooLarge
-	case errors.As(err, new(badRequest)) || errors.Is(err, errUnfit):
-		return http.StatusBadRequest
-	case errors.Is(err, errAbsent):
-		return http.StatusNotFound
-	default:
-		return http.StatusServiceUnavailable
-	}
+// pathArguments returns the path's segments after the first: "/update/EUR/803" gives "EUR" and "803".
+func pathArguments(c echo.Context) []string {
+	return strings.Split(c.Request().URL.Path, "/")[2:]
 }
 
-func pathParts(c echo.Context) []string { return strings.Split(c.Request().URL.Path, "/")[2:] }
-
-func (s *Service) postUpdate(c echo.Context) (reply, error) {
-	parts := pathParts(c)
-	if len(parts) != 2 {
-		return reply{}, badRequest{errors.New("the path must hold a symbol and a rate in thousandths, as in /update/EUR/803")}
+// postUpdate handles POST /update/SYMBOL/THOUSANDTHS.
+func (s *Service) postUpdate(c echo.Context) (writeResponse, error) {
+	args := pathArguments(c)
+	if len(args) != 2 {
+		return writeResponse{}, badRequestError{errors.New("the path must hold a symbol and a rate in thousandths, as in /update/EUR/803")}
 	}
-	symbol, err := rate.ParseSymbol(parts[0])
+	symbol, err := rate.ParseSymbol(args[0])
 	if err != nil {
-		return reply{}, badRequest{err}
+		return writeResponse{}, badRequestError{err}
 	}
-	thousandths, err := rate.Parse(parts[1])
+	thousandths, err := rate.Parse(args[1])
 	if err != nil {
-		return reply{}, badRequest{err}
+		return writeResponse{}, badRequestError{err}
 	}
-	done, err := write(c.Request().Context(), s, upsert, rate.Set{symbol: thousandths})
-	return reply{Symbol: symbol, Thousandths: thousandths, receipt: done}, err
+	written, err := s.setRates(c.Request().Context(), rate.Set{symbol: thousandths})
+	return writeResponse{Symbol: symbol, Thousandths: thousandths, receipt: written}, err
 }
 
-func (s *Service) postDelete(c echo.Context) (reply, error) {
-	parts := pathParts(c)
-	if len(parts) != 1 {
-		return reply{}, badRequest{errors.New("the path must hold one symbol, as in /delete/EUR")}
+// postDelete handles POST /delete/SYMBOL.
+func (s *Service) postDelete(c echo.Context) (writeResponse, error) {
+	args := pathArguments(c)
+	if len(args) != 1 {
+		return writeResponse{}, badRequestError{errors.New("the path must hold one symbol, as in /delete/EUR")}
 	}
-	return s.delete(c, parts[0])
+	return s.deleteSymbol(c, args[0])
 }
 
-func (s *Service) delete(c echo.Context, name string) (reply, error) {
-	symbol, err := rate.ParseSymbol(name)
+// deleteCurrency handles DELETE /currencies/SYMBOL.
+func (s *Service) deleteCurrency(c echo.Context) (writeResponse, error) {
+	return s.deleteSymbol(c, c.Param("symbol"))
+}
+
+func (s *Service) deleteSymbol(c echo.Context, text string) (writeResponse, error) {
+	symbol, err := rate.ParseSymbol(text)
 	if err != nil {
-		return reply{}, badRequest{err}
+		return writeResponse{}, badRequestError{err}
 	}
-	done, err := write(c.Request().Context(), s, remove, symbol)
-	return reply{Symbol: symbol, Deleted: true, receipt: done}, err
+	written, err := s.deleteRate(c.Request().Context(), symbol)
+	return writeResponse{Symbol: symbol, Deleted: true, receipt: written}, err
 }
 
-func (s *Service) putOne(c echo.Context) (reply, error) {
+// putCurrency handles PUT /currencies/SYMBOL.
+func (s *Service) putCurrency(c echo.Context) (writeResponse, error) {
 	symbol, err := rate.ParseSymbol(c.Param("symbol"))
 	if err != nil {
-		return reply{}, badRequest{err}
+		return writeResponse{}, badRequestError{err}
 	}
-	// The symbol may come too, so that the answer to a GET can be sent back.
+	// The body may repeat the symbol, so that a client can send back what GET /currencies/SYMBOL returned.
 	body := struct {
 		Symbol rate.Symbol
 		Rate   rate.Decimal
 	}{Symbol: symbol}
-	switch err := rate.ReadJSON(c.Request().Body, &body); {
-	case err != nil:
-		return reply{}, badRequest{fmt.Errorf(`%w; send {"rate":"0.87058"}`, err)}
-	case body.Rate == rate.Decimal{}:
-		return reply{}, badRequest{errors.New(`the body has no rate; send {"rate":"0.87058"}`)}
-	case body.Symbol != symbol:
-		return reply{}, badRequest{fmt.Errorf("the path names %s and the body %s", symbol, body.Symbol)}
+	if err := rate.ReadJSON(c.Request().Body, &body); err != nil {
+		return writeResponse{}, badRequestError{fmt.Errorf(`%w; send {"rate":"0.87058"}`, err)}
 	}
-	done, err := write(c.Request().Context(), s, upsert, rate.Set{symbol: body.Rate.Shift(3)})
-	return reply{Symbol: symbol, Rate: body.Rate, receipt: done}, err
+	if body.Rate.IsZero() {
+		return writeResponse{}, badRequestError{errors.New(`the body has no rate; send {"rate":"0.87058"}`)}
+	}
+	if body.Symbol != symbol {
+		return writeResponse{}, badRequestError{fmt.Errorf("the path names %s and the body %s", symbol, body.Symbol)}
+	}
+	written, err := s.setRates(c.Request().Context(), rate.Set{symbol: body.Rate.Thousandths()})
+	return writeResponse{Symbol: symbol, Rate: body.Rate, receipt: written}, err
 }
 
-func (s *Service) putMany(c echo.Context) (reply, error) {
+// putCurrencies handles PUT /currencies.
+func (s *Service) putCurrencies(c echo.Context) (writeResponse, error) {
 	var rates rate.Set
 	if err := rate.ReadJSON(c.Request().Body, &rates); err != nil {
-		return reply{}, badRequest{err}
+		return writeResponse{}, badRequestError{err}
 	}
 	if len(rates) == 0 || len(rates) > maxRates {
-		return reply{}, badRequest{fmt.Errorf(`the body has %d rates and must have 1 to %d, as in {"EUR":"0.9","GBP":"0.78"}`, len(rates), maxRates)}
+		err := fmt.Errorf(`the body has %d rates and must have 1 to %d, as in {"EUR":"0.9","GBP":"0.78"}`, len(rates), maxRates)
+		return writeResponse{}, badRequestError{err}
 	}
 	for symbol, value := range rates {
-		rates[symbol] = value.Shift(3)
+		rates[symbol] = value.Thousandths()
 	}
-	done, err := write(c.Request().Context(), s, upsert, rates)
-	return reply{Count: len(rates), receipt: done}, err
+	written, err := s.setRates(c.Request().Context(), rates)
+	return writeResponse{Count: len(rates), receipt: written}, err
 }
 
+// getTable handles GET /table.
 func (s *Service) getTable(c echo.Context) error {
-	table, err := s.describe(c.Request().Context())
+	table, err := s.describeTable(c.Request().Context())
 	if err != nil {
 		return echo.NewHTTPError(http.StatusServiceUnavailable, fmt.Sprintf("MySQL did not describe the currency table: %v", err))
 	}

@@ -14,49 +14,50 @@ import (
 	"heaviside/test/testenv"
 )
 
-// check sends "METHOD PATH" with a body.
-func (r running) check(t *testing.T, request, body string, status int, text string) string {
+// expect sends "METHOD PATH" with a body, checks the status and a part of the response, and returns the response.
+func (u testUpdater) expect(t *testing.T, request, body string, status int, text string) string {
 	t.Helper()
 	method, path, _ := strings.Cut(request, " ")
-	code, answer := r.send(method, path, body)
-	if code != status || !strings.Contains(answer, text) {
-		t.Errorf("%s %.80s: got %d %s, want %d with %q", request, body, code, answer, status, text)
+	code, response := u.send(method, path, body)
+	if code != status || !strings.Contains(response, text) {
+		t.Errorf("%s %.80s: got %d %s, want %d with %q", request, body, code, response, status, text)
 	}
-	return answer
+	return response
 }
 
 func testPut(t *testing.T, db *testenv.Server) {
-	r := startReady(t, db.DSN("put"))
-	r.check(t, "PUT /currencies/gbp", `{"rate":"0.87058"}`, 200, `{"symbol":"GBP","rate":0.87058,"token":"`)
-	r.check(t, "PUT /currencies/BIG", `{"symbol":"big","rate":9007199254740993.000000000001}`, 200, `9007199254740993.000000000001`)
-	r.check(t, "PUT /currencies", `{"eur":"0.9","BTC":1.5e-7,"JPY":150}`, 200, `{"count":3,"token":"`)
-	r.check(t, "DELETE /currencies/jpy", "", 200, `{"symbol":"JPY","deleted":true,"token":"`)
-	r.check(t, "DELETE /currencies/JPY", "", 404, "JPY")
+	updater := startReady(t, db.DSN("put"))
+	updater.expect(t, "PUT /currencies/gbp", `{"rate":"0.87058"}`, 200, `{"symbol":"GBP","rate":0.87058,"token":"`)
+	updater.expect(t, "PUT /currencies/BIG", `{"symbol":"big","rate":9007199254740993.000000000001}`, 200, `9007199254740993.000000000001`)
+	updater.expect(t, "PUT /currencies", `{"eur":"0.9","BTC":1.5e-7,"JPY":150}`, 200, `{"count":3,"token":"`)
+	updater.expect(t, "DELETE /currencies/jpy", "", 200, `{"symbol":"JPY","deleted":true,"token":"`)
+	updater.expect(t, "DELETE /currencies/JPY", "", 404, "JPY")
 	for body, cause := range map[string]string{
 		``: "not JSON", `{"rate":1} x`: "not JSON", `{}`: "no rate", `null`: "no rate", `[1]`: "array", `{"rate":null}`: "not a decimal",
 		`{"rate":-1}`: "positive", `{"rate":"1,5"}`: "not a decimal", `{"rate":1e999}`: "exponent", `{"price":1}`: "price",
 		`{"rate":1,"symbol":"EUR"}`: "names GBP", `{"rate":"0.0000000000001"}`: "round",
 	} {
-		r.check(t, "PUT /currencies/GBP", body, 400, cause)
+		updater.expect(t, "PUT /currencies/GBP", body, 400, cause)
 	}
 	for body, cause := range map[string]string{
-		`{}`: "1 to 10000", `[]`: "must be an object", `{"AAA":1,"aaa":2}`: "AAA comes twice", `{"AAA":1,"E'R":1}`: "letters", `{"AAA":1,"EUR":true}`: "EUR: ",
+		`{}`: "1 to 10000", `[]`: "must be an object", `{"AAA":1,"aaa":2}`: "AAA comes twice", `{"AAA":1,"E'R":1}`: "letters",
+		`{"AAA":1,"EUR":true}`:                    "EUR: ",
 		`{"AAA":1,"EUR":2,"ZZZ":1.0000000000001}`: "for ZZZ", `{"AAA":1,"ZZZ":1e30}`: "not enough for ZZZ",
 	} {
-		r.check(t, "PUT /currencies", body, 400, cause)
+		updater.expect(t, "PUT /currencies", body, 400, cause)
 	}
-	r.check(t, "PUT /currencies/EUR", `{"rate":0.9}`, 200, "0.9") // commits nothing that a refusal left behind
+	updater.expect(t, "PUT /currencies/EUR", `{"rate":0.9}`, 200, "0.9") // This must not commit the rows of a rejected write.
 	expectRows(t, db, "put", "BIG=9007199254740993000.000000001,BTC=0.000150000,EUR=900.000000000,GBP=870.580000000")
 }
 
 func testTokens(t *testing.T, db *testenv.Server) {
-	r := startReady(t, db.DSN("tokens"))
+	updater := startReady(t, db.DSN("tokens"))
 	for _, request := range []string{"PUT /currencies/EUR", "PUT /currencies/EUR", "POST /update/EUR/2", "DELETE /currencies/EUR"} {
-		var done receipt
-		if err := json.Unmarshal([]byte(r.check(t, request, `{"rate":1}`, 200, "")), &done); err != nil {
+		var written receipt
+		if err := json.Unmarshal([]byte(updater.expect(t, request, `{"rate":1}`, 200, "")), &written); err != nil {
 			t.Fatal(err)
 		}
-		point, err := progress.ParseToken(done.Token)
+		point, err := progress.ParseToken(written.Token)
 		if err != nil {
 			t.Fatalf("%s: %v", request, err)
 		}
@@ -66,17 +67,17 @@ func testTokens(t *testing.T, db *testenv.Server) {
 		}
 	}
 
-	db.Exec(t, "CREATE USER blind IDENTIFIED BY 'pw'; GRANT ALL ON tokens.* TO blind")
+	db.Exec(t, "CREATE USER unprivileged IDENTIFIED BY 'pw'; GRANT ALL ON tokens.* TO unprivileged")
 	want := "grant it REPLICATION CLIENT"
 	if latest, _ := binlog.Latest(t.Context(), db.DB); latest.ByGTID {
 		want = `"token"` // GTIDs need no privilege
 	}
-	startReady(t, "blind:pw@tcp("+db.Addr()+")/tokens").check(t, "PUT /currencies/EUR", `{"rate":3}`, 200, want)
+	startReady(t, "unprivileged:pw@tcp("+db.Addr()+")/tokens").expect(t, "PUT /currencies/EUR", `{"rate":3}`, 200, want)
 	expectRows(t, db, "tokens", "EUR=3000.000000000")
 }
 
 func testOverlappingSets(t *testing.T, db *testenv.Server) {
-	r := startReady(t, db.DSN("overlap"))
+	updater := startReady(t, db.DSN("overlap"))
 	deadlocks := func() (n int) {
 		t.Helper()
 		if err := db.DB.QueryRow("SELECT count FROM information_schema.innodb_metrics WHERE name = 'lock_deadlocks'").Scan(&n); err != nil {
@@ -94,7 +95,7 @@ func testOverlappingSets(t *testing.T, db *testenv.Server) {
 				for _, i := range random.Perm(20) {
 					members = append(members, fmt.Sprintf(`"C%d":%d`, i, 1+writer*100+round))
 				}
-				r.check(t, "PUT /currencies", "{"+strings.Join(members, ",")+"}", 200, `"count":20`)
+				updater.expect(t, "PUT /currencies", "{"+strings.Join(members, ",")+"}", 200, `"count":20`)
 			}
 		})
 	}
@@ -109,8 +110,10 @@ func testOverlappingSets(t *testing.T, db *testenv.Server) {
 }
 
 func testTable(t *testing.T, db *testenv.Server) {
-	for column, want := range map[string]string{"DECIMAL(30, 9)": `{"base":"USD","places":12}`, "INT": `"places":3}`, "FLOAT": `"places":12,"digits":6}`} {
+	for column, want := range map[string]string{
+		"DECIMAL(30, 9)": `{"base":"USD","places":12}`, "INT": `"places":3}`, "FLOAT": `"places":12,"digits":6}`,
+	} {
 		database := createTable(t, db, "(symbol CHAR(3) PRIMARY KEY, rate "+column+")")
-		startReady(t, db.DSN(database)).check(t, "GET /table", "", 200, want)
+		startReady(t, db.DSN(database)).expect(t, "GET /table", "", 200, want)
 	}
 }

@@ -4,54 +4,27 @@ import (
 	"context"
 	"database/sql"
 	"database/sql/driver"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
-	"heaviside/internal/progress"
-
 	"heaviside/binlog"
+	"heaviside/internal/progress"
 	"heaviside/internal/rate"
+	"heaviside/internal/sqlrows"
 )
 
-// MySQL's and MariaDB's error numbers.
-const (
-	codeDatabaseDenied     = 1044
-	codeNoColumn           = 1054
-	codeNameTooLong        = 1059
-	codeBadDatabaseName    = 1102
-	codeTableDenied        = 1142
-	codeDeadlock           = 1213
-	codeOutOfRange         = 1264
-	codeTruncated          = 1265
-	codeBadValue           = 1366
-	codeTooLong            = 1406
-	codeStillReferenced    = 1451
-	codeNoReferencedRow    = 1452
-	codeCheckFailed        = 3819
-	codeMariaDBCheckFailed = 4025
-)
-
-func isCode(err error, codes ...uint16) bool {
-	return slices.Contains(codes, binlog.Code(err))
-}
-
-var (
-	// errUnfit marks a change that the table cannot take exactly.
-	errUnfit  = errors.New("the currency table cannot take this")
-	errAbsent = errors.New("no such currency")
-)
-
-// receipt is the part of a reply that lets its caller read the write.
+// receipt is the part of a response that lets the client read its own write.
 type receipt struct {
+	// Token encodes a point in the binlog at or after the commit. A read with ?after=TOKEN waits for that point.
 	Token string `json:"token,omitempty"`
-	// NoToken says why there is none. The write has committed all the same.
+	// NoToken says why there is no token. The write has committed even so.
 	NoToken string `json:"no_token,omitempty"`
 }
 
-func receiptOf(point binlog.Point, err error) receipt {
+// newReceipt makes a receipt from the results of [binlog.Latest].
+func newReceipt(point binlog.Point, err error) receipt {
 	switch {
 	case err == nil:
 		return receipt{Token: progress.Token(point)}
@@ -62,93 +35,42 @@ func receiptOf(point binlog.Point, err error) receipt {
 	}
 }
 
-// upsert stores rates, given in thousandths, in one transaction, or changes
-// nothing if the column would round one. It takes two round trips, and one
-// more for the position of a server without GTIDs.
-func upsert(ctx context.Context, conn *sql.Conn, thousandths rate.Set) (receipt, error) {
-	if err := stage(ctx, conn, thousandths); err != nil {
-		abandon(ctx, conn)
-		return receipt{}, withLimit(ctx, conn, err, thousandths)
-	}
-	commit := &committer{conn: conn}
-	point, err := binlog.Latest(ctx, commit)
-	if !commit.done {
-		abandon(ctx, conn)
-		return receipt{}, err
-	}
-	return receiptOf(point, err), nil
-}
-
-// stage opens a transaction and writes. Reading the values back is right for
-// every column type, also after an ALTER. Rows are locked in the order of
-// their symbols, so that two writes cannot each wait for the other.
-func stage(ctx context.Context, conn *sql.Conn, thousandths rate.Set) error {
-	var pairs, symbols []any
-	for _, symbol := range slices.Sorted(maps.Keys(thousandths)) {
-		pairs, symbols = append(pairs, string(symbol), thousandths[symbol].String()), append(symbols, string(symbol))
-	}
-	rows, err := conn.QueryContext(ctx, "START TRANSACTION; INSERT INTO currency (symbol, rate) VALUES (?, ?)"+strings.Repeat(", (?, ?)", len(symbols)-1)+
-		" ON DUPLICATE KEY UPDATE symbol = VALUES(symbol), rate = VALUES(rate);"+
-		" SELECT symbol, CONCAT(rate) FROM currency WHERE symbol IN (?"+strings.Repeat(", ?", len(symbols)-1)+")", append(pairs, symbols...)...)
-	if err != nil {
-		return err
-	}
-	defer rows.Close()
-	found := 0
-	for ; rows.Next(); found++ {
-		var symbol, stored string
-		if err := rows.Scan(&symbol, &stored); err != nil {
-			return err
+// setRates stores rates, given in thousandths, in one transaction. It changes nothing if the column would round any of them.
+// It takes two round trips to MySQL, and a third to read the binlog position of a server without GTIDs.
+func (s *Service) setRates(ctx context.Context, thousandths rate.Set) (receipt, error) {
+	return s.write(ctx, func(ctx context.Context, conn *sql.Conn) (receipt, error) {
+		if err := insertAndVerify(ctx, conn, thousandths); err != nil {
+			rollBack(ctx, conn)
+			return receipt{}, explainValueError(ctx, conn, err, thousandths)
 		}
-		given := thousandths[rate.Symbol(strings.ToUpper(symbol))]
-		if kept, err := rate.ParseStored(stored); err != nil || kept != given {
-			return fmt.Errorf("%w: its rate column, in thousandths, would round %s to %s for %s", errUnfit, given, stored, symbol)
+		querier := &committingQuerier{conn: conn}
+		point, err := binlog.Latest(ctx, querier)
+		if !querier.committed {
+			rollBack(ctx, conn)
+			return receipt{}, err
 		}
-	}
-	if err := rows.Err(); err != nil || found == len(symbols) {
-		return err
-	}
-	return fmt.Errorf("%w: its symbol column does not keep a symbol as it was given", errUnfit)
+		return newReceipt(point, err), nil
+	})
 }
 
-// committer sends COMMIT in the same round trip as its first query.
-type committer struct {
-	conn *sql.Conn
-	done bool
+func (s *Service) deleteRate(ctx context.Context, symbol rate.Symbol) (receipt, error) {
+	return s.write(ctx, func(ctx context.Context, conn *sql.Conn) (receipt, error) {
+		result, err := conn.ExecContext(ctx, "DELETE FROM currency WHERE symbol = ?", string(symbol))
+		if err != nil {
+			return receipt{}, err
+		}
+		deleted, _ := result.RowsAffected() // The MySQL driver never returns an error here.
+		if deleted == 0 {
+			return receipt{}, fmt.Errorf("%w: %s", errNoSuchCurrency, symbol)
+		}
+		return newReceipt(binlog.Latest(ctx, conn)), nil
+	})
 }
 
-func (c *committer) QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error) {
-	if !c.done {
-		query = "COMMIT; " + query
-	}
-	rows, err := c.conn.QueryContext(ctx, query, args...)
-	c.done = c.done || err == nil
-	return rows, err
-}
-
-// abandon keeps an open transaction from going back to the pool.
-func abandon(ctx context.Context, conn *sql.Conn) {
-	if _, err := conn.ExecContext(ctx, "ROLLBACK"); err != nil {
-		_ = conn.Raw(func(any) error { return driver.ErrBadConn }) // closes it
-	}
-}
-
-func remove(ctx context.Context, conn *sql.Conn, symbol rate.Symbol) (receipt, error) {
-	result, err := conn.ExecContext(ctx, "DELETE FROM currency WHERE symbol = ?", string(symbol))
-	if err != nil {
-		return receipt{}, err
-	}
-	if n, _ := result.RowsAffected(); n == 0 { // this driver always knows
-		return receipt{}, fmt.Errorf("%w: %s", errAbsent, symbol)
-	}
-	return receiptOf(binlog.Latest(ctx, conn)), nil
-}
-
-// write runs one change, again if MySQL rolled it back to end a deadlock with
-// another program's transaction. The change has one connection, so that its
-// position comes from the server that committed it.
-func write[T any](ctx context.Context, s *Service, change func(context.Context, *sql.Conn, T) (receipt, error), what T) (receipt, error) {
-	if err := s.unprepared.Load(); err != nil {
+// write runs a transaction, and runs it again if MySQL rolled it back to resolve a deadlock with another program.
+// The transaction gets a single connection, so that it reads the binlog position from the server on which it committed.
+func (s *Service) write(ctx context.Context, transaction func(context.Context, *sql.Conn) (receipt, error)) (receipt, error) {
+	if err := s.prepareErr.Load(); err != nil {
 		return receipt{}, *err
 	}
 	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
@@ -158,26 +80,83 @@ func write[T any](ctx context.Context, s *Service, change func(context.Context, 
 		return receipt{}, err
 	}
 	defer conn.Close()
-	done, err := change(ctx, conn, what)
-	for isCode(err, codeDeadlock) {
-		done, err = change(ctx, conn, what)
+
+	written, err := transaction(ctx, conn)
+	for hasCode(err, codeDeadlock) {
+		written, err = transaction(ctx, conn)
 	}
-	if isCode(err, codeOutOfRange, codeTruncated, codeBadValue, codeTooLong,
-		codeStillReferenced, codeNoReferencedRow, codeCheckFailed, codeMariaDBCheckFailed) {
-		err = fmt.Errorf("%w: %w", errUnfit, err)
+	if isValueError(err) || isConstraintError(err) {
+		err = fmt.Errorf("%w: %w", errValueRejected, err)
 	}
-	return done, err
+	return written, err
 }
 
-// describe reads how fine a rate the column keeps today.
-func (s *Service) describe(ctx context.Context) (rate.Table, error) {
-	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
-	defer cancel()
-	var kind string
-	table := rate.Table{Base: s.base}
-	// A column with no scale is treated as having that of our own table.
-	err := s.db.QueryRowContext(ctx, `SELECT LOWER(data_type), COALESCE(numeric_scale, 9) + 3 FROM information_schema.columns
-		WHERE table_schema = DATABASE() AND table_name = 'currency' AND column_name = 'rate'`).Scan(&kind, &table.Places)
-	table.Digits = map[string]int{"float": 6, "double": 15}[kind]
-	return table, err
+// insertAndVerify starts a transaction, writes the rates and reads them back, all in one round trip. It leaves the transaction open.
+//
+// MySQL rounds a value to its column's scale without an error, even in strict mode. Reading the values back detects that
+// for every column type, and still works after an ALTER TABLE.
+func insertAndVerify(ctx context.Context, conn *sql.Conn, thousandths rate.Set) error {
+	query, args := insertAndSelectSQL(thousandths)
+	rowsFound := 0
+	err := sqlrows.Each(ctx, conn, query, args, func(row *sqlrows.Result) error {
+		var symbol, storedText string
+		if err := row.Scan(&symbol, &storedText); err != nil {
+			return err
+		}
+		rowsFound++
+		given := thousandths[rate.Symbol(strings.ToUpper(symbol))]
+		stored, err := rate.ParseStored(storedText)
+		if err != nil || stored != given {
+			return fmt.Errorf("%w: its rate column, in thousandths, would round %s to %s for %s", errValueRejected, given, storedText, symbol)
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	if rowsFound != len(thousandths) {
+		return fmt.Errorf("%w: its symbol column does not keep a symbol as it was given", errValueRejected)
+	}
+	return nil
+}
+
+// insertAndSelectSQL builds the statements for [insertAndVerify].
+// Rows are written, and so locked, in the order of their symbols, so that two of these transactions cannot deadlock.
+func insertAndSelectSQL(thousandths rate.Set) (query string, args []any) {
+	symbols := slices.Sorted(maps.Keys(thousandths))
+	for _, symbol := range symbols {
+		args = append(args, string(symbol), thousandths[symbol].String())
+	}
+	for _, symbol := range symbols {
+		args = append(args, string(symbol))
+	}
+	query = "START TRANSACTION;" +
+		" INSERT INTO currency (symbol, rate) VALUES (?, ?)" + strings.Repeat(", (?, ?)", len(symbols)-1) +
+		" ON DUPLICATE KEY UPDATE symbol = VALUES(symbol), rate = VALUES(rate);" +
+		" SELECT symbol, CONCAT(rate) FROM currency WHERE symbol IN (?" + strings.Repeat(", ?", len(symbols)-1) + ")"
+	return query, args
+}
+
+// committingQuerier puts COMMIT in front of its first query, which saves a round trip.
+type committingQuerier struct {
+	conn      *sql.Conn
+	committed bool
+}
+
+func (q *committingQuerier) QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error) {
+	if !q.committed {
+		query = "COMMIT; " + query
+	}
+	rows, err := q.conn.QueryContext(ctx, query, args...)
+	if err == nil {
+		q.committed = true
+	}
+	return rows, err
+}
+
+// rollBack ends the connection's transaction. If that fails it closes the connection, so that no open transaction returns to the pool.
+func rollBack(ctx context.Context, conn *sql.Conn) {
+	if _, err := conn.ExecContext(ctx, "ROLLBACK"); err != nil {
+		_ = conn.Raw(func(any) error { return driver.ErrBadConn }) // This error makes database/sql close the connection.
+	}
 }

@@ -1,4 +1,10 @@
-// Package updater writes currency rates to MySQL on behalf of HTTP callers.
+// Package updater is the HTTP service that writes currency rates to MySQL.
+//
+// A write stores exactly the rate that was sent, or fails: the updater never lets MySQL round a value. The response has
+// a token for the write's point in the binlog, which a client can pass to a reader to read its own write.
+// The updater never talks to Kafka. Its writes reach the readers through the binlog, like any other program's.
+//
+// Start with routes.go for the HTTP API, and then store.go for the transactions. prepare.go creates and checks the table.
 package updater
 
 import (
@@ -15,21 +21,21 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
-	"heaviside/binlog"
 	"heaviside/internal/dsn"
+	"heaviside/internal/mysqlconn"
 	"heaviside/internal/rate"
 	"heaviside/internal/retry"
 )
 
 const (
-	// maxConnections leaves most of MySQL's default 151 to others.
+	// maxConnections leaves most of MySQL's default of 151 connections to other programs.
 	maxConnections = 16
-	// writeTimeout bounds a write, with its wait for a connection and for row locks.
+	// writeTimeout limits a whole write, including its waits for a connection and for row locks.
 	writeTimeout = 10 * time.Second
 	pingTimeout  = 2 * time.Second
 )
 
-// Config is an updater's set-up.
+// Config configures the updater.
 type Config struct {
 	// DSN is a go-sql-driver data source name. Its database defaults to cdc.
 	DSN string
@@ -42,18 +48,18 @@ type Config struct {
 
 // Service serves the routes that change rates.
 type Service struct {
-	mysql  *mysql.Config
-	db     *sql.DB
-	base   rate.Symbol
-	log    *slog.Logger
-	writes *prometheus.CounterVec
-	// unprepared says why the table is not known to be usable, and is nil once it is.
-	unprepared atomic.Pointer[error]
+	mysql    *mysql.Config
+	db       *sql.DB
+	base     rate.Symbol
+	log      *slog.Logger
+	requests *prometheus.CounterVec
+	// prepareErr says why the table is not yet known to be usable. It becomes nil once prepare has succeeded.
+	prepareErr atomic.Pointer[error]
 }
 
-// New checks the configuration. It does not connect.
+// New validates the configuration and returns the service. It does not connect to MySQL.
 func New(cfg Config) (*Service, error) {
-	config, err := dsn.Parse(cfg.DSN)
+	mysqlConfig, err := dsn.Parse(cfg.DSN)
 	if err != nil {
 		return nil, err
 	}
@@ -62,40 +68,31 @@ func New(cfg Config) (*Service, error) {
 		return nil, fmt.Errorf("--base: %w", err)
 	}
 	log := cmp.Or(cfg.Log, slog.Default()).With("service", "updater")
-	config.Logger = slog.NewLogLogger(log.Handler(), slog.LevelDebug)
-	config.InterpolateParams = true // no round trip to prepare
-	config.MultiStatements = true
-	if config.Params == nil {
-		config.Params = map[string]string{}
-	}
-	// Whatever the server's defaults, it must refuse a value and not cut it, and commit each statement.
-	config.Params["sql_mode"] = "'STRICT_ALL_TABLES,NO_ENGINE_SUBSTITUTION'"
-	connector, err := binlog.NewConnector(config)
+	mysqlconn.ConfigureForService(mysqlConfig, log)
+	mysqlConfig.MultiStatements = true // A write sends several statements in one round trip.
+	db, err := mysqlconn.OpenServicePool(mysqlConfig, maxConnections)
 	if err != nil {
 		return nil, err
 	}
-	s := &Service{mysql: config, db: sql.OpenDB(connector), base: base, log: log}
-	s.db.SetMaxOpenConns(maxConnections)
-	s.db.SetMaxIdleConns(maxConnections)
-	s.db.SetConnMaxLifetime(3 * time.Minute) // so that a failover behind one name is noticed
-	s.writes = promauto.With(cfg.Metrics).NewCounterVec(prometheus.CounterOpts{
+	s := &Service{mysql: mysqlConfig, db: db, base: base, log: log}
+	s.requests = promauto.With(cfg.Metrics).NewCounterVec(prometheus.CounterOpts{
 		Name: "heaviside_updater_requests_total",
 		Help: "Requests to change a rate, by operation and HTTP status.",
 	}, []string{"operation", "status"})
-	s.unprepared.Store(new(errors.New("not yet connected to MySQL")))
+	s.prepareErr.Store(new(errors.New("not yet connected to MySQL")))
 	return s, nil
 }
 
-// Run waits for MySQL, prepares the table and then lasts until ctx ends.
+// Run waits for MySQL, prepares the table and then blocks until ctx ends.
 func (s *Service) Run(ctx context.Context) error {
 	defer s.db.Close()
 	err := retry.Do(ctx, s.log, func(ctx context.Context) error {
 		if err := s.prepare(ctx); err != nil {
-			s.unprepared.Store(&err)
+			s.prepareErr.Store(&err)
 			return err
 		}
-		s.unprepared.Store(nil)
-		s.log.Info("taking writes", "mysql", s.mysql.Addr, "database", s.mysql.DBName)
+		s.prepareErr.Store(nil)
+		s.log.Info("accepting writes", "mysql", s.mysql.Addr, "database", s.mysql.DBName)
 		return nil
 	})
 	if err != nil {
@@ -107,13 +104,13 @@ func (s *Service) Run(ctx context.Context) error {
 
 // Ready returns nil when the table is prepared and MySQL answers.
 func (s *Service) Ready() error {
-	if err := s.unprepared.Load(); err != nil {
+	if err := s.prepareErr.Load(); err != nil {
 		return fmt.Errorf("updater: %w", *err)
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), pingTimeout)
 	defer cancel()
 	if err := s.db.PingContext(ctx); err != nil {
-		return fmt.Errorf("updater: MySQL is away: %w", err)
+		return fmt.Errorf("updater: MySQL is unreachable: %w", err)
 	}
 	return nil
 }

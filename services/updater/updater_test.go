@@ -14,52 +14,54 @@ import (
 	"heaviside/test/testenv"
 )
 
-type running struct {
+// testUpdater is a running service and its router.
+type testUpdater struct {
 	*Service
 	handler http.Handler
-	ended   chan error
+	// runErr receives the result of Run, and is then closed.
+	runErr chan error
 }
 
-func start(t *testing.T, dsn string) running {
+func start(t *testing.T, dsn string) testUpdater {
 	t.Helper()
 	log := slog.New(slog.NewTextHandler(t.Output(), nil))
-	s, err := New(Config{DSN: dsn, Log: log})
+	service, err := New(Config{DSN: dsn, Log: log})
 	if err != nil {
 		t.Fatal(err)
 	}
-	r := running{s, web.Handler(web.Config{Log: log}, s), make(chan error, 1)}
+	updater := testUpdater{Service: service, handler: web.Handler(web.Config{Log: log}, service), runErr: make(chan error, 1)}
 	ctx, cancel := context.WithCancel(t.Context())
 	go func() {
-		r.ended <- s.Run(ctx)
-		close(r.ended)
+		updater.runErr <- service.Run(ctx)
+		close(updater.runErr)
 	}()
 	t.Cleanup(func() {
 		cancel()
-		if err := <-r.ended; err != nil {
+		if err := <-updater.runErr; err != nil {
 			t.Errorf("Run: %v", err)
 		}
 	})
-	return r
+	return updater
 }
 
-func startReady(t *testing.T, dsn string) running {
+func startReady(t *testing.T, dsn string) testUpdater {
 	t.Helper()
-	r := start(t, dsn)
-	testenv.Eventually(t, r.Ready)
-	return r
+	updater := start(t, dsn)
+	testenv.Eventually(t, updater.Ready)
+	return updater
 }
 
-func (r running) post(path string) (int, string) { return r.send(http.MethodPost, path, "") }
+func (u testUpdater) post(path string) (int, string) { return u.send(http.MethodPost, path, "") }
 
-func (r running) send(method, path, body string) (int, string) {
+func (u testUpdater) send(method, path, body string) (int, string) {
 	w := httptest.NewRecorder()
-	r.handler.ServeHTTP(w, httptest.NewRequest(method, "http://localhost"+path, strings.NewReader(body)))
+	u.handler.ServeHTTP(w, httptest.NewRequest(method, "http://localhost"+path, strings.NewReader(body)))
 	return w.Code, w.Body.String()
 }
 
-func (r running) expect(t *testing.T, path string, status int, text string) {
+func (u testUpdater) expectPost(t *testing.T, path string, status int, text string) {
 	t.Helper()
-	if code, body := r.post(path); code != status || !strings.Contains(body, text) {
+	if code, body := u.post(path); code != status || !strings.Contains(body, text) {
 		t.Errorf("POST %s: got %d %s, want %d with %q", path, code, body, status, text)
 	}
 }
@@ -84,11 +86,11 @@ func TestUpdater(t *testing.T) {
 	for _, flavor := range testenv.Flavors() {
 		t.Run(flavor.String(), func(t *testing.T) {
 			t.Parallel()
-			// A server this lax would round and cut values without an error.
+			// With no SQL mode, the server would truncate values without an error, unless the updater sets its own mode.
 			db := testenv.StartMySQL(t, flavor, "--sql-mode=")
 			for name, test := range map[string]func(*testing.T, *testenv.Server){
-				"writes": testWrites, "existing columns": testExistingColumns, "refusals": testRefusals, "table grants": testTableGrants,
-				"many at once": testManyAtOnce, "dropped table": testDroppedTable, "outage": testOutage,
+				"writes": testWrites, "existing columns": testExistingColumns, "unusable setups": testUnusableSetups, "table grants": testTableGrants,
+				"concurrent updaters": testConcurrentUpdaters, "dropped table": testDroppedTable, "outage": testOutage,
 				"put": testPut, "tokens": testTokens, "overlapping sets": testOverlappingSets, "table": testTable,
 			} {
 				t.Run(name, func(t *testing.T) { test(t, db) })
@@ -98,49 +100,52 @@ func TestUpdater(t *testing.T) {
 }
 
 func testWrites(t *testing.T, db *testenv.Server) {
-	r := startReady(t, db.DSN(""))
-	r.expect(t, "/update/eur/8000", 200, `{"symbol":"EUR","thousandths":8000,"token":"`)
-	r.expect(t, "/update/EUR/803", 200, `803`)
-	r.expect(t, "/update/EUR/803", 200, `803`)
-	r.expect(t, "/update/GBP/870.580000000000", 200, `"thousandths":870.58,`)
-	r.expect(t, "/update/IRR/0.000000001", 200, `0.000000001`)
-	r.expect(t, "/delete/irr", 200, `{"symbol":"IRR","deleted":true,"token":"`)
-	r.expect(t, "/delete/IRR", 404, "IRR")
+	updater := startReady(t, db.DSN(""))
+	updater.expectPost(t, "/update/eur/8000", 200, `{"symbol":"EUR","thousandths":8000,"token":"`)
+	updater.expectPost(t, "/update/EUR/803", 200, `803`)
+	updater.expectPost(t, "/update/EUR/803", 200, `803`)
+	updater.expectPost(t, "/update/GBP/870.580000000000", 200, `"thousandths":870.58,`)
+	updater.expectPost(t, "/update/IRR/0.000000001", 200, `0.000000001`)
+	updater.expectPost(t, "/delete/irr", 200, `{"symbol":"IRR","deleted":true,"token":"`)
+	updater.expectPost(t, "/delete/IRR", 404, "IRR")
 	for path, cause := range map[string]string{
 		"/update/EUR/0": "positive", "/update/EUR/-1": "positive", "/update/EUR/1e3": "not a decimal", "/update/EUR/": "not a decimal",
 		"/update/E/1": "2 to 12", "/update/E'R/1": "letters", "/update/E%20R/1": "letters", "/delete/%25": "letters",
-		"/update": "/update/EUR/803", "/update/EUR": "/update/EUR/803", "/update/EUR/1/2": "/update/EUR/803", "/delete/EUR/1": "/delete/EUR",
-		"/update/EUR/1.0000000001": "round", "/update/EUR/1" + strings.Repeat("0", 21): "at most 21 digits before the point and 9 after it",
-		"/update/EUR/" + strings.Repeat("9", 32):          "its rate column, in thousandths, holds at most 21 digits before the point and 9 after it, which is not enough for EUR",
+		"/update": "/update/EUR/803", "/update/EUR": "/update/EUR/803", "/update/EUR/1/2": "/update/EUR/803",
+		"/delete/EUR/1":                           "/delete/EUR",
+		"/update/EUR/1.0000000001":                "round",
+		"/update/EUR/1" + strings.Repeat("0", 21): "at most 21 digits before the point and 9 after it",
+		"/update/EUR/" + strings.Repeat("9", 32): "its rate column, in thousandths, " +
+			"holds at most 21 digits before the point and 9 after it, which is not enough for EUR",
 		"/update/EUR/" + strings.Repeat("9", 300):         "at most 21 digits",
 		"/update/EUR/1." + strings.Repeat("0", 200) + "1": "cannot take",
 	} {
-		r.expect(t, path, 400, cause)
+		updater.expectPost(t, path, 400, cause)
 	}
 	db.Exec(t, "UPDATE cdc.currency SET rate = 804 WHERE symbol = 'eur'")
 	expectRows(t, db, "cdc", "EUR=804.000000000,GBP=870.580000000")
 }
 
 func testExistingColumns(t *testing.T, db *testenv.Server) {
-	for _, c := range []struct{ column, fits, rounds, overflows, limit string }{
+	for _, test := range []struct{ column, fits, rounds, overflows, limit string }{
 		{"INT", "803", "870.58", "2147483648", "at most 2147483647,"},
 		{"SMALLINT(3) ZEROFILL", "80", "0.4", "65536", "at most 65535,"},
 		{"DECIMAL(5, 1)", "870.5", "870.58", "10000", "4 digits before the point and 1 after"},
 		{"FLOAT", "870.58", "16777217", "1" + strings.Repeat("0", 39), "3.4e38"},
 	} {
-		database := createTable(t, db, "(symbol CHAR(3) PRIMARY KEY, rate "+c.column+")")
-		r := startReady(t, db.DSN(database))
-		r.expect(t, "/update/EUR/"+c.fits, 200, c.fits)
-		for _, path := range []string{"EUR/" + c.rounds, "GBP/" + c.rounds, "EUR/" + c.overflows, "EURO/1"} {
-			r.expect(t, "/update/"+path, 400, "cannot take")
+		database := createTable(t, db, "(symbol CHAR(3) PRIMARY KEY, rate "+test.column+")")
+		updater := startReady(t, db.DSN(database))
+		updater.expectPost(t, "/update/EUR/"+test.fits, 200, test.fits)
+		for _, path := range []string{"EUR/" + test.rounds, "GBP/" + test.rounds, "EUR/" + test.overflows, "EURO/1"} {
+			updater.expectPost(t, "/update/"+path, 400, "cannot take")
 		}
-		r.expect(t, "/update/EUR/"+c.overflows, 400, c.limit)
-		r.expect(t, "/update/EURO/1", 400, "its symbol column holds at most 3 characters, which is not enough for EURO")
-		expectRows(t, db, database, fmt.Sprintf("EUR=%03s", c.fits))
+		updater.expectPost(t, "/update/EUR/"+test.overflows, 400, test.limit)
+		updater.expectPost(t, "/update/EURO/1", 400, "its symbol column holds at most 3 characters, which is not enough for EURO")
+		expectRows(t, db, database, fmt.Sprintf("EUR=%03s", test.fits))
 	}
 }
 
-func testRefusals(t *testing.T, db *testenv.Server) {
+func testUnusableSetups(t *testing.T, db *testenv.Server) {
 	db.Exec(t, "CREATE USER weak IDENTIFIED BY 'hunter2'")
 	for remedy, dsn := range map[string]string{
 		"user and password": "weak:hunter22@tcp(" + db.Addr() + ")/cdc",
@@ -149,7 +154,7 @@ func testRefusals(t *testing.T, db *testenv.Server) {
 		"ENGINE = InnoDB":   db.DSN(createTable(t, db, "(symbol CHAR(3) PRIMARY KEY, rate INT) ENGINE = MyISAM")),
 		"symbol and rate":   db.DSN(createTable(t, db, "(symbol CHAR(3) PRIMARY KEY, price INT)")),
 	} {
-		if err := <-start(t, dsn).ended; err == nil || !strings.Contains(err.Error(), remedy) || strings.Contains(err.Error(), "hunter2") {
+		if err := <-start(t, dsn).runErr; err == nil || !strings.Contains(err.Error(), remedy) || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("got %v, want %q", err, remedy)
 		}
 	}
@@ -157,56 +162,56 @@ func testRefusals(t *testing.T, db *testenv.Server) {
 
 func testTableGrants(t *testing.T, db *testenv.Server) {
 	database := createTable(t, db, "(symbol CHAR(3) PRIMARY KEY, rate INT)")
-	db.Exec(t, "CREATE USER clerk IDENTIFIED BY 'pw'; GRANT SELECT, INSERT, UPDATE, DELETE ON "+database+".currency TO clerk")
-	startReady(t, "clerk:pw@tcp("+db.Addr()+")/"+database).expect(t, "/update/EUR/803", 200, "803")
+	db.Exec(t, "CREATE USER table_only IDENTIFIED BY 'pw'; GRANT SELECT, INSERT, UPDATE, DELETE ON "+database+".currency TO table_only")
+	startReady(t, "table_only:pw@tcp("+db.Addr()+")/"+database).expectPost(t, "/update/EUR/803", 200, "803")
 }
 
-func testManyAtOnce(t *testing.T, db *testenv.Server) {
-	var all []running
+func testConcurrentUpdaters(t *testing.T, db *testenv.Server) {
+	var all []testUpdater
 	for range 6 {
-		all = append(all, start(t, db.DSN("crowd")))
+		all = append(all, start(t, db.DSN("concurrent")))
 	}
 	var wg sync.WaitGroup
-	for _, r := range all {
-		testenv.Eventually(t, r.Ready)
+	for _, updater := range all {
+		testenv.Eventually(t, updater.Ready)
 		wg.Go(func() {
 			for i := range 30 {
-				r.expect(t, fmt.Sprint("/update/EUR/", i+1), 200, "EUR")
-				if code, body := r.post("/delete/EUR"); code != 200 && code != 404 {
+				updater.expectPost(t, fmt.Sprint("/update/EUR/", i+1), 200, "EUR")
+				if code, body := updater.post("/delete/EUR"); code != 200 && code != 404 {
 					t.Errorf("delete: got %d %s", code, body)
 				}
 			}
 		})
 	}
 	wg.Wait()
-	expectRows(t, db, "crowd", "")
+	expectRows(t, db, "concurrent", "")
 	var applied int
-	if err := db.DB.QueryRow("SELECT COUNT(*) FROM crowd.heaviside_migrations WHERE version_id = 1").Scan(&applied); err != nil || applied != 1 {
+	if err := db.DB.QueryRow("SELECT COUNT(*) FROM concurrent.heaviside_migrations WHERE version_id = 1").Scan(&applied); err != nil || applied != 1 {
 		t.Errorf("the first migration ran %d times (%v)", applied, err)
 	}
 }
 
 func testDroppedTable(t *testing.T, db *testenv.Server) {
-	r := startReady(t, db.DSN("dropped"))
+	updater := startReady(t, db.DSN("dropped"))
 	db.Exec(t, "DROP TABLE dropped.currency")
-	r.expect(t, "/update/EUR/803", 503, "doesn't exist")
-	startReady(t, db.DSN("dropped")).expect(t, "/update/EUR/803", 200, "803")
+	updater.expectPost(t, "/update/EUR/803", 503, "doesn't exist")
+	startReady(t, db.DSN("dropped")).expectPost(t, "/update/EUR/803", 200, "803")
 }
 
 func testOutage(t *testing.T, db *testenv.Server) {
 	early := startReady(t, db.DSN("outage"))
 	db.Kill()
 	late := start(t, db.DSN("outage"))
-	for _, r := range []running{early, late} {
-		r.expect(t, "/update/EUR/803", 503, "MySQL")
-		r.expect(t, "/update/EUR/x", 400, "not a decimal")
-		if r.Ready() == nil {
-			t.Error("ready while MySQL is away")
+	for _, updater := range []testUpdater{early, late} {
+		updater.expectPost(t, "/update/EUR/803", 503, "MySQL")
+		updater.expectPost(t, "/update/EUR/x", 400, "not a decimal")
+		if updater.Ready() == nil {
+			t.Error("ready while MySQL is unreachable")
 		}
 	}
 	db.Start(t)
-	for _, r := range []running{early, late} {
-		testenv.Eventually(t, r.Ready)
-		r.expect(t, "/update/EUR/803", 200, "803")
+	for _, updater := range []testUpdater{early, late} {
+		testenv.Eventually(t, updater.Ready)
+		updater.expectPost(t, "/update/EUR/803", 200, "803")
 	}
 }

@@ -8,116 +8,167 @@ import (
 	"heaviside/internal/rate"
 )
 
-// number has the ways to read a cell. Each is plain text for [rate.ParseStored], or empty.
-type number struct {
+// numberReadings is a cell read both with a decimal point and with a decimal comma. For example, 1,234 reads as 1234 and as 1.234.
+// Each reading is text for [rate.ParseStored], or is empty if the cell is not a number with that decimal mark.
+type numberReadings struct {
 	point, comma string
-	// grouped says that the cell has thousands marks, however it is read.
+	// grouped is true if the cell certainly has a point or a comma as a thousands separator.
 	grouped bool
 }
 
-func (n number) isNumber() bool { return n.point != "" || n.comma != "" }
+func (n numberReadings) isNumber() bool { return n.point != "" || n.comma != "" }
 
-// Thousands are in threes, or as in India.
+// wholePart matches the digits before the decimal mark, with G standing for the thousands separator.
+// The digits are ungrouped (1234567), in threes (1,234,567), or grouped as in India (12,34,567).
 const wholePart = `(?:\d*|[1-9]\d{0,2}(?:G\d{3})+|[1-9]\d?(?:G\d\d)+G\d{3})`
 
 var (
 	pointNumber = numberPattern(`[, ]`, `\.`)
 	commaNumber = numberPattern(`[. ]`, `,`)
 
-	spaces    = strings.NewReplacer("\u00a0", " ", "\u202f", " ", "\u2009", " ", "'", " ", "’", " ")
-	fromPoint = strings.NewReplacer(" ", "", ",", "")
-	fromComma = strings.NewReplacer(" ", "", ".", "", ",", ".")
+	// normalizeSpaces replaces no-break spaces, thin spaces and apostrophes, which all separate thousands, with a plain space.
+	normalizeSpaces = strings.NewReplacer("\u00a0", " ", "\u202f", " ", "\u2009", " ", "'", " ", "’", " ")
+	// These two remove the thousands separators, and leave a point as the decimal mark.
+	normalizePointNumber = strings.NewReplacer(" ", "", ",", "")
+	normalizeCommaNumber = strings.NewReplacer(" ", "", ".", "", ",", ".")
 )
 
-func numberPattern(group, mark string) *regexp.Regexp {
-	return regexp.MustCompile(`^[-+]?` + strings.ReplaceAll(wholePart, "G", group) + `(?:` + mark + `\d+)?(?:[eE][-+]?\d+)?$`)
+func numberPattern(thousandsSeparator, decimalMark string) *regexp.Regexp {
+	whole := strings.ReplaceAll(wholePart, "G", thousandsSeparator)
+	return regexp.MustCompile(`^[-+]?` + whole + `(?:` + decimalMark + `\d+)?(?:[eE][-+]?\d+)?$`)
 }
 
-func readNumber(cell string) (n number) {
-	if cell = spaces.Replace(cell); !strings.ContainsAny(cell, "0123456789") {
-		return n
+func readNumber(cell string) numberReadings {
+	var readings numberReadings
+	cell = normalizeSpaces.Replace(cell)
+	if !strings.ContainsAny(cell, "0123456789") {
+		return readings
 	}
-	spaced := strings.Contains(cell, " ") // then a point or comma cannot also mark thousands
-	if pointNumber.MatchString(cell) && (!spaced || !strings.Contains(cell, ",")) {
-		n.point = fromPoint.Replace(cell)
+	hasSpace := strings.Contains(cell, " ")
+	hasPoint := strings.Contains(cell, ".")
+	hasComma := strings.Contains(cell, ",")
+	// If spaces separate the thousands, then a point or a comma can only be the decimal mark.
+	mustBeComma := hasSpace && hasComma
+	mustBePoint := hasSpace && hasPoint
+	if !mustBeComma && pointNumber.MatchString(cell) {
+		readings.point = normalizePointNumber.Replace(cell)
 	}
-	if commaNumber.MatchString(cell) && (!spaced || !strings.Contains(cell, ".")) {
-		n.comma = fromComma.Replace(cell)
+	if !mustBePoint && commaNumber.MatchString(cell) {
+		readings.comma = normalizeCommaNumber.Replace(cell)
 	}
-	n.grouped = n.comma == "" && strings.Contains(cell, ",") || n.point == "" && strings.Contains(cell, ".")
-	return n
+	groupedByComma := hasComma && readings.comma == ""
+	groupedByPoint := hasPoint && readings.point == ""
+	readings.grouped = groupedByComma || groupedByPoint
+	return readings
 }
 
-// sighting is the first cell that can be read in one way only.
-type sighting struct {
-	line int
-	cell string
-}
-
-func (s *sighting) note(line int, cell string) {
-	if s.line == 0 {
-		*s = sighting{line, cell}
-	}
-}
-
-// numberStyle is what a file shows of how it spells numbers.
-type numberStyle struct {
-	given          string
+// numberFormat infers a file's decimal mark. Call observe for every number, and only then parse.
+type numberFormat struct {
+	// option is [Options.Decimal]. If it is set, it overrides the evidence.
+	option string
+	// commaSeparated is true if the file has commas between its cells.
 	commaSeparated bool
-	point, comma   sighting
-	grouped        bool
+	point, comma   evidence
+	// grouped is true if some cell certainly has a point or a comma as a thousands separator.
+	grouped bool
 }
 
-func (s *numberStyle) learn(line int, cell string) {
-	switch n := readNumber(cell); {
-	case n.point != "" && n.comma == "":
-		s.point.note(line, cell)
-		s.grouped = s.grouped || n.grouped
-	case n.comma != "" && n.point == "":
-		s.comma.note(line, cell)
-		s.grouped = s.grouped || n.grouped
+func (f *numberFormat) observe(line int, cell string) {
+	readings := readNumber(cell)
+	switch {
+	case readings.point != "" && readings.comma == "":
+		f.point.record(line, cell)
+	case readings.comma != "" && readings.point == "":
+		f.comma.record(line, cell)
+	default:
+		return // The cell is not evidence for either mark.
+	}
+	if readings.grouped {
+		f.grouped = true
 	}
 }
 
-func (s *numberStyle) read(cell string) (rate.Decimal, error) {
-	n := readNumber(cell)
-	if !n.isNumber() {
+// parse returns a cell's rate, which must be positive.
+func (f *numberFormat) parse(cell string) (rate.Decimal, error) {
+	readings := readNumber(cell)
+	if !readings.isNumber() {
 		return rate.Decimal{}, fmt.Errorf("%.40q is not a number such as 0.87058", cell)
 	}
-	text, err := s.choose(cell, n)
+	text, err := f.choose(cell, readings)
 	if err != nil {
 		return rate.Decimal{}, err
 	}
-	figure, err := rate.ParseStored(text)
-	if err == nil && (figure == rate.Decimal{} || text[0] == '-') {
-		err = fmt.Errorf("the rate must be positive, not %.40s", cell)
+	value, err := rate.ParseStored(text)
+	if err != nil {
+		return rate.Decimal{}, err
 	}
-	return figure, err
+	if value.IsZero() || text[0] == '-' {
+		return rate.Decimal{}, fmt.Errorf("the rate must be positive, not %.40s", cell)
+	}
+	return value, nil
 }
 
-// choose picks a reading. The mark in 1.234 is a decimal one where the file's
-// other numbers say so. It marks thousands only where they also show such marks.
-func (s *numberStyle) choose(cell string, n number) (string, error) {
-	point, comma := s.point.line != 0, s.comma.line != 0
-	if s.given != "" {
-		point, comma = s.given == "point", s.given == "comma"
-	} else if !point && !comma {
-		point = s.commaSeparated
+// decimalMarks returns which decimal marks the file uses. Both are true if the file is inconsistent, and neither if nothing shows the mark.
+func (f *numberFormat) decimalMarks() (point, comma bool) {
+	if f.option != "" {
+		return f.option == "point", f.option == "comma"
 	}
-	open, sure := n.point != "" && n.comma != "", s.given != "" || s.grouped
+	if !f.point.found() && !f.comma.found() {
+		return f.commaSeparated, false // Spreadsheets that write a decimal comma put semicolons between cells.
+	}
+	return f.point.found(), f.comma.found()
+}
+
+// choose picks the reading of a cell that fits the rest of the file.
+func (f *numberFormat) choose(cell string, readings numberReadings) (string, error) {
+	if readings.point == readings.comma {
+		return readings.point, nil
+	}
+	usesPoint, usesComma := f.decimalMarks()
+	if usesPoint && usesComma {
+		return f.chooseInMixedFile(readings)
+	}
+	if readings.point != "" && readings.comma != "" {
+		return f.chooseForAmbiguousCell(cell, readings)
+	}
+	if usesPoint && readings.point != "" {
+		return readings.point, nil
+	}
+	if usesComma && readings.comma != "" {
+		return readings.comma, nil
+	}
+	return "", fmt.Errorf("%.40q is not a number with a decimal %s", cell, f.option)
+}
+
+// chooseForAmbiguousCell handles a cell such as 1.234 or 1,234, which is a number with either decimal mark.
+//
+// If the cell has the file's decimal mark, it is a fraction. If it has the other mark, it is read as thousands only when
+// the user gave --decimal or another cell certainly groups thousands. A wrong guess would make the rate 1000 times too large.
+func (f *numberFormat) chooseForAmbiguousCell(cell string, readings numberReadings) (string, error) {
+	usesPoint, usesComma := f.decimalMarks()
+	mayBeGrouped := f.option != "" || f.grouped
+	pointFits := mayBeGrouped || strings.Contains(cell, ".")
+	commaFits := mayBeGrouped || strings.Contains(cell, ",")
 	switch {
-	case n.point == n.comma:
-		return n.point, nil
-	case point && comma && (open || n.comma != "" && s.point.line <= s.comma.line || n.point != "" && s.comma.line <= s.point.line):
-		return "", fmt.Errorf("the file has a decimal point in %.40q on line %d and a decimal comma in %.40q on line %d; use one of them throughout",
-			s.point.cell, s.point.line, s.comma.cell, s.comma.line)
-	case point && n.point != "" && (!open || sure || strings.Contains(cell, ".")):
-		return n.point, nil
-	case comma && n.comma != "" && (!open || sure || strings.Contains(cell, ",")):
-		return n.comma, nil
-	case open:
-		return "", fmt.Errorf("%.40q could be %s or %s; pass --decimal point for the first, or --decimal comma for the second", cell, n.point, n.comma)
+	case usesPoint && pointFits:
+		return readings.point, nil
+	case usesComma && commaFits:
+		return readings.comma, nil
 	default:
-		return "", fmt.Errorf("%.40q is not a number with a decimal %s", cell, s.given)
+		return "", fmt.Errorf("%.40q could be %s or %s; pass --decimal point for the first, or --decimal comma for the second",
+			cell, readings.point, readings.comma)
 	}
+}
+
+// chooseInMixedFile handles a file that has both decimal marks, and so will be rejected. It accepts a cell that clearly has
+// the mark that appeared first, so that the error is reported at the first cell that is ambiguous or has the other mark.
+func (f *numberFormat) chooseInMixedFile(readings numberReadings) (string, error) {
+	if readings.comma == "" && f.point.line < f.comma.line {
+		return readings.point, nil
+	}
+	if readings.point == "" && f.comma.line < f.point.line {
+		return readings.comma, nil
+	}
+	return "", fmt.Errorf("the file has a decimal point in %.40q on line %d and a decimal comma in %.40q on line %d; "+
+		"use one of them throughout", f.point.cell, f.point.line, f.comma.cell, f.comma.line)
 }

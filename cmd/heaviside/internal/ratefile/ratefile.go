@@ -1,19 +1,21 @@
-// Package ratefile reads files of exchange rates: the European Central Bank's
-// CSV, XML and zip files, and plain lists of symbol and rate. It reads them as
-// spreadsheets save them, and refuses what could mean two things.
+// Package ratefile reads files of exchange rates: the European Central Bank's (ECB's)
+// CSV, XML and zip files, and plain lists of symbols and rates.
+//
+// A file that has been through a spreadsheet may have any separator, decimal mark and date order. The package infers
+// these from the file as a whole. Where a cell could still mean two things, such as 1,234 or 01/02/2024, it never
+// guesses: it returns an error that names the line and the flag that settles the question.
+//
+// Start with [Read], which detects the format, and then csv.go or xml.go.
+// number.go and date.go have the rules for ambiguous cells.
 package ratefile
 
 import (
-	"archive/zip"
 	"bytes"
 	"errors"
 	"fmt"
 	"io"
-	"maps"
-	"path"
 	"slices"
 	"strings"
-	"time"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -21,40 +23,43 @@ import (
 	"heaviside/internal/rate"
 )
 
-// The limits are several times what the ECB's whole history needs.
+// These limits are several times what the ECB's whole history needs.
 const (
-	// MaxSize is the most bytes that a file may hold, also once unzipped.
-	MaxSize = 32 << 20
-	// maxCells bounds the rates in an XML file, and the cells in a CSV file.
+	// maxBytes limits the size of a file, both before and after it is unzipped.
+	maxBytes = 32 << 20
+	// maxCells limits the cells in a CSV file, and the elements in an XML file.
 	maxCells = 2_000_000
-	// maxDayRates is the most currencies on one day or in one list.
+	// maxDayRates limits the currencies on one day or in one list.
 	maxDayRates = 10_000
 )
 
-// Options settle what a file leaves open. Empty ones mean that the file must show it.
+// Options say how to read ambiguous cells. If an option is empty, it is inferred from the file.
 type Options struct {
-	// Decimal is "point" or "comma".
+	// Decimal is the decimal mark: "point" or "comma".
 	Decimal string
 	// DateOrder is "dmy" or "mdy".
 	DateOrder string
 }
 
-// File is the content of a file.
+// File is the content of a rate file.
 type File struct {
-	// Base is the currency that the rates are for one of. It is empty if the file does not say.
+	// Base is the currency in which the rates are quoted. It is empty if the file does not say.
 	Base rate.Symbol
-	// Days are oldest first, and there is at least one. A plain list is one day with no date.
+	// Days has at least one day, oldest first. A plain list is one day with no date.
 	Days []Day
-	// Notes say what was passed over.
+	// Notes tell the user which parts of the file were ignored.
 	Notes []string
 }
 
+// Newest returns the file's latest day.
+func (f *File) Newest() Day { return f.Days[len(f.Days)-1] }
+
 // Day is one day's rates.
 type Day struct {
-	// Date has the form 2024-01-31.
+	// Date has the form 2024-01-31. It is empty for a plain list.
 	Date  string
 	Rates rate.Set
-	// Lines says where each rate is in the file.
+	// Lines has each rate's line number in the file.
 	Lines map[rate.Symbol]int
 }
 
@@ -66,17 +71,10 @@ func Read(r io.Reader, options Options) (*File, error) {
 	if !slices.Contains([]string{"", "dmy", "mdy"}, options.DateOrder) {
 		return nil, errors.New("--date-order must be dmy or mdy")
 	}
-	data, err := readAll(r)
-	if err == nil && bytes.HasPrefix(data, []byte("PK\x03\x04")) {
-		data, err = unzip(data)
-	}
+	text, err := readText(r)
 	if err != nil {
 		return nil, err
 	}
-	if data, _, err = transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), data); err != nil {
-		return nil, err
-	}
-	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data))
 	switch content := strings.TrimSpace(text); {
 	case content == "":
 		return nil, errors.New("the file is empty")
@@ -89,84 +87,34 @@ func Read(r io.Reader, options Options) (*File, error) {
 	}
 }
 
-func readAll(r io.Reader) ([]byte, error) {
-	data, err := io.ReadAll(io.LimitReader(r, MaxSize+1))
-	if len(data) > MaxSize {
-		return nil, fmt.Errorf("the content is over the limit of %d MiB; split it by date", MaxSize>>20)
+// readText returns a file's content, unzipped if necessary, as UTF-8 with "\n" at the ends of lines.
+func readText(r io.Reader) (string, error) {
+	data, err := readLimited(r)
+	if err != nil {
+		return "", err
+	}
+	if bytes.HasPrefix(data, []byte(zipSignature)) {
+		data, err = unzip(data)
+		if err != nil {
+			return "", err
+		}
+	}
+	// The text is UTF-8 unless a byte order mark says that it is UTF-16.
+	data, _, err = transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), data)
+	if err != nil {
+		return "", err
+	}
+	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data)), nil
+}
+
+func readLimited(r io.Reader) ([]byte, error) {
+	data, err := io.ReadAll(io.LimitReader(r, maxBytes+1))
+	if len(data) > maxBytes {
+		return nil, fmt.Errorf("the content is over the limit of %d MiB; split it by date", maxBytes>>20)
 	}
 	return data, err
 }
 
-// unzip returns the one CSV or XML file in an archive.
-func unzip(data []byte) ([]byte, error) {
-	archive, err := zip.NewReader(bytes.NewReader(data), int64(len(data)))
-	if err != nil {
-		return nil, fmt.Errorf("the zip file is damaged or cut short: %w", err)
-	}
-	var found []*zip.File
-	for _, f := range archive.File {
-		if f.Name == "[Content_Types].xml" || f.Name == "mimetype" {
-			return nil, errors.New("this is a spreadsheet's own format; save it as CSV")
-		}
-		// An archive made on a Mac has a hidden twin of each file.
-		if name := strings.ToLower(path.Base(f.Name)); name[0] != '.' && (path.Ext(name) == ".csv" || path.Ext(name) == ".xml") {
-			found = append(found, f)
-		}
-	}
-	if len(found) != 1 {
-		return nil, fmt.Errorf("the zip file holds %d CSV or XML files, and must hold one", len(found))
-	}
-	member, err := found[0].Open()
-	if err == nil {
-		defer member.Close()
-		data, err = readAll(member)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("unzip %.80q: %w", found[0].Name, err)
-	}
-	return data, nil
-}
-
-func atLine(line int, format string, args ...any) error {
+func lineErrorf(line int, format string, args ...any) error {
 	return fmt.Errorf("line %d: %w", line, fmt.Errorf(format, args...))
-}
-
-// collector gathers a file's rates by date, and checks what holds in every format.
-type collector struct {
-	base rate.Symbol
-	days map[string]Day
-}
-
-func (c *collector) add(line int, date string, symbol rate.Symbol, figure rate.Decimal) error {
-	if len(figure.String()) > rate.MaxFigure {
-		return atLine(line, "the rate of %s is over %d characters long", symbol, rate.MaxFigure)
-	}
-	if symbol == c.base {
-		if figure != rate.One {
-			return atLine(line, "%[1]s is %[2]s, but the rates of this file are for one %[1]s, so it must be 1 or left out", symbol, figure)
-		}
-		return nil
-	}
-	day, ok := c.days[date]
-	if !ok {
-		if date != "" && (date < "1900" || date > time.Now().UTC().AddDate(0, 0, 1).Format(time.DateOnly)) {
-			return atLine(line, "the date %s is not between 1900 and today", date)
-		}
-		day = Day{date, rate.Set{}, map[rate.Symbol]int{}}
-		c.days[date] = day
-	}
-	if earlier, ok := day.Rates[symbol]; ok && earlier != figure {
-		return atLine(line, "%s is %s here and %s on line %d; remove one", symbol, figure, earlier, day.Lines[symbol])
-	}
-	if day.Rates[symbol], day.Lines[symbol] = figure, line; len(day.Rates) >= maxDayRates {
-		return atLine(line, "a list or a day must have fewer than %d currencies", maxDayRates)
-	}
-	return nil
-}
-
-func (c *collector) file() (*File, error) {
-	if len(c.days) == 0 {
-		return nil, errors.New("the file has no rates")
-	}
-	return &File{Base: c.base, Days: slices.SortedFunc(maps.Values(c.days), func(a, b Day) int { return strings.Compare(a.Date, b.Date) })}, nil
 }

@@ -11,7 +11,8 @@ import (
 	"pgregory.net/rapid"
 )
 
-func read(text string, options Options) (string, error) {
+// readSummary reads a file, and returns its base and its days as one line of text.
+func readSummary(text string, options Options) (string, error) {
 	file, err := Read(strings.NewReader(text), options)
 	if err != nil {
 		return "", err
@@ -25,26 +26,26 @@ func read(text string, options Options) (string, error) {
 
 func zipped(t *testing.T, namesAndContents ...string) string {
 	t.Helper()
-	var b bytes.Buffer
-	archive := zip.NewWriter(&b)
+	var buffer bytes.Buffer
+	archive := zip.NewWriter(&buffer)
 	for i := 0; i < len(namesAndContents); i += 2 {
 		w, err := archive.Create(namesAndContents[i])
-		if err == nil {
-			_, err = w.Write([]byte(namesAndContents[i+1]))
-		}
 		if err != nil {
+			t.Fatal(err)
+		}
+		if _, err := w.Write([]byte(namesAndContents[i+1])); err != nil {
 			t.Fatal(err)
 		}
 	}
 	if err := archive.Close(); err != nil {
 		t.Fatal(err)
 	}
-	return b.String()
+	return buffer.String()
 }
 
 const (
-	days = "Date,USD,ISK,JPY,\n2024-03-14,1.25,N/A,1600.5,\n2024-03-01,1.125,140,1590,\n"
-	cube = `<?xml version="1.0" encoding="UTF-8"?>
+	dailyCSV = "Date,USD,ISK,JPY,\n2024-03-14,1.25,N/A,1600.5,\n2024-03-01,1.125,140,1590,\n"
+	dailyXML = `<?xml version="1.0" encoding="UTF-8"?>
 <e:Envelope xmlns:e="urn:e" xmlns="urn:c"><Cube>
 <Cube time='2024-03-14'><Cube currency='USD' rate='1.2500'/>
 <Cube currency='JPY' rate='1600.5'/></Cube>
@@ -52,11 +53,11 @@ const (
 </Cube></e:Envelope>`
 )
 
-func TestSpellingsGiveTheSameRates(t *testing.T) {
-	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(strings.ReplaceAll(days, ",", "\t"))
+func TestAllFormatsGiveTheSameRates(t *testing.T) {
+	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(strings.ReplaceAll(dailyCSV, ",", "\t"))
 	for want, texts := range map[string][]string{
 		"EUR 2024-03-01[ISK:140 JPY:1590 USD:1.125] 2024-03-14[JPY:1600.5 USD:1.25]": {
-			days, cube, utf16, zipped(t, "x/rates.CSV", days, "__MACOSX/._rates.csv", "\x00"), zipped(t, "rates.xml", cube),
+			dailyCSV, dailyXML, utf16, zipped(t, "x/rates.CSV", dailyCSV, "__MACOSX/._rates.csv", "\x00"), zipped(t, "rates.xml", dailyXML),
 			"Date, USD, ISK, JPY, \n14 March 2024, 1.2500, N/A, 1600.50, \n01 March 2024, 1.125, 140, 1590, \n",
 			"\uFEFFDate;USD;ISK;JPY\r\n14.03.2024;1,25;;1.600,5\r\n01.03.2024;1,125;140;1.590\r\n;;;\r\n",
 			"Rates\r\rdate,usd,isk,jpy\r3/14/2024 0:00,1.25,#N/A,\"1,600.5\"\r3/1/2024 0:00,1.125,140,\"1,590\"",
@@ -72,26 +73,30 @@ func TestSpellingsGiveTheSameRates(t *testing.T) {
 		"GBP [USD:1.25]": {"base,symbol,rate\nGBP,USD,1.25\ngbp,GBP,1\n"},
 	} {
 		for _, text := range texts {
-			if got, err := read(text, Options{}); got != want {
+			if got, err := readSummary(text, Options{}); got != want {
 				t.Errorf("%.200q gives %s (%v), want %s", text, got, err, want)
 			}
 		}
 	}
 }
 
-func TestOptionsSettleWhatIsOpen(t *testing.T) {
+func TestOptionsResolveAmbiguousCells(t *testing.T) {
 	const text = "Date;JPY\n01/02/2024;1.234\n"
-	for options, want := range map[Options]string{{"point", "dmy"}: "EUR 2024-02-01[JPY:1.234]", {"comma", "mdy"}: "EUR 2024-01-02[JPY:1234]"} {
-		if got, err := read(text, options); got != want {
+	for options, want := range map[Options]string{
+		{Decimal: "point", DateOrder: "dmy"}: "EUR 2024-02-01[JPY:1.234]",
+		{Decimal: "comma", DateOrder: "mdy"}: "EUR 2024-01-02[JPY:1234]",
+	} {
+		if got, err := readSummary(text, options); got != want {
 			t.Errorf("%v gives %s (%v), want %s", options, got, err, want)
 		}
 	}
-	if _, err := read("EUR;0,9", Options{Decimal: "point"}); err == nil || !strings.Contains(err.Error(), "not a number with a decimal point") {
+	_, err := readSummary("EUR;0,9", Options{Decimal: "point"})
+	if err == nil || !strings.Contains(err.Error(), "not a number with a decimal point") {
 		t.Errorf("got %v", err)
 	}
 }
 
-func TestRefusals(t *testing.T) {
+func TestBadFilesAreRejected(t *testing.T) {
 	for text, want := range map[string]string{
 		" \n":                                    "empty",
 		"symbol,rate\n":                          "no rates",
@@ -115,19 +120,19 @@ func TestRefusals(t *testing.T) {
 		"Date,USD\n2023-02-29,1.1\n":             `line 2: "2023-02-29" is not a date`,
 		"Date,USD\n2999-01-01,1.1\n":             "line 2: the date 2999-01-01 is not between",
 		"Date,EUR\n2024-01-02,0.9\n":             "line 2: EUR is 0.9, but",
-		days + "2024-02-29,1.1":                  "line 4: the row",
+		dailyCSV + "2024-02-29,1.1":              "line 4: the row",
 		"EUR,1\n" + strings.Repeat("x", 70_000):  "line 2: the line is over the limit",
 
-		cube[:strings.Index(cube, "1600")]:                  "line 4: the XML is damaged",
-		strings.Replace(cube, "1600.5", "1600,5", 1):        "line 4: JPY: the rate",
-		strings.Replace(cube, "time='2024-03-14'", "", 1):   "line 3: this rate is not inside",
-		strings.Repeat("<a>", 40):                           "line 1: the XML is over the limit",
-		zipped(t, "a.csv", days)[:60]:                       "damaged",
-		zipped(t, "a.csv", days, "b.csv", days):             "holds 2",
-		zipped(t, "[Content_Types].xml", ""):                "save it as CSV",
-		zipped(t, "a.csv", strings.Repeat("\n", MaxSize+1)): "over the limit of 32 MiB",
+		dailyXML[:strings.Index(dailyXML, "1600")]:            "line 4: the XML is damaged",
+		strings.Replace(dailyXML, "1600.5", "1600,5", 1):      "line 4: JPY: the rate",
+		strings.Replace(dailyXML, "time='2024-03-14'", "", 1): "line 3: this rate is not inside",
+		strings.Repeat("<a>", 40):                             "line 1: the XML is over the limit",
+		zipped(t, "a.csv", dailyCSV)[:60]:                     "damaged",
+		zipped(t, "a.csv", dailyCSV, "b.csv", dailyCSV):       "holds 2",
+		zipped(t, "[Content_Types].xml", ""):                  "save it as CSV",
+		zipped(t, "a.csv", strings.Repeat("\n", maxBytes+1)):  "over the limit of 32 MiB",
 	} {
-		if got, err := read(text, Options{}); err == nil || !strings.Contains(err.Error(), want) {
+		if got, err := readSummary(text, Options{}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.80q gives %s (%v), want %q", text, got, err, want)
 		}
 	}
@@ -135,7 +140,7 @@ func TestRefusals(t *testing.T) {
 
 func TestDamagedFilesGiveRatesOrAnError(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		text := rapid.SampledFrom([]string{days, cube, "symbol;rate;base\nEUR;0,9;USD\n", "EUR,1\n"}).Draw(t, "file")
+		text := rapid.SampledFrom([]string{dailyCSV, dailyXML, "symbol;rate;base\nEUR;0,9;USD\n", "EUR,1\n"}).Draw(t, "file")
 		for range rapid.IntRange(1, 4).Draw(t, "edits") {
 			from := rapid.IntRange(0, len(text)).Draw(t, "from")
 			to := rapid.IntRange(from, min(from+5, len(text))).Draw(t, "to")
@@ -146,9 +151,9 @@ func TestDamagedFilesGiveRatesOrAnError(t *testing.T) {
 			return
 		}
 		for _, day := range file.Days {
-			for symbol, figure := range day.Rates {
-				if figure.Rat().Sign() <= 0 || day.Lines[symbol] == 0 {
-					t.Fatalf("%s is %s, on line %d", symbol, figure, day.Lines[symbol])
+			for symbol, value := range day.Rates {
+				if value.Rat().Sign() <= 0 || day.Lines[symbol] == 0 {
+					t.Fatalf("%s is %s, on line %d", symbol, value, day.Lines[symbol])
 				}
 			}
 		}

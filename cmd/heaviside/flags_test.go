@@ -13,14 +13,14 @@ func TestFlagsComeFromTheEnvironmentUnlessGiven(t *testing.T) {
 	t.Setenv("HEAVISIDE_PARTITIONS", "3")
 	t.Setenv("HEAVISIDE_KAFKA_OPTION", "sasl.username=me\r\nsasl.password=a=b,c\r\n")
 	cmd := &cobra.Command{}
-	kafka := addKafkaFlags(cmd)
+	kafkaFlags := addKafkaFlags(cmd)
 	if err := cmd.ParseFlags([]string{"--kafka", "given:1"}); err != nil {
 		t.Fatal(err)
 	}
 	if err := readEnvironment(cmd.Flags()); err != nil {
 		t.Fatal(err)
 	}
-	got, err := kafka.config()
+	got, err := kafkaFlags.config()
 	settings := map[string]string{"sasl.username": "me", "sasl.password": "a=b,c"}
 	if err != nil || got.Brokers != "given:1" || got.Partitions != 3 || !maps.Equal(got.Settings, settings) {
 		t.Errorf("got %+v, %v", got, err)

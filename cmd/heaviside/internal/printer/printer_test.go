@@ -1,4 +1,4 @@
-package main
+package printer
 
 import (
 	"fmt"
@@ -29,7 +29,8 @@ func TestPrintedField(t *testing.T) {
 }
 
 func TestPrint(t *testing.T) {
-	brokers, topic := testenv.Kafka(t), testenv.Name("print")
+	brokers := testenv.Kafka(t)
+	topic := testenv.Name("print")
 	check := func(err error) {
 		t.Helper()
 		if err != nil {
@@ -46,6 +47,7 @@ func TestPrint(t *testing.T) {
 		kafka.Record{Topic: topic, Key: []byte("EUR")},
 		kafka.Record{Topic: topic, Value: []byte("plain")}))
 
+	// A record of an aborted transaction must not be printed.
 	producer, err := confluent.NewProducer(&confluent.ConfigMap{"bootstrap.servers": brokers, "transactional.id": topic})
 	check(err)
 	defer producer.Close()
