@@ -26,10 +26,10 @@ type browser struct {
 	log *browserLog
 }
 
-// browserLog has what the tab has done that it should not.
+// browserLog collects the problems of a tab: console errors, and requests to other origins.
 type browserLog struct {
 	sync.Mutex
-	faults   []string
+	problems []string
 	requests int
 	// expected matches the failed requests that the test is causing, as "TEXT URL".
 	expected *regexp.Regexp
@@ -60,7 +60,7 @@ func openBrowser(t *testing.T, origin string) browser {
 		}
 	}()
 	b.resize(1280, 900)
-	b.colours("light")
+	b.setColourScheme("light")
 	b.do(chromedp.Navigate(origin))
 	return b
 }
@@ -68,44 +68,49 @@ func openBrowser(t *testing.T, origin string) browser {
 func (l *browserLog) request(origin, url string) {
 	l.Lock()
 	defer l.Unlock()
-	if l.requests++; !strings.HasPrefix(url, origin+"/") {
-		l.faults = append(l.faults, "a request to "+url)
+	l.requests++
+	if !strings.HasPrefix(url, origin+"/") {
+		l.problems = append(l.problems, "a request to "+url)
 	}
 }
 
-// overtaken matches the requests that can always find no rate: a new one reaches the page
-// a moment before the history, and a deleted one leaves the reader a moment before the page.
-var overtaken = regexp.MustCompile(`status of 404 .*/(history|convert)\?`)
+// harmless404 matches the failures that ordinary races can cause at any time. A new rate reaches the page a moment
+// before the history service has it, and a deleted rate leaves the reader a moment before it leaves the page.
+var harmless404 = regexp.MustCompile(`status of 404 .*/(history|convert)\?`)
 
 func (l *browserLog) message(m chromedp.ConsoleMessage) {
 	l.Lock()
 	defer l.Unlock()
 	text := m.Text + " " + m.URL
-	if m.Source == "network" && (overtaken.MatchString(text) || l.expected != nil && l.expected.MatchString(text)) {
+	expected := l.expected != nil && l.expected.MatchString(text)
+	allowed := expected || harmless404.MatchString(text)
+	if m.Source == "network" && allowed {
 		return
 	}
 	if m.Type == "error" || m.Type == "warning" || m.IsException() {
-		l.faults = append(l.faults, "in the console: "+text)
+		l.problems = append(l.problems, "in the console: "+text)
 	}
 }
 
-// step runs a subtest, in which only requests that match failing may fail.
-// It ends the test if that fails, since each step builds on the one before.
-func (b browser) step(name, failing string, run func(browser)) {
+// step runs a subtest, in which only the requests that match the pattern expectedFailures may fail.
+// If the subtest fails, step ends the whole test, since each step builds on the one before.
+func (b browser) step(name, expectedFailures string, run func(browser)) {
 	b.t.Helper()
 	b.log.Lock()
-	if b.log.expected = nil; failing != "" {
-		b.log.expected = regexp.MustCompile(failing)
+	b.log.expected = nil
+	if expectedFailures != "" {
+		b.log.expected = regexp.MustCompile(expectedFailures)
 	}
 	b.log.Unlock()
-	if !b.t.Run(name, func(t *testing.T) {
+	passed := b.t.Run(name, func(t *testing.T) {
 		run(browser{t, b.ctx, b.log})
 		b.log.Lock()
 		defer b.log.Unlock()
-		if b.log.faults != nil || b.log.requests == 0 {
-			t.Errorf("after %d requests: %q", b.log.requests, b.log.faults)
+		if b.log.problems != nil || b.log.requests == 0 {
+			t.Errorf("after %d requests: %q", b.log.requests, b.log.problems)
 		}
-	}) {
+	})
+	if !passed {
 		b.t.FailNow()
 	}
 }
@@ -122,8 +127,8 @@ func (b browser) do(actions ...chromedp.Action[chromedp.Void]) {
 	b.must(chromedp.Do(b.ctx, actions...))
 }
 
-// await waits until a JavaScript expression, as text, matches a pattern.
-func (b browser) await(expression, pattern string) {
+// waitForValue waits until a JavaScript expression, as text, matches a pattern.
+func (b browser) waitForValue(expression, pattern string) {
 	b.t.Helper()
 	want := regexp.MustCompile(pattern)
 	testenv.Eventually(b.t, func() error {
@@ -135,26 +140,28 @@ func (b browser) await(expression, pattern string) {
 	})
 }
 
-func (b browser) holds(expression string) {
+func (b browser) waitUntil(expression string) {
 	b.t.Helper()
-	b.await(expression, "^true$")
+	b.waitForValue(expression, "^true$")
 }
 
-// sees waits until the visible elements that a selector finds have text that
+// waitForText waits until the visible elements that a selector finds have text that
 // matches a pattern. Their texts are joined by "|".
-func (b browser) sees(selector, pattern string) {
+func (b browser) waitForText(selector, pattern string) {
 	b.t.Helper()
-	b.await(fmt.Sprintf(`[...document.querySelectorAll(%q)].filter(e => e.checkVisibility({visibilityProperty: true})).map(e => e.textContent.trim()).join("|")`, selector), pattern)
+	const visibleText = `[...document.querySelectorAll(%q)]
+		.filter(e => e.checkVisibility({visibilityProperty: true})).map(e => e.textContent.trim()).join("|")`
+	b.waitForValue(fmt.Sprintf(visibleText, selector), pattern)
 }
 
-func (b browser) focusIsOn(selector string) {
+func (b browser) waitForFocus(selector string) {
 	b.t.Helper()
-	b.holds(fmt.Sprintf("document.activeElement.matches(%q)", selector))
+	b.waitUntil(fmt.Sprintf("document.activeElement.matches(%q)", selector))
 }
 
 func (b browser) click(selector string) {
 	b.t.Helper()
-	b.holds(fmt.Sprintf("document.querySelector(%q).checkVisibility()", selector))
+	b.waitUntil(fmt.Sprintf("document.querySelector(%q).checkVisibility()", selector))
 	b.do(chromedp.Click(chromedp.CSS(selector)))
 }
 
@@ -171,11 +178,11 @@ func (b browser) press(keys string) {
 	b.do(chromedp.KeyEvent(keys))
 }
 
-// enter replaces a field's text by typing.
-func (b browser) enter(selector, text string) {
+// retype replaces a field's text by typing.
+func (b browser) retype(selector, text string) {
 	b.t.Helper()
 	b.click(selector)
-	b.holds("(document.activeElement.select(), true)")
+	b.waitUntil("(document.activeElement.select(), true)")
 	b.press(kb.Backspace + text)
 }
 
@@ -184,15 +191,15 @@ func (b browser) resize(width, height int64) {
 	b.do(chromedp.EmulateViewport(width, height))
 }
 
-func (b browser) colours(scheme string) {
+func (b browser) setColourScheme(scheme string) {
 	b.t.Helper()
 	_, err := chromedp.Call(b.ctx, emulation.SetEmulatedMedia,
 		emulation.SetEmulatedMediaParams{Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}}})
 	b.must(err)
 }
 
-// picture saves a screenshot in the folder $HEAVISIDE_TEST_SCREENSHOTS, if that is set.
-func (b browser) picture(name string) {
+// screenshot saves a screenshot in the folder $HEAVISIDE_TEST_SCREENSHOTS, if that is set.
+func (b browser) screenshot(name string) {
 	b.t.Helper()
 	if folder := os.Getenv("HEAVISIDE_TEST_SCREENSHOTS"); folder != "" {
 		image, err := chromedp.Run(b.ctx, chromedp.FullScreenshot(100))

@@ -10,51 +10,54 @@ import (
 	"heaviside/internal/rate"
 )
 
-// change is what the page may show of a row change. Anyone who can reach the
-// port can read it, so it has the columns that GET /currencies gives and no other.
+// change is what the page shows of a row change. Anyone who can reach the port can read it,
+// so it has only the columns that GET /currencies already exposes.
 type change struct {
-	// Type is Maxwell's.
-	Type string    `json:"type"`
-	Time time.Time `json:"time"`
-	// The rates are in plain units. The old values are set where an update changed them.
-	Symbol    string      `json:"symbol"`
-	Rate      json.Number `json:"rate,omitempty"`
+	// Type is the type of the Maxwell message, such as "update".
+	Type   string    `json:"type"`
+	Time   time.Time `json:"time"`
+	Symbol string    `json:"symbol"`
+	// Rate and OldRate are in plain units.
+	Rate json.Number `json:"rate,omitempty"`
+	// OldSymbol and OldRate are set only if an update changed them.
 	OldSymbol string      `json:"old_symbol,omitempty"`
 	OldRate   json.Number `json:"old_rate,omitempty"`
 }
 
-type columns struct {
+// rowImage is the currency table's columns in a Maxwell message's "data" or "old".
+type rowImage struct {
 	Symbol string
 	Rate   json.RawMessage
 }
 
-// plainRate is empty for a rate that is missing or not a number.
-func (c columns) plainRate() json.Number {
-	text, _ := rate.FromThousandths(string(c.Rate))
+// plainRate returns the rate in plain units, or "" if it is missing or not a number.
+func (r rowImage) plainRate() json.Number {
+	text, _ := rate.FromThousandths(string(r.Rate))
 	return json.Number(text)
 }
 
-// readChange reports false for everything but a message about a row of the table.
-func readChange(table binlog.TableName, value []byte) (change, bool) {
-	if !bytes.Contains(value, []byte(table.Table)) { // far cheaper than parsing
+// parseChange reads a Maxwell message. It returns false unless the message is a row change in the given table.
+func parseChange(table binlog.TableName, value []byte) (change, bool) {
+	if !bytes.Contains(value, []byte(table.Table)) { // This rules out most other tables, and is far cheaper than parsing.
 		return change{}, false
 	}
-	var m struct {
+	var message struct {
 		Database, Table, Type string
 		TS                    uint32
-		Data, Old             columns
+		Data, Old             rowImage
 	}
-	if json.Unmarshal(value, &m) != nil || m.Database != table.Database || m.Table != table.Table {
+	if err := json.Unmarshal(value, &message); err != nil {
 		return change{}, false
 	}
-	switch m.Type {
-	case "insert", "update", "delete", "bootstrap-insert":
-		return change{
-			Type: m.Type, Time: time.Unix(int64(m.TS), 0).UTC(),
-			Symbol: strings.ToUpper(m.Data.Symbol), Rate: m.Data.plainRate(),
-			OldSymbol: strings.ToUpper(m.Old.Symbol), OldRate: m.Old.plainRate(),
-		}, true
-	default:
+	if message.Database != table.Database || message.Table != table.Table || !rate.IsRowChange(message.Type) {
 		return change{}, false
 	}
+	return change{
+		Type:      message.Type,
+		Time:      time.Unix(int64(message.TS), 0).UTC(),
+		Symbol:    strings.ToUpper(message.Data.Symbol),
+		Rate:      message.Data.plainRate(),
+		OldSymbol: strings.ToUpper(message.Old.Symbol),
+		OldRate:   message.Old.plainRate(),
+	}, true
 }

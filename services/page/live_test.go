@@ -21,25 +21,25 @@ const (
 	rateCells = "#rate-rows b, #rate-rows .rate"
 )
 
-// site is a real `heaviside up`.
+// site is a running `heaviside up` and its MySQL server.
 type site struct {
 	db   *testenv.Server
 	args []string
 	up   *testenv.Process
 }
 
-// TestPage follows one tab through a service's life, since both are slow to start.
+// TestPage runs all its steps in one tab against one service, since both are slow to start.
 func TestPage(t *testing.T) {
 	addr := testenv.FreeAddr(t)
 	s := &site{db: testenv.StartMySQL(t, testenv.MariaDB, "--binlog-row-metadata=FULL")}
 	s.args = []string{"up", "--mysql", s.db.DSN("cdc"), "--listen", addr, "--token", token,
 		"--data-dir", t.TempDir(), "--kafka-port", strconv.Itoa(testenv.FreePort(t))}
-	// With the table there first, no CREATE TABLE starts a second snapshot, whose rows the page would list.
+	// Create the table first. Otherwise its CREATE TABLE would start a second snapshot, whose rows the page would list.
 	config, err := dsn.Parse(s.db.DSN("cdc"))
-	if err == nil {
-		err = migrations.Apply(t.Context(), config)
-	}
 	if err != nil {
+		t.Fatal(err)
+	}
+	if err := migrations.Apply(t.Context(), config); err != nil {
 		t.Fatal(err)
 	}
 	s.up = testenv.Start(t, s.args...)
@@ -60,79 +60,79 @@ func TestPage(t *testing.T) {
 	b.step("stale", "503", s.saysWhenStale)
 	b.step("disconnected", "net::ERR|503", func(b browser) {
 		s.up.Kill()
-		b.sees("#state, #notice", `^Disconnected\|.*last rates`)
-		b.sees("#stage-reader .lag, #pipeline-note", `does not answer.*unknown`)
-		b.sees(rateCells, `EUR\|0\.5\|`)
-		b.picture("disconnected")
+		b.waitForText("#state, #notice", `^Disconnected\|.*last rates`)
+		b.waitForText("#stage-reader .lag, #pipeline-note", `does not answer.*unknown`)
+		b.waitForText(rateCells, `EUR\|0\.5\|`)
+		b.screenshot("disconnected")
 		s.db.Start(t)
 		s.db.Exec(t, "DELETE FROM cdc.currency WHERE symbol <> 'EUR'; UPDATE cdc.currency SET rate = 600")
 		testenv.Start(t, s.args...)
-		b.sees(rateCells, `^EUR\|0\.6$`)
-		b.sees("#state, #notice", `^Live$`)
+		b.waitForText(rateCells, `^EUR\|0\.6$`)
+		b.waitForText("#state, #notice", `^Live$`)
 	})
 }
 
 func showsEmptyStates(b browser) {
-	b.sees("#state, #notice", `^Live$`)
-	b.sees(".empty, #words-empty", `^No rates yet.*\|A currency’s history.*\|No recent changes.*\|None counted yet\.$`)
-	b.sees(".lag", `^([\d.]+ m?s\|){3}[\d.]+ m?s$`)
-	b.picture("empty")
+	b.waitForText("#state, #notice", `^Live$`)
+	b.waitForText(".empty, #words-empty", `^No rates yet.*\|A currency’s history.*\|No recent changes.*\|None counted yet\.$`)
+	b.waitForText(".lag", `^([\d.]+ m?s\|){3}[\d.]+ m?s$`)
+	b.screenshot("empty")
 }
 
 func (s *site) showsChanges(b browser) {
 	s.db.Exec(b.t, `CREATE TABLE cdc.users (symbol VARCHAR(20) PRIMARY KEY, currency TEXT); INSERT INTO cdc.users VALUES ('private', 'private');
 		INSERT INTO cdc.currency VALUES ('EUR', 803), ('GBP', 782), ('BIG', 123456789012345678.000000001)`)
-	b.sees(rateCells, `^BIG\|123456789012345\.678000000001\|EUR\|0\.803\|GBP\|0\.782$`)
-	s.db.Exec(b.t, "UPDATE cdc.currency SET rate = rate + 0.000000001 WHERE symbol = 'BIG'") // the same float
-	b.sees(`.rate[data-move="up"]`, `^123456789012345\.678000000002$`)
+	b.waitForText(rateCells, `^BIG\|123456789012345\.678000000001\|EUR\|0\.803\|GBP\|0\.782$`)
+	s.db.Exec(b.t, "UPDATE cdc.currency SET rate = rate + 0.000000001 WHERE symbol = 'BIG'") // A float cannot show this change.
+	b.waitForText(`.rate[data-move="up"]`, `^123456789012345\.678000000002$`)
 	s.db.Exec(b.t, "UPDATE cdc.currency SET rate = 800 WHERE symbol = 'EUR'")
-	b.sees(`.rate[data-move="down"]`, `^0\.8$`)
-	b.sees("#change-list li > :not(.note)", `^update\|EUR\|0\.803 → 0\.8\|update\|BIG\|[^|]*(\|insert\|(BIG|EUR|GBP)\|[^|]*){3}$`)
-	b.sees("#stage-reader .note, #stage-history .note", `^3 rates\|5 changes$`)
-	b.sees("#stage-tailer .note, #stage-listener .note", `^[1-9]\d* messages\|[1-9]\d* messages$`)
+	b.waitForText(`.rate[data-move="down"]`, `^0\.8$`)
+	b.waitForText("#change-list li > :not(.note)", `^update\|EUR\|0\.803 → 0\.8\|update\|BIG\|[^|]*(\|insert\|(BIG|EUR|GBP)\|[^|]*){3}$`)
+	b.waitForText("#stage-reader .note, #stage-history .note", `^3 rates\|5 changes$`)
+	b.waitForText("#stage-tailer .note, #stage-listener .note", `^[1-9]\d* messages\|[1-9]\d* messages$`)
 
 	b.click(`[data-symbol="EUR"] .pick`)
-	b.sees("#history-pair, #history-rate, #history-empty", `^EUR per 1 USD\|0\.8$`)
-	b.await(`document.querySelector("#chart").ariaLabel`, `2 rates of EUR`)
+	b.waitForText("#history-pair, #history-rate, #history-empty", `^EUR per 1 USD\|0\.8$`)
+	b.waitForValue(`document.querySelector("#chart").ariaLabel`, `2 rates of EUR`)
 	b.hover("#chart")
-	b.sees("#history-time", `^set `)
+	b.waitForText("#history-time", `^set `)
 	b.click("#chart")
 	b.press(kb.Home)
-	b.sees(".reading", `^0\.803 set `)
+	b.waitForText(".reading", `^0\.803 set `)
 }
 
 func asksForTheToken(b browser) {
 	b.click("#add")
 	b.press("chf" + kb.Tab + "0.95" + kb.Enter)
-	b.focusIsOn("#token")
+	b.waitForFocus("#token")
 	b.press(kb.Escape)
-	b.sees("#edit-dialog .fault", `writes need the token`)
+	b.waitForText("#edit-dialog .error", `writes need the token`)
 	b.press(kb.Enter)
-	b.focusIsOn("#token")
+	b.waitForFocus("#token")
 	b.press("wrong" + kb.Enter)
-	b.sees("#token-dialog .fault", `refused that token`)
-	b.picture("token")
+	b.waitForText("#token-dialog .error", `refused that token`)
+	b.screenshot("token")
 	b.press(token + kb.Enter)
-	b.sees(rateCells, `\|CHF\|0\.95\|`)
-	b.sees("dialog", `^$`)
-	b.sees("#stage-updater .note", `^1 request$`)
+	b.waitForText(rateCells, `\|CHF\|0\.95\|`)
+	b.waitForText("dialog", `^$`)
+	b.waitForText("#stage-updater .note", `^1 request$`)
 }
 
 func (s *site) editsAndDeletes(b browser) {
 	b.click(`[data-symbol="GBP"] .edit`)
 	b.press("abc" + kb.Enter)
-	b.sees("#edit-dialog .fault", `"abc" is not a decimal number`)
-	b.picture("edit")
-	b.enter("#edit-rate", "0.87058"+kb.Enter)
-	b.sees(rateCells, `GBP\|0\.87058$`)
-	b.sees("dialog", `^$`)
+	b.waitForText("#edit-dialog .error", `"abc" is not a decimal number`)
+	b.screenshot("edit")
+	b.retype("#edit-rate", "0.87058"+kb.Enter)
+	b.waitForText(rateCells, `GBP\|0\.87058$`)
+	b.waitForText("dialog", `^$`)
 
 	b.click(`[data-symbol="CHF"] .delete`)
 	b.click("#delete-dialog [type=button]")
 	b.click(`[data-symbol="BIG"] .delete`)
 	b.click("#delete-dialog .danger")
-	b.sees(rateCells, `^CHF\|0\.95\|EUR\|0\.8\|GBP\|0\.87058$`)
-	b.sees("dialog", `^$`)
+	b.waitForText(rateCells, `^CHF\|0\.95\|EUR\|0\.8\|GBP\|0\.87058$`)
+	b.waitForText("dialog", `^$`)
 	var table string
 	b.must(s.db.DB.QueryRow("SELECT GROUP_CONCAT(symbol, '=', rate ORDER BY symbol) FROM cdc.currency").Scan(&table))
 	if want := "CHF=950.000000000,EUR=800.000000000,GBP=870.580000000"; table != want {
@@ -141,119 +141,120 @@ func (s *site) editsAndDeletes(b browser) {
 }
 
 func (s *site) converts(b browser) {
-	b.sees("#result", `^95 CHF$`) // it follows the selected row
-	b.enter("#from", "eur")
-	b.enter("#to", "gbp")
-	b.sees("#result, #result-note", `^108\.8225 GBP\|1 EUR = 1\.088225 GBP$`)
+	b.waitForText("#result", `^95 CHF$`) // The converter follows the selected row.
+	b.retype("#from", "eur")
+	b.retype("#to", "gbp")
+	b.waitForText("#result, #result-note", `^108\.8225 GBP\|1 EUR = 1\.088225 GBP$`)
 	s.db.Exec(b.t, "UPDATE cdc.currency SET rate = 500 WHERE symbol = 'EUR'")
-	b.sees("#result", `^174\.116 GBP$`)
-	b.enter("#amount", "x")
-	b.sees("#result, #result-note", `^\|The amount "x" is not a decimal number`)
-	b.enter("#amount", "174.116")
+	b.waitForText("#result", `^174\.116 GBP$`)
+	b.retype("#amount", "x")
+	b.waitForText("#result, #result-note", `^\|The amount "x" is not a decimal number`)
+	b.retype("#amount", "174.116")
 	b.click("#swap")
-	b.sees("#result", `^100 EUR$`)
+	b.waitForText("#result", `^100 EUR$`)
 }
 
 func worksByKeyboard(b browser) {
-	b.do(chromedp.Reload()) // and so forgets the token
-	b.sees(rateCells, `^CHF`)
+	b.do(chromedp.Reload()) // The page forgets the token.
+	b.waitForText(rateCells, `^CHF`)
 	b.press(kb.Tab + kb.Enter + "DKK" + kb.Tab + "6.5" + kb.Enter)
-	b.focusIsOn("#token")
+	b.waitForFocus("#token")
 	b.press(token + kb.Enter)
-	b.sees(rateCells, `DKK\|6\.5\|`)
-	b.focusIsOn("#add")
+	b.waitForText(rateCells, `DKK\|6\.5\|`)
+	b.waitForFocus("#add")
 
 	b.press(kb.Tab + kb.Tab + kb.ArrowDown)
-	b.sees("#history-pair", `^DKK`)
+	b.waitForText("#history-pair", `^DKK`)
 	b.press(kb.Tab + kb.Enter + "7" + kb.Enter)
-	b.sees(rateCells, `DKK\|7\|`)
-	b.focusIsOn(`[data-symbol="DKK"] .edit:focus-visible`)
+	b.waitForText(rateCells, `DKK\|7\|`)
+	b.waitForFocus(`[data-symbol="DKK"] .edit:focus-visible`)
 	b.press(kb.Tab + kb.Enter + kb.Tab + kb.Enter)
-	b.sees("#rate-rows b", `^CHF\|EUR\|GBP$`)
-	b.focusIsOn(`[data-symbol="EUR"] .pick`)
+	b.waitForText("#rate-rows b", `^CHF\|EUR\|GBP$`)
+	b.waitForFocus(`[data-symbol="EUR"] .pick`)
 
 	b.press(strings.Repeat(kb.Tab, 3) + kb.ArrowLeft)
-	b.focusIsOn(`#ranges [value="31"]:checked`)
-	b.sees("#chart, #history-empty", `^$`)
-	b.await(`document.querySelector("#chart").ariaLabel`, `3 rates of EUR`)
+	b.waitForFocus(`#ranges [value="31"]:checked`)
+	b.waitForText("#chart, #history-empty", `^$`)
+	b.waitForValue(`document.querySelector("#chart").ariaLabel`, `3 rates of EUR`)
 	b.press(kb.Tab + kb.ArrowLeft + kb.ArrowLeft)
-	b.sees(".reading", `^0\.8 set `)
+	b.waitForText(".reading", `^0\.8 set `)
 	b.press(kb.Tab + "3")
-	b.sees("#result", `^1\.5 EUR$`)
+	b.waitForText("#result", `^1\.5 EUR$`)
 	b.press(strings.Repeat(kb.Tab, 5))
-	b.focusIsOn("#review-text")
+	b.waitForFocus("#review-text")
 }
 
 func sendsReviews(b browser) {
 	b.press(" " + kb.Tab + kb.Enter)
-	b.sees("#review-status.fault", `missing or empty`)
-	b.enter("#review-text", "Great, great dress. I love it."+kb.Tab+kb.Enter)
-	b.sees(".verdicts dd", `^1\|0\|0\|0$`)
-	b.sees("#words li", `^great 2\|dress 1\|`)
+	b.waitForText("#review-status.error", `missing or empty`)
+	b.retype("#review-text", "Great, great dress. I love it."+kb.Tab+kb.Enter)
+	b.waitForText(".verdicts dd", `^1\|0\|0\|0$`)
+	b.waitForText("#words li", `^great 2\|dress 1\|`)
 }
 
 func (s *site) showsMarkupAsText(b browser) {
 	const symbol, review = `<IMG SRC=X>`, `<img src=x onerror=alert(1)> Awful, it broke.`
 	s.db.Exec(b.t, `INSERT INTO cdc.currency VALUES (?, 1000), ('"1":2,\\', 2000)`, symbol)
-	b.sees(rateCells, "^"+regexp.QuoteMeta(`"1":2,\|2|`+symbol+`|1|`))
-	b.sees("#change-list b", symbol)
+	b.waitForText(rateCells, "^"+regexp.QuoteMeta(`"1":2,\|2|`+symbol+`|1|`))
+	b.waitForText("#change-list b", symbol)
 	b.click(fmt.Sprintf("[data-symbol=%q] .delete", symbol))
-	b.sees("#history-pair, #delete-title", "^"+symbol+` per 1 USD\|Delete `+symbol)
+	b.waitForText("#history-pair, #delete-title", "^"+symbol+` per 1 USD\|Delete `+symbol)
 	b.press(kb.Escape)
-	b.sees("#result", "^3 "+symbol)
-	b.enter("#review-text", review+kb.Tab+kb.Enter)
-	b.sees("#review-status", regexp.QuoteMeta(review))
-	b.sees("#reviews-note", `^2 reviews`)
-	b.await("document.images.length", `^1$`) // the logo
+	b.waitForText("#result", "^3 "+symbol)
+	b.retype("#review-text", review+kb.Tab+kb.Enter)
+	b.waitForText("#review-status", regexp.QuoteMeta(review))
+	b.waitForText("#reviews-note", `^2 reviews`)
+	b.waitForValue("document.images.length", `^1$`) // the logo
 }
 
 func (s *site) fitsAPhone(b browser) {
 	s.db.Exec(b.t, "UPDATE cdc.currency SET rate = 17108001.540568299 WHERE symbol = 'CHF'")
-	b.sees(rateCells, `CHF\|17108\.001540568299\|`)
-	b.picture("desktop")
-	b.colours("dark")
-	b.await("getComputedStyle(document.body).backgroundColor", `^rgb\(\d\d?, \d\d?, \d\d?\)$`)
-	b.picture("dark")
-	b.colours("light")
+	b.waitForText(rateCells, `CHF\|17108\.001540568299\|`)
+	b.screenshot("desktop")
+	b.setColourScheme("dark")
+	b.waitForValue("getComputedStyle(document.body).backgroundColor", `^rgb\(\d\d?, \d\d?, \d\d?\)$`)
+	b.screenshot("dark")
+	b.setColourScheme("light")
 	for _, width := range []int64{960, 768, 360} {
 		b.resize(width, 740)
-		b.holds(`[document.documentElement, ...document.querySelectorAll(".scroll, .card")].every(e => e.scrollWidth <= e.clientWidth)`)
-		b.holds(`[...document.querySelectorAll(".rate .number")].every(e => e.offsetHeight < 30)`) // on one line
-		b.picture(fmt.Sprint("width-", width))
+		b.waitUntil(`[document.documentElement, ...document.querySelectorAll(".scroll, .card")].every(e => e.scrollWidth <= e.clientWidth)`)
+		b.waitUntil(`[...document.querySelectorAll(".rate .number")].every(e => e.offsetHeight < 30)`) // on one line
+		b.screenshot(fmt.Sprint("width-", width))
 	}
 	b.resize(1280, 900)
 }
 
 func (s *site) pagesThroughThousands(b browser) {
 	s.db.Exec(b.t, "INSERT INTO cdc.currency SELECT CONCAT('X', seq), seq FROM cdc.seq_1000_to_5999")
-	b.sees("#rates-count", `^1–100 of 5,005 rates$`)
-	b.await(`document.querySelector("#rate-rows").children.length`, `^100$`)
+	b.waitForText("#rates-count", `^1–100 of 5,005 rates$`)
+	b.waitForValue(`document.querySelector("#rate-rows").children.length`, `^100$`)
 	b.click("#next")
-	b.sees(rateCells, `^X1095\|1\.095\|`)
-	b.picture("thousands")
-	b.enter("#filter", "x5999")
+	b.waitForText(rateCells, `^X1095\|1\.095\|`)
+	b.screenshot("thousands")
+	b.retype("#filter", "x5999")
 	s.db.Exec(b.t, "UPDATE cdc.currency SET rate = rate * 2 WHERE symbol LIKE 'X%'")
-	b.sees(rateCells, `^X5999\|11\.998$`)
-	b.enter("#filter", "none")
-	b.sees("#rates-empty", `No symbol has “NONE”`)
-	b.enter("#filter", "")
+	b.waitForText(rateCells, `^X5999\|11\.998$`)
+	b.retype("#filter", "none")
+	b.waitForText("#rates-empty", `No symbol has “NONE”`)
+	b.retype("#filter", "")
 }
 
-// A headless tab is never hidden, so the test says that it is.
+// A headless tab is never hidden, so the test overrides document.hidden.
 func (s *site) catchesUpAfterHiding(b browser) {
-	const setHidden = `(Object.defineProperty(document, "hidden", {value: %t, configurable: true}), document.dispatchEvent(new Event("visibilitychange")))`
-	b.holds(fmt.Sprintf(setHidden, true))
+	const setHidden = `(Object.defineProperty(document, "hidden", {value: %t, configurable: true}),
+		document.dispatchEvent(new Event("visibilitychange")))`
+	b.waitUntil(fmt.Sprintf(setHidden, true))
 	s.db.Exec(b.t, "DELETE FROM cdc.currency WHERE symbol = 'CHF'")
-	b.holds(fmt.Sprintf(setHidden, false))
-	b.sees("#rates-count", `of 5,004 rates$`)
+	b.waitUntil(fmt.Sprintf(setHidden, false))
+	b.waitForText("#rates-count", `of 5,004 rates$`)
 }
 
 func (s *site) saysWhenStale(b browser) {
 	s.db.Kill()
-	b.sees("#state, #notice", `^Stale · \d.*out of date`)
-	b.sees(`#stage-tailer [data-state="stale"]`, ` s$`)
-	b.sees(rateCells, `EUR\|0\.5\|`)
+	b.waitForText("#state, #notice", `^Stale · \d.*out of date`)
+	b.waitForText(`#stage-tailer [data-state="stale"]`, ` s$`)
+	b.waitForText(rateCells, `EUR\|0\.5\|`)
 	b.click(`[data-symbol="GBP"] .pick`)
-	b.sees("#history-empty.fault", `MySQL`)
-	b.picture("stale")
+	b.waitForText("#history-empty.error", `MySQL`)
+	b.screenshot("stale")
 }

@@ -1,6 +1,9 @@
-// Package page serves the live page, and the view of the pipeline that it draws.
+// Package page serves the web page of `heaviside up`, which shows the rates and the pipeline live.
 //
-// The page is the ES modules in static, served as they are. In this folder,
+// The page gets most of its data from the other services' routes. This package adds GET /pipeline, which has each
+// stage's lag, taken from the process's metrics (stages.go), and the latest row changes, sampled from Kafka (sampler.go).
+//
+// The browser code is the ES modules in static, starting at main.js. They are served with no build step. In this folder,
 // `npm ci && npm run check` checks their types, and `npm run vendor` copies the
 // chart library that package.json pins into static/uplot.
 package page
@@ -28,19 +31,17 @@ import (
 //go:embed static
 var static embed.FS
 
-// policy lets the page load from its own origin alone. Trusted Types make the
-// browser refuse any string that a script offers as markup.
-const policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
+// contentSecurityPolicy lets the page load only from its own origin.
+// It also requires Trusted Types, so the browser throws an error if a script uses a string as HTML.
+const contentSecurityPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
 	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"
 
-// Config is the page's set-up.
+// Config configures the page service.
 type Config struct {
 	Kafka kafka.Config
-	// ChangeTopic is [topics.Changes] if empty.
-	ChangeTopic string
 	// Table is the currency table. No other table's rows are shown.
 	Table binlog.TableName
-	// Metrics is where the other services have registered theirs.
+	// Metrics is the registry that has the metrics of the other services.
 	Metrics prometheus.Gatherer
 
 	Log *slog.Logger
@@ -49,19 +50,19 @@ type Config struct {
 // Service serves the page. The page also calls the other services' routes, so they must share its port.
 type Service struct {
 	metrics prometheus.Gatherer
-	changes *sampler
+	sampler *sampler
 }
 
-// New prepares the service.
+// New returns the service. It does not connect to Kafka.
 func New(cfg Config) (*Service, error) {
 	log := cmp.Or(cfg.Log, slog.Default()).With("service", "page")
-	return &Service{cfg.Metrics, newSampler(cfg.Kafka, cmp.Or(cfg.ChangeTopic, topics.Changes), cfg.Table, log)}, nil
+	return &Service{metrics: cfg.Metrics, sampler: newSampler(cfg.Kafka, topics.Changes, cfg.Table, log)}, nil
 }
 
-// Run follows the row changes until ctx ends. A fault there is shown on the
-// page, and is no reason to stop the other services.
+// Run follows the row changes until ctx ends. A failure to read them is shown on the
+// page and is not returned, because it is no reason to stop the other services.
 func (s *Service) Run(ctx context.Context) error {
-	s.changes.run(ctx)
+	s.sampler.run(ctx)
 	<-ctx.Done()
 	return nil
 }
@@ -82,11 +83,17 @@ func serveFile(c echo.Context, name string) error {
 		return echo.ErrNotFound
 	}
 	header := c.Response().Header()
-	header.Set(echo.HeaderContentSecurityPolicy, policy)
-	header.Set(echo.HeaderCacheControl, "no-cache") // so that an upgrade never mixes old and new modules
+	header.Set(echo.HeaderContentSecurityPolicy, contentSecurityPolicy)
+	header.Set(echo.HeaderCacheControl, "no-cache") // Always revalidate, so that an upgrade never mixes old and new modules.
 	header.Set("ETag", fmt.Sprintf(`"%016x"`, xxhash.Sum64(body)))
 	http.ServeContent(c.Response(), c.Request(), name, time.Time{}, bytes.NewReader(body))
 	return nil
+}
+
+// pipelineResponse is the body of GET /pipeline.
+type pipelineResponse struct {
+	Stages map[string]stage `json:"stages"`
+	changeList
 }
 
 func (s *Service) getPipeline(c echo.Context) error {
@@ -94,8 +101,5 @@ func (s *Service) getPipeline(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	return c.JSON(http.StatusOK, struct {
-		Stages map[string]stage `json:"stages"`
-		latest
-	}{stagesOf(families), s.changes.latest()})
+	return c.JSON(http.StatusOK, pipelineResponse{Stages: stagesFromMetrics(families), changeList: s.sampler.recent.list()})
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"log/slog"
 	"maps"
-	"sync"
 	"time"
 
 	"heaviside/binlog"
@@ -13,57 +12,49 @@ import (
 )
 
 const (
-	// keptChanges is how many row changes the page lists.
-	keptChanges = 20
-	// A sampler reads at most this much in a second, whatever the topic carries.
-	maxRecords = 2000
-	maxBytes   = 4 << 20
-	// lookBack is how far before a partition's end a sampler starts, and goes on after a flood.
-	lookBack = 1000
+	// The sampler reads at most this much in a second, however busy the topic is.
+	maxRecordsPerSecond = 2000
+	maxBytesPerSecond   = 4 << 20
+	// lookBackRecords is how far before the end of each partition the sampler starts, and resumes after a flood.
+	lookBackRecords = 1000
+	// floodPause is how long the sampler rests once it has reached a limit.
+	floodPause = time.Second
 )
 
-// latest is the newest row changes.
-type latest struct {
-	// Changes has the newest first.
-	Changes []change `json:"changes"`
-	// Skipped is set while records were passed over since the oldest of them.
-	Skipped bool `json:"skipped"`
-	// Fault says why the topic cannot be read.
-	Fault string `json:"fault,omitempty"`
-}
-
-// sampler keeps the latest changes to one table. It leaves the processor to
-// the pipeline: when the topic is flooded, it skips ahead and does not catch up.
+// sampler follows the change topic and keeps the latest changes to one table.
+//
+// It shares a process with the pipeline, and must not compete with it for CPU. So when the topic is flooded,
+// the sampler does not try to catch up. It pauses, and then skips to just before the end of the topic.
 type sampler struct {
 	kafkaConfig kafka.Config
 	topic       string
 	table       binlog.TableName
 	log         *slog.Logger
+	// now and sleep are the sampler's clock. Whether a burst of records counts as a flood depends on nothing else.
+	now   func() time.Time
+	sleep func(context.Context, time.Duration) bool
 
-	// next is each partition's first unread offset, on the topic that has topicID.
-	next    map[int32]int64
-	topicID string
+	// nextOffsets has each partition's first unread offset. They apply only to the topic
+	// with the id topicID, since a topic can be deleted and created again under the same name.
+	nextOffsets map[int32]int64
+	topicID     string
 
-	mu    sync.Mutex
-	ring  [keptChanges]change
-	added int
-	// gapUntil is the value of added at which the last gap has left the ring.
-	gapUntil int
-	fault    string
+	recent recentChanges
 }
 
 func newSampler(kafkaConfig kafka.Config, topic string, table binlog.TableName, log *slog.Logger) *sampler {
 	settings := map[string]string{}
 	maps.Copy(settings, kafkaConfig.Settings)
-	settings["queued.max.messages.kbytes"] = "1024" // what is fetched ahead in a flood is thrown away
+	settings["queued.max.messages.kbytes"] = "1024" // Prefetch little, because a skip discards what was prefetched.
 	kafkaConfig.Settings = settings
-	return &sampler{kafkaConfig: kafkaConfig, topic: topic, table: table, log: log}
+	return &sampler{kafkaConfig: kafkaConfig, topic: topic, table: table, log: log, now: time.Now, sleep: retry.Sleep}
 }
 
+// run follows the topic until ctx ends, or until an error that a retry cannot fix.
 func (s *sampler) run(ctx context.Context) {
 	err := retry.Do(ctx, s.log, func(ctx context.Context) error {
 		err := s.follow(ctx)
-		s.setFault("topic " + s.topic + " cannot be read; the service's log has the cause")
+		s.recent.setError("topic " + s.topic + " cannot be read; the service's log has the cause")
 		return err
 	})
 	if err != nil {
@@ -71,7 +62,7 @@ func (s *sampler) run(ctx context.Context) {
 	}
 }
 
-// follow returns only with an error, which is ctx's when that ends.
+// follow reads the topic until Kafka fails or ctx ends. It never returns nil.
 func (s *sampler) follow(ctx context.Context) error {
 	client, err := kafka.NewClient(s.kafkaConfig)
 	if err != nil {
@@ -82,24 +73,26 @@ func (s *sampler) follow(ctx context.Context) error {
 		return err
 	}
 	for {
-		if err := s.moveNearEnd(ctx, client); err != nil {
+		if err := s.skipNearEnd(ctx, client); err != nil {
 			return err
 		}
-		s.setFault("")
+		s.recent.setError("")
 		if err := s.readUntilFlood(ctx); err != nil {
 			return err
 		}
-		retry.Sleep(ctx, time.Second)
+		s.sleep(ctx, floodPause)
 	}
 }
 
-func (s *sampler) moveNearEnd(ctx context.Context, client *kafka.Client) error {
+// skipNearEnd moves each partition's next offset to within lookBackRecords of the partition's end.
+func (s *sampler) skipNearEnd(ctx context.Context, client *kafka.Client) error {
 	info, err := client.Describe(ctx, s.topic)
 	if err != nil {
 		return err
 	}
 	if info.ID != s.topicID {
-		s.topicID, s.next = info.ID, map[int32]int64{}
+		s.topicID = info.ID
+		s.nextOffsets = map[int32]int64{}
 	}
 	starts, err := client.StartOffsets(ctx, s.topic, info.Partitions)
 	if err != nil {
@@ -109,67 +102,59 @@ func (s *sampler) moveNearEnd(ctx context.Context, client *kafka.Client) error {
 	if err != nil {
 		return err
 	}
-	for p := range int32(info.Partitions) {
-		was, begun := s.next[p]
-		if s.next[p] = max(min(was, ends[p]), starts[p], ends[p]-lookBack); begun && s.next[p] > was {
-			s.noteGap()
+	for partition := range int32(info.Partitions) {
+		previous, resuming := s.nextOffsets[partition]
+		earliest := max(starts[partition], ends[partition]-lookBackRecords)
+		next := max(earliest, min(previous, ends[partition]))
+		s.nextOffsets[partition] = next
+		if resuming && next > previous {
+			s.recent.markGap()
 		}
 	}
 	return nil
 }
 
-// readUntilFlood returns nil once it has read its fill within one second.
+// readUntilFlood reads from nextOffsets on. It returns nil when it has reached the limit for one second.
 func (s *sampler) readUntilFlood(ctx context.Context) error {
-	consumer, err := kafka.NewConsumer(s.kafkaConfig, s.topic, s.next)
+	consumer, err := kafka.NewConsumer(s.kafkaConfig, s.topic, s.nextOffsets)
 	if err != nil {
 		return err
 	}
 	defer consumer.Close()
-	var second time.Time
-	for records, size := 0, 0; records < maxRecords && size < maxBytes && ctx.Err() == nil; {
-		r, ok, err := consumer.Poll(kafka.PollInterval)
+	var meter floodMeter
+	for !meter.flooded() && ctx.Err() == nil {
+		record, ok, err := consumer.Poll(kafka.PollInterval)
 		if err != nil {
 			return err
 		}
 		if !ok {
 			continue
 		}
-		if time.Since(second) > time.Second {
-			second, records, size = time.Now(), 0, 0
-		}
-		records, size, s.next[r.Partition] = records+1, size+len(r.Value), r.Offset+1
-		if c, ok := readChange(s.table, r.Value); ok {
-			s.add(c)
+		meter.count(s.now(), len(record.Value))
+		s.nextOffsets[record.Partition] = record.Offset + 1
+		if rowChange, ok := parseChange(s.table, record.Value); ok {
+			s.recent.add(rowChange)
 		}
 	}
 	return ctx.Err()
 }
 
-func (s *sampler) add(c change) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.ring[s.added%keptChanges] = c
-	s.added++
+// floodMeter counts records and bytes in windows of one second.
+type floodMeter struct {
+	windowStart    time.Time
+	records, bytes int
 }
 
-func (s *sampler) noteGap() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.gapUntil = s.added + keptChanges
-}
-
-func (s *sampler) setFault(fault string) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.fault = fault
-}
-
-func (s *sampler) latest() latest {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	changes := make([]change, min(s.added, keptChanges))
-	for i := range changes {
-		changes[i] = s.ring[(s.added-1-i)%keptChanges]
+// count adds a record of the given size. The first record after a window has ended starts the next window.
+func (m *floodMeter) count(now time.Time, size int) {
+	if now.Sub(m.windowStart) > time.Second {
+		*m = floodMeter{windowStart: now}
 	}
-	return latest{changes, s.added < s.gapUntil, s.fault}
+	m.records++
+	m.bytes += size
+}
+
+// flooded reports whether the current window has reached either limit.
+func (m *floodMeter) flooded() bool {
+	return m.records >= maxRecordsPerSecond || m.bytes >= maxBytesPerSecond
 }

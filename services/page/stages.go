@@ -6,15 +6,15 @@ import (
 	dto "github.com/prometheus/client_model/go"
 )
 
-// stage is how one service is doing.
+// stage is the status of one service in the pipeline.
 type stage struct {
-	// LagSeconds is how far it is behind MySQL, and nil where that is not known.
+	// LagSeconds is how far the service is behind MySQL, or nil if that is not known.
 	LagSeconds *float64 `json:"lag_seconds"`
-	// Count is what it has handled since it started; for the reader, what it holds.
+	// Count is how many items the service has handled since it started. For the reader, it is the number of rates in the cache.
 	Count int64 `json:"count"`
 }
 
-// stageMetrics names the metrics behind each stage.
+// stageMetrics names the metrics from which each stage's lag and count come. The updater has no lag, since it writes to MySQL.
 var stageMetrics = map[string]struct{ lag, count string }{
 	"updater":  {"", "heaviside_updater_requests_total"},
 	"tailer":   {"heaviside_tailer_lag_seconds", "heaviside_tailer_rows_total"},
@@ -23,7 +23,8 @@ var stageMetrics = map[string]struct{ lag, count string }{
 	"history":  {"heaviside_history_lag_seconds", "heaviside_history_changes_total"},
 }
 
-func stagesOf(families []*dto.MetricFamily) map[string]stage {
+func stagesFromMetrics(families []*dto.MetricFamily) map[string]stage {
+	// A metric is either a counter or a gauge, and the getter of the other kind returns 0. Labels are summed over.
 	totals := map[string]float64{}
 	for _, family := range families {
 		for _, metric := range family.GetMetric() {
@@ -32,11 +33,11 @@ func stagesOf(families []*dto.MetricFamily) map[string]stage {
 	}
 	stages := map[string]stage{}
 	for name, metrics := range stageMetrics {
-		s := stage{Count: int64(totals[metrics.count])}
+		status := stage{Count: int64(totals[metrics.count])}
 		if lag, ok := totals[metrics.lag]; ok && !math.IsInf(lag, 0) {
-			s.LagSeconds = new(math.Round(max(lag, 0)*1000) / 1000)
+			status.LagSeconds = new(math.Round(max(lag, 0)*1000) / 1000) // Round to milliseconds.
 		}
-		stages[name] = s
+		stages[name] = status
 	}
 	return stages
 }

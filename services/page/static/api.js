@@ -1,16 +1,16 @@
-// Paths are relative, so the page also works under a proxy's prefix.
+// The HTTP client. Paths are relative, so the page also works under a proxy's path prefix.
 
-import { ask } from "./dialog.js";
+import { openDialog } from "./dialog.js";
 import { find } from "./dom.js";
 
-/** Longer than any of the service's own limits, whose errors say more. */
-const timeout = 40_000;
+/** This is longer than any of the service's own timeouts, because the service's errors are more informative. */
+const timeoutMs = 40_000;
 
-/** The bearer token, held in memory only. */
+/** The bearer token. It is kept only in memory. */
 let token = "";
 
-/** An error that the service answered with. */
-export class Refusal extends Error {
+/** An error response from the service. Its message is the service's, written as a sentence. */
+export class HTTPError extends Error {
   /**
    * @param {number} status
    * @param {string} message
@@ -21,13 +21,17 @@ export class Refusal extends Error {
   }
 }
 
+/** Matches a JSON string or number. Strings are matched so that the digits inside them are not taken for numbers. */
+const stringOrNumber = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g;
+
 /**
- * Parses JSON, but gives each number as the text that was sent.
+ * Parses JSON, but returns each number as a string, since a float would lose digits of a rate.
  * @param {string} json
  * @returns {any}
  */
 export function parseExact(json) {
-  return JSON.parse(json.replace(/"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g, (part) => (part[0] === '"' ? part : `"${part}"`)));
+  const numbersQuoted = json.replace(stringOrNumber, (match) => (match[0] === '"' ? match : `"${match}"`));
+  return JSON.parse(numbersQuoted);
 }
 
 /** @param {string} symbol */
@@ -36,15 +40,15 @@ export function currencyPath(symbol) {
 }
 
 /**
- * Returns a route's answer as parseExact reads it, or throws the service's message.
+ * Sends a GET request and returns the body, parsed by parseExact. An error response throws an HTTPError.
  * @param {string} path
  */
 export async function read(path) {
-  return answer(await send(path, {}));
+  return parseResponse(await send(path, {}));
 }
 
 /**
- * Sends a write, and asks for the token if the service wants one.
+ * Sends a write. If the service requires a token, this asks the user for it and tries again.
  * @param {string} method
  * @param {string} path
  * @param {string} [body]
@@ -52,19 +56,21 @@ export async function read(path) {
 export async function write(method, path, body) {
   for (;;) {
     const response = await send(path, { method, body, headers: token ? { Authorization: `Bearer ${token}` } : {} });
-    if (response.status !== 401) return answer(response);
+    if (response.status !== 401) return parseResponse(response);
     await askForToken();
   }
 }
 
+/** Sets the token from a dialog. It throws an error if the user cancels. */
 async function askForToken() {
   const field = find("#token", HTMLInputElement);
-  const fault = token && "The service refused that token.";
-  token = "";
-  await ask("#token-dialog", () => {
+  const initialError = token ? "The service refused that token." : "";
+  const saveToken = () => {
     if (/[^ -~]/.test(field.value)) throw new Error("A browser can send only a token of plain ASCII characters.");
     token = field.value.trim();
-  }, fault);
+  };
+  token = "";
+  await openDialog("#token-dialog", saveToken, initialError);
   field.value = "";
   if (!token) throw new Error("Nothing was changed: writes need the token.");
 }
@@ -75,7 +81,7 @@ async function askForToken() {
  */
 async function send(path, request) {
   try {
-    const response = await fetch(path, { ...request, signal: AbortSignal.timeout(timeout) });
+    const response = await fetch(path, { ...request, signal: AbortSignal.timeout(timeoutMs) });
     return { status: response.status, text: await response.text() };
   } catch {
     throw new Error("The service does not answer.");
@@ -83,13 +89,13 @@ async function send(path, request) {
 }
 
 /** @param {{status: number, text: string}} response */
-function answer({ status, text }) {
+function parseResponse({ status, text }) {
   let body;
   try {
     body = parseExact(text);
   } catch {
-    throw new Error(`The answer, with status ${status}, is not JSON.`); // a proxy's error page
+    throw new Error(`The answer, with status ${status}, is not JSON.`); // This is usually a proxy's error page.
   }
   if (status === 200) return body;
-  throw new Refusal(status, String(body?.message ?? `the service answered ${status}`));
+  throw new HTTPError(status, String(body?.message ?? `the service answered ${status}`));
 }

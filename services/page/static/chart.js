@@ -1,27 +1,46 @@
-// A step chart, drawn by uPlot. Its floats only place the line: no figure that is read comes from one.
-
-/** @param {string} name */
-const colour = (name) => () => getComputedStyle(document.documentElement).getPropertyValue(name);
+// A step chart, drawn by uPlot. Floats are used only to position the line. The rate that the user reads is exact text.
 
 /**
- * @param {HTMLElement} element whose size the chart takes
- * @param {(index: number | null) => void} onHover gets the index of the value under the pointer
+ * Returns a getter for a CSS variable, so that each redraw picks up the current colour scheme.
+ * @param {string} name
+ */
+const cssColour = (name) => () => getComputedStyle(document.documentElement).getPropertyValue(name);
+
+/**
+ * @param {HTMLElement} element the element that the chart fills
+ * @param {(index: number | null) => void} onHover is called with the index of the value under the pointer
  */
 export function newChart(element, onHover) {
   const size = () => ({ width: element.clientWidth, height: element.clientHeight });
   /** @type {uPlot.Axis} */
-  const axis = { stroke: colour("--soft"), font: `12px ${getComputedStyle(element).fontFamily}`, ticks: { show: false } };
+  const axis = { stroke: cssColour("--soft"), font: `12px ${getComputedStyle(element).fontFamily}`, ticks: { show: false } };
   const chart = new uPlot({
     ...size(),
     padding: [8, 0, 0, 0],
     legend: { show: false },
-    cursor: { y: false, drag: { x: false, y: false }, dataIdx: holdingAt },
+    cursor: { y: false, drag: { x: false, y: false }, dataIdx: indexInEffect },
     axes: [
       { ...axis, grid: { show: false }, size: 26, space: 80, values: timeLabels },
-      { ...axis, side: 1, grid: { stroke: colour("--line"), width: 1 }, space: 40, size: labelWidth, values: (_, ticks) => ticks.map(rateLabel) },
+      {
+        ...axis,
+        side: 1, // The rate axis is on the right.
+        grid: { stroke: cssColour("--line"), width: 1 },
+        space: 40,
+        size: labelWidth,
+        values: (_, ticks) => ticks.map(rateLabel),
+      },
     ],
-    scales: { y: { range: (_, low, high) => padded(low, high) } },
-    series: [{}, { stroke: colour("--accent"), fill: colour("--tint"), width: 1.5, points: { show: false }, paths: uPlot.paths.stepped?.({ align: 1 }) }],
+    scales: { y: { range: (_, low, high) => paddedRange(low, high) } },
+    series: [
+      {}, // The first series is the times.
+      {
+        stroke: cssColour("--accent"),
+        fill: cssColour("--tint"),
+        width: 1.5,
+        points: { show: false },
+        paths: uPlot.paths.stepped?.({ align: 1 }),
+      },
+    ],
     hooks: { setCursor: [({ cursor }) => onHover(cursor.idxs?.[1] ?? null)] },
   }, [[], []], element);
   new ResizeObserver(() => chart.setSize(size())).observe(element);
@@ -30,22 +49,24 @@ export function newChart(element, onHover) {
 }
 
 /**
- * A rate holds until the next one, so the pointer is on the last value before it, not the nearest.
+ * A rate is in effect until the next one, so the pointer selects the last point before it instead of the nearest point.
  * @type {uPlot.Cursor.DataIdxRefiner}
  */
-function holdingAt(chart, _series, nearest, time) {
+function indexInEffect(chart, _series, nearest, time) {
   return chart.data[0][nearest] > time ? Math.max(nearest - 1, 0) : nearest;
 }
 
 /**
+ * Returns the range of the rate axis, with a margin above and below the data.
  * @param {number | null} low
  * @param {number | null} high
  * @returns {uPlot.Range.MinMax}
  */
-function padded(low, high) {
+function paddedRange(low, high) {
   if (low === null || high === null) return [0, 1];
-  // A spread near a float's precision could not be cut into ticks.
-  const margin = Math.max((high - low) * 0.08, Math.abs(high) * (high === low ? 0.01 : 1e-6)) || 1;
+  // There is a minimum because a range close to a float's precision could not be divided into ticks.
+  const minMargin = Math.abs(high) * (high === low ? 0.01 : 1e-6);
+  const margin = Math.max((high - low) * 0.08, minMargin) || 1;
   return [low - margin, high + margin];
 }
 
@@ -54,17 +75,26 @@ function rateLabel(tick) {
   return tick.toLocaleString("en", { maximumSignificantDigits: 9 });
 }
 
-/** @type {uPlot.Axis.Size} */
+/**
+ * Estimates the rate axis's width in pixels from its longest label.
+ * @type {uPlot.Axis.Size}
+ */
 const labelWidth = (_, labels) => 16 + 7 * Math.max(0, ...(labels ?? []).map((label) => label.length));
 
 /** @type {uPlot.Axis.DynamicValues} */
 function timeLabels(_chart, ticks, _axis, _space, step) {
-  const day = 86_400;
-  /** @type {Intl.DateTimeFormatOptions} */
-  const format =
-    step >= 360 * day ? { year: "numeric" }
-    : step >= 28 * day ? { month: "short", year: "numeric" }
-    : step >= day ? { month: "short", day: "numeric" }
-    : { timeStyle: step >= 60 ? "short" : "medium", hourCycle: "h23" };
+  const format = timeFormat(step);
   return ticks.map((tick) => new Date(tick * 1000).toLocaleString([], format));
+}
+
+/**
+ * @param {number} step the seconds between two ticks
+ * @returns {Intl.DateTimeFormatOptions}
+ */
+function timeFormat(step) {
+  const day = 86_400;
+  if (step >= 360 * day) return { year: "numeric" };
+  if (step >= 28 * day) return { month: "short", year: "numeric" };
+  if (step >= day) return { month: "short", day: "numeric" };
+  return { timeStyle: step >= 60 ? "short" : "medium", hourCycle: "h23" };
 }

@@ -1,69 +1,75 @@
-// The converter. The service does the arithmetic.
+// The currency converter. The service does the arithmetic, so that it is exact.
 
 import { read } from "./api.js";
-import { fill, find, say } from "./dom.js";
-import { number } from "./format.js";
-import { paced } from "./pace.js";
-import { on, store, symbols } from "./store.js";
+import { find, setChildren, setText } from "./dom.js";
+import { decimalElement } from "./format.js";
+import { sortedSymbols, store, subscribe } from "./store.js";
+import { throttle } from "./throttle.js";
 
-/** Any symbol can be typed; only this many are offered. */
-const maxOffered = 300;
+/** The user can type any symbol, but only this many are suggested. */
+const maxSuggestions = 300;
 
 const amount = find("#amount", HTMLInputElement);
 const from = find("#from", HTMLInputElement);
 const to = find("#to", HTMLInputElement);
 
-/** Until the user names a currency, the converter follows the selected row. */
-let chosen = false;
+/** Until the user chooses a currency, the converter follows the selected row of the rates table. */
+let userChoseCurrency = false;
 
 const symbolIn = (/** @type {HTMLInputElement} */ field) => field.value.trim().toUpperCase();
 
 export function startConverter() {
-  const update = paced(200, convert);
+  const update = throttle(200, convert);
   const form = find("#convert");
   form.onsubmit = (event) => event.preventDefault();
   form.oninput = (event) => {
-    chosen ||= event.target !== amount;
+    if (event.target !== amount) userChoseCurrency = true;
     update();
   };
   find("#swap").onclick = () => {
-    [from.value, to.value, chosen] = [to.value, from.value, true];
+    [from.value, to.value] = [to.value, from.value];
+    userChoseCurrency = true;
     update();
   };
-  from.onfocus = to.onfocus = offerSymbols;
-  on("selection", () => {
-    if (!chosen) [from.value, to.value] = [store.base, store.selected];
+  from.onfocus = suggestSymbols;
+  to.onfocus = suggestSymbols;
+  subscribe("selection", () => {
+    if (!userChoseCurrency) {
+      from.value = store.base;
+      to.value = store.selected;
+    }
     update();
   });
-  on("rates", (changed) => {
+  subscribe("rates", (changed) => {
     if (changed.has(symbolIn(from)) || changed.has(symbolIn(to)) || find("#result").textContent === "") update();
   });
 }
 
-function offerSymbols() {
-  const offered = new Set([store.base, ...symbols().slice(0, maxOffered)]);
-  fill(find("#symbols"), [...offered].map((symbol) => new Option(symbol)));
+function suggestSymbols() {
+  const suggestions = new Set([store.base, ...sortedSymbols().slice(0, maxSuggestions)]);
+  setChildren(find("#symbols"), [...suggestions].map((symbol) => new Option(symbol)));
 }
 
 async function convert() {
   const query = { from: symbolIn(from), to: symbolIn(to), amount: amount.value.trim() };
   const unknown = [query.from, query.to].find((symbol) => symbol !== store.base && !store.rates.has(symbol));
-  if (!query.from || !query.to || !query.amount) return show([], "Give an amount and two currencies.");
-  if (unknown) return show([], `There is no rate for ${unknown}.`);
+  if (!query.from || !query.to || !query.amount) return showResult([], "Give an amount and two currencies.");
+  if (unknown) return showResult([], `There is no rate for ${unknown}.`);
   try {
     /** @type {Record<"from" | "to" | "rate" | "result", string>} */
-    const answer = await read(`convert?${new URLSearchParams(query)}`);
-    show([number(answer.result), new Text(` ${answer.to}`)], `1 ${answer.from} = ${answer.rate} ${answer.to}`);
+    const conversion = await read(`convert?${new URLSearchParams(query)}`);
+    const result = [decimalElement(conversion.result), new Text(` ${conversion.to}`)];
+    showResult(result, `1 ${conversion.from} = ${conversion.rate} ${conversion.to}`);
   } catch (error) {
-    show([], error);
+    showResult([], error);
   }
 }
 
 /**
  * @param {Node[]} result
- * @param {unknown} note
+ * @param {unknown} note a text or an Error
  */
-function show(result, note) {
-  fill(find("#result"), result);
-  say(find("#result-note"), note);
+function showResult(result, note) {
+  setChildren(find("#result"), result);
+  setText(find("#result-note"), note);
 }

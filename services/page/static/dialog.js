@@ -1,32 +1,34 @@
+// Modal dialogs with a form.
+
 import { find } from "./dom.js";
 
 /**
- * Opens a dialog and runs act when its form is sent. If that fails, the dialog
- * stays open and shows why.
+ * Opens a dialog and runs onSubmit when its form is submitted. If onSubmit throws
+ * an error, the dialog stays open and shows the error.
  * @param {string} selector
- * @param {() => unknown} act
- * @param {string} [fault] to show from the start
- * @returns {Promise<boolean>} whether it was carried out, once the dialog has closed
+ * @param {() => unknown} onSubmit
+ * @param {string} [initialError] an error to show when the dialog opens
+ * @returns {Promise<boolean>} resolves when the dialog closes, to true if onSubmit succeeded
  */
-export function ask(selector, act, fault = "") {
+export function openDialog(selector, onSubmit, initialError = "") {
   const dialog = find(selector, HTMLDialogElement);
-  const message = find(".fault", HTMLElement, dialog);
+  const errorText = find(".error", HTMLElement, dialog);
   const submit = find("button:not([type])", HTMLElement, dialog);
   let closed = false;
-  message.textContent = fault;
+  errorText.textContent = initialError;
   submit.ariaDisabled = null;
   find("button[type=button]", HTMLElement, dialog).onclick = () => dialog.close();
   find("form", HTMLFormElement, dialog).onsubmit = async (event) => {
     event.preventDefault();
     if (submit.ariaDisabled) return;
-    message.textContent = "";
-    submit.ariaDisabled = "true"; // unlike disabled, this keeps the focus
+    errorText.textContent = "";
+    submit.ariaDisabled = "true"; // Unlike the disabled attribute, this lets the button keep the focus.
     try {
-      await act();
+      await onSubmit();
       if (!closed) dialog.close("done");
     } catch (error) {
       if (closed) return;
-      message.textContent = /** @type {Error} */ (error).message;
+      errorText.textContent = /** @type {Error} */ (error).message;
       submit.ariaDisabled = null;
     }
   };
@@ -34,7 +36,7 @@ export function ask(selector, act, fault = "") {
   dialog.showModal();
   return new Promise((resolve) => {
     dialog.onclose = () => {
-      if (dialog.open) return; // the event is from the time before
+      if (dialog.open) return; // This event is from an earlier use of the same dialog.
       closed = true;
       resolve(dialog.returnValue === "done");
     };

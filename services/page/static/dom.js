@@ -1,7 +1,7 @@
-// Everything reaches the document as text or as elements, never as markup.
+// DOM helpers. Content is always added as text or as elements, and never as HTML, so data cannot inject markup.
 
 /**
- * Returns an element that the page is known to have.
+ * Returns an element that the page is known to have, and throws an error if it is missing or of the wrong type.
  * @template {Element} [T=HTMLElement]
  * @param {string} selector
  * @param {new () => T} [type]
@@ -19,7 +19,7 @@ export function find(selector, type, within = document) {
  * @param {string} className
  * @param {...(Node | string)} children
  */
-export function make(tag, className, ...children) {
+export function createElement(tag, className, ...children) {
   const element = document.createElement(tag);
   element.className = className;
   element.append(...children);
@@ -27,23 +27,23 @@ export function make(tag, className, ...children) {
 }
 
 /**
- * Shows a text or a failure. The same text is left in place, so that a
- * selection survives and a screen reader does not repeat it.
+ * Shows a text, or an Error's message in the error style. If the text has not changed, the element is left
+ * alone, so that the user's selection survives and a screen reader does not repeat the text.
  * @param {HTMLElement} element
  * @param {unknown} message
  */
-export function say(element, message) {
+export function setText(element, message) {
   const text = message instanceof Error ? message.message : String(message);
-  element.classList.toggle("fault", message instanceof Error);
+  element.classList.toggle("error", message instanceof Error);
   if (element.textContent !== text) element.textContent = text;
 }
 
 /**
- * Replaces an element's children, unless they are the same.
+ * Replaces an element's children, unless the new ones are equal to the old.
  * @param {HTMLElement} element
  * @param {Node[]} children
  */
-export function fill(element, children) {
+export function setChildren(element, children) {
   const old = element.childNodes;
   if (old.length !== children.length || children.some((child, i) => !child.isEqualNode(old[i]))) {
     element.replaceChildren(...children);

@@ -1,94 +1,114 @@
-// Follows /events, and says how far the page can be trusted.
+// Follows the reader's event stream, GET /events. It puts the rates in the store, and shows whether they are live or stale.
 
-import { Refusal, parseExact, read } from "./api.js";
-import { find, say } from "./dom.js";
-import { duration } from "./format.js";
-import { paced } from "./pace.js";
+import { HTTPError, parseExact, read } from "./api.js";
+import { find, setText } from "./dom.js";
+import { formatDuration } from "./format.js";
 import { applyChanges, applySnapshot, setBase, store } from "./store.js";
+import { throttle } from "./throttle.js";
 
-/** The lag, in seconds, from which something counts as stale. */
-export const staleAfter = 5;
+/** The lag at which the rates, or a stage of the pipeline, are shown as stale. */
+export const staleAfterSeconds = 5;
 
-/** A status comes every second, so this many milliseconds with no event mean a dead connection. */
-const silence = 8000;
+/** The reader sends a status every second, so this long with no event means that the connection is dead. */
+const idleTimeoutMs = 8000;
 
-const labels = { live: "Live", stale: "Stale", incomplete: "Incomplete", starting: "Starting", disconnected: "Disconnected" };
+/** How long to wait before trying again after an error response. */
+const retryDelayMs = 2000;
+
+const stateLabels = { live: "Live", stale: "Stale", incomplete: "Incomplete", starting: "Starting", disconnected: "Disconnected" };
 
 /** @type {EventSource | undefined} */
-let source;
-let timer = 0;
+let currentStream;
+let reconnectTimer = 0;
 
 export function startFeed() {
   document.addEventListener("visibilitychange", connect);
   connect();
 }
 
-/** A hidden tab gives its stream up, since a browser allows only six connections to a host. */
+/** Replaces the stream. A hidden tab has none, because a browser allows only six connections to a host across all tabs. */
 function connect() {
-  source?.close();
-  clearTimeout(timer);
+  currentStream?.close();
+  clearTimeout(reconnectTimer);
   if (document.hidden) return;
-  const opened = (source = new EventSource("events"));
-  /** @type {(name: string, use: (data: any) => void) => void} */
-  const listen = (name, use) => opened.addEventListener(name, (event) => {
-    reconnectIn(silence);
-    use(parseExact(event.data));
+  const stream = new EventSource("events");
+  currentStream = stream;
+  /** @type {(name: string, handle: (data: any) => void) => void} */
+  const listen = (name, handle) => stream.addEventListener(name, (event) => {
+    resetIdleTimeout();
+    handle(parseExact(event.data));
   });
   listen("snapshot", applySnapshot);
   listen("change", (changes) => applyChanges(Object.entries(changes)));
   listen("status", showStatus);
-  opened.onerror = () => {
-    // After a broken connection the browser resumes by itself. After a refusal it does not.
-    if (opened.readyState !== EventSource.CLOSED) return showDisconnected();
-    read("status").then(showDisconnected, (error) => (error instanceof Refusal ? show("starting", error.message) : showDisconnected()));
-    clearTimeout(timer);
-    timer = setTimeout(connect, 2000);
+  stream.onerror = () => {
+    // The browser reconnects by itself after a broken connection. After an error response it closes the stream instead.
+    if (stream.readyState !== EventSource.CLOSED) return showDisconnected();
+    explainErrorResponse();
+    clearTimeout(reconnectTimer);
+    reconnectTimer = setTimeout(connect, retryDelayMs);
   };
-  reconnectIn(silence);
+  resetIdleTimeout();
 }
 
-/** @param {number} delay */
-function reconnectIn(delay) {
-  clearTimeout(timer);
-  timer = setTimeout(() => {
+function resetIdleTimeout() {
+  clearTimeout(reconnectTimer);
+  reconnectTimer = setTimeout(() => {
     showDisconnected();
     connect();
-  }, delay);
+  }, idleTimeoutMs);
+}
+
+/** EventSource does not reveal the body of an error response, so this gets the same message from GET /status. */
+async function explainErrorResponse() {
+  try {
+    await read("status");
+  } catch (error) {
+    if (error instanceof HTTPError) return showState("starting", error.message);
+  }
+  showDisconnected();
 }
 
 function showDisconnected() {
-  show("disconnected", `The service does not answer${store.loaded ? ", so these are the last rates that it sent" : ""}. Trying again…`);
+  const aboutRates = store.loaded ? ", so these are the last rates that it sent" : "";
+  showState("disconnected", `The service does not answer${aboutRates}. Trying again…`);
 }
 
-/** The base is a nicety: without it the page says less, and asks again at the next status. */
-const loadBase = paced(5000, async () => {
-  if (!store.base) await read("table").then((table) => setBase(table.base), () => {});
+/** The page works without knowing the base currency. So a failure here is ignored, and a later status event tries again. */
+const loadBase = throttle(5000, async () => {
+  if (store.base) return;
+  const table = await read("table").catch(() => null);
+  if (table) setBase(table.base);
 });
 
 /** @param {{age_seconds: string | null, incomplete?: string}} status */
 function showStatus({ age_seconds: age, incomplete }) {
   loadBase();
   if (age === null) {
-    show("stale", "The age of these rates is not known, because no tailer has reported its progress.");
-  } else if (Number(age) >= staleAfter) {
-    show("stale", "These rates may be out of date. The pipeline below shows which stage is behind.", ` · ${duration(Number(age))}`);
+    showState("stale", "The age of these rates is not known, because no tailer has reported its progress.");
+  } else if (Number(age) >= staleAfterSeconds) {
+    const suffix = ` · ${formatDuration(Number(age))}`;
+    showState("stale", "These rates may be out of date. The pipeline below shows which stage is behind.", suffix);
   } else if (incomplete) {
-    show("incomplete", `Some rates may be missing: ${incomplete}.`);
+    showState("incomplete", `Some rates may be missing: ${incomplete}.`);
   } else {
-    show("live", "");
+    showState("live", "");
   }
 }
 
 /**
- * @param {keyof labels} state
- * @param {string} explanation
- * @param {string} [detail]
+ * Updates the badge in the page's header, and the notice below it.
+ * @param {keyof stateLabels} state
+ * @param {string} explanation the notice's text; if it is empty, the notice is hidden
+ * @param {string} [labelSuffix]
  */
-function show(state, explanation, detail = "") {
-  const pill = find("#state");
+function showState(state, explanation, labelSuffix = "") {
+  const badge = find("#state");
   const notice = find("#notice");
-  document.body.dataset.feed = pill.dataset.state = notice.dataset.state = state;
-  say(pill, labels[state] + detail);
-  say(notice, explanation);
+  document.body.dataset.feed = state;
+  badge.dataset.state = state;
+  notice.dataset.state = state;
+  setText(badge, stateLabels[state] + labelSuffix);
+  setText(notice, explanation);
   notice.hidden = !explanation;
 }

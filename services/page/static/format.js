@@ -1,45 +1,48 @@
-// A rate stays the decimal text that the server wrote.
+// Formatting. A rate is never converted to a float: it stays the decimal text that the server sent.
 
-import { make } from "./dom.js";
+import { createElement } from "./dom.js";
 
 /**
- * Orders two plain decimals exactly.
+ * Reports whether a is greater than b, exactly. Both are decimals with no exponent.
  * @param {string} a
  * @param {string} b
  */
-export function isAbove(a, b) {
-  const places = Math.max(placesOf(a), placesOf(b));
-  const scaled = (/** @type {string} */ text) => BigInt(text.replace(".", "") + "0".repeat(places - placesOf(text)));
+export function isGreater(a, b) {
+  const places = Math.max(decimalPlaces(a), decimalPlaces(b));
+  const scaled = (/** @type {string} */ text) => BigInt(text.replace(".", "") + "0".repeat(places - decimalPlaces(text)));
   return scaled(a) > scaled(b);
 }
 
 /** @param {string} decimal */
-export function placesOf(decimal) {
+export function decimalPlaces(decimal) {
   return decimal.split(".")[1]?.length ?? 0;
 }
 
 /**
- * Shows every digit of a decimal, with the fine ones in a quieter colour.
+ * Returns an element with every digit of a decimal. The digits after the fourth decimal place are dimmed.
+ * In a number below 1, those four places are counted from the first digit that is not zero.
  * @param {string} decimal
  */
-export function number(decimal) {
+export function decimalElement(decimal) {
   const [whole] = decimal.split(".");
   const fraction = decimal.slice(whole.length);
-  const [coarse] = (whole === "0" ? /^\.0*\d{0,4}/ : /^\.\d{0,4}/).exec(fraction) ?? [""];
-  const fine = fraction.slice(coarse.length);
-  return make("span", "number", make("span", "", whole), make("span", "fraction", coarse, make("span", "fine", fine)));
+  const prominentPattern = whole === "0" ? /^\.0*\d{0,4}/ : /^\.\d{0,4}/;
+  const [prominent] = prominentPattern.exec(fraction) ?? [""];
+  const dimmed = createElement("span", "fine", fraction.slice(prominent.length));
+  return createElement("span", "number", createElement("span", "", whole), createElement("span", "fraction", prominent, dimmed));
 }
 
 /**
+ * Returns a text such as "1 rate" or "5,000 rates".
  * @param {number} n
  * @param {string} noun
  */
-export function count(n, noun) {
+export function formatCount(n, noun) {
   return `${n.toLocaleString("en")} ${noun}${n === 1 ? "" : "s"}`;
 }
 
 /** @param {number} seconds */
-export function duration(seconds) {
+export function formatDuration(seconds) {
   if (seconds < 1) return `${Math.round(seconds * 1000)} ms`;
   if (seconds < 10) return `${seconds.toFixed(1)} s`;
   if (seconds < 120) return `${Math.round(seconds)} s`;
@@ -47,9 +50,13 @@ export function duration(seconds) {
   return `${Math.round(seconds / 3600)} h`;
 }
 
-const names = new Intl.DisplayNames("en", { type: "currency", fallback: "none" });
+const currencyNames = new Intl.DisplayNames("en", { type: "currency", fallback: "none" });
 
-/** @param {string} symbol */
-export function nameOf(symbol) {
-  return (/^[A-Z]{3}$/.test(symbol) && names.of(symbol)) || "";
+/**
+ * Returns the English name of a currency, or "" if the browser does not know it.
+ * @param {string} symbol
+ */
+export function currencyName(symbol) {
+  if (!/^[A-Z]{3}$/.test(symbol)) return ""; // Intl throws an error for anything but three letters.
+  return currencyNames.of(symbol) ?? "";
 }

@@ -1,19 +1,19 @@
-// The selected currency's history.
+// The history panel, which charts the selected currency's past rates.
 
-import { Refusal, currencyPath, read } from "./api.js";
+import { HTTPError, currencyPath, read } from "./api.js";
 import { newChart } from "./chart.js";
-import { fill, find, say } from "./dom.js";
-import { count, number } from "./format.js";
-import { poll } from "./pace.js";
-import { on, store } from "./store.js";
+import { find, setChildren, setText } from "./dom.js";
+import { decimalElement, formatCount } from "./format.js";
+import { store, subscribe } from "./store.js";
+import { poll } from "./throttle.js";
 
 /** @typedef {{time: string, rate: string | null, base: string, source: string}} Point */
 
-/** About one for each pixel. The service thins a longer range. */
+/** This is about one point for each pixel. The service downsamples a range that has more. */
 const maxPoints = 600;
 
-/** How long to give the history service to record a change, in milliseconds. */
-const recordingTime = 1000;
+/** How long to give the history service to record a change before asking for it. */
+const recordingDelayMs = 1000;
 
 const plot = find("#chart");
 
@@ -22,107 +22,113 @@ let chart;
 /** @type {Point[]} */
 let points = [];
 /** The index of the point under the cursor. @type {number | null} */
-let hovered = null;
+let hoveredIndex = null;
 
 export function startHistory() {
-  chart = newChart(plot, readAt);
-  plot.onkeydown = moveByKey;
-  plot.onblur = () => chart.setCursor({ left: -10, top: -10 });
-  const reload = poll(10_000, load); // an import adds days and changes no rate
+  chart = newChart(plot, hoverPoint);
+  plot.onkeydown = moveCursorByKey;
+  plot.onblur = () => chart.setCursor({ left: -10, top: -10 }); // A position outside the chart hides the cursor.
+  const reload = poll(10_000, load); // An import can add past days without changing any current rate, so no event reports it.
   const restart = () => {
-    say(find("#history-pair"), store.selected && store.base ? `${store.selected} per 1 ${store.base}` : store.selected);
-    hovered = null;
+    setText(find("#history-pair"), store.selected && store.base ? `${store.selected} per 1 ${store.base}` : store.selected);
+    hoveredIndex = null;
     draw([], "Loading…");
     reload();
   };
   find("#ranges").onchange = restart;
-  on("selection", restart);
-  let waiting = 0;
-  on("rates", (changed) => {
+  subscribe("selection", restart);
+  let reloadTimer = 0;
+  subscribe("rates", (changed) => {
     if (!changed.has(store.selected)) return;
-    drawReading();
-    waiting ||= setTimeout(() => {
-      waiting = 0;
+    drawReadout();
+    if (reloadTimer) return;
+    reloadTimer = setTimeout(() => {
+      reloadTimer = 0;
       reload();
-    }, recordingTime);
+    }, recordingDelayMs);
   });
 }
 
-function chosen() {
+function selection() {
   return { symbol: store.selected, days: find("#ranges :checked", HTMLInputElement).value };
 }
 
 async function load() {
-  const { symbol, days } = chosen();
+  const { symbol, days } = selection();
   if (!symbol) return draw([], "A currency’s history appears here once it has a rate.");
   const query = new URLSearchParams({ points: String(maxPoints) });
   if (days) query.set("from", new Date(Date.now() - Number(days) * 86_400_000).toISOString());
   /** @type {Point[]} */
-  let found = [];
+  let newPoints = [];
   /** @type {unknown} */
-  let ifNone = `${symbol} did not change in this range.`;
+  let emptyMessage = `${symbol} did not change in this range.`;
   try {
     /** @type {{base: string, points: Point[]}} */
     const series = await read(`${currencyPath(symbol)}/history?${query}`);
-    found = series.points.filter((point) => point.base === series.base);
+    newPoints = series.points.filter((point) => point.base === series.base);
   } catch (error) {
-    ifNone = error instanceof Refusal && error.status === 404 ? `${symbol} has no history yet.` : error;
+    const notFound = error instanceof HTTPError && error.status === 404;
+    emptyMessage = notFound ? `${symbol} has no history yet.` : error;
   }
-  if (chosen().symbol === symbol && chosen().days === days) draw(found, ifNone);
+  // The user may have selected something else while the request was in flight.
+  if (selection().symbol === symbol && selection().days === days) draw(newPoints, emptyMessage);
 }
 
 /**
- * @param {Point[]} found
- * @param {unknown} ifNone
+ * @param {Point[]} newPoints
+ * @param {unknown} emptyMessage a text or an Error, which is shown if there are no points
  */
-function draw(found, ifNone) {
-  points = found;
+function draw(newPoints, emptyMessage) {
+  points = newPoints;
   const empty = find("#history-empty");
-  say(empty, ifNone);
+  setText(empty, emptyMessage);
   empty.hidden = points.length > 0;
   plot.style.visibility = points.length ? "" : "hidden";
-  plot.ariaLabel = `A chart of ${count(points.length, "rate")} of ${store.selected}`;
+  plot.ariaLabel = `A chart of ${formatCount(points.length, "rate")} of ${store.selected}`;
   const times = points.map((point) => Date.parse(point.time) / 1000);
   const rates = points.map((point) => (point.rate === null ? null : Number(point.rate)));
-  if (points.length) { // the last rate holds until now
+  if (points.length) {
+    // The last rate is still in effect, so its line is extended to the present.
     times.push(Math.max(Date.now() / 1000, times[times.length - 1] + 5));
     rates.push(rates[rates.length - 1]);
   }
   chart.setData([times, rates]);
-  drawReading();
+  drawReadout();
 }
 
 /** @param {KeyboardEvent} event */
-function moveByKey(event) {
-  const at = hovered ?? points.length;
-  const wanted = { ArrowLeft: at - 1, ArrowRight: at + 1, Home: 0, End: points.length }[event.key];
+function moveCursorByKey(event) {
+  const current = hoveredIndex ?? points.length;
+  const wanted = { ArrowLeft: current - 1, ArrowRight: current + 1, Home: 0, End: points.length }[event.key];
   if (wanted === undefined) return;
   event.preventDefault();
   const index = Math.max(0, Math.min(wanted, points.length));
   chart.setCursor({ left: chart.valToPos(chart.data[0][index], "x") + 0.01, top: 0 });
-  readAt(index); // several points can share a pixel
+  hoverPoint(index); // Several points can share a pixel, so the cursor's position may not identify this one.
 }
 
 /** @param {number | null} index */
-function readAt(index) {
-  hovered = index;
-  drawReading();
+function hoverPoint(index) {
+  hoveredIndex = index;
+  drawReadout();
 }
 
 /** Shows the point under the cursor, or else the live rate. */
-function drawReading() {
-  const point = hovered === null ? undefined : points[hovered];
+function drawReadout() {
+  const point = hoveredIndex === null ? undefined : points[hoveredIndex];
   const rate = point ? point.rate : store.rates.get(store.selected);
-  fill(find("#history-rate"), rate ? [number(rate)] : []);
-  say(find("#history-time"), point ? describe(point) : rate ? "latest" : "");
+  setChildren(find("#history-rate"), rate ? [decimalElement(rate)] : []);
+  const liveCaption = rate ? "latest" : "";
+  setText(find("#history-time"), point ? describePoint(point) : liveCaption);
   plot.ariaValueMax = String(points.length);
-  plot.ariaValueNow = String(hovered ?? points.length);
+  plot.ariaValueNow = String(hoveredIndex ?? points.length);
   plot.ariaValueText = find(".reading").textContent;
 }
 
 /** @param {Point} point */
-function describe({ time, rate, source }) {
+function describePoint({ time, rate, source }) {
   const when = new Date(time);
   if (source === "published") return `published ${when.toLocaleDateString([], { dateStyle: "medium", timeZone: "UTC" })}`;
-  return `${rate === null ? "deleted" : "set"} ${when.toLocaleString([], { dateStyle: "medium", timeStyle: "medium", hourCycle: "h23" })}`;
+  const verb = rate === null ? "deleted" : "set";
+  return `${verb} ${when.toLocaleString([], { dateStyle: "medium", timeStyle: "medium", hourCycle: "h23" })}`;
 }

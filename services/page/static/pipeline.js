@@ -1,10 +1,10 @@
-// The pipeline's stages, and the latest row changes.
+// The two panels that poll GET /pipeline: each stage's lag, and the latest row changes.
 
 import { read } from "./api.js";
-import { fill, find, make, say } from "./dom.js";
-import { staleAfter } from "./feed.js";
-import { count, duration, number } from "./format.js";
-import { poll } from "./pace.js";
+import { createElement, find, setChildren, setText } from "./dom.js";
+import { staleAfterSeconds } from "./feed.js";
+import { decimalElement, formatCount, formatDuration } from "./format.js";
+import { poll } from "./throttle.js";
 
 /**
  * @typedef {{lag_seconds: string | null, count: string}} Stage
@@ -13,7 +13,7 @@ import { poll } from "./pace.js";
  */
 
 /** What each stage counts. */
-const nouns = { updater: "request", tailer: "message", listener: "message", reader: "rate", history: "change" };
+const countedNouns = { updater: "request", tailer: "message", listener: "message", reader: "rate", history: "change" };
 
 export function startPipeline() {
   poll(1000, refresh);
@@ -23,34 +23,39 @@ async function refresh() {
   try {
     /** @type {Pipeline} */
     const pipeline = await read("pipeline");
-    say(find("#pipeline-note"), "How far each stage may be behind MySQL");
+    setText(find("#pipeline-note"), "How far each stage may be behind MySQL");
     drawStages(pipeline.stages);
     drawChanges(pipeline);
   } catch (error) {
-    say(find("#pipeline-note"), error);
+    setText(find("#pipeline-note"), error);
     drawStages({});
   }
 }
 
 /** @param {Record<string, Stage | undefined>} stages */
 function drawStages(stages) {
-  for (const [name, noun] of Object.entries(nouns)) {
+  for (const [name, noun] of Object.entries(countedNouns)) {
     const stage = stages[name];
-    say(find(`#stage-${name} .note`), stage ? count(Number(stage.count), noun) : "–");
+    setText(find(`#stage-${name} .note`), stage ? formatCount(Number(stage.count), noun) : "–");
     const lag = document.querySelector(`#stage-${name} .lag`);
-    if (!(lag instanceof HTMLElement)) continue; // the updater comes before MySQL
+    if (!(lag instanceof HTMLElement)) continue; // The updater writes to MySQL, so it has no lag.
     const seconds = Number(stage?.lag_seconds ?? NaN);
-    lag.dataset.state = Number.isNaN(seconds) ? "unknown" : seconds < staleAfter ? "live" : "stale";
-    say(lag, Number.isNaN(seconds) ? "unknown" : duration(seconds));
+    if (Number.isNaN(seconds)) {
+      lag.dataset.state = "unknown";
+      setText(lag, "unknown");
+    } else {
+      lag.dataset.state = seconds < staleAfterSeconds ? "live" : "stale";
+      setText(lag, formatDuration(seconds));
+    }
   }
 }
 
 /** @param {Pipeline} pipeline */
-function drawChanges({ changes, skipped, fault }) {
+function drawChanges({ changes, skipped, fault: readError }) {
   const note = skipped ? "Some may be missing: the topic was too busy to read it all" : "The latest on the maxwell topic";
-  say(find("#changes-note"), fault ? new Error(`The ${fault}.`) : note);
+  setText(find("#changes-note"), readError ? new Error(`The ${readError}.`) : note);
   find("#changes-empty").hidden = changes.length > 0;
-  fill(find("#change-list"), changes.map(changeItem));
+  setChildren(find("#change-list"), changes.map(changeItem));
 }
 
 /** @param {Change} change */
@@ -58,9 +63,10 @@ function changeItem({ type, time, symbol, rate, old_symbol: oldSymbol, old_rate:
   const when = new Date(time);
   const today = when.toDateString() === new Date().toDateString();
   const kind = type === "bootstrap-insert" ? "snapshot" : type;
-  return make("li", "",
-    make("span", "note", today ? when.toLocaleTimeString([], { hourCycle: "h23" }) : when.toLocaleDateString()),
-    make("span", `kind ${kind}`, kind),
-    make("b", "", oldSymbol ? `${oldSymbol} → ${symbol}` : symbol),
-    make("span", "values", make("span", "fine", oldRate ? `${oldRate} → ` : ""), rate ? number(rate) : ""));
+  const before = createElement("span", "fine", oldRate ? `${oldRate} → ` : "");
+  return createElement("li", "",
+    createElement("span", "note", today ? when.toLocaleTimeString([], { hourCycle: "h23" }) : when.toLocaleDateString()),
+    createElement("span", `kind ${kind}`, kind),
+    createElement("b", "", oldSymbol ? `${oldSymbol} → ${symbol}` : symbol),
+    createElement("span", "values", before, rate ? decimalElement(rate) : ""));
 }

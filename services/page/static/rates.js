@@ -1,61 +1,75 @@
-// The table of rates. It draws one page of rows, however many there are, and
-// only the selected row is in the tab order.
+// The table of rates. It draws only one page of rows, however many rates there are.
+// Only the selected row is in the tab order, and the arrow keys move the selection.
 
-import { find, say } from "./dom.js";
+import { find, setText } from "./dom.js";
 import { deleteRate, editRate } from "./edit.js";
-import { count, isAbove, nameOf, number, placesOf } from "./format.js";
-import { paced } from "./pace.js";
-import { on, select, store, symbols } from "./store.js";
+import { currencyName, decimalElement, decimalPlaces, formatCount, isGreater } from "./format.js";
+import { select, sortedSymbols, store, subscribe } from "./store.js";
+import { throttle } from "./throttle.js";
 
 const pageSize = 100;
 
 const body = find("#rate-rows");
 const filter = find("#filter", HTMLInputElement);
 
-/** The rows on show. @type {Map<string, HTMLElement>} */
+/** The rows of the current page, by symbol. @type {Map<string, HTMLElement>} */
 const rows = new Map();
 let page = 0;
 
 export function startRates() {
-  on("rates", paced(100, draw));
-  on("selection", markSelection);
-  filter.oninput = () => turnTo(0);
-  find("#previous").onclick = () => turnTo(page - 1);
-  find("#next").onclick = () => turnTo(page + 1);
+  subscribe("rates", throttle(100, draw));
+  subscribe("selection", markSelection);
+  filter.oninput = () => goToPage(0);
+  find("#previous").onclick = () => goToPage(page - 1);
+  find("#next").onclick = () => goToPage(page + 1);
   find("#add").onclick = () => editRate("");
-  body.onkeydown = moveByKey;
+  body.onkeydown = moveSelectionByKey;
 }
 
 /** @param {number} wanted */
-function turnTo(wanted) {
+function goToPage(wanted) {
   page = wanted;
   draw();
   find("#rates-scroll").scrollTop = 0;
 }
 
 function draw() {
-  const sought = filter.value.trim().toUpperCase();
-  const found = sought ? symbols().filter((symbol) => symbol.includes(sought)) : symbols();
-  const pages = Math.ceil(found.length / pageSize);
+  const search = filter.value.trim().toUpperCase();
+  const matches = search ? sortedSymbols().filter((symbol) => symbol.includes(search)) : sortedSymbols();
+  const pages = Math.ceil(matches.length / pageSize);
   page = Math.max(0, Math.min(page, pages - 1));
-  const shown = found.slice(page * pageSize, (page + 1) * pageSize);
+  const shown = matches.slice(page * pageSize, (page + 1) * pageSize);
   drawRows(shown);
 
-  const range = pages > 1 ? `${(page * pageSize + 1).toLocaleString("en")}–${(page * pageSize + shown.length).toLocaleString("en")} of ` : "";
-  say(find("#rates-count"), found.length ? range + count(found.length, "rate") : "");
-  say(find("#rates-base"), store.base && `per 1 ${store.base}`);
-  for (const [button, atEnd] of /** @type {const} */ ([[find("#previous"), page === 0], [find("#next"), page === pages - 1]])) {
-    button.hidden = pages < 2;
-    button.ariaDisabled = String(atEnd);
-  }
+  const first = page * pageSize + 1;
+  const last = page * pageSize + shown.length;
+  const range = pages > 1 ? `${first.toLocaleString("en")}–${last.toLocaleString("en")} of ` : "";
+  setText(find("#rates-count"), matches.length ? range + formatCount(matches.length, "rate") : "");
+  setText(find("#rates-base"), store.base ? `per 1 ${store.base}` : "");
+  drawPageButtons(pages);
+
   const empty = find("#rates-empty");
   empty.hidden = shown.length > 0;
   if (!store.loaded) return;
-  say(empty, store.rates.size ? `No symbol has “${sought}”.` : "No rates yet. Add one here, or load a file of them with “heaviside import”.");
+  if (store.rates.size > 0) {
+    setText(empty, `No symbol has “${search}”.`);
+  } else {
+    setText(empty, "No rates yet. Add one here, or load a file of them with “heaviside import”.");
+  }
+}
+
+/** @param {number} pages */
+function drawPageButtons(pages) {
+  const previous = find("#previous");
+  const next = find("#next");
+  previous.hidden = pages < 2;
+  next.hidden = pages < 2;
+  previous.ariaDisabled = String(page === 0);
+  next.ariaDisabled = String(page === pages - 1);
 }
 
 /**
- * Rows that stay are not touched, so that they keep the focus.
+ * Adds and removes rows to match shown. A row that stays is updated in place, so that it keeps the focus.
  * @param {string[]} shown
  */
 function drawRows(shown) {
@@ -72,8 +86,9 @@ function drawRows(shown) {
     const rate = store.rates.get(symbol) ?? "";
     rows.set(symbol, row);
     drawRate(find(".rate", HTMLElement, row), rate);
-    places = Math.max(places, placesOf(rate));
+    places = Math.max(places, decimalPlaces(rate));
   });
+  // panels.css uses this string to align the decimal points.
   body.style.setProperty("--longest", `".${"0".repeat(places)}"`);
   markSelection();
   if (hadFocus && !body.contains(document.activeElement)) focusSelection();
@@ -86,16 +101,17 @@ function drawRows(shown) {
 function drawRate(cell, rate) {
   const old = cell.textContent;
   if (old === rate) return;
-  if (old) cell.dataset.move = isAbove(rate, old) ? "up" : "down";
-  cell.replaceChildren(number(rate));
+  if (old) cell.dataset.move = isGreater(rate, old) ? "up" : "down";
+  cell.replaceChildren(decimalElement(rate));
 }
 
 /** @param {string} symbol */
 function newRow(symbol) {
   const row = find("tr", HTMLElement, document.importNode(find("#rate-row", HTMLTemplateElement).content, true));
   const part = (/** @type {string} */ selector) => find(selector, HTMLElement, row);
-  row.dataset.symbol = part("b").textContent = symbol;
-  part(".note").textContent = nameOf(symbol);
+  row.dataset.symbol = symbol;
+  part("b").textContent = symbol;
+  part(".note").textContent = currencyName(symbol);
   part(".edit").ariaLabel = `Edit ${symbol}`;
   part(".delete").ariaLabel = `Delete ${symbol}`;
   row.onclick = () => select(symbol);
@@ -107,27 +123,32 @@ function newRow(symbol) {
   return row;
 }
 
-/** The row that the Tab key stops at. */
-function tabRow() {
+/** Returns the row at which the Tab key stops. */
+function tabStopRow() {
   return rows.get(store.selected) ?? body.firstElementChild;
 }
 
 function markSelection() {
-  const stop = tabRow();
+  const tabStop = tabStopRow();
   for (const [symbol, row] of rows) {
     row.ariaCurrent = String(symbol === store.selected);
-    for (const button of row.querySelectorAll("button")) button.tabIndex = row === stop ? 0 : -1;
+    for (const button of row.querySelectorAll("button")) button.tabIndex = row === tabStop ? 0 : -1;
   }
 }
 
 function focusSelection() {
-  (tabRow()?.querySelector("button") ?? find("#add", HTMLElement)).focus();
+  (tabStopRow()?.querySelector("button") ?? find("#add", HTMLElement)).focus();
 }
 
 /** @param {KeyboardEvent} event */
-function moveByKey(event) {
+function moveSelectionByKey(event) {
   const row = /** @type {Element} */ (event.target).closest("tr");
-  const targets = { ArrowUp: row?.previousElementSibling, ArrowDown: row?.nextElementSibling, Home: body.firstElementChild, End: body.lastElementChild };
+  const targets = {
+    ArrowUp: row?.previousElementSibling,
+    ArrowDown: row?.nextElementSibling,
+    Home: body.firstElementChild,
+    End: body.lastElementChild,
+  };
   const target = targets[/** @type {keyof targets} */ (event.key)];
   if (!(target instanceof HTMLElement)) return;
   event.preventDefault();

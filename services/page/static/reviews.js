@@ -1,9 +1,9 @@
-// The review box, the sentiment counts and the top words.
+// The reviews panel: the form that sends a review, the sentiment counts and the top words.
 
 import { read, write } from "./api.js";
-import { fill, find, make, say } from "./dom.js";
-import { count } from "./format.js";
-import { poll } from "./pace.js";
+import { createElement, find, setChildren, setText } from "./dom.js";
+import { formatCount } from "./format.js";
+import { poll } from "./throttle.js";
 
 const verdicts = /** @type {const} */ (["positive", "neutral", "negative", "rejected"]);
 
@@ -15,7 +15,7 @@ export function startReviews() {
   };
 }
 
-/** Reviews and words are two pipelines, so the text goes to both. */
+/** Sentiment and the word count are separate pipelines, so the text is sent to both. */
 async function send() {
   const field = find("#review-text", HTMLTextAreaElement);
   const status = find("#review-status");
@@ -23,16 +23,16 @@ async function send() {
   const text = field.value.trim();
   if (button.ariaDisabled) return;
   button.ariaDisabled = "true";
-  say(status, "Sending…");
+  setText(status, "Sending…");
   try {
     await write("POST", "api/reviews/send", JSON.stringify({ text }));
     field.value = "";
     await write("POST", "api/words/send", text).catch((error) => {
       throw new Error(`The review was sent, but its words were not. ${error.message}`);
     });
-    say(status, `Sent “${text}”`);
+    setText(status, `Sent “${text}”`);
   } catch (error) {
-    say(status, error);
+    setText(status, error);
   }
   button.ariaDisabled = null;
 }
@@ -43,16 +43,16 @@ async function refresh() {
     drawStats(stats);
     drawWords(words);
   } catch (error) {
-    say(find("#reviews-note"), error);
+    setText(find("#reviews-note"), error);
   }
 }
 
 /** @param {Record<verdicts[number], string>} stats */
 function drawStats(stats) {
   const total = verdicts.reduce((sum, verdict) => sum + Number(stats[verdict]), 0);
-  say(find("#reviews-note"), total ? `${count(total, "review")} judged` : "None judged yet");
+  setText(find("#reviews-note"), total ? `${formatCount(total, "review")} judged` : "None judged yet");
   for (const verdict of verdicts) {
-    say(find(`#count-${verdict}`), Number(stats[verdict]).toLocaleString("en"));
+    setText(find(`#count-${verdict}`), Number(stats[verdict]).toLocaleString("en"));
     find(`#share-${verdict}`).style.flexGrow = stats[verdict];
   }
 }
@@ -60,6 +60,11 @@ function drawStats(stats) {
 /** @param {{word: string, count: string}[]} words */
 function drawWords(words) {
   find("#words-empty").hidden = words.length > 0;
-  fill(find("#words"), words.map((entry) =>
-    make("li", "", make("bdi", "", entry.word), " ", make("span", "fine", Number(entry.count).toLocaleString("en")))));
+  setChildren(find("#words"), words.map(wordItem));
+}
+
+/** @param {{word: string, count: string}} entry */
+function wordItem({ word, count }) {
+  const countElement = createElement("span", "fine", Number(count).toLocaleString("en"));
+  return createElement("li", "", createElement("bdi", "", word), " ", countElement);
 }

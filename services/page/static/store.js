@@ -1,70 +1,72 @@
-// What the panels share.
+// The state that the panels share, and the events that tell them when it changes.
 
-/** @typedef {"rates" | "selection"} Topic */
+/** @typedef {"rates" | "selection"} StoreEvent */
 
-/** @type {Record<Topic, ((changed: Map<string, string | undefined>) => void)[]>} */
+/** @type {Record<StoreEvent, ((changed: Map<string, string | undefined>) => void)[]>} */
 const listeners = { rates: [], selection: [] };
 
 export const store = {
   /** Each symbol's rate, as decimal text. @type {Map<string, string>} */
   rates: new Map(),
-  /** Whether the first rates have come. */
+  /** Whether the first rates have arrived. */
   loaded: false,
-  /** The currency that rates are per unit of, once known. */
+  /** The currency in which the rates are quoted, or "" until that is known. */
   base: "",
   /** The symbol whose history is shown. */
   selected: "",
 };
 
 /** @type {string[] | undefined} */
-let sorted;
+let cachedSymbols;
 
-/** Returns the symbols in order. The array is the same one until they change. */
-export function symbols() {
-  return (sorted ??= [...store.rates.keys()].sort());
+/** Returns the symbols in order. The array is cached until a symbol is added or deleted. */
+export function sortedSymbols() {
+  cachedSymbols ??= [...store.rates.keys()].sort();
+  return cachedSymbols;
 }
 
 /**
- * @param {Topic} topic
- * @param {(changed: Map<string, string | undefined>) => void} listener gets the earlier rate of each changed symbol
+ * @param {StoreEvent} event
+ * @param {(changed: Map<string, string | undefined>) => void} listener is called with the previous rate of each changed symbol
  */
-export function on(topic, listener) {
-  listeners[topic].push(listener);
+export function subscribe(event, listener) {
+  listeners[event].push(listener);
 }
 
 /**
- * @param {Topic} topic
+ * @param {StoreEvent} event
  * @param {Map<string, string | undefined>} [changed]
  */
-function tell(topic, changed = new Map()) {
-  for (const listener of listeners[topic]) listener(changed);
+function notify(event, changed = new Map()) {
+  for (const listener of listeners[event]) listener(changed);
 }
 
-/** @param {[string, string | null][]} changes where null deletes */
+/** @param {[string, string | null][]} changes pairs of a symbol and its new rate, or null for a delete */
 export function applyChanges(changes) {
   const changed = new Map();
   for (const [symbol, rate] of changes) {
     const old = store.rates.get(symbol);
     if (old === (rate ?? undefined)) continue;
     changed.set(symbol, old);
-    if (old === undefined || rate === null) sorted = undefined;
+    if (old === undefined || rate === null) cachedSymbols = undefined;
     if (rate === null) store.rates.delete(symbol);
     else store.rates.set(symbol, rate);
   }
   store.loaded = true;
   if (!store.rates.has(store.selected)) select(nextSelection());
-  tell("rates", changed);
+  notify("rates", changed);
 }
 
-/** @param {Record<string, string>} rates all of them */
+/** @param {Record<string, string>} rates all the rates, which replace those in the store */
 export function applySnapshot(rates) {
   /** @type {[string, null][]} */
-  const gone = symbols().filter((symbol) => !Object.hasOwn(rates, symbol)).map((symbol) => [symbol, null]);
-  applyChanges([...gone, ...Object.entries(rates)]);
+  const deleted = sortedSymbols().filter((symbol) => !Object.hasOwn(rates, symbol)).map((symbol) => [symbol, null]);
+  applyChanges([...deleted, ...Object.entries(rates)]);
 }
 
+/** Returns the symbol to select when the selected one is gone: the next in order, or else the last. */
 function nextSelection() {
-  const all = symbols();
+  const all = sortedSymbols();
   return all.find((symbol) => symbol > store.selected) ?? all.at(-1) ?? "";
 }
 
@@ -72,12 +74,12 @@ function nextSelection() {
 export function select(symbol) {
   if (symbol === store.selected) return;
   store.selected = symbol;
-  tell("selection");
+  notify("selection");
 }
 
 /** @param {string} base */
 export function setBase(base) {
   store.base = base;
-  tell("rates");
-  tell("selection");
+  notify("rates");
+  notify("selection");
 }
