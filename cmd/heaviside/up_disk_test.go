@@ -18,32 +18,36 @@ import (
 	"testing"
 	"time"
 
+	"heaviside/internal/sqlrows"
 	"heaviside/test/testenv"
 )
 
-var diskRounds = flag.Int("disk-rounds", 0, "rounds to add to the tests of a full disk, each with a random amount of room; any also adds the rarer cases")
+var diskRounds = flag.Int("disk-rounds", 0,
+	"extra rounds for the tests of a full disk, each with a random amount of free space; any value above 0 also enables the rarer cases")
 
-// smallMachine is a machine whose data folder is on a disk that can be filled.
-type smallMachine struct {
-	machine
+// smallDiskInstance is an instance whose data folder is on a disk that can be filled.
+type smallDiskInstance struct {
+	instance
 	disk *testenv.Disk
-	// server is the flavour of the private server, and args are more arguments for `up`.
+	// server is the flavour of the private MySQL server.
 	server testenv.Flavor
-	args   []string
+	// args are extra arguments for `up`.
+	args []string
 }
 
-func newSmallMachine(t *testing.T, size int64, server testenv.Flavor, args ...string) smallMachine {
+func newSmallDiskInstance(t *testing.T, size int64, server testenv.Flavor, args ...string) smallDiskInstance {
 	t.Helper()
-	m := smallMachine{newMachine(t), testenv.NewDisk(t, size), server, args}
-	m.dir = filepath.Join(m.disk.Dir, "my data")
-	return m
+	inst := smallDiskInstance{instance: newInstance(t), disk: testenv.NewDisk(t, size), server: server, args: args}
+	inst.dir = filepath.Join(inst.disk.Dir, "my data")
+	return inst
 }
 
-func (m smallMachine) launch(t *testing.T) *testenv.Process {
+func (inst smallDiskInstance) launch(t *testing.T) *testenv.Process {
 	t.Helper()
-	cmd := testenv.Command(t, append([]string{"up", "--data-dir", m.dir, "--listen", m.addr, "--kafka-port", m.kafkaPort}, m.args...)...)
+	cmd := inst.command(t, inst.args...)
+	// `up` prefers mysqld to mariadbd, so a script of that name makes it run the chosen flavour.
 	bin := t.TempDir()
-	program := m.server.Program(t)
+	program := inst.server.Program(t)
 	script := fmt.Sprintf("#!/bin/sh\nexec '%s' \"$@\"\n", program.Path)
 	if err := os.WriteFile(filepath.Join(bin, "mysqld"), []byte(script), 0o700); err != nil {
 		t.Fatal(err)
@@ -52,56 +56,49 @@ func (m smallMachine) launch(t *testing.T) *testenv.Process {
 	return testenv.StartCommand(t, cmd)
 }
 
-func (m smallMachine) up(t *testing.T) *testenv.Process {
+func (inst smallDiskInstance) startReady(t *testing.T) *testenv.Process {
 	t.Helper()
-	p := m.launch(t)
-	p.WaitLog(t, "Heaviside is ready")
-	return p
+	process := inst.launch(t)
+	process.WaitLog(t, "Heaviside is ready")
+	return process
 }
 
-// expectDiskFull waits for `up` to end by itself.
-func (m smallMachine) expectDiskFull(t *testing.T, p *testenv.Process) {
+// expectDiskFull waits for `up` to exit by itself, and checks that it reports the full disk.
+func (inst smallDiskInstance) expectDiskFull(t *testing.T, process *testenv.Process) {
 	t.Helper()
-	err := p.Wait()
+	err := process.Wait()
 	if exit, ok := errors.AsType[*exec.ExitError](err); !ok || exit.ExitCode() != 1 {
 		t.Fatalf("up ended with %v, want exit status 1", err)
 	}
-	want := "heaviside: cannot write to the data folder " + m.dir + ": the disk is full;"
-	if strings.Count(p.Stderr(), want) != 1 {
+	want := "heaviside: cannot write to the data folder " + inst.dir + ": the disk is full;"
+	if strings.Count(process.Stderr(), want) != 1 {
 		t.Fatalf("the log must say once: %s", want)
 	}
-	t.Log(p.Stderr()[strings.Index(p.Stderr(), want)+len(want):])
+	t.Log(process.Stderr()[strings.Index(process.Stderr(), want)+len(want):])
 }
 
-// startAndStop runs `up` on a disk that may or may not have room enough.
-func (m smallMachine) startAndStop(t *testing.T) {
+// startAndStop runs `up` on a disk that may or may not have enough free space.
+func (inst smallDiskInstance) startAndStop(t *testing.T) {
 	t.Helper()
-	p := m.launch(t)
+	process := inst.launch(t)
 	testenv.Eventually(t, func() error {
-		if !p.Exited() && !strings.Contains(p.Stdout(), "Heaviside is ready") {
+		if !process.Exited() && !strings.Contains(process.Stdout(), "Heaviside is ready") {
 			return errors.New("up has neither started nor ended")
 		}
 		return nil
 	})
-	if p.Stop() != nil {
-		m.expectDiskFull(t, p)
+	if process.Stop() != nil {
+		inst.expectDiskFull(t, process)
 	}
 }
 
-// expectAllAgree compares the table, which has only had inserts, with the maxwell topic and the cache.
-func (m smallMachine) expectAllAgree(t *testing.T, db *sql.DB, acknowledged []string) {
+// expectConsistent compares the table, which has only had inserts, with the maxwell topic and the cache.
+// The table must have every symbol whose write was acknowledged.
+func (inst smallDiskInstance) expectConsistent(t *testing.T, db *sql.DB, acknowledged []string) {
 	t.Helper()
 	table := map[string]int{}
-	rows, err := db.Query("SELECT symbol FROM cdc.currency")
+	err := sqlrows.EachText(t.Context(), db, "SELECT symbol FROM cdc.currency", nil, func(row []string) { table[row[0]]++ })
 	if err != nil {
-		t.Fatal(err)
-	}
-	for rows.Next() {
-		var symbol string
-		err = errors.Join(err, rows.Scan(&symbol))
-		table[symbol]++
-	}
-	if err := errors.Join(err, rows.Err()); err != nil {
 		t.Fatal(err)
 	}
 	for _, symbol := range acknowledged {
@@ -110,18 +107,22 @@ func (m smallMachine) expectAllAgree(t *testing.T, db *sql.DB, acknowledged []st
 		}
 	}
 	testenv.Eventually(t, func() error {
+		body, err := inst.call(http.MethodGet, "/currencies")
+		if err != nil {
+			return err
+		}
 		var cached map[string]float64
-		body, err := m.call(http.MethodGet, "/currencies")
-		if err == nil {
-			err = json.Unmarshal([]byte(body), &cached)
+		if err := json.Unmarshal([]byte(body), &cached); err != nil {
+			return err
 		}
-		if err == nil && !maps.EqualFunc(table, cached, func(_ int, rate float64) bool { return rate == 2 }) {
-			err = fmt.Errorf("the cache has %d rates for %d rows", len(cached), len(table))
+		// Every row was written with the rate 2000, in thousandths.
+		if !maps.EqualFunc(table, cached, func(_ int, rate float64) bool { return rate == 2 }) {
+			return fmt.Errorf("the cache has %d rates for %d rows", len(cached), len(table))
 		}
-		return err
+		return nil
 	})
 	topic := map[string]int{}
-	for _, record := range testenv.ReadTopic(t, "127.0.0.1:"+m.kafkaPort, "maxwell") {
+	for _, record := range testenv.ReadTopic(t, "127.0.0.1:"+inst.kafkaPort, "maxwell") {
 		var message struct {
 			Table, Type string
 			Data        struct{ Symbol string }
@@ -138,10 +139,10 @@ func (m smallMachine) expectAllAgree(t *testing.T, db *sql.DB, acknowledged []st
 	}
 }
 
-// rooms gives the free space for each round: the fixed amounts, then random ones below most.
-func rooms(most int64, fixed ...int64) []int64 {
+// freeSpacePerRound returns the free bytes for each round: the fixed amounts, and then random ones below limit.
+func freeSpacePerRound(limit int64, fixed ...int64) []int64 {
 	for range *diskRounds {
-		fixed = append(fixed, rand.Int64N(most))
+		fixed = append(fixed, rand.Int64N(limit))
 	}
 	return fixed
 }
@@ -152,38 +153,41 @@ func TestUpStopsWhenTheBrokersDiskIsFull(t *testing.T) {
 		return
 	}
 	db := testenv.StartMySQL(t, testenv.MariaDB)
-	m := newSmallMachine(t, 12<<20, testenv.MariaDB, "--mysql", db.DSN("cdc"))
-	m.disk.Fill(t)
-	m.expectDiskFull(t, m.launch(t))
-	m.disk.Free(t)
+	inst := newSmallDiskInstance(t, 12<<20, testenv.MariaDB, "--mysql", db.DSN("cdc"))
+	inst.disk.Fill(t)
+	inst.expectDiskFull(t, inst.launch(t))
+	inst.disk.Free(t)
 
-	p := m.up(t)
-	for round, room := range rooms(64<<10, 0, 0, 8<<10) {
-		m.disk.Leave(t, room)
-		for i := 0; i < 25 || !p.Exited() && i < 1000; i++ {
+	process := inst.startReady(t)
+	for round, freeBytes := range freeSpacePerRound(64<<10, 0, 0, 8<<10) {
+		inst.disk.Leave(t, freeBytes)
+		for i := range 1000 {
+			if i >= 25 && process.Exited() {
+				break
+			}
 			symbol := fmt.Sprintf("R%dN%d", round, i)
 			db.Exec(t, "INSERT INTO cdc.currency (symbol, rate) VALUES (?, 2000)", symbol)
-			_, _ = m.call(http.MethodGet, "/currencies/"+symbol) // only for the pace
+			_, _ = inst.call(http.MethodGet, "/currencies/"+symbol) // This request only slows the loop down.
 		}
-		m.expectDiskFull(t, p)
-		m.disk.Leave(t, room)
-		m.startAndStop(t)
-		m.disk.Free(t)
-		p = m.up(t)
-		m.expectAllAgree(t, db.DB, nil)
+		inst.expectDiskFull(t, process)
+		inst.disk.Leave(t, freeBytes)
+		inst.startAndStop(t)
+		inst.disk.Free(t)
+		process = inst.startReady(t)
+		inst.expectConsistent(t, db.DB, nil)
 	}
 
-	m.stopOnAFullDisk(t, p)
+	inst.stopOnAFullDisk(t, process)
 }
 
-// stopOnAFullDisk accepts a clean end too, since `up` may have had nothing to write.
-func (m smallMachine) stopOnAFullDisk(t *testing.T, p *testenv.Process) {
+// stopOnAFullDisk accepts a clean exit too, since `up` may have had nothing to write.
+func (inst smallDiskInstance) stopOnAFullDisk(t *testing.T, process *testenv.Process) {
 	t.Helper()
-	m.disk.Fill(t)
-	if p.Stop() != nil {
-		m.expectDiskFull(t, p)
+	inst.disk.Fill(t)
+	if process.Stop() != nil {
+		inst.expectDiskFull(t, process)
 	}
-	m.disk.Free(t)
+	inst.disk.Free(t)
 }
 
 func TestUpStopsWhenThePrivateServersDiskIsFull(t *testing.T) {
@@ -192,46 +196,50 @@ func TestUpStopsWhenThePrivateServersDiskIsFull(t *testing.T) {
 		t.Run(flavor.String(), func(t *testing.T) {
 			t.Parallel()
 			if testenv.OwnMounts(t) {
-				fillUnderPrivateServer(t, newSmallMachine(t, 300<<20, flavor))
+				testPrivateServerOnFullDisk(t, newSmallDiskInstance(t, 300<<20, flavor))
 			}
 		})
 	}
 }
 
-func fillUnderPrivateServer(t *testing.T, m smallMachine) {
-	m.disk.Leave(t, 20<<20) // enough to begin to set the server up
-	m.expectDiskFull(t, m.launch(t))
-	m.disk.Free(t)
+func testPrivateServerOnFullDisk(t *testing.T, inst smallDiskInstance) {
+	inst.disk.Leave(t, 20<<20) // This is enough to start initializing the server, but not to finish.
+	inst.expectDiskFull(t, inst.launch(t))
+	inst.disk.Free(t)
 
 	var acknowledged []string
-	p := m.up(t)
-	for round, room := range rooms(256<<10, 0) {
-		m.disk.Leave(t, room)
-		for i := 0; !p.Exited() && i < 5000; i++ {
+	process := inst.startReady(t)
+	for round, freeBytes := range freeSpacePerRound(256<<10, 0) {
+		inst.disk.Leave(t, freeBytes)
+		for i := 0; !process.Exited() && i < 5000; i++ {
 			symbol := fmt.Sprintf("R%dN%d", round, i)
-			if _, err := m.call(http.MethodPost, "/update/"+symbol+"/2000"); err != nil {
+			if _, err := inst.call(http.MethodPost, "/update/"+symbol+"/2000"); err != nil {
 				break
 			}
 			acknowledged = append(acknowledged, symbol)
 		}
-		m.expectDiskFull(t, p)
-		m.disk.Leave(t, room*64)
-		m.startAndStop(t)
-		m.disk.Free(t)
-		p = m.up(t)
-		m.expectAllAgree(t, m.privateDB(t), acknowledged)
+		inst.expectDiskFull(t, process)
+		inst.disk.Leave(t, freeBytes*64)
+		inst.startAndStop(t)
+		inst.disk.Free(t)
+		process = inst.startReady(t)
+		inst.expectConsistent(t, inst.privateDB(t), acknowledged)
 	}
 
-	// Here the server is the one to run out: in the middle of a binlog event, in a table, and in a new binlog file.
-	for _, statement := range []string{"CREATE TABLE cdc.large (n INT, v LONGBLOB)", "INSERT INTO cdc.large VALUES (1, REPEAT('x', 200000))"} {
-		if _, err := m.privateDB(t).Exec(statement); err != nil {
+	// In these cases MySQL runs out of space before the broker does:
+	// in the middle of a binlog event, in a table, and in a new binlog file.
+	for _, statement := range []string{
+		"CREATE TABLE cdc.large (n INT, v LONGBLOB)",
+		"INSERT INTO cdc.large VALUES (1, REPEAT('x', 200000))",
+	} {
+		if _, err := inst.privateDB(t).Exec(statement); err != nil {
 			t.Fatal(err)
 		}
 	}
-	m.post(t, "/update/LARGE/2000")
-	m.expectAllAgree(t, m.privateDB(t), acknowledged) // so the broker has stored the large row
+	inst.post(t, "/update/LARGE/2000")
+	inst.expectConsistent(t, inst.privateDB(t), acknowledged) // This waits until the broker has stored the large row.
 	writes := []struct {
-		room      int64
+		freeBytes int64
 		statement string
 	}{
 		{128 << 10, "UPDATE cdc.large SET n = 2"},
@@ -244,43 +252,43 @@ func fillUnderPrivateServer(t *testing.T, m smallMachine) {
 	for i, write := range writes {
 		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 		defer cancel()
-		m.disk.Leave(t, write.room)
-		if _, err := m.privateDB(t).ExecContext(ctx, write.statement); err == nil {
-			t.Fatalf("%s found room", write.statement)
+		inst.disk.Leave(t, write.freeBytes)
+		if _, err := inst.privateDB(t).ExecContext(ctx, write.statement); err == nil {
+			t.Fatalf("%s succeeded on a full disk", write.statement)
 		}
-		p.Signal(syscall.SIGTERM)
-		m.expectDiskFull(t, p)
-		m.disk.Free(t)
-		p = m.up(t)
-		m.expectReadableBinlog(t)
+		process.Signal(syscall.SIGTERM)
+		inst.expectDiskFull(t, process)
+		inst.disk.Free(t)
+		process = inst.startReady(t)
+		inst.expectReadableBinlog(t)
 		acknowledged = append(acknowledged, fmt.Sprint("AFTER", i))
-		m.post(t, "/update/"+acknowledged[len(acknowledged)-1]+"/2000")
-		m.expectAllAgree(t, m.privateDB(t), acknowledged)
+		inst.post(t, "/update/"+acknowledged[len(acknowledged)-1]+"/2000")
+		inst.expectConsistent(t, inst.privateDB(t), acknowledged)
 	}
 
-	m.stopOnAFullDisk(t, p)
+	inst.stopOnAFullDisk(t, process)
 	if *diskRounds > 0 {
-		m.up(t)
-		m.expectAllAgree(t, m.privateDB(t), acknowledged)
+		inst.startReady(t)
+		inst.expectConsistent(t, inst.privateDB(t), acknowledged)
 	}
 }
 
-// expectReadableBinlog reads every file, as a tailer that is further behind than `up`'s own would.
-func (m smallMachine) expectReadableBinlog(t *testing.T) {
+// expectReadableBinlog reads every binlog file, as a tailer would that is further behind than the one in `up`.
+func (inst smallDiskInstance) expectReadableBinlog(t *testing.T) {
 	t.Helper()
-	index, err := os.ReadFile(filepath.Join(m.dir, "mysql", "data", "binlog.index"))
+	index, err := os.ReadFile(filepath.Join(inst.dir, "mysql", "data", "binlog.index"))
 	if err != nil {
 		t.Fatal(err)
 	}
 	for path := range strings.FieldsSeq(string(index)) {
-		if _, err := m.privateDB(t).Exec("SHOW BINLOG EVENTS IN '" + filepath.Base(path) + "'"); err != nil {
+		if _, err := inst.privateDB(t).Exec("SHOW BINLOG EVENTS IN '" + filepath.Base(path) + "'"); err != nil {
 			t.Errorf("%s: %v", path, err)
 		}
 	}
 }
 
-func (m smallMachine) privateDB(t *testing.T) *sql.DB {
+func (inst smallDiskInstance) privateDB(t *testing.T) *sql.DB {
 	t.Helper()
-	_, password := m.mysqlLogin(t)
-	return m.openMySQL(t, "heaviside:"+password)
+	_, password := inst.mysqlLogin(t)
+	return inst.openMySQL(t, "heaviside:"+password)
 }

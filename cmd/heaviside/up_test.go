@@ -8,6 +8,7 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strconv"
@@ -20,32 +21,43 @@ import (
 	"heaviside/test/testenv"
 )
 
-// machine is a data folder and the ports of the `up` that uses it.
-type machine struct {
+// instance is the data folder and the ports of one `heaviside up`. They stay the same when it is restarted.
+type instance struct {
 	dir, addr, kafkaPort string
 }
 
-func newMachine(t *testing.T) machine {
+func newInstance(t *testing.T) instance {
 	t.Helper()
-	return machine{filepath.Join(t.TempDir(), "my data"), testenv.FreeAddr(t), strconv.Itoa(testenv.FreePort(t))}
+	return instance{
+		dir:       filepath.Join(t.TempDir(), "my data"),
+		addr:      testenv.FreeAddr(t),
+		kafkaPort: strconv.Itoa(testenv.FreePort(t)),
+	}
 }
 
-func (m machine) launch(t *testing.T, args ...string) *testenv.Process {
+func (inst instance) command(t *testing.T, args ...string) *exec.Cmd {
 	t.Helper()
-	cmd := testenv.Command(t, append([]string{"up", "--data-dir", m.dir, "--listen", m.addr, "--kafka-port", m.kafkaPort}, args...)...)
+	upArgs := []string{"up", "--data-dir", inst.dir, "--listen", inst.addr, "--kafka-port", inst.kafkaPort}
+	return testenv.Command(t, append(upArgs, args...)...)
+}
+
+// launch starts `heaviside up`, and does not wait for it to be ready.
+func (inst instance) launch(t *testing.T, args ...string) *testenv.Process {
+	t.Helper()
+	cmd := inst.command(t, args...)
 	cmd.Env = append(cmd.Env, "PATH="+filepath.Dir(testenv.MySQL84.Program(t).Path))
 	return testenv.StartCommand(t, cmd)
 }
 
-func (m machine) up(t *testing.T, args ...string) *testenv.Process {
+func (inst instance) startReady(t *testing.T, args ...string) *testenv.Process {
 	t.Helper()
-	p := m.launch(t, args...)
-	p.WaitLog(t, "curl http://"+m.addr+"/currencies")
-	return p
+	process := inst.launch(t, args...)
+	process.WaitLog(t, "curl http://"+inst.addr+"/currencies")
+	return process
 }
 
-func (m machine) call(method, path string) (string, error) {
-	request, err := http.NewRequest(method, "http://"+m.addr+path, nil)
+func (inst instance) call(method, path string) (string, error) {
+	request, err := http.NewRequest(method, "http://"+inst.addr+path, nil)
 	if err != nil {
 		return "", err
 	}
@@ -62,17 +74,17 @@ func (m machine) call(method, path string) (string, error) {
 	return strings.TrimSpace(string(body)), err
 }
 
-func (m machine) post(t *testing.T, path string) {
+func (inst instance) post(t *testing.T, path string) {
 	t.Helper()
-	if _, err := m.call(http.MethodPost, path); err != nil {
+	if _, err := inst.call(http.MethodPost, path); err != nil {
 		t.Fatal(err)
 	}
 }
 
-func (m machine) waitRates(t *testing.T, want string) {
+func (inst instance) waitRates(t *testing.T, want string) {
 	t.Helper()
 	testenv.Eventually(t, func() error {
-		got, err := m.call(http.MethodGet, "/currencies")
+		got, err := inst.call(http.MethodGet, "/currencies")
 		if err == nil && got != want {
 			err = fmt.Errorf("the rates are %s, want %s", got, want)
 		}
@@ -81,9 +93,9 @@ func (m machine) waitRates(t *testing.T, want string) {
 }
 
 // mysqlLogin reads the option file that `up` tells its user about.
-func (m machine) mysqlLogin(t *testing.T) (addr, password string) {
+func (inst instance) mysqlLogin(t *testing.T) (addr, password string) {
 	t.Helper()
-	text, err := os.ReadFile(filepath.Join(m.dir, "mysql", "client.cnf"))
+	text, err := os.ReadFile(filepath.Join(inst.dir, "mysql", "client.cnf"))
 	found := regexp.MustCompile(`port=(\d+)\npassword=(\w+)`).FindStringSubmatch(string(text))
 	if found == nil {
 		t.Fatalf("client.cnf has no login (%v)", err)
@@ -91,9 +103,9 @@ func (m machine) mysqlLogin(t *testing.T) (addr, password string) {
 	return "127.0.0.1:" + found[1], found[2]
 }
 
-func (m machine) openMySQL(t *testing.T, login string) *sql.DB {
+func (inst instance) openMySQL(t *testing.T, login string) *sql.DB {
 	t.Helper()
-	addr, _ := m.mysqlLogin(t)
+	addr, _ := inst.mysqlLogin(t)
 	db, err := sql.Open("mysql", login+"@tcp("+addr+")/")
 	if err != nil {
 		t.Fatal(err)
@@ -102,100 +114,102 @@ func (m machine) openMySQL(t *testing.T, login string) *sql.DB {
 	return db
 }
 
-func expectUpRefusal(t *testing.T, p *testenv.Process, texts ...string) {
+func expectStartFailure(t *testing.T, process *testenv.Process, texts ...string) {
 	t.Helper()
-	err := p.Wait()
+	err := process.Wait()
 	for _, text := range texts {
-		if err == nil || !strings.Contains(p.Stderr(), text) {
-			t.Errorf("got %v and %q, want a failure with %q", err, p.Stderr(), text)
+		if err == nil || !strings.Contains(process.Stderr(), text) {
+			t.Errorf("got %v and %q, want a failure with %q", err, process.Stderr(), text)
 		}
 	}
 }
 
-// TestUp follows one data folder through its life, since making one is slow.
+// TestUp uses one data folder for all its steps, since initializing MySQL in a new one is slow.
 func TestUp(t *testing.T) {
 	t.Parallel()
-	m := newMachine(t)
-	p := m.launch(t)
+	inst := newInstance(t)
+	process := inst.launch(t)
 	testenv.Eventually(t, func() error {
-		_, err := os.Stat(filepath.Join(m.dir, "mysql", "draft", "ibdata1"))
+		_, err := os.Stat(filepath.Join(inst.dir, "mysql", "draft", "ibdata1"))
 		return err
 	})
-	p.Kill() // in the middle of MySQL's first start
+	process.Kill() // MySQL is still initializing its data folder.
 
-	p = m.up(t)
-	m.waitRates(t, `{}`)
-	m.post(t, "/update/EUR/803")
-	m.waitRates(t, `{"EUR":0.803}`)
-	p.WaitLog(t, "Currencies now: {EUR=0.803}")
-	m.post(t, "/delete/EUR")
-	m.waitRates(t, `{}`)
-	m.post(t, "/update/GBP/782")
-	m.post(t, "/update/USD/1000")
-	m.waitRates(t, `{"GBP":0.782,"USD":1}`)
+	process = inst.startReady(t)
+	inst.waitRates(t, `{}`)
+	inst.post(t, "/update/EUR/803")
+	inst.waitRates(t, `{"EUR":0.803}`)
+	process.WaitLog(t, "Currencies now: {EUR=0.803}")
+	inst.post(t, "/delete/EUR")
+	inst.waitRates(t, `{}`)
+	inst.post(t, "/update/GBP/782")
+	inst.post(t, "/update/USD/1000")
+	inst.waitRates(t, `{"GBP":0.782,"USD":1}`)
 
-	other := newMachine(t)
-	expectUpRefusal(t, machine{m.dir, other.addr, other.kafkaPort}.launch(t), m.dir, "in use", "--data-dir")
-	expectUpRefusal(t, machine{other.dir, m.addr, other.kafkaPort}.launch(t), m.addr, "in use", "--listen")
-	expectUpRefusal(t, machine{other.dir, other.addr, m.kafkaPort}.launch(t), m.kafkaPort, "in use", "--kafka-port")
+	// A second instance must not start with the same folder, or with either of the same ports.
+	other := newInstance(t)
+	expectStartFailure(t, instance{inst.dir, other.addr, other.kafkaPort}.launch(t), inst.dir, "in use", "--data-dir")
+	expectStartFailure(t, instance{other.dir, inst.addr, other.kafkaPort}.launch(t), inst.addr, "in use", "--listen")
+	expectStartFailure(t, instance{other.dir, other.addr, inst.kafkaPort}.launch(t), inst.kafkaPort, "in use", "--kafka-port")
 	for _, user := range []string{"root", "heaviside", "anyone"} {
-		if err := m.openMySQL(t, user).Ping(); !binlog.Denied(err) {
+		if err := inst.openMySQL(t, user).Ping(); !binlog.Denied(err) {
 			t.Errorf("%s with no password: got %v, want access denied", user, err)
 		}
 	}
 
-	interruptUp(t, m, p)
-	p = m.up(t)
-	if got, err := m.call(http.MethodGet, "/currencies"); got != `{"GBP":0.782,"USD":1}` {
+	interruptUp(t, inst, process)
+	process = inst.startReady(t)
+	if got, err := inst.call(http.MethodGet, "/currencies"); got != `{"GBP":0.782,"USD":1}` {
 		t.Errorf("after a restart the rates are %s (%v)", got, err)
 	}
 
-	killUpUnderLoad(t, m, p)
-	m.up(t)
-	expectUpMatchesTable(t, m)
+	killUpUnderLoad(t, inst, process)
+	inst.startReady(t)
+	expectUpMatchesTable(t, inst)
 }
 
-func interruptUp(t *testing.T, m machine, p *testenv.Process) {
+func interruptUp(t *testing.T, inst instance, process *testenv.Process) {
 	t.Helper()
-	p.Signal(os.Interrupt)
-	if err := p.Wait(); err != nil {
+	process.Signal(os.Interrupt)
+	if err := process.Wait(); err != nil {
 		t.Errorf("after Ctrl-C: %v", err)
 	}
-	addr, password := m.mysqlLogin(t)
+	addr, password := inst.mysqlLogin(t)
 	if conn, err := net.Dial("tcp", addr); !errors.Is(err, syscall.ECONNREFUSED) {
 		t.Errorf("MySQL outlived Ctrl-C: %v, %v", conn, err)
 	}
-	if log, err := os.ReadFile(filepath.Join(m.dir, "mysql", "server.log")); !strings.Contains(string(log), "Shutdown complete") {
+	log, err := os.ReadFile(filepath.Join(inst.dir, "mysql", "server.log"))
+	if !strings.Contains(string(log), "Shutdown complete") {
 		t.Errorf("MySQL did not stop cleanly (%v):\n%s", err, log)
 	}
-	if output := p.Stdout() + p.Stderr(); strings.Contains(output, password) || !strings.Contains(output, "client.cnf") {
+	if output := process.Stdout() + process.Stderr(); strings.Contains(output, password) || !strings.Contains(output, "client.cnf") {
 		t.Errorf("the output must name the option file and not the password:\n%s", output)
 	}
 }
 
-func killUpUnderLoad(t *testing.T, m machine, p *testenv.Process) {
+func killUpUnderLoad(t *testing.T, inst instance, process *testenv.Process) {
 	t.Helper()
 	var writers sync.WaitGroup
 	for writer := range 3 {
 		writers.Go(func() {
-			for i := 1; !p.Exited(); i++ {
-				_, _ = m.call(http.MethodPost, fmt.Sprintf("/update/W%dN%d/%d000", writer, i, i)) // fails once `up` is killed
+			for i := 1; !process.Exited(); i++ {
+				_, _ = inst.call(http.MethodPost, fmt.Sprintf("/update/W%dN%d/%d000", writer, i, i)) // This fails once `up` is killed.
 			}
 		})
 	}
 	defer writers.Wait()
-	defer p.Kill()
+	defer process.Kill()
 	testenv.Eventually(t, func() error {
-		_, err := m.call(http.MethodGet, "/currencies/W0N20")
+		_, err := inst.call(http.MethodGet, "/currencies/W0N20")
 		return err
 	})
 }
 
 // expectUpMatchesTable checks the cache against the table, and that each insert is on the topic once.
-func expectUpMatchesTable(t *testing.T, m machine) {
+func expectUpMatchesTable(t *testing.T, inst instance) {
 	t.Helper()
-	_, password := m.mysqlLogin(t)
-	db := m.openMySQL(t, "heaviside:"+password)
+	_, password := inst.mysqlLogin(t)
+	db := inst.openMySQL(t, "heaviside:"+password)
 	if _, err := db.Exec("UPDATE cdc.currency SET rate = 5000 WHERE symbol = 'gbp'"); err != nil {
 		t.Fatal(err)
 	}
@@ -206,13 +220,13 @@ func expectUpMatchesTable(t *testing.T, m machine) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	m.waitRates(t, want)
+	inst.waitRates(t, want)
 
-	printer := testenv.Start(t, "print", "maxwell", "--exit", "--kafka", "127.0.0.1:"+m.kafkaPort)
+	printer := testenv.Start(t, "print", "maxwell", "--exit", "--kafka", "127.0.0.1:"+inst.kafkaPort)
 	if err := printer.Wait(); err != nil {
 		t.Fatal(err)
 	}
-	if inserts := strings.Count(printer.Stdout(), `"type":"insert"`); inserts != rows+1 { // EUR came and went
+	if inserts := strings.Count(printer.Stdout(), `"type":"insert"`); inserts != rows+1 { // EUR was inserted and then deleted.
 		t.Errorf("the topic has %d inserts for %d rows:\n%s", inserts, rows, printer.Stdout())
 	}
 }
@@ -222,9 +236,9 @@ func TestUpOnAnExistingMariaDB(t *testing.T) {
 	db := testenv.StartMySQL(t, testenv.MariaDB)
 	db.Exec(t, `CREATE DATABASE shop; CREATE TABLE shop.currency (symbol VARCHAR(3) PRIMARY KEY, rate INT);
 		INSERT INTO shop.currency VALUES ('CHF', 950)`)
-	m := newMachine(t)
-	m.up(t, "--mysql", db.DSN("shop"))
-	db.Exec(t, "CREATE DATABASE other; CREATE TABLE other.large SELECT REPEAT('x', 2000000) AS v") // none of its business
-	m.post(t, "/update/EUR/803")
-	m.waitRates(t, `{"CHF":0.95,"EUR":0.803}`)
+	inst := newInstance(t)
+	inst.startReady(t, "--mysql", db.DSN("shop"))
+	db.Exec(t, "CREATE DATABASE other; CREATE TABLE other.large SELECT REPEAT('x', 2000000) AS v") // `up` must ignore other databases.
+	inst.post(t, "/update/EUR/803")
+	inst.waitRates(t, `{"CHF":0.95,"EUR":0.803}`)
 }
