@@ -1,5 +1,12 @@
-// Package marks reads and writes the header that the tailer puts on each message.
-// A consumer uses it to drop repeats, and to find the end of a transaction or a snapshot.
+// Package marks defines the Kafka header that the tailer puts on each message of
+// the change topic, and the rules that a consumer derives from that header.
+//
+// Maxwell's message format does not say whether a message was sent before, where
+// a transaction's changes to one table end, or whether a snapshot covered the
+// whole table. A [Mark] adds those facts without changing the message itself.
+//
+// The tailer writes marks with [Mark.Append]. A consumer reads them with [Parse]
+// and passes them to a [Tracker], which tells it what to do with each message.
 package marks
 
 import (
@@ -10,31 +17,47 @@ import (
 	"heaviside/internal/digits"
 )
 
-// Header is the name of the header that holds a [Mark].
+// Header is the name of the Kafka header that holds a [Mark].
 const Header = "heaviside"
 
-// Mark places a message in the tailer's output. Its text is
-// "c EPOCH TX ROW" for a change and "s EPOCH SNAPSHOT" for a snapshot's
-// message, with " end" after it when End is set.
+// Mark identifies a message within the tailer's output. Its text is
+// "c EPOCH TX ROW" for a row change and "s EPOCH SNAPSHOT" for a message of a
+// snapshot, followed by " end" if End is set.
+//
+// The zero Mark stands for a message without the header, such as one from Maxwell.
+// Consumers store marks as JSON, so the tags must not change.
 type Mark struct {
-	// Epoch changes when the stream is reset or rewound, or moves to another server.
+	// Epoch changes when the tailer is reset or rewound, or moves to another
+	// server. Marks from different epochs cannot be compared.
 	Epoch uint64 `json:"epoch,omitempty"`
-	// Tx and Row order the changes of an epoch. A replayed change has the same ones.
+	// Tx counts transactions, and Row counts rows within a transaction. Together
+	// they order an epoch's changes. A change that is sent again keeps both numbers.
 	Tx  uint64 `json:"tx,omitempty"`
 	Row uint64 `json:"row,omitempty"`
-	// Snapshot is a snapshot's id, and 0 for a change.
+	// Snapshot is the id of the message's snapshot, or 0 for a row change.
 	Snapshot uint64 `json:"snapshot,omitempty"`
 	// End is set on a transaction's last change to a table, and on the
-	// bootstrap-complete of a snapshot that sent the whole table.
+	// bootstrap-complete message of a snapshot that sent the whole table.
 	End bool `json:"end,omitempty"`
 }
 
-// Repeats reports whether m is a change that was already seen, given the latest one.
+// Repeats reports whether m marks a row change that the consumer has already
+// seen, given the mark of the latest change on the same partition. Snapshot
+// messages and unmarked messages are never repeats.
 func (m Mark) Repeats(latest Mark) bool {
-	return m.Snapshot == 0 && m.Epoch != 0 && m.Epoch == latest.Epoch && (m.Tx < latest.Tx || m.Tx == latest.Tx && m.Row <= latest.Row)
+	if !m.isChange() || m.Epoch != latest.Epoch {
+		return false
+	}
+	if m.Tx != latest.Tx {
+		return m.Tx < latest.Tx
+	}
+	return m.Row <= latest.Row
 }
 
-// Append appends the mark's text.
+// isChange reports whether m marks a row change from the binlog.
+func (m Mark) isChange() bool { return m.Epoch != 0 && m.Snapshot == 0 }
+
+// Append appends the mark's text to dst.
 func (m Mark) Append(dst []byte) []byte {
 	if m.Snapshot != 0 {
 		dst = digits.AppendUint(append(dst, "s "...), m.Epoch)
@@ -50,27 +73,37 @@ func (m Mark) Append(dst []byte) []byte {
 	return dst
 }
 
-// Parse reads a header's value. No header gives the zero mark.
-func Parse(text []byte) (m Mark, err error) {
+// Parse reads the value of the header. A nil value, which means that the record
+// has no such header, gives the zero Mark.
+func Parse(text []byte) (Mark, error) {
 	if text == nil {
-		return m, nil
+		return Mark{}, nil
 	}
-	var rest []byte
-	rest, m.End = bytes.CutSuffix(text, []byte(" end"))
-	fields := bytes.Split(rest, []byte(" "))
-	into := []*uint64{&m.Epoch, &m.Tx, &m.Row}
-	if string(fields[0]) == "s" {
-		into = []*uint64{&m.Epoch, &m.Snapshot}
-	} else if string(fields[0]) != "c" {
-		into = nil
-	}
-	ok := into != nil && len(fields) == 1+len(into)
-	for i := 0; ok && i < len(into); i++ {
-		*into[i], err = strconv.ParseUint(string(fields[i+1]), 10, 64)
-		ok = err == nil
-	}
-	if !ok {
+	body, end := bytes.CutSuffix(text, []byte(" end"))
+	letter, rest, _ := bytes.Cut(body, []byte(" "))
+	var numbers [3]uint64
+	switch {
+	case string(letter) == "c" && parseNumbers(rest, numbers[:3]):
+		return Mark{Epoch: numbers[0], Tx: numbers[1], Row: numbers[2], End: end}, nil
+	case string(letter) == "s" && parseNumbers(rest, numbers[:2]):
+		return Mark{Epoch: numbers[0], Snapshot: numbers[1], End: end}, nil
+	default:
 		return Mark{}, fmt.Errorf("the %s header %.60q is malformed", Header, text)
 	}
-	return m, nil
+}
+
+// parseNumbers fills numbers from text. It reports whether text is exactly that
+// many decimal numbers, separated by single spaces.
+func parseNumbers(text []byte, numbers []uint64) bool {
+	for i := range numbers {
+		field, rest, hasMore := bytes.Cut(text, []byte(" "))
+		number, err := strconv.ParseUint(string(field), 10, 64)
+		wantsMore := i < len(numbers)-1
+		if err != nil || hasMore != wantsMore {
+			return false
+		}
+		numbers[i] = number
+		text = rest
+	}
+	return true
 }

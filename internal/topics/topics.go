@@ -1,22 +1,28 @@
 // Package topics names the Kafka topics that more than one service uses.
+//
+// The tailer writes row changes to the change topic, and its own state to the
+// position topic. A mirror turns one table's changes into a compacted output
+// topic, and reports on a progress topic how current that output is. The
+// currency topic is the output topic for the currency table.
 package topics
 
 import "heaviside/internal/kafka"
 
-// The default names.
+// The default topic names. Each has a flag that overrides it.
 const (
-	// Changes has the tailer's row changes.
+	// Changes holds the tailer's row changes, in Maxwell's format.
 	Changes = "maxwell"
-	// Currency has the current rate of each currency.
+	// Currency holds the current rate of each currency.
 	Currency = "currency"
-	// Positions has each tailer's checkpoint, table definitions and latest progress report.
+	// Positions holds each tailer's checkpoint, table definitions and latest progress report.
 	Positions = "heaviside.positions"
 )
 
 // PositionsSpec returns the settings with which a position topic is created.
+// Services may start in any order, so any of them may be the one that creates it.
 func PositionsSpec(name string) kafka.Topic {
 	return kafka.Topic{Name: name, Partitions: 1, Compacted: true, Settings: kafka.SmallSegments()}
 }
 
-// ProgressOf names the topic on which a mirror reports how current its output topic is.
+// ProgressOf returns the name of the topic on which a mirror reports how current its output topic is.
 func ProgressOf(outputTopic string) string { return outputTopic + ".progress" }
