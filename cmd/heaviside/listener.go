@@ -2,16 +2,15 @@ package main
 
 import (
 	"cmp"
-	"context"
 	"log/slog"
-
-	"heaviside/internal/topics"
 
 	"github.com/spf13/cobra"
 
 	"heaviside/binlog"
 	"heaviside/internal/dsn"
+	"heaviside/internal/topics"
 	"heaviside/services/listener"
+	"heaviside/services/listener/mirror"
 )
 
 func listenerCommand() *cobra.Command {
@@ -23,18 +22,37 @@ The listener never connects to MySQL; of --mysql it uses only the database's nam
 		Example: "  heaviside listener --kafka localhost:9092",
 		Args:    cobra.NoArgs,
 	}
-	mysql, l := addMySQLFlag(cmd), addListenerFlags(cmd, "127.0.0.1:8094")
-	cmd.Flags().StringVar(&l.cfg.Database, "database", dsn.DefaultDatabase, "database that holds the currency table, unless --mysql names it")
-	addCurrencyTopicFlag(cmd, &l.cfg.CurrencyTopic)
+	mysqlDSN := addMySQLFlag(cmd)
+	flags := addMirrorFlags(cmd, "127.0.0.1:8094")
+	database := cmd.Flags().String("database", dsn.DefaultDatabase, "database that holds the currency table, unless --mysql names it")
+	var currencyTopic string
+	addCurrencyTopicFlag(cmd, &currencyTopic)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		if *mysql != "" && !cmd.Flags().Changed("database") {
-			server, err := dsn.Parse(*mysql)
+		if *mysqlDSN != "" && !cmd.Flags().Changed("database") {
+			server, err := dsn.Parse(*mysqlDSN)
 			if err != nil {
 				return err
 			}
-			l.cfg.Database = server.DBName
+			*database = server.DBName
 		}
-		return l.run(cmd.Context())
+		kafkaConfig, err := flags.kafka.config()
+		if err != nil {
+			return err
+		}
+		service, err := listener.New(listener.Config{
+			Kafka:         kafkaConfig,
+			Database:      *database,
+			ChangeTopic:   flags.changeTopic,
+			PositionTopic: flags.positionTopic,
+			CurrencyTopic: currencyTopic,
+			SkipGap:       flags.skipGap,
+			Log:           slog.Default(),
+			Metrics:       flags.web.metrics,
+		})
+		if err != nil {
+			return err
+		}
+		return flags.web.serve(cmd.Context(), service)
 	}
 	return cmd
 }
@@ -50,43 +68,47 @@ The tailer must name the table in --snapshot.`,
   heaviside mirror shop.item`,
 		Args: cobra.ExactArgs(1),
 	}
-	l := addListenerFlags(cmd, "127.0.0.1:8095")
+	flags := addMirrorFlags(cmd, "127.0.0.1:8095")
 	topic := cmd.Flags().String("topic", "", "topic to write (default: DATABASE.TABLE)")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		table, err := binlog.ParseTableName(args[0])
 		if err != nil {
 			return err
 		}
-		l.cfg.Database, l.cfg.Mirror, l.cfg.CurrencyTopic = table.Database, table.Table, cmp.Or(*topic, table.String())
-		return l.run(cmd.Context())
+		kafkaConfig, err := flags.kafka.config()
+		if err != nil {
+			return err
+		}
+		service := mirror.New(mirror.Config{
+			Kafka:         kafkaConfig,
+			Table:         table,
+			Mapping:       mirror.MapRows,
+			ChangeTopic:   flags.changeTopic,
+			PositionTopic: flags.positionTopic,
+			OutputTopic:   cmp.Or(*topic, table.String()),
+			SkipGap:       flags.skipGap,
+			Log:           slog.Default(),
+			Metrics:       flags.web.metrics,
+		})
+		return flags.web.serve(cmd.Context(), service)
 	}
 	return cmd
 }
 
-type listenerFlags struct {
-	cfg   listener.Config
-	kafka *kafkaFlags
-	port  *webFlags
+// mirrorFlags are the flags that the listener and mirror commands share.
+type mirrorFlags struct {
+	kafka                      *kafkaFlags
+	web                        *webFlags
+	changeTopic, positionTopic string
+	skipGap                    bool
 }
 
-func addListenerFlags(cmd *cobra.Command, listen string) *listenerFlags {
-	l := &listenerFlags{kafka: addKafkaFlags(cmd), port: addListenFlag(cmd, listen)}
-	cmd.Flags().StringVar(&l.cfg.ChangeTopic, "maxwell-topic", topics.Changes, "topic with the row changes")
-	cmd.Flags().StringVar(&l.cfg.PositionTopic, "position-topic", topics.Positions, "topic on which the tailer reports its position")
-	cmd.Flags().BoolVar(&l.cfg.SkipGap, "skip-gap", false, "go on if Kafka has deleted changes that were not yet read")
-	return l
-}
-
-func (l *listenerFlags) run(ctx context.Context) (err error) {
-	if l.cfg.Kafka, err = l.kafka.config(); err != nil {
-		return err
-	}
-	l.cfg.Log, l.cfg.Metrics = slog.Default(), l.port.metrics
-	service, err := listener.New(l.cfg)
-	if err != nil {
-		return err
-	}
-	return l.port.serve(ctx, service)
+func addMirrorFlags(cmd *cobra.Command, defaultAddress string) *mirrorFlags {
+	flags := &mirrorFlags{kafka: addKafkaFlags(cmd), web: addListenFlag(cmd, defaultAddress)}
+	cmd.Flags().StringVar(&flags.changeTopic, "maxwell-topic", topics.Changes, "topic with the row changes")
+	cmd.Flags().StringVar(&flags.positionTopic, "position-topic", topics.Positions, "topic on which the tailer reports its position")
+	cmd.Flags().BoolVar(&flags.skipGap, "skip-gap", false, "go on if Kafka has deleted changes that were not yet read")
+	return flags
 }
 
 func addCurrencyTopicFlag(cmd *cobra.Command, topic *string) {

@@ -1,102 +1,102 @@
-// Package progress has the reports in which the tailer and a mirror say how far they have
-// followed MySQL, and the tokens with which a client waits for its own write.
+// Package progress defines the reports in which services say how far they have
+// followed MySQL's binlog, and the tokens with which a client waits for its own write.
+//
+// The reports form a chain:
+//
+//  1. The tailer writes a [TailerReport] to the position topic. It names a binlog
+//     point, and the offsets of the change topic below which all earlier changes lie.
+//  2. A consumer of the change topic reads those reports with a [Follower]. Once it
+//     has processed the offsets in a report, it has every change before that point.
+//  3. A mirror then writes a [ListenerReport], which names the same point and an offset
+//     of its output topic. A reader that has passed that offset has those changes too.
+//
+// A [Token] is the binlog point just after a write. A service has that write once
+// it has caught up with a report whose point covers the token's.
 package progress
 
 import (
 	"encoding/json"
-	"fmt"
-	"strings"
 	"time"
 
 	"heaviside/binlog"
-	"heaviside/internal/kafka"
 	"heaviside/internal/retry"
 )
 
-// TailerKeySuffix, after a client id, is the key of that tailer's progress.
+// TailerKeySuffix follows a tailer's client id in the key of its report on the position topic.
 const TailerKeySuffix = "/progress"
 
-// The two keys of a mirror's progress topic.
+// The two keys of a mirror's progress topic. The value of each is a [ListenerReport].
 const (
-	// ListenerKey has the latest report.
+	// ListenerKey holds the mirror's latest report.
 	ListenerKey = "progress"
-	// ContentKey has a report with only TopicID and Snapshot, written together
-	// with the rates. It says whether a whole snapshot has reached that topic.
+	// ContentKey holds a report with only TopicID and Snapshot, which says whether a
+	// complete snapshot has reached the output topic. The mirror writes it in the
+	// same Kafka transaction as the output records.
 	ContentKey = "content"
 )
 
-// Version is the format of the progress reports.
+// Version is the version of the reports' JSON format.
 const Version = 1
 
-// SnapshotState says whether a table's rows are all on the topic.
+// SnapshotState says whether all of a table's rows have been sent.
 type SnapshotState string
 
-// The states of a table.
+// The states of a table's snapshot.
 const (
-	// NoSnapshot is a table that is not named in --snapshot: rows older than the stream are missing.
-	NoSnapshot       SnapshotState = ""
-	SnapshotRunning  SnapshotState = "running"
+	// NoSnapshot means that the table is not named in --snapshot, so rows that were
+	// written before the tailer first started are missing.
+	NoSnapshot SnapshotState = ""
+	// SnapshotRunning means that the table's rows are being sent.
+	SnapshotRunning SnapshotState = "running"
+	// SnapshotComplete means that all of the table's rows have been sent.
 	SnapshotComplete SnapshotState = "complete"
 )
 
-// Report says how far the source has been followed. A report is only ever
-// made of what is already committed, so one from an instance that has since
-// been replaced is still true.
+// Report is the part that all reports share: how far the binlog has been followed.
+// A report describes only what is already committed to Kafka, so it stays true
+// even if the instance that wrote it has since been replaced.
 type Report struct {
-	Version  int    `json:"version"`
+	Version int `json:"version"`
+	// ClientID identifies the tailer.
 	ClientID string `json:"client_id,omitempty"`
-	// Every change before Position, and every one committed before Time, is covered.
-	// Time is in Unix milliseconds. Both are zero when the feed is not ours.
+	// The report covers every change before Position, and every change that was
+	// committed before Time, which is in Unix milliseconds. Both are zero if Maxwell
+	// writes the change topic, because Maxwell sends no reports.
 	Position binlog.Point `json:"position"`
 	Time     int64        `json:"time"`
 }
 
-// TailerReport names the offsets that cover a position.
+// Age returns how stale the data that the report covers may be. It returns false if that is unknown.
+func (r Report) Age() (time.Duration, bool) {
+	return max(time.Since(time.UnixMilli(r.Time)), 0), r.Time != 0
+}
+
+func (r Report) version() int { return r.Version }
+
+// TailerReport ties a binlog point to offsets of the topics that the tailer writes.
 type TailerReport struct {
 	Report
-	// Snapshots has the state of tables, by "database.table".
+	// Snapshots has the state of each table's snapshot, by "database.table".
 	Snapshots map[string]SnapshotState `json:"snapshots,omitempty"`
-	// Offsets has, by topic and partition, an offset below which all those changes lie.
+	// Offsets has, by topic and partition, an offset below which all the covered changes lie.
 	Offsets map[string][]int64 `json:"offsets"`
 }
 
-// NextReport reads a record of the position topic. It returns the report that
-// it holds if that is from the tailer which feeds a topic with a table, and
-// otherwise nil. latest is the last report that it returned, if any.
-func NextReport(r kafka.Record, topic string, table binlog.TableName, latest *TailerReport) (*TailerReport, error) {
-	if _, kind, _ := strings.Cut(string(r.Key), "/"); "/"+kind != TailerKeySuffix || r.Value == nil {
-		return nil, nil
-	}
-	p, err := Decode[TailerReport](r.Value)
-	if err != nil {
-		return nil, fmt.Errorf("offset %d of %s: %w", r.Offset, r.Topic, err)
-	}
-	// Of several tailers on one topic, the one that snapshots the table is the one.
-	snapshots := func(p *TailerReport) bool { return p.Snapshots[table.String()] != NoSnapshot }
-	if _, feeds := p.Offsets[topic]; feeds && (latest == nil || latest.ClientID == p.ClientID || snapshots(&p) || !snapshots(latest)) {
-		return &p, nil
-	}
-	return nil, nil
-}
-
-// ListenerReport names the offset of the currency topic that covers a position.
+// ListenerReport ties a binlog point to an offset of a mirror's output topic.
 type ListenerReport struct {
 	Report
+	// Snapshot is the state of the mirrored table's snapshot.
 	Snapshot SnapshotState `json:"snapshot"`
-	// TopicID is the currency topic's. Offset means nothing on a topic that was created again.
+	// TopicID is Kafka's id for the output topic. It changes if the topic is deleted
+	// and created again, and Offset means nothing on the new topic.
 	TopicID string `json:"topic_id"`
-	Offset  int64  `json:"offset"`
+	// Offset is an offset of the output topic below which all the covered changes lie.
+	Offset int64 `json:"offset"`
 }
 
-// Age returns how stale a state that holds this progress may be, and false if that is unknown.
-func (p Report) Age() (time.Duration, bool) {
-	return max(time.Since(time.UnixMilli(p.Time)), 0), p.Time != 0
-}
-
-func (p Report) version() int { return p.Version }
-
-// Decode reads a report.
-func Decode[P interface{ version() int }](value []byte) (report P, err error) {
+// Decode reads a [TailerReport] or a [ListenerReport]. Its errors are permanent.
+func Decode[R interface{ version() int }](value []byte) (R, error) {
+	var report R
 	if err := json.Unmarshal(value, &report); err != nil {
 		return report, retry.Stopf("a progress report cannot be read: %w", err)
 	}

@@ -17,184 +17,228 @@ import (
 	"heaviside/internal/rate"
 )
 
-// quote is a question in the terms of Frankfurter's v1 API.
-type quote struct {
-	first, last string
-	isRange     bool
-	amount      rate.Decimal
-	base        rate.Symbol
-	symbols     []rate.Symbol // none means all
-	// askedBase and askedSymbols are as the client wrote them, for messages.
-	askedBase, askedSymbols string
+// quoteRequest is a request in version 1 of the API of Frankfurter, a public service
+// for exchange rates. It asks what an amount of the base currency was worth in other
+// currencies, on one day or on each day of a range.
+type quoteRequest struct {
+	// firstDate and lastDate are inclusive. They are equal unless isRange is set.
+	firstDate, lastDate string
+	isRange             bool
+	amount              rate.Decimal
+	base                rate.Symbol
+	symbols             []rate.Symbol // nil means all
+	// rawBase and rawSymbols are the parameters as the client wrote them, for error messages.
+	rawBase, rawSymbols string
 }
 
-type quoteReply struct {
+// dayQuote is the response for one day.
+type dayQuote struct {
+	Amount json.Number `json:"amount"`
+	Base   rate.Symbol `json:"base"`
+	Date   string      `json:"date"`
+	Rates  rate.Set    `json:"rates"`
+}
+
+// rangeQuote is the response for a range of days.
+type rangeQuote struct {
 	Amount    json.Number `json:"amount"`
 	Base      rate.Symbol `json:"base"`
-	Date      string      `json:"date,omitempty"`
-	StartDate string      `json:"start_date,omitempty"`
-	EndDate   string      `json:"end_date,omitempty"`
-	Rates     any         `json:"rates"`
+	StartDate string      `json:"start_date"`
+	EndDate   string      `json:"end_date"`
+	// Rates is keyed by date.
+	Rates map[string]rate.Set `json:"rates"`
 }
 
-func (q *quote) parseDates(text string) error {
+func parseQuoteRequest(c echo.Context) (quoteRequest, error) {
+	var request quoteRequest
+	if err := request.parseDates(c.Param("date")); err != nil {
+		return request, err
+	}
+	rawAmount := cmp.Or(c.QueryParam("amount"), "1")
+	amount, err := rate.ParseStored(rawAmount)
+	if err != nil || amount.Rat().Sign() <= 0 || len(amount.String()) > rate.MaxFigure {
+		return request, httpErrorf(http.StatusUnprocessableEntity,
+			"invalid amount: %.40q is not a positive number of at most %d digits", rawAmount, rate.MaxFigure)
+	}
+	request.amount = amount
+	request.rawBase = cmp.Or(c.QueryParam("from"), c.QueryParam("base"))
+	request.rawSymbols = cmp.Or(c.QueryParam("to"), c.QueryParam("symbols"))
+	request.base = publishedSymbol(cmp.Or(request.rawBase, string(rate.Euro)))
+	for name := range strings.SplitSeq(request.rawSymbols, ",") {
+		if trimmed := strings.TrimSpace(name); trimmed != "" {
+			request.symbols = append(request.symbols, publishedSymbol(trimmed))
+		}
+	}
+	if request.rawBase != "" && slices.Equal(request.symbols, []rate.Symbol{request.base}) {
+		return request, httpErrorf(http.StatusUnprocessableEntity, "bad currency pair")
+	}
+	return request, nil
+}
+
+// parseDates reads "latest", "DATE", "DATE..DATE", or "DATE.." for a range with no end.
+func (r *quoteRequest) parseDates(text string) error {
 	if text == "latest" || text == "current" {
 		text = tomorrow()
 	}
-	q.first, q.last, q.isRange = strings.Cut(text, "..")
-	if !q.isRange {
-		q.last = q.first
+	r.firstDate, r.lastDate, r.isRange = strings.Cut(text, "..")
+	if !r.isRange {
+		r.lastDate = r.firstDate
 	}
-	q.last = cmp.Or(q.last, lastDate)
-	for _, date := range []string{q.first, q.last} {
+	r.lastDate = cmp.Or(r.lastDate, maxDate)
+	for _, date := range []string{r.firstDate, r.lastDate} {
 		if _, err := time.Parse(time.DateOnly, date); err != nil {
 			status := http.StatusUnprocessableEntity
 			if !strings.ContainsAny(text, "0123456789") {
-				status = http.StatusNotFound // not meant as a date
+				status = http.StatusNotFound // the client meant another route, and not a date
 			}
-			return refuse(status, "%.40q is not latest, a date such as 2024-01-31, or a range such as 2024-01-01..2024-01-31", text)
+			return httpErrorf(status, "%.40q is not latest, a date such as 2024-01-31, or a range such as 2024-01-01..2024-01-31", text)
 		}
 	}
-	if q.last < q.first {
-		return refuse(http.StatusUnprocessableEntity, "the range ends before it starts")
+	if r.lastDate < r.firstDate {
+		return httpErrorf(http.StatusUnprocessableEntity, "the range ends before it starts")
 	}
 	return nil
 }
 
-func parseQuote(c echo.Context) (q quote, err error) {
-	if err := q.parseDates(c.Param("date")); err != nil {
-		return q, err
-	}
-	amount := cmp.Or(c.QueryParam("amount"), "1")
-	if q.amount, err = rate.ParseStored(amount); err != nil || q.amount.Rat().Sign() <= 0 || len(q.amount.String()) > rate.MaxFigure {
-		return q, refuse(http.StatusUnprocessableEntity, "invalid amount: %.40q is not a positive number of at most %d digits", amount, rate.MaxFigure)
-	}
-	q.askedBase = cmp.Or(c.QueryParam("from"), c.QueryParam("base"))
-	q.askedSymbols = cmp.Or(c.QueryParam("to"), c.QueryParam("symbols"))
-	q.base = publishedSymbol(cmp.Or(q.askedBase, string(rate.Euro)))
-	for name := range strings.SplitSeq(q.askedSymbols, ",") {
-		if name = strings.TrimSpace(name); name != "" {
-			q.symbols = append(q.symbols, publishedSymbol(name))
-		}
-	}
-	if q.askedBase != "" && slices.Equal(q.symbols, []rate.Symbol{q.base}) {
-		return q, refuse(http.StatusUnprocessableEntity, "bad currency pair")
-	}
-	return q, nil
-}
-
+// getQuote serves GET /v1/DATE.
 func (s *Service) getQuote(ctx context.Context, c echo.Context) (any, error) {
-	q, err := parseQuote(c)
+	request, err := parseQuoteRequest(c)
 	if err != nil {
 		return nil, err
 	}
-	days, err := s.quotedDays(ctx, q)
+	days, err := s.daysFor(ctx, request)
 	if err != nil {
 		return nil, err
 	}
-	reply, byDate := quoteReply{Amount: json.Number(q.amount.String()), Base: q.base}, map[string]rate.Set{}
-	if !strings.Contains(q.amount.String(), ".") {
-		reply.Amount += ".0"
-	}
-	for _, d := range days {
-		if rates := q.convert(d); len(rates) > 0 {
-			byDate[d.date], reply.StartDate, reply.EndDate = rates, cmp.Or(reply.StartDate, d.date), d.date
+	var dates []string
+	ratesByDate := map[string]rate.Set{}
+	for _, day := range days {
+		if rates := request.convert(day); len(rates) > 0 {
+			dates = append(dates, day.date)
+			ratesByDate[day.date] = rates
 		}
 	}
-	switch {
-	case len(byDate) == 0:
-		return nil, s.notFound(ctx, q, days)
-	case q.isRange:
-		reply.Rates = byDate
-	default:
-		reply.Date, reply.Rates, reply.StartDate, reply.EndDate = reply.EndDate, byDate[reply.EndDate], "", ""
+	if len(dates) == 0 {
+		return nil, s.explainNoRates(ctx, request, days)
 	}
-	return reply, nil
+	amount := json.Number(request.amount.String())
+	if !strings.Contains(string(amount), ".") {
+		amount += ".0" // as Frankfurter writes it
+	}
+	first, last := dates[0], dates[len(dates)-1]
+	if request.isRange {
+		return rangeQuote{Amount: amount, Base: request.base, StartDate: first, EndDate: last, Rates: ratesByDate}, nil
+	}
+	return dayQuote{Amount: amount, Base: request.base, Date: last, Rates: ratesByDate[last]}, nil
 }
 
-// quotedDays begins at the last day with rates that is not after the first one asked for.
-func (s *Service) quotedDays(ctx context.Context, q quote) ([]day, error) {
-	if q.first > tomorrow() {
+// daysFor reads the published days that answer a request. If its first date has no
+// rates, such as on a weekend, the result starts at the last earlier day that has.
+func (s *Service) daysFor(ctx context.Context, request quoteRequest) ([]publishedDay, error) {
+	if request.firstDate > tomorrow() {
 		return nil, nil
 	}
-	first, err := s.lastDay(ctx, q.first)
+	first, err := s.lastPublishedDate(ctx, request.firstDate)
 	if err != nil {
 		return nil, err
 	}
-	if q.symbols != nil {
-		q.symbols = append(slices.Clone(q.symbols), q.base)
+	var symbols []rate.Symbol
+	if request.symbols != nil {
+		symbols = append(slices.Clone(request.symbols), request.base) // converting needs the base's rate too
 	}
-	return s.publishedDays(ctx, cmp.Or(first, q.first), q.last, q.symbols)
+	return s.publishedDays(ctx, cmp.Or(first, request.firstDate), request.lastDate, symbols)
 }
 
-// notFound says why the days that were read for q hold no answer to it.
-func (s *Service) notFound(ctx context.Context, q quote, days []day) error {
+// explainNoRates returns a 404 error that says why the days that were read do not answer a request.
+func (s *Service) explainNoRates(ctx context.Context, request quoteRequest, days []publishedDay) error {
 	var oldest, newest sql.NullString
 	if err := s.db.QueryRowContext(ctx, "SELECT MIN(day), MAX(day) FROM heaviside_published").Scan(&oldest, &newest); err != nil {
 		return err
 	}
-	hasBase := q.base == rate.Euro || slices.ContainsFunc(days, func(d day) bool { _, ok := d.rate(q.base); return ok })
+	hasBase := request.base == rate.Euro || slices.ContainsFunc(days, func(day publishedDay) bool {
+		_, ok := day.perEuro(request.base)
+		return ok
+	})
 	when := "on that day"
-	if q.isRange {
+	if request.isRange {
 		when = "in that range"
 	}
 	switch {
 	case !newest.Valid:
-		return refuse(http.StatusNotFound, "not found: no published rates are loaded; run heaviside import with one of the ECB's files")
-	case q.last < oldest.String || q.first > tomorrow():
-		return refuse(http.StatusNotFound, "not found: there are no rates %s; the published ones run from %s to %s", when, oldest.String, newest.String)
+		return httpErrorf(http.StatusNotFound, "not found: no published rates are loaded; run heaviside import with one of the ECB's files")
+	case request.lastDate < oldest.String || request.firstDate > tomorrow():
+		return httpErrorf(http.StatusNotFound,
+			"not found: there are no rates %s; the published ones run from %s to %s", when, oldest.String, newest.String)
 	case !hasBase:
-		return refuse(http.StatusNotFound, "not found: the base %.40q has no published rate %s; /v1/currencies lists the latest currencies", q.askedBase, when)
+		return httpErrorf(http.StatusNotFound,
+			"not found: the base %.40q has no published rate %s; /v1/currencies lists the latest currencies", request.rawBase, when)
 	default:
-		return refuse(http.StatusNotFound, "not found: %.100q has no published rate against %s %s; /v1/currencies lists the latest currencies", q.askedSymbols, q.base, when)
+		return httpErrorf(http.StatusNotFound,
+			"not found: %.100q has no published rate against %s %s; /v1/currencies lists the latest currencies",
+			request.rawSymbols, request.base, when)
 	}
 }
 
-// convert gives the published figures as they are for one euro, and rounds any others.
-func (q quote) convert(d day) rate.Set {
-	divisor, ok := d.rate(q.base)
+// convert returns the worth of the requested amount in each currency, or nil if the
+// day has no rate for the base. The result is rounded, unless the request is for one
+// euro: then the rates are returned as they were published.
+func (r *quoteRequest) convert(day publishedDay) rate.Set {
+	basePerEuro, ok := day.perEuro(r.base)
 	if !ok {
 		return nil
 	}
-	if q.base == rate.Euro && q.amount == rate.One {
-		return d.rates
+	if r.base == rate.Euro && r.amount == rate.One {
+		return day.rates
 	}
-	factor, rates := q.amount.Over(divisor), rate.Set{}
-	if q.symbols == nil || slices.Contains(q.symbols, rate.Euro) {
-		rates[rate.Euro] = roundQuote(factor)
+	euros := r.amount.Over(basePerEuro)
+	converted := rate.Set{}
+	if r.symbols == nil || slices.Contains(r.symbols, rate.Euro) {
+		converted[rate.Euro] = roundQuote(euros)
 	}
-	for symbol, figure := range d.rates {
-		rates[symbol] = roundQuote(new(big.Rat).Mul(figure.Rat(), factor))
+	for symbol, perEuro := range day.rates {
+		converted[symbol] = roundQuote(new(big.Rat).Mul(perEuro.Rat(), euros))
 	}
-	delete(rates, q.base)
-	return rates
+	delete(converted, r.base)
+	return converted
 }
 
-// quotePlaces has the decimal places that Frankfurter gives to a value above each bound.
-var quotePlaces = []struct {
+// quoteRounding has the number of decimal places that Frankfurter gives to a value above each bound.
+var quoteRounding = []struct {
 	above  *big.Rat
 	places int
-}{{big.NewRat(5000, 1), 0}, {big.NewRat(80, 1), 2}, {big.NewRat(20, 1), 3}, {big.NewRat(1, 1), 4}, {big.NewRat(1, 10_000), 5}}
+}{
+	{big.NewRat(5000, 1), 0},
+	{big.NewRat(80, 1), 2},
+	{big.NewRat(20, 1), 3},
+	{big.NewRat(1, 1), 4},
+	{big.NewRat(1, 10_000), 5},
+}
+
+// smallQuotePlaces is the number of decimal places for a value that is above none of those bounds.
+const smallQuotePlaces = 6
 
 func roundQuote(value *big.Rat) rate.Decimal {
-	for _, step := range quotePlaces {
+	for _, step := range quoteRounding {
 		if value.Cmp(step.above) > 0 {
 			return rate.Round(value, step.places)
 		}
 	}
-	return rate.Round(value, 6)
+	return rate.Round(value, smallQuotePlaces)
 }
 
-// getNames names the currencies of the latest published day.
-func (s *Service) getNames(ctx context.Context, _ echo.Context) (any, error) {
-	days, err := s.quotedDays(ctx, quote{first: tomorrow(), last: lastDate})
+// getCurrencyNames serves GET /v1/currencies: the ISO 4217 name of each currency on the latest published day.
+func (s *Service) getCurrencyNames(ctx context.Context, _ echo.Context) (any, error) {
+	days, err := s.daysFor(ctx, quoteRequest{firstDate: tomorrow(), lastDate: maxDate})
+	if err != nil {
+		return nil, err
+	}
 	names := map[rate.Symbol]string{}
-	for _, d := range days {
-		d.rates[rate.Euro] = rate.One
-		for symbol := range d.rates {
+	for _, day := range days {
+		day.rates[rate.Euro] = rate.One // the euro is listed too
+		for symbol := range day.rates {
 			currency, _ := iso4217.Lookup(string(symbol))
 			names[symbol] = cmp.Or(currency.Name, string(symbol))
 		}
 	}
-	return names, err
+	return names, nil
 }

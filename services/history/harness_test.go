@@ -10,123 +10,127 @@ import (
 	"sync"
 	"testing"
 
-	"heaviside/internal/marks"
-
 	"heaviside/internal/kafka"
+	"heaviside/internal/marks"
+	"heaviside/internal/sqlrows"
 	"heaviside/internal/web"
 	"heaviside/services/updater"
 	"heaviside/test/testenv"
 )
 
-// rig is a fresh database and topic.
-type rig struct {
+// fixture has a new database and a new change topic for one test. Both have the same name.
+type fixture struct {
 	t      *testing.T
 	db     *testenv.Server
 	name   string
 	cfg    Config
 	client *kafka.Client
-	// handler has the routes of the latest start.
+	// handler serves the routes of the services that were started last.
 	handler http.Handler
 }
 
-func newRig(t *testing.T, db *testenv.Server) *rig {
+func newFixture(t *testing.T, db *testenv.Server) *fixture {
 	t.Helper()
-	r := &rig{t: t, db: db, name: strings.ReplaceAll(testenv.Name("history"), "-", "_"), client: testenv.KafkaClient(t, testenv.Kafka(t))}
-	r.cfg = Config{DSN: db.DSN(r.name), Kafka: kafka.Config{Brokers: testenv.Kafka(t)}, ChangeTopic: r.name, Log: slog.New(slog.NewTextHandler(t.Output(), nil))}
-	return r
+	name := strings.ReplaceAll(testenv.Name("history"), "-", "_")
+	brokers := testenv.Kafka(t)
+	log := slog.New(slog.NewTextHandler(t.Output(), nil))
+	return &fixture{
+		t: t, db: db, name: name, client: testenv.KafkaClient(t, brokers),
+		cfg: Config{DSN: db.DSN(name), Kafka: kafka.Config{Brokers: brokers}, ChangeTopic: name, Log: log},
+	}
 }
 
-// run returns a function that stops the service and gives Run's result.
-func (r *rig) run(service web.Service) (stop func() error) {
-	ctx, cancel := context.WithCancel(r.t.Context())
+// run starts a service and waits until it is ready. The returned function stops it, and returns Run's error.
+func (f *fixture) run(service web.Service) (stop func() error) {
+	ctx, cancel := context.WithCancel(f.t.Context())
 	ended := make(chan error, 1)
 	go func() { ended <- service.Run(ctx) }()
 	stop = sync.OnceValue(func() error {
 		cancel()
 		return <-ended
 	})
-	r.t.Cleanup(func() { _ = stop() })
-	testenv.Eventually(r.t, service.Ready)
+	f.t.Cleanup(func() { _ = stop() })
+	testenv.Eventually(f.t, service.Ready)
 	return stop
 }
 
-func (r *rig) newService() *Service {
-	r.t.Helper()
-	s, err := New(r.cfg)
+func (f *fixture) newService() *Service {
+	f.t.Helper()
+	s, err := New(f.cfg)
 	if err != nil {
-		r.t.Fatal(err)
+		f.t.Fatal(err)
 	}
 	return s
 }
 
 // start runs a history service, and an updater beside it.
-func (r *rig) start() (stop func() error) {
-	r.t.Helper()
-	s := r.newService()
-	u, err := updater.New(updater.Config{DSN: r.cfg.DSN, Base: r.cfg.Base, Log: r.cfg.Log})
+func (f *fixture) start() (stop func() error) {
+	f.t.Helper()
+	s := f.newService()
+	u, err := updater.New(updater.Config{DSN: f.cfg.DSN, Base: f.cfg.Base, Log: f.cfg.Log})
 	if err != nil {
-		r.t.Fatal(err)
+		f.t.Fatal(err)
 	}
-	r.run(u)
-	r.handler = web.Handler(web.Config{Log: r.cfg.Log}, s, u)
-	return r.run(s)
+	f.run(u)
+	f.handler = web.Handler(web.Config{Log: f.cfg.Log}, s, u)
+	return f.run(s)
 }
 
-// send writes a message as a tailer would. An empty mark is Maxwell's own.
-func (r *rig) send(mark, kind string, ts int, members string) {
-	r.t.Helper()
-	record := kafka.Record{Topic: r.name, Key: []byte("k"), Value: fmt.Appendf(nil, `{"database":%q,"table":"currency","type":%q,"ts":%d,%s}`, r.name, kind, ts, members)}
+// send writes a message as a tailer would. With an empty mark, it writes the message as Maxwell would.
+func (f *fixture) send(mark, messageType string, unixTime int, members string) {
+	f.t.Helper()
+	value := fmt.Appendf(nil, `{"database":%q,"table":"currency","type":%q,"ts":%d,%s}`, f.name, messageType, unixTime, members)
+	record := kafka.Record{Topic: f.name, Key: []byte("k"), Value: value}
 	if mark != "" {
 		record.Headers = []kafka.Header{{Key: marks.Header, Value: []byte(mark)}}
 	}
-	if err := r.client.Send(r.t.Context(), record); err != nil {
-		r.t.Fatal(err)
+	if err := f.client.Send(f.t.Context(), record); err != nil {
+		f.t.Fatal(err)
 	}
 }
 
+// data returns the "data" member of a message about one row.
 func data(symbol string, thousandths int) string {
 	return fmt.Sprintf(`"data":{"symbol":%q,"rate":%d}`, symbol, thousandths)
 }
 
-// list joins an expression's values over a table's rows.
-func (r *rig) list(expression, from string) string {
-	r.t.Helper()
+// list selects an expression from a table of the test's database, and joins the values with spaces.
+func (f *fixture) list(expression, from string) string {
+	f.t.Helper()
 	var values []string
-	var value string
-	err := each(r.t.Context(), r.db.DB, "SELECT "+expression+" FROM "+r.name+"."+from, nil, []any{&value}, func() error {
-		values = append(values, value)
-		return nil
-	})
+	query := "SELECT " + expression + " FROM " + f.name + "." + from
+	err := sqlrows.EachText(f.t.Context(), f.db.DB, query, nil, func(row []string) { values = append(values, row[0]) })
 	if err != nil {
-		r.t.Fatal(err)
+		f.t.Fatal(err)
 	}
 	return strings.Join(values, " ")
 }
 
-func (r *rig) changes() string {
-	return r.list("CONCAT(symbol, '=', COALESCE(rate, ''))", "heaviside_changes ORDER BY id")
+// changes lists the recorded changes, each as "EUR=0.9", or as "EUR=" for a delete.
+func (f *fixture) changes() string {
+	return f.list("CONCAT(symbol, '=', COALESCE(rate, ''))", "heaviside_changes ORDER BY id")
 }
 
-func (r *rig) waitChanges(want string) {
-	r.t.Helper()
-	testenv.Eventually(r.t, func() error {
-		if got := r.changes(); got != want {
+func (f *fixture) waitForChanges(want string) {
+	f.t.Helper()
+	testenv.Eventually(f.t, func() error {
+		if got := f.changes(); got != want {
 			return fmt.Errorf("the history has\n%s, want\n%s", got, want)
 		}
 		return nil
 	})
 }
 
-func (r *rig) call(method, path, body string) (int, string) {
+func (f *fixture) call(method, path, body string) (int, string) {
 	w := httptest.NewRecorder()
-	r.handler.ServeHTTP(w, httptest.NewRequest(method, "http://localhost"+path, strings.NewReader(body)))
+	f.handler.ServeHTTP(w, httptest.NewRequest(method, "http://localhost"+path, strings.NewReader(body)))
 	return w.Code, strings.TrimSpace(w.Body.String())
 }
 
-func (r *rig) expect(path string, status int, text string) {
-	r.t.Helper()
-	if code, body := r.call(http.MethodGet, path, ""); code != status || !strings.Contains(body, text) {
-		r.t.Errorf("GET %s: got %d %s, want %d with %s", path, code, body, status, text)
+func (f *fixture) expect(path string, status int, text string) {
+	f.t.Helper()
+	if code, body := f.call(http.MethodGet, path, ""); code != status || !strings.Contains(body, text) {
+		f.t.Errorf("GET %s: got %d %s, want %d with %s", path, code, body, status, text)
 	}
 }
 
@@ -135,14 +139,21 @@ func TestHistory(t *testing.T) {
 		t.Run(flavor.String(), func(t *testing.T) {
 			t.Parallel()
 			db := testenv.StartMySQL(t, flavor, "--binlog-row-metadata=FULL")
-			for name, test := range map[string]func(*testing.T, *rig){
-				"what is a change": testWhatIsAChange, "gap and new topic": testGapAndNewTopic, "killed": testKilled, "fresh reads": testFreshReads,
-				"series": testSeries, "frankfurter": testFrankfurter, "published refusals": testPublishedRefusals,
-				"import": testImport, "import into whole thousandths": testImportIntoInt, "index faults": testIndexFaults,
+			for name, test := range map[string]func(*testing.T, *fixture){
+				"what is a change":              testWhatIsAChange,
+				"gap and new topic":             testGapAndNewTopic,
+				"killed":                        testKilled,
+				"fresh reads":                   testFreshReads,
+				"series":                        testSeries,
+				"frankfurter":                   testFrankfurter,
+				"published refusals":            testPublishedRefusals,
+				"import":                        testImport,
+				"import into whole thousandths": testImportIntoInt,
+				"index faults":                  testIndexFaults,
 			} {
 				t.Run(name, func(t *testing.T) {
 					t.Parallel()
-					test(t, newRig(t, db))
+					test(t, newFixture(t, db))
 				})
 			}
 		})

@@ -1,5 +1,18 @@
 // Package history records every change of the currency table in MySQL, exactly
-// once, keeps published daily rates beside them, and answers questions about both.
+// once, and answers questions about past rates.
+//
+// The history has two sources. Changes come from the change topic, with the time
+// of each. Published rates are daily reference rates per euro, such as the European
+// Central Bank's, which `heaviside import` sends.
+//
+// The service has these parts:
+//
+//   - recorder.go copies changes from Kafka to MySQL, and is the place to start reading.
+//     detector.go decides which messages change a rate, and checkpoint.go stores how far it is.
+//   - progress.go follows the tailer's reports, so that a read can wait for a write.
+//   - series.go serves one currency's history, from both sources.
+//   - published.go stores published rates, and frankfurter.go serves them in the API of frankfurter.dev.
+//   - indexer.go copies the changes to Elasticsearch or OpenSearch, with the client in search.go.
 package history
 
 import (
@@ -9,15 +22,10 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"net/http"
 	"sync/atomic"
 	"time"
 
-	"heaviside/internal/progress"
-	"heaviside/internal/topics"
-
 	"github.com/go-sql-driver/mysql"
-	"github.com/labstack/echo/v4"
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"golang.org/x/sync/errgroup"
@@ -25,56 +33,62 @@ import (
 	"heaviside/binlog"
 	"heaviside/internal/dsn"
 	"heaviside/internal/kafka"
+	"heaviside/internal/mysqlconn"
+	"heaviside/internal/progress"
 	"heaviside/internal/rate"
 	"heaviside/internal/retry"
+	"heaviside/internal/sqltext"
+	"heaviside/internal/topics"
 	"heaviside/migrations"
 )
 
 const (
 	maxConnections = 8
-	// mysqlTimeout bounds one request's or one batch's work in MySQL.
+	// mysqlTimeout limits the work in MySQL for one request or one batch.
 	mysqlTimeout = 30 * time.Second
 	pingTimeout  = 2 * time.Second
 )
 
-// Config is a history service's set-up. Only DSN and Kafka must be set.
+// Config configures a history service. Only DSN and Kafka are required.
 type Config struct {
 	// DSN is a go-sql-driver data source name. Its database, cdc by default, holds
-	// the currency table and the history's own.
+	// the currency table and the history's own tables.
 	DSN   string
 	Kafka kafka.Config
 	// Base is the currency in which the table's rates are quoted. It defaults to USD.
 	Base string
-	// ChangeTopic has Maxwell's messages, and PositionTopic the tailer's reports of progress.
+	// ChangeTopic and PositionTopic are the tailer's topics. They default to the names in package topics.
 	ChangeTopic, PositionTopic string
-	// FreshTimeout is how long a read with ?after= waits for its write.
+	// FreshTimeout is how long a read with ?after= waits for its write. It defaults to [DefaultFreshTimeout].
 	FreshTimeout time.Duration
-	// SkipGap lets the service go on when Kafka has deleted changes that it had not read.
+	// SkipGap lets the service continue when Kafka has deleted changes that it had not yet read.
 	SkipGap bool
-	// Elasticsearch is the URL of a cluster that gets each change, in the index named Index.
+	// Elasticsearch, if set, is the URL of a cluster that gets a copy of each change.
+	// Index is the name of the index there, and defaults to [DefaultIndex].
 	Elasticsearch, Index string
 
 	Log     *slog.Logger
 	Metrics prometheus.Registerer
 }
 
-// Service is a history service. Any number may share one database.
+// Service is a history service. Any number of instances may share one database.
 type Service struct {
 	cfg     Config
 	base    rate.Symbol
 	mysql   *mysql.Config
 	db      *sql.DB
 	index   *searchIndex // nil without Elasticsearch
+	tailer  *progress.Follower
 	metrics metrics
 
-	// prepared is set once the tables exist.
-	prepared atomic.Bool
-	// stalled says why changes are not being recorded, and is nil while they are.
-	stalled atomic.Pointer[error]
-	// reported is how far the tailer is, and recorded the offsets below which every change is in MySQL.
-	reported atomic.Pointer[progress.TailerReport]
-	recorded atomic.Pointer[map[int32]int64]
-	// currentAt is the moment up to which every change is recorded, in Unix milliseconds.
+	// migrated is set once the history's tables exist.
+	migrated atomic.Bool
+	// notRecording says why changes are not being recorded. It is nil while they are.
+	notRecording atomic.Pointer[error]
+	// recordedOffsets has, by partition, an offset below which every change is in
+	// MySQL. It is nil while no recorder is running.
+	recordedOffsets atomic.Pointer[map[int32]int64]
+	// currentAt is the time up to which every change is recorded, in Unix milliseconds.
 	currentAt atomic.Int64
 }
 
@@ -83,73 +97,74 @@ type metrics struct {
 	indexFailing                  prometheus.Gauge
 }
 
-// New checks the configuration. It does not connect.
-func New(cfg Config) (_ *Service, err error) {
+// New validates the configuration and returns a service. It does not connect to any server.
+func New(cfg Config) (*Service, error) {
 	cfg.ChangeTopic = cmp.Or(cfg.ChangeTopic, topics.Changes)
 	cfg.PositionTopic = cmp.Or(cfg.PositionTopic, topics.Positions)
 	cfg.FreshTimeout = cmp.Or(cfg.FreshTimeout, DefaultFreshTimeout)
 	cfg.Log = cmp.Or(cfg.Log, slog.Default()).With("service", "history")
-	s := &Service{cfg: cfg}
-	if s.base, err = rate.ParseSymbol(cmp.Or(cfg.Base, string(rate.DefaultBase))); err != nil {
+	base, err := rate.ParseSymbol(cmp.Or(cfg.Base, string(rate.DefaultBase)))
+	if err != nil {
 		return nil, fmt.Errorf("--base: %w", err)
 	}
+	s := &Service{cfg: cfg, base: base}
 	if cfg.Elasticsearch != "" {
-		if s.index, err = newSearchIndex(cfg.Elasticsearch, cmp.Or(cfg.Index, DefaultIndex)); err != nil {
+		s.index, err = newSearchIndex(cfg.Elasticsearch, cmp.Or(cfg.Index, DefaultIndex))
+		if err != nil {
 			return nil, err
 		}
 	}
 	if err := s.openMySQL(); err != nil {
 		return nil, err
 	}
-	s.metrics = newMetrics(cfg.Metrics)
+	s.tailer = &progress.Follower{
+		Kafka: cfg.Kafka, PositionTopic: cfg.PositionTopic, ChangeTopic: cfg.ChangeTopic,
+		Table: binlog.TableName{Database: s.mysql.DBName, Table: currencyTable},
+	}
 	s.currentAt.Store(time.Now().UnixMilli())
-	promauto.With(cfg.Metrics).NewGaugeFunc(prometheus.GaugeOpts{
-		Name: "heaviside_history_lag_seconds", Help: "Time since the moment up to which every change is recorded.",
-	}, func() float64 { return time.Since(time.UnixMilli(s.currentAt.Load())).Seconds() })
-	s.stalled.Store(new(errors.New("not yet connected to MySQL and Kafka")))
+	s.notRecording.Store(new(errors.New("not yet connected to MySQL and Kafka")))
+	s.registerMetrics()
 	return s, nil
 }
 
-func (s *Service) openMySQL() (err error) {
-	if s.mysql, err = dsn.Parse(s.cfg.DSN); err != nil {
-		return err
-	}
-	s.mysql.Logger = slog.NewLogLogger(s.cfg.Log.Handler(), slog.LevelDebug)
-	s.mysql.InterpolateParams, s.mysql.ParseTime = true, false
-	if s.mysql.Params == nil {
-		s.mysql.Params = map[string]string{}
-	}
-	s.mysql.Params["sql_mode"] = "'STRICT_ALL_TABLES,NO_ENGINE_SUBSTITUTION'"
-	s.mysql.Params["autocommit"] = "1"
-	// An instance that freezes with the cursor locked holds up the others for no longer than this.
-	s.mysql.Params["wait_timeout"] = "30"
-	connector, err := binlog.NewConnector(s.mysql)
+func (s *Service) openMySQL() error {
+	config, err := dsn.Parse(s.cfg.DSN)
 	if err != nil {
 		return err
 	}
-	s.db = sql.OpenDB(connector)
-	s.db.SetMaxOpenConns(maxConnections)
-	s.db.SetMaxIdleConns(maxConnections)
-	s.db.SetConnMaxIdleTime(10 * time.Second)
-	s.db.SetConnMaxLifetime(3 * time.Minute) // so that a failover behind one name is noticed
+	mysqlconn.ConfigureForService(config, s.cfg.Log)
+	config.ParseTime = false // dates are read as text
+	// An instance that freezes with the checkpoint locked blocks the others for at most this many seconds.
+	config.Params["wait_timeout"] = "30"
+	db, err := mysqlconn.OpenServicePool(config, maxConnections)
+	if err != nil {
+		return err
+	}
+	db.SetConnMaxIdleTime(10 * time.Second) // closes an idle connection before wait_timeout does
+	s.mysql = config
+	s.db = db
 	return nil
 }
 
-func newMetrics(registerer prometheus.Registerer) metrics {
+func (s *Service) registerMetrics() {
+	factory := promauto.With(s.cfg.Metrics)
 	counter := func(name, help string) prometheus.Counter {
-		return promauto.With(registerer).NewCounter(prometheus.CounterOpts{Name: "heaviside_history_" + name, Help: help})
+		return factory.NewCounter(prometheus.CounterOpts{Name: "heaviside_history_" + name, Help: help})
 	}
-	return metrics{
+	s.metrics = metrics{
 		recorded:   counter("changes_total", "Changes that this instance recorded."),
 		unreadable: counter("unreadable_total", "Messages about the currency table that could not be read."),
 		indexed:    counter("indexed_total", "Changes that this instance sent to the search index."),
-		indexFailing: promauto.With(registerer).NewGauge(prometheus.GaugeOpts{
+		indexFailing: factory.NewGauge(prometheus.GaugeOpts{
 			Name: "heaviside_history_index_failing", Help: "1 while the search index is not taking changes.",
 		}),
 	}
+	factory.NewGaugeFunc(prometheus.GaugeOpts{
+		Name: "heaviside_history_lag_seconds", Help: "Time since the moment up to which every change is recorded.",
+	}, func() float64 { return time.Since(time.UnixMilli(s.currentAt.Load())).Seconds() })
 }
 
-// Run works until ctx ends or a fault needs a person.
+// Run creates the history's tables, and then records changes until ctx ends or a permanent error occurs.
 func (s *Service) Run(ctx context.Context) error {
 	defer s.db.Close()
 	client, err := kafka.NewClient(s.cfg.Kafka)
@@ -157,96 +172,59 @@ func (s *Service) Run(ctx context.Context) error {
 		return err
 	}
 	defer client.Close()
-	if err := s.persist(ctx, s.prepare); err != nil || ctx.Err() != nil {
+	if err := s.retryWithMySQL(ctx, s.migrate); err != nil || ctx.Err() != nil {
 		return err
 	}
-	work, ctx := errgroup.WithContext(ctx)
-	work.Go(func() error {
-		return s.persist(ctx, func(ctx context.Context) error { return s.record(ctx, client) })
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error {
+		return s.retryWithMySQL(ctx, func(ctx context.Context) error { return s.record(ctx, client) })
 	})
-	work.Go(func() error {
+	group.Go(func() error {
 		return retry.Do(ctx, s.cfg.Log, func(ctx context.Context) error { return s.followTailer(ctx, client) })
 	})
 	if s.index != nil {
-		work.Go(func() error { return retry.Do(ctx, s.cfg.Log, s.keepIndexed) })
+		group.Go(func() error { return retry.Do(ctx, s.cfg.Log, s.runIndexer) })
 	}
-	return work.Wait()
+	return group.Wait()
 }
 
-// persist repeats a step until it succeeds, and keeps its fault for Ready.
-func (s *Service) persist(ctx context.Context, step func(context.Context) error) error {
+// retryWithMySQL is [retry.Do] for a step that uses MySQL. It treats a refused login
+// or a missing grant as permanent, and keeps any other error for [Service.Ready].
+func (s *Service) retryWithMySQL(ctx context.Context, step func(context.Context) error) error {
 	return retry.Do(ctx, s.cfg.Log, func(ctx context.Context) error {
 		err := step(ctx)
 		if binlog.Denied(err) {
-			return retry.Stopf("history: MySQL at %s: %w; check the user and password in the DSN, and run GRANT CREATE, DROP, SELECT, INSERT, UPDATE, DELETE ON `%s`.* TO '%s'",
-				s.mysql.Addr, err, s.mysql.DBName, s.mysql.User)
+			return retry.Stopf("history: MySQL at %s: %w; check the user and password in the DSN, "+
+				"and run GRANT CREATE, DROP, SELECT, INSERT, UPDATE, DELETE ON %s.* TO '%s'",
+				s.mysql.Addr, err, sqltext.QuoteName(s.mysql.DBName), s.mysql.User)
 		}
 		if errors.Is(err, mysql.ErrNoTLS) {
 			return retry.Stopf("history: MySQL at %s: %w", s.mysql.Addr, err)
 		}
 		if err != nil {
-			s.stalled.Store(&err)
+			s.notRecording.Store(&err)
 		}
 		return err
 	})
 }
 
-func (s *Service) prepare(ctx context.Context) error {
+func (s *Service) migrate(ctx context.Context) error {
 	if err := migrations.Apply(ctx, s.mysql); err != nil {
 		return err
 	}
-	s.prepared.Store(true)
+	s.migrated.Store(true)
 	return nil
 }
 
-// Ready returns nil when the service has begun to record and MySQL answers.
+// Ready returns nil if the service is recording and MySQL answers a ping.
 func (s *Service) Ready() error {
-	if err := s.stalled.Load(); err != nil {
-		return fmt.Errorf("history: %w", *err)
+	if cause := s.notRecording.Load(); cause != nil {
+		return fmt.Errorf("history: %w", *cause)
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), pingTimeout)
 	defer cancel()
 	if err := s.db.PingContext(ctx); err != nil {
-		return fmt.Errorf("history: MySQL is away: %w", err)
+		return fmt.Errorf("history: MySQL is unreachable: %w", err)
 	}
 	return nil
-}
-
-// Routes adds a currency's history, the route that takes published rates, and Frankfurter's routes.
-func (s *Service) Routes(e *echo.Echo) {
-	e.GET("/currencies/:symbol/history", s.answer(s.getHistory))
-	e.POST("/history", s.answer(s.postPublished))
-	// Frankfurter's clients include web pages, and these figures are public.
-	anyOrigin := func(next echo.HandlerFunc) echo.HandlerFunc {
-		return func(c echo.Context) error {
-			c.Response().Header().Set(echo.HeaderAccessControlAllowOrigin, "*")
-			return next(c)
-		}
-	}
-	e.GET("/v1/currencies", s.answer(s.getNames), anyOrigin)
-	e.GET("/v1/:date", s.answer(s.getQuote), anyOrigin)
-}
-
-// answer sends a handler's result as JSON. An error that names no status is MySQL's.
-func (s *Service) answer(handle func(context.Context, echo.Context) (any, error)) echo.HandlerFunc {
-	return func(c echo.Context) error {
-		if !s.prepared.Load() {
-			return echo.NewHTTPError(http.StatusServiceUnavailable, "the history is not yet connected to MySQL")
-		}
-		ctx, cancel := context.WithTimeout(c.Request().Context(), mysqlTimeout)
-		defer cancel()
-		result, err := handle(ctx, c)
-		switch {
-		case err == nil:
-			return c.JSON(http.StatusOK, result)
-		case errors.As(err, new(*echo.HTTPError)):
-			return err
-		default:
-			return echo.NewHTTPError(http.StatusServiceUnavailable, fmt.Sprintf("the history's MySQL did not answer: %v", err))
-		}
-	}
-}
-
-func refuse(status int, format string, args ...any) error {
-	return echo.NewHTTPError(status, fmt.Errorf(format, args...).Error())
 }

@@ -14,13 +14,14 @@ import (
 
 // TestOpenSearch is run by scripts/test-opensearch, which starts the cluster.
 func TestOpenSearch(t *testing.T) {
-	r := newRig(t, testenv.MySQL(t))
-	r.cfg.Elasticsearch, r.cfg.Index = os.Getenv("HEAVISIDE_TEST_OPENSEARCH"), strings.ToLower(r.name)
-	index, err := newSearchIndex(r.cfg.Elasticsearch, r.cfg.Index)
+	f := newFixture(t, testenv.MySQL(t))
+	f.cfg.Elasticsearch = os.Getenv("HEAVISIDE_TEST_OPENSEARCH")
+	f.cfg.Index = strings.ToLower(f.name)
+	index, err := newSearchIndex(f.cfg.Elasticsearch, f.cfg.Index)
 	if err != nil {
 		t.Fatalf("HEAVISIDE_TEST_OPENSEARCH: %v", err)
 	}
-	// wait lists the documents that match a query and were written at least so many times.
+	// wait waits until the documents that match a query are as wanted, and each has been written at least version times.
 	wait := func(query string, version int, want string) {
 		t.Helper()
 		testenv.Eventually(t, func() error {
@@ -47,26 +48,28 @@ func TestOpenSearch(t *testing.T) {
 			return err
 		})
 	}
-	const every, all = `{"match_all":{}}`, "EUR=0.9@10 EUR=@20 ECU=0.8@20 ECU=@30"
-	stop := r.start()
-	r.send("", "insert", 10, data("EUR", 900))
-	r.send("", "update", 20, data("ECU", 800)+`,"old":{"symbol":"EUR"}`)
-	r.send("", "delete", 30, data("ECU", 800))
-	wait(every, 1, all)
+	const matchAll = `{"match_all":{}}`
+	const all = "EUR=0.9@10 EUR=@20 ECU=0.8@20 ECU=@30"
+	stop := f.start()
+	f.send("", "insert", 10, data("EUR", 900))
+	f.send("", "update", 20, data("ECU", 800)+`,"old":{"symbol":"EUR"}`)
+	f.send("", "delete", 30, data("ECU", 800))
+	wait(matchAll, 1, all)
 	wait(`{"range":{"rate":{"gt":0.85}}}`, 1, "EUR=0.9@10")
-	wait(`{"bool":{"filter":[{"term":{"symbol":"ECU"}},{"term":{"deleted":true}},{"range":{"time":{"gt":"1970-01-01T00:00:25Z"}}}]}}`, 1, "ECU=@30")
+	wait(`{"bool":{"filter":[{"term":{"symbol":"ECU"}},{"term":{"deleted":true}},`+
+		`{"range":{"time":{"gt":"1970-01-01T00:00:25Z"}}}]}}`, 1, "ECU=@30")
 
-	// As after a crash between the cluster's answer and the note of it.
+	// Imitate a crash after the cluster has confirmed the documents, and before heaviside_indexed is written.
 	if err := stop(); err != nil {
 		t.Fatal(err)
 	}
-	r.db.Exec(t, "DELETE FROM "+r.name+".heaviside_indexed")
-	r.start()
-	r.start()
-	wait(every, 2, all)
+	f.db.Exec(t, "DELETE FROM "+f.name+".heaviside_indexed")
+	f.start()
+	f.start()
+	wait(matchAll, 2, all)
 
 	if err := index.call(t.Context(), http.MethodDelete, "", nil, new(any)); err != nil {
 		t.Fatal(err)
 	}
-	wait(every, 1, all)
+	wait(matchAll, 1, all)
 }

@@ -7,102 +7,127 @@ import (
 	"maps"
 	"net/http"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/labstack/echo/v4"
 
 	"heaviside/internal/rate"
+	"heaviside/internal/sqlrows"
 )
 
-// postPublished stores daily rates in one transaction. A figure for a day and symbol replaces the one before.
+// maxDate is the latest date that MySQL can store. Dates are kept as text in the
+// form 2024-01-31 throughout, so comparing the strings compares the dates.
+const maxDate = "9999-12-31"
+
+// tomorrow returns the next date in UTC, which may already have begun in another time zone.
+func tomorrow() string { return time.Now().UTC().AddDate(0, 0, 1).Format(time.DateOnly) }
+
+// postPublished serves POST /history. It stores daily rates in one transaction,
+// and replaces any that are already stored for the same day and symbol.
 func (s *Service) postPublished(ctx context.Context, c echo.Context) (any, error) {
 	var body rate.Published
-	if err := rate.ReadJSON(c.Request().Body, &body); errors.As(err, new(*http.MaxBytesError)) {
-		return nil, refuse(http.StatusRequestEntityTooLarge, "%w; send fewer days at a time", err)
-	} else if err != nil {
-		return nil, refuse(http.StatusBadRequest, "%w", err)
+	err := rate.ReadJSON(c.Request().Body, &body)
+	if errors.As(err, new(*http.MaxBytesError)) {
+		return nil, httpErrorf(http.StatusRequestEntityTooLarge, "%v; send fewer days at a time", err)
+	}
+	if err != nil {
+		return nil, httpErrorf(http.StatusBadRequest, "%v", err)
 	}
 	rows, err := publishedRows(body)
 	if err != nil {
 		return nil, err
 	}
-	err = s.transact(ctx, func(ctx context.Context, tx *sql.Tx) error {
-		return insert(ctx, tx, "INSERT INTO heaviside_published (day, symbol, rate, base) VALUES %s ON DUPLICATE KEY UPDATE rate = VALUES(rate)", rows)
-	})
+	const upsert = "INSERT INTO heaviside_published (day, symbol, rate, base) VALUES %s ON DUPLICATE KEY UPDATE rate = VALUES(rate)"
+	err = s.inTransaction(ctx, func(ctx context.Context, tx *sql.Tx) error { return insertRows(ctx, tx, upsert, rows) })
 	if err != nil {
 		return nil, err
 	}
-	newest, err := s.lastDay(ctx, lastDate)
+	newest, err := s.lastPublishedDate(ctx, maxDate)
 	return rate.Stored{Count: len(rows), Newest: newest}, err
 }
 
-// publishedRows are in the order of the key, so that two imports cannot deadlock.
-func publishedRows(body rate.Published) (rows [][]any, err error) {
+// publishedRows validates a request and returns its rows for heaviside_published.
+// The rows are in primary key order, so that two imports cannot deadlock.
+func publishedRows(body rate.Published) ([][]any, error) {
 	if body.Base != rate.Euro {
-		return nil, refuse(http.StatusBadRequest, `published rates are for one euro; send {"base":"EUR","days":{"2024-01-31":{"USD":"1.0837"}}}`)
+		return nil, httpErrorf(http.StatusBadRequest,
+			`published rates are for one euro; send {"base":"EUR","days":{"2024-01-31":{"USD":"1.0837"}}}`)
 	}
-	for _, day := range slices.Sorted(maps.Keys(body.Days)) {
-		if date, err := time.Parse(time.DateOnly, day); err != nil || date.Year() < 1900 || day > tomorrow() {
-			return nil, refuse(http.StatusBadRequest, "%.40q is not a date such as 2024-01-31, between 1900 and today", day)
+	var rows [][]any
+	for _, date := range slices.Sorted(maps.Keys(body.Days)) {
+		if parsed, err := time.Parse(time.DateOnly, date); err != nil || parsed.Year() < 1900 || date > tomorrow() {
+			return nil, httpErrorf(http.StatusBadRequest, "%.40q is not a date such as 2024-01-31, between 1900 and today", date)
 		}
-		for _, symbol := range slices.Sorted(maps.Keys(body.Days[day])) {
-			figure := body.Days[day][symbol].String()
+		for _, symbol := range slices.Sorted(maps.Keys(body.Days[date])) {
+			text := body.Days[date][symbol].String()
 			if symbol == body.Base {
-				return nil, refuse(http.StatusBadRequest, "%s has a rate for the base, %s; leave it out", day, symbol)
+				return nil, httpErrorf(http.StatusBadRequest, "%s has a rate for the base, %s; leave it out", date, symbol)
 			}
-			if len(figure) > rate.MaxFigure {
-				return nil, refuse(http.StatusBadRequest, "the rate of %s on %s is over %d characters long", symbol, day, rate.MaxFigure)
+			if len(text) > rate.MaxFigure {
+				return nil, httpErrorf(http.StatusBadRequest, "the rate of %s on %s is over %d characters long", symbol, date, rate.MaxFigure)
 			}
-			rows = append(rows, []any{day, string(symbol), figure, string(body.Base)})
+			rows = append(rows, []any{date, string(symbol), text, string(body.Base)})
 		}
 	}
 	return rows, nil
 }
 
-const lastDate = "9999-12-31"
-
-// tomorrow is the latest date that is today somewhere.
-func tomorrow() string { return time.Now().UTC().AddDate(0, 0, 1).Format(time.DateOnly) }
-
-// lastDay returns the latest published day that is not after date, or "".
-func (s *Service) lastDay(ctx context.Context, date string) (string, error) {
-	var day sql.NullString
-	err := s.db.QueryRowContext(ctx, "SELECT MAX(day) FROM heaviside_published WHERE day <= ?", date).Scan(&day)
-	return day.String, err
+// lastPublishedDate returns the latest date with published rates that is not after limit, or "" if there is none.
+func (s *Service) lastPublishedDate(ctx context.Context, limit string) (string, error) {
+	var date sql.NullString
+	err := s.db.QueryRowContext(ctx, "SELECT MAX(day) FROM heaviside_published WHERE day <= ?", limit).Scan(&date)
+	return date.String, err
 }
 
-// day is one day's published rates.
-type day struct {
+// publishedDay has one day's published rates, per euro.
+type publishedDay struct {
 	date  string
 	rates rate.Set
 }
 
-// rate gives the figure for a symbol, which for the euro is 1.
-func (d day) rate(symbol rate.Symbol) (rate.Decimal, bool) {
+// perEuro returns the day's rate for a symbol. The euro is not stored, and has the rate 1.
+func (d publishedDay) perEuro(symbol rate.Symbol) (rate.Decimal, bool) {
 	if symbol == rate.Euro {
 		return rate.One, true
 	}
-	figure, ok := d.rates[symbol]
-	return figure, ok
+	value, ok := d.rates[symbol]
+	return value, ok
 }
 
-// publishedDays reads the days from first to last, oldest first. No symbols means all.
-func (s *Service) publishedDays(ctx context.Context, first, last string, symbols []rate.Symbol) (days []day, err error) {
-	query, args := "SELECT day, symbol, rate FROM heaviside_published WHERE day BETWEEN ? AND ?", []any{first, last}
+// publishedDays reads the days from first to last inclusive, oldest first. It reads
+// the rates of the given symbols, or of all symbols if none is given.
+func (s *Service) publishedDays(ctx context.Context, first, last string, symbols []rate.Symbol) ([]publishedDay, error) {
+	query := "SELECT day, symbol, rate FROM heaviside_published WHERE day BETWEEN ? AND ?"
+	args := []any{first, last}
 	if len(symbols) > 0 {
-		query += " AND symbol IN (?" + strings.Repeat(",?", len(symbols)-1) + ")"
+		query += " AND symbol IN " + placeholders(len(symbols))
 		for _, symbol := range symbols {
 			args = append(args, string(symbol))
 		}
 	}
-	var date, symbol, figure string
-	err = each(ctx, s.db, query+" ORDER BY day", args, []any{&date, &symbol, &figure}, func() (err error) {
-		if len(days) == 0 || days[len(days)-1].date != date {
-			days = append(days, day{date, rate.Set{}})
+	var days []publishedDay
+	var date, symbol, text string
+	err := sqlrows.Each(ctx, s.db, query+" ORDER BY day", args, func(row *sqlrows.Result) error {
+		if err := row.Scan(&date, &symbol, &text); err != nil {
+			return err
 		}
-		days[len(days)-1].rates[rate.Symbol(symbol)], err = rate.Parse(figure)
-		return err
+		value, err := rate.Parse(text)
+		if err != nil {
+			return err
+		}
+		if len(days) == 0 || days[len(days)-1].date != date {
+			days = append(days, publishedDay{date: date, rates: rate.Set{}})
+		}
+		days[len(days)-1].rates[rate.Symbol(symbol)] = value
+		return nil
 	})
 	return days, err
+}
+
+// publishedSymbol returns the symbol under which a currency's published rates are
+// stored. For a name that is not a valid symbol it returns "", which matches no row.
+// The currency table can still hold such a name, written with plain SQL.
+func publishedSymbol(name string) rate.Symbol {
+	symbol, _ := rate.ParseSymbol(name)
+	return symbol
 }

@@ -14,29 +14,32 @@ import (
 	"time"
 )
 
-// DefaultIndex is the name of the search index.
+// DefaultIndex is the default name of the search index.
 const DefaultIndex = "heaviside-history"
 
 const (
 	searchTimeout = 30 * time.Second
-	// maxAnswer is far above the answer to a bulk request in which every item failed.
-	maxAnswer = 8 << 20
+	// maxResponseBytes is far above the size of the response to a bulk request in which every item failed.
+	maxResponseBytes = 8 << 20
 
-	// The index can only sum and sort a double, so rate_text keeps the exact value.
-	mappings = `{"mappings":{"properties":{"symbol":{"type":"keyword"},"time":{"type":"date"},"base":{"type":"keyword"},
+	// The index can sum and sort a rate only as a double, so rate_text keeps the exact value.
+	indexMappings = `{"mappings":{"properties":{"symbol":{"type":"keyword"},"time":{"type":"date"},"base":{"type":"keyword"},
 		"rate":{"type":"double","ignore_malformed":true},"rate_text":{"type":"keyword"},"deleted":{"type":"boolean"},
 		"source":{"type":"keyword"},"sequence":{"type":"long"}}}}`
 )
 
-// searchIndex is an index of Elasticsearch or OpenSearch, which agree on the three calls made here.
+// searchIndex is a client for one index of Elasticsearch or OpenSearch. It makes
+// only three kinds of request, which are the same in both products.
 type searchIndex struct {
-	// url has no user or password, so that errors can quote it.
+	// url is the index's URL without the user and password, so that errors can quote it.
 	url    string
 	user   *url.Userinfo
 	client *http.Client
 }
 
+// document is a row of heaviside_changes as the index stores it.
 type document struct {
+	// id is the document's _id, and Sequence is the row's id.
 	id       string
 	Sequence int64       `json:"sequence"`
 	Symbol   string      `json:"symbol"`
@@ -48,66 +51,88 @@ type document struct {
 	Source   string      `json:"source"`
 }
 
-var indexName = regexp.MustCompile(`^[a-z0-9][a-z0-9._-]{0,200}$`)
+var validIndexName = regexp.MustCompile(`^[a-z0-9][a-z0-9._-]{0,200}$`)
 
 func newSearchIndex(address, name string) (*searchIndex, error) {
-	u, err := url.Parse(address)
-	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" || u.RawQuery+u.Fragment != "" || strings.Contains(u.Path, "@") {
-		// The text is not shown: it may hold a password.
-		return nil, errors.New("--elasticsearch must have the form http://host:9200 or https://user:password@host:9200, with signs in the password percent-encoded")
+	cluster, err := url.Parse(address)
+	if err != nil || !isClusterURL(cluster) {
+		// The error does not quote the address, which may contain a password.
+		return nil, errors.New("--elasticsearch must have the form http://host:9200 or https://user:password@host:9200, " +
+			"with signs in the password percent-encoded")
 	}
-	if !indexName.MatchString(name) {
+	if !validIndexName.MatchString(name) {
 		return nil, fmt.Errorf("the index name %.60q may hold only lower-case letters, digits, and after the first of them . _ -", name)
 	}
-	user := u.User
-	u.User = nil
-	return &searchIndex{u.JoinPath(name).String(), user, &http.Client{Timeout: searchTimeout}}, nil
+	user := cluster.User
+	cluster.User = nil
+	return &searchIndex{url: cluster.JoinPath(name).String(), user: user, client: &http.Client{Timeout: searchTimeout}}, nil
+}
+
+func isClusterURL(u *url.URL) bool {
+	isHTTP := u.Scheme == "http" || u.Scheme == "https"
+	// An unescaped ?, # or / in a password moves the rest of it into a part of the URL that errors quote.
+	mayLeakPassword := u.RawQuery != "" || u.Fragment != "" || strings.Contains(u.Path, "@")
+	return isHTTP && u.Host != "" && !mayLeakPassword
 }
 
 var errNoIndex = errors.New("no such index")
 
-func (x *searchIndex) call(ctx context.Context, method, path string, body []byte, answer any) error {
-	request, err := http.NewRequestWithContext(ctx, method, x.url+path, bytes.NewReader(body))
+// call sends a request to a path below the index, and decodes the JSON response into result.
+func (s *searchIndex) call(ctx context.Context, method, path string, body []byte, result any) error {
+	request, err := http.NewRequestWithContext(ctx, method, s.url+path, bytes.NewReader(body))
 	if err != nil {
 		return err
 	}
 	request.Header.Set("Content-Type", "application/json")
-	if password, _ := x.user.Password(); x.user != nil {
-		request.SetBasicAuth(x.user.Username(), password)
+	if s.user != nil {
+		password, _ := s.user.Password()
+		request.SetBasicAuth(s.user.Username(), password)
 	}
-	response, err := x.client.Do(request)
+	response, err := s.client.Do(request)
 	if err != nil {
 		return err
 	}
 	defer response.Body.Close()
-	text, err := io.ReadAll(io.LimitReader(response.Body, maxAnswer))
-	switch {
-	case err != nil:
-	case response.StatusCode == http.StatusNotFound:
-		err = errNoIndex
-	case response.StatusCode != http.StatusOK:
-		err = fmt.Errorf("%s: %.300s", response.Status, text)
-	default:
-		err = json.Unmarshal(text, answer)
-	}
-	if err != nil {
+	if err := decodeResponse(response, result); err != nil {
 		return fmt.Errorf("%s %s: %w", method, request.URL, err)
 	}
 	return nil
 }
 
-// ensure creates the index if it is missing, and returns its UUID, which is new each time that it is created.
-func (x *searchIndex) ensure(ctx context.Context) (string, error) {
+func decodeResponse(response *http.Response, result any) error {
+	body, err := io.ReadAll(io.LimitReader(response.Body, maxResponseBytes))
+	if err != nil {
+		return err
+	}
+	switch response.StatusCode {
+	case http.StatusOK:
+		return json.Unmarshal(body, result)
+	case http.StatusNotFound:
+		return errNoIndex
+	default:
+		return fmt.Errorf("%s: %.300s", response.Status, body)
+	}
+}
+
+// ensure creates the index if it is missing, and returns its UUID. An index that
+// is deleted and created again gets a new UUID.
+func (s *searchIndex) ensure(ctx context.Context) (string, error) {
+	uuid, err := s.uuid(ctx)
+	if !errors.Is(err, errNoIndex) {
+		return uuid, err
+	}
+	if err := s.call(ctx, http.MethodPut, "", []byte(indexMappings), new(any)); err != nil {
+		return "", err
+	}
+	return s.uuid(ctx)
+}
+
+func (s *searchIndex) uuid(ctx context.Context) (string, error) {
+	// The response is keyed by index name. It has several entries if our name is an alias of several indexes.
 	var indexes map[string]struct {
 		Settings struct{ Index struct{ UUID string } }
 	}
-	err := x.call(ctx, http.MethodGet, "/_settings/index.uuid", nil, &indexes)
-	if errors.Is(err, errNoIndex) {
-		if err = x.call(ctx, http.MethodPut, "", []byte(mappings), new(any)); err == nil {
-			err = x.call(ctx, http.MethodGet, "/_settings/index.uuid", nil, &indexes)
-		}
-	}
-	if err != nil {
+	if err := s.call(ctx, http.MethodGet, "/_settings/index.uuid", nil, &indexes); err != nil {
 		return "", err
 	}
 	for _, index := range indexes {
@@ -115,33 +140,38 @@ func (x *searchIndex) ensure(ctx context.Context) (string, error) {
 			return index.Settings.Index.UUID, nil
 		}
 	}
-	return "", fmt.Errorf("%s is not one index of Elasticsearch or OpenSearch", x.url)
+	return "", fmt.Errorf("%s is not one index of Elasticsearch or OpenSearch", s.url)
 }
 
-// put stores documents under their ids, so that sending one twice changes nothing.
-func (x *searchIndex) put(ctx context.Context, documents []document) error {
+// put stores documents under their ids with one bulk request. Sending a document twice is harmless.
+func (s *searchIndex) put(ctx context.Context, documents []document) error {
 	var body bytes.Buffer
 	lines := json.NewEncoder(&body)
-	for _, d := range documents {
-		if err := errors.Join(lines.Encode(map[string]any{"index": map[string]string{"_id": d.id}}), lines.Encode(d)); err != nil {
+	for _, doc := range documents {
+		action := map[string]map[string]string{"index": {"_id": doc.id}}
+		if err := lines.Encode(action); err != nil {
+			return err
+		}
+		if err := lines.Encode(doc); err != nil {
 			return err
 		}
 	}
-	var answer struct {
+	var result struct {
 		Items []struct {
 			Index struct{ Error json.RawMessage }
 		}
 	}
-	if err := x.call(ctx, http.MethodPost, "/_bulk", body.Bytes(), &answer); err != nil {
+	if err := s.call(ctx, http.MethodPost, "/_bulk", body.Bytes(), &result); err != nil {
 		return err
 	}
-	for _, item := range answer.Items {
+	// A bulk request has status 200 even if some of its items failed.
+	for _, item := range result.Items {
 		if item.Index.Error != nil {
-			return fmt.Errorf("%s refused a change: %.300s", x.url, item.Index.Error)
+			return fmt.Errorf("%s refused a change: %.300s", s.url, item.Index.Error)
 		}
 	}
-	if len(answer.Items) != len(documents) {
-		return fmt.Errorf("%s confirmed %d of %d changes", x.url, len(answer.Items), len(documents))
+	if len(result.Items) != len(documents) {
+		return fmt.Errorf("%s confirmed %d of %d changes", s.url, len(result.Items), len(documents))
 	}
 	return nil
 }

@@ -13,8 +13,8 @@ import (
 	"heaviside/test/testenv"
 )
 
-// testIndexFaults has a stand-in for the cluster, to make it fail. TestOpenSearch has a real one.
-func testIndexFaults(t *testing.T, r *rig) {
+// testIndexFaults uses a fake search cluster that fails twice. TestOpenSearch uses a real cluster.
+func testIndexFaults(t *testing.T, f *fixture) {
 	var mu sync.Mutex
 	var sent []string
 	cluster := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
@@ -34,7 +34,8 @@ func testIndexFaults(t *testing.T, r *rig) {
 			}
 		}
 		_ = json.NewDecoder(request.Body).Decode(&action)
-		switch sent = append(sent, action.Index.ID); len(sent) {
+		sent = append(sent, action.Index.ID)
+		switch len(sent) {
 		case 1:
 			w.WriteHeader(http.StatusServiceUnavailable)
 		case 2:
@@ -44,12 +45,12 @@ func testIndexFaults(t *testing.T, r *rig) {
 		}
 	}))
 	defer cluster.Close()
-	r.cfg.Elasticsearch = strings.Replace(cluster.URL, "//", "//me:p%40ss@", 1)
-	r.start()
-	r.send("", "insert", 1, data("EUR", 900))
+	f.cfg.Elasticsearch = strings.Replace(cluster.URL, "//", "//me:p%40ss@", 1)
+	f.start()
+	f.send("", "insert", 1, data("EUR", 900))
 	testenv.Eventually(t, func() error {
-		if r.list("change_id", "heaviside_indexed") == "" {
-			return fmt.Errorf("nothing is indexed of %s", r.changes())
+		if f.list("change_id", "heaviside_indexed") == "" {
+			return fmt.Errorf("nothing is indexed of %s", f.changes())
 		}
 		return nil
 	})
@@ -60,8 +61,10 @@ func testIndexFaults(t *testing.T, r *rig) {
 	}
 }
 
-func TestSearchURLKeepsItsPassword(t *testing.T) {
-	for _, address := range []string{"me:hunter2@host:9200", "http://me:hunter2/x@host", "http://me:12/hunter2@host", "http://me:1#hunter2@host", "ftp://me:hunter2@host"} {
+func TestSearchErrorsHideThePassword(t *testing.T) {
+	for _, address := range []string{
+		"me:hunter2@host:9200", "http://me:hunter2/x@host", "http://me:12/hunter2@host", "http://me:1#hunter2@host", "ftp://me:hunter2@host",
+	} {
 		if _, err := newSearchIndex(address, DefaultIndex); err == nil || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%s: got %v", address, err)
 		}

@@ -1,161 +1,69 @@
-// Package listener turns the changes of the currency table into the compacted
-// currency topic, and reports how far that topic follows the table.
-// It does the same for the whole rows of any other table.
+// Package listener keeps the compacted currency topic equal to the currency table.
+//
+// The listener is a mirror (see package mirror) whose mapping turns each row into
+// a symbol and its rate, such as "EUR" and "0.803". The readers serve that topic.
 package listener
 
 import (
 	"cmp"
-	"context"
 	"errors"
-	"fmt"
 	"log/slog"
-	"sync/atomic"
-	"time"
 
-	"heaviside/internal/topics"
-
-	"github.com/labstack/echo/v4"
 	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/promauto"
-	"golang.org/x/sync/errgroup"
 
 	"heaviside/binlog"
+	"heaviside/internal/changes"
 	"heaviside/internal/kafka"
-	"heaviside/internal/loop"
-	"heaviside/internal/retry"
+	"heaviside/internal/rate"
+	"heaviside/internal/topics"
+	"heaviside/services/listener/mirror"
 )
 
 // Table is the name of the currency table.
 const Table = "currency"
 
-// Config is a listener's set-up. Empty topic names mean the defaults.
+// Config configures a listener. Only Kafka and Database are required.
 type Config struct {
 	Kafka kafka.Config
-	// Database holds the currency table.
-	Database                                  string
+	// Database is the database that holds the currency table.
+	Database string
+	// The topics default to the names in package topics.
 	ChangeTopic, CurrencyTopic, PositionTopic string
-	// Mirror, when set, names another table of Database. CurrencyTopic then gets its whole rows.
-	Mirror string
-	// SkipGap lets the listener go on when Kafka has deleted changes that it had
-	// not read. Readers then call themselves incomplete until the next snapshot.
+	// SkipGap is [mirror.Config.SkipGap].
 	SkipGap bool
 
 	Log     *slog.Logger
 	Metrics prometheus.Registerer
 }
 
-// DeadLetterTopic names the topic for the messages that cannot be read.
-func DeadLetterTopic(currencyTopic string) string { return currencyTopic + ".dead-letters" }
+// DeadLetterTopic returns the name of the topic for messages that the listener cannot read.
+func DeadLetterTopic(currencyTopic string) string { return mirror.DeadLetterTopic(currencyTopic) }
 
-// Service is a listener.
-type Service struct {
-	cfg     Config
-	table   binlog.TableName
-	mapping mapping
-	group   string
-	client  *kafka.Client
-	loop    *loop.Loop[message, string]
-	metrics *loop.Metrics
-	// currentAt is the time in the latest report, in Unix milliseconds.
-	currentAt atomic.Int64
-}
-
-// New checks the configuration.
-func New(cfg Config) (*Service, error) {
+// New returns a mirror of the currency table. It does not connect to Kafka.
+func New(cfg Config) (*mirror.Service, error) {
 	if cfg.Database == "" {
 		return nil, errors.New("the listener needs the name of the database that holds the currency table")
 	}
-	cfg.ChangeTopic = cmp.Or(cfg.ChangeTopic, topics.Changes)
-	cfg.CurrencyTopic = cmp.Or(cfg.CurrencyTopic, topics.Currency)
-	cfg.PositionTopic = cmp.Or(cfg.PositionTopic, topics.Positions)
-	cfg.Log = cmp.Or(cfg.Log, slog.Default()).With("service", "listener")
-	s := &Service{
-		cfg: cfg, table: binlog.TableName{Database: cfg.Database, Table: cmp.Or(cfg.Mirror, Table)}, mapping: rateWrites,
-		group: "heaviside-listener-" + cfg.CurrencyTopic, metrics: loop.NewMetrics(cfg.Metrics, "listener"),
-	}
-	if cfg.Mirror != "" {
-		s.mapping = rowWrites
-	}
-	s.loop = loop.New(loop.Step[message, string]{
-		Group:       s.group,
-		Input:       kafka.Topic{Name: cfg.ChangeTopic},
-		Outputs:     s.outputs(),
-		DeadLetters: DeadLetterTopic(cfg.CurrencyTopic),
-		State: &loop.State[string]{
-			Topic:   cfg.CurrencyTopic + ".state",
-			Rebuild: "delete that topic and " + cfg.CurrencyTopic + ", start this service again, and then the tailer with --resnapshot",
-			Encode:  func(text string) []byte { return []byte(text) },
-			Decode:  func(b []byte) (string, error) { return string(b), nil },
-		},
-		Decode: func(r kafka.Record) (message, error) { return decode(s.table, r) },
-		Start:  s.start,
-		Handle: func(t *loop.Task[string], m message) error { return t.Scratch.(*ledger).handle(m) },
-		Flush:  func(t *loop.Task[string]) { t.Scratch.(*ledger).save() },
-		OnGap:  s.onGap,
-	})
-	s.currentAt.Store(time.Now().UnixMilli())
-	promauto.With(cfg.Metrics).NewGaugeFunc(prometheus.GaugeOpts{
-		Name: "heaviside_listener_lag_seconds", Help: "Time since the moment up to which every change is on the currency topic.",
-	}, func() float64 { return time.Since(time.UnixMilli(s.currentAt.Load())).Seconds() })
-	return s, nil
+	return mirror.New(mirror.Config{
+		Kafka:         cfg.Kafka,
+		Table:         binlog.TableName{Database: cfg.Database, Table: Table},
+		Mapping:       mapRates,
+		ChangeTopic:   cfg.ChangeTopic,
+		PositionTopic: cfg.PositionTopic,
+		OutputTopic:   cmp.Or(cfg.CurrencyTopic, topics.Currency),
+		SkipGap:       cfg.SkipGap,
+		Log:           cfg.Log,
+		Metrics:       cfg.Metrics,
+	}), nil
 }
 
-func (s *Service) outputs() []kafka.Topic {
-	return []kafka.Topic{
-		// One partition, so that a transaction's records can be applied together.
-		{Name: s.cfg.CurrencyTopic, Partitions: 1, Compacted: true, Settings: map[string]string{
-			"min.compaction.lag.ms": fmt.Sprint(time.Hour.Milliseconds()),
-			"delete.retention.ms":   fmt.Sprint((7 * 24 * time.Hour).Milliseconds()),
-		}},
-		{Name: topics.ProgressOf(s.cfg.CurrencyTopic), Partitions: 1, Compacted: true, Settings: kafka.SmallSegments()},
+// mapRates is the [mirror.Mapping] for the currency table.
+func mapRates(message changes.Message, current func(symbol string) string) ([]mirror.Write, error) {
+	row := rate.Row{Type: message.Type, Data: message.Data, Old: message.Old}
+	rates, err := row.Writes(current)
+	writes := make([]mirror.Write, len(rates))
+	for i, write := range rates {
+		writes[i] = mirror.Write{Key: write.Symbol, Value: write.Rate}
 	}
-}
-
-// Routes adds nothing: a listener has only the routes that every service has.
-func (*Service) Routes(*echo.Echo) {}
-
-// Ready returns nil once the listener has joined its group.
-func (s *Service) Ready() error { return s.loop.Ready() }
-
-// Run works until ctx ends or a fault needs a person.
-func (s *Service) Run(ctx context.Context) (err error) {
-	if s.client, err = kafka.NewClient(s.cfg.Kafka); err != nil {
-		return err
-	}
-	defer s.client.Close()
-	return retry.Do(ctx, s.cfg.Log, func(ctx context.Context) error {
-		work, ctx := errgroup.WithContext(ctx)
-		work.Go(func() error {
-			return s.loop.Run(ctx, loop.Env{Kafka: s.cfg.Kafka, Client: s.client, Log: s.cfg.Log, Metrics: s.metrics})
-		})
-		work.Go(func() error { return s.reportProgress(ctx) })
-		return work.Wait()
-	})
-}
-
-func (s *Service) start(ctx context.Context, t *loop.Task[string]) error {
-	info, err := s.client.Describe(ctx, s.cfg.CurrencyTopic)
-	if err != nil {
-		return err
-	}
-	gap := t.Scratch != nil
-	l, err := openLedger(t, s.mapping, s.cfg.CurrencyTopic, info.ID)
-	if err != nil {
-		return err
-	}
-	if t.Scratch = l; gap {
-		l.noteGap()
-	}
-	return nil
-}
-
-// gapNoted stands in a task's scratch space until start replaces it.
-type gapNoted struct{}
-
-func (s *Service) onGap(t *loop.Task[string]) error {
-	if !s.cfg.SkipGap {
-		return errors.New("start the listener once with --skip-gap, then send the table again with `heaviside verify --repair` or the tailer's --resnapshot")
-	}
-	t.Scratch = gapNoted{}
-	return nil
+	return writes, err
 }

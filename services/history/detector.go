@@ -1,0 +1,180 @@
+package history
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"heaviside/internal/marks"
+	"heaviside/internal/rate"
+	"heaviside/internal/sqlrows"
+)
+
+// maxSymbolLength is the width of heaviside_changes.symbol, in characters.
+const maxSymbolLength = 191
+
+// The sources of a point in the history.
+const (
+	sourceChange    = "change"
+	sourceSnapshot  = "snapshot"
+	sourcePublished = "published"
+)
+
+// lastRate is a row of heaviside_last_rates.
+type lastRate struct {
+	// rate is empty after a delete.
+	rate     string
+	unixTime int64
+	// generation is the checkpoint's generation when the symbol was last written.
+	generation uint64
+}
+
+// rateChange is a row of heaviside_changes.
+type rateChange struct {
+	symbol string
+	// rate is empty for a delete.
+	rate     string
+	unixTime int64
+	source   string
+	// origin is "TOPIC_ID:PARTITION:OFFSET" of the message that made the change.
+	origin string
+}
+
+// changeDetector finds the messages that change a rate, by comparing each with the
+// symbol's last rate. Many change nothing: a repeated message, an update of another
+// column, or a snapshot's row that is already known.
+//
+// Unlike a mirror, it does not wait for the end of a transaction or a snapshot,
+// because the history lists every change and not only the net result.
+//
+// For each MySQL transaction, call begin, then apply for each message, then save.
+type changeDetector struct {
+	base       rate.Symbol
+	checkpoint *checkpoint
+	// lastRates is a copy of heaviside_last_rates as of the checkpoint, by symbol.
+	lastRates map[string]lastRate
+
+	// dirty has the symbols whose last rate must be saved, and changes has the changes found since begin.
+	dirty   map[string]bool
+	changes []rateChange
+}
+
+// begin starts a batch at a checkpoint that tx has locked. It reads the last rates
+// again if another instance has written them since the previous batch.
+func (d *changeDetector) begin(ctx context.Context, tx *sql.Tx, locked *checkpoint) error {
+	upToDate := d.checkpoint != nil && d.checkpoint.Revision == locked.Revision
+	d.checkpoint = locked
+	d.dirty = map[string]bool{}
+	d.changes = nil
+	if upToDate {
+		return nil
+	}
+	d.lastRates = map[string]lastRate{}
+	var symbol string
+	var last lastRate
+	return sqlrows.Each(ctx, tx, "SELECT symbol, rate, unix_time, snapshots FROM heaviside_last_rates", nil, func(row *sqlrows.Result) error {
+		if err := row.Scan(&symbol, &last.rate, &last.unixTime, &last.generation); err != nil {
+			return err
+		}
+		d.lastRates[symbol] = last
+		return nil
+	})
+}
+
+// apply collects the changes that a message makes. An error concerns only that
+// message, and the batch can continue.
+func (d *changeDetector) apply(m *message) error {
+	tracker := d.checkpoint.tracker(m.partition)
+	event := tracker.Observe(m.Kind(), m.Mark)
+	d.checkpoint.setTracker(m.partition, tracker)
+	switch event {
+	case marks.UnmarkedRow, marks.PendingRow, marks.LastRow:
+		return d.applyRow(m)
+	case marks.SnapshotCompleted:
+		d.deleteStaleSymbols(m, &tracker)
+	}
+	return nil
+}
+
+func (d *changeDetector) applyRow(m *message) error {
+	row := rate.Row{Type: m.Type, Data: m.Data, Old: m.Old}
+	writes, err := row.Writes(func(symbol string) string { return d.lastRates[symbol].rate })
+	for _, write := range writes {
+		if utf8.RuneCountInString(write.Symbol) > maxSymbolLength {
+			err = errors.Join(err, fmt.Errorf("the symbol %.40q is over %d characters long", write.Symbol, maxSymbolLength))
+			continue
+		}
+		d.applyWrite(m, write)
+	}
+	return err
+}
+
+// deleteStaleSymbols records the deletes that had no row event, such as those of a
+// TRUNCATE. end is the message that completed the snapshot.
+func (d *changeDetector) deleteStaleSymbols(end *message, tracker *marks.Tracker) {
+	for _, symbol := range slices.Sorted(maps.Keys(d.lastRates)) {
+		if last := d.lastRates[symbol]; last.rate != "" && tracker.Stale(last.generation) {
+			d.applyWrite(end, rate.Write{Symbol: symbol})
+		}
+	}
+}
+
+func (d *changeDetector) applyWrite(m *message, write rate.Write) {
+	last := d.lastRates[write.Symbol]
+	if last.rate != write.Rate {
+		last.rate = write.Rate
+		// A clock change or a long transaction can give a later commit an earlier
+		// time. The history must follow commit order, so a symbol's times never decrease.
+		last.unixTime = max(last.unixTime, m.Time)
+		source := sourceChange
+		if strings.HasPrefix(m.Type, "bootstrap-") {
+			source = sourceSnapshot
+		}
+		d.changes = append(d.changes, rateChange{
+			symbol: write.Symbol, rate: write.Rate, unixTime: last.unixTime, source: source,
+			origin: fmt.Sprintf("%s:%d:%d", d.checkpoint.TopicID, m.partition, m.offset),
+		})
+	}
+	last.generation = d.checkpoint.Generation
+	d.lastRates[write.Symbol] = last
+	d.dirty[write.Symbol] = true
+}
+
+// save writes the batch's changes, the last rates and the checkpoint.
+func (d *changeDetector) save(ctx context.Context, tx *sql.Tx) error {
+	if err := d.saveChanges(ctx, tx); err != nil {
+		return err
+	}
+	if err := d.saveLastRates(ctx, tx); err != nil {
+		return err
+	}
+	return d.checkpoint.save(ctx, tx)
+}
+
+func (d *changeDetector) saveChanges(ctx context.Context, tx *sql.Tx) error {
+	rows := make([][]any, len(d.changes))
+	for i, change := range d.changes {
+		rateOrNull := sql.NullString{String: change.rate, Valid: change.rate != ""}
+		rows[i] = []any{change.symbol, change.unixTime, rateOrNull, string(d.base), change.source, change.origin}
+	}
+	return insertRows(ctx, tx, "INSERT INTO heaviside_changes (symbol, unix_time, rate, base, source, origin) VALUES %s", rows)
+}
+
+func (d *changeDetector) saveLastRates(ctx context.Context, tx *sql.Tx) error {
+	if len(d.dirty) == 0 {
+		return nil
+	}
+	d.checkpoint.Revision++
+	rows := make([][]any, 0, len(d.dirty))
+	for symbol := range d.dirty {
+		last := d.lastRates[symbol]
+		rows = append(rows, []any{symbol, last.rate, last.unixTime, last.generation})
+	}
+	return insertRows(ctx, tx, `INSERT INTO heaviside_last_rates (symbol, rate, unix_time, snapshots) VALUES %s
+		ON DUPLICATE KEY UPDATE rate = VALUES(rate), unix_time = VALUES(unix_time), snapshots = VALUES(snapshots)`, rows)
+}

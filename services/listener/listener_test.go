@@ -1,0 +1,59 @@
+package listener
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"heaviside/internal/changes"
+)
+
+// currencyTopic has the rates that the mapping has written, by symbol.
+type currencyTopic map[string]string
+
+// apply maps one message. It returns the writes as "EUR=0.803", or as "EUR" for a delete.
+func (topic currencyTopic) apply(messageType, data, old string) ([]string, error) {
+	message := changes.Message{Type: messageType, Data: []byte(data)}
+	if old != "" {
+		message.Old = []byte(old)
+	}
+	writes, err := mapRates(message, func(symbol string) string { return topic[symbol] })
+	var texts []string
+	for _, write := range writes {
+		topic[write.Key] = write.Value
+		texts = append(texts, strings.TrimSuffix(write.Key+"="+write.Value, "="))
+	}
+	return texts, err
+}
+
+func TestRowsBecomeRates(t *testing.T) {
+	topic := currencyTopic{}
+	for _, step := range []struct{ messageType, data, old, want string }{
+		{"insert", `{"symbol":"EUR","rate":803}`, "", "EUR=0.803"},
+		{"update", `{"symbol":"eur","rate":870.580000000}`, `{"symbol":"EUR"}`, "EUR=0.87058"},
+		{"insert", `{"id":1,"Symbol":"XAU","RATE":1.000E-7}`, "", "XAU=0.0000000001"},
+		{"update", `{"symbol":"GBP","rate":1000}`, `{"symbol":"EUR"}`, "EUR GBP=1"},
+		{"update", `{"symbol":"USD"}`, `{"symbol":"GBP"}`, "GBP USD=1"}, // a minimal row image
+		{"delete", `{"symbol":"USD"}`, "", "USD"},
+		{"bootstrap-insert", `{"symbol":"CHF","rate":900}`, "", "CHF=0.9"},
+	} {
+		got, err := topic.apply(step.messageType, step.data, step.old)
+		if err != nil || strings.Join(got, " ") != step.want {
+			t.Fatalf("%s %s gives %q and %v; want %s", step.messageType, step.data, got, err, step.want)
+		}
+	}
+}
+
+func TestUnreadableRowLeavesNoOldRate(t *testing.T) {
+	for _, update := range []struct{ data, old, cause string }{
+		{`{"symbol":"EUR","rate":null}`, "", "cannot be read"},
+		{`{"symbol":"EUR","rate":"abc"}`, "", "cannot be read"},
+		{`{"symbol":"EUR","rate":1e999999}`, "", "cannot be read"},
+		{`{"symbol":"EUR"}`, `{"rate":5}`, "no rate"},
+	} {
+		got, err := currencyTopic{"EUR": "0.803"}.apply("update", update.data, update.old)
+		if err == nil || !strings.Contains(err.Error(), update.cause) || !slices.Equal(got, []string{"EUR"}) {
+			t.Errorf("%s gives %q and %v", update.data, got, err)
+		}
+	}
+}

@@ -1,0 +1,205 @@
+// Package mirror keeps a compacted Kafka topic equal to a MySQL table.
+//
+// A mirror reads the table's changes from the change topic, and never connects to
+// MySQL. Its [Mapping] turns each row into writes of keys and values. [MapRows] is
+// the mapping that keeps whole rows.
+//
+// The output topic only ever moves from one state of the table to another. The
+// mirror buffers the writes of a MySQL transaction or a snapshot until that ends,
+// and then publishes them together in one Kafka transaction. The buffered writes
+// and a copy of the output are kept in a state topic, so they survive a crash.
+//
+// Besides its output topic OUTPUT, a mirror writes these topics:
+//
+//	OUTPUT.state         the mirror's own state
+//	OUTPUT.progress      how far OUTPUT has followed the binlog; see package progress
+//	OUTPUT.dead-letters  messages that could not be read
+//
+// This file wires the parts together. Read publisher.go for the handling of
+// messages, state.go for the stored format, and reporter.go for the progress reports.
+package mirror
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync/atomic"
+	"time"
+
+	"github.com/labstack/echo/v4"
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	"golang.org/x/sync/errgroup"
+
+	"heaviside/binlog"
+	"heaviside/internal/changes"
+	"heaviside/internal/kafka"
+	"heaviside/internal/loop"
+	"heaviside/internal/retry"
+	"heaviside/internal/topics"
+)
+
+// serviceName appears in logs, metrics and the consumer group's name. It is
+// "listener" for every mirror, and committed offsets and dashboards depend on that.
+const serviceName = "listener"
+
+// Config configures a mirror. Kafka, Table, Mapping and OutputTopic are required.
+type Config struct {
+	Kafka kafka.Config
+	// Table is the table to mirror.
+	Table binlog.TableName
+	// Mapping turns the table's rows into the records of OutputTopic.
+	Mapping     Mapping
+	OutputTopic string
+	// ChangeTopic and PositionTopic are the tailer's topics. They default to the names in package topics.
+	ChangeTopic, PositionTopic string
+	// SkipGap lets the mirror continue when Kafka has deleted changes that it had
+	// not yet read. It then reports its output as incomplete until the next snapshot.
+	SkipGap bool
+
+	Log     *slog.Logger
+	Metrics prometheus.Registerer
+}
+
+// DeadLetterTopic returns the name of the topic for messages that a mirror cannot read.
+func DeadLetterTopic(outputTopic string) string { return outputTopic + ".dead-letters" }
+
+// Service is a mirror. Instances with the same output topic form one consumer group.
+type Service struct {
+	cfg     Config
+	group   string
+	client  *kafka.Client
+	loop    *loop.Loop[changes.Message, string]
+	metrics *loop.Metrics
+	// currentAt is the time in the latest progress report, in Unix milliseconds.
+	currentAt atomic.Int64
+}
+
+// New returns a mirror, and registers its metrics. It does not connect to Kafka.
+func New(cfg Config) *Service {
+	cfg.ChangeTopic = cmp.Or(cfg.ChangeTopic, topics.Changes)
+	cfg.PositionTopic = cmp.Or(cfg.PositionTopic, topics.Positions)
+	cfg.Log = cmp.Or(cfg.Log, slog.Default()).With("service", serviceName)
+	s := &Service{
+		cfg:     cfg,
+		group:   "heaviside-" + serviceName + "-" + cfg.OutputTopic,
+		metrics: loop.NewMetrics(cfg.Metrics, serviceName),
+	}
+	s.loop = loop.New(loop.Step[changes.Message, string]{
+		Group:       s.group,
+		Input:       kafka.Topic{Name: cfg.ChangeTopic},
+		Outputs:     s.outputs(),
+		DeadLetters: DeadLetterTopic(cfg.OutputTopic),
+		State: &loop.State[string]{
+			Topic:   cfg.OutputTopic + ".state",
+			Rebuild: "delete that topic and " + cfg.OutputTopic + ", start this service again, and then the tailer with --resnapshot",
+			Encode:  func(text string) []byte { return []byte(text) },
+			Decode:  func(b []byte) (string, error) { return string(b), nil },
+		},
+		Decode: func(record kafka.Record) (changes.Message, error) { return decode(cfg.Table, record) },
+		Start:  s.startPartition,
+		Handle: func(task *loop.Task[string], message changes.Message) error {
+			return task.Scratch.(*publisher).handle(message)
+		},
+		Flush: func(task *loop.Task[string]) { task.Scratch.(*publisher).save() },
+		OnGap: s.onGap,
+	})
+	s.currentAt.Store(time.Now().UnixMilli())
+	promauto.With(cfg.Metrics).NewGaugeFunc(prometheus.GaugeOpts{
+		Name: "heaviside_" + serviceName + "_lag_seconds",
+		Help: "Time since the moment up to which every change is on the output topic.",
+	}, func() float64 { return time.Since(time.UnixMilli(s.currentAt.Load())).Seconds() })
+	return s
+}
+
+// The output topic's settings. A consumer that is less than compactionLag behind
+// reads every record, so it sees whole transactions. Tombstones stay for long
+// enough that a slow first read of the topic misses no delete.
+const (
+	compactionLag      = time.Hour
+	tombstoneRetention = 7 * 24 * time.Hour
+)
+
+func (s *Service) outputs() []kafka.Topic {
+	return []kafka.Topic{
+		// The output has one partition, so that a consumer can apply a transaction's records together.
+		{Name: s.cfg.OutputTopic, Partitions: 1, Compacted: true, Settings: map[string]string{
+			"min.compaction.lag.ms": fmt.Sprint(compactionLag.Milliseconds()),
+			"delete.retention.ms":   fmt.Sprint(tombstoneRetention.Milliseconds()),
+		}},
+		{Name: topics.ProgressOf(s.cfg.OutputTopic), Partitions: 1, Compacted: true, Settings: kafka.SmallSegments()},
+	}
+}
+
+// Routes adds nothing, because a mirror has only the routes that every service has.
+func (*Service) Routes(*echo.Echo) {}
+
+// Ready returns nil once the mirror has joined its consumer group and restored its state.
+func (s *Service) Ready() error { return s.loop.Ready() }
+
+// Run mirrors the table until ctx ends or a permanent error occurs.
+func (s *Service) Run(ctx context.Context) error {
+	client, err := kafka.NewClient(s.cfg.Kafka)
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	s.client = client
+	// The loop and the reporter each retry by themselves. This outer retry restarts
+	// both when the output topic was deleted, so that the loop creates and fills a new one.
+	return retry.Do(ctx, s.cfg.Log, func(ctx context.Context) error {
+		group, ctx := errgroup.WithContext(ctx)
+		group.Go(func() error {
+			return s.loop.Run(ctx, loop.Env{Kafka: s.cfg.Kafka, Client: s.client, Log: s.cfg.Log, Metrics: s.metrics})
+		})
+		group.Go(func() error { return s.reportProgress(ctx) })
+		return group.Wait()
+	})
+}
+
+// decode reads a record of the change topic. It skips messages about other tables.
+func decode(table binlog.TableName, record kafka.Record) (changes.Message, error) {
+	var message changes.Message
+	err := changes.Decode(&record, table, &message)
+	if !errors.Is(err, changes.ErrUnrelated) {
+		return message, err
+	}
+	// JSON of another shape might be about our table, so it must not be skipped in silence.
+	if message.Database == "" || message.Type == "" {
+		return message, errors.New(`not a Maxwell message: it has no "database" or no "type"`)
+	}
+	return message, loop.ErrSkip
+}
+
+// startPartition runs when the mirror is assigned a partition of the change topic.
+func (s *Service) startPartition(ctx context.Context, task *loop.Task[string]) error {
+	output, err := s.client.Describe(ctx, s.cfg.OutputTopic)
+	if err != nil {
+		return err
+	}
+	skippedGap := task.Scratch != nil
+	publisher, err := openPublisher(task, s.cfg.Mapping, s.cfg.OutputTopic, output.ID)
+	if err != nil {
+		return err
+	}
+	task.Scratch = publisher
+	if skippedGap {
+		publisher.handleGap()
+	}
+	return nil
+}
+
+// gapNoted stands in a task's scratch space until startPartition replaces it.
+type gapNoted struct{}
+
+// onGap runs before startPartition if Kafka has deleted messages that the mirror had not read.
+func (s *Service) onGap(task *loop.Task[string]) error {
+	if !s.cfg.SkipGap {
+		return errors.New("start the listener once with --skip-gap, then send the table again " +
+			"with `heaviside verify --repair` or the tailer's --resnapshot")
+	}
+	task.Scratch = gapNoted{}
+	return nil
+}

@@ -1,0 +1,191 @@
+package mirror
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"heaviside/internal/kafka"
+	"heaviside/internal/progress"
+	"heaviside/internal/retry"
+	"heaviside/internal/topics"
+)
+
+const (
+	// topicCheckInterval is how often the reporter checks that the output topic still exists.
+	topicCheckInterval = time.Second
+	// commitTimeout is how long the reporter waits for the offsets of one tailer
+	// report before it moves on to the latest report. Offsets that take so long may
+	// never be reached, for example on a change topic that was created again.
+	commitTimeout = 5 * time.Second
+	// readyCheckInterval is how often the reporter checks whether the mirror has joined its group.
+	readyCheckInterval = 20 * time.Millisecond
+)
+
+var errOutputDeleted = errors.New("the output topic was deleted, so its records are being sent again")
+
+// reporter turns the tailer's progress reports into the mirror's. It waits until the
+// consumer group has committed the offsets in a tailer's report, and then reports the
+// same progress with the end offset of the output topic. It asks Kafka for both
+// offsets, so it works on any member of the group, whichever partitions that member has.
+type reporter struct {
+	*Service
+	tailer *progress.Follower
+	// relayed is the latest tailer report for which the mirror's report has been sent.
+	relayed *progress.TailerReport
+	// outputTopicID is Kafka's id for the output topic, as of checkedAt.
+	outputTopicID string
+	checkedAt     time.Time
+}
+
+// reportProgress sends progress reports until ctx ends or a permanent error occurs.
+// It also returns, with [errOutputDeleted], when the whole mirror must start again.
+func (s *Service) reportProgress(ctx context.Context) error {
+	r := &reporter{Service: s, tailer: &progress.Follower{
+		Kafka: s.cfg.Kafka, PositionTopic: s.cfg.PositionTopic, ChangeTopic: s.cfg.ChangeTopic, Table: s.cfg.Table,
+	}}
+	outputDeleted := false
+	err := retry.Do(ctx, s.cfg.Log, func(ctx context.Context) error {
+		// The topics may not exist until the mirror is ready.
+		for s.Ready() != nil {
+			if !retry.Sleep(ctx, readyCheckInterval) {
+				return nil
+			}
+		}
+		err := r.run(ctx)
+		if errors.Is(err, errOutputDeleted) {
+			outputDeleted = true
+			return nil // retrying only the reporter would not help
+		}
+		return err
+	})
+	if outputDeleted {
+		return errOutputDeleted
+	}
+	return err
+}
+
+func (r *reporter) run(ctx context.Context) error {
+	if err := r.tailer.Open(ctx, r.client); err != nil {
+		return err
+	}
+	defer r.tailer.Close()
+	for ctx.Err() == nil {
+		if time.Since(r.checkedAt) > topicCheckInterval {
+			if err := r.checkOutputTopic(ctx); err != nil {
+				return err
+			}
+			if err := r.reportIfFedByMaxwell(ctx); err != nil {
+				return err
+			}
+		}
+		if err := r.tailer.Poll(); err != nil {
+			return err
+		}
+		if err := r.relayLatest(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// checkOutputTopic returns [errOutputDeleted] if the output topic is missing or has been replaced.
+func (r *reporter) checkOutputTopic(ctx context.Context) error {
+	output, err := r.client.Describe(ctx, r.cfg.OutputTopic)
+	if errors.Is(err, kafka.ErrNoTopic) {
+		return errOutputDeleted
+	}
+	if err != nil {
+		return err
+	}
+	if r.outputTopicID != "" && output.ID != r.outputTopicID {
+		return errOutputDeleted
+	}
+	r.outputTopicID = output.ID
+	r.checkedAt = time.Now()
+	return nil
+}
+
+// reportIfFedByMaxwell sends a report with no position and no time if the change
+// topic has messages but no tailer has reported. Consumers need a report to become ready.
+func (r *reporter) reportIfFedByMaxwell(ctx context.Context) error {
+	if r.tailer.Latest() != nil {
+		return nil
+	}
+	// Heaviside's tailer reports before it sends its first message. So if there are
+	// messages, and afterwards still no report, the messages are Maxwell's.
+	ends, err := r.client.AllEndOffsets(ctx, r.cfg.ChangeTopic)
+	if err != nil {
+		return err
+	}
+	if err := r.tailer.ReadToEnd(ctx, r.client); err != nil {
+		return err
+	}
+	hasMessages := slices.ContainsFunc(ends, func(end int64) bool { return end > 0 })
+	if r.tailer.Latest() != nil || !hasMessages {
+		return nil
+	}
+	committed, err := r.waitForCommit(ctx, ends)
+	if err != nil || !committed {
+		return err
+	}
+	return r.send(ctx, progress.Report{Version: progress.Version}, progress.NoSnapshot)
+}
+
+// relayLatest sends the mirror's report for the tailer's latest one, unless it has done so already.
+func (r *reporter) relayLatest(ctx context.Context) error {
+	latest := r.tailer.Latest()
+	if latest == nil || latest == r.relayed {
+		return nil
+	}
+	snapshot := latest.Snapshots[r.cfg.Table.String()]
+	if snapshot == progress.SnapshotRunning {
+		// All writes are buffered while a snapshot runs, so the output topic makes no progress.
+		return nil
+	}
+	committed, err := r.waitForCommit(ctx, latest.Offsets[r.cfg.ChangeTopic])
+	if err != nil || !committed {
+		return err
+	}
+	if err := r.send(ctx, latest.Report, snapshot); err != nil {
+		return err
+	}
+	r.relayed = latest
+	return nil
+}
+
+// waitForCommit waits until the consumer group has committed the given offsets of
+// the change topic. It returns false if [commitTimeout] passes or ctx ends first.
+func (r *reporter) waitForCommit(ctx context.Context, offsets []int64) (bool, error) {
+	began := time.Now()
+	for pause := 2 * time.Millisecond; ; pause = min(2*pause, kafka.PollInterval) {
+		committed, err := r.client.CommittedOffsets(ctx, r.group, r.cfg.ChangeTopic, len(offsets))
+		if err != nil {
+			return false, err
+		}
+		if kafka.Reached(committed, offsets) {
+			return true, nil
+		}
+		if time.Since(began) > commitTimeout || !retry.Sleep(ctx, pause) {
+			return false, nil
+		}
+	}
+}
+
+// send reports that the output topic, up to its present end, has all the changes that covered describes.
+func (r *reporter) send(ctx context.Context, covered progress.Report, snapshot progress.SnapshotState) error {
+	ends, err := r.client.EndOffsets(ctx, r.cfg.OutputTopic, 1)
+	if err != nil {
+		return err
+	}
+	report := progress.ListenerReport{Report: covered, Snapshot: snapshot, TopicID: r.outputTopicID, Offset: ends[0]}
+	record := kafka.Record{Topic: topics.ProgressOf(r.cfg.OutputTopic), Key: []byte(progress.ListenerKey), Value: mustJSON(report)}
+	if err := r.client.Send(ctx, record); err != nil {
+		return err
+	}
+	if covered.Time != 0 {
+		r.currentAt.Store(covered.Time)
+	}
+	return nil
+}
