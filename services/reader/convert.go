@@ -2,7 +2,6 @@ package reader
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"math/big"
 	"net/http"
@@ -13,57 +12,60 @@ import (
 	"heaviside/internal/rate"
 )
 
-// convertPlaces is where a conversion is rounded. It is as fine as the table's own rates.
+// convertPlaces is the number of decimal places in a conversion, which is as many as the table's rates have.
 const convertPlaces = 12
 
-// RoundingHeader states how a conversion was rounded.
+// RoundingHeader is the response header that says how a conversion was rounded.
 const RoundingHeader = "Heaviside-Rounding"
 
-func (s *Service) getConvert(c echo.Context, st *state) error {
+// conversion is the response to GET /convert.
+type conversion struct {
+	From   string       `json:"from"`
+	To     string       `json:"to"`
+	Amount rate.Decimal `json:"amount"`
+	Rate   rate.Decimal `json:"rate"`
+	Result rate.Decimal `json:"result"`
+}
+
+// getConvert serves GET /convert.
+func (s *Service) getConvert(c echo.Context, current *state) error {
 	from, to := strings.ToUpper(c.QueryParam("from")), strings.ToUpper(c.QueryParam("to"))
 	if from == "" || to == "" {
 		return echo.NewHTTPError(http.StatusBadRequest, "name both currencies, as in /convert?from=EUR&to=GBP&amount=100")
 	}
-	text := cmp.Or(c.QueryParam("amount"), "1")
-	amount, err := rate.ParseStored(text)
-	if err != nil || !rate.IsPlain(text) {
-		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("the amount %.40q is not a decimal number such as 100 or 19.99", text))
+	rawAmount := cmp.Or(c.QueryParam("amount"), "1")
+	amount, err := rate.ParseStored(rawAmount)
+	if err != nil || !rate.IsPlain(rawAmount) {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("the amount %.40q is not a decimal number such as 100 or 19.99", rawAmount))
 	}
-	fromRate, err := s.perBase(st, from)
+	fromRate, err := s.perBase(current, from)
 	if err != nil {
 		return err
 	}
-	toRate, err := s.perBase(st, to)
+	toRate, err := s.perBase(current, to)
 	if err != nil {
 		return err
 	}
-	cross := toRate.Over(fromRate)
-	// The result is rounded once, from the exact product; it is not worked out from the rounded rate.
-	body, err := json.Marshal(struct {
-		From   string       `json:"from"`
-		To     string       `json:"to"`
-		Amount rate.Decimal `json:"amount"`
-		Rate   rate.Decimal `json:"rate"`
-		Result rate.Decimal `json:"result"`
-	}{from, to, amount, rate.Round(cross, convertPlaces), rate.Round(new(big.Rat).Mul(amount.Rat(), cross), convertPlaces)})
-	if err != nil {
-		return err
-	}
+	// The result comes from the exact cross rate, and not from the rounded one, so it is rounded only once.
+	crossRate := toRate.Over(fromRate)
+	result := new(big.Rat).Mul(amount.Rat(), crossRate)
 	c.Response().Header().Set(RoundingHeader, fmt.Sprintf("half-even to %d decimal places", convertPlaces))
-	return reply(c, body, etag(body))
+	return respondJSON(c, conversion{
+		From: from, To: to, Amount: amount, Rate: rate.Round(crossRate, convertPlaces), Result: rate.Round(result, convertPlaces),
+	})
 }
 
-// perBase returns the units of a currency that one unit of the base buys.
-func (s *Service) perBase(st *state, symbol string) (rate.Decimal, error) {
-	text, ok := st.rates.Get(symbol)
-	switch {
-	case !ok && symbol == s.cfg.Base:
+// perBase returns the units of a currency that one unit of the base currency buys.
+func (s *Service) perBase(current *state, symbol string) (rate.Decimal, error) {
+	text, ok := current.rates.Get(symbol)
+	if !ok && symbol == s.cfg.Base {
 		return rate.One, nil
-	case !ok:
-		return rate.Decimal{}, noRate(symbol)
+	}
+	if !ok {
+		return rate.Decimal{}, noRateError(symbol)
 	}
 	value, err := rate.Parse(text)
-	if err != nil { // plain SQL can store zero
+	if err != nil { // the updater refuses a rate of zero, but plain SQL can store one
 		return value, echo.NewHTTPError(http.StatusUnprocessableEntity, fmt.Sprintf("%.40q cannot be converted: %v", symbol, err))
 	}
 	return value, nil

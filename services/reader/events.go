@@ -3,10 +3,7 @@ package reader
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/labstack/echo/v4"
@@ -14,112 +11,78 @@ import (
 	"heaviside/internal/web"
 )
 
-const (
-	// journalKeys is how many changed keys are remembered for clients that are behind.
-	journalKeys = 10_000
-	statusEvery = time.Second
-)
+// statusInterval is how often /events sends a "status" event.
+const statusInterval = time.Second
 
-// place is a point of the currency topic. It is the same on every reader, so it serves as an event's id.
-type place struct {
-	topicID string
-	offset  int64
-}
-
-func (p place) String() string { return fmt.Sprintf("%d@%s", p.offset, p.topicID) }
-
-// parsePlace gives the zero place, which is on no topic, for text that is not an id.
-func parsePlace(text string) place {
-	number, topicID, _ := strings.Cut(text, "@")
-	offset, err := strconv.ParseInt(number, 10, 64)
-	if err != nil {
-		return place{}
-	}
-	return place{topicID, offset}
-}
-
-// journal lists the keys written after a place, oldest first. The stream of
-// changes never waits for a client: each one catches up from here at its own pace.
-type journal struct {
-	from    place
-	entries []journalEntry
-}
-
-type journalEntry struct {
-	symbol string
-	// by is an offset that the write lies below.
-	by int64
-}
-
-// add appends the keys written before to. Nil keys mean that the map was built afresh.
-func (j *journal) add(keys []string, to place) {
-	if keys == nil || len(keys) > journalKeys {
-		*j = journal{from: to}
-		return
-	}
-	for _, symbol := range keys {
-		j.entries = append(j.entries, journalEntry{symbol, to.offset})
-	}
-	if extra := len(j.entries) - journalKeys; extra > 0 {
-		j.from.offset, j.entries = j.entries[extra-1].by, j.entries[extra:]
-	}
-}
-
-// changes returns the state's rate, or nil, for each key written since a place.
-// It reports false if the journal does not reach back that far.
-func (st *state) changes(since place) (map[string]*json.Number, bool) {
-	if since.topicID != st.at.topicID || since.offset < st.journal.from.offset || since.offset > st.at.offset {
-		return nil, false
-	}
-	changes := map[string]*json.Number{}
-	for _, entry := range slices.Backward(st.journal.entries) {
-		if entry.by <= since.offset {
-			break
-		}
-		changes[entry.symbol] = nil
-		if value, ok := st.rates.Get(entry.symbol); ok {
-			changes[entry.symbol] = new(json.Number(value))
-		}
-	}
-	return changes, true
-}
-
-// getEvents streams a "snapshot" of all rates, then a "change" with the rates
-// that differ, and a "status" every second.
-func (s *Service) getEvents(c echo.Context, st *state) error {
-	sent := parsePlace(c.Request().Header.Get("Last-Event-ID"))
+// getEvents serves GET /events, a stream of server-sent events. It sends a "snapshot"
+// with all rates, then a "change" with the rates that differ whenever some do, and a
+// "status" every second. A client that reconnects with Last-Event-ID gets a "change"
+// in place of the snapshot, if the journal reaches back that far.
+func (s *Service) getEvents(c echo.Context, current *state) error {
+	sent := parseTopicOffset(c.Request().Header.Get("Last-Event-ID"))
 	return web.StreamEvents(c, func(ctx context.Context, events *web.Events) {
-		tick := time.NewTicker(statusEvery)
-		defer tick.Stop()
-		for withStatus := true; sendState(events, st, sent, withStatus) == nil; st = s.state.Load() {
-			sent = st.at
+		ticker := time.NewTicker(statusInterval)
+		defer ticker.Stop()
+		statusDue := true
+		for {
+			// A send fails when the client has gone, so there is nobody to report the error to.
+			if err := sendRates(events, current, sent); err != nil {
+				return
+			}
+			sent = current.offset
+			if statusDue {
+				if err := sendJSON(events, "", "status", current.status()); err != nil {
+					return
+				}
+			}
 			select {
 			case <-ctx.Done():
 				return
-			case <-st.replaced:
-				withStatus = false
-			case <-tick.C:
-				withStatus = true
+			case <-current.replaced:
+				statusDue = false
+			case <-ticker.C:
+				statusDue = true
 			}
+			current = s.state.Load()
 		}
 	})
 }
 
-func sendState(events *web.Events, st *state, sent place, withStatus bool) (err error) {
-	send := func(id, name string, value any) error {
-		data, err := json.Marshal(value)
-		if err != nil {
-			return err
+// sendRates brings a client that has the rates as of the offset sent up to the current state.
+func sendRates(events *web.Events, current *state, sent topicOffset) error {
+	changes, ok := current.changesSince(sent)
+	if !ok {
+		return events.Send(current.offset.String(), "snapshot", current.rates.json())
+	}
+	if len(changes) == 0 {
+		return nil
+	}
+	return sendJSON(events, current.offset.String(), "change", changes)
+}
+
+func sendJSON(events *web.Events, id, name string, value any) error {
+	data, err := json.Marshal(value)
+	if err != nil {
+		return err
+	}
+	return events.Send(id, name, data)
+}
+
+// changesSince returns the rate of each symbol that was written since an offset, with
+// nil for one that was deleted. It returns false if the journal does not cover that offset.
+func (s *state) changesSince(since topicOffset) (map[string]*json.Number, bool) {
+	if since.topicID != s.offset.topicID || since.offset < s.journal.start.offset || since.offset > s.offset.offset {
+		return nil, false
+	}
+	changes := map[string]*json.Number{}
+	for _, entry := range slices.Backward(s.journal.entries) {
+		if entry.before <= since.offset {
+			break
 		}
-		return events.Send(id, name, data)
+		changes[entry.symbol] = nil
+		if value, ok := s.rates.Get(entry.symbol); ok {
+			changes[entry.symbol] = new(json.Number(value))
+		}
 	}
-	if changes, ok := st.changes(sent); !ok {
-		err = events.Send(st.at.String(), "snapshot", st.rates.json())
-	} else if len(changes) > 0 {
-		err = send(st.at.String(), "change", changes)
-	}
-	if err == nil && withStatus {
-		err = send("", "status", st.status())
-	}
-	return err
+	return changes, true
 }

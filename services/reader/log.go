@@ -10,48 +10,54 @@ import (
 	"heaviside/internal/retry"
 )
 
-// Bounds on the "Currencies now" line.
+// Limits on how often the "Currencies now" line is logged, and on its length in bytes.
 const (
-	logEvery     = 250 * time.Millisecond
-	maxLogLength = 1000
+	minLogInterval = 250 * time.Millisecond
+	maxLogLength   = 1000
 )
 
-// logChanges logs the rates when they change. The last change of a burst is always logged.
+// logChanges logs the rates whenever they change, and warns when the cache becomes
+// incomplete. It skips states within a burst of changes, but always logs the last one.
 func (s *Service) logChanges(ctx context.Context) {
-	var logged *rates
-	var incomplete string
-	for wake := s.first; ; {
+	var loggedRates *rates
+	var loggedIncomplete string
+	changed := s.ready
+	for {
 		select {
 		case <-ctx.Done():
 			return
-		case <-wake:
+		case <-changed:
 		}
-		st := s.state.Load()
-		wake = st.replaced
-		if st.incomplete != incomplete {
-			if incomplete = st.incomplete; incomplete != "" {
-				s.cfg.Log.Warn("the cache may be incomplete", "cause", incomplete)
-			}
+		current := s.state.Load()
+		changed = current.replaced
+
+		if current.incomplete != loggedIncomplete && current.incomplete != "" {
+			s.cfg.Log.Warn("the cache may be incomplete", "cause", current.incomplete)
 		}
-		if began := time.Now(); st.rates != logged {
-			if logged == nil || !bytes.Equal(logged.json(), st.rates.json()) {
-				s.cfg.Log.Info("Currencies now: " + st.rates.summary())
-			}
-			logged = st.rates
-			// Sorting a very large table must not take more than a twentieth of a core.
-			retry.Sleep(ctx, max(logEvery, 20*time.Since(began)))
+		loggedIncomplete = current.incomplete
+
+		if current.rates == loggedRates {
+			continue
 		}
+		began := time.Now()
+		if loggedRates == nil || !bytes.Equal(loggedRates.json(), current.rates.json()) {
+			s.cfg.Log.Info("Currencies now: " + current.rates.summary())
+		}
+		loggedRates = current.rates
+		// Sorting a very large table for the log must not take more than a twentieth of a core.
+		retry.Sleep(ctx, max(minLogInterval, 20*time.Since(began)))
 	}
 }
 
-// summary gives the first rates as {EUR=0.803, GBP=0.782}.
+// summary returns as many rates as fit in a log line, in the form {EUR=0.803, GBP=0.782}.
 func (r *rates) summary() string {
 	var items []string
 	length := 0
 	for i, symbol := range r.symbols() {
 		value, _ := r.Get(symbol.name)
 		item := symbol.name + "=" + value
-		if length += len(item) + len(", "); length > maxLogLength {
+		length += len(item) + len(", ")
+		if length > maxLogLength {
 			items = append(items, fmt.Sprintf("and %d more", r.Len()-i))
 			break
 		}

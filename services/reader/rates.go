@@ -10,12 +10,15 @@ import (
 	"heaviside/cache"
 )
 
-// rates is one view of the cache, with what is worked out from it on first use.
+// rates is one view of the cache, with values that are derived from it. Each is
+// computed on first use, because most views are replaced before any client asks.
 type rates struct {
 	*cache.View[string, string]
+	// symbols returns the symbols in sorted order.
 	symbols func() []symbol
-	json    func() []byte
-	etag    func() []string
+	// json returns the body of GET /currencies, and etag returns the value of its ETag header.
+	json func() []byte
+	etag func() []string
 }
 
 type symbol struct {
@@ -24,43 +27,50 @@ type symbol struct {
 	quoted []byte
 }
 
-func newRates(view *cache.View[string, string], known *order) *rates {
+func newRates(view *cache.View[string, string], sorter *symbolSorter) *rates {
 	r := &rates{View: view}
-	r.symbols = sync.OnceValue(func() []symbol { return known.of(view) })
-	r.json = sync.OnceValue(func() []byte {
-		const usualLength = len(`"EUR":0.803456,`)
-		body := append(make([]byte, 0, usualLength*view.Len()), '{')
-		for i, symbol := range r.symbols() {
-			if i > 0 {
-				body = append(body, ',')
-			}
-			value, _ := view.Get(symbol.name)
-			body = append(append(append(body, symbol.quoted...), ':'), value...)
-		}
-		return append(body, '}')
-	})
-	r.etag = sync.OnceValue(func() []string { return etag(r.json()) })
+	r.symbols = sync.OnceValue(func() []symbol { return sorter.sorted(view) })
+	r.json = sync.OnceValue(r.encode)
+	r.etag = sync.OnceValue(func() []string { return etagOf(r.json()) })
 	return r
 }
 
-// order remembers the symbols that were last sorted, since rates change far more often than they do.
-type order struct{ last atomic.Pointer[[]symbol] }
+// encode returns the rates as a JSON object. The values need no encoding, since
+// decodeRate admits only plain decimals.
+func (r *rates) encode() []byte {
+	const typicalLength = len(`"EUR":0.803456,`)
+	body := make([]byte, 0, typicalLength*r.Len())
+	body = append(body, '{')
+	for i, symbol := range r.symbols() {
+		if i > 0 {
+			body = append(body, ',')
+		}
+		value, _ := r.Get(symbol.name)
+		body = append(body, symbol.quoted...)
+		body = append(body, ':')
+		body = append(body, value...)
+	}
+	return append(body, '}')
+}
 
-// of returns a view's symbols, sorted.
-func (o *order) of(view *cache.View[string, string]) []symbol {
-	gone := func(s symbol) bool {
-		_, ok := view.Get(s.name)
+// symbolSorter sorts the symbols of a view. It remembers its last result, because
+// rates change far more often than the set of symbols does.
+type symbolSorter struct{ last atomic.Pointer[[]symbol] }
+
+func (s *symbolSorter) sorted(view *cache.View[string, string]) []symbol {
+	missing := func(candidate symbol) bool {
+		_, ok := view.Get(candidate.name)
 		return !ok
 	}
-	if last := o.last.Load(); last != nil && len(*last) == view.Len() && !slices.ContainsFunc(*last, gone) {
+	if last := s.last.Load(); last != nil && len(*last) == view.Len() && !slices.ContainsFunc(*last, missing) {
 		return *last
 	}
 	symbols := make([]symbol, 0, view.Len())
 	for name := range view.All() {
-		quoted, _ := json.Marshal(name) // a string always marshals
-		symbols = append(symbols, symbol{name, quoted})
+		quoted, _ := json.Marshal(name) // marshalling a string cannot fail
+		symbols = append(symbols, symbol{name: name, quoted: quoted})
 	}
 	slices.SortFunc(symbols, func(a, b symbol) int { return strings.Compare(a.name, b.name) })
-	o.last.Store(&symbols)
+	s.last.Store(&symbols)
 	return symbols
 }

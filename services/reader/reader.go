@@ -1,4 +1,13 @@
-// Package reader serves the rates from memory. It talks to Kafka alone.
+// Package reader serves the current rates over HTTP, from memory. It connects only
+// to Kafka, and never to MySQL.
+//
+// A reader keeps two topics in memory with package cache. The currency topic has the
+// rates. The listener's progress topic says which binlog point, and which time, an
+// offset of the currency topic corresponds to (see package progress). From the two,
+// the reader knows when it is ready, how stale it may be, and whether it has a client's write.
+//
+// Start at state.go, which combines the two topics into the state that requests read.
+// routes.go, convert.go and events.go have the handlers.
 package reader
 
 import (
@@ -12,27 +21,27 @@ import (
 	"sync/atomic"
 	"time"
 
-	"heaviside/internal/progress"
-	"heaviside/internal/topics"
-
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"golang.org/x/sync/errgroup"
 
 	"heaviside/cache"
 	"heaviside/internal/kafka"
+	"heaviside/internal/progress"
 	"heaviside/internal/rate"
+	"heaviside/internal/topics"
 )
 
-// DefaultFreshTimeout is the [Config.FreshTimeout] when that is zero.
+// DefaultFreshTimeout is the default for [Config.FreshTimeout].
 const DefaultFreshTimeout = 5 * time.Second
 
-// Config is a reader's set-up.
+// Config configures a reader. Only Kafka is required.
 type Config struct {
 	Kafka kafka.Config
-	// CurrencyTopic is [topics.Currency] if empty.
+	// CurrencyTopic defaults to [topics.Currency].
 	CurrencyTopic string
-	// Base is the currency that the rates are per unit of. It converts at 1 if it has no row.
+	// Base is the currency in which the rates are quoted. It defaults to USD.
+	// If the table has no row for it, conversions give it the rate 1.
 	Base string
 	// FreshTimeout is how long a read waits for the write that its token names.
 	FreshTimeout time.Duration
@@ -48,15 +57,16 @@ type Service struct {
 	reports *cache.Cache[string, progress.ListenerReport]
 	// state is nil until there is something to serve.
 	state atomic.Pointer[state]
-	// first is closed when there is.
-	first chan struct{}
-	order order
+	// ready is closed when the first state is stored.
+	ready  chan struct{}
+	sorter symbolSorter
 
+	// mu guards tracker, which the goroutines of both caches update.
 	mu      sync.Mutex
 	tracker tracker
 }
 
-// New prepares a reader.
+// New validates the configuration and returns a reader. It does not connect to Kafka.
 func New(cfg Config) (*Service, error) {
 	cfg.CurrencyTopic = cmp.Or(cfg.CurrencyTopic, topics.Currency)
 	cfg.FreshTimeout = cmp.Or(cfg.FreshTimeout, DefaultFreshTimeout)
@@ -66,22 +76,37 @@ func New(cfg Config) (*Service, error) {
 		return nil, fmt.Errorf("--base: %w", err)
 	}
 	cfg.Base = string(base)
-	s := &Service{cfg: cfg, first: make(chan struct{})}
-	var written []string // from a new view until its offsets, which come next
-	s.rates = cache.New(cache.Config[string, string]{
-		Brokers: cfg.Kafka.Brokers, Settings: cfg.Kafka.Settings, Topic: cfg.CurrencyTopic, Log: cfg.Log,
+	s := &Service{cfg: cfg, ready: make(chan struct{})}
+	s.rates = s.newRateCache()
+	s.reports = s.newReportCache()
+	s.registerMetrics()
+	return s, nil
+}
+
+// newRateCache returns a cache of the currency topic that keeps the tracker up to date.
+func (s *Service) newRateCache() *cache.Cache[string, string] {
+	// The cache announces a new view in two calls: OnChange with the keys, and then
+	// OnOffsets with the offset. written carries the keys from the first to the second.
+	var written []string
+	return cache.New(cache.Config[string, string]{
+		Brokers: s.cfg.Kafka.Brokers, Settings: s.cfg.Kafka.Settings, Topic: s.cfg.CurrencyTopic, Log: s.cfg.Log,
 		Key: decodeSymbol, Value: decodeRate,
 		OnChange: func(_ *cache.View[string, string], keys []string) { written = keys },
 		OnOffsets: func(topicID string, offsets map[int32]int64) {
 			s.update(func(t *tracker) {
-				t.view, t.at = s.rates.View(), place{topicID, max(offsets[0], 0)}
-				t.journal.add(written, t.at)
+				t.view = s.rates.View()
+				t.offset = topicOffset{topicID: topicID, offset: max(offsets[0], 0)}
+				t.journal.add(written, t.offset)
 			})
-			written = []string{}
+			written = []string{} // not nil, which would mean that the cache was rebuilt
 		},
 	})
-	s.reports = cache.New(cache.Config[string, progress.ListenerReport]{
-		Brokers: cfg.Kafka.Brokers, Settings: cfg.Kafka.Settings, Topic: topics.ProgressOf(cfg.CurrencyTopic), Log: cfg.Log,
+}
+
+// newReportCache returns a cache of the listener's progress topic that keeps the tracker up to date.
+func (s *Service) newReportCache() *cache.Cache[string, progress.ListenerReport] {
+	return cache.New(cache.Config[string, progress.ListenerReport]{
+		Brokers: s.cfg.Kafka.Brokers, Settings: s.cfg.Kafka.Settings, Topic: topics.ProgressOf(s.cfg.CurrencyTopic), Log: s.cfg.Log,
 		Key: cache.String, Value: progress.Decode[progress.ListenerReport],
 		OnChange: func(view *cache.View[string, progress.ListenerReport], _ []string) {
 			s.update(func(t *tracker) {
@@ -90,8 +115,6 @@ func New(cfg Config) (*Service, error) {
 			})
 		},
 	})
-	s.registerMetrics()
-	return s, nil
 }
 
 func decodeSymbol(key []byte) (string, error) {
@@ -108,17 +131,20 @@ func decodeRate(value []byte) (string, error) {
 	return string(value), nil
 }
 
-// Run follows the topics until ctx ends or a fault needs a person.
+// Run follows the topics until ctx ends or a permanent error occurs.
 func (s *Service) Run(ctx context.Context) error {
-	work, ctx := errgroup.WithContext(ctx)
-	work.Go(func() error { return s.rates.Run(ctx) })
-	work.Go(func() error { return s.reports.Run(ctx) })
-	work.Go(func() error { s.logChanges(ctx); return nil })
-	return work.Wait()
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error { return s.rates.Run(ctx) })
+	group.Go(func() error { return s.reports.Run(ctx) })
+	group.Go(func() error {
+		s.logChanges(ctx)
+		return nil
+	})
+	return group.Wait()
 }
 
 // Ready returns nil once the reader has a state to serve. It stays ready when
-// that state grows stale, since an old answer that says so beats none.
+// that state grows stale, because an old answer that gives its age is better than none.
 func (s *Service) Ready() error {
 	switch {
 	case s.state.Load() != nil:
@@ -131,28 +157,29 @@ func (s *Service) Ready() error {
 }
 
 func (s *Service) registerMetrics() {
-	with := promauto.With(s.cfg.Metrics)
-	gauge := func(name, help string, unready float64, value func(*state) float64) {
-		with.NewGaugeFunc(prometheus.GaugeOpts{Name: "heaviside_reader_" + name, Help: help}, func() float64 {
-			if st := s.state.Load(); st != nil {
-				return value(st)
+	factory := promauto.With(s.cfg.Metrics)
+	gauge := func(name, help string, beforeReady float64, value func(*state) float64) {
+		factory.NewGaugeFunc(prometheus.GaugeOpts{Name: "heaviside_reader_" + name, Help: help}, func() float64 {
+			if current := s.state.Load(); current != nil {
+				return value(current)
 			}
-			return unready
+			return beforeReady
 		})
 	}
-	gauge("cache_age_seconds", "How stale the cache may be; +Inf while that is unknown.", math.Inf(1), func(st *state) float64 {
-		if age, known := st.progress.Age(); known {
+	gauge("cache_age_seconds", "How stale the cache may be; +Inf while that is unknown.", math.Inf(1), func(current *state) float64 {
+		if age, known := current.progress.Age(); known {
 			return age.Seconds()
 		}
 		return math.Inf(1)
 	})
-	gauge("currencies", "Currencies in the cache.", 0, func(st *state) float64 { return float64(st.rates.Len()) })
-	gauge("complete", "1 if the cache is known to hold every row of the table.", 0, func(st *state) float64 {
-		if st.incomplete != "" {
+	gauge("currencies", "Currencies in the cache.", 0, func(current *state) float64 { return float64(current.rates.Len()) })
+	gauge("complete", "1 if the cache is known to hold every row of the table.", 0, func(current *state) float64 {
+		if current.incomplete != "" {
 			return 0
 		}
 		return 1
 	})
-	with.NewCounterFunc(prometheus.CounterOpts{Name: "heaviside_reader_refused_records_total", Help: "Records of the currency topic that could not be read."},
-		func() float64 { return float64(s.rates.Refused()) })
+	factory.NewCounterFunc(prometheus.CounterOpts{
+		Name: "heaviside_reader_refused_records_total", Help: "Records of the currency topic that could not be read.",
+	}, func() float64 { return float64(s.rates.Refused()) })
 }

@@ -13,18 +13,17 @@ import (
 	"testing"
 	"time"
 
-	"heaviside/internal/progress"
-	"heaviside/internal/topics"
-
 	"heaviside/binlog"
 	"heaviside/cache"
 	"heaviside/internal/kafka"
+	"heaviside/internal/progress"
+	"heaviside/internal/topics"
 	"heaviside/internal/web"
 	"heaviside/services/reader"
 	"heaviside/test/testenv"
 )
 
-// fixture is a reader on real Kafka, with the test in the listener's place.
+// fixture is a reader on real Kafka, for which the test plays the listener.
 type fixture struct {
 	t                   *testing.T
 	client              *kafka.Client
@@ -48,7 +47,8 @@ func newFixture(t *testing.T) *fixture {
 		Kafka: kafkaConfig, CurrencyTopic: f.topic, FreshTimeout: 200 * time.Millisecond, Log: slog.New(slog.NewTextHandler(t.Output(), nil)),
 	})
 	f.must(err)
-	server, done := httptest.NewServer(web.Handler(web.Config{}, service)), make(chan error)
+	server := httptest.NewServer(web.Handler(web.Config{}, service))
+	done := make(chan error)
 	go func() { done <- service.Run(t.Context()) }()
 	t.Cleanup(func() {
 		server.Close()
@@ -66,33 +66,35 @@ func (f *fixture) must(err error) {
 	}
 }
 
-// write commits "EUR=0.8", or "EUR" for a tombstone, as one change.
+// write commits records as one group. Each is given as "EUR=0.8", or as "EUR" for a tombstone.
 func (f *fixture) write(records ...string) {
 	for i, text := range records {
-		symbol, value, set := strings.Cut(text, "=")
-		r := kafka.Record{Topic: f.topic, Key: []byte(symbol)}
+		symbol, value, hasValue := strings.Cut(text, "=")
+		record := kafka.Record{Topic: f.topic, Key: []byte(symbol)}
 		if i < len(records)-1 {
-			r.Headers = []kafka.Header{{Key: cache.GroupHeader, Value: []byte(cache.More)}}
+			record.Headers = []kafka.Header{{Key: cache.GroupHeader, Value: []byte(cache.More)}}
 		}
-		if set {
-			r.Value = []byte(value)
+		if hasValue {
+			record.Value = []byte(value)
 		}
-		f.must(f.producer.Send(f.t.Context(), 0, &r))
+		f.must(f.producer.Send(f.t.Context(), 0, &record))
 	}
 	f.must(f.producer.Commit(f.t.Context()))
 }
 
-func at(offset uint64) binlog.Point {
+func binlogPoint(offset uint64) binlog.Point {
 	return binlog.Point{Server: "s", File: "binlog.000001", Offset: offset}
 }
 
-// report says that the topic, once it has so many more records, covers a binlog offset.
-func (f *fixture) report(offset uint64, ahead int64, age time.Duration) {
+// report sends a progress report: the topic covers binlogOffset once it has recordsAhead more records.
+func (f *fixture) report(binlogOffset uint64, recordsAhead int64, age time.Duration) {
 	ends, err := f.client.EndOffsets(f.t.Context(), f.topic, 1)
 	f.must(err)
 	value, err := json.Marshal(progress.ListenerReport{
-		Report:   progress.Report{Version: progress.Version, ClientID: "maxwell", Position: at(offset), Time: time.Now().Add(-age).UnixMilli()},
-		Snapshot: progress.SnapshotComplete, TopicID: f.topicID, Offset: ends[0] + ahead,
+		Report: progress.Report{
+			Version: progress.Version, ClientID: "maxwell", Position: binlogPoint(binlogOffset), Time: time.Now().Add(-age).UnixMilli(),
+		},
+		Snapshot: progress.SnapshotComplete, TopicID: f.topicID, Offset: ends[0] + recordsAhead,
 	})
 	f.must(err)
 	for _, key := range []string{progress.ContentKey, progress.ListenerKey} {
@@ -111,13 +113,15 @@ func (f *fixture) get(ctx context.Context, path, header, value string) *http.Res
 	return response
 }
 
+// await waits until a GET gives the status and a body that has the text. It returns the response's header.
 func (f *fixture) await(path string, status int, text string) (header http.Header) {
 	f.t.Helper()
 	testenv.Eventually(f.t, func() error {
 		response := f.get(f.t.Context(), path, "", "")
 		defer response.Body.Close()
 		body, err := io.ReadAll(response.Body)
-		if header = response.Header; response.StatusCode != status || !strings.Contains(string(body), text) {
+		header = response.Header
+		if response.StatusCode != status || !strings.Contains(string(body), text) {
 			return fmt.Errorf("%s gives %d %s, %w", path, response.StatusCode, body, err)
 		}
 		return nil
@@ -130,7 +134,7 @@ func TestReadinessStalenessAndTokens(t *testing.T) {
 	f.write("EUR=0.8", `<"X">=1`)
 	f.await("/currencies", http.StatusServiceUnavailable, "first snapshot")
 	f.report(100, 0, time.Hour)
-	header := f.await("/currencies?after="+progress.Token(at(100)), http.StatusOK, `{"\u003c\"X\"\u003e":1,"EUR":0.8}`)
+	header := f.await("/currencies?after="+progress.Token(binlogPoint(100)), http.StatusOK, `{"\u003c\"X\"\u003e":1,"EUR":0.8}`)
 	if age, err := time.ParseDuration(header.Get(reader.AgeHeader) + "s"); err != nil || age < time.Hour {
 		t.Errorf("the age is %v, %v", age, err)
 	}
@@ -138,9 +142,9 @@ func TestReadinessStalenessAndTokens(t *testing.T) {
 	f.await("/currencies/%3C%22%58%22%3E", http.StatusOK, `"rate":1}`)
 
 	f.report(200, 2, 0) // a report that is ahead of the records counts only when they come
-	f.await("/currencies/EUR?after="+progress.Token(at(200)), http.StatusGatewayTimeout, "200ms")
+	f.await("/currencies/EUR?after="+progress.Token(binlogPoint(200)), http.StatusGatewayTimeout, "200ms")
 	f.write("EUR=0.9", "GBP=0.7")
-	f.await("/currencies/EUR?after="+progress.Token(at(200)), http.StatusOK, `"rate":0.9`)
+	f.await("/currencies/EUR?after="+progress.Token(binlogPoint(200)), http.StatusOK, `"rate":0.9`)
 	f.await("/currencies?after="+progress.Token(binlog.Point{Server: "other", File: "binlog.000001"}), http.StatusGatewayTimeout, "message")
 	for _, token := range []string{"", "x", "!!", progress.Token(binlog.Point{ByGTID: true, GTIDs: "a:b"})} {
 		f.await("/currencies?after="+token, http.StatusBadRequest, "malformed")
@@ -167,7 +171,8 @@ func TestETag(t *testing.T) {
 		defer response.Body.Close()
 		return response.StatusCode
 	}
-	all, one := f.await("/currencies", http.StatusOK, "EUR").Get("ETag"), f.await("/currencies/EUR", http.StatusOK, "EUR").Get("ETag")
+	all := f.await("/currencies", http.StatusOK, "EUR").Get("ETag")
+	one := f.await("/currencies/EUR", http.StatusOK, "EUR").Get("ETag")
 	if got := status("/currencies", `"other", W/`+all); got != http.StatusNotModified {
 		t.Errorf("unchanged rates give %d", got)
 	}
@@ -202,12 +207,13 @@ func TestConvert(t *testing.T) {
 func (f *fixture) events(lastID string) func() (id, event string) {
 	response := f.get(f.t.Context(), "/events", "Last-Event-ID", lastID)
 	f.t.Cleanup(func() { _ = response.Body.Close() })
-	in := bufio.NewReader(response.Body)
+	lines := bufio.NewReader(response.Body)
 	return func() (id, event string) {
 		for {
-			line, err := in.ReadString('\n')
+			line, err := lines.ReadString('\n')
 			f.must(err)
-			switch field, value, _ := strings.Cut(strings.TrimSpace(line), ": "); {
+			field, value, _ := strings.Cut(strings.TrimSpace(line), ": ")
+			switch {
 			case field == "id":
 				id = value
 			case field == "event":
@@ -241,7 +247,7 @@ func TestEvents(t *testing.T) {
 	want(f.events(first), `change {"CHF":1,"EUR":null}`)
 	want(f.events("junk"), `snapshot {"CHF":1,"GBP":0.7}`)
 
-	// live now reads nothing, while far more than a socket holds is written.
+	// The client `live` now reads nothing, while far more is written than its socket holds. The reader must not wait for it.
 	many := make([]string, 9000)
 	for round := range 8 {
 		for i := range many {

@@ -8,36 +8,37 @@ import (
 	"strconv"
 	"strings"
 
-	"heaviside/internal/progress"
-
 	"github.com/cespare/xxhash/v2"
 	"github.com/labstack/echo/v4"
 
 	"heaviside/binlog"
+	"heaviside/internal/progress"
 )
 
-// Headers on every answer from the cache.
+// Headers on the responses that come from the cache.
 const (
-	// AgeHeader is how stale the answer may be, in seconds, or "unknown".
+	// AgeHeader says how stale the response may be, in seconds, or "unknown".
 	AgeHeader = "Heaviside-Age"
-	// IncompleteHeader, when present, says why rows may be missing.
+	// IncompleteHeader, if present, says why rows may be missing.
 	IncompleteHeader = "Heaviside-Incomplete"
 )
 
-// Routes adds the routes that read.
+// Routes adds the routes that read the current rates.
 func (s *Service) Routes(e *echo.Echo) {
-	e.GET("/currencies", s.fromCache(getAll))
-	e.GET("/currencies/:symbol", s.fromCache(getOne))
-	e.GET("/convert", s.fromCache(s.getConvert))
-	e.GET("/events", s.fromCache(s.getEvents))
-	e.GET("/status", s.fromCache(func(c echo.Context, st *state) error { return c.JSON(http.StatusOK, st.status()) }))
+	e.GET("/currencies", s.withState(getAllRates))
+	e.GET("/currencies/:symbol", s.withState(getOneRate))
+	e.GET("/convert", s.withState(s.getConvert))
+	e.GET("/events", s.withState(s.getEvents))
+	e.GET("/status", s.withState(getStatus))
 }
 
-// fromCache gives a handler one state to answer from.
-func (s *Service) fromCache(handler func(echo.Context, *state) error) echo.HandlerFunc {
+// withState gives a handler a single state to answer from, and sets the headers that
+// describe that state. For a request with ?after=, it first waits for that write.
+func (s *Service) withState(handler func(echo.Context, *state) error) echo.HandlerFunc {
 	return func(c echo.Context) error {
+		// Testing RawQuery first saves the allocation of an empty map on most requests.
 		if c.Request().URL.RawQuery != "" && c.QueryParams().Has("after") {
-			if err := s.await(c.Request().Context(), c.QueryParam("after")); err != nil {
+			if err := s.waitForWrite(c.Request().Context(), c.QueryParam("after")); err != nil {
 				return err
 			}
 		}
@@ -46,101 +47,124 @@ func (s *Service) fromCache(handler func(echo.Context, *state) error) echo.Handl
 			header.Set(echo.HeaderRetryAfter, "1")
 			return echo.NewHTTPError(http.StatusServiceUnavailable, err.Error())
 		}
-		st, age := s.state.Load(), "unknown"
-		if d, known := st.progress.Age(); known {
-			age = strconv.FormatFloat(float64(d.Milliseconds())/1000, 'f', -1, 64)
+		current := s.state.Load()
+		age := "unknown"
+		if seconds, known := current.ageSeconds(); known {
+			age = strconv.FormatFloat(seconds, 'f', -1, 64)
 		}
 		header[AgeHeader] = []string{age}
-		if st.incomplete != "" {
-			header[IncompleteHeader] = []string{st.incomplete}
+		if current.incomplete != "" {
+			header[IncompleteHeader] = []string{current.incomplete}
 		}
-		return handler(c, st)
+		return handler(c, current)
 	}
 }
 
-// await returns once the cache holds the write that gave the token.
-func (s *Service) await(ctx context.Context, token string) error {
-	point, err := progress.ParseToken(token)
+// waitForWrite returns once the cache has the write that a token names.
+func (s *Service) waitForWrite(ctx context.Context, token string) error {
+	written, err := progress.ParseToken(token)
 	if err != nil {
 		return echo.NewHTTPError(http.StatusBadRequest, err.Error())
 	}
 	ctx, cancel := context.WithTimeout(ctx, s.cfg.FreshTimeout)
 	defer cancel()
-	for wake := s.first; ; {
+	changed := s.ready
+	for {
 		select {
 		case <-ctx.Done():
-			return echo.NewHTTPError(http.StatusGatewayTimeout, fmt.Sprintf("that write has not reached this reader within %s; /status says how far it is", s.cfg.FreshTimeout))
-		case <-wake:
+			return echo.NewHTTPError(http.StatusGatewayTimeout,
+				fmt.Sprintf("that write has not reached this reader within %s; /status says how far it is", s.cfg.FreshTimeout))
+		case <-changed:
 		}
-		st := s.state.Load()
-		if covered, _ := st.progress.Position.Covers(point); covered { // ParseToken has checked the GTIDs
+		current := s.state.Load()
+		if covered, _ := current.progress.Position.Covers(written); covered { // ParseToken has validated the GTIDs
 			return nil
 		}
-		wake = st.replaced
+		changed = current.replaced
 	}
 }
 
-// etag goes by content, so every reader gives the same one.
-func etag(body []byte) []string { return []string{fmt.Sprintf(`"%016x"`, xxhash.Sum64(body))} }
+// etagOf returns the ETag header for a body. It depends only on the content, so all readers agree on it.
+func etagOf(body []byte) []string { return []string{fmt.Sprintf(`"%016x"`, xxhash.Sum64(body))} }
 
-var jsonType = []string{echo.MIMEApplicationJSON}
+// jsonContentType is shared by all responses, which saves an allocation on each.
+var jsonContentType = []string{echo.MIMEApplicationJSON}
 
-// reply sends a JSON body, or 304 to a client that has it.
-func reply(c echo.Context, body []byte, tag []string) error {
+// respond sends a JSON body with its ETag, or 304 if the client already has that body.
+func respond(c echo.Context, body []byte, etag []string) error {
 	header := c.Response().Header()
-	header["Etag"] = tag
-	for _, has := range c.Request().Header["If-None-Match"] {
-		if has == "*" || strings.Contains(has, tag[0]) {
+	header["Etag"] = etag
+	for _, clientTags := range c.Request().Header["If-None-Match"] {
+		if clientTags == "*" || strings.Contains(clientTags, etag[0]) {
 			return c.NoContent(http.StatusNotModified)
 		}
 	}
-	header[echo.HeaderContentType] = jsonType
+	header[echo.HeaderContentType] = jsonContentType
 	_, err := c.Response().Write(body)
 	return err
 }
 
-func getAll(c echo.Context, st *state) error { return reply(c, st.rates.json(), st.rates.etag()) }
-
-func getOne(c echo.Context, st *state) error {
-	symbol := strings.ToUpper(c.Param("symbol"))
-	value, ok := st.rates.Get(symbol)
-	if !ok {
-		return noRate(symbol)
-	}
-	body, err := json.Marshal(struct {
-		Symbol string      `json:"symbol"`
-		Rate   json.Number `json:"rate"`
-	}{symbol, json.Number(value)})
+// respondJSON is respond for a value that has yet to be marshalled.
+func respondJSON(c echo.Context, value any) error {
+	body, err := json.Marshal(value)
 	if err != nil {
 		return err
 	}
-	return reply(c, body, etag(body))
+	return respond(c, body, etagOf(body))
 }
 
-func noRate(symbol string) error {
+// getAllRates serves GET /currencies.
+func getAllRates(c echo.Context, current *state) error {
+	return respond(c, current.rates.json(), current.rates.etag())
+}
+
+// getOneRate serves GET /currencies/SYMBOL.
+func getOneRate(c echo.Context, current *state) error {
+	symbol := strings.ToUpper(c.Param("symbol"))
+	value, ok := current.rates.Get(symbol)
+	if !ok {
+		return noRateError(symbol)
+	}
+	return respondJSON(c, struct {
+		Symbol string      `json:"symbol"`
+		Rate   json.Number `json:"rate"`
+	}{symbol, json.Number(value)})
+}
+
+func noRateError(symbol string) error {
 	return echo.NewHTTPError(http.StatusNotFound, fmt.Sprintf("there is no rate for %.40q", symbol))
 }
 
-// Status is the answer to GET /status.
+// Status is the response to GET /status.
 type Status struct {
+	// Currencies is the number of rates in the cache.
 	Currencies int `json:"currencies"`
-	// AgeSeconds is how stale the cache may be. It is null when Maxwell feeds it.
+	// AgeSeconds is how stale the cache may be. It is null if Maxwell writes the change topic.
 	AgeSeconds *float64 `json:"age_seconds"`
-	Complete   bool     `json:"complete"`
-	// Incomplete says why rows may be missing.
+	// Complete is set if the cache is known to have every row. Otherwise Incomplete says why rows may be missing.
+	Complete   bool   `json:"complete"`
 	Incomplete string `json:"incomplete,omitempty"`
-	// ClientID is the tailer's, and Position the point up to which the cache holds every change.
+	// ClientID identifies the tailer, and Position is the binlog point up to which the cache has every change.
 	ClientID string       `json:"client_id,omitempty"`
 	Position binlog.Point `json:"position,omitzero"`
 }
 
-func (st *state) status() Status {
+// getStatus serves GET /status.
+func getStatus(c echo.Context, current *state) error { return c.JSON(http.StatusOK, current.status()) }
+
+func (s *state) status() Status {
 	status := Status{
-		Currencies: st.rates.Len(), Complete: st.incomplete == "", Incomplete: st.incomplete,
-		ClientID: st.progress.ClientID, Position: st.progress.Position,
+		Currencies: s.rates.Len(), Complete: s.incomplete == "", Incomplete: s.incomplete,
+		ClientID: s.progress.ClientID, Position: s.progress.Position,
 	}
-	if age, known := st.progress.Age(); known {
-		status.AgeSeconds = new(float64(age.Milliseconds()) / 1000)
+	if seconds, known := s.ageSeconds(); known {
+		status.AgeSeconds = new(seconds)
 	}
 	return status
+}
+
+// ageSeconds returns how stale the state may be, to the millisecond. It returns false if that is unknown.
+func (s *state) ageSeconds() (float64, bool) {
+	age, known := s.progress.Age()
+	return float64(age.Milliseconds()) / 1000, known
 }
