@@ -13,57 +13,71 @@ import (
 	"heaviside/services/tailer/requests"
 )
 
-const resnapshot = "restart the tailer once with --resnapshot"
+// resnapshotAdvice is the remedy when the tailer cannot be asked for a snapshot through MySQL.
+const resnapshotAdvice = "restart the tailer once with --resnapshot"
 
-// Repair mends what a comparison found, and compares again. It never writes to the currency table.
+// requestPollInterval is how often the status of a snapshot request is read.
+const requestPollInterval = 200 * time.Millisecond
+
+// Repair fixes the differences in a report, and returns a new comparison. It never
+// writes to the currency table.
+//
+// A new snapshot fixes every key that the listener knows of. What can remain are stray
+// keys, which another program wrote to the currency topic. Repair deletes those itself.
 func (v *Verifier) Repair(ctx context.Context, found *Report) (*Report, error) {
-	report, err := v.resend(ctx, found.clientID)
+	report, err := v.snapshotAndCompare(ctx, found.clientID)
 	if err != nil {
 		return nil, err
 	}
-	var extra []string
-	for _, d := range report.Differences {
-		if d.Table == "" {
-			extra = append(extra, d.Symbol)
+	var strays []string
+	for _, difference := range report.Differences {
+		if difference.Table == "" {
+			strays = append(strays, difference.Symbol)
 		}
 	}
-	if len(extra) == 0 {
+	if len(strays) == 0 {
 		return report, nil
 	}
-	late, err := v.deleteStrays(ctx, extra)
-	switch {
-	case err != nil:
-		return nil, fmt.Errorf("no snapshot removes %s, so it must be deleted from topic %s: %w", show(extra[0]), v.cfg.CurrencyTopic, err)
-	case late:
-		return v.resend(ctx, found.clientID)
-	default:
-		return v.compareWithout(ctx, extra)
+	lockExpired, err := v.deleteStrays(ctx, strays)
+	if err != nil {
+		return nil, fmt.Errorf("no snapshot removes %s, so it must be deleted from topic %s: %w", displayKey(strays[0]), v.cfg.CurrencyTopic, err)
 	}
+	if lockExpired {
+		// A tombstone may have landed after a new write of its key. Another snapshot restores that write.
+		return v.snapshotAndCompare(ctx, found.clientID)
+	}
+	return v.compareOnceDeleted(ctx, strays)
 }
 
-// resend has the tailer send the table again, and compares.
-func (v *Verifier) resend(ctx context.Context, clientID string) (*Report, error) {
+// snapshotAndCompare asks the tailer with the given client id to send the table again, and then compares.
+func (v *Verifier) snapshotAndCompare(ctx context.Context, clientID string) (*Report, error) {
 	store := requests.Store{DB: v.table.db, Schema: v.cfg.SchemaDatabase, ClientID: clientID}
-	id, err := v.request(ctx, store)
+	id, err := v.requestSnapshot(ctx, store)
 	if err != nil {
-		return nil, fmt.Errorf("cannot ask for a snapshot: %w. Or else %s", err, resnapshot)
+		return nil, fmt.Errorf("cannot ask for a snapshot: %w. Or else %s", err, resnapshotAdvice)
 	}
 	v.cfg.Log.Info("asked the tailer for a snapshot", "client_id", clientID, "request", id)
-	confirmed, err := v.awaitRequest(ctx, store, id)
+	completed, err := v.waitForSnapshot(ctx, store, id)
 	if err != nil {
 		return nil, err
 	}
-	// A tailer whose account only reads does serve requests, but cannot say so.
+	// A tailer with a read-only account serves the request, but cannot mark it as complete. So compare in any case.
 	report, err := v.Compare(ctx)
-	if err == nil && !confirmed && len(report.Differences) > 0 {
-		return nil, fmt.Errorf("the tailer with client_id %q has not served request %d in %s.%s within %s: its account must be able to read that table, "+
-			"with the same schema_database and a bootstrapper other than none. Or else %s", clientID, id, store.Schema, requests.Table, v.cfg.Timeout, resnapshot)
+	if err != nil {
+		return nil, err
 	}
-	return report, err
+	if !completed && len(report.Differences) > 0 {
+		return nil, fmt.Errorf("the tailer with client_id %q has not served request %d in %s.%s within %s: "+
+			"its account must be able to read that table, with the same schema_database and a bootstrapper other than none. Or else %s",
+			clientID, id, store.Schema, requests.Table, v.cfg.Timeout, resnapshotAdvice)
+	}
+	return report, nil
 }
 
-func (v *Verifier) request(ctx context.Context, store requests.Store) (int64, error) {
-	// An administrator could write there all the same, and that transaction would spoil a later failover.
+// requestSnapshot adds a row to the tailer's table of requests, and returns its id.
+func (v *Verifier) requestSnapshot(ctx context.Context, store requests.Store) (int64, error) {
+	// An administrator's account can write even to a read-only replica. That would
+	// leave an errant transaction there, which breaks a later failover.
 	var readOnly string
 	if err := store.DB.QueryRowContext(ctx, "SELECT CONCAT(@@GLOBAL.read_only)").Scan(&readOnly); err != nil {
 		return 0, err
@@ -77,27 +91,31 @@ func (v *Verifier) request(ctx context.Context, store requests.Store) (int64, er
 	return store.Add(ctx, requests.Request{Database: v.table.name.Database, Table: v.table.name.Table, Comment: "heaviside verify --repair"}, 0)
 }
 
-// awaitRequest reports whether the request was completed, or else stood still for the time-out.
-func (v *Verifier) awaitRequest(ctx context.Context, store requests.Store, id int64) (bool, error) {
-	var last requests.Status
-	for movedAt := time.Now(); time.Since(movedAt) < v.cfg.Timeout && retry.Sleep(ctx, 200*time.Millisecond); {
-		now, err := store.Status(ctx, id)
-		if err != nil || now.Complete {
-			return now.Complete, err
+// waitForSnapshot returns true once a request is complete, or false if its status
+// has not changed for the length of the timeout.
+func (v *Verifier) waitForSnapshot(ctx context.Context, store requests.Store, id int64) (bool, error) {
+	var previous requests.Status
+	lastProgress := time.Now()
+	for time.Since(lastProgress) < v.cfg.Timeout && retry.Sleep(ctx, requestPollInterval) {
+		status, err := store.Status(ctx, id)
+		if err != nil || status.Complete {
+			return status.Complete, err
 		}
-		if now != last {
-			last, movedAt = now, time.Now()
+		if status != previous {
+			previous = status
+			lastProgress = time.Now()
 		}
 	}
 	return false, ctx.Err()
 }
 
-// deleteStrays writes tombstones for keys that the listener does not know of,
-// and so never sweeps. Each is sent under a lock that keeps its key out of the
-// table, once the reader has every earlier write: no live write of the key can
-// be before the tombstone and not yet seen. late reports that a lock ran out
-// before Kafka answered; a snapshot then restores whatever was overtaken.
-func (v *Verifier) deleteStrays(ctx context.Context, keys []string) (late bool, err error) {
+// deleteStrays writes tombstones for keys that the listener does not know of, and
+// that a snapshot therefore never deletes.
+//
+// A tombstone must not overwrite a real write of its key. So each is sent under a lock
+// that keeps the key out of the table, after the reader has shown every earlier write.
+// lockExpired reports that a lock ended before Kafka had confirmed its tombstones.
+func (v *Verifier) deleteStrays(ctx context.Context, keys []string) (lockExpired bool, err error) {
 	client, err := kafka.NewClient(v.cfg.Kafka)
 	if err != nil {
 		return false, err
@@ -107,28 +125,34 @@ func (v *Verifier) deleteStrays(ctx context.Context, keys []string) (late bool, 
 	if err != nil {
 		return false, fmt.Errorf("%w; name the reader's cluster and topic with --kafka and --currency-topic", err)
 	}
-	// This keeps a mistaken --kafka or --mysql from emptying a good cache.
-	if keys = slices.DeleteFunc(slices.Clone(keys), func(key string) bool { return foreign[key].Value == nil }); len(keys) == 0 {
-		return false, fmt.Errorf("at %s it has no record but the listener's; check that --kafka and --mysql name the reader's cluster and database", v.cfg.Kafka.Brokers)
+	// Delete only what another program wrote, so that a mistaken --kafka or --mysql cannot empty a correct cache.
+	keys = slices.DeleteFunc(slices.Clone(keys), func(key string) bool { return foreign[key].Value == nil })
+	if len(keys) == 0 {
+		return false, fmt.Errorf("at %s it has no record but the listener's; "+
+			"check that --kafka and --mysql name the reader's cluster and database", v.cfg.Kafka.Brokers)
 	}
-	_, err = v.whileStill(ctx, keys, func(keys []string, h *hold, served rates) error {
+	// A tombstone may land within a group of the listener's records. Without this header it would end that group early.
+	headers := []kafka.Header{{Key: cache.GroupHeader, Value: []byte(cache.More)}}
+	_, err = v.withLockedKeys(ctx, keys, func(lock *keyLock, served rates) error {
 		var tombstones []kafka.Record
-		for _, key := range keys {
-			if h.rates[key] == "" && served[key] == string(foreign[key].Value) {
-				v.cfg.Log.Info("deleting a stray key", "key", show(key))
-				// With this header it cannot end a group of the listener's that it lands in.
-				more := []kafka.Header{{Key: cache.GroupHeader, Value: []byte(cache.More)}}
-				tombstones = append(tombstones, kafka.Record{Topic: v.cfg.CurrencyTopic, Key: foreign[key].Key, Headers: more})
+		for _, key := range lock.keys {
+			stillStray := lock.rates[key] == "" && served[key] == string(foreign[key].Value)
+			if stillStray {
+				v.cfg.Log.Info("deleting a stray key", "key", displayKey(key))
+				tombstones = append(tombstones, kafka.Record{Topic: v.cfg.CurrencyTopic, Key: foreign[key].Key, Headers: headers})
 			}
 		}
 		err := client.Send(ctx, tombstones...)
-		late = !h.release() || late
+		if !lock.release() {
+			lockExpired = true
+		}
 		return err
 	})
-	return late, err
+	return lockExpired, err
 }
 
-// foreignRecords returns the keys' latest records where those are not the listener's.
+// foreignRecords reads the currency topic, and returns each key's latest record if the
+// listener did not write it. The listener's records all have the group header.
 func (v *Verifier) foreignRecords(ctx context.Context, client *kafka.Client) (map[string]kafka.Record, error) {
 	if err := client.Ping(ctx); err != nil {
 		return nil, err
@@ -147,14 +171,17 @@ func (v *Verifier) foreignRecords(ctx context.Context, client *kafka.Client) (ma
 	defer consumer.Close()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	stalled := time.AfterFunc(v.cfg.Timeout, cancel)
-	defer stalled.Stop()
+	idleTimer := time.AfterFunc(v.cfg.Timeout, cancel)
+	defer idleTimer.Stop()
 	foreign := map[string]kafka.Record{}
-	err = consumer.ReadTo(ctx, ends, func(r kafka.Record) error {
-		stalled.Reset(v.cfg.Timeout)
-		key := string([]rune(string(r.Key))) // bytes that are not UTF-8 become what the reader's JSON shows
-		if delete(foreign, key); r.Header(cache.GroupHeader) == nil {
-			foreign[key] = r
+	err = consumer.ReadTo(ctx, ends, func(record kafka.Record) error {
+		idleTimer.Reset(v.cfg.Timeout)
+		// Converting through runes replaces each byte that is not UTF-8, as the reader's JSON does.
+		key := string([]rune(string(record.Key)))
+		if record.Header(cache.GroupHeader) == nil {
+			foreign[key] = record
+		} else {
+			delete(foreign, key)
 		}
 		return nil
 	})
@@ -164,18 +191,21 @@ func (v *Verifier) foreignRecords(ctx context.Context, client *kafka.Client) (ma
 	return foreign, err
 }
 
-// compareWithout gives the reader time to drop the keys. No token covers a record that did not come from MySQL.
-func (v *Verifier) compareWithout(ctx context.Context, keys []string) (*Report, error) {
-	for began := time.Now(); ; {
+// compareOnceDeleted compares until the reader has dropped the keys, which must be
+// sorted, or the timeout passes. It has to poll, because the tombstones did not come
+// from MySQL and so no token covers them.
+func (v *Verifier) compareOnceDeleted(ctx context.Context, keys []string) (*Report, error) {
+	began := time.Now()
+	for {
 		report, err := v.Compare(ctx)
 		if err != nil {
 			return nil, err
 		}
-		remains := slices.ContainsFunc(report.Differences, func(d Difference) bool {
-			_, found := slices.BinarySearch(keys, d.Symbol)
+		anyRemains := slices.ContainsFunc(report.Differences, func(difference Difference) bool {
+			_, found := slices.BinarySearch(keys, difference.Symbol)
 			return found
 		})
-		if !remains || time.Since(began) > v.cfg.Timeout || !retry.Sleep(ctx, MaxHold) {
+		if !anyRemains || time.Since(began) > v.cfg.Timeout || !retry.Sleep(ctx, maxLockTime) {
 			return report, nil
 		}
 	}

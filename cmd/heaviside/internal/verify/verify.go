@@ -1,10 +1,17 @@
-// Package verify compares the currency table with a reader while writes go on.
+// Package verify compares the currency table with a reader's rates while writes
+// continue, and repairs the differences.
 //
-// A token gives only a lower bound: the reader's answer may hold later writes
-// too. So a first pass, without locks, can clear a key but never convict it,
-// since the key may have changed and changed back. The keys that are left are
-// held still under a shared lock while the reader catches up, for at most
-// [MaxHold]. What differs then is a true difference.
+// A write token (see package progress) guarantees only that the reader has all
+// writes up to some point; the reader's response may include later ones too. So the
+// comparison has two passes:
+//
+//  1. The first pass takes no locks. It reads the table, the reader, and the table
+//     again. A key is fine if the reader agrees with either read of the table. Any other
+//     key is only a suspect, because it may have changed twice between those reads.
+//  2. The second pass takes a shared lock on the suspects, for at most [maxLockTime],
+//     and waits until the reader has caught up. A key that still differs is a true difference.
+//
+// Start at [Verifier.Compare]. lock.go has the locking, and repair.go has [Verifier.Repair].
 package verify
 
 import (
@@ -19,25 +26,23 @@ import (
 
 	"heaviside/internal/kafka"
 	"heaviside/internal/retry"
+	"heaviside/services/reader"
 )
 
-const (
-	// MaxHold is the longest that a lock of ours holds up a writer.
-	MaxHold = time.Second
-	// maxBatch is the most keys that are locked at once.
-	maxBatch = 2000
-)
+// maxLockedKeys is the most keys that are locked at once.
+const maxLockedKeys = 2000
 
 // Config says what to compare.
 type Config struct {
-	// MySQL's database holds the currency table.
+	// MySQL names the server, and the database that holds the currency table.
 	MySQL *mysql.Config
-	// URL is a reader's.
+	// URL is the reader's address.
 	URL string
 	// Timeout is how long to wait for a step that makes no progress.
 	Timeout time.Duration
 
-	// The rest is for [Verifier.Repair]. Kafka is reached only for a stray key.
+	// These are used only by [Verifier.Repair]. SchemaDatabase holds the tailer's table
+	// of snapshot requests. Kafka is contacted only if a key must be deleted from CurrencyTopic.
 	SchemaDatabase string
 	Kafka          kafka.Config
 	CurrencyTopic  string
@@ -45,19 +50,19 @@ type Config struct {
 	Log *slog.Logger
 }
 
-// Verifier compares one table with one reader.
+// Verifier compares one currency table with one reader.
 type Verifier struct {
 	cfg    Config
-	table  *table
-	reader *remote
+	table  *currencyTable
+	reader *readerClient
 }
 
-// New checks the configuration. It does not connect.
+// New validates the configuration and returns a verifier. It does not connect to any server.
 func New(cfg Config) (*Verifier, error) {
 	if cfg.Timeout <= 0 {
 		return nil, errors.New("--timeout must be positive")
 	}
-	reader, err := newRemote(cfg.URL, cfg.Timeout)
+	client, err := newReaderClient(cfg.URL, cfg.Timeout)
 	if err != nil {
 		return nil, err
 	}
@@ -65,29 +70,30 @@ func New(cfg Config) (*Verifier, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Verifier{cfg, table, reader}, nil
+	return &Verifier{cfg: cfg, table: table, reader: client}, nil
 }
 
-// Close releases the connections.
+// Close closes the connections to MySQL.
 func (v *Verifier) Close() { _ = v.table.db.Close() }
 
-// rates has plain decimals by symbol. An absent rate is "".
+// rates has rates as plain decimals, by symbol. An absent rate is "".
 type rates map[string]string
 
-// Compare fails if the table cannot be read, or the reader is away or stale.
+// Compare compares the table with the reader. It returns an error, and never a
+// difference, if the table cannot be read or the reader is unreachable or stale.
 func (v *Verifier) Compare(ctx context.Context) (*Report, error) {
-	if err := v.table.describe(ctx); err != nil {
+	if err := v.table.loadColumns(ctx); err != nil {
 		return nil, err
 	}
-	before, err := v.table.scan(ctx)
+	before, err := v.table.readAll(ctx)
 	if err != nil {
 		return nil, err
 	}
-	status, err := v.catchUp(ctx)
+	status, err := v.waitForReader(ctx)
 	if err != nil {
 		return nil, err
 	}
-	served, err := v.reader.all(ctx, "")
+	served, err := v.reader.allRates(ctx, "")
 	if err != nil {
 		return nil, err
 	}
@@ -95,17 +101,17 @@ func (v *Verifier) Compare(ctx context.Context) (*Report, error) {
 	if maps.Equal(before, served) {
 		return report, nil
 	}
-	after, err := v.table.scan(ctx)
+	after, err := v.table.readAll(ctx)
 	if err != nil {
 		return nil, err
 	}
-	if err := v.decide(ctx, suspects(before, served, after), report); err != nil {
+	if err := v.compareLocked(ctx, suspects(before, served, after), report); err != nil {
 		return nil, err
 	}
 	return report, nil
 }
 
-// suspects lists the keys whose served rate is neither the table's from before nor its one from after.
+// suspects returns the keys whose served rate matches neither read of the table, in sorted order.
 func suspects(before, served, after rates) []string {
 	found := map[string]bool{}
 	for _, side := range []rates{before, served} {
@@ -118,58 +124,66 @@ func suspects(before, served, after rates) []string {
 	return slices.Sorted(maps.Keys(found))
 }
 
-// catchUp waits until the reader has every write made so far.
-func (v *Verifier) catchUp(ctx context.Context) (status, error) {
-	token, err := token(ctx, v.table.db)
+// waitForReader waits until the reader has every write made so far, and returns its status.
+func (v *Verifier) waitForReader(ctx context.Context) (reader.Status, error) {
+	token, err := currentToken(ctx, v.table.db)
 	if err != nil {
-		return status{}, err
+		return reader.Status{}, err
 	}
-	return v.reader.await(ctx, token)
+	return v.reader.waitForToken(ctx, token)
 }
 
-// decide settles each key, or lists it as undecided.
-func (v *Verifier) decide(ctx context.Context, keys []string, report *Report) (err error) {
-	report.Undecided, err = v.whileStill(ctx, keys, func(keys []string, h *hold, served rates) error {
-		if !h.release() {
-			return errUnsettled
+// compareLocked is the second pass. It adds the keys that differ, and those that could not be checked, to the report.
+func (v *Verifier) compareLocked(ctx context.Context, keys []string, report *Report) error {
+	undecided, err := v.withLockedKeys(ctx, keys, func(lock *keyLock, served rates) error {
+		if !lock.release() {
+			return errLockExpired
 		}
-		for _, key := range keys {
-			if h.rates[key] != served[key] {
-				report.Differences = append(report.Differences, Difference{Symbol: key, Table: h.rates[key], Reader: served[key]})
+		for _, key := range lock.keys {
+			if lock.rates[key] != served[key] {
+				report.Differences = append(report.Differences, Difference{Symbol: key, Table: lock.rates[key], Reader: served[key]})
 			}
 		}
 		return nil
 	})
+	if err != nil {
+		return err
+	}
+	report.Undecided = undecided
 	report.sort()
-	return err
+	return nil
 }
 
-// errUnsettled means that a lock ran out before its work was done.
-var errUnsettled = errors.New("the reader did not catch up while the keys were locked")
+// errLockExpired means that a lock reached [maxLockTime] before the work under it was done.
+var errLockExpired = errors.New("the reader did not catch up while the keys were locked")
 
-// stillFunc gets some keys, their lock, and what the reader served under it with every earlier write.
-type stillFunc func(keys []string, h *hold, served rates) error
+// lockedFunc is called with a lock on some keys. served has the reader's rates for
+// those keys, read after the reader had every write that came before the lock.
+type lockedFunc func(lock *keyLock, served rates) error
 
-// whileStill passes every key to use, in batches. It returns the keys that
-// could not be held still, once nothing has succeeded for the time-out.
-func (v *Verifier) whileStill(ctx context.Context, keys []string, use stillFunc) (left []string, err error) {
-	queue := slices.Collect(slices.Chunk(keys, maxBatch))
-	for movedAt := time.Now(); len(queue) > 0 && time.Since(movedAt) < v.cfg.Timeout; {
+// withLockedKeys locks the keys in batches, and calls use for each batch. A batch that
+// cannot be locked, or whose lock expires, is split and tried again. If no batch succeeds
+// for the length of the timeout, it gives up and returns the keys that remain.
+func (v *Verifier) withLockedKeys(ctx context.Context, keys []string, use lockedFunc) (remaining []string, err error) {
+	queue := slices.Collect(slices.Chunk(keys, maxLockedKeys))
+	lastSuccess := time.Now()
+	for len(queue) > 0 && time.Since(lastSuccess) < v.cfg.Timeout {
 		batch := queue[0]
 		queue = queue[1:]
-		switch err := v.tryStill(ctx, batch, use); {
+		err := v.withLockedBatch(ctx, batch, use)
+		switch {
 		case err == nil:
-			movedAt = time.Now()
-		case errors.Is(err, errBusy) && len(batch) > 1:
+			lastSuccess = time.Now()
+		case errors.Is(err, errCannotLock) && len(batch) > 1:
 			queue = append(queue, batch[:len(batch)/2], batch[len(batch)/2:])
-		case errors.Is(err, errBusy):
+		case errors.Is(err, errCannotLock):
 			queue = append(queue, batch)
-		case errors.Is(err, errUnsettled):
-			// The whole of a large table may take too long to fetch, where a few keys do not.
-			queue = slices.AppendSeq(queue, slices.Chunk(batch, min(fewKeys, (len(batch)+1)/2)))
-			retry.Sleep(ctx, MaxHold) // the writers' turn
-			// No more locks are taken for a reader that has stalled.
-			if _, err := v.catchUp(ctx); err != nil {
+		case errors.Is(err, errLockExpired):
+			// For a large batch all rates are fetched, which may take too long where fetching a few keys does not.
+			queue = slices.AppendSeq(queue, slices.Chunk(batch, min(maxSingleFetches, (len(batch)+1)/2)))
+			retry.Sleep(ctx, maxLockTime) // lets the blocked writers proceed
+			// Take no more locks if the reader has stalled.
+			if _, err := v.waitForReader(ctx); err != nil {
 				return nil, err
 			}
 		default:
@@ -179,23 +193,28 @@ func (v *Verifier) whileStill(ctx context.Context, keys []string, use stillFunc)
 	return slices.Concat(queue...), nil
 }
 
-func (v *Verifier) tryStill(ctx context.Context, keys []string, use stillFunc) error {
-	h, err := v.table.lock(ctx, keys)
+func (v *Verifier) withLockedBatch(ctx context.Context, keys []string, use lockedFunc) error {
+	lock, err := v.table.lock(ctx, keys)
 	if err != nil {
 		return err
 	}
-	defer h.release()
-	var served rates
-	token, err := token(h.ctx, h.tx)
+	defer lock.release()
+	served, err := v.servedUnderLock(lock)
 	if err == nil {
-		served, err = v.reader.some(h.ctx, token, keys)
+		return use(lock, served)
 	}
-	switch {
-	case err == nil:
-		return use(keys, h, served)
-	case ctx.Err() == nil && (h.ctx.Err() != nil || errors.Is(err, errBehind)):
-		return errUnsettled
-	default:
-		return err
+	readerTooSlow := lock.ctx.Err() != nil || errors.Is(err, errReaderBehind)
+	if readerTooSlow && ctx.Err() == nil {
+		return errLockExpired
 	}
+	return err
+}
+
+// servedUnderLock returns the reader's rates for the locked keys, once it has every write from before the lock.
+func (v *Verifier) servedUnderLock(lock *keyLock) (rates, error) {
+	token, err := currentToken(lock.ctx, lock.tx)
+	if err != nil {
+		return nil, err
+	}
+	return v.reader.someRates(lock.ctx, token, lock.keys)
 }
