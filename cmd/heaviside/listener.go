@@ -79,7 +79,7 @@ The tailer must name the table in --snapshot.`,
 		if err != nil {
 			return err
 		}
-		service := mirror.New(mirror.Config{
+		service, err := mirror.New(mirror.Config{
 			Kafka:         kafkaConfig,
 			Table:         table,
 			Mapping:       mirror.MapRows,
@@ -90,6 +90,9 @@ The tailer must name the table in --snapshot.`,
 			Log:           slog.Default(),
 			Metrics:       flags.web.metrics,
 		})
+		if err != nil {
+			return err
+		}
 		return flags.web.serve(cmd.Context(), service)
 	}
 	return cmd

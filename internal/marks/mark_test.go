@@ -11,7 +11,9 @@ func TestMarkText(t *testing.T) {
 			t.Errorf("%q gives %+v, %v; it is written %q", text, got, err, want.Append(nil))
 		}
 	}
-	for _, text := range []string{"", "c", "c 1 2", "c 1 2 x", "s 1 2 3", "x 1 2 3", " end", "c 1 2 -3", "c 1 2 3 ", "c 1  2 3", "s 1 2 end end"} {
+	for _, text := range []string{
+		"", "c", "c 1 2", "c 1 2 x", "s 1 2 3", "x 1 2 3", " end", "c 1 2 -3", "c 1 2 3 ", "c 1  2 3", "s 1 2 end end",
+	} {
 		if got, err := Parse([]byte(text)); err == nil {
 			t.Errorf("%q gives %+v", text, got)
 		}

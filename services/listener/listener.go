@@ -54,7 +54,7 @@ func New(cfg Config) (*mirror.Service, error) {
 		SkipGap:       cfg.SkipGap,
 		Log:           cfg.Log,
 		Metrics:       cfg.Metrics,
-	}), nil
+	})
 }
 
 // mapRates is the [mirror.Mapping] for the currency table.

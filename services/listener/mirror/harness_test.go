@@ -10,8 +10,8 @@ import (
 	"heaviside/cache"
 	"heaviside/internal/changes"
 	"heaviside/internal/kafka"
-	"heaviside/internal/loop"
 	"heaviside/internal/marks"
+	"heaviside/pipeline"
 )
 
 var testTable = binlog.TableName{Database: "shop", Table: "item"}
@@ -27,7 +27,7 @@ type testingT interface {
 // harness runs a publisher with no broker.
 type harness struct {
 	t         testingT
-	task      *loop.Task[string]
+	task      *pipeline.Task[string]
 	mapping   Mapping
 	publisher *publisher
 	// kafkaKey is the key of the records that send makes.
@@ -35,7 +35,7 @@ type harness struct {
 }
 
 func newHarness(t testingT, mapping Mapping) *harness {
-	h := &harness{t: t, task: loop.NewTask[string](0), mapping: mapping}
+	h := &harness{t: t, task: pipeline.NewTask[string](0), mapping: mapping}
 	h.open("topic-1")
 	return h
 }
@@ -51,7 +51,7 @@ func (h *harness) open(outputTopicID string) {
 // restart keeps only the state that a commit would have stored.
 func (h *harness) restart(outputTopicID string) {
 	h.publisher.save()
-	restored := loop.NewTask[string](0)
+	restored := pipeline.NewTask[string](0)
 	for key, value := range h.task.All() {
 		restored.Set(key, value)
 	}

@@ -36,9 +36,9 @@ import (
 	"heaviside/binlog"
 	"heaviside/internal/changes"
 	"heaviside/internal/kafka"
-	"heaviside/internal/loop"
 	"heaviside/internal/retry"
 	"heaviside/internal/topics"
+	"heaviside/pipeline"
 )
 
 // serviceName appears in logs, metrics and the consumer group's name. It is
@@ -68,50 +68,59 @@ func DeadLetterTopic(outputTopic string) string { return outputTopic + ".dead-le
 
 // Service is a mirror. Instances with the same output topic form one consumer group.
 type Service struct {
-	cfg     Config
-	group   string
-	client  *kafka.Client
-	loop    *loop.Loop[changes.Message, string]
-	metrics *loop.Metrics
+	cfg    Config
+	group  string
+	runner *pipeline.Runner
+	// client is set by Run.
+	client *kafka.Client
 	// currentAt is the time in the latest progress report, in Unix milliseconds.
 	currentAt atomic.Int64
 }
 
 // New returns a mirror, and registers its metrics. It does not connect to Kafka.
-func New(cfg Config) *Service {
+func New(cfg Config) (*Service, error) {
 	cfg.ChangeTopic = cmp.Or(cfg.ChangeTopic, topics.Changes)
 	cfg.PositionTopic = cmp.Or(cfg.PositionTopic, topics.Positions)
 	cfg.Log = cmp.Or(cfg.Log, slog.Default()).With("service", serviceName)
-	s := &Service{
-		cfg:     cfg,
-		group:   "heaviside-" + serviceName + "-" + cfg.OutputTopic,
-		metrics: loop.NewMetrics(cfg.Metrics, serviceName),
+	s := &Service{cfg: cfg, group: "heaviside-" + serviceName + "-" + cfg.OutputTopic}
+	runner, err := pipeline.NewRunner(pipeline.Config{
+		Brokers:          cfg.Kafka.Brokers,
+		Settings:         cfg.Kafka.Settings,
+		Partitions:       cfg.Kafka.Partitions,
+		Replication:      cfg.Kafka.Replication,
+		Log:              cfg.Log,
+		Metrics:          cfg.Metrics,
+		MetricsSubsystem: serviceName,
+	}, s.newPipeline())
+	if err != nil {
+		return nil, err
 	}
-	s.loop = loop.New(loop.Step[changes.Message, string]{
-		Group:       s.group,
-		Input:       kafka.Topic{Name: cfg.ChangeTopic},
-		Outputs:     s.outputs(),
-		DeadLetters: DeadLetterTopic(cfg.OutputTopic),
-		State: &loop.State[string]{
-			Topic:   cfg.OutputTopic + ".state",
-			Rebuild: "delete that topic and " + cfg.OutputTopic + ", start this service again, and then the tailer with --resnapshot",
-			Encode:  func(text string) []byte { return []byte(text) },
-			Decode:  func(b []byte) (string, error) { return string(b), nil },
-		},
-		Decode: func(record kafka.Record) (changes.Message, error) { return decode(cfg.Table, record) },
-		Start:  s.startPartition,
-		Handle: func(task *loop.Task[string], message changes.Message) error {
-			return task.Scratch.(*publisher).handle(message)
-		},
-		Flush: func(task *loop.Task[string]) { task.Scratch.(*publisher).save() },
-		OnGap: s.onGap,
-	})
+	s.runner = runner
 	s.currentAt.Store(time.Now().UnixMilli())
 	promauto.With(cfg.Metrics).NewGaugeFunc(prometheus.GaugeOpts{
-		Name: "heaviside_" + serviceName + "_lag_seconds",
+		Name: "heaviside_listener_lag_seconds",
 		Help: "Time since the moment up to which every change is on the output topic.",
 	}, func() float64 { return time.Since(time.UnixMilli(s.currentAt.Load())).Seconds() })
-	return s
+	return s, nil
+}
+
+func (s *Service) newPipeline() pipeline.Pipeline[changes.Message, string] {
+	return pipeline.Pipeline[changes.Message, string]{
+		Group:       s.group,
+		Input:       pipeline.Topic{Name: s.cfg.ChangeTopic},
+		Outputs:     s.outputs(),
+		DeadLetters: DeadLetterTopic(s.cfg.OutputTopic),
+		State: pipeline.State[string]{
+			Topic:       s.cfg.OutputTopic + ".state",
+			Codec:       pipeline.String(),
+			ResetAdvice: "delete that topic and " + s.cfg.OutputTopic + ", start this service again, and then the tailer with --resnapshot",
+		},
+		Decode: func(record pipeline.Record) (changes.Message, error) {
+			return decode(s.cfg.Table, kafka.Record(record))
+		},
+		NewHandler: s.newHandler,
+		OnGap:      s.onGap,
+	}
 }
 
 // The output topic's settings. A consumer that is less than compactionLag behind
@@ -122,8 +131,8 @@ const (
 	tombstoneRetention = 7 * 24 * time.Hour
 )
 
-func (s *Service) outputs() []kafka.Topic {
-	return []kafka.Topic{
+func (s *Service) outputs() []pipeline.Topic {
+	return []pipeline.Topic{
 		// The output has one partition, so that a consumer can apply a transaction's records together.
 		{Name: s.cfg.OutputTopic, Partitions: 1, Compacted: true, Settings: map[string]string{
 			"min.compaction.lag.ms": fmt.Sprint(compactionLag.Milliseconds()),
@@ -137,7 +146,7 @@ func (s *Service) outputs() []kafka.Topic {
 func (*Service) Routes(*echo.Echo) {}
 
 // Ready returns nil once the mirror has joined its consumer group and restored its state.
-func (s *Service) Ready() error { return s.loop.Ready() }
+func (s *Service) Ready() error { return s.runner.Ready() }
 
 // Run mirrors the table until ctx ends or a permanent error occurs.
 func (s *Service) Run(ctx context.Context) error {
@@ -147,13 +156,11 @@ func (s *Service) Run(ctx context.Context) error {
 	}
 	defer client.Close()
 	s.client = client
-	// The loop and the reporter each retry by themselves. This outer retry restarts
-	// both when the output topic was deleted, so that the loop creates and fills a new one.
+	// The pipeline and the reporter each retry by themselves. This outer retry restarts
+	// both when the output topic was deleted, so that the pipeline creates and fills a new one.
 	return retry.Do(ctx, s.cfg.Log, func(ctx context.Context) error {
 		group, ctx := errgroup.WithContext(ctx)
-		group.Go(func() error {
-			return s.loop.Run(ctx, loop.Env{Kafka: s.cfg.Kafka, Client: s.client, Log: s.cfg.Log, Metrics: s.metrics})
-		})
+		group.Go(func() error { return s.runner.Run(kafka.WithClient(ctx, client)) })
 		group.Go(func() error { return s.reportProgress(ctx) })
 		return group.Wait()
 	})
@@ -170,36 +177,34 @@ func decode(table binlog.TableName, record kafka.Record) (changes.Message, error
 	if message.Database == "" || message.Type == "" {
 		return message, errors.New(`not a Maxwell message: it has no "database" or no "type"`)
 	}
-	return message, loop.ErrSkip
+	return message, pipeline.ErrSkip
 }
 
-// startPartition runs when the mirror is assigned a partition of the change topic.
-func (s *Service) startPartition(ctx context.Context, task *loop.Task[string]) error {
+// newHandler is called when the mirror is assigned a partition of the change topic.
+func (s *Service) newHandler(ctx context.Context, task *pipeline.Task[string]) (pipeline.Handler[changes.Message], error) {
 	output, err := s.client.Describe(ctx, s.cfg.OutputTopic)
 	if err != nil {
-		return err
+		return pipeline.Handler[changes.Message]{}, err
 	}
-	skippedGap := task.Scratch != nil
 	publisher, err := openPublisher(task, s.cfg.Mapping, s.cfg.OutputTopic, output.ID)
 	if err != nil {
-		return err
+		return pipeline.Handler[changes.Message]{}, err
 	}
-	task.Scratch = publisher
-	if skippedGap {
+	if task.SkippedGap() {
 		publisher.handleGap()
 	}
-	return nil
+	flush := func() error {
+		publisher.save()
+		return nil
+	}
+	return pipeline.Handler[changes.Message]{Handle: publisher.handle, Flush: flush}, nil
 }
 
-// gapNoted stands in a task's scratch space until startPartition replaces it.
-type gapNoted struct{}
-
-// onGap runs before startPartition if Kafka has deleted messages that the mirror had not read.
-func (s *Service) onGap(task *loop.Task[string]) error {
+// onGap is called if Kafka has deleted messages that the mirror had not read. An error stops the mirror.
+func (s *Service) onGap(int32) error {
 	if !s.cfg.SkipGap {
 		return errors.New("start the listener once with --skip-gap, then send the table again " +
 			"with `heaviside verify --repair` or the tailer's --resnapshot")
 	}
-	task.Scratch = gapNoted{}
 	return nil
 }

@@ -6,18 +6,17 @@ import (
 
 	"heaviside/cache"
 	"heaviside/internal/changes"
-	"heaviside/internal/kafka"
-	"heaviside/internal/loop"
 	"heaviside/internal/marks"
 	"heaviside/internal/progress"
 	"heaviside/internal/topics"
+	"heaviside/pipeline"
 )
 
 // publisher handles the messages of one partition of the change topic. It buffers
 // the writes of a MySQL transaction or a snapshot until that ends, and then
 // publishes their net result in one Kafka transaction.
 type publisher struct {
-	task    *loop.Task[string]
+	task    *pipeline.Task[string]
 	mapping Mapping
 	// topic is the output topic, and topicID is Kafka's id for it.
 	topic, topicID string
@@ -47,7 +46,7 @@ type pendingWrite struct {
 
 // openPublisher restores a partition's publisher from the task's state. If the
 // output topic has been created again since, it publishes every value again.
-func openPublisher(task *loop.Task[string], mapping Mapping, topic, topicID string) (*publisher, error) {
+func openPublisher(task *pipeline.Task[string], mapping Mapping, topic, topicID string) (*publisher, error) {
 	p := &publisher{task: task, mapping: mapping, topic: topic, topicID: topicID, pending: map[string]pendingWrite{}}
 	hasState, err := p.restore()
 	if err != nil {
@@ -161,8 +160,8 @@ func (p *publisher) publishPending() {
 
 // These headers tell a cache which records to apply together: all up to the next one marked as last.
 var (
-	moreHeaders = []kafka.Header{{Key: cache.GroupHeader, Value: []byte(cache.More)}}
-	lastHeaders = []kafka.Header{{Key: cache.GroupHeader, Value: []byte(cache.Last)}}
+	moreHeaders = []pipeline.Header{{Key: cache.GroupHeader, Value: []byte(cache.More)}}
+	lastHeaders = []pipeline.Header{{Key: cache.GroupHeader, Value: []byte(cache.Last)}}
 )
 
 // publish sends writes to the output topic as one group, and records them in the task's state.
@@ -173,7 +172,7 @@ func (p *publisher) publish(writes []Write) {
 		} else {
 			p.task.Set(publishedPrefix+write.Key, write.Value)
 		}
-		record := kafka.Record{Topic: p.topic, Key: []byte(write.Key), Headers: moreHeaders}
+		record := pipeline.Record{Topic: p.topic, Key: []byte(write.Key), Headers: moreHeaders}
 		if i == len(writes)-1 {
 			record.Headers = lastHeaders
 		}
@@ -191,5 +190,5 @@ func (p *publisher) reportCompleteness() {
 	if p.complete {
 		report.Snapshot = progress.SnapshotComplete
 	}
-	p.task.Emit(kafka.Record{Topic: topics.ProgressOf(p.topic), Key: []byte(progress.ContentKey), Value: mustJSON(report)})
+	p.task.Emit(pipeline.Record{Topic: topics.ProgressOf(p.topic), Key: []byte(progress.ContentKey), Value: mustJSON(report)})
 }

@@ -11,8 +11,8 @@ import (
 	"pgregory.net/rapid"
 
 	"heaviside/internal/kafka"
-	"heaviside/internal/loop"
 	"heaviside/internal/marks"
+	"heaviside/pipeline"
 )
 
 func TestUnmarkedRowsArePublishedAtOnce(t *testing.T) {
@@ -41,7 +41,7 @@ func TestOtherTablesAreSkippedAndOtherFormatsRefused(t *testing.T) {
 		`{"encrypted":{}}`: false, `not json`: false, ``: false, `[1]`: false,
 	} {
 		_, err := decode(testTable, kafka.Record{Value: []byte(value)})
-		if err == nil || errors.Is(err, loop.ErrSkip) != skipped {
+		if err == nil || errors.Is(err, pipeline.ErrSkip) != skipped {
 			t.Errorf("%s gives %v", value, err)
 		}
 	}
