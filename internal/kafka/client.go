@@ -13,137 +13,168 @@ import (
 	"heaviside/internal/retry"
 )
 
-// Client manages topics and sends records outside transactions.
-// It is safe for concurrent use, up to Close.
+// Client manages topics, looks up offsets, and sends records outside transactions.
+// Its methods are safe for concurrent use, except for Close.
 type Client struct {
-	cfg Config
-	// handle carries admin's requests. It is not the sender: an idempotent producer
-	// fails for good under a Kafka user that may write to no topic, as a reader's is.
-	handle *confluent.Producer
-	admin  *confluent.AdminClient
+	cfg   Config
+	admin *confluent.AdminClient
+	// adminProducer provides admin's connections, and sends no records. It is separate from sender
+	// because an idempotent producer fails permanently if its Kafka user may not write to any topic,
+	// as is usual for a service that only reads.
+	adminProducer *confluent.Producer
+
 	// sender is started on first use, and again after a fatal error.
 	sender   *sender
 	senderMu sync.Mutex
-	// trouble is the latest connection fault. A failed call only says "timed out".
-	trouble atomic.Pointer[fault]
 
-	// askers has, by group, the consumer behind [Client.Committed].
-	askers   map[string]*Consumer
-	askersMu sync.Mutex
+	// offsetReaders holds, by group name, the consumers through which [Client.CommittedOffsets] asks.
+	offsetReaders   map[string]*Consumer
+	offsetReadersMu sync.Mutex
+
+	// lastConnectionError is kept because a call that fails for lack of a connection only reports a timeout.
+	lastConnectionError atomic.Pointer[connectionError]
 }
 
-type fault struct {
-	err confluent.Error
-	at  time.Time
+// connectionError is an error that librdkafka reported in the background, with the time of the report.
+type connectionError struct {
+	err  confluent.Error
+	time time.Time
 }
 
-// connect starts a producer, and keeps its connection faults in trouble.
-func (c *Client) connect(required settings) (*confluent.Producer, error) {
-	conf, err := c.cfg.build(settings{
-		"compression.type": "lz4",
-		// Java's partitioner, so that a key lands where other clients put it.
-		"partitioner":        "murmur2_random",
-		"linger.ms":          "0",
-		"socket.timeout.ms":  fmt.Sprint(requestTimeout.Milliseconds()),
-		"message.timeout.ms": fmt.Sprint(requestTimeout.Milliseconds()),
-	}, required)
-	if err != nil {
-		return nil, err
-	}
-	if (*conf)[largestSetting], (*conf)[queueSetting], err = c.cfg.sizes(); err != nil {
-		return nil, err
-	}
-	// The two channels default to a million slots each, 24 MB in all.
-	(*conf)["go.events.channel.size"] = 64
-	(*conf)["go.produce.channel.size"] = 1
-	(*conf)["go.delivery.report.fields"] = "none"
-	p, err := confluent.NewProducer(conf)
-	if err != nil {
-		return nil, retry.Stopf("Kafka settings: %w", err)
-	}
-	go func() {
-		for event := range p.Events() {
-			if e, ok := event.(confluent.Error); ok && e.Code() != confluent.ErrAllBrokersDown && !e.IsFatal() {
-				c.trouble.Store(&fault{e, time.Now()})
-			}
-		}
-	}()
-	return p, nil
-}
-
-// NewClient checks the settings and returns at once; it connects on first use.
+// NewClient validates the settings and returns without waiting for a broker.
 func NewClient(cfg Config) (*Client, error) {
-	c := &Client{cfg: cfg, askers: map[string]*Consumer{}}
+	c := &Client{cfg: cfg, offsetReaders: map[string]*Consumer{}}
 	var err error
-	if c.handle, err = c.connect(nil); err != nil {
+	c.adminProducer, err = c.newConfluentProducer(nil)
+	if err != nil {
 		return nil, err
 	}
-	if c.admin, err = confluent.NewAdminClientFromProducer(c.handle); err != nil {
-		c.handle.Close()
+	c.admin, err = confluent.NewAdminClientFromProducer(c.adminProducer)
+	if err != nil {
+		c.adminProducer.Close()
 		return nil, err
 	}
 	return c, nil
 }
 
+// newConfluentProducer starts a librdkafka producer, whose connection errors go to c.lastConnectionError.
+func (c *Client) newConfluentProducer(required settings) (*confluent.Producer, error) {
+	defaults := settings{
+		"compression.type": defaultCompression,
+		// This is the Java client's partitioner, so a key goes to the partition where other clients put it.
+		"partitioner":        "murmur2_random",
+		"linger.ms":          "0",
+		"message.timeout.ms": milliseconds(requestTimeout),
+	}
+	config, err := c.cfg.confluentConfig(defaults, required)
+	if err != nil {
+		return nil, err
+	}
+	limits, err := c.cfg.producerLimits()
+	if err != nil {
+		return nil, err
+	}
+	config[maxRecordSetting] = limits.maxRecordBytes
+	config[queueSizeSetting] = limits.queueKiB
+	// By default these two channels have a million slots each, which take 24 MB.
+	config["go.events.channel.size"] = 64
+	config["go.produce.channel.size"] = 1
+	config["go.delivery.report.fields"] = "none"
+
+	producer, err := confluent.NewProducer(&config)
+	if err != nil {
+		return nil, invalidSettings(err)
+	}
+	go c.watchConnectionErrors(producer.Events())
+	return producer, nil
+}
+
+// watchConnectionErrors returns when the producer that owns the channel is closed.
+func (c *Client) watchConnectionErrors(events <-chan confluent.Event) {
+	for event := range events {
+		// ErrAllBrokersDown follows the error of each connection, and would hide that more specific one.
+		if err, ok := event.(confluent.Error); ok && err.Code() != confluent.ErrAllBrokersDown && !err.IsFatal() {
+			c.lastConnectionError.Store(&connectionError{err: err, time: time.Now()})
+		}
+	}
+}
+
 // Close releases the client. No other call may be running.
 func (c *Client) Close() {
-	for _, asker := range c.askers {
-		asker.Close()
+	for _, reader := range c.offsetReaders {
+		reader.Close()
 	}
 	c.admin.Close()
-	c.handle.Close()
+	c.adminProducer.Close()
 	if c.sender != nil {
 		c.sender.Close()
 	}
 }
 
-// Ping waits for a broker to answer, and fails early when one refuses the credentials.
+// Ping waits for a broker to answer. It gives up early if a connection fails, as when a broker refuses the credentials.
 func (c *Client) Ping(ctx context.Context) error {
-	const slice = 500 * time.Millisecond
+	// GetMetadata takes no context, so the wait is split into short attempts.
+	const attemptTimeout = 500 * time.Millisecond
 	var err error
-	for range requestTimeout / slice {
-		if _, err = c.admin.GetMetadata(nil, false, int(slice.Milliseconds())); err == nil {
+	for range requestTimeout / attemptTimeout {
+		_, err = c.admin.GetMetadata(nil, false, int(attemptTimeout.Milliseconds()))
+		if err == nil {
 			return nil
 		}
-		if err = c.explain("reach Kafka at "+c.cfg.Brokers, err); retry.Permanent(err) || ctx.Err() != nil || c.recentFault() != nil {
+		err = c.wrapError("reach Kafka at "+c.cfg.Brokers, err)
+		if retry.Permanent(err) || ctx.Err() != nil || c.recentConnectionError() != nil {
 			break
 		}
 	}
 	return err
 }
 
-func (c *Client) recentFault() *confluent.Error {
-	if f := c.trouble.Load(); f != nil && time.Since(f.at) < time.Minute {
-		return &f.err
+// ClusterID returns the cluster's unique id, which is the same however its brokers' addresses are written.
+func (c *Client) ClusterID(ctx context.Context) (string, error) {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	id, err := c.admin.ClusterID(ctx)
+	if err != nil {
+		return "", c.wrapError("ask for the cluster's id", err)
 	}
-	return nil
+	return id, nil
 }
 
-// explain adds the connection fault that lies behind a time-out.
-func (c *Client) explain(step string, err error) error {
-	explained := explain(step, err)
-	behind := c.recentFault()
-	if behind == nil || retry.Permanent(explained) {
-		return explained
+// recentConnectionError returns the latest connection error, or nil if there was none in the last minute.
+func (c *Client) recentConnectionError() error {
+	last := c.lastConnectionError.Load()
+	if last == nil || time.Since(last.time) >= time.Minute {
+		return nil
 	}
-	// The tail holds timings, which would make every retry look like a new fault.
-	cause, _, _ := strings.Cut(behind.Error(), " (after ")
-	if refusal := refusal(cause); refusal != "" {
-		return retry.Stopf("%s: %s (%s)", step, refusal, cause)
-	}
-	return fmt.Errorf("%w: %s", explained, cause)
+	return last.err
 }
 
-// refusal explains a connection fault that no retry mends, and is empty for any
-// other. Only the text tells them from a broker that went away in mid-handshake.
-func refusal(cause string) string {
+// wrapError is like the function [wrapError], and also adds a recent connection error, which is the likely cause of a timeout.
+func (c *Client) wrapError(step string, err error) error {
+	wrapped := wrapError(step, err)
+	connectionErr := c.recentConnectionError()
+	if connectionErr == nil || retry.Permanent(wrapped) {
+		return wrapped
+	}
+	// The message ends with timings, which would make each retry look like a new error in the log.
+	cause, _, _ := strings.Cut(connectionErr.Error(), " (after ")
+	if advice := adviceForRefusedConnection(cause); advice != "" {
+		return retry.Stopf("%s: %s (%s)", step, advice, cause)
+	}
+	return fmt.Errorf("%w: %s", wrapped, cause)
+}
+
+// adviceForRefusedConnection explains a connection error that a retry cannot fix, and returns "" for any other.
+// It matches librdkafka's text, because a broker that stops during the handshake causes the same error codes.
+func adviceForRefusedConnection(cause string) string {
 	switch {
 	case strings.Contains(cause, "SASL authentication error"):
 		return "the broker refused the user name or password; check sasl.username, sasl.password and sasl.mechanism"
 	case strings.Contains(cause, "Unsupported SASL mechanism"):
 		return "the broker does not offer this sasl.mechanism"
 	case strings.Contains(cause, "certificate verify failed"):
-		return "the broker's certificate is refused; it must be in date, signed by the authority in ssl.ca.location, and name the host that was dialled"
+		return "the broker's certificate is refused; it must be in date, signed by the authority in ssl.ca.location, " +
+			"and name the host that was dialled"
 	default:
 		return ""
 	}

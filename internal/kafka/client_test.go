@@ -11,9 +11,10 @@ import (
 	"heaviside/test/testenv"
 )
 
-// A broker that has lost its log's tail finds the next sequence number out of order, which is fatal to an idempotent producer.
+// A broker that has lost the end of its log reports the next sequence number as out of order.
+// That error is fatal to an idempotent producer.
 func TestClientSendsAgainAfterAFatalError(t *testing.T) {
-	broker, cfg := scripted(t)
+	broker, cfg := startFakeBroker(t)
 	client := testenv.KafkaClient(t, cfg.Brokers)
 	send := func(value string) error {
 		return client.Send(t.Context(), kafka.Record{Topic: "topic", Value: []byte(value)})
@@ -24,7 +25,8 @@ func TestClientSendsAgainAfterAFatalError(t *testing.T) {
 	broker.ControlKey(kmsg.Produce.Int16(), func(request kmsg.Request) (kmsg.Response, error, bool) {
 		response := request.ResponseKind().(*kmsg.ProduceResponse)
 		response.Topics = []kmsg.ProduceResponseTopic{{
-			Topic: "topic", Partitions: []kmsg.ProduceResponseTopicPartition{{ErrorCode: kerr.OutOfOrderSequenceNumber.Code, BaseOffset: -1}},
+			Topic:      "topic",
+			Partitions: []kmsg.ProduceResponseTopicPartition{{ErrorCode: kerr.OutOfOrderSequenceNumber.Code, BaseOffset: -1}},
 		}}
 		return response, nil, true
 	})

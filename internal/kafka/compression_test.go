@@ -10,18 +10,18 @@ import (
 )
 
 func TestLZ4BatchesHaveSmallBlocks(t *testing.T) {
-	const blockDescriptor, blocksOf64KiB = 5, 0x40 // in the LZ4 frame format
+	const blockDescriptor, blocksOf64KiB = 5, 0x40 // These are a byte's index and its value in the LZ4 frame format.
 	batch := bytes.Repeat([]byte("a row of a table "), 20_000)
 	for _, level := range []int{-1, 3, 12} {
 		compressor := newLZ4Compressor(level)
-		for range 2 { // the second batch reuses the writer
+		for range 2 { // The second batch reuses the writer.
 			frame, codec := compressor.Compress(new(bytes.Buffer), batch)
 			if codec != kgo.CodecLz4 || frame[blockDescriptor] != blocksOf64KiB {
 				t.Fatalf("level %d gives codec %d and the frame %.8x", level, codec, frame)
 			}
-			back, err := io.ReadAll(lz4.NewReader(bytes.NewReader(frame)))
-			if err != nil || !bytes.Equal(back, batch) {
-				t.Fatalf("level %d: the batch does not come back: %v", level, err)
+			decompressed, err := io.ReadAll(lz4.NewReader(bytes.NewReader(frame)))
+			if err != nil || !bytes.Equal(decompressed, batch) {
+				t.Fatalf("level %d: the batch does not decompress to the original: %v", level, err)
 			}
 		}
 	}

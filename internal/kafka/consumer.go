@@ -2,93 +2,69 @@ package kafka
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"time"
 
 	confluent "github.com/confluentinc/confluent-kafka-go/v2/kafka"
-
-	"heaviside/internal/retry"
 )
 
-// PollInterval is how long a loop should wait for a record before it looks at its context.
+// PollInterval is how long a polling loop should wait for a record before it checks its context again.
 const PollInterval = 100 * time.Millisecond
-
-// leaderPause is how long librdkafka waits before it asks again for an offset of a partition with no known leader.
-const leaderPause = 500 * time.Millisecond
-
-// ErrOffsetGone marks a position that is no longer on the topic.
-var ErrOffsetGone = errors.New("the offset to read is not on the topic")
 
 // Oldest is the offset that stands for a partition's oldest record. The value comes from Kafka's protocol.
 const Oldest int64 = -2
 
-// Consumer reads the committed records of one topic. One goroutine uses it.
+// unknownLeaderBackoff is how long librdkafka waits before it looks up an offset again
+// when it does not know the partition's leader.
+const unknownLeaderBackoff = 500 * time.Millisecond
+
+// Consumer reads the committed records of one topic. It is not safe for concurrent use.
 type Consumer struct {
-	consumer *confluent.Consumer
-	topic    string
-	// floor holds each partition's first offset, then the last end that it reached.
-	floor map[int32]int64
-	// groupless is set for a consumer that names a group only because the client wants one.
-	groupless bool
-	// OnEnd, when set, is called from Poll when a partition has been read to its
-	// end. No transaction is half read at that point.
+	// OnEnd, if set, is called from Poll when a partition has been read to its end.
+	// At that moment no transaction on the partition has been read only in part.
 	OnEnd func(partition int32)
+
+	client *confluent.Consumer
+	topic  string
+	// minPositions has a lower bound of each assigned partition's position: its starting offset,
+	// and later the last end that it reached. librdkafka knows no position until it has fetched a record.
+	minPositions map[int32]int64
+	// standalone is true if the consumer is in no group, and has a group.id only because librdkafka requires one.
+	standalone bool
 }
 
-func newConsumer(cfg Config, topic string, tuning, required settings) (*Consumer, error) {
-	defaults := settings{
-		"fetch.wait.max.ms":          "200",
-		"queued.max.messages.kbytes": "16384",
-		// The default pause of a second, once the queue is full, starves a fast reader.
-		"fetch.queue.backoff.ms": "5",
-		"fetch.error.backoff.ms": "100",
-		// Only a request that times out gets a half-open connection replaced.
-		"socket.timeout.ms": fmt.Sprint(requestTimeout.Milliseconds()),
-	}
-	maps.Copy(defaults, tuning)
-	fixed := settings{
-		"group.id":             "heaviside-reader", // the client wants one; it is never joined
-		"enable.auto.commit":   "false",
-		"isolation.level":      "read_committed",
-		"auto.offset.reset":    "error",
-		"enable.partition.eof": "true",
-	}
-	maps.Copy(fixed, required)
-	conf, err := cfg.build(defaults, fixed)
-	if err != nil {
-		return nil, err
-	}
-	consumer, err := confluent.NewConsumer(conf)
-	if err != nil {
-		return nil, retry.Stopf("Kafka settings: %w", err)
-	}
-	return &Consumer{consumer: consumer, topic: topic, floor: map[int32]int64{}}, nil
-}
-
-// NewConsumer reads the given partitions, each from its offset, outside any group.
+// NewConsumer reads the partitions in from, each from its offset there. It joins no consumer group.
 func NewConsumer(cfg Config, topic string, from map[int32]int64) (*Consumer, error) {
-	return newAssigned(cfg, topic, from, nil)
+	return newStandaloneConsumer(cfg, topic, from, nil)
 }
 
-// NewUncommittedConsumer is for records sent outside transactions: it is not
-// held up by other producers' open ones, and also returns their records.
+// NewUncommittedConsumer is like [NewConsumer], for records that are sent outside transactions. It does not wait
+// for other producers' open transactions, and also returns the records of open and aborted ones.
 func NewUncommittedConsumer(cfg Config, topic string, from map[int32]int64) (*Consumer, error) {
-	return newAssigned(cfg, topic, from, settings{"isolation.level": "read_uncommitted"})
+	return newStandaloneConsumer(cfg, topic, from, settings{"isolation.level": "read_uncommitted"})
 }
 
-func newAssigned(cfg Config, topic string, from map[int32]int64, required settings) (*Consumer, error) {
-	c, err := newConsumer(cfg, topic, nil, required)
+// FromStart returns starting offsets with which a consumer reads a topic of so many partitions from its oldest records.
+func FromStart(partitions int) map[int32]int64 {
+	from := make(map[int32]int64, partitions)
+	for partition := range int32(partitions) {
+		from[partition] = Oldest
+	}
+	return from
+}
+
+func newStandaloneConsumer(cfg Config, topic string, from map[int32]int64, required settings) (*Consumer, error) {
+	c, err := newUnassignedConsumer(cfg, topic, nil, required)
 	if err != nil {
 		return nil, err
 	}
-	c.groupless = true
+	c.standalone = true
 	if slices.Contains(slices.Collect(maps.Values(from)), Oldest) {
-		// librdkafka looks up the oldest offset at once if it knows the partition's leader, and
-		// otherwise after leaderPause. A failure here costs only that pause, and Poll reports its cause.
-		_, _ = c.consumer.GetMetadata(&topic, false, int(leaderPause.Milliseconds()))
+		// Fetching the metadata first tells librdkafka the partitions' leaders, which saves unknownLeaderBackoff.
+		// A failure here costs only that delay, and Poll reports the cause.
+		_, _ = c.client.GetMetadata(&topic, false, int(unknownLeaderBackoff.Milliseconds()))
 	}
 	if err := c.assign(from); err != nil {
 		c.Close()
@@ -97,130 +73,169 @@ func newAssigned(cfg Config, topic string, from map[int32]int64, required settin
 	return c, nil
 }
 
-// FromStart lists n partitions, each at its oldest record.
-func FromStart(n int) map[int32]int64 {
-	from := make(map[int32]int64, n)
-	for p := range int32(n) {
-		from[p] = Oldest
+// newUnassignedConsumer returns a consumer that has no partitions yet.
+// The user's settings may override extraDefaults, but not extraRequired.
+func newUnassignedConsumer(cfg Config, topic string, extraDefaults, extraRequired settings) (*Consumer, error) {
+	defaults := settings{
+		"fetch.wait.max.ms":          "200",
+		"queued.max.messages.kbytes": "16384",
+		// By default librdkafka pauses for a second once its queue is full, which starves a fast reader.
+		"fetch.queue.backoff.ms": "5",
+		"fetch.error.backoff.ms": "100",
 	}
-	return from
+	maps.Copy(defaults, extraDefaults)
+	required := settings{
+		"group.id":             "heaviside-reader", // librdkafka requires a group id. This group is never joined.
+		"enable.auto.commit":   "false",
+		"isolation.level":      "read_committed",
+		"auto.offset.reset":    "error",
+		"enable.partition.eof": "true",
+	}
+	maps.Copy(required, extraRequired)
+	config, err := cfg.confluentConfig(defaults, required)
+	if err != nil {
+		return nil, err
+	}
+	client, err := confluent.NewConsumer(&config)
+	if err != nil {
+		return nil, invalidSettings(err)
+	}
+	return &Consumer{client: client, topic: topic, minPositions: map[int32]int64{}}, nil
 }
 
+// assign replaces the partitions that the consumer reads.
 func (c *Consumer) assign(from map[int32]int64) error {
-	c.floor = maps.Clone(from)
-	if err := c.consumer.Assign(c.list(from)); err != nil {
-		return explain("read "+c.topic, err)
+	c.minPositions = maps.Clone(from)
+	if err := c.client.Assign(c.topicPartitions(from)); err != nil {
+		return wrapError("read "+c.topic, err)
 	}
 	return nil
 }
 
-func (c *Consumer) list(offsets map[int32]int64) []confluent.TopicPartition {
+// topicPartitions converts offsets by partition to the form that librdkafka takes.
+func (c *Consumer) topicPartitions(offsets map[int32]int64) []confluent.TopicPartition {
 	list := make([]confluent.TopicPartition, 0, len(offsets))
-	for p, offset := range offsets {
-		list = append(list, confluent.TopicPartition{Topic: &c.topic, Partition: p, Offset: confluent.Offset(offset)})
+	for partition, offset := range offsets {
+		list = append(list, confluent.TopicPartition{Topic: &c.topic, Partition: partition, Offset: confluent.Offset(offset)})
 	}
 	return list
 }
 
-// Poll waits up to wait for a record, which the caller then owns. It may
-// return early with none. A broker that is away is not an error.
-func (c *Consumer) Poll(wait time.Duration) (r Record, ok bool, err error) {
-	switch e := c.consumer.Poll(int(wait.Milliseconds())).(type) {
+// Poll waits up to timeout for a record, whose memory the caller then owns. If ok is false there was no record,
+// and Poll may have returned early. An unreachable broker is not an error, since the consumer reconnects.
+func (c *Consumer) Poll(timeout time.Duration) (record Record, ok bool, err error) {
+	switch event := c.client.Poll(int(timeout.Milliseconds())).(type) {
 	case *confluent.Message:
-		if e.TopicPartition.Error != nil {
-			return r, false, c.failure(e.TopicPartition.Error)
+		if event.TopicPartition.Error != nil {
+			return Record{}, false, c.pollError(event.TopicPartition.Error)
 		}
 		return Record{
-			Topic: c.topic, Key: e.Key, Value: e.Value, Headers: fromConfluentHeaders(e.Headers),
-			Partition: e.TopicPartition.Partition, Offset: int64(e.TopicPartition.Offset), Time: e.Timestamp,
+			Topic:     c.topic,
+			Key:       event.Key,
+			Value:     event.Value,
+			Headers:   fromConfluentHeaders(event.Headers),
+			Partition: event.TopicPartition.Partition,
+			Offset:    int64(event.TopicPartition.Offset),
+			Time:      event.Timestamp,
 		}, true, nil
 	case confluent.PartitionEOF:
-		if _, ours := c.floor[e.Partition]; ours {
-			c.floor[e.Partition] = int64(e.Offset)
+		if _, assigned := c.minPositions[event.Partition]; assigned {
+			c.minPositions[event.Partition] = int64(event.Offset)
 			if c.OnEnd != nil {
-				c.OnEnd(e.Partition)
+				c.OnEnd(event.Partition)
 			}
 		}
 	case confluent.Error:
-		return r, false, c.failure(e)
+		return Record{}, false, c.pollError(event)
 	}
-	return r, false, nil
+	return Record{}, false, nil
 }
 
-func (c *Consumer) failure(err error) error {
-	if c.groupless && code(err) == confluent.ErrGroupAuthorizationFailed {
-		return nil // so no ACL on that group is needed
+// pollError returns the error that Poll reports for an error from librdkafka, or nil if reading can continue.
+func (c *Consumer) pollError(err error) error {
+	code := errorCode(err)
+	if c.standalone && code == confluent.ErrGroupAuthorizationFailed {
+		return nil // The group is never joined, so the Kafka user needs no ACL on it.
 	}
-	switch code(err) {
+	switch code {
 	case confluent.ErrTransport, confluent.ErrAllBrokersDown, confluent.ErrResolve, confluent.ErrTimedOut:
-		return nil // the client reconnects by itself
+		return nil // librdkafka reconnects by itself.
 	case confluent.ErrAutoOffsetReset, confluent.ErrOffsetOutOfRange:
-		return fmt.Errorf("read %s: %w (%w)", c.topic, ErrOffsetGone, err)
+		return fmt.Errorf("read %s: the offset to read is not on the topic (%w)", c.topic, err)
 	case confluent.ErrAuthentication:
-		// A broker that restarts in mid-handshake gives this too. The next Ping tells them apart.
+		// This is not permanent, because a broker that restarts during the handshake also causes it.
+		// The next [Client.Ping] finds out whether the credentials are wrong.
 		return fmt.Errorf("read %s: %w", c.topic, err)
 	default:
-		return explain("read "+c.topic, err)
+		return wrapError("read "+c.topic, err)
 	}
 }
 
-// Positions returns the next offset of each partition. It moves past commit
-// markers and aborted records, which Poll never returns, and is negative while unknown.
+// Positions returns the next offset to read on each partition, or a negative number while that is unknown.
+// A position also moves past transaction markers and aborted records, which Poll never returns.
 func (c *Consumer) Positions() (map[int32]int64, error) {
-	list, err := c.consumer.Position(c.list(c.floor))
+	list, err := c.client.Position(c.topicPartitions(c.minPositions))
 	if err != nil {
-		return nil, explain("read "+c.topic, err)
+		return nil, wrapError("read "+c.topic, err)
 	}
 	positions := make(map[int32]int64, len(list))
-	for _, tp := range list {
-		positions[tp.Partition] = max(int64(tp.Offset), c.floor[tp.Partition])
+	for _, item := range list {
+		positions[item.Partition] = max(int64(item.Offset), c.minPositions[item.Partition])
 	}
 	return positions, nil
 }
 
-// Reached reports whether every partition has been read up to its offset in ends.
+// Reached reports whether each partition in positions has been read up to its offset in ends.
 func Reached(positions map[int32]int64, ends []int64) bool {
-	for p, position := range positions {
-		if int(p) < len(ends) && ends[p] > max(position, 0) {
+	for partition, position := range positions {
+		if int(partition) < len(ends) && ends[partition] > max(position, 0) {
 			return false
 		}
 	}
 	return true
 }
 
-// ReadTo hands each record to use until every partition is at its offset in ends.
+// ReadTo calls use with each record until every partition has reached its offset in ends.
+// use may also get records from beyond those offsets. An error from use ends the reading, and is returned.
 func (c *Consumer) ReadTo(ctx context.Context, ends []int64, use func(Record) error) error {
-	var wait time.Duration
+	var timeout time.Duration
 	for ctx.Err() == nil {
-		r, ok, err := c.Poll(wait)
-		if ok {
-			err = use(r)
-		}
+		record, ok, err := c.Poll(timeout)
 		if err != nil {
 			return err
 		}
-		if wait = 0; ok && r.Offset < ends[r.Partition] {
-			continue
+		if ok {
+			if err := use(record); err != nil {
+				return err
+			}
+			if record.Offset < ends[record.Partition] {
+				// Positions is too slow to call for each record, so first take all that has arrived.
+				timeout = 0
+				continue
+			}
 		}
 		positions, err := c.Positions()
-		if err != nil || Reached(positions, ends) {
+		if err != nil {
 			return err
 		}
-		wait = 10 * time.Millisecond
+		if Reached(positions, ends) {
+			return nil
+		}
+		timeout = 10 * time.Millisecond
 	}
 	return ctx.Err()
 }
 
 // Close releases the consumer.
-func (c *Consumer) Close() { closeSoon(c.release) }
+func (c *Consumer) Close() { closeWithTimeout(c.closeClient) }
 
-func (c *Consumer) release() {
-	_ = c.consumer.Close() // nothing is committed on close, so nothing can be lost
+func (c *Consumer) closeClient() {
+	_ = c.client.Close() // Closing commits no offsets, so a failure loses nothing.
 }
 
-// closeSoon closes clients. With Kafka unreachable, leaving a group can block
-// for long, so after a short wait that goes on in the background.
-func closeSoon(closers ...func()) {
+// closeWithTimeout calls each function in turn, but waits at most two seconds and then lets them finish
+// in the background. Leaving a group can block for a long time while Kafka is unreachable.
+func closeWithTimeout(closers ...func()) {
 	done := make(chan struct{})
 	go func() {
 		defer close(done)

@@ -12,25 +12,31 @@ import (
 
 type dialFunc = func(ctx context.Context, network, addr string) (net.Conn, error)
 
-// dialer opens franz-go's connections as librdkafka's socket settings say.
+// dialer opens connections for franz-go, following librdkafka's socket and TLS settings.
 type dialer struct {
-	network                   string
-	timeout                   time.Duration
-	keepAlive, noDelay        bool
-	sendBuffer, receiveBuffer int
-	// tls is nil for a connection in the clear.
-	tls func(host string) *tls.Config
+	network   string
+	timeout   time.Duration
+	keepAlive bool
+	noDelay   bool
+	// A buffer size of zero leaves the operating system's default.
+	sendBufferBytes    int
+	receiveBufferBytes int
+	// tlsConfig is nil if connections are not encrypted.
+	tlsConfig func(host string) *tls.Config
 }
 
-func readDialer(r *settingsReader, secure *security.Client) *dialer {
+// networksByAddressFamily maps the values of broker.address.family to Go's network names.
+var networksByAddressFamily = map[string]string{"any": "tcp", "v4": "tcp4", "v6": "tcp6"}
+
+func readDialer(reader *settingsReader, secure *security.Client) *dialer {
 	return &dialer{
-		network:       choose(r, "any", map[string]string{"any": "tcp", "v4": "tcp4", "v6": "tcp6"}, "broker.address.family"),
-		timeout:       r.duration(requestTimeout, "socket.connection.setup.timeout.ms"),
-		keepAlive:     r.flag(true, "socket.keepalive.enable"),
-		noDelay:       r.flag(true, "socket.nagle.disable"),
-		sendBuffer:    r.number(0, "socket.send.buffer.bytes"),
-		receiveBuffer: r.number(0, "socket.receive.buffer.bytes"),
-		tls:           secure.TLS,
+		network:            choiceOr(reader, "any", networksByAddressFamily, "broker.address.family"),
+		timeout:            reader.durationOr(requestTimeout, "socket.connection.setup.timeout.ms"),
+		keepAlive:          reader.boolOr(true, "socket.keepalive.enable"),
+		noDelay:            reader.boolOr(true, "socket.nagle.disable"),
+		sendBufferBytes:    reader.intOr(0, "socket.send.buffer.bytes"),
+		receiveBufferBytes: reader.intOr(0, "socket.receive.buffer.bytes"),
+		tlsConfig:          secure.TLS,
 	}
 }
 
@@ -41,26 +47,29 @@ func (d *dialer) dial(ctx context.Context, _, addr string) (net.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	err = d.tune(conn.(*net.TCPConn))
-	if err == nil && d.tls != nil {
-		host, _, _ := net.SplitHostPort(addr) // it has just been dialled
-		secured := tls.Client(conn, d.tls(host))
-		conn, err = secured, secured.HandshakeContext(ctx)
-	}
-	if err != nil {
+	if err := d.setSocketOptions(conn.(*net.TCPConn)); err != nil {
 		_ = conn.Close()
 		return nil, err
 	}
-	return conn, nil
+	if d.tlsConfig == nil {
+		return conn, nil
+	}
+	host, _, _ := net.SplitHostPort(addr) // The address is well formed, since it has just been dialled.
+	tlsConn := tls.Client(conn, d.tlsConfig(host))
+	if err := tlsConn.HandshakeContext(ctx); err != nil {
+		_ = tlsConn.Close()
+		return nil, err
+	}
+	return tlsConn, nil
 }
 
-func (d *dialer) tune(conn *net.TCPConn) error {
+func (d *dialer) setSocketOptions(conn *net.TCPConn) error {
 	err := errors.Join(conn.SetKeepAlive(d.keepAlive), conn.SetNoDelay(d.noDelay))
-	if d.sendBuffer > 0 {
-		err = errors.Join(err, conn.SetWriteBuffer(d.sendBuffer))
+	if d.sendBufferBytes > 0 {
+		err = errors.Join(err, conn.SetWriteBuffer(d.sendBufferBytes))
 	}
-	if d.receiveBuffer > 0 {
-		err = errors.Join(err, conn.SetReadBuffer(d.receiveBuffer))
+	if d.receiveBufferBytes > 0 {
+		err = errors.Join(err, conn.SetReadBuffer(d.receiveBufferBytes))
 	}
 	return err
 }

@@ -14,20 +14,8 @@ import (
 	"heaviside/test/testenv"
 )
 
-// scripted starts a broker whose answers a test can replace, which a real one
-// gives only by chance. The fault harness meets the same cases on Apache Kafka.
-func scripted(t *testing.T) (*kfake.Cluster, kafka.Config) {
-	t.Parallel()
-	broker, err := kfake.NewCluster(kfake.NumBrokers(1), kfake.SeedTopics(1, "topic"))
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(broker.Close)
-	return broker, kafka.Config{Brokers: broker.ListenAddrs()[0]}
-}
-
 func TestCommittedSurvivesACoordinatorThatMoves(t *testing.T) {
-	broker, cfg := scripted(t)
+	broker, cfg := startFakeBroker(t)
 	moved := make(chan struct{})
 	broker.ControlKey(kmsg.OffsetFetch.Int16(), func(request kmsg.Request) (kmsg.Response, error, bool) {
 		defer close(moved)
@@ -47,17 +35,18 @@ func TestCommittedSurvivesACoordinatorThatMoves(t *testing.T) {
 	<-moved
 }
 
-// swallow leaves the next request of a kind unanswered, as on a connection that has gone half-open.
-func swallow(broker *kfake.Cluster, kind kmsg.Key) {
+// dropNextRequest leaves the next request of a kind unanswered, as on a connection that has gone half-open.
+func dropNextRequest(broker *kfake.Cluster, kind kmsg.Key) {
 	broker.ControlKey(kind.Int16(), func(kmsg.Request) (kmsg.Response, error, bool) { return nil, nil, true })
 }
 
-// librdkafka's own time-outs are a minute for a fetch and five for joining a group.
+// With its default settings, librdkafka would wait a minute for a fetch and five minutes to join a group.
 func TestHalfOpenConnectionsAreGivenUp(t *testing.T) {
 	t.Run("fetch", func(t *testing.T) {
-		broker, cfg := scripted(t)
-		swallow(broker, kmsg.Fetch)
-		if err := testenv.KafkaClient(t, cfg.Brokers).Send(t.Context(), kafka.Record{Topic: "topic", Value: []byte("x")}); err != nil {
+		broker, cfg := startFakeBroker(t)
+		dropNextRequest(broker, kmsg.Fetch)
+		client := testenv.KafkaClient(t, cfg.Brokers)
+		if err := client.Send(t.Context(), kafka.Record{Topic: "topic", Value: []byte("x")}); err != nil {
 			t.Fatal(err)
 		}
 		consumer, err := kafka.NewConsumer(cfg, "topic", kafka.FromStart(1))
@@ -65,40 +54,42 @@ func TestHalfOpenConnectionsAreGivenUp(t *testing.T) {
 			t.Fatal(err)
 		}
 		defer consumer.Close()
-		if err := consumer.ReadTo(soon(t), []int64{1}, func(kafka.Record) error { return nil }); err != nil {
+		if err := consumer.ReadTo(contextWithDeadline(t), []int64{1}, func(kafka.Record) error { return nil }); err != nil {
 			t.Fatal(err)
 		}
 	})
 	t.Run("election", func(t *testing.T) {
-		broker, cfg := scripted(t)
-		swallow(broker, kmsg.JoinGroup)
+		broker, cfg := startFakeBroker(t)
+		dropNextRequest(broker, kmsg.JoinGroup)
 		lease, err := kafka.NewLease(cfg, "group", "topic")
 		if err != nil {
 			t.Fatal(err)
 		}
 		defer lease.Close()
-		if _, err := lease.Wait(soon(t)); err != nil {
+		if _, err := lease.Wait(contextWithDeadline(t)); err != nil {
 			t.Fatal(err)
 		}
 	})
 	t.Run("rebalance", func(t *testing.T) {
-		broker, cfg := scripted(t)
-		swallow(broker, kmsg.JoinGroup)
+		broker, cfg := startFakeBroker(t)
+		dropNextRequest(broker, kmsg.JoinGroup)
 		group, err := kafka.JoinGroup(cfg, "group", "topic")
 		if err != nil {
 			t.Fatal(err)
 		}
 		defer group.Close()
-		for ctx := soon(t); err == nil && ctx.Err() == nil; {
+		ctx := contextWithDeadline(t)
+		for err == nil && ctx.Err() == nil {
 			_, _, err = group.Poll(kafka.PollInterval)
 		}
 		if err == nil || retry.Permanent(err) {
-			t.Fatalf("got %v, want a fault that makes the caller join again", err)
+			t.Fatalf("got %v, want an error that makes the caller join again", err)
 		}
 	})
 }
 
-func soon(t *testing.T) context.Context {
+// contextWithDeadline returns a context that ends before any of librdkafka's default timeouts.
+func contextWithDeadline(t *testing.T) context.Context {
 	ctx, cancel := context.WithTimeout(t.Context(), 55*time.Second)
 	t.Cleanup(cancel)
 	return ctx

@@ -11,67 +11,75 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 )
 
-// Group is a [Consumer] that shares its topic's partitions with other members.
+// joinTimeout is how long a rebalance may take before Poll fails, so that the caller joins again.
+// On a half-open connection the client would otherwise wait for five minutes.
+const joinTimeout = 20 * time.Second
+
+// Group is a [Consumer] that shares its topic's partitions with the other members of a consumer group.
 //
-// A rebalance happens inside Poll and takes away every partition. The caller
-// learns of it from [Group.Assignment], drops what it has read but not
-// committed, and calls [Group.Start].
+// A rebalance takes effect only inside Poll, and stops the reading of every partition. The caller
+// detects it with [Group.Assignment], drops what it has read but not committed, and calls [Group.Start].
+//
+// A Group has two clients. The embedded Consumer fetches records, and never joins the group.
+// A franz-go client joins the group, and fetches nothing. It is needed because a transaction that commits
+// offsets must give the member's id and generation, which confluent-kafka-go does not expose.
 type Group struct {
 	*Consumer
-	// member holds the place in the group, and reads nothing. It is franz-go's, since a transaction
-	// must name the member and its generation, which confluent-kafka-go does not disclose.
 	member     *kgo.Client
 	name       string
 	instanceID *string
-	// rebalances is not buffered, so the member gives up its partitions only inside Poll.
+
+	// rebalances carries each new assignment from franz-go's goroutine to Poll. It is unbuffered,
+	// so the member cannot give up its partitions until the caller is in Poll.
 	rebalances chan assignment
-	faults     groupFaults
+	joinErrors joinErrors
 	closed     chan struct{}
 
 	assignment assignment
-	changed    bool
-	// joiningSince is zero while this member has an assignment, even an empty one.
+	// assignmentChanged is set by a rebalance, and cleared by [Group.Assignment].
+	assignmentChanged bool
+	// joiningSince is when the member began to wait for an assignment. It is zero while the member has one, even an empty one.
 	joiningSince time.Time
 }
 
-// assignment is what a member holds in one generation of its group.
+// assignment is what a member holds in one generation of its group. The zero value means that its partitions were revoked.
 type assignment struct {
 	partitions []int32
-	// memberID and generation are taken at assignment. Taken later, they could belong
-	// to a member that has been thrown out, whose commits Kafka would not check at all.
+	// memberID and generation are recorded when the partitions are assigned. If they were read at commit time,
+	// they could be the blank values of an expelled member, and Kafka does not check a commit that has those.
 	memberID   string
 	generation int32
 }
 
-// joinTimeout is how long a rebalance may take before the member starts afresh.
-// On a half-open connection the client itself would wait for five minutes.
-const joinTimeout = 20 * time.Second
-
-// These let a group notice a dead member in the least time that a stock broker allows.
-const (
-	sessionTimeout    = 6 * time.Second
-	heartbeatInterval = 500 * time.Millisecond
-)
-
-// JoinGroup joins the named consumer group on a topic.
+// JoinGroup starts to join the named consumer group on a topic. The first assignment arrives during [Group.Poll].
 func JoinGroup(cfg Config, name, topic string) (*Group, error) {
-	franz, err := cfg.franz()
+	franz, err := newFranzConfig(cfg)
 	if err != nil {
 		return nil, err
 	}
-	consumer, err := newConsumer(cfg, topic, nil, settings{"group.id": name})
+	consumer, err := newUnassignedConsumer(cfg, topic, nil, settings{"group.id": name})
 	if err != nil {
 		return nil, err
 	}
 	g := &Group{
-		Consumer: consumer, name: name, instanceID: franz.instanceID, joiningSince: time.Now(),
-		rebalances: make(chan assignment), faults: make(groupFaults, 1), closed: make(chan struct{}),
+		Consumer:     consumer,
+		name:         name,
+		instanceID:   franz.groupInstanceID,
+		rebalances:   make(chan assignment),
+		joinErrors:   make(joinErrors, 1),
+		closed:       make(chan struct{}),
+		joiningSince: time.Now(),
 	}
-	revoked := func(context.Context, *kgo.Client, map[string][]int32) { g.announce(assignment{}) }
-	g.member, err = franz.newClient(append(franz.member,
-		kgo.ConsumerGroup(name), kgo.ConsumeTopics(topic), kgo.Balancers(kgo.RangeBalancer()), kgo.DisableAutoCommit(),
-		kgo.OnPartitionsAssigned(g.assigned), kgo.OnPartitionsRevoked(revoked), kgo.OnPartitionsLost(revoked),
-		kgo.AdjustFetchOffsetsFn(fetchNothing), kgo.WithHooks(g.faults),
+	g.member, err = franz.newClient(append(franz.memberOptions,
+		kgo.ConsumerGroup(name),
+		kgo.ConsumeTopics(topic),
+		kgo.Balancers(kgo.RangeBalancer()),
+		kgo.DisableAutoCommit(),
+		kgo.OnPartitionsAssigned(g.onAssigned),
+		kgo.OnPartitionsRevoked(g.onRevoked),
+		kgo.OnPartitionsLost(g.onRevoked),
+		kgo.AdjustFetchOffsetsFn(fetchNothing),
+		kgo.WithHooks(g.joinErrors),
 	)...)
 	if err != nil {
 		consumer.Close()
@@ -80,101 +88,113 @@ func JoinGroup(cfg Config, name, topic string) (*Group, error) {
 	return g, nil
 }
 
+// fetchNothing keeps the franz-go client from fetching the partitions that are assigned to it.
 func fetchNothing(context.Context, map[string]map[int32]kgo.Offset) (map[string]map[int32]kgo.Offset, error) {
 	return map[string]map[int32]kgo.Offset{}, nil
 }
 
-func (g *Group) assigned(_ context.Context, member *kgo.Client, topics map[string][]int32) {
-	a := assignment{partitions: slices.Sorted(slices.Values(topics[g.topic]))}
-	a.memberID, a.generation = member.GroupMetadata()
-	g.announce(a)
+func (g *Group) onAssigned(_ context.Context, member *kgo.Client, partitionsByTopic map[string][]int32) {
+	memberID, generation := member.GroupMetadata()
+	partitions := slices.Sorted(slices.Values(partitionsByTopic[g.topic]))
+	g.sendToPoll(assignment{partitions: partitions, memberID: memberID, generation: generation})
 }
 
-func (g *Group) announce(a assignment) {
+func (g *Group) onRevoked(context.Context, *kgo.Client, map[string][]int32) {
+	g.sendToPoll(assignment{})
+}
+
+// sendToPoll blocks until Poll has received the assignment, or the group is closed.
+func (g *Group) sendToPoll(next assignment) {
 	select {
-	case g.rebalances <- a:
+	case g.rebalances <- next:
 	case <-g.closed:
 	}
 }
 
-// groupFaults holds the first refusal that the member cannot get past by joining again.
-type groupFaults chan error
+// joinErrors holds the first error from the group's coordinator that joining again would not fix.
+type joinErrors chan error
 
 // OnGroupManageError implements [kgo.HookGroupManageError].
-func (f groupFaults) OnGroupManageError(err error) {
-	refusal, answered := errors.AsType[*kerr.Error](err)
-	if !answered || refusal.Retriable || refusal == kerr.UnknownMemberID || refusal == kerr.IllegalGeneration || refusal == kerr.RebalanceInProgress {
+func (errs joinErrors) OnGroupManageError(err error) {
+	brokerErr, fromBroker := errors.AsType[*kerr.Error](err)
+	if !fromBroker || brokerErr.Retriable {
 		return
 	}
+	if brokerErr == kerr.UnknownMemberID || brokerErr == kerr.IllegalGeneration || brokerErr == kerr.RebalanceInProgress {
+		return // These are part of a normal rebalance.
+	}
 	select {
-	case f <- err:
+	case errs <- err:
 	default:
 	}
 }
 
-// Poll is [Consumer.Poll], and also fails when a rebalance does not end.
-func (g *Group) Poll(wait time.Duration) (r Record, ok bool, err error) {
+// Poll is like [Consumer.Poll], and also applies rebalances. It fails if a rebalance does not end in time.
+func (g *Group) Poll(timeout time.Duration) (record Record, ok bool, err error) {
 	if len(g.assignment.partitions) == 0 {
-		return r, false, g.awaitRebalance(wait)
+		return Record{}, false, g.waitForAssignment(timeout)
 	}
 	select {
-	case a := <-g.rebalances:
-		return r, false, g.rebalance(a)
+	case next := <-g.rebalances:
+		return Record{}, false, g.setAssignment(next)
 	default:
-		return g.Consumer.Poll(wait)
+		return g.Consumer.Poll(timeout)
 	}
 }
 
-func (g *Group) awaitRebalance(wait time.Duration) error {
+// waitForAssignment does the work of Poll while the member has no partitions.
+func (g *Group) waitForAssignment(timeout time.Duration) error {
 	select {
-	case a := <-g.rebalances:
-		return g.rebalance(a)
-	case err := <-g.faults:
-		return explain("join group "+g.name, err)
-	case <-time.After(wait):
+	case next := <-g.rebalances:
+		return g.setAssignment(next)
+	case err := <-g.joinErrors:
+		return wrapError("join group "+g.name, err)
+	case <-time.After(timeout):
 	}
 	if !g.joiningSince.IsZero() && time.Since(g.joiningSince) > joinTimeout {
 		return fmt.Errorf("join group %s: no assignment came within %s", g.name, joinTimeout)
 	}
-	_, _, err := g.Consumer.Poll(0) // it has no records, but may have faults
+	_, _, err := g.Consumer.Poll(0) // The consumer has no records, but it may have errors to report.
 	return err
 }
 
-func (g *Group) rebalance(a assignment) error {
-	g.assignment, g.changed = a, true
-	switch {
-	case a.memberID != "":
+func (g *Group) setAssignment(next assignment) error {
+	g.assignment = next
+	g.assignmentChanged = true
+	if next.memberID != "" {
 		g.joiningSince = time.Time{}
-	case g.joiningSince.IsZero():
+	} else if g.joiningSince.IsZero() {
 		g.joiningSince = time.Now()
 	}
-	return g.assign(nil) // fetch nothing until Start
+	return g.assign(nil) // Nothing is fetched until the caller calls Start.
 }
 
-// Assignment returns this member's partitions in order, and whether a
-// rebalance has happened since the last call.
+// Assignment returns this member's partitions in ascending order, and whether there has been a rebalance since the last call.
 func (g *Group) Assignment() (partitions []int32, changed bool) {
-	changed, g.changed = g.changed, false
+	changed = g.assignmentChanged
+	g.assignmentChanged = false
 	return g.assignment.partitions, changed
 }
 
-// Committed returns the group's offsets on this member's partitions, [Oldest]
-// where it has none. It waits for a transaction that is still moving them.
+// Committed returns the group's committed offset for each of this member's partitions, or [Oldest] where there is none.
+// If an open transaction is committing those offsets, Committed waits for it to end.
 func (g *Group) Committed() (map[int32]int64, error) {
+	step := "read the offsets of group " + g.name
 	offsets := make(map[int32]int64, len(g.assignment.partitions))
-	for _, p := range g.assignment.partitions {
-		offsets[p] = Oldest
+	for _, partition := range g.assignment.partitions {
+		offsets[partition] = Oldest
 	}
-	list, err := g.consumer.Committed(g.list(offsets), int(2*transactionTimeout.Milliseconds()))
+	const timeout = 2 * defaultTransactionTimeout
+	list, err := g.client.Committed(g.topicPartitions(offsets), int(timeout.Milliseconds()))
 	if err != nil {
-		return nil, explain("read the offsets of group "+g.name, err)
+		return nil, wrapError(step, err)
 	}
-	for _, tp := range list {
-		if tp.Error != nil {
-			return nil, explain("read the offsets of group "+g.name, tp.Error)
+	for _, item := range list {
+		if item.Error != nil {
+			return nil, wrapError(step, item.Error)
 		}
-		if tp.Offset >= 0 {
-			offsets[tp.Partition] = int64(tp.Offset)
+		if item.Offset >= 0 {
+			offsets[item.Partition] = int64(item.Offset)
 		}
 	}
 	return offsets, nil
@@ -185,8 +205,8 @@ func (g *Group) Start(from map[int32]int64) error {
 	return g.assign(from)
 }
 
-// Close leaves the group, if Kafka answers soon, and releases the consumer.
+// Close leaves the group and releases both clients. It waits only briefly if Kafka is unreachable.
 func (g *Group) Close() {
 	close(g.closed)
-	closeSoon(g.member.Close, g.release)
+	closeWithTimeout(g.member.Close, g.closeClient)
 }

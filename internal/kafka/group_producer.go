@@ -3,93 +3,131 @@ package kafka
 import (
 	"context"
 
+	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
-// GroupProducer is a [Producer] whose transactions also move a group's offsets.
+// GroupProducer is like a [Producer], and its transactions also commit a consumer group's offsets.
+// A consume-transform-produce loop uses it to commit its output and its progress together.
 type GroupProducer struct {
 	producer *Producer
 	group    *Group
-	// offsetsOnly runs the transactions that have no records. franz-go does not end those,
-	// and under KIP-890 it would not learn the new epoch if they were ended under its id.
-	offsetsOnly transactor
+	// offsetsOnly is a second transactional id, for transactions that have offsets but no records.
+	// franz-go sends no EndTxn for such a transaction, so this type sends its own. Under KIP-890 an EndTxn
+	// raises the epoch, and franz-go would not learn the new epoch if the request used the producer's id.
+	offsetsOnly producerIdentity
 }
 
-// NewGroupProducer is [NewProducer] for a member of a group. It also takes over the transactional id ID-offsets.
-func NewGroupProducer(ctx context.Context, cfg Config, id string, g *Group) (*GroupProducer, error) {
+// NewGroupProducer is like [NewProducer], for a member of a group.
+// It uses two transactional ids: id, and id followed by "-offsets".
+func NewGroupProducer(ctx context.Context, cfg Config, id string, group *Group) (*GroupProducer, error) {
 	producer, err := NewProducer(ctx, cfg, id)
 	if err != nil {
 		return nil, err
 	}
-	p := &GroupProducer{producer: producer, group: g, offsetsOnly: transactor{id: id + "-offsets"}}
-	if err := p.takeOver(ctx, &p.offsetsOnly); err != nil {
-		err = producer.fail("take over transactional id "+p.offsetsOnly.id, err)
+	p := &GroupProducer{producer: producer, group: group, offsetsOnly: producerIdentity{transactionalID: id + "-offsets"}}
+	if err := p.initOffsetsOnly(ctx); err != nil {
+		err = producer.fail("take over transactional id "+p.offsetsOnly.transactionalID, err)
 		p.Close()
 		return nil, err
 	}
 	return p, nil
 }
 
-func (p *GroupProducer) takeOver(ctx context.Context, t *transactor) error {
+// initOffsetsOnly gets a producer id and epoch for the second transactional id, which fences its earlier users.
+func (p *GroupProducer) initOffsetsOnly(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	p.producer.guard.permit(kmsg.InitProducerID, unlimited)
-	defer p.producer.guard.permit(kmsg.InitProducerID, 0)
-	return untilAccepted(ctx, func() (int16, error) {
+	p.producer.guard.allowUnlimited(kmsg.InitProducerID)
+	defer p.producer.guard.forbid(kmsg.InitProducerID)
+	return retryWhileCoordinatorBusy(ctx, func() (int16, error) {
 		request := kmsg.NewPtrInitProducerIDRequest()
-		request.TransactionalID = &t.id
-		request.TransactionTimeoutMillis = int32(p.producer.settings.transactionTimeout.Milliseconds())
+		request.TransactionalID = &p.offsetsOnly.transactionalID
+		request.TransactionTimeoutMillis = int32(p.producer.config.transactionTimeout.Milliseconds())
 		response, err := request.RequestWith(ctx, p.producer.client)
 		if err != nil {
 			return 0, err
 		}
-		t.producerID, t.epoch = response.ProducerID, response.ProducerEpoch
+		p.offsetsOnly.producerID = response.ProducerID
+		p.offsetsOnly.epoch = response.ProducerEpoch
 		return response.ErrorCode, nil
 	})
 }
 
-// Send is [Producer.Send].
-func (p *GroupProducer) Send(ctx context.Context, partition int32, r *Record) error {
-	return p.producer.Send(ctx, partition, r)
+// Send is the same as [Producer.Send].
+func (p *GroupProducer) Send(ctx context.Context, partition int32, record *Record) error {
+	return p.producer.Send(ctx, partition, record)
 }
 
-// Commit is [Producer.Commit], and moves the group's offsets in the same
-// transaction. Kafka refuses that if the partitions have since gone to another member.
+// Commit is like [Producer.Commit], and commits the group's offsets, by partition, in the same transaction.
+// Kafka refuses the offsets, and so the whole transaction, if the partitions have since been assigned to another member.
 func (p *GroupProducer) Commit(ctx context.Context, offsets map[int32]int64) error {
-	producer := p.producer
-	ctx, cancel := producer.bounded(context.WithoutCancel(ctx), commitTimeout)
+	ctx, cancel := p.producer.withTimeout(context.WithoutCancel(ctx), commitTimeout)
 	defer cancel()
-	// The records go first: a coordinator makes the second of two concurrent additions to a transaction wait.
-	if err := producer.flush(ctx); err != nil {
+	// The records are flushed before the offsets are sent. If partitions and offsets were
+	// added to the transaction concurrently, the coordinator would make one of them back off.
+	if err := p.producer.flush(ctx); err != nil {
 		return err
 	}
-	t := &producer.txn
-	if !producer.open {
-		t = &p.offsetsOnly
-		producer.awaitMarkers(ctx, t)
+	if !p.producer.inTransaction {
+		return p.commitOffsetsOnly(ctx, offsets)
 	}
-	if err := p.sendOffsets(ctx, t, offsets); err != nil {
-		return producer.fail("commit the offsets of group "+p.group.name, err)
+	if err := p.addOffsets(ctx, &p.producer.identity, offsets); err != nil {
+		return err
 	}
-	if producer.open {
-		return producer.end(ctx)
+	return p.producer.sendCommit(ctx)
+}
+
+// commitOffsetsOnly runs a whole transaction that has no records.
+func (p *GroupProducer) commitOffsetsOnly(ctx context.Context, offsets map[int32]int64) error {
+	p.producer.waitForCommitMarkers(ctx, &p.offsetsOnly)
+	if err := p.addOffsets(ctx, &p.offsetsOnly, offsets); err != nil {
+		return err
 	}
-	producer.guard.permit(kmsg.EndTxn, 1)
-	if err := t.end(ctx, producer.client, true); err != nil {
-		return producer.fail("commit a Kafka transaction", err)
+	p.producer.guard.allowOnce(kmsg.EndTxn)
+	if err := p.offsetsOnly.sendEndTxn(ctx, p.producer.client, kgo.TryCommit); err != nil {
+		return p.producer.fail("commit a Kafka transaction", err)
 	}
 	return nil
 }
 
-func (p *GroupProducer) sendOffsets(ctx context.Context, t *transactor, offsets map[int32]int64) error {
+// addOffsets adds the group's offsets to the transaction of identity. An error fails the producer.
+func (p *GroupProducer) addOffsets(ctx context.Context, identity *producerIdentity, offsets map[int32]int64) error {
+	step := "commit the offsets of group " + p.group.name
+	// Under KIP-890 the broker adds the group to the transaction when the offsets arrive.
 	if !p.producer.protocol.kip890 {
-		if err := p.addGroup(ctx, t); err != nil {
-			return err
+		if err := p.sendAddOffsetsToTxn(ctx, identity); err != nil {
+			return p.producer.fail(step, err)
 		}
 	}
-	return untilAccepted(ctx, func() (int16, error) {
-		p.producer.guard.permit(kmsg.TxnOffsetCommit, 1)
-		response, err := p.offsetsRequest(t, offsets).RequestWith(ctx, p.producer.client)
+	if err := p.sendTxnOffsetCommit(ctx, identity, offsets); err != nil {
+		return p.producer.fail(step, err)
+	}
+	return nil
+}
+
+// sendAddOffsetsToTxn tells the transaction's coordinator that the transaction will include the group's offsets.
+func (p *GroupProducer) sendAddOffsetsToTxn(ctx context.Context, identity *producerIdentity) error {
+	return retryWhileCoordinatorBusy(ctx, func() (int16, error) {
+		request := kmsg.NewPtrAddOffsetsToTxnRequest()
+		request.TransactionalID = identity.transactionalID
+		request.ProducerID = identity.producerID
+		request.ProducerEpoch = identity.epoch
+		request.Group = p.group.name
+		response, err := request.RequestWith(ctx, p.producer.client)
+		if err != nil {
+			return 0, err
+		}
+		return response.ErrorCode, nil
+	})
+}
+
+// sendTxnOffsetCommit sends the offsets to the group's coordinator. It sends them again only after
+// the previous request has been answered, so that no copy is left to arrive late. See [guard].
+func (p *GroupProducer) sendTxnOffsetCommit(ctx context.Context, identity *producerIdentity, offsets map[int32]int64) error {
+	return retryWhileCoordinatorBusy(ctx, func() (int16, error) {
+		p.producer.guard.allowOnce(kmsg.TxnOffsetCommit)
+		response, err := p.newTxnOffsetCommit(identity, offsets).RequestWith(ctx, p.producer.client)
 		if err != nil {
 			return 0, err
 		}
@@ -104,34 +142,27 @@ func (p *GroupProducer) sendOffsets(ctx context.Context, t *transactor, offsets 
 	})
 }
 
-func (p *GroupProducer) addGroup(ctx context.Context, t *transactor) error {
-	return untilAccepted(ctx, func() (int16, error) {
-		request := kmsg.NewPtrAddOffsetsToTxnRequest()
-		request.TransactionalID, request.ProducerID, request.ProducerEpoch = t.id, t.producerID, t.epoch
-		request.Group = p.group.name
-		response, err := request.RequestWith(ctx, p.producer.client)
-		if err != nil {
-			return 0, err
-		}
-		return response.ErrorCode, nil
-	})
-}
-
-func (p *GroupProducer) offsetsRequest(t *transactor, offsets map[int32]int64) *kmsg.TxnOffsetCommitRequest {
+func (p *GroupProducer) newTxnOffsetCommit(identity *producerIdentity, offsets map[int32]int64) *kmsg.TxnOffsetCommitRequest {
 	topic := kmsg.NewTxnOffsetCommitRequestTopic()
 	topic.Topic = p.group.topic
 	for partition, offset := range offsets {
-		entry := kmsg.NewTxnOffsetCommitRequestTopicPartition()
-		entry.Partition, entry.Offset = partition, offset
-		topic.Partitions = append(topic.Partitions, entry)
+		item := kmsg.NewTxnOffsetCommitRequestTopicPartition()
+		item.Partition = partition
+		item.Offset = offset
+		topic.Partitions = append(topic.Partitions, item)
 	}
 	request := kmsg.NewPtrTxnOffsetCommitRequest()
-	request.TransactionalID, request.ProducerID, request.ProducerEpoch = t.id, t.producerID, t.epoch
-	request.Group, request.InstanceID = p.group.name, p.group.instanceID
-	request.MemberID, request.Generation = p.group.assignment.memberID, p.group.assignment.generation
+	request.TransactionalID = identity.transactionalID
+	request.ProducerID = identity.producerID
+	request.ProducerEpoch = identity.epoch
+	request.Group = p.group.name
+	request.InstanceID = p.group.instanceID
+	// The member id and the generation let the coordinator refuse a member that has lost its partitions.
+	request.MemberID = p.group.assignment.memberID
+	request.Generation = p.group.assignment.generation
 	request.Topics = append(request.Topics, topic)
 	return request
 }
 
-// Close is [Producer.Close].
+// Close is the same as [Producer.Close]. It does not close the group.
 func (p *GroupProducer) Close() { p.producer.Close() }

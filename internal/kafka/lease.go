@@ -8,104 +8,135 @@ import (
 	confluent "github.com/confluentinc/confluent-kafka-go/v2/kafka"
 )
 
-// ErrLeaseLost is why a lease's context ends when another member takes over.
+// ErrLeaseLost is the cause with which the context from [Lease.Wait] ends.
 var ErrLeaseLost = errors.New("this instance no longer leads its Kafka group")
 
-// Lease elects one leader among the members of a consumer group: the one that
-// holds a one-partition topic. Nothing is read from that topic.
+// Lease elects one leader among several processes.
+//
+// Each process joins the same consumer group on a topic that has one partition. Kafka assigns that partition
+// to one member, which is the leader, and the others are standbys. Nothing is read from the topic.
+// A term is one unbroken period in which this process is the leader.
+//
+// A lease alone does not prevent two writers, because a frozen process finds out late that its term has ended.
+// Transactions do: the new leader calls [NewProducer], which fences the old leader's producer.
+// Call [Lease.Confirm] first, so that an old leader does not fence the new one.
 type Lease struct {
 	member *Consumer
 	group  string
-	// terms delivers a context for each spell as leader, which ends with the spell.
+
+	// terms delivers a context at the start of each term, and endTerm cancels the latest one.
+	// Only the polling goroutine sends on terms or uses endTerm.
 	terms   chan context.Context
 	endTerm context.CancelCauseFunc
-	stop    context.CancelFunc
-	done    chan struct{}
-	err     error
+
+	stopPolling context.CancelFunc
+	// pollingDone is closed when the polling goroutine has ended. After that, pollErr may be read.
+	pollingDone chan struct{}
+	pollErr     error
 }
 
-// NewLease joins the election.
+// NewLease joins the election among the members of group. The topic must have exactly one partition.
 func NewLease(cfg Config, group, topic string) (*Lease, error) {
-	// The poll interval also bounds the wait for an answer to joining. It may not be under the session's time-out.
-	tuning := settings{
-		"session.timeout.ms":    strconv.FormatInt(sessionTimeout.Milliseconds(), 10),
-		"heartbeat.interval.ms": strconv.FormatInt(heartbeatInterval.Milliseconds(), 10),
+	// max.poll.interval.ms also limits the wait for a response to JoinGroup, so it is kept short.
+	// librdkafka requires it to be at least the session timeout, which the user may have raised.
+	userSessionMillis, _ := strconv.ParseInt(cfg.Settings["session.timeout.ms"], 10, 64)
+	defaults := settings{
+		"session.timeout.ms":    milliseconds(defaultSessionTimeout),
+		"heartbeat.interval.ms": milliseconds(defaultHeartbeatInterval),
+		"max.poll.interval.ms":  strconv.FormatInt(max(userSessionMillis, requestTimeout.Milliseconds()), 10),
 	}
-	session, _ := strconv.ParseInt(cfg.Settings["session.timeout.ms"], 10, 64)
-	tuning["max.poll.interval.ms"] = strconv.FormatInt(max(session, requestTimeout.Milliseconds()), 10)
-	// The sticky assignor leaves the leader alone when a standby comes or goes.
-	member, err := newConsumer(cfg, topic, tuning, settings{"group.id": group, "partition.assignment.strategy": "cooperative-sticky"})
+	// The cooperative sticky assignor leaves the partition with the leader when a standby joins or leaves.
+	required := settings{"group.id": group, "partition.assignment.strategy": "cooperative-sticky"}
+	member, err := newUnassignedConsumer(cfg, topic, defaults, required)
 	if err != nil {
 		return nil, err
 	}
-	l := &Lease{member: member, group: group, terms: make(chan context.Context, 1), endTerm: func(error) {}, done: make(chan struct{})}
-	if err := member.consumer.Subscribe(topic, l.rebalance); err != nil {
+	l := &Lease{
+		member:      member,
+		group:       group,
+		terms:       make(chan context.Context, 1),
+		endTerm:     func(error) {},
+		pollingDone: make(chan struct{}),
+	}
+	if err := member.client.Subscribe(topic, l.onRebalance); err != nil {
 		member.Close()
-		return nil, explain("join group "+group, err)
+		return nil, wrapError("join group "+group, err)
 	}
 	ctx, stop := context.WithCancel(context.Background())
-	l.stop = stop
-	go func() {
-		defer close(l.done)
-		for ctx.Err() == nil && l.err == nil {
-			_, _, l.err = member.Poll(PollInterval)
-		}
-		l.endTerm(ErrLeaseLost)
-	}()
+	l.stopPolling = stop
+	go l.poll(ctx)
 	return l, nil
 }
 
-func (l *Lease) rebalance(c *confluent.Consumer, event confluent.Event) error {
-	assigned, ok := event.(confluent.AssignedPartitions)
-	if !ok {
+// poll keeps the member in its group until ctx ends or polling fails. librdkafka calls onRebalance from inside Poll.
+func (l *Lease) poll(ctx context.Context) {
+	defer close(l.pollingDone)
+	for ctx.Err() == nil && l.pollErr == nil {
+		_, _, l.pollErr = l.member.Poll(PollInterval)
+	}
+	l.endTerm(ErrLeaseLost)
+}
+
+// onRebalance starts a term when the partition is assigned to this member, and ends the term when it is revoked.
+func (l *Lease) onRebalance(client *confluent.Consumer, event confluent.Event) error {
+	assigned, isAssignment := event.(confluent.AssignedPartitions)
+	if !isAssignment {
 		l.endTerm(ErrLeaseLost)
 		return nil
 	}
 	if len(assigned.Partitions) == 0 {
-		return nil
+		return nil // A cooperative assignment lists only added partitions, so nothing has changed.
 	}
+	// The partition is assigned at its end and then paused, so that no record is fetched.
 	assigned.Partitions[0].Offset = confluent.OffsetEnd
-	if err := c.IncrementalAssign(assigned.Partitions); err != nil {
+	if err := client.IncrementalAssign(assigned.Partitions); err != nil {
 		return err
 	}
-	var term context.Context
-	term, l.endTerm = context.WithCancelCause(context.Background())
+	l.startTerm()
+	return client.Pause(assigned.Partitions)
+}
+
+func (l *Lease) startTerm() {
+	term, endTerm := context.WithCancelCause(context.Background())
+	l.endTerm = endTerm
+	// Discard an earlier term that ended before Wait received it, so that the send below cannot block.
 	select {
-	case <-l.terms: // a spell that ended before anyone waited for it
+	case <-l.terms:
 	default:
 	}
 	l.terms <- term
-	return c.Pause(assigned.Partitions)
 }
 
-// Wait blocks until this instance leads. The context it returns ends, with
-// [ErrLeaseLost] as its cause, when it no longer does.
-func (l *Lease) Wait(ctx context.Context) (context.Context, error) {
+// Wait blocks until this process becomes the leader. It returns a context for the term,
+// which ends with the cause [ErrLeaseLost] when the process loses the leadership.
+func (l *Lease) Wait(ctx context.Context) (term context.Context, err error) {
 	select {
 	case <-ctx.Done():
 		return nil, ctx.Err()
-	case <-l.done:
-		return nil, l.err
+	case <-l.pollingDone:
+		return nil, l.pollErr
 	case term := <-l.terms:
 		return term, nil
 	}
 }
 
-// Confirm asks the group's coordinator whether this instance is still a
-// member. One that was frozen has not yet heard that it was thrown out.
+// Confirm checks with the group's coordinator that a term from [Lease.Wait] has not ended. The term's context
+// is not enough, because a process that was frozen has not yet been told that it was expelled from the group.
 func (l *Lease) Confirm(term context.Context) error {
-	if _, err := l.member.consumer.CommitOffsets(l.member.list(map[int32]int64{0: 0})); err != nil {
-		return explain("confirm the lead of group "+l.group, err)
+	// The coordinator accepts an offset commit only from a current member. The offset itself is never used.
+	anyOffset := l.member.topicPartitions(map[int32]int64{0: 0})
+	if _, err := l.member.client.CommitOffsets(anyOffset); err != nil {
+		return wrapError("confirm the leadership of group "+l.group, err)
 	}
-	if l.member.consumer.AssignmentLost() {
+	if l.member.client.AssignmentLost() {
 		return ErrLeaseLost
 	}
 	return context.Cause(term)
 }
 
-// Close leaves the group, so that a standby takes over at once.
+// Close leaves the group, so that a standby takes over without waiting for the session to time out.
 func (l *Lease) Close() {
-	l.stop()
-	<-l.done
+	l.stopPolling()
+	<-l.pollingDone
 	l.member.Close()
 }

@@ -1,21 +1,20 @@
 package kafka
 
 import (
-	"cmp"
 	"context"
 	"errors"
 
 	confluent "github.com/confluentinc/confluent-kafka-go/v2/kafka"
 )
 
-// EndOffsets returns, for each of a topic's first n partitions, the offset after its
-// last record. Records of open transactions count, so a reader that gets there
-// has waited for those transactions to end.
-func (c *Client) EndOffsets(ctx context.Context, topic string, n int) ([]int64, error) {
-	return c.list(ctx, topic, n, confluent.LatestOffsetSpec)
+// EndOffsets returns the offset after the last record of each partition, for a topic with so many partitions.
+// The records of open transactions count, so a consumer reaches these offsets only after those transactions have ended.
+func (c *Client) EndOffsets(ctx context.Context, topic string, partitions int) ([]int64, error) {
+	return c.listOffsets(ctx, topic, partitions, confluent.LatestOffsetSpec)
 }
 
-// AllEndOffsets is [Client.EndOffsets] for every partition that the topic has now, and empty for a missing topic.
+// AllEndOffsets is like [Client.EndOffsets], but looks up the number of partitions.
+// It returns an empty slice if the topic does not exist.
 func (c *Client) AllEndOffsets(ctx context.Context, topic string) ([]int64, error) {
 	info, err := c.Describe(ctx, topic)
 	if errors.Is(err, ErrNoTopic) {
@@ -27,70 +26,87 @@ func (c *Client) AllEndOffsets(ctx context.Context, topic string) ([]int64, erro
 	return c.EndOffsets(ctx, topic, info.Partitions)
 }
 
-// StartOffsets returns the oldest offset of each of a topic's first n partitions.
-func (c *Client) StartOffsets(ctx context.Context, topic string, n int) ([]int64, error) {
-	return c.list(ctx, topic, n, confluent.EarliestOffsetSpec)
+// StartOffsets returns the oldest offset of each partition, for a topic with so many partitions.
+func (c *Client) StartOffsets(ctx context.Context, topic string, partitions int) ([]int64, error) {
+	return c.listOffsets(ctx, topic, partitions, confluent.EarliestOffsetSpec)
 }
 
-func (c *Client) list(ctx context.Context, topic string, n int, which confluent.OffsetSpec) ([]int64, error) {
+func (c *Client) listOffsets(ctx context.Context, topic string, partitions int, spec confluent.OffsetSpec) ([]int64, error) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	ask := make(map[confluent.TopicPartition]confluent.OffsetSpec, n)
-	for _, tp := range partitions(topic, n) {
-		ask[tp] = which
+	request := make(map[confluent.TopicPartition]confluent.OffsetSpec, partitions)
+	for _, partition := range firstPartitions(topic, partitions) {
+		request[partition] = spec
 	}
-	result, err := c.admin.ListOffsets(ctx, ask, confluent.SetAdminIsolationLevel(confluent.IsolationLevelReadUncommitted))
+	result, err := c.admin.ListOffsets(ctx, request, confluent.SetAdminIsolationLevel(confluent.IsolationLevelReadUncommitted))
 	if err != nil {
-		return nil, c.explain("list the offsets of "+topic, err)
+		return nil, c.wrapError("list the offsets of "+topic, err)
 	}
-	offsets := make([]int64, n)
-	for tp, info := range result.ResultInfos {
+	offsets := make([]int64, partitions)
+	for item, info := range result.ResultInfos {
 		if info.Error.Code() != confluent.ErrNoError {
-			return nil, c.explain("list the offsets of "+topic, info.Error)
+			return nil, c.wrapError("list the offsets of "+topic, info.Error)
 		}
-		offsets[tp.Partition] = int64(info.Offset)
+		offsets[item.Partition] = int64(info.Offset)
 	}
 	return offsets, nil
 }
 
-// CommittedOffsets returns a group's offsets on a topic's first n partitions, negative where it has none.
+// CommittedOffsets returns a group's committed offsets on a topic with so many partitions.
+// The offset is negative for a partition on which the group has none.
 //
-// It asks through a consumer that never joins the group. librdkafka's admin call
-// crashes the process when the coordinator moves (confluentinc/librdkafka#5040).
-func (c *Client) CommittedOffsets(ctx context.Context, group, topic string, n int) (map[int32]int64, error) {
+// It asks through a consumer that never joins the group, because librdkafka's admin call
+// crashes the process when the group's coordinator moves (confluentinc/librdkafka#5040).
+func (c *Client) CommittedOffsets(ctx context.Context, group, topic string, partitions int) (map[int32]int64, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	c.askersMu.Lock()
-	defer c.askersMu.Unlock()
-	asker := c.askers[group]
-	if asker == nil {
-		var err error
-		// Under read_committed the answer would wait for a pause between the group's transactions.
-		if asker, err = newConsumer(c.cfg, topic, nil, settings{"group.id": group, "isolation.level": "read_uncommitted"}); err != nil {
-			return nil, err
+	c.offsetReadersMu.Lock()
+	defer c.offsetReadersMu.Unlock()
+	reader, err := c.offsetReader(group, topic)
+	if err != nil {
+		return nil, err
+	}
+
+	list, err := reader.client.Committed(firstPartitions(topic, partitions), int(requestTimeout.Milliseconds()))
+	offsets := FromStart(partitions)
+	for _, item := range list {
+		offsets[item.Partition] = int64(item.Offset)
+		if err == nil {
+			err = item.Error
 		}
-		c.askers[group] = asker
 	}
-	list, err := asker.consumer.Committed(partitions(topic, n), int(requestTimeout.Milliseconds()))
-	offsets := FromStart(n)
-	for _, tp := range list {
-		err, offsets[tp.Partition] = cmp.Or(err, tp.Error), int64(tp.Offset)
+	// Nothing else polls this consumer, so its connection errors would pile up in memory.
+	for reader.client.Poll(0) != nil {
 	}
-	for asker.consumer.Poll(0) != nil { // connection faults would pile up
+	if err != nil && errorCode(err) != confluent.ErrGroupIDNotFound {
+		reader.Close()
+		delete(c.offsetReaders, group)
+		return nil, c.wrapError("read the offsets of group "+group, err)
 	}
-	if err == nil || code(err) == confluent.ErrGroupIDNotFound {
-		return offsets, nil
-	}
-	asker.Close()
-	delete(c.askers, group)
-	return nil, c.explain("read the offsets of group "+group, err)
+	return offsets, nil
 }
 
-func partitions(topic string, n int) []confluent.TopicPartition {
-	all := make([]confluent.TopicPartition, n)
-	for i := range all {
-		all[i] = confluent.TopicPartition{Topic: &topic, Partition: int32(i)}
+// offsetReader returns the consumer that reads a group's offsets, and starts it if there is none.
+// The caller must hold c.offsetReadersMu.
+func (c *Client) offsetReader(group, topic string) (*Consumer, error) {
+	if reader := c.offsetReaders[group]; reader != nil {
+		return reader, nil
 	}
-	return all
+	// Under read_committed the broker would respond only in a pause between the group's transactions.
+	reader, err := newUnassignedConsumer(c.cfg, topic, nil, settings{"group.id": group, "isolation.level": "read_uncommitted"})
+	if err != nil {
+		return nil, err
+	}
+	c.offsetReaders[group] = reader
+	return reader, nil
+}
+
+// firstPartitions lists a topic's partitions from 0 to count-1.
+func firstPartitions(topic string, count int) []confluent.TopicPartition {
+	list := make([]confluent.TopicPartition, count)
+	for i := range list {
+		list[i] = confluent.TopicPartition{Topic: &topic, Partition: int32(i)}
+	}
+	return list
 }

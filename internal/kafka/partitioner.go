@@ -6,34 +6,41 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 )
 
-// ByKey, as a partition, leaves the choice to the record's key.
+// ByKey is passed to [Producer.Send] in place of a partition number, to choose the partition from the record's key.
+// The choice is the same as that of Kafka's Java client: the key's murmur2 hash, modulo the number of partitions.
 const ByKey = int32(-1)
 
-// partitioner keeps a partition that the sender chose, and otherwise hashes the key as Java does.
-// Records with no key share a partition for a while, so that they make large batches.
+// partitioner keeps a partition that the caller has chosen, and otherwise hashes the key.
+// Records with no key all go to one partition for stickyTime, so that they form large batches.
 type partitioner struct {
-	stickFor time.Duration
+	stickyTime time.Duration
 
-	byKey   kgo.TopicPartitioner
-	stuckAt time.Time
+	// byKey is franz-go's implementation of the Java client's partitioner.
+	byKey kgo.TopicPartitioner
+	// stickySince is when records with no key last moved to another partition.
+	stickySince time.Time
 }
 
+// ForTopic implements [kgo.Partitioner]. The receiver is a value, so each topic gets its own copy.
 func (p partitioner) ForTopic(topic string) kgo.TopicPartitioner {
 	p.byKey = kgo.StickyKeyPartitioner(nil).ForTopic(topic)
 	return &p
 }
 
-func (*partitioner) RequiresConsistency(r *kgo.Record) bool {
-	return r.Partition != ByKey || r.Key != nil
+// RequiresConsistency implements [kgo.TopicPartitioner]. It reports whether a record
+// must go to its own partition even while that partition is unavailable.
+func (*partitioner) RequiresConsistency(record *kgo.Record) bool {
+	return record.Partition != ByKey || record.Key != nil
 }
 
-func (p *partitioner) Partition(r *kgo.Record, count int) int {
-	if r.Partition != ByKey {
-		return int(r.Partition)
+// Partition implements [kgo.TopicPartitioner].
+func (p *partitioner) Partition(record *kgo.Record, partitions int) int {
+	if record.Partition != ByKey {
+		return int(record.Partition)
 	}
-	if r.Key == nil && r.Timestamp.Sub(p.stuckAt) >= p.stickFor {
-		p.stuckAt = r.Timestamp
-		p.byKey.(kgo.TopicPartitionerOnNewBatch).OnNewBatch()
+	if record.Key == nil && record.Timestamp.Sub(p.stickySince) >= p.stickyTime {
+		p.stickySince = record.Timestamp
+		p.byKey.(kgo.TopicPartitionerOnNewBatch).OnNewBatch() // This makes it pick another partition.
 	}
-	return p.byKey.Partition(r, count)
+	return p.byKey.Partition(record, partitions)
 }

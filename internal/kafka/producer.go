@@ -1,7 +1,6 @@
 package kafka
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -15,62 +14,76 @@ import (
 )
 
 const (
-	// transactionTimeout is how long a dead producer's open transaction can
-	// hold up readers when no successor fences it.
-	transactionTimeout = 20 * time.Second
-	// commitTimeout bounds a commit, the delivery of its last records included.
+	// defaultTransactionTimeout is how long a dead producer's open transaction
+	// can block consumers, if no new producer takes over its transactional id.
+	defaultTransactionTimeout = 20 * time.Second
+	// commitTimeout bounds a commit, including the delivery of the transaction's last records.
 	commitTimeout = 15 * time.Second
-	// closeTimeout bounds each step of aborting a transaction on Close.
+	// closeTimeout bounds each step with which Close aborts a transaction.
 	closeTimeout = time.Second
 )
 
-// Producer sends records in transactions. One goroutine uses it.
+// Producer sends records in transactions. It is not safe for concurrent use.
 //
-// It keeps the producer id that it starts with, sends each EndTxn once, and is
-// spent after its first error. So it never begins a transaction under an epoch
-// that a late request could still end, with or without KIP-890. See [guard].
+// The first Send opens a transaction, and Commit ends it. A transaction is committed whole or not at all,
+// with or without KIP-890: [guard] explains why.
 //
-// After an error from Commit the outcome is in doubt. Close the producer and
-// make a new one, which settles the transaction and bumps the epoch.
+// A Producer does not recover from errors. After its first failure, every Send and Commit returns the same error.
+// To continue, do this, in order:
+//
+//  1. Close the producer.
+//  2. Call [NewProducer] with the same id, which ends the old transaction and raises the epoch.
+//  3. Read the checkpoint or offsets that are committed, and resume from there.
+//     This is needed because a transaction may have been committed even though Commit returned an error.
 type Producer struct {
-	settings *franzSettings
-	protocol protocol
+	config   *franzConfig
+	protocol transactionProtocol
 	client   *kgo.Client
 	guard    *guard
 	buffer   *sendBuffer
-	txn      transactor
-	// open is set from a transaction's first record until its EndTxn is attempted.
-	open bool
-	// spent ends with the first error, which is its cause.
-	spent context.Context
-	spend context.CancelCauseFunc
+	identity producerIdentity
+	// inTransaction is true from a transaction's first record until just before its EndTxn is sent.
+	inTransaction bool
+	// failed ends at the first failure, with that error as its cause. It is a context because
+	// franz-go's goroutines report failed records, and because a failure must interrupt any wait.
+	failed    context.Context
+	setFailed context.CancelCauseFunc
 }
 
-// NewProducer fences every earlier producer with this id. When it returns,
-// their last transaction is committed or aborted on all its partitions.
+// NewProducer takes over a transactional id, which fences every earlier producer that has the same id.
+// When it returns, their last transaction has been committed or aborted on all its partitions.
 func NewProducer(ctx context.Context, cfg Config, id string) (*Producer, error) {
-	settings, err := cfg.franz()
+	config, err := newFranzConfig(cfg)
 	if err != nil {
 		return nil, err
 	}
-	p := &Producer{settings: settings, guard: newGuard(), txn: transactor{id: id}}
-	p.spent, p.spend = context.WithCancelCause(context.Background())
-	p.buffer = newSendBuffer(settings.bufferBytes, func(r *kgo.Record, err error) { _ = p.fail("send to "+r.Topic, err) })
+	p := &Producer{config: config, guard: newGuard(), identity: producerIdentity{transactionalID: id}}
+	p.failed, p.setFailed = context.WithCancelCause(context.Background())
+	p.buffer = newSendBuffer(config.sendBufferBytes, func(record *kgo.Record, err error) {
+		_ = p.fail("send to "+record.Topic, err) // The next Send or Commit returns the error.
+	})
 
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	step := "take over transactional id " + id
-	if p.protocol, err = negotiate(ctx, settings); err != nil {
+	p.protocol, err = detectTransactionProtocol(ctx, config)
+	if err != nil {
 		return nil, p.fail(step, err)
 	}
-	p.client, err = settings.newClient(slices.Concat(settings.producer, p.protocol.options(), p.guard.options(settings.dial),
-		[]kgo.Opt{kgo.TransactionalID(id)})...)
+	p.client, err = config.newClient(slices.Concat(
+		config.producerOptions,
+		p.protocol.clientOptions(),
+		p.guard.clientOptions(config.dial),
+		[]kgo.Opt{kgo.TransactionalID(id)},
+	)...)
 	if err != nil {
 		return nil, err
 	}
-	p.guard.permit(kmsg.InitProducerID, unlimited)
+
+	// The first call to ProducerID sends InitProducerId. This is the only time that franz-go may do so.
+	p.guard.allowUnlimited(kmsg.InitProducerID)
 	_, _, err = p.client.ProducerID(ctx)
-	p.guard.permit(kmsg.InitProducerID, 0)
+	p.guard.forbid(kmsg.InitProducerID)
 	if err != nil {
 		err = p.fail(step, err)
 		p.Close()
@@ -79,128 +92,157 @@ func NewProducer(ctx context.Context, cfg Config, id string) (*Producer, error) 
 	return p, nil
 }
 
-// fail spends the producer, and returns the first error that did so.
-func (p *Producer) fail(step string, err error) error {
-	if p.spent.Err() == nil {
-		if _, answered := errors.AsType[*kerr.Error](err); !answered {
-			err = cmp.Or(context.Cause(p.guard.ctx), p.settings.withConnectionFault(err))
-		}
-		p.spend(explain(step, err))
+// Send adds a copy of record to the transaction, and opens a transaction if there is none. partition is a
+// partition number, or [ByKey]. Send does not wait for Kafka to acknowledge the record, but blocks while the send buffer is full.
+//
+// A record over the client's size limit is refused with [ErrTooLarge], and the transaction can continue without it.
+// Any other error fails the producer, and may belong to an earlier record.
+func (p *Producer) Send(ctx context.Context, partition int32, record *Record) error {
+	if p.failed.Err() != nil {
+		return context.Cause(p.failed)
 	}
-	return context.Cause(p.spent)
-}
-
-// bounded returns a context that also ends after a time-out, and when the producer is spent.
-func (p *Producer) bounded(ctx context.Context, timeout time.Duration) (context.Context, func()) {
-	ctx, cancel := context.WithTimeout(ctx, timeout)
-	stop := context.AfterFunc(p.spent, cancel)
-	return ctx, func() {
-		stop()
-		cancel()
+	size := record.size()
+	if size+batchOverhead > p.config.maxBatchBytes {
+		return retry.Stopf("send to %s: %w (the limit is %d bytes)", record.Topic, ErrTooLarge, p.config.maxBatchBytes)
 	}
-}
-
-// Send adds a copy of r to the transaction, which it opens if need be. A record over the
-// client's limit gets [ErrTooLarge] and leaves the transaction good. Any other error may be an earlier record's.
-func (p *Producer) Send(ctx context.Context, partition int32, r *Record) error {
-	if p.spent.Err() != nil {
-		return context.Cause(p.spent)
-	}
-	size := r.size()
-	if size+batchOverhead > p.settings.largest {
-		return retry.Stopf("send to %s: %w (the limit is %d bytes)", r.Topic, ErrTooLarge, p.settings.largest)
-	}
-	if !p.open {
+	if !p.inTransaction {
 		if err := p.begin(ctx); err != nil {
 			return p.fail("begin a Kafka transaction", err)
 		}
 	}
-	if !p.buffer.fits(size) {
-		if err := p.makeRoom(ctx, size); err != nil {
-			return p.fail("send to "+r.Topic, err)
+	if !p.buffer.currentSlabFits(size) {
+		if err := p.startSlab(ctx, size); err != nil {
+			return p.fail("send to "+record.Topic, err)
 		}
 	}
 	slab := p.buffer.current
-	p.client.Produce(context.Background(), slab.add(partition, r, size), slab.promise)
+	p.client.Produce(context.Background(), slab.add(partition, record, size), slab.promise)
 	return nil
 }
 
-func (p *Producer) makeRoom(ctx context.Context, size int) error {
-	ctx, cancel := p.bounded(ctx, p.settings.transactionTimeout)
+// begin opens a transaction. Like Commit, it is not interrupted when ctx ends.
+func (p *Producer) begin(ctx context.Context) error {
+	ctx, cancel := p.withTimeout(context.WithoutCancel(ctx), requestTimeout)
 	defer cancel()
-	return p.buffer.next(ctx, size, p.client.Flush)
-}
-
-func (p *Producer) begin(ctx context.Context) (err error) {
-	ctx, cancel := p.bounded(context.WithoutCancel(ctx), requestTimeout)
-	defer cancel()
-	p.awaitMarkers(ctx, &p.txn)
+	p.waitForCommitMarkers(ctx, &p.identity)
 	if err := p.client.BeginTransaction(); err != nil {
 		return err
 	}
-	p.txn.producerID, p.txn.epoch, err = p.client.ProducerID(ctx)
-	p.open = err == nil
-	return err
+	// Under KIP-890 each commit changes the epoch. The requests that we build ourselves need the current one.
+	producerID, epoch, err := p.client.ProducerID(ctx)
+	if err != nil {
+		return err
+	}
+	p.identity.producerID = producerID
+	p.identity.epoch = epoch
+	p.inTransaction = true
+	return nil
 }
 
-// Commit makes everything sent since the last commit visible, or none of it.
-// It is not cut short when ctx ends, so that a service can stop cleanly.
+// startSlab waits for room in the send buffer. After the transaction timeout the broker
+// aborts the transaction, so there is no reason to wait longer.
+func (p *Producer) startSlab(ctx context.Context, recordSize int) error {
+	ctx, cancel := p.withTimeout(ctx, p.config.transactionTimeout)
+	defer cancel()
+	return p.buffer.startSlab(ctx, recordSize, p.client.Flush)
+}
+
+// Commit makes all the records sent since the last commit visible to consumers, or none of them.
+// After an error it is unknown which of the two happened: see [Producer].
+// Commit is not interrupted when ctx ends, so that a service can commit its last work as it stops.
 func (p *Producer) Commit(ctx context.Context) error {
-	if !p.open {
-		return context.Cause(p.spent)
+	if !p.inTransaction {
+		return context.Cause(p.failed)
 	}
-	ctx, cancel := p.bounded(context.WithoutCancel(ctx), commitTimeout)
+	ctx, cancel := p.withTimeout(context.WithoutCancel(ctx), commitTimeout)
 	defer cancel()
 	if err := p.flush(ctx); err != nil {
 		return err
 	}
-	return p.end(ctx)
+	return p.sendCommit(ctx)
 }
 
-// flush returns nil once Kafka has acknowledged every record.
+// flush returns nil only when Kafka has acknowledged every record.
 func (p *Producer) flush(ctx context.Context) error {
 	if err := p.client.Flush(ctx); err != nil {
 		return p.fail("send to Kafka", err)
 	}
-	return context.Cause(p.spent) // every promise has run
+	// Flush succeeds even if records have failed. But every promise has now run, and a failed record has failed the producer.
+	return context.Cause(p.failed)
 }
 
-func (p *Producer) end(ctx context.Context) error {
-	p.open = false
-	p.guard.permit(kmsg.EndTxn, 1)
+// sendCommit sends the transaction's one EndTxn. The caller must have flushed the records.
+func (p *Producer) sendCommit(ctx context.Context) error {
+	// Clearing the flag first keeps Close from sending an abort after a commit that got no response.
+	p.inTransaction = false
+	p.guard.allowOnce(kmsg.EndTxn)
 	if err := p.client.EndTransaction(ctx, kgo.TryCommit); err != nil {
 		return p.fail("commit a Kafka transaction", err)
 	}
-	p.txn.endedAt = time.Now()
+	p.identity.lastEndTime = time.Now()
 	return nil
 }
 
-// Close aborts an open transaction, if that is safe and Kafka answers soon, and releases the producer.
+// Close releases the producer. It aborts an open transaction if that is safe and Kafka responds quickly.
+// Otherwise the transaction stays open until the next [NewProducer] or the transaction timeout aborts it.
 func (p *Producer) Close() {
-	if p.open {
-		ctx, cancel := context.WithTimeout(p.guard.ctx, closeTimeout)
+	if p.inTransaction {
+		// Give the requests in flight a moment to be answered. The guard knows whether they were.
+		ctx, cancel := context.WithTimeout(p.guard.clientCtx, closeTimeout)
 		defer cancel()
-		_ = p.client.Flush(ctx) // what counts is whether every request was answered
+		_ = p.client.Flush(ctx)
 	}
-	p.spend(errors.New("the Kafka producer is closed"))
-	p.guard.stop(nil)
+	p.setFailed(errors.New("the Kafka producer is closed"))
+	p.guard.stopClient(nil)
 	p.client.Close()
-	// Without KIP-890 an abort keeps the epoch, so a late write could follow it and become part of a
-	// successor's transaction. A successor or the time-out aborts with a new epoch, which shuts such a write out.
-	if p.open && p.guard.allAnswered() {
+	// Without KIP-890 our own abort keeps the epoch. A write that is still in flight could then arrive after the
+	// abort, and become part of the next producer's transaction. An abort by the next producer or by the
+	// timeout raises the epoch, so the broker refuses such a write.
+	if p.inTransaction && !p.guard.hasRequestsInFlight() {
 		p.abort()
 	}
-	p.open = false
+	p.inTransaction = false
 }
 
-// abort uses a client of its own, since the producer's may be in any state.
+// abort tries to abort the open transaction. It uses a new client, because the producer's client may be in any state.
+// Errors are ignored, since the next producer or the transaction timeout aborts the transaction anyway.
 func (p *Producer) abort() {
-	client, err := p.settings.newClient(p.protocol.options()...)
+	client, err := p.config.newClient(p.protocol.clientOptions()...)
 	if err != nil {
 		return
 	}
 	defer client.Close()
 	ctx, cancel := context.WithTimeout(context.Background(), closeTimeout)
 	defer cancel()
-	_ = p.txn.end(ctx, client, false) // else a successor or the time-out ends it
+	_ = p.identity.sendEndTxn(ctx, client, kgo.TryAbort)
+}
+
+// fail makes the producer unusable, and returns the error of its first failure. Any goroutine may call it.
+func (p *Producer) fail(step string, err error) error {
+	if p.failed.Err() == nil {
+		p.setFailed(wrapError(step, p.rootCause(err)))
+	}
+	return context.Cause(p.failed)
+}
+
+// rootCause returns the most informative error for a failure. When the guard stops the client,
+// or a broker is unreachable, franz-go only reports that a context has ended.
+func (p *Producer) rootCause(err error) error {
+	if _, fromBroker := errors.AsType[*kerr.Error](err); fromBroker {
+		return err
+	}
+	if guardErr := context.Cause(p.guard.clientCtx); guardErr != nil {
+		return guardErr
+	}
+	return p.config.addConnectionError(err)
+}
+
+// withTimeout is like [context.WithTimeout], and the context also ends when the producer fails.
+func (p *Producer) withTimeout(ctx context.Context, timeout time.Duration) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	stopWatching := context.AfterFunc(p.failed, cancel)
+	return ctx, func() {
+		stopWatching()
+		cancel()
+	}
 }

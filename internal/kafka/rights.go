@@ -1,6 +1,7 @@
 package kafka
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -11,71 +12,72 @@ import (
 	"heaviside/internal/retry"
 )
 
-// Right is an operation that an ACL allows, as kafka-acls.sh spells it.
+// Right is an operation that an ACL allows, under its name in kafka-acls.sh.
 type Right string
 
-// The rights that services need on a topic. Read and Write each imply Describe.
+// These are the rights that services need on a topic. Read and Write each imply Describe.
 const (
 	Read            Right = "Read"
 	Write           Right = "Write"
 	DescribeConfigs Right = "DescribeConfigs"
 )
 
-var operations = map[Right]confluent.ACLOperation{
-	Read: confluent.ACLOperationRead, Write: confluent.ACLOperationWrite, DescribeConfigs: confluent.ACLOperationDescribeConfigs,
+var aclOperations = map[Right]confluent.ACLOperation{
+	Read:            confluent.ACLOperationRead,
+	Write:           confluent.ACLOperationWrite,
+	DescribeConfigs: confluent.ACLOperationDescribeConfigs,
 }
 
-// Denied reports whether Kafka refused a request for want of an ACL.
-func Denied(err error) bool {
-	return slices.Contains([]confluent.ErrorCode{
-		confluent.ErrTopicAuthorizationFailed, confluent.ErrGroupAuthorizationFailed,
-		confluent.ErrTransactionalIDAuthorizationFailed, confluent.ErrClusterAuthorizationFailed,
-	}, code(err))
-}
-
-// MissingRights returns those of the rights that this Kafka user does not have on a topic.
-// It sends no record. Of a topic that is visible but missing, nothing can be told.
+// MissingRights returns those of the given rights that the Kafka user does not have on a topic. It sends no record.
+// It returns none if it cannot tell: when the topic does not exist, or the broker does not report rights.
 func (c *Client) MissingRights(ctx context.Context, topic string, rights ...Right) ([]Right, error) {
-	d, err := c.describe(ctx, topic, confluent.SetAdminOptionIncludeAuthorizedOperations(true))
+	description, err := c.describeTopic(ctx, topic, confluent.SetAdminOptionIncludeAuthorizedOperations(true))
 	switch {
 	case Denied(err):
-		return rights, nil
+		return rights, nil // The user may not even describe the topic.
 	case errors.Is(err, ErrNoTopic):
 		return nil, nil
-	case err != nil || len(d.AuthorizedOperations) == 0: // some brokers do not say
+	case err != nil:
 		return nil, err
+	case len(description.AuthorizedOperations) == 0:
+		return nil, nil
 	}
-	return slices.DeleteFunc(slices.Clone(rights), func(r Right) bool { return slices.Contains(d.AuthorizedOperations, operations[r]) }), nil
+	var missing []Right
+	for _, right := range rights {
+		if !slices.Contains(description.AuthorizedOperations, aclOperations[right]) {
+			missing = append(missing, right)
+		}
+	}
+	return missing, nil
 }
 
-// require fails, naming each, if a topic lacks some of the rights that t lists.
-func (c *Client) require(ctx context.Context, t Topic) error {
-	if len(t.Rights) == 0 {
+// requireRights returns a permanent error that names each of topic.Rights that the Kafka user lacks.
+func (c *Client) requireRights(ctx context.Context, topic Topic) error {
+	if len(topic.Rights) == 0 {
 		return nil
 	}
-	lacking, err := c.MissingRights(ctx, t.Name, t.Rights...)
-	if len(lacking) == 0 {
+	missing, err := c.MissingRights(ctx, topic.Name, topic.Rights...)
+	if err != nil || len(missing) == 0 {
 		return err
 	}
-	found, fix := c.ExplainMissingRights(t.Name, lacking)
-	return retry.Stopf("%s; to mend it: %s", found, fix)
+	problem, fix := c.ExplainMissingRights(topic.Name, missing)
+	return retry.Stopf("%s; to fix it: %s", problem, fix)
 }
 
-// ExplainMissingRights says that rights on a topic are missing, and gives the command that grants them.
-func (c *Client) ExplainMissingRights(topic string, lacking []Right) (found, fix string) {
-	names := make([]string, len(lacking))
-	for i, right := range lacking {
+// ExplainMissingRights returns a sentence that lists the rights missing on a topic, and the command that grants them.
+func (c *Client) ExplainMissingRights(topic string, missing []Right) (problem, fix string) {
+	names := make([]string, len(missing))
+	for i, right := range missing {
 		names[i] = string(right)
 	}
-	return "this Kafka user lacks " + strings.Join(names, ", ") + " on topic " + topic, c.cfg.GrantCommand("--topic "+topic, names...)
+	problem = "this Kafka user lacks " + strings.Join(names, ", ") + " on topic " + topic
+	return problem, c.cfg.GrantCommand("--topic "+topic, names...)
 }
 
-// GrantCommand returns the command that gives this Kafka user operations on a resource, such as "--group NAME".
+// GrantCommand returns the kafka-acls.sh command that allows the configured Kafka user some operations on a resource.
+// The resource is given as that command's option, such as "--group NAME".
 func (c Config) GrantCommand(resource string, operations ...string) string {
-	user := c.Settings["sasl.username"]
-	if user == "" {
-		user = "NAME"
-	}
+	user := cmp.Or(c.Settings["sasl.username"], "NAME")
 	return "kafka-acls.sh --bootstrap-server " + c.Brokers + " --add --allow-principal User:" + user +
 		" --operation " + strings.Join(operations, " --operation ") + " " + resource
 }

@@ -11,9 +11,6 @@ import (
 	"heaviside/internal/retry"
 )
 
-// ErrNoTopic marks a topic that does not exist.
-var ErrNoTopic = errors.New("no such topic")
-
 // Topic describes a topic that a service needs. The topic is created if it is missing.
 // An existing topic is never altered, and is refused if it does not match Partitions or Compacted.
 type Topic struct {
@@ -31,114 +28,155 @@ type Topic struct {
 	Rights []Right
 }
 
-// SmallSegments is for a compacted topic that gets many records under few keys.
-// Small segments are compacted soon, which keeps a scan of the topic short.
+// SmallSegments returns [Topic.Settings] for a compacted topic that gets many records under few keys.
+// Kafka compacts small segments sooner, which keeps a scan of the topic short.
 func SmallSegments() map[string]string { return settings{"segment.bytes": "4194304"} }
 
-// TopicInfo is what the cluster says of a topic.
+// TopicInfo describes a topic that exists.
 type TopicInfo struct {
 	// ID changes when a topic is deleted and created again.
 	ID         string
 	Partitions int
 }
 
-// EnsureTopic creates t if it is missing, and refuses an existing topic that
-// has the wrong partition count or would drop what t must keep.
-func (c *Client) EnsureTopic(ctx context.Context, t Topic) (TopicInfo, error) {
+// EnsureTopic creates a topic if it does not exist. It returns a permanent error
+// if the Kafka user lacks one of topic.Rights, or the topic fails [Client.CheckTopic].
+func (c *Client) EnsureTopic(ctx context.Context, topic Topic) (TopicInfo, error) {
 	if err := c.Ping(ctx); err != nil {
 		return TopicInfo{}, err
 	}
-	// A caller that makes topics is likely to send, and a producer takes a while to get its id.
-	sender, err := c.useSender()
+	// A caller that creates topics is likely to send records next. The sender is
+	// started now, because an idempotent producer takes a while to get its producer id.
+	sender, err := c.acquireSender()
 	if err != nil {
 		return TopicInfo{}, err
 	}
-	sender.users.Done()
+	sender.release()
+
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	if err := c.require(ctx, t); err != nil {
+	if err := c.requireRights(ctx, topic); err != nil {
 		return TopicInfo{}, err
 	}
-	info, err := c.Describe(ctx, t.Name)
+	info, err := c.Describe(ctx, topic.Name)
 	if errors.Is(err, ErrNoTopic) {
-		if err := c.create(ctx, t); err != nil {
-			return info, err
-		}
-		// A new topic takes a moment to reach every broker's metadata.
-		for errors.Is(err, ErrNoTopic) && retry.Sleep(ctx, 10*time.Millisecond) {
-			info, err = c.Describe(ctx, t.Name)
-		}
-		if err == nil {
-			err = c.require(ctx, t)
-		}
+		info, err = c.createAndDescribe(ctx, topic)
 	}
 	if err != nil {
 		return info, err
 	}
-	return info, c.CheckTopic(ctx, t, info)
+	return info, c.CheckTopic(ctx, topic, info)
 }
 
-// CheckTopic compares an existing topic with what t needs.
-func (c *Client) CheckTopic(ctx context.Context, t Topic, info TopicInfo) error {
-	if t.Partitions != 0 && info.Partitions != t.Partitions {
-		return retry.Stopf("topic %s has %d partitions and needs exactly %d: delete it, or name another topic",
-			t.Name, info.Partitions, t.Partitions)
+func (c *Client) createAndDescribe(ctx context.Context, topic Topic) (TopicInfo, error) {
+	if err := c.createTopic(ctx, topic); err != nil {
+		return TopicInfo{}, err
 	}
-	if !t.Compacted {
+	// A new topic takes a moment to appear in every broker's metadata.
+	for retry.Sleep(ctx, 10*time.Millisecond) {
+		info, err := c.Describe(ctx, topic.Name)
+		if errors.Is(err, ErrNoTopic) {
+			continue
+		}
+		if err != nil {
+			return TopicInfo{}, err
+		}
+		// The rights could not be checked while the topic did not exist.
+		return info, c.requireRights(ctx, topic)
+	}
+	return TopicInfo{}, noTopicError(topic.Name)
+}
+
+// CheckTopic returns a permanent error if an existing topic has the wrong number of partitions,
+// or should be compacted and is not.
+func (c *Client) CheckTopic(ctx context.Context, topic Topic, info TopicInfo) error {
+	if problem := PartitionCountProblem(topic, info); problem != "" {
+		return retry.Stopf("%s: delete it, or name another topic", problem)
+	}
+	if !topic.Compacted {
 		return nil
 	}
-	found, err := c.TopicSettings(ctx, t.Name)
+	actual, err := c.TopicSettings(ctx, topic.Name)
 	if err != nil {
 		return err
 	}
-	if policy := found["cleanup.policy"]; policy != "compact" {
-		return retry.Stopf("topic %[1]s has cleanup.policy=%[2]s, so Kafka would drop keys that are quiet; it must be compacted: "+
-			"kafka-configs.sh --bootstrap-server %[3]s --alter --topic %[1]s --add-config cleanup.policy=compact",
-			t.Name, policy, c.cfg.Brokers)
+	if problem := CleanupPolicyProblem(topic, actual); problem != "" {
+		return retry.Stopf("%s; it must be compacted: %s", problem, c.AlterTopicCommand(topic.Name, "cleanup.policy", "compact"))
 	}
 	return nil
 }
 
-// Describe returns what the cluster says of a topic, or [ErrNoTopic].
+// PartitionCountProblem describes how an existing topic differs from topic.Partitions, or returns "" if it does not.
+func PartitionCountProblem(topic Topic, actual TopicInfo) string {
+	if topic.Partitions == 0 || actual.Partitions == topic.Partitions {
+		return ""
+	}
+	return fmt.Sprintf("topic %s has %d partitions and needs exactly %d", topic.Name, actual.Partitions, topic.Partitions)
+}
+
+// CleanupPolicyProblem describes how an existing topic's settings conflict with topic.Compacted, or returns "" if they do not.
+// The policy "compact,delete" is a problem too, since it deletes a key that has not been written for a while.
+func CleanupPolicyProblem(topic Topic, actual map[string]string) string {
+	policy := actual["cleanup.policy"]
+	if !topic.Compacted || policy == "compact" {
+		return ""
+	}
+	return fmt.Sprintf("topic %s has cleanup.policy=%s, so Kafka would drop keys that are quiet", topic.Name, policy)
+}
+
+// AlterTopicCommand returns the kafka-configs.sh command that changes one setting of a topic.
+func (c *Client) AlterTopicCommand(topic, setting, value string) string {
+	return fmt.Sprintf("kafka-configs.sh --bootstrap-server %s --alter --topic %s --add-config %s=%s", c.cfg.Brokers, topic, setting, value)
+}
+
+// Describe returns a topic's id and number of partitions, or [ErrNoTopic].
 func (c *Client) Describe(ctx context.Context, topic string) (TopicInfo, error) {
-	d, err := c.describe(ctx, topic)
+	description, err := c.describeTopic(ctx, topic)
 	if err != nil {
 		return TopicInfo{}, err
 	}
-	return TopicInfo{ID: d.TopicID.String(), Partitions: len(d.Partitions)}, nil
+	return TopicInfo{ID: description.TopicID.String(), Partitions: len(description.Partitions)}, nil
 }
 
-// Replicas returns the fewest copies that a partition of the topic has, and the fewest that are in sync.
-func (c *Client) Replicas(ctx context.Context, topic string) (copies, inSync int, err error) {
-	d, err := c.describe(ctx, topic)
-	for i, p := range d.Partitions {
-		if i == 0 {
-			copies, inSync = len(p.Replicas), len(p.Isr)
-		}
-		copies, inSync = min(copies, len(p.Replicas)), min(inSync, len(p.Isr))
+// Replicas returns the lowest number of replicas, and the lowest number of in-sync replicas, among a topic's partitions.
+func (c *Client) Replicas(ctx context.Context, topic string) (replicas, inSync int, err error) {
+	description, err := c.describeTopic(ctx, topic)
+	if err != nil {
+		return 0, 0, err
 	}
-	return copies, inSync, err
+	for i, partition := range description.Partitions {
+		if i == 0 || len(partition.Replicas) < replicas {
+			replicas = len(partition.Replicas)
+		}
+		if i == 0 || len(partition.Isr) < inSync {
+			inSync = len(partition.Isr)
+		}
+	}
+	return replicas, inSync, nil
 }
 
-func (c *Client) describe(ctx context.Context, topic string, options ...confluent.DescribeTopicsAdminOption) (confluent.TopicDescription, error) {
+func (c *Client) describeTopic(
+	ctx context.Context, topic string, options ...confluent.DescribeTopicsAdminOption,
+) (confluent.TopicDescription, error) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	result, err := c.admin.DescribeTopics(ctx, confluent.NewTopicCollectionOfTopicNames([]string{topic}), options...)
-	if err == nil {
-		d := result.TopicDescriptions[0]
-		switch d.Error.Code() {
-		case confluent.ErrNoError:
-			return d, nil
-		case confluent.ErrUnknownTopicOrPart:
-			return confluent.TopicDescription{}, fmt.Errorf("%w: %s", ErrNoTopic, topic)
-		default:
-			err = d.Error
-		}
+	if err != nil {
+		return confluent.TopicDescription{}, c.wrapError("describe topic "+topic, err)
 	}
-	return confluent.TopicDescription{}, c.explain("describe topic "+topic, err)
+	switch description := result.TopicDescriptions[0]; description.Error.Code() {
+	case confluent.ErrNoError:
+		return description, nil
+	case confluent.ErrUnknownTopicOrPart:
+		return confluent.TopicDescription{}, noTopicError(topic)
+	default:
+		return confluent.TopicDescription{}, c.wrapError("describe topic "+topic, description.Error)
+	}
 }
 
-// TopicSettings returns a topic's configuration.
+func noTopicError(topic string) error { return fmt.Errorf("%w: %s", ErrNoTopic, topic) }
+
+// TopicSettings returns all of a topic's settings, including those that have the broker's default.
 func (c *Client) TopicSettings(ctx context.Context, topic string) (map[string]string, error) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
@@ -147,14 +185,15 @@ func (c *Client) TopicSettings(ctx context.Context, topic string) (map[string]st
 		err = results[0].Error
 	}
 	if Denied(err) {
-		return nil, retry.Stopf("read the settings of topic %s: %w; to mend it: %s", topic, err, c.cfg.GrantCommand("--topic "+topic, string(DescribeConfigs)))
+		grant := c.cfg.GrantCommand("--topic "+topic, string(DescribeConfigs))
+		return nil, retry.Stopf("read the settings of topic %s: %w; to fix it: %s", topic, err, grant)
 	}
 	if err != nil {
-		return nil, c.explain("read the settings of topic "+topic, err)
+		return nil, c.wrapError("read the settings of topic "+topic, err)
 	}
-	found := settings{}
+	values := settings{}
 	for name, entry := range results[0].Config {
-		found[name] = entry.Value
+		values[name] = entry.Value
 	}
-	return found, nil
+	return values, nil
 }

@@ -14,15 +14,17 @@ import (
 	"heaviside/test/testenv"
 )
 
-// enforce makes the broker refuse a new topic that has a setting which the policy does not allow.
-func enforce(broker *kfake.Cluster, refusal *kerr.Error, allows func(name, value string) bool) {
+// enforceTopicPolicy makes the broker refuse a new topic that has a setting which the policy does not allow.
+func enforceTopicPolicy(broker *kfake.Cluster, refusal *kerr.Error, allows func(name, value string) bool) {
 	broker.ControlKey(kmsg.CreateTopics.Int16(), func(request kmsg.Request) (kmsg.Response, error, bool) {
 		broker.KeepControl()
 		topic := request.(*kmsg.CreateTopicsRequest).Topics[0]
 		for _, setting := range topic.Configs {
 			if !allows(setting.Name, *setting.Value) {
 				response := request.ResponseKind().(*kmsg.CreateTopicsResponse)
-				response.Topics = []kmsg.CreateTopicsResponseTopic{{Topic: topic.Topic, ErrorCode: refusal.Code, ErrorMessage: new("not allowed: " + setting.Name)}}
+				response.Topics = []kmsg.CreateTopicsResponseTopic{{
+					Topic: topic.Topic, ErrorCode: refusal.Code, ErrorMessage: new("not allowed: " + setting.Name),
+				}}
 				return response, nil, true
 			}
 		}
@@ -31,8 +33,12 @@ func enforce(broker *kfake.Cluster, refusal *kerr.Error, allows func(name, value
 }
 
 func TestTopicIsCreatedWithWhatTheBrokerAllows(t *testing.T) {
-	topic := kafka.Topic{Name: "state", Compacted: true, Settings: map[string]string{"min.compaction.lag.ms": "3600000", "delete.retention.ms": "604800000"}}
-	for name, c := range map[string]struct {
+	topic := kafka.Topic{
+		Name:      "state",
+		Compacted: true,
+		Settings:  map[string]string{"min.compaction.lag.ms": "3600000", "delete.retention.ms": "604800000"},
+	}
+	for name, test := range map[string]struct {
 		refusal *kerr.Error
 		allows  func(name, value string) bool
 		want    map[string]string
@@ -58,8 +64,8 @@ func TestTopicIsCreatedWithWhatTheBrokerAllows(t *testing.T) {
 		"only the policy": {kerr.PolicyViolation, func(name, _ string) bool { return name == "cleanup.policy" }, map[string]string{}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			broker, cfg := scripted(t)
-			enforce(broker, c.refusal, c.allows)
+			broker, cfg := startFakeBroker(t)
+			enforceTopicPolicy(broker, test.refusal, test.allows)
 			client := testenv.KafkaClient(t, cfg.Brokers)
 			if _, err := client.EnsureTopic(t.Context(), topic); err != nil {
 				t.Fatal(err)
@@ -68,8 +74,8 @@ func TestTopicIsCreatedWithWhatTheBrokerAllows(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			c.want["cleanup.policy"] = "compact"
-			for name, want := range c.want {
+			test.want["cleanup.policy"] = "compact"
+			for name, want := range test.want {
 				if got[name] != want {
 					t.Errorf("%s is %q, want %s", name, got[name], want)
 				}
@@ -77,8 +83,8 @@ func TestTopicIsCreatedWithWhatTheBrokerAllows(t *testing.T) {
 		})
 	}
 	t.Run("no compaction", func(t *testing.T) {
-		broker, cfg := scripted(t)
-		enforce(broker, kerr.PolicyViolation, func(name, _ string) bool { return name != "cleanup.policy" })
+		broker, cfg := startFakeBroker(t)
+		enforceTopicPolicy(broker, kerr.PolicyViolation, func(name, _ string) bool { return name != "cleanup.policy" })
 		_, err := testenv.KafkaClient(t, cfg.Brokers).EnsureTopic(t.Context(), topic)
 		if !retry.Permanent(err) || !strings.Contains(err.Error(), "not allowed: cleanup.policy") {
 			t.Fatalf("got %v, want a stop that gives the broker's reason", err)

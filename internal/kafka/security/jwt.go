@@ -2,10 +2,10 @@ package security
 
 import (
 	"cmp"
+	"crypto"
 	"encoding/json"
 	"fmt"
 	"maps"
-	"strconv"
 	"strings"
 	"time"
 
@@ -17,8 +17,8 @@ import (
 // assertionPrefix starts the names of the settings for the jwt-bearer grant.
 const assertionPrefix = "sasl.oauthbearer.assertion."
 
-// lifeLeft returns how long a token is valid, or zero if it does not say.
-func lifeLeft(token string) time.Duration {
+// timeUntilExpiry returns how much longer a token is valid, or zero if it is not a JWT that has an expiry time.
+func timeUntilExpiry(token string) time.Duration {
 	var claims jwt.RegisteredClaims
 	if _, _, err := jwt.NewParser().ParseUnverified(token, &claims); err != nil || claims.ExpiresAt == nil {
 		return 0
@@ -26,21 +26,15 @@ func lifeLeft(token string) time.Duration {
 	return time.Until(claims.ExpiresAt.Time)
 }
 
-// seconds reads a count that librdkafka has validated.
-func seconds(text string, otherwise int64) int64 {
-	n, err := strconv.ParseInt(text, 10, 64)
-	if err != nil {
-		return otherwise
-	}
-	return n
-}
-
-// unsecuredToken makes the unsigned token that a broker in development accepts, from sasl.oauthbearer.config.
+// unsecuredToken makes an unsigned token from the value of sasl.oauthbearer.config.
+// Only a broker that is set up for development accepts such a token.
 func unsecuredToken(config string) (oauth.Auth, error) {
-	fields, now := pairs(strings.Fields(config)), time.Now().Unix()
+	fields := parsePairs(strings.Fields(config))
+	now := time.Now().Unix()
 	claims := jwt.MapClaims{
 		cmp.Or(fields["principalClaimName"], "sub"): fields["principal"],
-		"iat": now, "exp": now + seconds(fields["lifeSeconds"], 3600),
+		"iat": now,
+		"exp": now + intOr(3600, fields["lifeSeconds"]),
 	}
 	if scope := fields["scope"]; scope != "" {
 		claims[cmp.Or(fields["scopeClaimName"], "scope")] = strings.Split(scope, ",")
@@ -55,14 +49,15 @@ func unsecuredToken(config string) (oauth.Auth, error) {
 	return oauth.Auth{Token: token, Extensions: extensions}, err
 }
 
-// assertion returns the signed claims that the jwt-bearer grant exchanges for a token.
-func assertion(s Settings) (string, error) {
-	if s[assertionPrefix+"file"] != "" {
-		content, err := s.file(assertionPrefix + "file")
+// loadAssertion returns the signed JWT that the jwt-bearer grant exchanges for an access token.
+// It is read from a file if the settings name one, and is otherwise built and signed here.
+func loadAssertion(settings Settings) (string, error) {
+	if settings[assertionPrefix+"file"] != "" {
+		content, err := settings.readFile(assertionPrefix + "file")
 		return strings.TrimSpace(string(content)), err
 	}
 	var template struct{ Header, Payload map[string]any }
-	content, err := s.file(assertionPrefix + "jwt.template.file")
+	content, err := settings.readFile(assertionPrefix + "jwt.template.file")
 	if err != nil {
 		return "", err
 	}
@@ -71,50 +66,56 @@ func assertion(s Settings) (string, error) {
 			return "", fmt.Errorf("%sjwt.template.file: %w", assertionPrefix, err)
 		}
 	}
-	method, key, err := signingKey(s)
+	method, key, err := loadSigningKey(settings)
 	if err != nil {
 		return "", err
 	}
-	token := jwt.NewWithClaims(method, assertionClaims(s, template.Payload))
+	token := jwt.NewWithClaims(method, assertionClaims(settings, template.Payload))
 	maps.Copy(token.Header, template.Header)
 	token.Header["alg"] = method.Alg()
 	return token.SignedString(key)
 }
 
-func assertionClaims(s Settings, template map[string]any) jwt.MapClaims {
-	claims, now := jwt.MapClaims{}, time.Now().Unix()
+// assertionClaims returns the template's claims, overridden by the settings. The defaults are librdkafka's.
+func assertionClaims(settings Settings, template map[string]any) jwt.MapClaims {
+	claims := jwt.MapClaims{}
 	maps.Copy(claims, template)
 	for _, name := range []string{"sub", "iss", "aud"} {
-		if value := s[assertionPrefix+"claim."+name]; value != "" {
+		if value := settings[assertionPrefix+"claim."+name]; value != "" {
 			claims[name] = value
 		}
 	}
+	now := time.Now().Unix()
 	claims["iat"] = now
-	claims["exp"] = now + seconds(s.word(assertionPrefix+"claim.exp.seconds"), 300)
-	claims["nbf"] = now - seconds(s.word(assertionPrefix+"claim.nbf.seconds"), 60)
-	if s.flag(assertionPrefix+"claim.jti.include", false) {
+	claims["exp"] = now + intOr(300, settings.trimmed(assertionPrefix+"claim.exp.seconds"))
+	claims["nbf"] = now - intOr(60, settings.trimmed(assertionPrefix+"claim.nbf.seconds"))
+	if settings.boolOr(false, assertionPrefix+"claim.jti.include") {
 		claims["jti"] = uuid.NewString()
 	}
 	return claims
 }
 
-func signingKey(s Settings) (method jwt.SigningMethod, key any, err error) {
-	text, err := s.pem(assertionPrefix+"private.key.file", assertionPrefix+"private.key.pem")
+func loadSigningKey(settings Settings) (jwt.SigningMethod, crypto.PrivateKey, error) {
+	text, err := settings.readPEM(assertionPrefix+"private.key.file", assertionPrefix+"private.key.pem")
 	if err != nil {
 		return nil, nil, err
 	}
-	text, err = decryptKey(text, s[assertionPrefix+"private.key.passphrase"])
-	switch {
-	case err != nil:
-	case strings.EqualFold(s.word(assertionPrefix+"algorithm"), "ES256"):
-		method = jwt.SigningMethodES256
-		key, err = jwt.ParseECPrivateKeyFromPEM(text)
-	default:
-		method = jwt.SigningMethodRS256
-		key, err = jwt.ParseRSAPrivateKeyFromPEM(text)
-	}
+	method, key, err := parseSigningKey(text, settings)
 	if err != nil {
 		return nil, nil, fmt.Errorf("%sprivate.key.*: %w", assertionPrefix, err)
 	}
 	return method, key, nil
+}
+
+func parseSigningKey(text []byte, settings Settings) (jwt.SigningMethod, crypto.PrivateKey, error) {
+	text, err := decryptKey(text, settings[assertionPrefix+"private.key.passphrase"])
+	if err != nil {
+		return nil, nil, err
+	}
+	if strings.EqualFold(settings.trimmed(assertionPrefix+"algorithm"), "ES256") {
+		key, err := jwt.ParseECPrivateKeyFromPEM(text)
+		return jwt.SigningMethodES256, key, err
+	}
+	key, err := jwt.ParseRSAPrivateKeyFromPEM(text)
+	return jwt.SigningMethodRS256, key, err
 }

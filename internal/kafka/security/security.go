@@ -1,17 +1,20 @@
-// Package security reads librdkafka's TLS and SASL settings, for a Kafka client that is written in Go.
+// Package security translates librdkafka's TLS and SASL settings for franz-go, which is written in Go and has no OpenSSL.
 //
-// A security setting is never ignored: it is translated, or refused by name. Errors never quote a secret.
+// Heaviside uses both client libraries, and a user configures them once, under librdkafka's names.
+// The two must then be equally secure, so this package keeps two promises:
+//
+//   - A security setting is never ignored. It is either translated, or refused by name.
+//   - An error never quotes a secret.
+//
+// Start at [Load]. [Validate] has the checks that apply to both libraries.
 package security
 
 import (
-	"cmp"
 	"crypto/tls"
 	"errors"
 	"fmt"
 	"maps"
-	"os"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/twmb/franz-go/pkg/sasl"
@@ -19,101 +22,118 @@ import (
 	"github.com/twmb/franz-go/pkg/sasl/scram"
 )
 
-// Settings have librdkafka's names.
-type Settings map[string]string
-
-// Client says how to secure a connection to a broker.
+// Client holds what franz-go needs to secure its connections to brokers.
 type Client struct {
-	// TLS returns the configuration for a broker's host. It is nil for a connection in the clear.
+	// TLS returns the configuration for a broker's host name. It is nil if connections are not encrypted.
 	TLS func(host string) *tls.Config
-	// SASL is nil when there is no login.
+	// SASL is nil if the client does not log in.
 	SASL sasl.Mechanism
 }
 
-const mechanisms = "PLAIN, SCRAM-SHA-256, SCRAM-SHA-512 or OAUTHBEARER"
+const supportedMechanisms = "PLAIN, SCRAM-SHA-256, SCRAM-SHA-512 or OAUTHBEARER"
 
-// tlsMaterial and credentials show that the user expects TLS or a login.
+// A user who gives one of tlsSettings expects TLS, and one who gives one of loginSettings expects SASL.
+// librdkafka would silently ignore them if security.protocol did not agree.
 var (
-	tlsMaterial = []string{
+	tlsSettings = []string{
 		"ssl.ca.location", "ssl.ca.pem", "ssl.certificate.location", "ssl.certificate.pem", "ssl.key.location", "ssl.key.pem",
 		"ssl.keystore.location", "ssl.crl.location", "ssl.cipher.suites", "ssl.curves.list", "ssl.sigalgs.list",
 	}
-	credentials = []string{"sasl.username", "sasl.password", "sasl.oauthbearer.token.endpoint.url", "sasl.oauthbearer.config"}
+	loginSettings = []string{"sasl.username", "sasl.password", "sasl.oauthbearer.token.endpoint.url", "sasl.oauthbearer.config"}
 )
 
-// translated lists the settings that [Load] honours.
-var translated = strings.Fields(`security.protocol
+// translatedSettings lists the settings that [Load] translates, besides those that start with assertionPrefix.
+var translatedSettings = strings.Fields(`security.protocol
 	ssl.ca.location ssl.ca.pem ssl.crl.location enable.ssl.certificate.verification ssl.endpoint.identification.algorithm
 	ssl.certificate.location ssl.certificate.pem ssl.key.location ssl.key.pem ssl.key.password ssl.keystore.location ssl.keystore.password
 	ssl.cipher.suites ssl.curves.list ssl.providers
 	sasl.mechanism sasl.mechanisms sasl.username sasl.password
 	enable.sasl.oauthbearer.unsecure.jwt sasl.oauthbearer.config sasl.oauthbearer.method sasl.oauthbearer.extensions
 	sasl.oauthbearer.token.endpoint.url sasl.oauthbearer.scope sasl.oauthbearer.grant.type sasl.oauthbearer.sub.claim.name
-	sasl.oauthbearer.client.id sasl.oauthbearer.client.credentials.client.id
-	sasl.oauthbearer.client.secret sasl.oauthbearer.client.credentials.client.secret
+	sasl.oauthbearer.client.id sasl.oauthbearer.client.loginSettings.client.id
+	sasl.oauthbearer.client.secret sasl.oauthbearer.client.loginSettings.client.secret
 	https.ca.location https.ca.pem`)
 
-// Covers reports whether a setting bears on security, so that [Load] honours or refuses it.
+// securityPrefixes start the names of librdkafka's security settings.
+var securityPrefixes = []string{"security.", "ssl.", "ssl_", "sasl.", "https.", "enable.ssl.", "enable.sasl.", "plugin."}
+
+// Covers reports whether a setting affects security, in which case [Load] either translates or refuses it.
 func Covers(name string) bool {
-	// These are for a mechanism that is refused, and for Windows.
+	// These have no effect: the Kerberos mechanism is refused, and certificate stores exist only on Windows.
 	if strings.HasPrefix(name, "sasl.kerberos.") || name == "ssl.ca.certificate.stores" {
 		return false
 	}
-	prefixes := []string{"security.", "ssl.", "ssl_", "sasl.", "https.", "enable.ssl.", "enable.sasl.", "plugin."}
-	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
+	return slices.ContainsFunc(securityPrefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
 }
 
-// Validate refuses the settings with which no client of ours can be as secure as the user expects.
-func Validate(s Settings) error {
-	usesTLS, usesSASL, err := s.protocol()
+// Validate refuses settings under which neither client library would be as secure as the user expects. It reads no file.
+func Validate(settings Settings) error {
+	protocol, err := settings.protocol()
 	if err != nil {
 		return err
 	}
-	if name := s.firstGiven(tlsMaterial); name != "" && !usesTLS {
+	if name := settings.firstSet(tlsSettings...); name != "" && !protocol.tls {
 		return fmt.Errorf("%s is set, but the connection would not use TLS; set security.protocol to SSL or SASL_SSL, or remove it", name)
 	}
-	if name := s.firstGiven(credentials); name != "" && !usesSASL {
-		return fmt.Errorf("%s is set, but the connection would not log in; set security.protocol to SASL_SSL or SASL_PLAINTEXT, or remove it", name)
+	if name := settings.firstSet(loginSettings...); name != "" && !protocol.sasl {
+		return fmt.Errorf("%s is set, but the connection would not log in; "+
+			"set security.protocol to SASL_SSL or SASL_PLAINTEXT, or remove it", name)
 	}
-	switch mechanism := s.mechanism(); {
-	case mechanism == "GSSAPI":
-		return errors.New("sasl.mechanism=GSSAPI is not supported, since this build has no Kerberos; use " + mechanisms + ", or a client certificate")
-	case !usesSASL:
+	mechanism := settings.mechanism()
+	if mechanism == "GSSAPI" {
+		return errors.New("sasl.mechanism=GSSAPI is not supported, since this build has no Kerberos; " +
+			"use " + supportedMechanisms + ", or a client certificate")
+	}
+	if !protocol.sasl {
 		return nil
-	case mechanism == "":
-		return fmt.Errorf("security.protocol=%s needs sasl.mechanism: %s", s["security.protocol"], mechanisms)
-	case mechanism == "OAUTHBEARER" && !s.usesOIDC() && !s.flag("enable.sasl.oauthbearer.unsecure.jwt", false):
+	}
+	if mechanism == "" {
+		return fmt.Errorf("security.protocol=%s needs sasl.mechanism: %s", settings["security.protocol"], supportedMechanisms)
+	}
+	hasTokenSource := settings.usesOIDC() || settings.boolOr(false, "enable.sasl.oauthbearer.unsecure.jwt")
+	if mechanism == "OAUTHBEARER" && !hasTokenSource {
 		return errors.New("sasl.mechanism=OAUTHBEARER needs a source of tokens; set sasl.oauthbearer.method=oidc, " +
 			"with sasl.oauthbearer.token.endpoint.url, sasl.oauthbearer.client.id and sasl.oauthbearer.client.secret")
-	default:
-		return nil
 	}
+	return nil
 }
 
-// Load translates the settings, and reads the files that they name.
-func Load(s Settings) (*Client, error) {
-	if err := Validate(s); err != nil {
+// Load validates and translates the settings, and reads the files that they name.
+func Load(settings Settings) (*Client, error) {
+	if err := Validate(settings); err != nil {
 		return nil, err
 	}
-	for _, name := range slices.Sorted(maps.Keys(s)) {
-		if s[name] != "" && Covers(name) && !slices.Contains(translated, name) && !strings.HasPrefix(name, assertionPrefix) {
-			return nil, fmt.Errorf("%s is not supported: the transactional producer cannot honour it, and a security setting is never ignored", name)
+	for _, name := range slices.Sorted(maps.Keys(settings)) {
+		translated := slices.Contains(translatedSettings, name) || strings.HasPrefix(name, assertionPrefix)
+		if settings[name] != "" && Covers(name) && !translated {
+			return nil, fmt.Errorf("%s is not supported: the transactional producer cannot honour it, "+
+				"and a security setting is never ignored", name)
 		}
 	}
+	protocol, err := settings.protocol()
+	if err != nil {
+		return nil, err
+	}
 	client := &Client{}
-	usesTLS, usesSASL, err := s.protocol()
-	if usesTLS {
-		client.TLS, err = loadTLS(s)
+	if protocol.tls {
+		client.TLS, err = loadTLS(settings)
+		if err != nil {
+			return nil, err
+		}
 	}
-	if usesSASL && err == nil {
-		client.SASL, err = loadSASL(s)
+	if protocol.sasl {
+		client.SASL, err = loadSASL(settings)
+		if err != nil {
+			return nil, err
+		}
 	}
-	return client, err
+	return client, nil
 }
 
-func loadSASL(s Settings) (sasl.Mechanism, error) {
-	user, password := s["sasl.username"], s["sasl.password"]
-	switch s.mechanism() {
+func loadSASL(settings Settings) (sasl.Mechanism, error) {
+	user := settings["sasl.username"]
+	password := settings["sasl.password"]
+	switch mechanism := settings.mechanism(); mechanism {
 	case "PLAIN":
 		return plain.Auth{User: user, Pass: password}.AsMechanism(), nil
 	case "SCRAM-SHA-256":
@@ -121,67 +141,8 @@ func loadSASL(s Settings) (sasl.Mechanism, error) {
 	case "SCRAM-SHA-512":
 		return scram.Auth{User: user, Pass: password}.AsSha512Mechanism(), nil
 	case "OAUTHBEARER":
-		return loadOAuth(s)
+		return loadOAuth(settings)
 	default:
-		return nil, fmt.Errorf("sasl.mechanism is %q, and must be %s", s.mechanism(), mechanisms)
+		return nil, fmt.Errorf("sasl.mechanism is %q, and must be %s", mechanism, supportedMechanisms)
 	}
-}
-
-func (s Settings) protocol() (usesTLS, usesSASL bool, err error) {
-	switch strings.ToUpper(s.word("security.protocol")) {
-	case "", "PLAINTEXT":
-		return false, false, nil
-	case "SSL":
-		return true, false, nil
-	case "SASL_PLAINTEXT":
-		return false, true, nil
-	case "SASL_SSL":
-		return true, true, nil
-	default:
-		return false, false, fmt.Errorf("security.protocol is %q, and must be PLAINTEXT, SSL, SASL_PLAINTEXT or SASL_SSL", s["security.protocol"])
-	}
-}
-
-func (s Settings) mechanism() string {
-	return strings.ToUpper(cmp.Or(s.word("sasl.mechanism"), s.word("sasl.mechanisms")))
-}
-
-func (s Settings) word(name string) string { return strings.TrimSpace(s[name]) }
-
-// flag reads a boolean. librdkafka, which sees the same settings, refuses one that is malformed.
-func (s Settings) flag(name string, otherwise bool) bool {
-	on, err := strconv.ParseBool(strings.ToLower(s.word(name)))
-	if err != nil {
-		return otherwise
-	}
-	return on
-}
-
-func (s Settings) firstGiven(names []string) string {
-	for _, name := range names {
-		if s[name] != "" {
-			return name
-		}
-	}
-	return ""
-}
-
-// file reads the file that a setting names, and returns nil if it names none.
-func (s Settings) file(name string) ([]byte, error) {
-	if s[name] == "" {
-		return nil, nil
-	}
-	content, err := os.ReadFile(s.word(name))
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", name, err)
-	}
-	return content, nil
-}
-
-// pem returns a PEM text that is given in a file or in place.
-func (s Settings) pem(location, text string) ([]byte, error) {
-	if s[text] != "" {
-		return []byte(s[text]), nil
-	}
-	return s.file(location)
 }

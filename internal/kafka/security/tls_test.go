@@ -14,8 +14,9 @@ import (
 
 func TestCipherLists(t *testing.T) {
 	const (
-		ecdsa256, rsa256 = tls.TLS_ECDHE_ECDSA_WITH_AES_256_GCM_SHA384, tls.TLS_ECDHE_RSA_WITH_AES_256_GCM_SHA384
-		rsa128           = tls.TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256
+		ecdsa256 = tls.TLS_ECDHE_ECDSA_WITH_AES_256_GCM_SHA384
+		rsa256   = tls.TLS_ECDHE_RSA_WITH_AES_256_GCM_SHA384
+		rsa128   = tls.TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256
 	)
 	for list, want := range map[string][]uint16{
 		"ECDHE-RSA-AES256-GCM-SHA384":                           {rsa256},
@@ -26,9 +27,9 @@ func TestCipherLists(t *testing.T) {
 		"HIGH:!aRSA:!aECDSA":                                    nil,
 		"HIGH:@SECLEVEL=3":                                      nil,
 	} {
-		got, err := cipherSuites(list)
+		got, err := parseCipherList(list)
 		if !slices.Equal(got, want) || (err != nil) != (want == nil) {
-			t.Errorf("%s: got %x, %v; want %x", list, got, err, want)
+			t.Errorf("%s: got %x, %checker; want %x", list, got, err, want)
 		}
 	}
 }
@@ -38,7 +39,7 @@ func TestCommonNameCountsOnlyWithoutDNSNames(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, c := range []struct {
+	for _, test := range []struct {
 		host     string
 		dnsNames []string
 		accepted bool
@@ -48,7 +49,9 @@ func TestCommonNameCountsOnlyWithoutDNSNames(t *testing.T) {
 		{"one.example", []string{"two.example"}, false},
 		{"two.example", []string{"two.example"}, true},
 	} {
-		template := &x509.Certificate{Subject: pkix.Name{CommonName: "one.example"}, DNSNames: c.dnsNames, NotAfter: time.Now().Add(time.Hour)}
+		template := &x509.Certificate{
+			Subject: pkix.Name{CommonName: "one.example"}, DNSNames: test.dnsNames, NotAfter: time.Now().Add(time.Hour),
+		}
 		der, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
 		if err != nil {
 			t.Fatal(err)
@@ -57,10 +60,10 @@ func TestCommonNameCountsOnlyWithoutDNSNames(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		v := verifier{roots: x509.NewCertPool(), checkHost: true}
-		v.roots.AddCert(presented[0])
-		if err := v.verify(c.host, presented); (err == nil) != c.accepted {
-			t.Errorf("%s with the DNS names %q: got %v", c.host, c.dnsNames, err)
+		checker := verifier{roots: x509.NewCertPool(), checkHost: true}
+		checker.roots.AddCert(presented[0])
+		if err := checker.verify(test.host, presented); (err == nil) != test.accepted {
+			t.Errorf("%s with the DNS names %q: got %checker", test.host, test.dnsNames, err)
 		}
 	}
 }
