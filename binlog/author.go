@@ -7,34 +7,38 @@ import (
 	"unicode/utf8"
 )
 
-// Author is who wrote the text of a statement in the binlog.
+// Author is who wrote the text of a statement in the binlog. The server replaces some statements
+// with text of its own, which follows neither the session's character set nor its sql_mode.
 type Author uint8
 
 const (
-	// Client text is in the session's character set, and follows its sql_mode.
+	// Client marks text as the client sent it: in the session's character set, and following its sql_mode.
 	Client Author = iota
-	// Rewritten text is the server's, in UTF-8 and with backslash escapes. It stands
-	// for a CREATE TABLE … SELECT, or a CREATE TABLE that gained an invisible primary key.
+	// Rewritten marks text that the server wrote, in UTF-8 and with backslash escapes. It stands
+	// for a CREATE TABLE … SELECT, or for a CREATE TABLE to which the server added an invisible primary key.
 	Rewritten
-	// RewrittenLike is the server's text for CREATE TABLE … LIKE a temporary
-	// table. It may leave out the default character set, which was copied too.
+	// RewrittenLike marks the server's text for a CREATE TABLE … LIKE that copies a temporary
+	// table. The text may leave out the default character set, although that was copied too.
 	RewrittenLike
 )
 
-// The server lays out a CREATE TABLE as SHOW CREATE TABLE does.
-const loggedName = "(`([^`]|``)+`|\"([^\"]|\"\")+\"|[^ .`\"]+)"
+// namePattern matches a name in backquotes, in double quotes or in no quotes.
+const namePattern = "(`([^`]|``)+`|\"([^\"]|\"\")+\"|[^ .`\"]+)"
 
+// These match the server's own layout of a CREATE TABLE, which is that of SHOW CREATE TABLE.
 var (
-	loggedOpening = regexp.MustCompile(`^CREATE (OR REPLACE )?TABLE (IF NOT EXISTS )?(` + loggedName + `\.)?` + loggedName + ` \(\n  `)
-	// A type is in lower case, and MariaDB always says whether the column can be NULL.
-	loggedColumn        = regexp.MustCompile(`^` + loggedName + ` [a-z]`)
-	loggedMariaDBColumn = regexp.MustCompile(loggedColumn.String() + `.* (NULL|DEFAULT|GENERATED ALWAYS|INVISIBLE)`)
+	serverCreatePrefix = regexp.MustCompile(
+		`^CREATE (OR REPLACE )?TABLE (IF NOT EXISTS )?(` + namePattern + `\.)?` + namePattern + ` \(\n  `)
+	// A column's type is in lower case, and MariaDB always says whether the column can be NULL.
+	serverColumn        = regexp.MustCompile(`^` + namePattern + ` [a-z]`)
+	serverColumnMariaDB = regexp.MustCompile(serverColumn.String() + `.* (NULL|DEFAULT|GENERATED ALWAYS|INVISIBLE)`)
 )
 
-const generatedKey = " bigint unsigned NOT NULL AUTO_INCREMENT /*!80023 INVISIBLE */,"
+// generatedKeySuffix ends the line of the primary key that MySQL adds under sql_generate_invisible_primary_key.
+const generatedKeySuffix = " bigint unsigned NOT NULL AUTO_INCREMENT /*!80023 INVISIBLE */,"
 
-// authorOf tells the server's text from a client's. No flag marks it, and a client
-// may send text of the same layout, as a restore of a dump does.
+// authorOf works out whether the server or a client wrote a statement's text. No flag in the event says so, and a
+// client may send text in the server's layout, as it does when it restores a dump. So the answer is not always certain.
 func (s *Server) authorOf(text []byte, inTransaction, threadSpecific bool) (author Author, certain bool) {
 	if bytes.HasPrefix(text, []byte("DROP ")) && s.MariaDB && isUTF8Drop(text) {
 		return Rewritten, true
@@ -43,33 +47,40 @@ func (s *Server) authorOf(text []byte, inTransaction, threadSpecific bool) (auth
 		return Client, true
 	}
 	sql := string(text)
-	opening := loggedOpening.FindString(sql)
-	columns, options, closed := strings.Cut(sql[len(opening):], "\n)")
-	first, _, _ := strings.Cut(columns, "\n")
+	prefix := serverCreatePrefix.FindString(sql)
+	columns, options, closed := strings.Cut(sql[len(prefix):], "\n)")
+	firstColumn, _, _ := strings.Cut(columns, "\n")
+	hasServerLayout := prefix != "" && closed && serverColumn.MatchString(firstColumn)
 	switch {
-	case opening == "" || !closed || !loggedColumn.MatchString(first):
+	case !hasServerLayout:
 		return Client, true
-	case inTransaction: // only CREATE TABLE … SELECT is logged in one
+	case inTransaction: // only CREATE TABLE … SELECT is logged inside a transaction
 		return Rewritten, true
-	case s.MariaDB && !loggedMariaDBColumn.MatchString(first):
+	case s.MariaDB && !serverColumnMariaDB.MatchString(firstColumn):
 		return Client, true
 	case threadSpecific:
-		// MariaDB sets the flag for any statement that drops a table as well.
+		// MariaDB also sets this flag for any statement that drops a table, as CREATE OR REPLACE may.
 		return RewrittenLike, !strings.HasPrefix(sql, "CREATE OR REPLACE")
 	case s.MariaDB:
 		return Client, true
-	case strings.HasSuffix(first, generatedKey):
+	case strings.HasSuffix(firstColumn, generatedKeySuffix):
 		return Rewritten, !strings.Contains(options, " ENGINE=") // a dump always names the engine
 	case strings.Contains(options, " ENGINE=InnoDB") && strings.Contains(options, " DEFAULT CHARSET=") && !s.OlderThan(8, 0):
 		return Client, true
+	default:
+		// MySQL 5.7 logs CREATE TABLE … SELECT outside the transaction, and so does MySQL 8 for MyISAM.
+		return Rewritten, false
 	}
-	// MySQL 5.7 logs CREATE TABLE … SELECT outside the transaction, as MySQL 8 does for MyISAM.
-	return Rewritten, false
 }
 
-// isUTF8Drop reports whether MariaDB wrote a DROP in UTF-8. Otherwise a DROP
-// that a server writes has its names in the client's character set.
+// isUTF8Drop reports whether a DROP is one of those that MariaDB writes in UTF-8.
+// Any other DROP that a server writes has its names in the client's character set.
 func isUTF8Drop(text []byte) bool {
-	unquoted := bytes.HasSuffix(text, []byte("/* generated by server */")) && !bytes.ContainsAny(text, "`\"")
-	return utf8.Valid(text) && (unquoted || bytes.HasSuffix(text, []byte("/* Generated to handle failed CREATE OR REPLACE */")))
+	if !utf8.Valid(text) {
+		return false
+	}
+	if bytes.HasSuffix(text, []byte("/* Generated to handle failed CREATE OR REPLACE */")) {
+		return true
+	}
+	return bytes.HasSuffix(text, []byte("/* generated by server */")) && !bytes.ContainsAny(text, "`\"")
 }

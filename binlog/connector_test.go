@@ -37,9 +37,10 @@ func TestUntrustedClientCertificate(t *testing.T) {
 				if err := connect(ca, version); err != nil {
 					t.Errorf("%s, trusted: %v", tls.VersionName(version), err)
 				}
-				for range 20 { // the server hangs up before or after the login is written, by chance
+				for range 20 { // it is chance whether the server closes the connection before or after the login is written
 					err := connect(testenv.NewAuthority(t), version)
-					if _, permanent := errors.AsType[*Error](err); !permanent || !strings.Contains(err.Error(), "refused the client certificate") {
+					_, permanent := errors.AsType[*Error](err)
+					if !permanent || !errors.Is(err, ErrClientCertificate) || !strings.Contains(err.Error(), "refused the client certificate") {
 						t.Errorf("%s, not trusted: got %v", tls.VersionName(version), err)
 					}
 				}
@@ -47,7 +48,7 @@ func TestUntrustedClientCertificate(t *testing.T) {
 			db.Kill()
 			err := connect(ca, tls.VersionTLS13)
 			if _, permanent := errors.AsType[*Error](err); err == nil || permanent {
-				t.Errorf("with the server away: got %v, want a passing fault", err)
+				t.Errorf("with the server unreachable: got %v, want a transient error", err)
 			}
 		})
 	}

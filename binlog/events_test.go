@@ -14,9 +14,9 @@ import (
 	"heaviside/test/testenv/tcpproxy"
 )
 
-// disguise is a relay that gives two kinds of event, which MySQL flags as ignorable, Aurora's
-// type numbers. One stands inside transactions and one outside. It keeps only the given flags.
-func disguise(keepFlags byte) tcpproxy.Relay {
+// imitateAurora returns a relay that gives Aurora's private type numbers to two kinds of event that MySQL flags as
+// ignorable. One kind comes inside transactions, and the other between them. The events keep only the given flags.
+func imitateAurora(keepFlags byte) tcpproxy.Relay {
 	const packetHeader, kindAt, sizeAt, flagsAt = 4, 1 + 4, 1 + 9, 1 + 17
 	aurora := map[replication.EventType]byte{replication.ROWS_QUERY_EVENT: 100, replication.PREVIOUS_GTIDS_EVENT: 101}
 	return func(client, server io.ReadWriteCloser) {
@@ -73,8 +73,8 @@ func TestUnknownEvents(t *testing.T) {
 		BEGIN; INSERT INTO d.a VALUES (1); INSERT INTO d.b VALUES (1); COMMIT; FLUSH BINARY LOGS; INSERT INTO d.a VALUES (2)`)
 	read := func(keepFlags byte) ([]string, error) {
 		addr := testenv.FreeAddr(t)
-		tcpproxy.NewWithRelay(t, addr, db.Addr(), disguise(keepFlags))
-		server, err := Connect(t.Context(), Source{Addrs: []string{addr}, User: db.User, Password: db.Password, ReplicaID: spareID()})
+		tcpproxy.NewWithRelay(t, addr, db.Addr(), imitateAurora(keepFlags))
+		server, err := Connect(t.Context(), Source{Addrs: []string{addr}, User: db.User, Password: db.Password, ReplicaID: temporaryReplicaID()})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -98,11 +98,11 @@ func TestHeartbeatMovesOnlyItsOwnFile(t *testing.T) {
 		},
 	}
 	for kind, body := range bodies {
-		s := &Stream{server: &Server{}, read: &cursor{place: Point{File: "binlog.000001", Offset: offset}}}
+		stream := &Stream{server: &Server{}, read: &pointTracker{coordinates: Point{File: "binlog.000001", Offset: offset}}}
 		step := func(kind replication.EventType, body []byte, want string) {
 			t.Helper()
-			err := s.step(&rawEvent{replication.EventHeader{EventType: kind, LogPos: offset}, body})
-			if got := s.Position().Emitted.String(); err != nil || got != want {
+			err := stream.handleRawEvent(&rawEvent{replication.EventHeader{EventType: kind, LogPos: offset}, body})
+			if got := stream.Position().Emitted.String(); err != nil || got != want {
 				t.Errorf("after a %s: at %s, %v; want %s", kind, got, err, want)
 			}
 		}

@@ -5,33 +5,44 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"heaviside/internal/sqlrows"
 )
 
-// account returns the current account, quoted for a GRANT statement.
-func (s *Server) account(ctx context.Context) (string, error) {
-	user, err := query(ctx, s.DB, "SELECT CURRENT_USER()")
+// currentAccount returns the account that is logged in, quoted for a GRANT statement.
+func (s *Server) currentAccount(ctx context.Context) (string, error) {
+	rows, err := sqlrows.AllText(ctx, s.DB, "SELECT CURRENT_USER()")
 	if err != nil {
 		return "", err
 	}
-	at := strings.LastIndexByte(user[0][0], '@')
-	return Quote(user[0][0][:at]) + "@" + Quote(user[0][0][at+1:]), nil
+	account := rows[0][0]
+	at := strings.LastIndexByte(account, '@')
+	return Quote(account[:at]) + "@" + Quote(account[at+1:]), nil
 }
 
-// grants is the output of SHOW GRANTS, which includes the active roles'. It is for
-// the privileges that cannot be tried: without them the server shows nothing, and gives no error.
+// grants holds the rows of SHOW GRANTS, which include the grants of the active roles. It is for the privileges
+// that cannot be checked by trying them, because without them the server shows nothing and reports no error.
 type grants [][]string
 
-// allow reports whether the account has a privilege on a table, or with the zero name on everything.
-func (g grants) allow(privilege string, table TableName) (allowed bool) {
-	for _, line := range g {
-		w := splitWords(line[0], modeANSIQuotes)
-		gives := slices.ContainsFunc(w.after(1).before("ON").clauses(), func(p words) bool {
-			return p.is("ALL") || len(p) == 1 && p.is(privilege)
-		})
-		if !gives || !w.from("ON").after(1).covers(table) {
+func (s *Server) showGrants(ctx context.Context) (grants, error) {
+	return sqlrows.AllText(ctx, s.DB, "SHOW GRANTS")
+}
+
+// allow reports whether the account has a privilege on a table.
+func (g grants) allow(privilege string, table TableName) bool {
+	isPrivilege := func(listed words) bool {
+		wholeTable := len(listed) == 1 // a privilege on some columns has their names after it
+		return listed.is("ALL") || (wholeTable && listed.is(privilege))
+	}
+	allowed := false
+	for _, cells := range g {
+		statement := splitWords(cells[0], modeANSIQuotes)
+		privileges := statement.after(1).before("ON").clauses()
+		scope := statement.from("ON").after(1)
+		if !slices.ContainsFunc(privileges, isPrivilege) || !scopeCovers(scope, table) {
 			continue
 		}
-		if w.is("REVOKE") {
+		if statement.is("REVOKE") { // a partial revoke overrides any grant
 			return false
 		}
 		allowed = true
@@ -39,20 +50,23 @@ func (g grants) allow(privilege string, table TableName) (allowed bool) {
 	return allowed
 }
 
-// databaseWildcards turns a grant's database, after [regexp.QuoteMeta], into a regular expression.
+// allowGlobally reports whether the account has a privilege on *.*.
+func (g grants) allowGlobally(privilege string) bool { return g.allow(privilege, TableName{}) }
+
+// databaseWildcards turns the database pattern of a grant, after [regexp.QuoteMeta], into a regular expression.
 var databaseWildcards = strings.NewReplacer(`\\_`, "_", `\\%`, "%", "_", ".", "%", ".*")
 
-// covers reads the *.*, database.* or database.table of a grant.
-func (w words) covers(table TableName) bool {
+// scopeCovers reports whether a grant's *.*, database.* or database.table includes a table.
+func scopeCovers(scope words, table TableName) bool {
 	switch {
-	case !w.after(1).is(".") || len(w) < 3:
+	case !scope.after(1).is(".") || len(scope) < 3:
 		return false
-	case w.is("*"):
+	case scope.is("*"):
 		return true
-	case w[2:].is("*"):
-		matches, _ := regexp.MatchString("^"+databaseWildcards.Replace(regexp.QuoteMeta(w[0].text))+"$", table.Database)
+	case scope[2:].is("*"):
+		matches, _ := regexp.MatchString("^"+databaseWildcards.Replace(regexp.QuoteMeta(scope[0].text))+"$", table.Database)
 		return matches && table.Database != ""
 	default:
-		return table == TableName{w[0].text, w[2].text}
+		return table == TableName{scope[0].text, scope[2].text}
 	}
 }

@@ -9,13 +9,15 @@ import (
 	"github.com/google/uuid"
 )
 
-// gtid identifies a transaction. The zero value is "none".
+// gtid is a transaction's global id. The zero value means that the transaction has none.
 type gtid struct {
 	number uint64
-	// MySQL's parts.
+
+	// MySQL writes a GTID as source:number or source:tag:number.
 	source uuid.UUID
 	tag    gomysql.Tag
-	// MariaDB's parts.
+
+	// MariaDB writes a GTID as domain-server-number.
 	mariadb        bool
 	domain, server uint32
 }
@@ -38,9 +40,10 @@ func (g gtid) addTo(set gomysql.GTIDSet) {
 	case *gomysql.MariadbGTIDSet:
 		set.Sets[g.domain] = &gomysql.MariadbGTID{DomainID: g.domain, ServerID: g.server, SequenceNumber: g.number}
 	case *gomysql.MysqlGTIDSet:
-		// Nearly every transaction extends its source's last interval.
-		if spans := (*set)[g.source][g.tag]; len(spans) > 0 && spans[len(spans)-1].Stop == int64(g.number) {
-			spans[len(spans)-1].Stop++
+		// Nearly every transaction extends its source's last interval, which is cheaper than the general case.
+		intervals := (*set)[g.source][g.tag]
+		if last := len(intervals) - 1; last >= 0 && intervals[last].Stop == int64(g.number) {
+			intervals[last].Stop++
 			return
 		}
 		set.AddGTIDWithTag(g.source, g.tag, int64(g.number))
@@ -59,81 +62,59 @@ func (g gtid) in(set gomysql.GTIDSet) bool {
 	}
 }
 
-// compareHistory says whether a server's GTIDs share a source with the ones
-// sent, and whether they include them all.
-func compareHistory(mariadb bool, has, sent string) (related, complete bool, err error) {
+// compareHistory compares the GTIDs that a server has executed with those that a stream has emitted.
+// related says that the two sets have a source in common, and complete that the server has all the emitted ones.
+func compareHistory(mariadb bool, executed, emitted string) (related, complete bool, err error) {
 	if mariadb {
-		return compareMariaDB(has, sent)
+		return compareMariaDBHistory(executed, emitted)
 	}
-	hasSet, err := gomysql.ParseMysqlGTIDSet(has)
-	if err != nil {
-		return false, false, err
-	}
-	sentSet, err := gomysql.ParseMysqlGTIDSet(sent)
-	if err != nil {
-		return false, false, err
-	}
-	for source := range *sentSet.(*gomysql.MysqlGTIDSet) {
-		related = related || strings.Contains(has, source.String())
-	}
-	return related, hasSet.Contain(sentSet), nil
+	return compareMySQLHistory(executed, emitted)
 }
 
-// A MariaDB sequence number says nothing by itself: a promoted replica that
-// was behind gives the same numbers to other transactions, under its own server id.
-func compareMariaDB(has, sent string) (related, complete bool, err error) {
-	latest := map[[2]uint32]uint64{}
-	for text := range strings.FieldsFuncSeq(has, isComma) {
-		g, err := gomysql.ParseMariadbGTID(text)
+func compareMySQLHistory(executed, emitted string) (related, complete bool, err error) {
+	executedSet, err := gomysql.ParseMysqlGTIDSet(executed)
+	if err != nil {
+		return false, false, err
+	}
+	emittedSet, err := gomysql.ParseMysqlGTIDSet(emitted)
+	if err != nil {
+		return false, false, err
+	}
+	for source := range *emittedSet.(*gomysql.MysqlGTIDSet) {
+		if strings.Contains(executed, source.String()) {
+			related = true
+		}
+	}
+	return related, executedSet.Contain(emittedSet), nil
+}
+
+// compareMariaDBHistory compares by domain and server, because a sequence number proves nothing by itself.
+// A replica that was behind when it was promoted gives the same numbers to other transactions, under its own server id.
+func compareMariaDBHistory(executed, emitted string) (related, complete bool, err error) {
+	type origin struct{ domain, server uint32 }
+	lastExecuted := map[origin]uint64{}
+	for text := range strings.FieldsFuncSeq(executed, isComma) {
+		id, err := gomysql.ParseMariadbGTID(text)
 		if err != nil {
 			return false, false, err
 		}
-		latest[[2]uint32{g.DomainID, g.ServerID}] = g.SequenceNumber
+		lastExecuted[origin{id.DomainID, id.ServerID}] = id.SequenceNumber
 	}
 	complete = true
-	for text := range strings.FieldsFuncSeq(sent, isComma) {
-		g, err := gomysql.ParseMariadbGTID(text)
+	for text := range strings.FieldsFuncSeq(emitted, isComma) {
+		id, err := gomysql.ParseMariadbGTID(text)
 		if err != nil {
 			return false, false, err
 		}
-		number, ok := latest[[2]uint32{g.DomainID, g.ServerID}]
-		related, complete = related || ok, complete && number >= g.SequenceNumber
+		last, known := lastExecuted[origin{id.DomainID, id.ServerID}]
+		if known {
+			related = true
+		}
+		if last < id.SequenceNumber {
+			complete = false
+		}
 	}
 	return related, complete, nil
 }
 
 func isComma(r rune) bool { return r == ',' }
-
-// cursor is a [Point] that moves.
-type cursor struct {
-	place Point
-	// set is nil when the point goes by file and offset.
-	set gomysql.GTIDSet
-}
-
-func (s *Server) cursor(p Point) (*cursor, error) {
-	c := &cursor{place: p}
-	if p.ByGTID {
-		var err error
-		if c.set, err = gomysql.ParseGTIDSet(s.flavor(), p.GTIDs); err != nil {
-			return nil, &Error{Kind: Foreign, Cause: fmt.Errorf("this is no GTID set of %s %s: %w", s.flavor(), s.Version, err), At: p.String()}
-		}
-	}
-	return c, nil
-}
-
-func (c *cursor) point() Point {
-	p := c.place
-	if p.ByGTID = c.set != nil; p.ByGTID {
-		p.GTIDs = c.set.String()
-	}
-	return p
-}
-
-// covers reports whether c is at or past other.
-func (c *cursor) covers(other *cursor) bool {
-	if other.set != nil {
-		return c.set != nil && c.set.Contain(other.set)
-	}
-	return c.place.Compare(other.place) >= 0
-}

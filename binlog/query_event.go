@@ -2,6 +2,7 @@ package binlog
 
 import (
 	"encoding/binary"
+	"strings"
 	"time"
 
 	gomysql "github.com/go-mysql-org/go-mysql/mysql"
@@ -10,14 +11,15 @@ import (
 	"heaviside/binlog/row"
 )
 
-// Statement is something that the server logged as text, other than a write to
-// rows: DDL, a grant and the like.
+// Statement is something that the server logged as SQL text, other than a write to rows: DDL, a GRANT and the like.
+// Besides the text, it has the session's settings that decide what the text means.
 type Statement struct {
-	// SQL is in UTF-8.
+	// SQL is the text, converted to UTF-8.
 	SQL string
-	// Database is the session's default one.
+	// Database is the session's default database.
 	Database string
-	SQLMode  uint64
+	// SQLMode is the session's sql_mode, as the server's bit mask.
+	SQLMode uint64
 	// ServerCharset is the session's character_set_server.
 	ServerCharset string
 	// ClientCharset is the character set in which the statement was sent, and
@@ -25,99 +27,163 @@ type Statement struct {
 	ClientCharset, ConnectionCharset string
 	// Author says who wrote the text. The fields above say how to read it, whoever did.
 	Author Author
-	// Alternative is the statement as read if the client wrote it, where the
-	// binlog leaves open whether the client or the server did.
+	// Alternative is set if the binlog does not show whether the client or the server wrote the text.
+	// This statement then assumes the server, and Alternative assumes the client.
 	Alternative *Statement
-	// ThreadID is the session. ThreadSpecific is set for a statement that uses one
-	// of the session's temporary tables, and for some that do not.
+	// ThreadID identifies the session. ThreadSpecific is set for a statement that uses one
+	// of the session's temporary tables, and for some statements that do not.
 	ThreadID       uint32
 	ThreadSpecific bool
-	// ErrorCode is not 0 for a statement that failed part of the way.
+	// ErrorCode is not 0 for a statement that failed after it had done part of its work.
 	ErrorCode uint16
-	Time      time.Time
-	// Offset is where the event starts in End's file.
+	// Time is the event's timestamp, in whole seconds.
+	Time time.Time
+	// Offset is where the statement's event starts in End.File.
 	Offset uint64
 	// End is the point after the statement's transaction.
 	End Point
 }
 
-// queryEvent is the parts of a QUERY event.
+// queryEvent is a QUERY event, split into its parts.
 type queryEvent struct {
-	threadID             uint32
-	errorCode            uint16
-	status, schema, text []byte
+	threadID  uint32
+	errorCode uint16
+	// statusVariables holds the session's settings. See statusVariable.
+	statusVariables []byte
+	database        []byte
+	text            []byte
 }
 
-func splitQuery(e *event) (q queryEvent, ok bool) {
-	head := 13
+// parseQueryEvent reports false if the event is malformed.
+func parseQueryEvent(e *event) (queryEvent, bool) {
+	// The body has a fixed part, the status variables, the database's name, a zero byte and the text.
+	const (
+		threadIDAt     = 0
+		databaseSizeAt = 8
+		errorCodeAt    = 9
+		statusSizeAt   = 11
+		fixedSize      = 13
+		loadFixedSize  = 26
+	)
+	body := e.body
+	statusAt := fixedSize
 	if e.kind == replication.EXECUTE_LOAD_QUERY_EVENT {
-		head = 26
+		statusAt = loadFixedSize
 	}
-	if len(e.body) < head {
-		return q, false
+	if len(body) < statusAt {
+		return queryEvent{}, false
 	}
-	schemaAt := head + int(binary.LittleEndian.Uint16(e.body[11:]))
-	textAt := schemaAt + int(e.body[8]) + 1
-	if textAt > len(e.body) {
-		return q, false
+	databaseAt := statusAt + int(binary.LittleEndian.Uint16(body[statusSizeAt:]))
+	textAt := databaseAt + int(body[databaseSizeAt]) + 1
+	if textAt > len(body) {
+		return queryEvent{}, false
 	}
-	q = queryEvent{
-		threadID: binary.LittleEndian.Uint32(e.body), errorCode: binary.LittleEndian.Uint16(e.body[9:]),
-		status: e.body[head:schemaAt], schema: e.body[schemaAt : textAt-1], text: e.body[textAt:],
+	query := queryEvent{
+		threadID:        binary.LittleEndian.Uint32(body[threadIDAt:]),
+		errorCode:       binary.LittleEndian.Uint16(body[errorCodeAt:]),
+		statusVariables: body[statusAt:databaseAt],
+		database:        body[databaseAt : textAt-1],
+		text:            body[textAt:],
 	}
 	if e.kind == replication.MARIADB_QUERY_COMPRESSED_EVENT {
-		text, err := gomysql.DecompressMariadbData(q.text)
-		q.text = text
-		return q, err == nil
-	}
-	return q, true
-}
-
-// statement reads the session's settings, which lead the status variables in a fixed order.
-func (q queryEvent) statement(e *event) Statement {
-	const flags, sqlMode, autoIncrement, charsets, catalog = 0, 1, 3, 4, 6
-	st := Statement{
-		SQL: string(q.text), Database: string(q.schema), Time: time.Unix(int64(e.time), 0), Offset: e.offset,
-		ThreadID: q.threadID, ThreadSpecific: e.flags&replication.LOG_EVENT_THREAD_SPECIFIC_F != 0, ErrorCode: q.errorCode,
-	}
-	for v := q.status; len(v) >= 7; {
-		size := len(v)
-		switch v[0] {
-		case flags, autoIncrement:
-			size = 5
-		case catalog:
-			size = 2 + int(v[1])
-		case sqlMode:
-			if size = 9; len(v) >= size {
-				st.SQLMode = binary.LittleEndian.Uint64(v[1:])
-			}
-		case charsets: // of the client, the connection and the server
-			st.ClientCharset = row.CharsetOf(binary.LittleEndian.Uint16(v[1:]))
-			st.ConnectionCharset = row.CharsetOf(binary.LittleEndian.Uint16(v[3:]))
-			st.SQL = row.ToUTF8(st.ClientCharset, q.text)
-			st.ServerCharset = row.CharsetOf(binary.LittleEndian.Uint16(v[5:]))
+		text, err := gomysql.DecompressMariadbData(query.text)
+		if err != nil {
+			return queryEvent{}, false
 		}
-		v = v[min(size, len(v)):]
+		query.text = text
 	}
-	return st
+	return query, true
 }
 
-// statementOf reads a statement of the open group. The event has the session's
-// settings even if the server wrote the text, to which they then do not apply.
-func (s *Stream) statementOf(e *event, q queryEvent) Statement {
-	byClient := q.statement(e)
-	author, certain := s.server.authorOf(q.text, s.group.explicit, byClient.ThreadSpecific)
-	if author == Client {
-		return byClient
+// clientStatement decodes the event on the assumption that the client wrote its text.
+func (q queryEvent) clientStatement(e *event) Statement {
+	statement := Statement{
+		SQL:            string(q.text),
+		Database:       string(q.database),
+		Time:           time.Unix(int64(e.time), 0),
+		Offset:         e.offset,
+		ThreadID:       q.threadID,
+		ThreadSpecific: e.flags&replication.LOG_EVENT_THREAD_SPECIFIC_F != 0,
+		ErrorCode:      q.errorCode,
 	}
-	const noBackslashEscapes = 1 << 20
-	st := byClient
-	st.Author, st.SQL = author, string(q.text)
-	st.ClientCharset, st.ConnectionCharset = "utf8mb4", "utf8mb4"
-	st.SQLMode &^= noBackslashEscapes
-	if !certain {
-		alternative := byClient
-		st.Alternative = &alternative
+	if mode := q.statusVariable(statusSQLMode); len(mode) >= statusSizes[statusSQLMode] {
+		statement.SQLMode = binary.LittleEndian.Uint64(mode)
 	}
-	return st
+	if charsets := q.statusVariable(statusCharsets); len(charsets) >= statusSizes[statusCharsets] {
+		statement.ClientCharset = row.CharsetOf(binary.LittleEndian.Uint16(charsets))
+		statement.ConnectionCharset = row.CharsetOf(binary.LittleEndian.Uint16(charsets[2:]))
+		statement.ServerCharset = row.CharsetOf(binary.LittleEndian.Uint16(charsets[4:]))
+		statement.SQL = row.ToUTF8(statement.ClientCharset, q.text)
+	}
+	return statement
+}
+
+// usedDatabases returns the databases of all the tables that a write used, also through triggers, views and routines.
+// It reports false if the event has no such list. MariaDB never writes one, and
+// MySQL does not if a foreign key refers to one of the tables.
+func (q queryEvent) usedDatabases() (names []string, listed bool) {
+	const maxListed = 16 // a larger count means that the server has left the names out
+	value := q.statusVariable(statusDatabases)
+	if len(value) == 0 || value[0] == 0 || value[0] > maxListed {
+		return nil, false
+	}
+	count := int(value[0])
+	names = strings.SplitN(string(value[1:]), "\x00", count+1)
+	if len(names) <= count {
+		return nil, false
+	}
+	return names[:count], true
+}
+
+// These are the codes of a QUERY event's status variables, up to the last that is needed here.
+const (
+	statusFlags           = 0
+	statusSQLMode         = 1
+	statusAutoIncrement   = 3
+	statusCharsets        = 4
+	statusTimeZone        = 5
+	statusCatalog         = 6
+	statusTimeNames       = 7
+	statusDatabaseCharset = 8
+	statusUpdatedTables   = 9
+	statusSourceBytes     = 10
+	statusInvoker         = 11
+	statusDatabases       = 12 // Q_UPDATED_DB_NAMES
+)
+
+// statusSizes has the size of each status variable whose size is fixed, and 0 for the others.
+var statusSizes = [...]int{
+	statusFlags: 4, statusSQLMode: 8, statusAutoIncrement: 4, statusCharsets: 6,
+	statusTimeNames: 2, statusDatabaseCharset: 2, statusUpdatedTables: 8, statusSourceBytes: 4,
+}
+
+// statusVariable returns the value of one status variable followed by all later ones, or nil if the event lacks it.
+// Each variable is a code and a value with no length, so the search has to end at the first code that it does not know.
+func (q queryEvent) statusVariable(wanted byte) []byte {
+	rest := q.statusVariables
+	for len(rest) > 1 {
+		code := rest[0]
+		rest = rest[1:]
+		switch {
+		case code == wanted:
+			return rest
+		case code == statusTimeZone, code == statusCatalog:
+			rest = skipShortString(rest)
+		case code == statusInvoker: // a user and a host
+			rest = skipShortString(skipShortString(rest))
+		case int(code) < len(statusSizes) && statusSizes[code] > 0:
+			rest = rest[min(statusSizes[code], len(rest)):]
+		default:
+			return nil
+		}
+	}
+	return nil
+}
+
+// skipShortString returns what follows a string that starts with its length in one byte.
+func skipShortString(data []byte) []byte {
+	if len(data) == 0 {
+		return nil
+	}
+	return data[min(1+int(data[0]), len(data)):]
 }

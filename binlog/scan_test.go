@@ -23,7 +23,7 @@ func TestScanAfterANewPassword(t *testing.T) {
 				}
 				return end
 			}
-			stream, err := server.open(t.Context(), At(end()), Options{}, spareID())
+			stream, err := server.openStream(t.Context(), At(end()), Options{}, temporaryReplicaID())
 			if err != nil {
 				t.Fatal(err)
 			}

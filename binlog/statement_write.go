@@ -5,166 +5,179 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-
-	"github.com/go-mysql-org/go-mysql/replication"
 )
 
-// anyTable stands for a table that no rule singles out by its name.
+// statementWrite is a write to rows that the server logged as SQL text, as it does under binlog_format=STATEMENT.
+//
+// The rows that such a write changed are not in the binlog. Stopping at every one would make the stream useless beside
+// tools such as pt-table-checksum, and skipping them would lose changes silently. So the stream traces each one
+// (see writeTrace), and stops only if it may have changed a captured table.
+type statementWrite struct {
+	// rowWrite is what the text itself writes, reads and calls.
+	rowWrite
+	query     queryEvent
+	statement Statement
+	sql       words
+}
+
+// anyTable is a name that no table has. Passing it to [Options.Captured] shows whether a database's tables are captured by default.
 const anyTable = "\x00"
 
-func ownSchema(database string) bool {
+func isSystemSchema(database string) bool {
 	return slices.Contains([]string{"mysql", "sys", "performance_schema", "information_schema"}, database)
 }
 
-// captured reports whether a statement-format write to a table matters. Servers, and
-// hosts such as Amazon RDS, write to their own schemas in that format every few minutes.
-// A table there counts only if the caller has singled it out.
-func (s *Stream) captured(table TableName) bool {
+// writeMatters reports whether a statement-format write to a table must stop the stream. That is so for a
+// captured table, with one exception. Servers, and hosts such as Amazon RDS, write to the system schemas in statement
+// format every few minutes. So a table there counts only if the caller has asked for it by name.
+func (s *Stream) writeMatters(table TableName) bool {
 	table = s.server.Name(table)
-	if ownSchema(table.Database) && !slices.Contains(s.opts.Required, table) && s.opts.Captured(table.Database, anyTable) {
+	if isSystemSchema(table.Database) && !slices.Contains(s.opts.Required, table) && s.opts.Captured(table.Database, anyTable) {
 		return false
 	}
 	return s.opts.Captured(table.Database, table.Table)
 }
 
-// checkWrite returns a fault if a write that was logged as a statement may have changed a captured table.
-func (s *Stream) checkWrite(e *event, q queryEvent, st Statement, w words, statement rowWrite) error {
-	if s.dictionary == nil {
-		s.dictionary = newDictionary(s)
-	}
-	databases, listed := q.databases()
-	t := &trace{
-		dictionary: s.dictionary, ranAt: st.Time, visited: map[step]bool{},
-		temporary: e.flags&replication.LOG_EVENT_THREAD_SPECIFIC_F != 0, keyed: !listed,
-	}
-	var named []TableName
-	for _, target := range statement.writes {
-		named = append(named, s.server.Name(target.table))
-	}
-	if statement.created != (TableName{}) {
-		named = append(named, s.server.Name(statement.created))
-		t.reach(s.server.Name(statement.created), "")
-	}
-
-	exposed, err := s.capturingAmong(databases)
-	if err != nil {
-		return err
-	}
-	if listed && len(exposed) == 0 && !slices.ContainsFunc(named, s.captured) {
-		return nil
-	}
-	if len(named) == 1 && t.isPerconaToolkits(named[0], w) {
-		t.trusted = named[0]
-	}
-	t.follow(statement.effects, "")
-	for _, database := range exposed {
-		if !w.mentions(database) && database != st.Database {
-			t.explain(database)
-		}
-	}
-	if t.err != nil {
-		return fmt.Errorf("at %s:%d: trace a write that was logged as a statement: %w", s.read.place.File, e.offset, t.err)
-	}
-	subjects := s.subjects(named, statement.calls)
-	doubtful := slices.DeleteFunc(slices.Clone(subjects), s.untraced)
-	if len(subjects) > 0 && len(doubtful) == 0 {
-		t.doubt = nil
-	}
-	return s.writeFault(e, strings.ToUpper(w[0].text), named, doubtful, t)
-}
-
-func (s *Stream) untraced(table TableName) bool {
+func (s *Stream) isUntraced(table TableName) bool {
 	return s.opts.Untraced != nil && s.opts.Untraced(table.Database, table.Table)
 }
 
-// subjects returns the names by which a user can vouch for a write: its tables, or else its stored functions.
-func (s *Stream) subjects(named []TableName, calls []call) (names []TableName) {
-	names = slices.Clone(named)
-	for _, c := range calls {
-		if len(named) == 0 && !c.bare {
-			names = append(names, s.server.Name(c.routine.name))
-		}
+// checkWrite returns an error if a write that was logged as a statement may have changed a captured table.
+func (s *Stream) checkWrite(e *event, logged statementWrite) error {
+	if s.definitions == nil {
+		s.definitions = newDefinitionCache(s)
 	}
-	return slices.Compact(names)
-}
+	usedDatabases, listed := logged.query.usedDatabases()
+	trace := &writeTrace{
+		definitionCache:      s.definitions,
+		ranAt:                logged.statement.Time,
+		usesTemporaryTable:   logged.statement.ThreadSpecific,
+		mayInvolveForeignKey: !listed,
+		visited:              map[traceStep]bool{},
+	}
+	// targets are the tables that the text itself writes to.
+	var targets []TableName
+	for _, target := range logged.writes {
+		targets = append(targets, s.server.Name(target.table))
+	}
+	if logged.created != (TableName{}) {
+		created := s.server.Name(logged.created)
+		targets = append(targets, created)
+		trace.reach(created, directly)
+	}
 
-// capturingAmong returns those of the databases that may hold a captured table.
-func (s *Stream) capturingAmong(databases []string) (capturing []string, err error) {
-	for _, database := range databases {
-		captures, err := s.dictionary.capturesIn(database)
-		if err != nil {
-			return nil, err
-		}
-		if captures {
-			capturing = append(capturing, database)
-		}
-	}
-	return capturing, nil
-}
-
-// isPerconaToolkits reports whether a write is to a table that pt-table-checksum or pt-heartbeat keeps for itself.
-func (t *trace) isPerconaToolkits(table TableName, w words) bool {
-	if table.Database == "percona" {
-		return true
-	}
-	checksumColumns := []string{"this_crc", "master_crc", "source_crc", "chunk_time"}
-	if w.mentions("db") && w.mentions("tbl") && w.mentions("chunk") && slices.ContainsFunc(checksumColumns, w.mentions) {
-		return true
-	}
-	// Its DELETE is one that others could write too, so the table's columns count where the account sees them.
-	_, condition := w.after(2).table("")
-	sameWord := func(got word, want string) bool { return strings.EqualFold(got.text, want) }
-	if !w.is("DELETE") || !slices.EqualFunc(condition, strings.Fields("WHERE db = AND tbl ="), sameWord) {
-		return false
-	}
-	var columns []string
-	columns, t.err = t.columnsOf(table)
-	return len(columns) == 0 || slices.Contains(columns, "chunk") && slices.Contains(columns, "this_crc")
-}
-
-// writeFault leaves the statement's text out of the message, since that holds the users' data.
-func (s *Stream) writeFault(e *event, verb string, named, doubtful []TableName, t *trace) error {
-	if len(t.reached) == 0 && t.doubt == nil {
-		return nil
-	}
-	what := "a write (" + verb + ")"
-	if len(named) > 0 {
-		what += " to " + listNames(named)
-	}
-	what += " was logged as a statement, since its session did not have binlog_format=ROW"
-	if s.server.MariaDB {
-		what += " or since it changed a table that is system-versioned by transaction id (its row start and end are BIGINT UNSIGNED), " +
-			"which MariaDB never logs as rows"
-	}
-	fault := &Error{Kind: Gap, At: fmt.Sprintf("%s:%d", s.read.place.File, e.offset), Tables: t.reached}
-	switch {
-	case t.through != "":
-		fault.Cause = fmt.Errorf("%s; it goes through %s, so the changes to %s are unknown", what, t.through, listNames(t.reached))
-	case len(t.reached) > 0:
-		fault.Cause = fmt.Errorf("%s, so the changes to %s are unknown", what, listNames(t.reached))
-	default:
-		fault.Doubtful = doubtful
-		fault.Cause = fmt.Errorf("%s; it may have changed a captured table, because %s", what, t.doubt.why)
-	}
-	if t.doubt == nil || t.doubt.grant == "" {
-		return fault
-	}
-	account, err := s.server.account(s.dump.ctx)
+	// If MySQL has listed the databases that the write used, and none has a captured table, there is nothing to trace.
+	atRisk, err := s.databasesWithCapturedTables(usedDatabases)
 	if err != nil {
 		return err
 	}
-	grant := func(privileges string) string { return fmt.Sprintf("GRANT %s TO %s;", privileges, account) }
-	if len(t.reached) > 0 {
-		fault.Cause = fmt.Errorf("%w (showing that it changed no other table may take %s)", fault.Cause, grant(t.doubt.grant))
-		return fault
+	if listed && len(atRisk) == 0 && !slices.ContainsFunc(targets, s.writeMatters) {
+		return nil
 	}
-	if t.doubt.lesserGrant != "" {
-		fault.Grants = append(fault.Grants, grant(t.doubt.lesserGrant))
+
+	if len(targets) == 1 && trace.isPerconaToolkitWrite(targets[0], logged.sql) {
+		trace.perconaTable = targets[0]
 	}
-	fault.Grants = append(fault.Grants, grant(t.doubt.grant))
-	return fault
+	trace.follow(logged.effects, directly)
+	for _, database := range atRisk {
+		if !logged.sql.mentions(database) && database != logged.statement.Database {
+			trace.requireVisited(database)
+		}
+	}
+	if trace.err != nil {
+		return fmt.Errorf("at %s: trace a write that was logged as a statement: %w", fileOffset(s.file(), e.offset), trace.err)
+	}
+
+	// An incomplete trace is no reason to stop if the caller has exempted everything that the write names.
+	exemptible := s.exemptibleNames(targets, logged.calls)
+	notExempted := slices.DeleteFunc(slices.Clone(exemptible), s.isUntraced)
+	if len(exemptible) > 0 && len(notExempted) == 0 {
+		trace.unknown = nil
+	}
+	if len(trace.reached) == 0 && trace.unknown == nil {
+		return nil
+	}
+	return s.writeError(e, s.describeWrite(logged.sql, targets), trace, notExempted)
 }
 
+// exemptibleNames returns the names that [Options.Untraced] must accept in order to exempt a write.
+// They are its tables or, if it names none, its stored functions.
+func (s *Stream) exemptibleNames(targets []TableName, calls []call) []TableName {
+	if len(targets) > 0 {
+		return slices.Compact(slices.Clone(targets))
+	}
+	var functions []TableName
+	for _, called := range calls {
+		if !called.bare {
+			functions = append(functions, s.server.Name(called.routine.name))
+		}
+	}
+	return slices.Compact(functions)
+}
+
+// databasesWithCapturedTables returns those of the databases that may hold a captured table.
+func (s *Stream) databasesWithCapturedTables(databases []string) ([]string, error) {
+	var found []string
+	for _, database := range databases {
+		mayHold, err := s.definitions.mayHoldCapturedTable(database)
+		if err != nil {
+			return nil, err
+		}
+		if mayHold {
+			found = append(found, database)
+		}
+	}
+	return found, nil
+}
+
+// describeWrite returns the start of an error message. It leaves the statement's text out, since that holds users' data.
+func (s *Stream) describeWrite(sql words, targets []TableName) string {
+	text := "a write (" + strings.ToUpper(sql[0].text) + ")"
+	if len(targets) > 0 {
+		text += " to " + listNames(targets)
+	}
+	text += " was logged as a statement, since its session did not have binlog_format=ROW"
+	if s.server.MariaDB {
+		text += " or since it changed a table that is system-versioned by transaction id (its row start and end are BIGINT UNSIGNED), " +
+			"which MariaDB never logs as rows"
+	}
+	return text
+}
+
+// writeError returns the error for a write whose trace has reached a captured table, or is incomplete.
+func (s *Stream) writeError(e *event, description string, trace *writeTrace, notExempted []TableName) error {
+	result := &Error{Kind: Gap, At: fileOffset(s.file(), e.offset), Tables: trace.reached}
+	switch {
+	case trace.route != directly:
+		result.Cause = fmt.Errorf("%s; it goes through %s, so the changes to %s are unknown", description, trace.route, listNames(trace.reached))
+	case len(trace.reached) > 0:
+		result.Cause = fmt.Errorf("%s, so the changes to %s are unknown", description, listNames(trace.reached))
+	default:
+		result.Doubtful = notExempted
+		result.Cause = fmt.Errorf("%s; it may have changed a captured table, because %s", description, trace.unknown.reason)
+	}
+	unknown := trace.unknown
+	if unknown == nil || unknown.grant == "" {
+		return result
+	}
+
+	account, err := s.server.currentAccount(s.Context())
+	if err != nil {
+		return err
+	}
+	grantSQL := func(privileges string) string { return fmt.Sprintf("GRANT %s TO %s;", privileges, account) }
+	if len(trace.reached) > 0 {
+		result.Cause = fmt.Errorf("%w (showing that it changed no other table may take %s)", result.Cause, grantSQL(unknown.grant))
+		return result
+	}
+	if unknown.readOnlyGrant != "" {
+		result.Grants = append(result.Grants, grantSQL(unknown.readOnlyGrant))
+	}
+	result.Grants = append(result.Grants, grantSQL(unknown.grant))
+	return result
+}
+
+// listNames joins the distinct names with commas.
 func listNames(tables []TableName) string {
 	var names []string
 	for _, table := range tables {
@@ -175,65 +188,19 @@ func listNames(tables []TableName) string {
 	return strings.Join(names, ", ")
 }
 
-// emptiesMemoryTable reports whether the server wrote this DELETE itself, for a MEMORY table
-// after a restart. MySQL 5.7 may add no comment, but lists databases for every DELETE of a user's.
-func (s *Stream) emptiesMemoryTable(q queryEvent, w words) bool {
-	if !w.is("DELETE") {
+// emptiesMemoryTable reports whether a statement is the DELETE that the server itself logs for a MEMORY table after a restart.
+func (s *Stream) emptiesMemoryTable(query queryEvent, sql words) bool {
+	if !sql.is("DELETE") {
 		return false
 	}
-	table, _ := w.after(2).table("")
-	comment, ok := bytes.CutPrefix(q.text, []byte("DELETE FROM "+table.SQL()))
-	if ok && len(comment) == 0 {
-		return !s.server.MariaDB && q.statusValue(statusDatabases) == nil
+	table, _ := sql.after(2).table("")
+	comment, ok := bytes.CutPrefix(query.text, []byte("DELETE FROM "+table.SQL()))
+	if !ok {
+		return false
 	}
-	return ok && bytes.HasPrefix(comment, []byte(" /* generated by server"))
-}
-
-// statusDatabases is the code of the status variable Q_UPDATED_DB_NAMES.
-const statusDatabases = 12
-
-// databases returns the databases of all tables that a write used, through triggers, views and
-// routines too. MariaDB lists none, and neither does MySQL if a foreign key refers to one of the tables.
-func (q queryEvent) databases() (names []string, listed bool) {
-	const maxListed = 16
-	value := q.statusValue(statusDatabases)
-	if len(value) == 0 || value[0] == 0 || value[0] > maxListed {
-		return nil, false
+	if len(comment) == 0 {
+		// MySQL 5.7 may add no comment. But it lists the databases for every DELETE that a user sends.
+		return !s.server.MariaDB && query.statusVariable(statusDatabases) == nil
 	}
-	count := int(value[0])
-	names = strings.SplitN(string(value[1:]), "\x00", count+1)
-	if len(names) <= count {
-		return nil, false
-	}
-	return names[:count], true
-}
-
-// statusValue returns the status variables from the value of one on, or nil. It knows the codes up to statusDatabases.
-func (q queryEvent) statusValue(code byte) []byte {
-	const timeZone, catalog, invoker = 5, 6, 11
-	fixedSizes := map[byte]int{0: 4, 1: 8, 3: 4, 4: 6, 7: 2, 8: 2, 9: 8, 10: 4}
-	v := q.status
-	skipString := func() {
-		if len(v) > 0 {
-			v = v[min(1+int(v[0]), len(v)):]
-		}
-	}
-	for len(v) > 1 {
-		next := v[0]
-		v = v[1:]
-		switch {
-		case next == code:
-			return v
-		case next == timeZone, next == catalog:
-			skipString()
-		case next == invoker:
-			skipString()
-			skipString()
-		case fixedSizes[next] > 0:
-			v = v[min(fixedSizes[next], len(v)):]
-		default:
-			return nil
-		}
-	}
-	return nil
+	return bytes.HasPrefix(comment, []byte(" /* generated by server"))
 }

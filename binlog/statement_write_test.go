@@ -8,10 +8,11 @@ import (
 	"strings"
 	"testing"
 
+	"heaviside/internal/sqlrows"
 	"heaviside/test/testenv"
 )
 
-// routesSQL makes the ways from the database SIDE, which is not captured, to SHOP.item, which is.
+// routesSQL creates the routes that lead from the database SIDE, which is not captured, to SHOP.item, which is.
 const routesSQL = `CREATE DATABASE SHOP; CREATE DATABASE SIDE; CREATE DATABASE CALM;
 	CREATE TABLE SIDE.parent (i INT PRIMARY KEY); CREATE TABLE SHOP.item (i INT); CREATE TABLE SHOP.log (i INT);
 	CREATE TABLE SIDE.middle (i INT PRIMARY KEY, FOREIGN KEY (i) REFERENCES SIDE.parent (i) ON DELETE CASCADE);
@@ -26,26 +27,27 @@ const routesSQL = `CREATE DATABASE SHOP; CREATE DATABASE SIDE; CREATE DATABASE C
 	CREATE TRIGGER SIDE.wire AFTER INSERT ON SIDE.wired FOR EACH ROW CALL pass_on(NEW.i);
 	CREATE TRIGGER SIDE.note AFTER INSERT ON SIDE.noted FOR EACH ROW INSERT INTO plain SELECT COUNT(*) FROM SHOP.item`
 
+// These are the outcomes of streaming a write. A stream that stops for a captured table gives that table's name.
 const (
-	goesOn      = "goes on"
-	reachesItem = "SHOP.item"
-	needsGrant  = "needs a grant"
-	unknowable  = "needs to go untraced"
+	continues     = "continues"
+	reachesItem   = "SHOP.item"
+	needsGrant    = "needs a grant"
+	needsUntraced = "needs to go untraced"
 )
 
 // routes gives, for statements that run in SIDE, what a stream does if it can learn the definitions.
 var routes = map[string]string{
-	"DELETE FROM mysql.rds_sysinfo WHERE name = 'innodb_txn_key'":                                                  goesOn,
-	"INSERT INTO mysql.rds_sysinfo (name) VALUES (NAME_CONST('a', 'b')) ON DUPLICATE KEY UPDATE name = UCASE('a')": goesOn,
-	"UPDATE mysql.rds_sysinfo r JOIN SHOP.item s SET r.name = s.i":                                                 goesOn,
+	"DELETE FROM mysql.rds_sysinfo WHERE name = 'innodb_txn_key'":                                                  continues,
+	"INSERT INTO mysql.rds_sysinfo (name) VALUES (NAME_CONST('a', 'b')) ON DUPLICATE KEY UPDATE name = UCASE('a')": continues,
+	"UPDATE mysql.rds_sysinfo r JOIN SHOP.item s SET r.name = s.i":                                                 continues,
 
-	"INSERT INTO SHOP.log SELECT CRC32(i) % 9 FROM SHOP.item":  goesOn,
-	"DELETE p FROM plain p JOIN SHOP.item USING (i)":           goesOn,
-	"INSERT INTO SHOP.plain_view VALUES (7)":                   goesOn,
-	"INSERT INTO noted VALUES (1)":                             goesOn,
-	"DELETE FROM wired":                                        goesOn,
-	"INSERT INTO plain VALUES (pure(1) IS NULL)":               goesOn,
-	"CREATE TABLE SHOP.select (i INT); DROP TABLE SHOP.select": goesOn,
+	"INSERT INTO SHOP.log SELECT CRC32(i) % 9 FROM SHOP.item":  continues,
+	"DELETE p FROM plain p JOIN SHOP.item USING (i)":           continues,
+	"INSERT INTO SHOP.plain_view VALUES (7)":                   continues,
+	"INSERT INTO noted VALUES (1)":                             continues,
+	"DELETE FROM wired":                                        continues,
+	"INSERT INTO plain VALUES (pure(1) IS NULL)":               continues,
+	"CREATE TABLE SHOP.select (i INT); DROP TABLE SHOP.select": continues,
 
 	"UPDATE SHOP.item SET i = 1":                             reachesItem,
 	"DELETE FROM SHOP.item":                                  reachesItem,
@@ -66,14 +68,22 @@ type shop struct {
 	names *strings.Replacer
 }
 
-// newShop leaves the definitions out of the binlog unless logged is set, as if that had since been purged.
-func newShop(t *testing.T, db *testenv.Server, suffix string, logged bool) *shop {
+// logging says whether a shop's definitions are written to the binlog. Leaving them out imitates a purged binlog.
+type logging bool
+
+const (
+	inBinlog    logging = true
+	notInBinlog logging = false
+)
+
+// newShop creates the databases, with a suffix on their names.
+func newShop(t *testing.T, db *testenv.Server, suffix string, logged logging) *shop {
 	s := &shop{t, db, strings.NewReplacer("SHOP", "shop"+suffix, "SIDE", "side"+suffix, "CALM", "calm"+suffix)}
 	db.Exec(t, fmt.Sprintf("SET sql_log_bin = %t; %s; SET sql_log_bin = 1", logged, s.names.Replace(routesSQL)))
 	return s
 }
 
-// want runs SQL in statement format, streams it, and returns the grants that its fault advises.
+// want runs SQL in statement format, streams it, and checks the outcome. It returns the grants that the error advises.
 func (s *shop) want(server *Server, statements, want string) (grants []string) {
 	s.t.Helper()
 	from, err := server.End(s.t.Context())
@@ -84,18 +94,20 @@ func (s *shop) want(server *Server, statements, want string) (grants []string) {
 	_, err = readToEnd(s.t, server, from, Options{Captured: func(database, table string) bool {
 		return database == "mysql" || strings.HasPrefix(database, "shop") && table != "log"
 	}})
-	fault, _ := errors.AsType[*Error](err)
+	permanent, _ := errors.AsType[*Error](err)
 	var got string
 	switch {
 	case err == nil:
-		got = goesOn
-	case fault == nil:
-	case len(fault.Tables) > 0 && strings.Contains(err.Error(), listNames(fault.Tables)):
-		got = listNames(fault.Tables)
-	case len(fault.Grants) > 0:
-		got, grants = needsGrant, fault.Grants
-	case len(fault.Doubtful) > 0:
-		got = unknowable
+		got = continues
+	case permanent == nil:
+		got = "a transient error"
+	case len(permanent.Tables) > 0 && strings.Contains(err.Error(), listNames(permanent.Tables)):
+		got = listNames(permanent.Tables)
+	case len(permanent.Grants) > 0:
+		got = needsGrant
+		grants = permanent.Grants
+	case len(permanent.Doubtful) > 0:
+		got = needsUntraced
 	}
 	if got != s.names.Replace(want) {
 		s.t.Errorf("%s: got %q, want %q: %v", statements, got, want, err)
@@ -112,82 +124,85 @@ func TestStatementFormatWrites(t *testing.T) {
 			db.DB.SetMaxOpenConns(1)
 			db.Exec(t, `SET sql_log_bin = 0; CREATE TABLE mysql.rds_sysinfo (name VARCHAR(25));
 				CREATE DATABASE percona; CREATE TABLE percona.checksums (db CHAR(64), tbl CHAR(64), this_crc CHAR(40)); SET sql_log_bin = 1`)
-			admin, reader := connectAs(t, db, "admin", "SELECT, SHOW VIEW, TRIGGER"), connectAs(t, db, "reader", "SELECT")
-			t.Run("no trigger on the server", func(t *testing.T) { beforeAnyTrigger(t, db, reader) })
+			admin := connectAs(t, db, "admin", "SELECT, SHOW VIEW, TRIGGER")
+			reader := connectAs(t, db, "reader", "SELECT")
+			t.Run("no trigger on the server", func(t *testing.T) { testServerWithNoTrigger(t, db, reader) })
 			db.Exec(t, `CREATE USER narrow IDENTIFIED BY 'first'; GRANT REPLICATION SLAVE, REPLICATION CLIENT ON *.* TO narrow;
 				GRANT SELECT ON `+"`shop%`"+`.* TO narrow`)
 			narrow := logIn(t, db, "narrow")
 
 			t.Run("shown by the server", func(t *testing.T) {
-				s := newShop(t, db, "1", false)
+				s := newShop(t, db, "1", notInBinlog)
 				for _, statement := range slices.Sorted(maps.Keys(routes)) {
 					s.want(admin, statement, routes[statement])
 				}
 			})
 			t.Run("found in the binlog", func(t *testing.T) {
-				s := newShop(t, db, "2", true)
+				s := newShop(t, db, "2", inBinlog)
 				db.Exec(t, "FLUSH BINARY LOGS")
 				for _, statement := range slices.Sorted(maps.Keys(routes)) {
-					if !strings.Contains(statement, "calling_view") && !strings.Contains(statement, "parent") { // which the account cannot see
+					if !strings.Contains(statement, "calling_view") && !strings.Contains(statement, "parent") { // the account cannot see these two
 						s.want(narrow, statement, routes[statement])
 					}
 				}
 			})
-			t.Run("changed since", func(t *testing.T) { changedSince(t, db, admin, narrow) })
-			t.Run("renamed", func(t *testing.T) { renamed(t, db, admin, reader, narrow) })
-			t.Run("like pt-table-checksum", func(t *testing.T) { likeChecksums(t, db, reader) })
-			t.Run("hidden", func(t *testing.T) { hidden(t, db, reader, narrow) })
+			t.Run("changed since", func(t *testing.T) { testLaterDDL(t, db, admin, narrow) })
+			t.Run("renamed", func(t *testing.T) { testLaterRenames(t, db, admin, reader, narrow) })
+			t.Run("like pt-table-checksum", func(t *testing.T) { testChecksumLookalikes(t, db, reader) })
+			t.Run("hidden", func(t *testing.T) { testHiddenDefinitions(t, db, reader, narrow) })
 			t.Run("a MEMORY table after a restart", func(t *testing.T) {
-				s := newShop(t, db, "6", false)
+				s := newShop(t, db, "6", notInBinlog)
 				db.Exec(t, "CREATE TABLE shop6.m (i INT) ENGINE = MEMORY; FLUSH LOGS")
 				db.Kill()
 				db.Start(t)
-				s.want(logIn(t, db, "admin"), "SELECT * FROM SHOP.m", goesOn)
+				s.want(logIn(t, db, "admin"), "SELECT * FROM SHOP.m", continues)
 			})
 		})
 	}
 }
 
-func beforeAnyTrigger(t *testing.T, db *testenv.Server, reader *Server) {
+func testServerWithNoTrigger(t *testing.T, db *testenv.Server, reader *Server) {
 	db.Exec(t, `SET sql_log_bin = 0; CREATE DATABASE side0; CREATE DATABASE shop0;
 		CREATE TABLE shop0.item (i INT); CREATE TABLE shop0.log (i INT); SET sql_log_bin = 1`)
-	testenv.Eventually(t, func() error { // the server's counts must be from before the write's second
-		if uptime, err := query(t.Context(), db.DB, "SHOW GLOBAL STATUS LIKE 'Uptime'"); err != nil || uptime[0][1] == "0" || uptime[0][1] == "1" {
+	testenv.Eventually(t, func() error { // the server must have started in an earlier second than the write
+		uptime, err := sqlrows.AllText(t.Context(), db.DB, "SHOW GLOBAL STATUS LIKE 'Uptime'")
+		if err != nil || uptime[0][1] == "0" || uptime[0][1] == "1" {
 			return fmt.Errorf("the server has only just started: %w", err)
 		}
 		return nil
 	})
 	s := &shop{t: t, db: db, names: strings.NewReplacer("SHOP", "shop0", "SIDE", "side0")}
-	s.want(reader, "INSERT INTO SHOP.log SELECT i FROM SHOP.item", goesOn)
-	s.want(reader, "USE SHOP; INSERT INTO log VALUES (1); "+rotateLog, goesOn)
+	s.want(reader, "INSERT INTO SHOP.log SELECT i FROM SHOP.item", continues)
+	s.want(reader, "USE SHOP; INSERT INTO log VALUES (1); "+rotateLog, continues)
 	if db.Flavor == testenv.MariaDB {
-		s.want(reader, "USE SHOP; INSERT INTO log VALUES (1); DROP TABLE log", goesOn)
-		s.want(reader, "SET sql_log_bin = 0; CREATE TABLE old (i INT); SET sql_log_bin = 1; INSERT INTO old VALUES (1); DROP TABLE IF EXISTS old", goesOn)
+		s.want(reader, "USE SHOP; INSERT INTO log VALUES (1); DROP TABLE log", continues)
+		s.want(reader, "SET sql_log_bin = 0; CREATE TABLE old (i INT); SET sql_log_bin = 1; "+
+			"INSERT INTO old VALUES (1); DROP TABLE IF EXISTS old", continues)
 	}
 	s.want(reader, `SET sql_log_bin = 0; CREATE VIEW v AS SELECT i FROM SHOP.item; SET sql_log_bin = 1;
-		INSERT INTO v VALUES (1); DROP TABLE IF EXISTS v; DROP VIEW v`, unknowable)
+		INSERT INTO v VALUES (1); DROP TABLE IF EXISTS v; DROP VIEW v`, needsUntraced)
 }
 
 const rotateLog = "DROP TABLE IF EXISTS SIDE.log_old; CREATE TABLE SIDE.log_new LIKE log; RENAME TABLE log TO SIDE.log_old, SIDE.log_new TO log"
 
-func renamed(t *testing.T, db *testenv.Server, admin, reader, narrow *Server) {
+func testLaterRenames(t *testing.T, db *testenv.Server, admin, reader, narrow *Server) {
 	const swap = "RENAME TABLE wired TO spare, plain TO wired, spare TO plain"
-	old := newShop(t, db, "7", false)
-	old.want(admin, "USE SHOP; INSERT INTO log VALUES (1); "+rotateLog, goesOn)
+	old := newShop(t, db, "7", notInBinlog)
+	old.want(admin, "USE SHOP; INSERT INTO log VALUES (1); "+rotateLog, continues)
 	old.want(admin, "INSERT INTO wired VALUES (1); "+swap, reachesItem)
-	old.want(admin, "INSERT INTO wired VALUES (1); "+swap, goesOn)
+	old.want(admin, "INSERT INTO wired VALUES (1); "+swap, continues)
 	old.want(reader, "INSERT INTO wired VALUES (1); ALTER TABLE wired RENAME TO moved", needsGrant)
 	old.want(reader, "INSERT INTO moved VALUES (1); RENAME TABLE moved TO wired", needsGrant)
 
-	logged := newShop(t, db, "8", true)
-	logged.want(narrow, "USE SHOP; "+rotateLog+"; INSERT INTO log VALUES (1); DROP TABLE log", goesOn)
-	logged.want(narrow, swap+"; INSERT INTO wired SELECT i FROM SHOP.item; DROP TABLE wired", goesOn)
+	logged := newShop(t, db, "8", inBinlog)
+	logged.want(narrow, "USE SHOP; "+rotateLog+"; INSERT INTO log VALUES (1); DROP TABLE log", continues)
+	logged.want(narrow, swap+"; INSERT INTO wired SELECT i FROM SHOP.item; DROP TABLE wired", continues)
 	logged.want(narrow, "INSERT INTO plain VALUES (1); DROP TABLE plain", reachesItem)
 }
 
-// likeChecksums has tables with the columns db and tbl, whose triggers the account may not see.
-func likeChecksums(t *testing.T, db *testenv.Server, reader *Server) {
-	s := newShop(t, db, "9", false)
+// testChecksumLookalikes writes to tables with the columns db and tbl, whose triggers the account may not see.
+func testChecksumLookalikes(t *testing.T, db *testenv.Server, reader *Server) {
+	s := newShop(t, db, "9", notInBinlog)
 	db.Exec(t, s.names.Replace(`SET sql_log_bin = 0; USE SIDE; CREATE TABLE audit (db TEXT, tbl TEXT);
 		CREATE TRIGGER added AFTER INSERT ON audit FOR EACH ROW INSERT INTO SHOP.item VALUES (1);
 		CREATE TRIGGER removed AFTER DELETE ON audit FOR EACH ROW INSERT INTO SHOP.item VALUES (2);
@@ -198,38 +213,41 @@ func likeChecksums(t *testing.T, db *testenv.Server, reader *Server) {
 	s.want(reader, "DELETE FROM audit WHERE db = 'a' AND tbl = 'b'", needsGrant)
 	s.want(reader, `DELETE FROM SHOP.log WHERE db = 'a' AND tbl = 'b';
 		REPLACE INTO SHOP.log (db, tbl, chunk, this_crc) SELECT 'a', 'b', '1', COUNT(*) FROM SHOP.item;
-		UPDATE SHOP.log SET chunk_time = '0.1', source_crc = '0' WHERE db = 'a' AND tbl = 'b' AND chunk = '1'`, goesOn)
+		UPDATE SHOP.log SET chunk_time = '0.1', source_crc = '0' WHERE db = 'a' AND tbl = 'b' AND chunk = '1'`, continues)
 }
 
-func changedSince(t *testing.T, db *testenv.Server, admin, narrow *Server) {
-	logged := newShop(t, db, "3", true)
+func testLaterDDL(t *testing.T, db *testenv.Server, admin, narrow *Server) {
+	logged := newShop(t, db, "3", inBinlog)
 	logged.want(narrow, "INSERT INTO wired VALUES (1); DROP TRIGGER wire", reachesItem)
-	logged.want(narrow, "INSERT INTO wired SELECT i FROM SHOP.item; DROP TABLE wired", goesOn)
+	logged.want(narrow, "INSERT INTO wired SELECT i FROM SHOP.item; DROP TABLE wired", continues)
 	logged.want(admin, "DO bump(); DROP PROCEDURE pass_on", reachesItem)
 	logged.want(admin, "INSERT INTO outer_view VALUES (1); ALTER VIEW inner_view AS SELECT i FROM plain", reachesItem)
 
-	old := newShop(t, db, "4", false)
+	old := newShop(t, db, "4", notInBinlog)
 	const late = "CREATE TRIGGER late AFTER INSERT ON SHOP.log FOR EACH ROW DELETE FROM SHOP.item"
-	old.want(admin, "USE SHOP; INSERT INTO log VALUES (1); "+late, goesOn)
+	old.want(admin, "USE SHOP; INSERT INTO log VALUES (1); "+late, continues)
 	old.want(admin, "USE SHOP; DROP TRIGGER late; DELETE FROM log; INSERT INTO log VALUES (1); "+late+"; INSERT INTO log VALUES (1)", reachesItem)
-	old.want(admin, "USE SHOP; CREATE TEMPORARY TABLE tmp (i INT); INSERT INTO tmp VALUES (1); DROP TABLE tmp", goesOn)
-	old.want(admin, "INSERT INTO wired VALUES (1); DROP TRIGGER wire", unknowable)
-	old.want(admin, "INSERT INTO outer_view VALUES (1); DROP VIEW outer_view", unknowable)
+	old.want(admin, "USE SHOP; CREATE TEMPORARY TABLE tmp (i INT); INSERT INTO tmp VALUES (1); DROP TABLE tmp", continues)
+	old.want(admin, "INSERT INTO wired VALUES (1); DROP TRIGGER wire", needsUntraced)
+	old.want(admin, "INSERT INTO outer_view VALUES (1); DROP VIEW outer_view", needsUntraced)
 }
 
-// hidden has definitions that are neither shown to the account nor in the binlog.
-func hidden(t *testing.T, db *testenv.Server, reader, narrow *Server) {
-	s := newShop(t, db, "5", false)
-	s.want(narrow, `REPLACE INTO percona.checksums (db, tbl, this_crc) SELECT 'shop', 'item', LOWER(CONV(BIT_XOR(CAST(CRC32(i) AS UNSIGNED)), 10, 16)) FROM SHOP.item;
+// testHiddenDefinitions uses definitions that are neither shown to the account nor in the binlog.
+func testHiddenDefinitions(t *testing.T, db *testenv.Server, reader, narrow *Server) {
+	s := newShop(t, db, "5", notInBinlog)
+	s.want(narrow, `REPLACE INTO percona.checksums (db, tbl, this_crc) SELECT 'shop', 'item',
+			LOWER(CONV(BIT_XOR(CAST(CRC32(i) AS UNSIGNED)), 10, 16)) FROM SHOP.item;
 		REPLACE INTO percona.checksums (db, tbl) SELECT 'side', COUNT(*) FROM SIDE.parent;
-		UPDATE percona.checksums SET this_crc = '0' WHERE db = 'shop'; DELETE FROM percona.checksums WHERE db = 'shop' AND tbl = 'item'`, goesOn)
-	s.want(narrow, "DELETE FROM mysql.rds_sysinfo", goesOn)
-	s.want(reader, "INSERT INTO wired VALUES (1); ALTER TABLE wired ADD j INT, ALGORITHM = COPY; ALTER TABLE wired DROP j, ALGORITHM = COPY", needsGrant)
+		UPDATE percona.checksums SET this_crc = '0' WHERE db = 'shop';
+		DELETE FROM percona.checksums WHERE db = 'shop' AND tbl = 'item'`, continues)
+	s.want(narrow, "DELETE FROM mysql.rds_sysinfo", continues)
+	s.want(reader, "INSERT INTO wired VALUES (1); ALTER TABLE wired ADD j INT, ALGORITHM = COPY; "+
+		"ALTER TABLE wired DROP j, ALGORITHM = COPY", needsGrant)
 	if db.Flavor != testenv.MariaDB {
 		s.want(narrow, "INSERT INTO noted VALUES (1)", needsGrant)
 		s.want(narrow, "REPLACE INTO percona.checksums (db) SELECT i FROM calling_view", needsGrant)
-		s.want(narrow, "INSERT INTO plain VALUES (1)", goesOn) // it used no database with a captured table
-		s.want(reader, "INSERT INTO CALM.sums SELECT i FROM SHOP.item", goesOn)
+		s.want(narrow, "INSERT INTO plain VALUES (1)", continues) // it used no database with a captured table
+		s.want(reader, "INSERT INTO CALM.sums SELECT i FROM SHOP.item", continues)
 	}
 	// Each advised grant shows one more step, until the whole route is known.
 	for _, want := range []string{needsGrant, needsGrant, reachesItem} {
@@ -237,5 +255,5 @@ func hidden(t *testing.T, db *testenv.Server, reader, narrow *Server) {
 			db.Exec(t, grants[len(grants)-1])
 		}
 	}
-	s.want(logIn(t, db, "narrow"), "INSERT INTO noted VALUES (1)", goesOn)
+	s.want(logIn(t, db, "narrow"), "INSERT INTO noted VALUES (1)", continues)
 }

@@ -1,7 +1,6 @@
 package binlog
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -13,263 +12,242 @@ import (
 	"time"
 
 	gomysql "github.com/go-mysql-org/go-mysql/mysql"
-	"github.com/go-mysql-org/go-mysql/replication"
 	"github.com/klauspost/compress/zstd"
 
 	"heaviside/binlog/row"
 )
 
-// Options shape a [Stream].
+// Options configure a [Stream]. The zero value captures every table.
 type Options struct {
-	// Captured says which tables' rows are wanted. Nil means all.
+	// Captured says which tables' rows are wanted. Nil means all tables. The rows of other tables
+	// are not decoded, so nothing in them can stop the stream.
 	Captured func(database, table string) bool
-	// Required are tables that were asked for by name. In the server's own schemas, a
-	// statement-format write stops the stream only for these, and for those that Captured singles out.
+	// Required are tables that the user asked for by name. It matters only in the system schemas, such as mysql,
+	// to which servers write in statement format as a routine. Such a write stops the stream only if its table
+	// is listed here, or if Captured accepts that table but not every table of its schema.
 	Required []TableName
-	// Untraced, if set, names the tables whose triggers, or definition as a view, a statement-format write
-	// is not traced through. A write to such tables alone stops the stream only for a route that is proven.
+	// Untraced, if set, names the tables through whose triggers, or definition as a view, the stream does not
+	// trace a write that was logged as a statement. A write that names only such tables stops
+	// the stream only if it is proven to reach a captured table. See [Error.Doubtful].
 	Untraced func(database, table string) bool
-	// BeforeWait, if set, is called between two transactions, before the stream
-	// asks the server where a statement-format write leads. That can take a while.
+	// BeforeWait, if set, is called between two transactions, before the stream queries the server in order to trace
+	// a write that was logged as a statement. That can be slow, so this is the moment to flush pending work.
 	BeforeWait func(context.Context) error
-	// Complete fills in what a table's TABLE_MAP lacks. It is called when a
-	// transaction's rows are read, once for each shape between two statements.
-	// Without it the server needs binlog_row_metadata=FULL.
+	// Complete fills in what a table's TABLE_MAP event lacks, such as the column names, as they were at the point at.
+	// [Tx.Each] calls it at the first row of each [Table]. Without it, the server needs binlog_row_metadata=FULL.
 	Complete func(ctx context.Context, t *row.Table, at Point) error
-	// Queries keeps the text of the statements that made the rows, where the server logs it.
+	// Queries fills in [Change.Query], if the server logs the text of the statements that change rows.
 	Queries bool
-	// SpillDir takes transactions that are too large for memory. Empty means [os.TempDir].
+	// SpillDir is the folder for transactions that are too large for memory. Empty means [os.TempDir].
 	SpillDir string
-	// Log takes warnings about a stream that goes on. Nil means [slog.Default].
+	// Log receives warnings about problems that do not stop the stream. Nil means [slog.Default].
 	Log *slog.Logger
 }
 
-// Stream is a server's committed transactions, in order. One goroutine uses it.
+// Stream emits a server's committed transactions, in commit order. Get one from [Server.Open],
+// call [Stream.Next] in a loop, and close it when you are done. Use it from one goroutine only.
 type Stream struct {
-	server *Server
-	opts   Options
-	dump   *dump
+	server  *Server
+	opts    Options
+	replica *replicaConn
 
-	// read is the end of the last whole transaction read, and offset the end of the last event.
-	read   *cursor
+	// read is the end of the last whole transaction that has been read.
+	read *pointTracker
+	// offset is the end of the last event that has been read, which may be inside a transaction.
 	offset uint64
-	// emitted is set while the stream rereads what an earlier one handed over.
-	emitted *cursor
-	// handedOver is the GTID set of a position that is being resumed by file and offset.
-	handedOver gomysql.GTIDSet
-	// began is where reading started.
-	began Point
-	// beganGTIDs is the GTID set of began, as a cursor spells it.
-	beganGTIDs string
+	// emitted is how far an earlier stream got. It is set only while this stream rereads the binlog before that point.
+	emitted *pointTracker
+	// emittedGTIDs is set when a position by GTID is resumed by file and offset. The server then does
+	// not leave out the transactions that were already emitted, so the stream has to.
+	emittedGTIDs gomysql.GTIDSet
+	// start is where reading started.
+	start Point
+	// startGTIDs is start's GTID set in normal form, so that it can be compared with read's as text.
+	startGTIDs string
+	// statementsOnly makes the stream drop all rows, and continue past events that may hide changes to rows.
+	statementsOnly bool
 
-	group    group
-	prepared []*prepared
-	shapes   map[string]*Table
-	// dictionary is nil until a write is logged as a statement.
-	dictionary *dictionary
-	inflater   *zstd.Decoder
-	tx         Tx
-	use        func(*Tx) error
+	// pending is the transaction that is being read.
+	pending pendingTx
+	// preparedXA holds the XA transactions that wait for their commit or rollback, oldest first.
+	preparedXA []*preparedXA
+	// tables holds the tables that were mapped since the last DDL statement, by the content of their TABLE_MAP.
+	tables map[string]*Table
+	// definitions is nil until a write is logged as a statement.
+	definitions *definitionCache
+	// decompressor is nil until a transaction is compressed.
+	decompressor *zstd.Decoder
+	// tx is reused for every transaction, and emit is the function that the current call of Next was given.
+	tx   Tx
+	emit func(*Tx) error
 
+	// currentAt and probe are for CurrentAt. One of the watchers stores the probe.
 	currentAt time.Time
-	probe     atomic.Pointer[probe]
-	prober    sync.WaitGroup
+	probe     atomic.Pointer[endProbe]
+	watchers  sync.WaitGroup
 }
 
-// Open starts a stream, and returns once the server has begun to send.
+// Open starts a stream at a position, and returns once the server has begun to send. The stream lasts until
+// ctx ends or it is closed. It also watches the server in the background: [Stream.Next] returns a transient error
+// if the server stops answering, if its address moves to another server, or if another becomes the primary.
 func (s *Server) Open(ctx context.Context, from Position, opts Options) (*Stream, error) {
 	stream, err := s.resume(ctx, from, opts)
 	if err != nil {
 		return nil, err
 	}
-	stream.prober.Go(func() { stream.dump.fail(stream.watch()) })
-	stream.prober.Go(func() { stream.dump.fail(stream.watchAddress()) })
+	stream.watchers.Go(func() { stream.replica.cancel(stream.watchServer()) })
+	stream.watchers.Go(func() { stream.replica.cancel(stream.watchAddress()) })
 	return stream, nil
 }
 
-func (s *Server) open(ctx context.Context, from Position, opts Options, replicaID uint32) (*Stream, error) {
-	return s.openBy(ctx, from, opts, replicaID, from.Reread.ByGTID && (s.GTIDs || !s.hasFileOf(from.Reread)))
+// requestMode is how a stream tells the server where to start.
+type requestMode int
+
+const (
+	requestByCoordinates requestMode = iota // by file and offset
+	requestByGTID
+)
+
+// openStream starts a stream that has no watchers. It asks by GTID if the position has
+// GTIDs, unless the server has since switched them off and the file and offset will do.
+func (s *Server) openStream(ctx context.Context, from Position, opts Options, replicaID uint32) (*Stream, error) {
+	fallsBack := !s.GTIDs && s.canUseCoordinates(from.Reread)
+	if from.Reread.ByGTID && !fallsBack {
+		return s.openStreamBy(ctx, requestByGTID, from, opts, replicaID)
+	}
+	return s.openStreamBy(ctx, requestByCoordinates, from, opts, replicaID)
 }
 
-// openBy asks the server for its binlog by GTID, or else by file and offset.
-func (s *Server) openBy(ctx context.Context, from Position, opts Options, replicaID uint32, byGTID bool) (stream *Stream, err error) {
+func (s *Server) openStreamBy(ctx context.Context, mode requestMode, from Position, opts Options, replicaID uint32) (*Stream, error) {
+	if mode == requestByCoordinates && from.Reread.Offset > math.MaxUint32 {
+		from.Reread.Offset = firstOffset // the request has only 32 bits for an offset, so the file is read from its start
+	}
+	stream, err := s.newStream(from, opts)
+	if err != nil {
+		return nil, err
+	}
+	request := *stream.read
+	if mode == requestByCoordinates && request.gtids != nil {
+		stream.emittedGTIDs = request.gtids.Clone()
+		request.gtids = nil
+	}
+	stream.replica, err = s.connectAsReplica(ctx, &request, replicaID)
+	if err != nil {
+		return nil, s.explainReadError(err, from.Reread)
+	}
+	if err := stream.readOpeningEvents(); err != nil {
+		stream.Close()
+		return nil, err
+	}
+	return stream, nil
+}
+
+// newStream returns a stream that is not connected yet.
+func (s *Server) newStream(from Position, opts Options) (*Stream, error) {
 	opts.Log = cmp.Or(opts.Log, slog.Default())
 	if opts.Captured == nil {
 		opts.Captured = func(string, string) bool { return true }
 	}
-	if !byGTID && from.Reread.Offset > math.MaxUint32 {
-		from.Reread.Offset = firstOffset // the request has 32 bits for an offset
-	}
-	stream = &Stream{server: s, opts: opts, began: from.Reread, shapes: map[string]*Table{}}
-	stream.group.events.dir = opts.SpillDir
-	if stream.read, err = s.cursor(from.Reread); err != nil {
+	read, err := s.newTracker(from.Reread)
+	if err != nil {
 		return nil, err
 	}
+	stream := &Stream{server: s, opts: opts, read: read, start: from.Reread, startGTIDs: read.point().GTIDs, tables: map[string]*Table{}}
+	stream.pending.events.spillDir = opts.SpillDir
 	if from.Emitted != from.Reread {
-		if stream.emitted, err = s.cursor(from.Emitted); err != nil {
-			return nil, err
-		}
-	}
-	stream.beganGTIDs = stream.read.point().GTIDs
-	request := *stream.read
-	if !byGTID && request.set != nil {
-		stream.handedOver, request.set = request.set.Clone(), nil
-	}
-	if stream.dump, err = s.dump(ctx, &request, replicaID); err != nil {
-		return nil, s.dumpFailure(err, from.Reread)
-	}
-	// The server opens with the file's name and its format, or with a refusal.
-	for range 2 {
-		e, err := stream.dump.next(netTimeout)
-		if e != nil {
-			err = stream.step(e)
-		} else if err == nil {
-			err = fmt.Errorf("%s sends no binlog", s.Addr)
-		} else {
-			err = s.dumpFailure(err, from.Reread)
-		}
+		stream.emitted, err = s.newTracker(from.Emitted)
 		if err != nil {
-			stream.Close()
 			return nil, err
 		}
 	}
 	return stream, nil
 }
 
-// Close ends the stream.
-func (s *Stream) Close() {
-	s.dump.close()
-	s.prober.Wait()
-	s.group.events.truncate(0)
-	for _, p := range s.prepared {
-		p.events.truncate(0)
-	}
-	if s.inflater != nil {
-		s.inflater.Close()
-	}
-}
-
-// Context ends when the stream's server stops answering, so that work which
-// holds up the stream does not hang on it.
-func (s *Stream) Context() context.Context { return s.dump.ctx }
-
-// Next reads one event, and reports false if none came within wait. When the
-// event commits a transaction, Next calls use with it, and the position moves
-// past it once use has returned nil. After an error the stream is only good for
-// [Stream.Position].
-func (s *Stream) Next(wait time.Duration, use func(*Tx) error) (bool, error) {
-	e, err := s.dump.next(wait)
-	if err != nil {
-		return false, s.failure(err)
-	}
-	if e == nil {
-		return false, nil
-	}
-	s.use = use
-	return true, s.step(e)
-}
-
-// failure explains the end of the dump. MariaDB leaves a half-written transaction in
-// its file, and rolls it back. Asked by GTID for what follows the last whole one, it starts at the next file.
-func (s *Stream) failure(err error) error {
-	at := s.read.point()
-	err = s.server.dumpFailure(err, at)
-	if errors.Is(err, errTornFile) && !s.group.onlyStatements && at.ByGTID && at.GTIDs != s.beganGTIDs && len(s.prepared) == 0 {
-		return fmt.Errorf("at %s: %w; connecting again to get past it", at, errTornFile)
-	}
-	return err
-}
-
-// Position returns where to resume so as to get every transaction not yet used.
-func (s *Stream) Position() Position {
-	pos := At(s.read.point())
-	if s.emitted != nil {
-		pos.Emitted = s.emitted.point()
-	}
-	if len(s.prepared) > 0 {
-		pos.Reread = s.prepared[0].from
-	}
-	return pos
-}
-
-// Reached reports whether every transaction before a place on this server has been used.
-func (s *Stream) Reached(place Point) bool {
-	return s.emitted == nil && s.read.place.Compare(place) >= 0
-}
-
-// step keeps track of files and offsets, and passes the events of transactions on.
-func (s *Stream) step(raw *rawEvent) error {
-	switch h := &raw.EventHeader; h.EventType {
-	case replication.ROTATE_EVENT:
-		var decoded replication.RotateEvent
-		if len(raw.body) < 8 || decoded.Decode(raw.body) != nil {
-			return s.malformed(&event{kind: h.EventType, offset: s.offset})
+// readOpeningEvents waits for the ROTATE and FORMAT_DESCRIPTION events with which
+// the server starts. If the server refuses the request, its error comes in their place.
+func (s *Stream) readOpeningEvents() error {
+	for range 2 {
+		raw, err := s.replica.next(netTimeout)
+		if err != nil {
+			return s.server.explainReadError(err, s.start)
 		}
-		s.group.reset() // a transaction never spans files; an open one was cut off by a crash
-		if name := string(decoded.NextLogName); name != s.read.place.File || s.read.place.Server != s.server.ID {
-			s.read.place.FileTime = 0
+		if raw == nil {
+			return fmt.Errorf("%s sends no binlog", s.server.Addr)
 		}
-		s.read.place.Server, s.read.place.File, s.offset = s.server.ID, string(decoded.NextLogName), decoded.Position
-	case replication.FORMAT_DESCRIPTION_EVENT:
-		if was := s.read.place.FileTime; was != 0 && was != h.Timestamp {
-			return &Error{Kind: Gap, Cause: fmt.Errorf("%s is not the file of that name which was read before; the binlog was reset", s.read.place.File), At: s.began.String()}
-		}
-		s.read.place.FileTime = h.Timestamp
-		s.offset = max(s.offset, uint64(h.LogPos))
-	case replication.HEARTBEAT_EVENT, replication.HEARTBEAT_LOG_EVENT_V2:
-		s.offset = max(s.offset, heartbeatOffset(raw, s.read.place.File))
-	default:
-		e := event{kind: h.EventType, time: h.Timestamp, serverID: h.ServerID, body: raw.body, flags: h.Flags}
-		e.offset = s.advance(h)
-		if err := s.handle(&e); err != nil {
+		if err := s.handleRawEvent(raw); err != nil {
 			return err
-		}
-	}
-	if !s.group.open {
-		s.read.place.Offset = s.offset
-		if s.emitted != nil && s.read.covers(s.emitted) {
-			s.emitted = nil
 		}
 	}
 	return nil
 }
 
-// advance moves offset past an event and returns where the event starts. The
-// header's own offset wraps at 4 GiB, is 0 inside transactions on MariaDB 11.4,
-// and jumps over transactions that a GTID request left out.
-func (s *Stream) advance(h *replication.EventHeader) uint64 {
-	size := uint64(h.EventSize)
-	inFile := h.Flags&replication.LOG_EVENT_ARTIFICIAL_F == 0
-	if inFile && (h.LogPos == 0 || h.LogPos == uint32(s.offset+size)) {
-		s.offset += size
-	} else {
-		s.offset = max(s.offset, uint64(h.LogPos))
+// Close ends the stream, and releases its connection and temporary files.
+func (s *Stream) Close() {
+	s.replica.close()
+	s.watchers.Wait()
+	s.pending.events.clear()
+	for _, prepared := range s.preparedXA {
+		prepared.events.clear()
 	}
-	return s.offset - min(size, s.offset)
+	if s.decompressor != nil {
+		s.decompressor.Close()
+	}
 }
 
-// heartbeatOffset returns how far a heartbeat says that the server has come in
-// a file. That is 0 if it names another, as one sent just after a ROTATE can.
-func heartbeatOffset(e *rawEvent, file string) uint64 {
-	name, offset := e.body, uint64(e.LogPos)
-	if e.EventType == replication.HEARTBEAT_LOG_EVENT_V2 {
-		name = nil
-		eachField(e.body, func(field uint64, value []byte) {
-			switch field {
-			case replication.OTW_HB_LOG_FILENAME_FIELD:
-				name = value
-			case replication.OTW_HB_LOG_POSITION_FIELD:
-				offset, _, _ = packedInt(value)
-			}
-		})
+// Context returns a context that ends when the stream is closed or its server stops answering.
+// Use it for work that holds up the stream, so that the work does not hang on a dead server.
+func (s *Stream) Context() context.Context { return s.replica.ctx }
+
+// Next reads one binlog event, and reports false if none came within wait. A transaction has several events, so most
+// calls only collect one. When the event commits a transaction, Next calls use with that transaction, even if it has
+// no captured rows. The stream's position moves past the transaction once use has returned nil.
+//
+// An error from use is returned as it is. After any error, call only [Stream.Position] and [Stream.Close].
+func (s *Stream) Next(wait time.Duration, use func(*Tx) error) (bool, error) {
+	raw, err := s.replica.next(wait)
+	if err != nil {
+		return false, s.explainReadError(err)
 	}
-	if !bytes.HasSuffix(name, []byte(file)) { // a folder may come before the name
-		return 0
+	if raw == nil {
+		return false, nil
 	}
-	return offset
+	s.emit = use
+	return true, s.handleRawEvent(raw)
 }
 
-// stop is the error for an event that cannot be turned into rows.
-func (s *Stream) stop(offset uint64, format string, args ...any) error {
-	return &Error{Kind: Gap, Cause: fmt.Errorf(format, args...), At: fmt.Sprintf("%s:%d", s.read.place.File, offset)}
+// explainReadError says why the server has stopped sending.
+//
+// After a crash, MariaDB leaves a half-written transaction in its file, and rolls it back. A new request by GTID for
+// what follows the last whole transaction starts at the next file. So a truncated file is only a transient
+// error if the stream has made progress since it started, and nothing before that point has to be read again.
+func (s *Stream) explainReadError(err error) error {
+	at := s.read.point()
+	err = s.server.explainReadError(err, at)
+	newRequestSkipsIt := at.ByGTID && at.GTIDs != s.startGTIDs && len(s.preparedXA) == 0
+	if errors.Is(err, errTruncatedFile) && newRequestSkipsIt && !s.statementsOnly {
+		return fmt.Errorf("at %s: %w; connecting again to get past it", at, errTruncatedFile)
+	}
+	return err
 }
+
+// Position returns where a new stream must start in order to get every transaction that this one has not emitted.
+// It formats the GTID set, so call it when you store a position, and not for every event.
+func (s *Stream) Position() Position {
+	position := At(s.read.point())
+	if s.emitted != nil {
+		position.Emitted = s.emitted.point()
+	}
+	if len(s.preparedXA) > 0 {
+		position.Reread = s.preparedXA[0].start
+	}
+	return position
+}
+
+// Reached reports whether every transaction before a point on this server has been emitted.
+// It compares by file and offset.
+func (s *Stream) Reached(point Point) bool {
+	return s.emitted == nil && s.read.coordinates.Compare(point) >= 0
+}
+
+// file returns the name of the binlog file that is being read.
+func (s *Stream) file() string { return s.read.coordinates.File }

@@ -8,70 +8,86 @@ import (
 	"heaviside/binlog/row"
 )
 
-// TABLE_MAP and rows events open with these two fields.
+// The body of a TABLE_MAP or rows event starts with these two fields.
 const (
 	tableIDSize = 6
 	flagsSize   = 2
 )
 
-// Table is one shape of a table. The stream gives the same value for every row
-// of that shape, until the next statement that is not a row write. So a caller can keep
-// what it works out for a shape in a map keyed by the pointer, and clear that map
-// when a transaction has [Tx.Statements].
+// Table is a table's definition at the time of a change: its name, columns and primary key.
+//
+// The stream gives the same pointer for every row with that definition, until the next statement that is not a write
+// to rows. So a caller can keep whatever it derives from a definition in a map that is keyed by the pointer,
+// and clear that map when a transaction has [Tx.Statements].
 type Table struct {
 	*row.Table
 
 	name     TableName
 	captured bool
+	// tableMap is the body of the TABLE_MAP event, without the table id and the flags.
 	tableMap []byte
-	decoder  *row.Decoder
+	// decoder, like the embedded table, is nil until the first row is decoded.
+	decoder *row.Decoder
 }
 
+// tableID reads the id at the start of a TABLE_MAP or rows event's body.
 func tableID(body []byte) uint64 {
 	return uint64(binary.LittleEndian.Uint32(body)) | uint64(binary.LittleEndian.Uint16(body[4:]))<<32
 }
 
-// shape returns the table that a TABLE_MAP describes, or nil if it is malformed.
-// Only the name is read here, so the columns of a table that is not captured cannot stop the stream.
-func (s *Stream) shape(body []byte) *Table {
+// tableOf returns the table that a TABLE_MAP event's body describes, or nil if the body is malformed.
+// It reads only the name, so that the columns of a table that is not captured cannot stop the stream.
+func (s *Stream) tableOf(body []byte) *Table {
 	tableMap := body[min(tableIDSize+flagsSize, len(body)):]
-	if table := s.shapes[string(tableMap)]; table != nil {
+	if table := s.tables[string(tableMap)]; table != nil {
 		return table
 	}
-	var names [2]string
-	rest := tableMap
-	for i := range names { // each is a length, the name and a zero byte
-		size, name, ok := packedInt(rest)
-		if !ok || size >= uint64(len(name)) {
-			return nil
-		}
-		names[i], rest = string(name[:size]), name[size+1:]
+	database, rest, ok := readMappedName(tableMap)
+	if !ok {
+		return nil
 	}
-	table := &Table{name: TableName{names[0], names[1]}, captured: s.opts.Captured(names[0], names[1]), tableMap: bytes.Clone(tableMap)}
-	s.shapes[string(tableMap)] = table
+	name, _, ok := readMappedName(rest)
+	if !ok {
+		return nil
+	}
+	table := &Table{name: TableName{database, name}, captured: s.opts.Captured(database, name), tableMap: bytes.Clone(tableMap)}
+	s.tables[string(tableMap)] = table
 	return table
 }
 
-// plan works out how to read a table's rows. It waits for the first row, when
-// the caller has seen every statement before it.
-func (tx *Tx) plan(table *Table, e *event) (err error) {
-	s := tx.stream
-	if table.Table, err = row.ParseTableMap(table.tableMap, s.server.MariaDB); err != nil {
-		return tx.stop(e, fmt.Errorf("the TABLE_MAP of %s cannot be read: %w", table.name, err), table.name)
+// readMappedName reads a name in a TABLE_MAP event, which is a length, the name and a zero byte.
+func readMappedName(data []byte) (name string, rest []byte, ok bool) {
+	size, rest, ok := readPackedInt(data)
+	if !ok || size >= uint64(len(rest)) {
+		return "", nil, false
 	}
-	if s.opts.Complete != nil {
-		at := s.read.point()
-		if n := len(tx.Statements); n > 0 {
-			at = tx.Statements[n-1].End
-		}
-		if err := s.opts.Complete(s.dump.ctx, table.Table, at); err != nil {
-			return fmt.Errorf("at %s:%d: %w", tx.File, e.offset, err)
-		}
-	} else if !table.Named {
-		return tx.stop(e, fmt.Errorf("rows of %s were logged without column names, which need binlog_row_metadata=FULL", table.name), table.name)
+	return string(rest[:size]), rest[size+1:], true
+}
+
+// buildDecoder works out how to decode a table's rows. It is put off until the first rows event,
+// because by then the caller has seen every statement that [Options.Complete] has to take into account.
+func (tx *Tx) buildDecoder(table *Table, e *event) error {
+	stream := tx.stream
+	definition, err := row.ParseTableMap(table.tableMap, stream.server.MariaDB)
+	if err != nil {
+		return tx.gapError(e, fmt.Errorf("the TABLE_MAP of %s cannot be read: %w", table.name, err), table.name)
 	}
-	if table.decoder, err = row.NewDecoder(table.Table); err != nil {
-		return tx.stop(e, fmt.Errorf("rows of %s cannot be read: %w", table.name, err), table.name)
+	table.Table = definition
+	if complete := stream.opts.Complete; complete != nil {
+		at := stream.read.point()
+		if count := len(tx.Statements); count > 0 {
+			at = tx.Statements[count-1].End
+		}
+		if err := complete(stream.Context(), definition, at); err != nil {
+			return fmt.Errorf("at %s: %w", fileOffset(tx.File, e.offset), err)
+		}
+	} else if !definition.Named {
+		cause := fmt.Errorf("rows of %s were logged without column names, which need binlog_row_metadata=FULL", table.name)
+		return tx.gapError(e, cause, table.name)
+	}
+	table.decoder, err = row.NewDecoder(definition)
+	if err != nil {
+		return tx.gapError(e, fmt.Errorf("rows of %s cannot be read: %w", table.name, err), table.name)
 	}
 	return nil
 }

@@ -1,182 +1,249 @@
 package binlog
 
 import (
-	"cmp"
 	"slices"
+	"strings"
 	"time"
 )
 
-// trace follows one statement-format write through views, triggers, stored
-// routines and cascading foreign keys, to the captured tables that it may change.
-type trace struct {
-	*dictionary
-	ranAt time.Time
-	// temporary says that the statement uses a temporary table.
-	temporary bool
-	// keyed says that a foreign key may refer to one of its tables.
-	keyed bool
-	// trusted is a table that counts as having no triggers, unless some are seen.
-	trusted TableName
+// writeTrace follows one statement-format write through views, triggers, stored routines and cascading foreign keys,
+// to find the captured tables that it may have changed. It is a depth-first search, which starts at follow.
+//
+// Each method takes a route, which names for the error message the first view, trigger, routine or key on the way.
+// The methods return no error. The first one is kept in err, and ends the search.
+type writeTrace struct {
+	*definitionCache
+	ranAt              time.Time
+	usesTemporaryTable bool
+	// mayInvolveForeignKey is false if the event shows that no foreign key refers to any of the write's tables.
+	mayInvolveForeignKey bool
+	// perconaTable is a table of Percona Toolkit's. It counts as having no triggers, unless some are visible.
+	perconaTable TableName
+	visited      map[traceStep]bool
 
-	visited map[step]bool
+	// reached holds the captured tables that the write may have changed.
 	reached []TableName
-	// through is the first view, trigger, routine or key that led to a reached table.
-	through string
-	doubt   *doubt
+	// route is the first route, other than directly, that led to one of those tables.
+	route string
+	// unknown is the first reason why the trace may be incomplete.
+	unknown *uncertainty
 	err     error
 }
 
-// step is a write to a table or, with no ops, a use of a view or a routine.
-type step struct {
-	object
-	ops     ops
-	cascade bool
+// directly is the route of whatever the statement's own text names.
+const directly = ""
+
+// routeThrough returns the route after a view, trigger, routine or key. A route names only the first of these.
+func routeThrough(route, next string) string {
+	if route == directly {
+		return next
+	}
+	return route
 }
 
-// enter reports whether a step is worth taking. The server's own schemas hold no user's triggers or routines.
-func (t *trace) enter(s step) bool {
-	if t.err != nil || t.visited[s] || ownSchema(s.name.Database) {
+// traceStep is a write to a table or, with no ops, a use of a view or a routine.
+type traceStep struct {
+	object
+	ops ops
+	// isCascade marks the search for foreign keys that the write sets off.
+	isCascade bool
+}
+
+// visit marks a step as taken, and reports whether it has to be followed.
+// The system schemas are skipped, because they hold no user's triggers or routines.
+func (t *writeTrace) visit(step traceStep) bool {
+	if t.err != nil || t.visited[step] || isSystemSchema(step.name.Database) {
 		return false
 	}
-	t.visited[s] = true
+	t.visited[step] = true
 	return true
 }
 
-// follow takes the effects of the statement itself, or of the object named by through.
-func (t *trace) follow(e effects, through string) {
-	if e.unclear {
-		t.doubt = cmp.Or(t.doubt, &doubt{why: cmp.Or(through, "its text") + " is not understood"})
+// reach records that the write may have changed a table, if that table is captured.
+func (t *writeTrace) reach(table TableName, route string) {
+	if !t.stream.writeMatters(table) || slices.Contains(t.reached, table) {
+		return
 	}
-	for _, w := range e.writes {
-		t.write(w, through)
-	}
-	for _, name := range e.reads {
-		t.read(name, through)
-	}
-	for _, c := range e.calls {
-		t.call(c, through)
+	t.reached = append(t.reached, table)
+	if t.route == directly {
+		t.route = route
 	}
 }
 
-func (t *trace) reach(table TableName, through string) {
-	if t.stream.captured(table) && !slices.Contains(t.reached, table) {
-		t.reached = append(t.reached, table)
-		t.through = cmp.Or(t.through, through)
+// noteUnknown records why the trace may be incomplete, unless a reason is recorded already. unknown may be nil.
+func (t *writeTrace) noteUnknown(unknown *uncertainty) {
+	if t.unknown == nil {
+		t.unknown = unknown
 	}
 }
 
-func (t *trace) lookUp(o object, back uint64) (def definition) {
+// lookUp returns an object's definition, which is of no use if t.err is set afterwards.
+func (t *writeTrace) lookUp(target object, searchBytes uint64) definition {
+	var found definition
 	if t.err == nil {
-		def, t.err = t.definitionOf(o, t.ranAt, back)
+		found, t.err = t.definitionOf(target, t.ranAt, searchBytes)
 	}
-	return def
+	return found
 }
 
-func (t *trace) write(w write, through string) {
-	target := t.stream.server.canonical(object{tableKind, w.table})
-	if ownSchema(target.name.Database) {
-		t.reach(target.name, through)
+// follow traces everything that the statement, or the body of a view, trigger or routine, writes, reads and calls.
+func (t *writeTrace) follow(body effects, route string) {
+	if body.unclear {
+		t.noteUnknown(&uncertainty{reason: routeThrough(route, "its text") + " is not understood"})
 	}
-	if !t.enter(step{object: target, ops: w.ops}) {
+	for _, written := range body.writes {
+		t.followWrite(written, route)
+	}
+	for _, name := range body.reads {
+		t.followRead(name, route)
+	}
+	for _, called := range body.calls {
+		t.followCall(called, route)
+	}
+}
+
+// followWrite traces a write to a table or a view.
+func (t *writeTrace) followWrite(written write, route string) {
+	target := t.stream.server.canonical(object{tableKind, written.table})
+	written.table = target.name
+	if isSystemSchema(target.name.Database) {
+		t.reach(target.name, route)
+	}
+	if !t.visit(traceStep{object: target, ops: written.ops}) {
 		return
 	}
-	if t.stream.untraced(target.name) {
-		t.reach(target.name, through)
-		t.cascade(write{target.name, w.ops}, through)
+	if t.stream.isUntraced(target.name) {
+		t.reach(target.name, route)
+		t.followCascades(written, route)
 		return
 	}
-	back := uint64(farBack)
-	if target.name == t.trusted || t.stream.captured(target.name) {
-		back = nearBack
+
+	// A long search is worth its time only if the result decides whether the stream stops.
+	isPercona := target.name == t.perconaTable
+	searchBytes := uint64(longSearchBytes)
+	if isPercona || t.stream.writeMatters(target.name) {
+		searchBytes = shortSearchBytes
 	}
-	def := t.lookUp(target, back)
-	if def.view || target.name != t.trusted {
-		t.doubt = cmp.Or(t.doubt, def.doubt)
+	found := t.lookUp(target, searchBytes)
+	if found.isView || !isPercona {
+		t.noteUnknown(found.unknown)
 	}
-	switch {
-	case def.view:
-		through = cmp.Or(through, "view "+target.name.String())
-		body := def.body
+
+	if found.isView {
+		body := found.body
 		body.writes = nil
-		if def.doubt == nil {
-			body.addWrites(w.ops, def.bases...)
+		if found.unknown == nil {
+			body.addWrites(written.ops, found.baseTables...)
 		}
-		t.follow(body, through)
-	case def.missing && t.temporary:
-	default:
-		t.reach(target.name, through)
-		for _, trigger := range def.triggers {
-			if trigger.ops&w.ops != 0 {
-				t.follow(trigger.body, cmp.Or(through, trigger.String()))
-			}
-		}
-		t.cascade(write{target.name, w.ops}, through)
-	}
-}
-
-// cascade follows the foreign keys that refer to a table. Their changes fire no triggers.
-func (t *trace) cascade(w write, through string) {
-	if !t.keyed || w.ops == inserts || !t.enter(step{object{tableKind, w.table}, w.ops, true}) {
+		t.follow(body, routeThrough(route, "view "+target.name.String()))
 		return
 	}
-	var rules []cascade
-	rules, t.err = t.cascadesFrom(w.table)
+	if found.missing && t.usesTemporaryTable {
+		return // the target is that temporary table
+	}
+	t.reach(target.name, route)
+	for _, trigger := range found.triggers {
+		if trigger.ops&written.ops != 0 {
+			t.follow(trigger.body, routeThrough(route, trigger.String()))
+		}
+	}
+	t.followCascades(written, route)
+}
+
+// followCascades traces the foreign keys that refer to a written table. The changes that they make fire no triggers.
+func (t *writeTrace) followCascades(written write, route string) {
+	if !t.mayInvolveForeignKey || written.ops == inserts {
+		return
+	}
+	if !t.visit(traceStep{object: object{tableKind, written.table}, ops: written.ops, isCascade: true}) {
+		return
+	}
+	var rules []cascadeRule
+	rules, t.err = t.cascadesFrom(written.table)
 	for _, rule := range rules {
-		if rule.on&w.ops != 0 {
-			through := cmp.Or(through, "a foreign key of "+rule.table.String())
-			t.reach(rule.table, through)
-			t.cascade(rule.write, through)
+		if rule.onParent&written.ops != 0 {
+			child := rule.childWrite.table
+			childRoute := routeThrough(route, "a foreign key of "+child.String())
+			t.reach(child, childRoute)
+			t.followCascades(rule.childWrite, childRoute)
 		}
 	}
 }
 
-// read follows a view, which may call a function that writes.
-func (t *trace) read(name TableName, through string) {
+// followRead traces a read from a view, because the view may call a function that writes.
+func (t *writeTrace) followRead(name TableName, route string) {
 	source := t.stream.server.canonical(object{tableKind, name})
-	if !t.enter(step{object: source}) || t.stream.untraced(source.name) {
+	if !t.visit(traceStep{object: source}) || t.stream.isUntraced(source.name) {
 		return
 	}
-	var view bool
-	view, t.err = t.isView(source.name)
-	if view {
-		def := t.lookUp(source, farBack)
-		t.doubt = cmp.Or(t.doubt, def.doubt)
-		t.follow(def.body, cmp.Or(through, "view "+source.name.String()))
+	var isView bool
+	isView, t.err = t.isView(source.name)
+	if !isView {
+		return
 	}
+	view := t.lookUp(source, longSearchBytes)
+	t.noteUnknown(view.unknown)
+	t.follow(view.body, routeThrough(route, "view "+source.name.String()))
 }
 
-func (t *trace) call(c call, through string) {
-	routine := t.stream.server.canonical(c.routine)
+// followCall traces a call of what may be a stored routine.
+func (t *writeTrace) followCall(called call, route string) {
+	routine := t.stream.server.canonical(called.routine)
 	var builtIn bool
-	if c.bare && t.err == nil && !ownSchema(routine.name.Database) {
+	if called.bare && t.err == nil && !isSystemSchema(routine.name.Database) {
 		builtIn, t.err = t.isBuiltIn(routine.name.Table)
 	}
-	// With no default database, a bare name cannot be a stored function's.
-	if builtIn || routine.name.Database == "" || !t.enter(step{object: routine}) {
+	// With no default database, an unqualified name cannot be a stored function's.
+	if builtIn || routine.name.Database == "" || !t.visit(traceStep{object: routine}) {
 		return
 	}
-	def := t.lookUp(routine, farBack)
-	if def.missing && !c.bare { // as is a function of a MariaDB package
-		def.doubt = &doubt{why: "the server does not show " + routine.String()}
+	found := t.lookUp(routine, longSearchBytes)
+	if found.missing && !called.bare { // a function of a MariaDB package looks like this
+		found.unknown = &uncertainty{reason: "the server does not show " + routine.String()}
 	}
-	t.doubt = cmp.Or(t.doubt, def.doubt)
-	t.follow(def.body, cmp.Or(through, routine.String()))
+	t.noteUnknown(found.unknown)
+	t.follow(found.body, routeThrough(route, routine.String()))
 }
 
-// explain checks that the trace has come to a database which the server says that the write used.
-func (t *trace) explain(database string) {
-	for s := range t.visited {
-		if s.name.Database == database {
+// requireVisited takes a database that the event lists as used. If the trace
+// never came to that database, the write took a route that the trace has missed.
+func (t *writeTrace) requireVisited(database string) {
+	for step := range t.visited {
+		if step.name.Database == database {
 			return
 		}
 	}
-	if t.err != nil || t.doubt != nil {
+	if t.err != nil || t.unknown != nil {
 		return
 	}
-	t.doubt = &doubt{why: "it used database " + database + " by a route that the server does not show"}
-	var g grants
-	g, t.err = query(t.stream.dump.ctx, t.stream.server.DB, "SHOW GRANTS")
-	if !g.allow("SELECT", TableName{}) || !g.allow("SHOW VIEW", TableName{}) || !g.allow("TRIGGER", TableName{}) {
-		t.doubt.grant = "SELECT, SHOW VIEW, TRIGGER ON *.*"
+	t.unknown = &uncertainty{reason: "it used database " + database + " by a route that the server does not show"}
+	var granted grants
+	granted, t.err = t.stream.server.showGrants(t.stream.Context())
+	if !granted.allowGlobally("SELECT") || !granted.allowGlobally("SHOW VIEW") || !granted.allowGlobally("TRIGGER") {
+		t.unknown.grant = "SELECT, SHOW VIEW, TRIGGER ON *.*"
 	}
+}
+
+// isPerconaToolkitWrite reports whether a write is to a table that pt-table-checksum or pt-heartbeat keeps for itself.
+func (t *writeTrace) isPerconaToolkitWrite(table TableName, sql words) bool {
+	if table.Database == "percona" {
+		return true
+	}
+	checksumColumns := []string{"this_crc", "master_crc", "source_crc", "chunk_time"}
+	if sql.mentions("db") && sql.mentions("tbl") && sql.mentions("chunk") && slices.ContainsFunc(checksumColumns, sql.mentions) {
+		return true
+	}
+	// pt-table-checksum also sends DELETE FROM … WHERE db = '…' AND tbl = '…'. Another program
+	// could send the same, so the table's columns decide, if the account can see them.
+	_, condition := sql.after(2).table("")
+	sameWord := func(got word, want string) bool { return strings.EqualFold(got.text, want) }
+	if !sql.is("DELETE") || !slices.EqualFunc(condition, strings.Fields("WHERE db = AND tbl ="), sameWord) {
+		return false
+	}
+	var columns []string
+	columns, t.err = t.columnsOf(table)
+	if len(columns) == 0 {
+		return true
+	}
+	return slices.Contains(columns, "chunk") && slices.Contains(columns, "this_crc")
 }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 
-	gomysql "github.com/go-mysql-org/go-mysql/mysql"
 	"github.com/go-mysql-org/go-mysql/replication"
 
 	"heaviside/binlog/row"
@@ -15,112 +14,139 @@ import (
 // Op is what happened to a row.
 type Op byte
 
-// The three things that can happen to a row.
+// These are the three things that can happen to a row.
 const (
 	Insert Op = iota + 1
 	Update
 	Delete
 )
 
-// Tx is a committed transaction. It is valid during the call that receives it.
+// Tx is a committed transaction. [Tx.Each] gives its rows. A statement that stands alone, such as DDL,
+// is a Tx too. The stream reuses the value, so it is valid only during the call that receives it.
 type Tx struct {
-	// Statements are its DDL and the like. They come before its rows.
+	// Statements are the transaction's DDL statements and the like. They come before its rows.
 	Statements []Statement
-	// File holds its rows.
-	File     string
+	// File is the binlog file that holds the transaction's rows.
+	File string
+	// ServerID is the server_id of the server on which the transaction first ran.
 	ServerID uint32
-	// XID is the server's number for it. XA and MyISAM transactions have none.
+	// XID is the server's number for the transaction, if HasXID is set. XA and MyISAM transactions have none.
 	XID    uint64
 	HasXID bool
-	// ThreadID is the connection that ran it. MariaDB does not log that.
+	// ThreadID is the connection that ran the transaction, if HasThreadID is set. MariaDB does not log it.
 	ThreadID    uint32
 	HasThreadID bool
 
 	stream *Stream
-	events *buffer
-	// from is the offset of the first event that an earlier reader has not dealt with.
-	from uint64
+	events *eventBuffer
+	// firstNewOffset is not 0 if the stream started inside this transaction. Earlier rows events are then skipped.
+	firstNewOffset uint64
 
-	// The rest is scratch space for Each.
+	// The rest is scratch space, which saves Each from allocating.
 	event         event
 	change        Change
 	before, after row.Image
-	mapped        []mapping
+	mappedTables  []mappedTable
 }
 
-type mapping struct {
+// mappedTable is a table with the id that a TABLE_MAP event has given it.
+type mappedTable struct {
 	id    uint64
 	table *Table
 }
 
-// Change is one changed row. It is valid during the call that receives it.
+// Change is one changed row. It is valid only during the call that receives it, and so are its images.
 type Change struct {
 	Table *Table
 	Op    Op
-	// Before is nil for an insert, and After for a delete.
+	// Before and After are the row's old and new values. Before is nil for an insert, and After for a delete.
 	Before, After *row.Image
-	// Time, in Unix seconds, and Offset are those of the event that holds the row.
+	// Time is the timestamp of the event that holds the row, in Unix seconds. Offset is where that event starts in [Tx.File].
 	Time   uint32
 	Offset uint64
-	// Query is the statement that made the change, under [Options.Queries].
+	// Query is the text of the statement that made the change. It is set only under [Options.Queries].
 	Query []byte
-	// ID tells the change from the transaction's others.
+	// ID tells this change from the others in its transaction.
 	ID RowID
 }
 
-// RowID is a row's place in its transaction.
+// RowID identifies a changed row within its transaction. Compare two with ==.
+// A row has the same ID in every call of [Tx.Each], so one pass can find a row for the next.
 type RowID struct {
-	// event counts the rows events from 1, and rest the bytes that follow the row in its own.
-	event, rest int
+	// event counts the transaction's rows events from 1.
+	event int
+	// bytesAfter is how many bytes follow the row in its event, so it is 0 for the event's last row.
+	bytesAfter int
 }
 
-// LastOfEvent returns the spot of the last row in the same rows event. The rows
+// LastOfEvent returns the ID of the last row in the same rows event. All rows
 // of one event have the same table and operation.
-func (s RowID) LastOfEvent() RowID { return RowID{event: s.event} }
+func (id RowID) LastOfEvent() RowID { return RowID{event: id.event} }
 
-// ErrSkipEvent, from the function given to [Tx.Each], passes over the rest of a rows event.
+// ErrSkipEvent can be returned, unwrapped, by the function that is given to [Tx.Each].
+// Each then skips the remaining rows of the current rows event, and continues with the next event.
 var ErrSkipEvent = errors.New("skip the rest of the rows event")
 
-func (s *Stream) newTx(end *event, events *buffer, file string) *Tx {
-	tx, g := &s.tx, &s.group
-	tx.stream, tx.events, tx.File, tx.Statements = s, events, file, g.statements
-	tx.ServerID, tx.ThreadID, tx.HasThreadID = g.serverID, g.threadID, g.threaded
-	tx.XID, tx.HasXID, tx.from = 0, end.kind == replication.XID_EVENT, 0
+// fillTx returns s.tx, set up for the pending transaction. Its arguments are those of [Stream.commit].
+func (s *Stream) fillTx(end *event, events *eventBuffer, file string) *Tx {
+	pending := &s.pending
+	tx := &s.tx
+	tx.stream = s
+	tx.events = events
+	tx.File = file
+	tx.Statements = pending.statements
+	tx.ServerID = pending.serverID
+	tx.ThreadID = pending.threadID
+	tx.HasThreadID = pending.hasThreadID
+
+	tx.XID = 0
+	tx.HasXID = end.kind == replication.XID_EVENT
 	if tx.HasXID {
 		tx.XID = binary.LittleEndian.Uint64(end.body)
 	}
-	if s.emitted != nil && s.emitted.set == nil && s.emitted.place.File == file && events == &g.events {
-		tx.from = s.emitted.place.Offset
+
+	// A position from Server.Within can be inside a transaction. The rows of a prepared XA
+	// transaction are never skipped, because they are emitted at its commit, wherever they were logged.
+	tx.firstNewOffset = 0
+	resumedByOffset := s.emitted != nil && s.emitted.gtids == nil
+	if resumedByOffset && s.emitted.coordinates.File == file && events == &pending.events {
+		tx.firstNewOffset = s.emitted.coordinates.Offset
 	}
 	return tx
 }
 
 // GTID returns the transaction's GTID, or "" if it has none.
-func (tx *Tx) GTID() string { return tx.stream.group.gtid.String() }
+func (tx *Tx) GTID() string { return tx.stream.pending.gtid.String() }
 
-// ID tells the transaction from any other, also when it is read again.
+// ID returns the transaction's GTID, or else its file and offset. The ID tells
+// the transaction from any other, and is the same when the transaction is read again.
 func (tx *Tx) ID() string {
 	if id := tx.GTID(); id != "" {
 		return id
 	}
-	return fmt.Sprintf("%s:%d", tx.stream.read.place.File, tx.stream.group.offset)
+	return fileOffset(tx.stream.file(), tx.stream.pending.offset)
 }
 
-// Each calls use with every changed row of a captured table, in order. It may be called again.
+// Each calls use with every changed row of a captured table, in order. It stops at the first error other
+// than [ErrSkipEvent], and returns that error. Each may be called more than once for a transaction.
 func (tx *Tx) Each(use func(*Change) error) error {
-	tx.mapped, tx.change.Query, tx.change.ID = tx.mapped[:0], nil, RowID{}
+	tx.mappedTables = tx.mappedTables[:0]
+	tx.change.Query = nil
+	tx.change.ID = RowID{}
 	e := &tx.event
 	return tx.events.each(e, func() error {
 		switch e.kind {
 		case replication.TABLE_MAP_EVENT:
 			id := tableID(e.body)
-			tx.mapped = append(slices.DeleteFunc(tx.mapped, func(m mapping) bool { return m.id == id }), mapping{id, tx.stream.shape(e.body)})
+			tx.mappedTables = slices.DeleteFunc(tx.mappedTables, func(mapped mappedTable) bool { return mapped.id == id })
+			tx.mappedTables = append(tx.mappedTables, mappedTable{id, tx.stream.tableOf(e.body)})
 		case replication.ROWS_QUERY_EVENT:
-			tx.change.Query = slices.Clone(e.body[min(1, len(e.body)):]) // the first byte is a length, cut to 255
+			// The first byte is the text's length, which is of no use because it stops at 255.
+			tx.change.Query = slices.Clone(e.body[min(1, len(e.body)):])
 		case replication.MARIADB_ANNOTATE_ROWS_EVENT:
 			tx.change.Query = slices.Clone(e.body)
 		default:
-			if e.offset >= tx.from {
+			if e.offset >= tx.firstNewOffset {
 				return tx.eachRow(e, use)
 			}
 		}
@@ -128,113 +154,99 @@ func (tx *Tx) Each(use func(*Change) error) error {
 	})
 }
 
-// layout says how a kind of rows event is laid out.
-type layout struct {
-	op                         Op
-	extra, compressed, partial bool
-}
-
-func layoutOf(kind replication.EventType) layout {
-	switch kind {
-	case replication.WRITE_ROWS_EVENTv2, replication.UPDATE_ROWS_EVENTv2, replication.DELETE_ROWS_EVENTv2:
-		return layout{op: Insert + Op(kind-replication.WRITE_ROWS_EVENTv2), extra: true}
-	case replication.WRITE_ROWS_EVENTv1, replication.UPDATE_ROWS_EVENTv1, replication.DELETE_ROWS_EVENTv1:
-		return layout{op: Insert + Op(kind-replication.WRITE_ROWS_EVENTv1)}
-	case replication.MARIADB_WRITE_ROWS_COMPRESSED_EVENT_V1, replication.MARIADB_UPDATE_ROWS_COMPRESSED_EVENT_V1,
-		replication.MARIADB_DELETE_ROWS_COMPRESSED_EVENT_V1:
-		return layout{op: Insert + Op(kind-replication.MARIADB_WRITE_ROWS_COMPRESSED_EVENT_V1), compressed: true}
-	case replication.PARTIAL_UPDATE_ROWS_EVENT:
-		return layout{op: Update, extra: true, partial: true}
-	default:
-		return layout{}
-	}
-}
-
-var errShortEvent = errors.New("the rows event is cut short")
-
-// split returns a rows event's column bitmaps and its row images.
-func (l layout) split(body []byte) (columns int, first, second, images []byte, err error) {
-	skip := tableIDSize + flagsSize
-	if l.extra && len(body) >= skip+2 {
-		skip += int(binary.LittleEndian.Uint16(body[skip:])) // this length counts itself
-	}
-	count, rest, ok := packedInt(body[min(skip, len(body)):])
-	size, bitmaps := (count+7)/8, uint64(1)
-	if l.op == Update {
-		bitmaps = 2
-	}
-	if !ok || size*bitmaps > uint64(len(rest)) {
-		return 0, nil, nil, nil, errShortEvent
-	}
-	first, second, images = rest[:size], rest[size*(bitmaps-1):size*bitmaps], rest[size*bitmaps:]
-	if l.compressed {
-		images, err = gomysql.DecompressMariadbData(images)
-	}
-	return int(count), first, second, images, err
-}
-
+// eachRow calls use with every row of one rows event.
 func (tx *Tx) eachRow(e *event, use func(*Change) error) error {
-	l := layoutOf(e.kind)
-	columns, first, second, data, err := l.split(e.body)
-	if err == nil && len(data) == 0 {
+	var rows rowsEvent
+	parseErr := rows.parse(e)
+	if parseErr == nil && len(rows.images) == 0 {
 		return nil // the server ends some statements with an empty event
 	}
-	id := tableID(e.body)
-	i := slices.IndexFunc(tx.mapped, func(m mapping) bool { return m.id == id })
-	if i < 0 {
-		return tx.stop(e, errors.New("a rows event has no TABLE_MAP before it"))
-	}
-	table := tx.mapped[i].table
-	if table.decoder == nil {
-		if err := tx.plan(table, e); err != nil {
-			return err
-		}
-	}
-	if err == nil && columns != len(table.Columns) {
-		err = fmt.Errorf("the event has %d columns and its TABLE_MAP %d", columns, len(table.Columns))
-	}
-	c := &tx.change
-	c.Table, c.Op, c.Time, c.Offset = table, l.op, e.time, e.offset
-	c.ID.event++
-	for err == nil && len(data) > 0 {
-		if data, err = tx.readRow(l, data, first, second); err != nil {
-			break
-		}
-		c.ID.rest = len(data)
-		if err := use(c); err == ErrSkipEvent { //nolint:errorlint // it is never wrapped
-			return nil
-		} else if err != nil {
-			return err
-		}
-	}
+	// The table is needed even for an event that cannot be parsed, so that the error can name it.
+	table, err := tx.tableOfRows(e)
 	if err != nil {
-		return tx.stop(e, fmt.Errorf("a row of %s cannot be read: %w", table.name, err), table.name)
+		return err
+	}
+	if parseErr != nil {
+		return tx.unreadableRow(e, table, parseErr)
+	}
+	if rows.columnCount != len(table.Columns) {
+		return tx.unreadableRow(e, table, fmt.Errorf("the event has %d columns and its TABLE_MAP %d", rows.columnCount, len(table.Columns)))
+	}
+
+	change := &tx.change
+	change.Table = table
+	change.Op = rows.op
+	change.Time = e.time
+	change.Offset = e.offset
+	change.ID.event++
+	for unread := rows.images; len(unread) > 0; {
+		unread, err = tx.decodeRow(&rows, unread)
+		if err != nil {
+			return tx.unreadableRow(e, table, err)
+		}
+		change.ID.bytesAfter = len(unread)
+		if err := use(change); err != nil {
+			if err == ErrSkipEvent { //nolint:errorlint // it is never wrapped
+				return nil
+			}
+			return err
+		}
 	}
 	return nil
 }
 
-func (tx *Tx) readRow(l layout, data, first, second []byte) (rest []byte, err error) {
-	c, decoder := &tx.change, tx.change.Table.decoder
-	c.Before, c.After, rest = nil, nil, data
-	if l.op != Insert {
-		c.Before = &tx.before
-		if rest, err = decoder.Read(c.Before, rest, first); err != nil {
+// tableOfRows returns the table that a rows event belongs to, ready for decoding.
+func (tx *Tx) tableOfRows(e *event) (*Table, error) {
+	id := tableID(e.body)
+	i := slices.IndexFunc(tx.mappedTables, func(mapped mappedTable) bool { return mapped.id == id })
+	if i < 0 {
+		return nil, tx.gapError(e, errors.New("a rows event has no TABLE_MAP before it"))
+	}
+	table := tx.mappedTables[i].table
+	if table.decoder == nil {
+		if err := tx.buildDecoder(table, e); err != nil {
 			return nil, err
 		}
 	}
-	if l.partial {
-		c.After = &tx.after
-		rest, err = decoder.ReadPartial(c.After, c.Before, rest, second)
-	} else if l.op != Delete {
-		c.After = &tx.after
-		rest, err = decoder.Read(c.After, rest, second)
-	}
-	if err == nil && len(rest) == len(data) {
-		err = errors.New("a row has no columns")
-	}
-	return rest, err
+	return table, nil
 }
 
-func (tx *Tx) stop(e *event, cause error, tables ...TableName) error {
-	return &Error{Kind: Gap, Cause: cause, At: fmt.Sprintf("%s:%d", tx.File, e.offset), Tables: tables}
+// decodeRow decodes the first row in images into tx.change, and returns the bytes after that row.
+func (tx *Tx) decodeRow(rows *rowsEvent, images []byte) (rest []byte, err error) {
+	change := &tx.change
+	decoder := change.Table.decoder
+	change.Before = nil
+	change.After = nil
+	rest = images
+	if rows.op != Insert {
+		change.Before = &tx.before
+		rest, err = decoder.Read(change.Before, rest, rows.beforeColumns)
+		if err != nil {
+			return nil, err
+		}
+	}
+	if rows.op != Delete {
+		change.After = &tx.after
+		if rows.partialJSON {
+			rest, err = decoder.ReadPartial(change.After, change.Before, rest, rows.afterColumns)
+		} else {
+			rest, err = decoder.Read(change.After, rest, rows.afterColumns)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	if len(rest) == len(images) { // the caller would loop for ever
+		return nil, errors.New("a row has no columns")
+	}
+	return rest, nil
+}
+
+func (tx *Tx) unreadableRow(e *event, table *Table, cause error) error {
+	return tx.gapError(e, fmt.Errorf("a row of %s cannot be read: %w", table.name, cause), table.name)
+}
+
+// gapError returns the error for a rows event that cannot be decoded.
+func (tx *Tx) gapError(e *event, cause error, tables ...TableName) error {
+	return &Error{Kind: Gap, At: fileOffset(tx.File, e.offset), Cause: cause, Tables: tables}
 }

@@ -6,98 +6,103 @@ import (
 	"time"
 
 	"heaviside/internal/retry"
+	"heaviside/internal/sqlrows"
 )
 
 const (
-	probeEvery = 500 * time.Millisecond
-	// electEvery is how many probes pass between looks for a server that takes writes.
-	electEvery = 4
-	// addressCheckEvery is how soon an address is noticed to lead to another server.
-	addressCheckEvery = 5 * time.Second
-	// longestAddressPause spares an account whose password has changed: failed logins can lock it.
-	longestAddressPause = 5 * time.Minute
+	// probeInterval is the time between two checks that a server still answers.
+	probeInterval = 500 * time.Millisecond
+	// probesPerPrimaryCheck is how many probes pass between two checks for another server that accepts writes.
+	probesPerPrimaryCheck = 4
+	// addressCheckInterval is how soon it is noticed that an address leads to another server.
+	addressCheckInterval = 5 * time.Second
+	// maxAddressCheckInterval limits the back-off after refused logins.
+	// The back-off protects an account whose password has changed, since failed logins can lock it.
+	maxAddressCheckInterval = 5 * time.Minute
 )
 
-// probe is where the binlog ended at a moment of our own clock.
-type probe struct {
+// endProbe records where the binlog ended at one moment of the local clock.
+type endProbe struct {
 	at  time.Time
 	end Point
 }
 
-// CurrentAt returns the latest moment by which every commit has been used. It
-// goes by our clock when the stream is near the end of the binlog, and by the
-// server's while it works through a backlog. It is zero while unknown.
+// CurrentAt returns the latest time such that every transaction committed before it has been emitted, so the time
+// since then is the stream's lag. It uses the local clock when the stream is near the end of the binlog, and
+// the server's timestamps while the stream works through a backlog. It is zero until it is known.
 func (s *Stream) CurrentAt() time.Time {
-	if p := s.probe.Load(); p != nil && s.Reached(p.end) {
+	if probe := s.probe.Load(); probe != nil && s.Reached(probe.end) {
 		s.probe.Store(nil)
-		s.noteCurrent(p.at)
+		if probe.at.After(s.currentAt) {
+			s.currentAt = probe.at
+		}
 	}
 	return s.currentAt
 }
 
-func (s *Stream) noteCurrent(at time.Time) {
-	if at.After(s.currentAt) {
-		s.currentAt = at
-	}
-}
-
-// watch asks the server for the end of its binlog again and again. It returns
-// when the server is gone, or another should be followed in its place.
-func (s *Stream) watch() error {
-	tick := time.NewTicker(probeEvery)
-	defer tick.Stop()
-	for n := 1; ; n++ {
-		if err := s.probeEnd(); err != nil {
+// watchServer asks the server for the end of its binlog at every probeInterval, until the stream ends.
+// It returns an error when the server stops answering, or when another server has become the primary.
+func (s *Stream) watchServer() error {
+	ctx := s.Context()
+	ticker := time.NewTicker(probeInterval)
+	defer ticker.Stop()
+	for probes := 1; ; probes++ {
+		if err := s.probeEnd(ctx); err != nil {
 			return err
 		}
-		if n%electEvery == 0 {
-			if err := s.server.checkPrimary(s.dump.ctx); err != nil {
+		if probes%probesPerPrimaryCheck == 0 {
+			if err := s.server.checkNoOtherPrimary(ctx); err != nil {
 				return err
 			}
 		}
 		select {
-		case <-s.dump.ctx.Done():
+		case <-ctx.Done():
 			return nil
-		case <-tick.C:
+		case <-ticker.C:
 		}
 	}
 }
 
-func (s *Stream) probeEnd() error {
-	at := time.Now()
-	end, err := monitored(s.dump.ctx, s.server.monitor, func(ctx context.Context, conn *sql.Conn) (Point, error) {
+// probeEnd finds the end of the binlog for CurrentAt. It keeps an earlier probe that the stream has not reached yet,
+// because a stream that is always a little behind would never reach the latest one.
+func (s *Stream) probeEnd(ctx context.Context) error {
+	askedAt := time.Now()
+	end, err := runOnMonitor(ctx, s.server.monitor, func(ctx context.Context, conn *sql.Conn) (Point, error) {
 		return s.server.Place(ctx, conn)
 	})
-	if err == nil {
-		s.probe.CompareAndSwap(nil, &probe{at, end})
+	if err != nil {
+		return err
 	}
-	return err
+	s.probe.CompareAndSwap(nil, &endProbe{at: askedAt, end: end})
+	return nil
 }
 
-// watchAddress logs in afresh now and then, and returns when the server's address
-// leads to another. A login that fails is no fault while the stream itself works.
+// watchAddress opens a new connection now and then, until the stream ends. It returns an error when the
+// address leads to another server. A failed login is only a warning, because the stream itself still works.
 func (s *Stream) watchAddress() error {
-	pause := addressCheckEvery
-	var warned bool
-	for retry.Sleep(s.dump.ctx, pause) {
-		id, err := s.server.idAtAddress(s.dump.ctx)
+	ctx := s.Context()
+	interval := addressCheckInterval
+	var alreadyWarned bool
+	for retry.Sleep(ctx, interval) {
+		id, err := s.server.idAtAddress(ctx)
 		if err == nil && id != s.server.ID {
-			return s.server.same(id)
+			return s.server.checkSameServer(id)
 		}
-		if err != nil && !warned && s.dump.ctx.Err() == nil {
-			s.opts.Log.Warn("MySQL takes no new connection; the stream goes on, but could not connect again", "server", s.server.Addr, "cause", err.Error())
+		if err != nil && !alreadyWarned && ctx.Err() == nil {
+			s.opts.Log.Warn("MySQL takes no new connection; the stream goes on, but could not connect again",
+				"server", s.server.Addr, "cause", err.Error())
 		}
-		warned = err != nil
+		alreadyWarned = err != nil
 		if Denied(err) {
-			pause = min(2*pause, longestAddressPause)
+			interval = min(2*interval, maxAddressCheckInterval)
 		} else {
-			pause = addressCheckEvery
+			interval = addressCheckInterval
 		}
 	}
 	return nil
 }
 
-// idAtAddress returns the ID of the server that a new connection reaches.
+// idAtAddress returns the ID of the server that a new connection reaches, or "" if that server lacks the variable.
 func (s *Server) idAtAddress(ctx context.Context) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, netTimeout)
 	defer cancel()
@@ -106,10 +111,10 @@ func (s *Server) idAtAddress(ctx context.Context) (string, error) {
 		return "", err
 	}
 	defer db.Close()
-	// Unlike SELECT, SHOW does not fail on a server of the other flavour.
-	rows, err := query(ctx, db, "SHOW GLOBAL VARIABLES LIKE '"+s.idVariable()+"'")
-	if len(rows) == 0 {
+	// Unlike SELECT, SHOW does not fail if the address has moved from MySQL to MariaDB.
+	rows, err := sqlrows.AllText(ctx, db, "SHOW GLOBAL VARIABLES LIKE '"+s.idVariable()+"'")
+	if err != nil || len(rows) == 0 {
 		return "", err
 	}
-	return rows[0][1], err
+	return rows[0][1], nil
 }

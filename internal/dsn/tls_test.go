@@ -17,17 +17,18 @@ func TestCertificateParameters(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	windows := filepath.Join(t.TempDir(), "my ca@1.pem")
-	if err := os.WriteFile(windows, []byte("\ufeff"+strings.ReplaceAll(string(text), "\n", "\r\n")), 0o600); err != nil {
+	fromWindows := filepath.Join(t.TempDir(), "my ca@1.pem")
+	if err := os.WriteFile(fromWindows, []byte("\ufeff"+strings.ReplaceAll(string(text), "\n", "\r\n")), 0o600); err != nil {
 		t.Fatal(err)
 	}
 	const server = "me:hunter2?ssl_ca=/x@tcp(db.test)/rates?"
 	for _, query := range []string{
-		"ssl_ca=" + ca.File, "SSL-CA=" + url.PathEscape(ca.File), "ssl_ca=" + windows, "tls=true", "tls=verify-ca&ssl_ca=" + ca.File,
+		"ssl_ca=" + ca.File, "SSL-CA=" + url.PathEscape(ca.File), "ssl_ca=" + fromWindows, "tls=true", "tls=verify-ca&ssl_ca=" + ca.File,
 		"ssl_cert=" + cert + "&ssl_key=" + key,
 	} {
 		config, err := Parse(server + query + "&autocommit=1")
-		if err != nil || config.TLS.VerifyConnection == nil || config.DBName != "rates" || config.Passwd != "hunter2?ssl_ca=/x" || len(config.Params) != 1 {
+		if err != nil || config.TLS.VerifyConnection == nil ||
+			config.DBName != "rates" || config.Passwd != "hunter2?ssl_ca=/x" || len(config.Params) != 1 {
 			t.Errorf("%s: got %+v, %v", query, config, err)
 		}
 	}
@@ -43,7 +44,8 @@ func TestCertificateParameters(t *testing.T) {
 		"tls=false&ssl_ca=" + ca.File:                      "would not use",
 		"allowFallbackToPlaintext=true&ssl_ca=" + ca.File:  "skip that check",
 	} {
-		if _, err := Parse(server + query); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
+		_, err := Parse(server + query)
+		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%s: got %v, want %q", query, err, want)
 		}
 	}

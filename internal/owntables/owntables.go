@@ -1,8 +1,8 @@
 // Package owntables names the MySQL tables in which Heaviside keeps its own data.
-// The tailer never sends their rows: the history of a change would be a change in its turn.
+// The tailer never sends their rows. If it did, recording a change would cause another change, without end.
 package owntables
 
-// Migrations records, beside the currency table, which migrations have run.
+// Migrations is the table that records which migrations have run. It is in the same database as the currency table.
 const Migrations = "heaviside_migrations"
 
 // Contains reports whether a table, in any database, is one of Heaviside's own.

@@ -1,4 +1,7 @@
 // Package retry decides, in one place, between trying again and stopping.
+//
+// An error is transient unless it says otherwise, so a service outlasts an outage of MySQL or Kafka by default.
+// [Stopf] makes a permanent error, [Permanent] recognises one, and [Do] repeats an operation until it succeeds or gets one.
 package retry
 
 import (
@@ -10,38 +13,38 @@ import (
 )
 
 const (
-	firstPause = 100 * time.Millisecond
-	// longestPause bounds how long a service stays down after its server is back.
-	longestPause = 2 * time.Second
-	// logEvery keeps an outage from filling the log with one repeated line.
-	logEvery = 30 * time.Second
+	firstBackoff = 100 * time.Millisecond
+	// maxBackoff bounds how long a service stays down after its server is back.
+	maxBackoff = 2 * time.Second
+	// logInterval keeps an outage from filling the log with one repeated line.
+	logInterval = 30 * time.Second
 )
 
-type stop struct{ error }
+type permanentError struct{ error }
 
-func (stop) Permanent() bool { return true }
-func (s stop) Unwrap() error { return s.error }
+func (permanentError) Permanent() bool { return true }
+func (e permanentError) Unwrap() error { return e.error }
 
-// Stopf makes an error that no retry can mend.
+// Stopf is [fmt.Errorf] for a permanent error, which trying again cannot fix.
 func Stopf(format string, args ...any) error {
-	return stop{fmt.Errorf(format, args...)}
+	return permanentError{fmt.Errorf(format, args...)}
 }
 
-// Permanent reports whether err needs a person. An error says so with a
-// Permanent method; every other one counts as a passing fault.
+// Permanent reports whether someone must act before a retry can succeed. An error says so
+// by having a Permanent method that returns true, or by wrapping such an error. Any other is transient.
 func Permanent(err error) bool {
-	var p interface{ Permanent() bool }
-	return errors.As(err, &p) && p.Permanent()
+	var marked interface{ Permanent() bool }
+	return errors.As(err, &marked) && marked.Permanent()
 }
 
-// Do calls try, with back-off, until it succeeds or fails permanently.
-// It returns nil when ctx ends.
+// Do calls try, with exponential back-off, until it succeeds or fails permanently. It logs the transient errors.
+// It returns nil when ctx ends, because that means a clean shutdown.
 func Do(ctx context.Context, log *slog.Logger, try func(context.Context) error) error {
-	pause := firstPause
-	var logged string
-	var loggedAt time.Time
+	backoff := firstBackoff
+	var lastLogged string
+	var lastLoggedAt time.Time
 	for {
-		began := time.Now()
+		started := time.Now()
 		err := try(ctx)
 		if err == nil || ctx.Err() != nil {
 			return nil
@@ -49,21 +52,22 @@ func Do(ctx context.Context, log *slog.Logger, try func(context.Context) error) 
 		if Permanent(err) {
 			return err
 		}
-		if time.Since(began) > longestPause {
-			pause = firstPause
+		if time.Since(started) > maxBackoff { // the attempt worked for a while, so this is a new outage
+			backoff = firstBackoff
 		}
-		if err.Error() != logged || time.Since(loggedAt) > logEvery {
-			logged, loggedAt = err.Error(), time.Now()
-			log.Warn("trying again", "cause", logged)
+		if err.Error() != lastLogged || time.Since(lastLoggedAt) > logInterval {
+			lastLogged = err.Error()
+			lastLoggedAt = time.Now()
+			log.Warn("trying again", "cause", lastLogged)
 		}
-		if !Sleep(ctx, pause) {
+		if !Sleep(ctx, backoff) {
 			return nil
 		}
-		pause = min(2*pause, longestPause)
+		backoff = min(2*backoff, maxBackoff)
 	}
 }
 
-// Sleep waits for d and reports whether ctx is still live.
+// Sleep waits for d, and reports false if ctx ended first.
 func Sleep(ctx context.Context, d time.Duration) bool {
 	select {
 	case <-ctx.Done():

@@ -1,4 +1,7 @@
-// Package sqlrows runs a query and reads its rows.
+// Package sqlrows runs a query and reads its rows, so that no caller repeats the loop of Next, Scan, Err and Close.
+//
+// [AllText] is the simplest, and suits small results. [EachText] and [Each] take one row at a time,
+// and [Open] is for a caller that drives the loop itself.
 package sqlrows
 
 import (
@@ -14,8 +17,9 @@ type Querier interface {
 // Result is the open result of a query, for a caller that reads it a row at a time. The caller must close it.
 type Result struct {
 	*sql.Rows
-	cells   [][]byte
-	targets []any
+	cells [][]byte
+	// scanTargets holds a pointer to each of the cells.
+	scanTargets []any
 }
 
 // Open runs a query.
@@ -29,17 +33,17 @@ func Open(ctx context.Context, q Querier, query string, args ...any) (*Result, e
 		rows.Close()
 		return nil, err
 	}
-	r := &Result{Rows: rows, cells: make([][]byte, len(names)), targets: make([]any, len(names))}
-	for i := range r.cells {
-		r.targets[i] = (*sql.RawBytes)(&r.cells[i])
+	result := &Result{Rows: rows, cells: make([][]byte, len(names)), scanTargets: make([]any, len(names))}
+	for i := range result.cells {
+		result.scanTargets[i] = (*sql.RawBytes)(&result.cells[i])
 	}
-	return r, nil
+	return result, nil
 }
 
 // Cells returns the current row as the server sent it, with nil for NULL.
 // The cells are not copied, so they are valid only until the next call to Next.
 func (r *Result) Cells() ([][]byte, error) {
-	err := r.Scan(r.targets...)
+	err := r.Scan(r.scanTargets...)
 	return r.cells, err
 }
 

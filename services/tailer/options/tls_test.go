@@ -20,6 +20,7 @@ import (
 	"heaviside/test/testenv"
 )
 
+// identity is a certificate with its private key.
 type identity struct {
 	certificate     *x509.Certificate
 	key             *rsa.PrivateKey
@@ -33,7 +34,7 @@ func must[T any](v T, err error) T {
 	return v
 }
 
-// issue makes a certificate for 127.0.0.1, or with a nil issuer an authority.
+// issue makes a certificate for 127.0.0.1. With a nil issuer, it makes a self-signed certificate authority.
 func issue(name string, issuer *identity) *identity {
 	id := &identity{key: must(rsa.GenerateKey(rand.Reader, 2048))}
 	template := &x509.Certificate{
@@ -53,8 +54,10 @@ func issue(name string, issuer *identity) *identity {
 func TestMySQLModes(t *testing.T) {
 	ca := issue("authority", nil)
 	server, client := issue("server", ca), issue("client", ca)
-	trusted, stranger := " --ssl_ca "+writeFile(t, "\uFEFF"+ca.certPEM), " --ssl_ca "+writeFile(t, issue("stranger", nil).certPEM)
-	db := testenv.MySQL(t, "--ssl-ca="+writeFile(t, ca.certPEM), "--ssl-cert="+writeFile(t, server.certPEM), "--ssl-key="+writeFile(t, server.keyPEM))
+	trusted := " --ssl_ca " + writeFile(t, "\uFEFF"+ca.certPEM)
+	stranger := " --ssl_ca " + writeFile(t, issue("stranger", nil).certPEM)
+	db := testenv.MySQL(t,
+		"--ssl-ca="+writeFile(t, ca.certPEM), "--ssl-cert="+writeFile(t, server.certPEM), "--ssl-key="+writeFile(t, server.keyPEM))
 	db.Exec(t, "CREATE USER anyone IDENTIFIED BY 'p'; CREATE USER certified IDENTIFIED BY 'p' REQUIRE X509")
 	const byAddress, byName = "--user anyone --host 127.0.0.1", "--user anyone --host localhost"
 	certificate := " --ssl_cert " + writeFile(t, client.certPEM) + " --ssl_key " + writeFile(t, client.keyPEM)
@@ -85,7 +88,7 @@ func TestMySQLModes(t *testing.T) {
 	}
 }
 
-// The embedded broker wants both a client certificate and a password.
+// The test's broker requires both a client certificate and a password.
 func TestJavaSecuritySettingsLogIn(t *testing.T) {
 	ca := issue("authority", nil)
 	server, client := issue("server", ca), issue("client", ca)
@@ -96,7 +99,10 @@ func TestJavaSecuritySettingsLogIn(t *testing.T) {
 		ClientAuth:   tls.RequireAndVerifyClientCert, ClientCAs: pool,
 	})))
 	defer broker.Close()
-	caFile, secure := writeFile(t, ca.certPEM), broker.ListenAddrs()[0]
+	caFile := writeFile(t, ca.certPEM)
+	brokerAddr := broker.ListenAddrs()[0]
+	authorities := []*x509.Certificate{ca.certificate}
+	storeFile := func(encoded []byte, err error) string { return writeFile(t, string(must(encoded, err))) }
 
 	oneLine := func(text string) string { return strings.ReplaceAll(text, "\n", " \\\n") }
 	for name, stores := range map[string]string{
@@ -105,14 +111,16 @@ func TestJavaSecuritySettingsLogIn(t *testing.T) {
 		"PEM text": "kafka.ssl.truststore.certificates=" + oneLine(ca.certPEM) + "\nkafka.ssl.keystore.key=" + oneLine(client.keyPEM) +
 			"\nkafka.ssl.keystore.certificate.chain=" + oneLine(client.certPEM),
 		"PKCS12": "kafka.ssl.truststore.password=a\nkafka.ssl.keystore.password=b\nkafka.ssl.key.password=b" +
-			"\nkafka.ssl.truststore.location=" + writeFile(t, string(must(pkcs12.Modern.EncodeTrustStore([]*x509.Certificate{ca.certificate}, "a")))) +
-			"\nkafka.ssl.keystore.location=" + writeFile(t, string(must(pkcs12.Modern.Encode(client.key, client.certificate, []*x509.Certificate{ca.certificate}, "b")))),
+			"\nkafka.ssl.truststore.location=" + storeFile(pkcs12.Modern.EncodeTrustStore(authorities, "a")) +
+			"\nkafka.ssl.keystore.location=" + storeFile(pkcs12.Modern.Encode(client.key, client.certificate, authorities, "b")),
 		"PKCS12 from Java 8, authority first": "kafka.ssl.truststore.password=a\nkafka.ssl.keystore.password=b" +
-			"\nkafka.ssl.truststore.location=" + writeFile(t, string(must(pkcs12.LegacyRC2.EncodeTrustStore([]*x509.Certificate{ca.certificate}, "a")))) +
-			"\nkafka.ssl.keystore.location=" + writeFile(t, string(must(pkcs12.LegacyRC2.Encode(client.key, ca.certificate, []*x509.Certificate{client.certificate}, "b")))),
+			"\nkafka.ssl.truststore.location=" + storeFile(pkcs12.LegacyRC2.EncodeTrustStore(authorities, "a")) +
+			"\nkafka.ssl.keystore.location=" +
+			storeFile(pkcs12.LegacyRC2.Encode(client.key, ca.certificate, []*x509.Certificate{client.certificate}, "b")),
 	} {
 		t.Run(name, func(t *testing.T) {
-			tail := parseFile(t, "producer=kafka\nkafka.bootstrap.servers="+secure+"\nkafka.security.protocol=SASL_SSL\nkafka.sasl.mechanism=PLAIN\n"+
+			tail := parseFile(t, "producer=kafka\nkafka.bootstrap.servers="+brokerAddr+
+				"\nkafka.security.protocol=SASL_SSL\nkafka.sasl.mechanism=PLAIN\n"+
 				"kafka.sasl.jaas.config="+plainLogin+` username="u" password="`+secret+"\";\n"+stores)
 			client, err := kafka.NewClient(tail.Tailer.Kafka)
 			if err != nil {

@@ -17,8 +17,14 @@ import (
 	"github.com/go-mysql-org/go-mysql/replication"
 )
 
-// eventPacket is an event as the server sends it.
-func eventPacket(kind replication.EventType, body []byte, checksum bool) []byte {
+const (
+	withChecksum = replication.BINLOG_CHECKSUM_ALG_CRC32
+	noChecksum   = replication.BINLOG_CHECKSUM_ALG_OFF
+)
+
+// eventPacket returns an event as the server sends it.
+func eventPacket(kind replication.EventType, body []byte, algorithm replication.BinlogChecksum) []byte {
+	checksum := algorithm == withChecksum
 	raw := append(make([]byte, replication.EventHeaderSize), body...)
 	size := len(raw)
 	if checksum {
@@ -32,13 +38,14 @@ func eventPacket(kind replication.EventType, body []byte, checksum bool) []byte 
 	return append([]byte{gomysql.OK_HEADER}, raw...)
 }
 
+// formatPacket returns a FORMAT_DESCRIPTION event, which says whether the events after it have checksums.
 func formatPacket(algorithm replication.BinlogChecksum) []byte {
 	body := make([]byte, 2+50+4)
 	copy(body[2:], "8.4.2")
-	return eventPacket(replication.FORMAT_DESCRIPTION_EVENT, append(body, replication.EventHeaderSize, byte(algorithm)), true)
+	return eventPacket(replication.FORMAT_DESCRIPTION_EVENT, append(body, replication.EventHeaderSize, byte(algorithm)), withChecksum)
 }
 
-// readPackets returns the bodies of the query events among the packets, and the fault that ends the reading.
+// readPackets returns the bodies of the query events among the packets, and the error that ends the reading.
 func readPackets(t *testing.T, packets ...[]byte) (bodies [][]byte, err error) {
 	ours, theirs := net.Pipe()
 	defer ours.Close()
@@ -51,13 +58,14 @@ func readPackets(t *testing.T, packets ...[]byte) (bodies [][]byte, err error) {
 		}
 		_ = server.Flush()
 	}()
-	ctx, fail := context.WithCancelCause(t.Context())
-	r := newReadAhead(ctx)
+	ctx, cancel := context.WithCancelCause(t.Context())
+	prefetch := newPrefetcher(ctx)
 	go func() {
-		fail(r.run(&client.Conn{Conn: packet.NewConn(ours)}, eventPacket(replication.ROTATE_EVENT, make([]byte, 9), false)[1:]))
+		first := eventPacket(replication.ROTATE_EVENT, make([]byte, 9), noChecksum)[1:]
+		cancel(prefetch.run(&client.Conn{Conn: packet.NewConn(ours)}, first))
 	}()
 	for {
-		e, err := r.next(time.Minute)
+		e, err := prefetch.next(time.Minute)
 		if e == nil {
 			return bodies, err
 		}
@@ -67,9 +75,9 @@ func readPackets(t *testing.T, packets ...[]byte) (bodies [][]byte, err error) {
 	}
 }
 
-func TestReadAheadGivesEveryEventWhole(t *testing.T) {
+func TestPrefetcherGivesEveryEventWhole(t *testing.T) {
 	var packets, want [][]byte
-	for _, algorithm := range []replication.BinlogChecksum{replication.BINLOG_CHECKSUM_ALG_CRC32, replication.BINLOG_CHECKSUM_ALG_OFF} {
+	for _, algorithm := range []replication.BinlogChecksum{withChecksum, noChecksum} {
 		packets = append(packets, formatPacket(algorithm))
 		for n := range 3000 {
 			size := n
@@ -78,7 +86,7 @@ func TestReadAheadGivesEveryEventWhole(t *testing.T) {
 			}
 			body := bytes.Repeat([]byte{byte(n)}, size)
 			want = append(want, body)
-			packets = append(packets, eventPacket(replication.QUERY_EVENT, body, algorithm == replication.BINLOG_CHECKSUM_ALG_CRC32))
+			packets = append(packets, eventPacket(replication.QUERY_EVENT, body, algorithm))
 		}
 	}
 	got, err := readPackets(t, packets...)
@@ -86,25 +94,25 @@ func TestReadAheadGivesEveryEventWhole(t *testing.T) {
 		t.Errorf("the %d events differ from the %d sent", len(got), len(want))
 	}
 	if err == nil {
-		t.Error("a closed connection is no fault")
+		t.Error("a closed connection gave no error")
 	}
 }
 
-func TestReadAheadStopsAtABadPacket(t *testing.T) {
-	good := eventPacket(replication.QUERY_EVENT, []byte("good"), true)
+func TestPrefetcherStopsAtABadPacket(t *testing.T) {
+	good := eventPacket(replication.QUERY_EVENT, []byte("good"), withChecksum)
 	flipped := bytes.Replace(good, []byte("good"), []byte("gold"), 1)
 	for _, c := range []struct {
 		packet []byte
 		want   string
 	}{
 		{flipped, "fails its checksum"},
-		{eventPacket(replication.QUERY_EVENT, nil, false), "fails its checksum"},
+		{eventPacket(replication.QUERY_EVENT, nil, noChecksum), "fails its checksum"},
 		{good[:len(good)-1], "not a binlog event"},
 		{nil, "not a binlog event"},
 		{[]byte{gomysql.EOF_HEADER, 0, 0, 0, 0}, "has ended the stream"},
 		{[]byte("\xff\xd4\x04it was purged"), "ERROR 1236"},
 	} {
-		got, err := readPackets(t, formatPacket(replication.BINLOG_CHECKSUM_ALG_CRC32), good, c.packet, good)
+		got, err := readPackets(t, formatPacket(withChecksum), good, c.packet, good)
 		if len(got) != 1 || err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("packet %q: %d events and %v, want one and %q", c.packet, len(got), err, c.want)
 		}

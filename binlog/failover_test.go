@@ -8,7 +8,7 @@ import (
 	"heaviside/test/testenv"
 )
 
-func TestGroupWithoutItsPrimary(t *testing.T) {
+func TestFailoverGroupWithoutItsPrimary(t *testing.T) {
 	t.Parallel()
 	primary := testenv.StartMySQL(t, testenv.MariaDB)
 	replica := testenv.StartMySQL(t, testenv.MariaDB, "--skip-log-bin", "--read-only")
@@ -22,7 +22,7 @@ func TestGroupWithoutItsPrimary(t *testing.T) {
 		return server
 	}
 	if err := connect(replica.Addr()).Require(t.Context(), Needs{}); !retry.Permanent(err) {
-		t.Errorf("a lone server with no binlog: got %v, want a stop", err)
+		t.Errorf("a lone server with no binlog: got %v, want a permanent error", err)
 	}
 
 	primary.Kill()
@@ -31,7 +31,7 @@ func TestGroupWithoutItsPrimary(t *testing.T) {
 		t.Errorf("the replica is not stranded: read-only %t, unreachable %v", server.ReadOnly, server.Unreachable)
 	}
 	if err := server.Require(t.Context(), Needs{}); err == nil || retry.Permanent(err) {
-		t.Errorf("a group's replica with no binlog: got %v, want a passing fault", err)
+		t.Errorf("a group's replica with no binlog: got %v, want a transient error", err)
 	}
 	replica.Exec(t, "SET GLOBAL read_only = OFF")
 	if server.Stranded(t.Context()) {
