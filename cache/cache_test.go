@@ -26,10 +26,11 @@ type fixture struct {
 
 func newFixture(t *testing.T, topic kafka.Topic) *fixture {
 	f := &fixture{t: t, kafka: kafka.Config{Brokers: testenv.Kafka(t)}, topic: topic}
-	f.topic.Name, f.client = testenv.Name("cache"), testenv.KafkaClient(t, f.kafka.Brokers)
+	f.topic.Name = testenv.Name("cache")
+	f.client = testenv.KafkaClient(t, f.kafka.Brokers)
 	_, err := f.client.EnsureTopic(t.Context(), f.topic)
 	f.must(err)
-	f.fence()
+	f.replaceProducer()
 	t.Cleanup(func() { f.producer.Close() })
 	return f
 }
@@ -41,8 +42,8 @@ func (f *fixture) must(err error) {
 	}
 }
 
-// fence replaces the producer, which aborts its transaction.
-func (f *fixture) fence() {
+// replaceProducer starts a new producer, which aborts the old one's open transaction.
+func (f *fixture) replaceProducer() {
 	if f.producer != nil {
 		f.producer.Close()
 	}
@@ -51,16 +52,18 @@ func (f *fixture) fence() {
 	f.must(err)
 }
 
-// send takes "key=value" or, for a tombstone, "key", with " more" after it to leave the group open.
+// send adds records to the open transaction. Each is written as "key=value", or as "key" for a tombstone.
+// A space and a value for the group header may follow, as in "key=value more".
 func (f *fixture) send(records ...string) {
 	for _, text := range records {
 		text, header, _ := strings.Cut(text, " ")
-		key, value, set := strings.Cut(text, "=")
-		r := kafka.Record{Topic: f.topic.Name, Key: []byte(key), Headers: []kafka.Header{{Key: cache.GroupHeader, Value: []byte(header)}}}
-		if set {
-			r.Value = []byte(value)
+		key, value, hasValue := strings.Cut(text, "=")
+		record := kafka.Record{Topic: f.topic.Name, Key: []byte(key)}
+		record.Headers = []kafka.Header{{Key: cache.GroupHeader, Value: []byte(header)}}
+		if hasValue {
+			record.Value = []byte(value)
 		}
-		f.must(f.producer.Send(f.t.Context(), kafka.ByKey, &r))
+		f.must(f.producer.Send(f.t.Context(), kafka.ByKey, &record))
 	}
 }
 
@@ -76,6 +79,7 @@ func (f *fixture) config() cache.Config[string, int] {
 	}
 }
 
+// run starts a cache, and waits until it is ready.
 func (f *fixture) run(cfg cache.Config[string, int]) *cache.Cache[string, int] {
 	c := cache.New(cfg)
 	ctx, stop := context.WithCancel(context.Background())
@@ -108,13 +112,14 @@ func TestFollowsCommittedRecords(t *testing.T) {
 	f := newFixture(t, kafka.Topic{Partitions: 3, Compacted: true})
 	f.commit("a=1", "b=2", "c=3", "b")
 	f.send("aborted=1")
-	f.fence()
+	f.replaceProducer()
 	c := f.run(f.config())
 	if got := maps.Collect(c.View().All()); !maps.Equal(got, map[string]int{"a": 1, "c": 3}) {
 		t.Fatalf("when ready, the cache has %v", got)
 	}
 	f.commit("a=many", "d=4")
-	if f.await(c, map[string]int{"c": 3, "d": 4}); c.Refused() != 1 {
+	f.await(c, map[string]int{"c": 3, "d": 4})
+	if c.Refused() != 1 {
 		t.Fatalf("%d records were refused", c.Refused())
 	}
 }
@@ -123,7 +128,7 @@ func TestLongTopicIsLoadedInOrder(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, kafka.Topic{Partitions: 2, Compacted: true})
 	want := map[string]int{}
-	for i := range 40_000 { // enough for the batches to be used again
+	for i := range 40_000 { // There are enough records for the batches to be recycled.
 		if key := strconv.Itoa(i % 3001); i%7 == 0 {
 			f.send(key)
 			delete(want, key)
@@ -141,17 +146,21 @@ func TestLongTopicIsLoadedInOrder(t *testing.T) {
 func TestStopsInTheMiddleOfALoad(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, kafka.Topic{Partitions: 1, Compacted: true})
-	for i := range 40_000 { // more than the batches hold
+	for i := range 40_000 { // There are more records than all the batches can hold.
 		f.send(fmt.Sprint(i, "=", i))
 	}
 	f.commit()
 	ctx, stop := context.WithCancel(t.Context())
-	cfg, stall := f.config(), sync.OnceFunc(func() {
-		time.Sleep(3 * time.Second) // lets the polling run out of batches; if it has not, the test is only weaker
+	cfg := f.config()
+	stall := sync.OnceFunc(func() {
+		time.Sleep(3 * time.Second) // This lets polling run out of batches. If it has not, the test is weaker but still passes.
 		stop()
 		time.Sleep(100 * time.Millisecond)
 	})
-	cfg.Value = func([]byte) (int, error) { stall(); return 0, nil }
+	cfg.Value = func([]byte) (int, error) {
+		stall()
+		return 0, nil
+	}
 	done := make(chan error, 1)
 	go func() { done <- cache.New(cfg).Run(ctx) }()
 	select {
@@ -176,7 +185,8 @@ func TestGroupIsOneChange(t *testing.T) {
 			}
 		}
 	}
-	c, want := f.run(cfg), map[string]int{}
+	c := f.run(cfg)
+	want := map[string]int{}
 	for round := range rounds {
 		for key := range keys - 1 {
 			f.send(fmt.Sprintf("%d=%d more", key, round))
@@ -197,8 +207,8 @@ func TestRecreatedTopic(t *testing.T) {
 	testenv.DeleteTopic(t, f.kafka.Brokers, f.topic.Name)
 	_, err := f.client.EnsureTopic(t.Context(), f.topic)
 	f.must(err)
-	f.fence()
-	f.commit("a=1", "b=2", "c=3", "d=4") // past the old offset, so that only the topic's id tells
+	f.replaceProducer()
+	f.commit("a=1", "b=2", "c=3", "d=4") // The new topic ends past the old offset, so only its id reveals the change.
 	f.await(c, map[string]int{"a": 1, "b": 2, "c": 3, "d": 4})
 }
 

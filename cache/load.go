@@ -9,53 +9,49 @@ import (
 )
 
 const (
-	// A batch is handed over at batchBytes, with recordOverhead counted for each record.
+	// A batch is full at batchBytes. Each record counts as its key and value plus recordOverhead.
 	batchBytes     = 256 << 10
 	recordOverhead = 256
-	// batches is how many there are. They let polling go on while the editor moves to a larger table.
-	batches = 32
+	// batchCount is the number of batches in use. There are enough for polling to continue while the editor compacts its table.
+	batchCount = 32
 )
 
-// load reads up to the target and publishes. Polling takes a core by itself, so another
-// goroutine decodes and builds. Later records skip that hand-over, which would only delay them.
+// load reads the topic up to f.loadEnds, and then publishes the map.
+//
+// Polling Kafka occupies a whole core, so a second goroutine decodes the records and builds the map. The two pass
+// recycled batches back and forth. After the load one goroutine does both, since batching would only add latency.
 func (f *follower[K, V]) load(ctx context.Context) error {
-	full, free := make(chan []kafka.Record, batches), make(chan []kafka.Record, batches)
-	for range batches - 1 {
+	// Each channel has room for every batch, so a send never blocks.
+	full := make(chan []kafka.Record, batchCount)
+	free := make(chan []kafka.Record, batchCount)
+	for range batchCount - 1 { // pollBatches starts with the remaining one.
 		free <- nil
 	}
-	work, ctx := errgroup.WithContext(ctx)
-	work.Go(func() error {
+	workers, ctx := errgroup.WithContext(ctx)
+	workers.Go(func() error {
 		defer close(full)
 		return f.pollBatches(ctx, full, free)
 	})
-	work.Go(func() error {
-		for batch := range full {
-			if err := f.applyAll(batch); err != nil {
-				return err
-			}
-			clear(batch)
-			free <- batch[:0]
-		}
-		return nil
-	})
-	if err := work.Wait(); err != nil {
+	workers.Go(func() error { return f.applyBatches(full, free) })
+	if err := workers.Wait(); err != nil {
 		return err
 	}
 	return f.publish()
 }
 
-// pollBatches sends the records up to the target. full has room for every batch.
+// pollBatches reads the records up to f.loadEnds into batches from free, and sends each batch on full.
 func (f *follower[K, V]) pollBatches(ctx context.Context, full chan<- []kafka.Record, free <-chan []kafka.Record) error {
 	var batch []kafka.Record
-	bytes := 0
-	err := f.consumer.ReadTo(ctx, f.target, func(r kafka.Record) error {
-		f.track(&r)
-		batch = append(batch, r)
-		if bytes += recordOverhead + len(r.Key) + len(r.Value); bytes < batchBytes {
+	size := 0
+	err := f.consumer.ReadTo(ctx, f.loadEnds, func(record kafka.Record) error {
+		f.trackGroup(&record)
+		batch = append(batch, record)
+		size += recordOverhead + len(record.Key) + len(record.Value)
+		if size < batchBytes {
 			return nil
 		}
 		full <- batch
-		batch, bytes = nil, 0
+		size = 0
 		select {
 		case batch = <-free:
 			return nil
@@ -63,8 +59,24 @@ func (f *follower[K, V]) pollBatches(ctx context.Context, full chan<- []kafka.Re
 			return ctx.Err()
 		}
 	})
-	if err == nil {
-		full <- batch
+	if err != nil {
+		return err
 	}
-	return err
+	full <- batch
+	return nil
+}
+
+// applyBatches applies each batch from full to the map, and returns the emptied batch to free.
+func (f *follower[K, V]) applyBatches(full <-chan []kafka.Record, free chan<- []kafka.Record) error {
+	for batch := range full {
+		for i := range batch {
+			f.apply(&batch[i])
+			if f.editor.latest.Len() > maxKeys {
+				return f.tooManyKeys()
+			}
+		}
+		clear(batch) // This lets the garbage collector free the records' bytes.
+		free <- batch[:0]
+	}
+	return nil
 }

@@ -15,30 +15,32 @@ import (
 	"pgregory.net/rapid"
 )
 
-// TestViews compares the editor with a map, and checks that no edit reaches an earlier view.
+// TestViews compares the editor with a Go map, and checks that no write changes an earlier view.
 func TestViews(t *testing.T) {
 	hashes := map[string]func(int) uint32{
 		"spread":    hashOf[int],
-		"colliding": func(key int) uint32 { return ^(uint32(key%3) << 30) }, // probes wrap round, too
+		"colliding": func(key int) uint32 { return ^(uint32(key%3) << 30) }, // These probes also wrap around the end of the slots.
 	}
 	for name, hash := range hashes {
 		t.Run(name, rapid.MakeCheck(func(t *rapid.T) {
-			e, want := newEditor[int, int](), map[int]int{}
+			edit := newEditor[int, int]()
+			want := map[int]int{}
 			frozen := map[*View[int, int]]map[int]int{}
 			keys := rapid.SampledFrom([]int{1, 5, 120}).Draw(t, "keys")
 			for i := range rapid.SampledFrom([]int{0, 10, 100, 500}).Draw(t, "edits") {
-				switch key := rapid.IntRange(0, keys-1).Draw(t, "key"); rapid.IntRange(0, 9).Draw(t, "kind") {
+				key := rapid.IntRange(0, keys-1).Draw(t, "key")
+				switch rapid.IntRange(0, 9).Draw(t, "kind") {
 				case 0:
-					frozen[e.view()] = maps.Clone(want)
+					frozen[edit.view()] = maps.Clone(want)
 				case 1, 2, 3:
-					e.write(hash(key), key, 0, 0, true)
+					edit.write(hash(key), key, 0, deleteWeight)
 					delete(want, key)
 				default:
-					e.write(hash(key), key, i, rapid.IntRange(0, minWaste/8).Draw(t, "bytes"), false)
+					edit.write(hash(key), key, i, weightOf(rapid.IntRange(0, minDeadWeight/8).Draw(t, "bytes")))
 					want[key] = i
 				}
 			}
-			frozen[e.view()] = want
+			frozen[edit.view()] = want
 			for view, want := range frozen {
 				if got := maps.Collect(view.All()); !maps.Equal(got, want) || view.Len() != len(want) {
 					t.Fatalf("a view of %d has %v; want %v", view.Len(), got, want)
@@ -54,10 +56,12 @@ func TestViews(t *testing.T) {
 	}
 }
 
-// TestReadsDuringWrites has a window of keys slide by one each round, with the round as every value.
+// In each round of TestReadsDuringWrites, the map holds the keys from round to round+width-1, and every value is round.
+// So a reader can tell from any one value what the whole view must hold.
 func TestReadsDuringWrites(t *testing.T) {
 	const width, rounds = 20, 5000
 	var latest atomic.Pointer[View[int, int]]
+	// check returns the round that a view is from, or the final round if the view is wrong.
 	check := func(view *View[int, int]) (round int) {
 		got := maps.Collect(view.All())
 		for _, round = range got {
@@ -65,7 +69,9 @@ func TestReadsDuringWrites(t *testing.T) {
 		}
 		for key := round - 1; key <= round+width && view != nil; key++ {
 			value, ok := view.Get(key)
-			if want := key >= round && key < round+width; ok != want || ok && value != round || got[key] != value || len(got) != width {
+			wantOK := key >= round && key < round+width
+			wrongValue := ok && value != round
+			if ok != wantOK || wrongValue || got[key] != value || len(got) != width {
 				t.Errorf("in round %d, key %d gives %d, %t, among %v", round, key, value, ok, got)
 				return rounds
 			}
@@ -82,25 +88,25 @@ func TestReadsDuringWrites(t *testing.T) {
 			}
 		})
 	}
-	e := newEditor[int, int]()
+	edit := newEditor[int, int]()
 	for round := range rounds + 1 {
-		e.delete(round - 1)
+		edit.delete(round - 1)
 		for key := range width {
-			e.set(round+key, round, 0)
+			edit.set(round+key, round, 0)
 		}
-		latest.Store(e.view())
+		latest.Store(edit.view())
 	}
 	readers.Wait()
 }
 
 func TestOldViewsOfBusyKey(t *testing.T) {
 	const writes = 10_000
-	e, keys := filled(2 * writes)
-	e.move()
+	edit, keys := filledEditor(2 * writes)
+	edit.compact()
 	views := make([]*View[string, int], writes)
 	for i := range views {
-		e.set(keys[0], i, 0)
-		views[i] = e.view()
+		edit.set(keys[0], i, 0)
+		views[i] = edit.view()
 	}
 	for i, view := range views {
 		if value, _ := view.Get(keys[0]); value != i {
@@ -108,7 +114,7 @@ func TestOldViewsOfBusyKey(t *testing.T) {
 		}
 	}
 	steps := 0
-	for at := e.next.end - 1; at != 0; at = e.next.table.log[at].skip {
+	for index := edit.latest.end - 1; index != 0; index = edit.latest.table.log[index].skip {
 		steps++
 	}
 	if steps > 2*bits.Len(writes) {
@@ -116,63 +122,65 @@ func TestOldViewsOfBusyKey(t *testing.T) {
 	}
 }
 
-// TestReplacedValuesAreFreed keeps an early view, while one key among many small ones gets large values.
+// TestReplacedValuesAreFreed keeps an early view alive while one key, among many with small values, is given large values.
 func TestReplacedValuesAreFreed(t *testing.T) {
-	type large [minWaste]byte
+	type large [minDeadWeight]byte
 	const keys = 10_000
-	e := newEditor[int, *large]()
+	edit := newEditor[int, *large]()
 	for key := range keys {
-		e.set(key, nil, 0)
+		edit.set(key, nil, 0)
 	}
-	early := e.view()
+	early := edit.view()
 	values := make([]weak.Pointer[large], 500)
 	for i := range values {
 		value := new(large)
 		values[i] = weak.Make(value)
-		e.set(0, value, len(value))
+		edit.set(0, value, len(value))
 	}
 	runtime.GC()
 	values = slices.DeleteFunc(values, func(p weak.Pointer[large]) bool { return p.Value() == nil })
-	if perTable := keys*entryWeight/minWaste + 3; len(values) > 2*perTable || early.Len() != keys {
+	if perTable := keys*entryOverhead/minDeadWeight + 3; len(values) > 2*perTable || early.Len() != keys {
 		t.Fatalf("%d values are still in memory", len(values))
 	}
 	for key := range keys {
-		e.delete(key)
+		edit.delete(key)
 	}
-	if room := len(e.next.table.log); room > keys/2 {
+	if room := len(edit.latest.table.log); room > keys/2 {
 		t.Fatalf("an emptied map has room for %d entries", room)
 	}
 }
 
 const recordBytes = 16
 
-func filled(n int) (*editor[string, int], []string) {
-	e, keys := newEditor[string, int](), make([]string, n)
+func filledEditor(n int) (*editor[string, int], []string) {
+	edit := newEditor[string, int]()
+	keys := make([]string, n)
 	for i := range keys {
 		keys[i] = fmt.Sprint("key", i)
-		e.set(keys[i], i, recordBytes)
+		edit.set(keys[i], i, recordBytes)
 	}
-	return e, keys
+	return edit, keys
 }
 
 func TestGetDoesNotAllocate(t *testing.T) {
-	e, keys := filled(1000)
+	edit, keys := filledEditor(1000)
 	c := New(Config[string, int]{})
-	c.view.Store(e.view())
-	if allocations := testing.AllocsPerRun(100, func() {
+	c.view.Store(edit.view())
+	allocations := testing.AllocsPerRun(100, func() {
 		if value, _ := c.Get(keys[7]); value != 7 {
 			t.Fatalf("got %d", value)
 		}
-	}); allocations != 0 {
+	})
+	if allocations != 0 {
 		t.Fatalf("Get allocates %v times", allocations)
 	}
 }
 
-// BenchmarkGet is for -cpu 1,2. The locked map is what the cache replaces.
+// BenchmarkGet compares the cache with a Go map behind a lock. Run it with -cpu 1,2.
 func BenchmarkGet(b *testing.B) {
-	e, keys := filled(1024)
+	edit, keys := filledEditor(1024)
 	c := New(Config[string, int]{})
-	c.view.Store(e.view())
+	c.view.Store(edit.view())
 	var mu sync.RWMutex
 	plain := maps.Collect(c.View().All())
 	for name, get := range map[string]func(string) (int, bool){
@@ -194,34 +202,37 @@ func BenchmarkGet(b *testing.B) {
 	}
 }
 
-// BenchmarkUpdate publishes a view after each write. Two kinds of run tell the
-// algorithm from the processor's caches: writes to only a thousand of the keys,
-// and a plain map, which has no views and no readers.
+// BenchmarkUpdate publishes a view after each write. Two variants separate the cost of the algorithm
+// from that of the processor's cache misses: one writes to only a thousand of the keys,
+// and the other uses a plain Go map, which has no views and no readers.
 func BenchmarkUpdate(b *testing.B) {
 	for _, n := range []int{1_000, 32_000, 1_000_000} {
-		b.Run(fmt.Sprint(n, " keys"), func(b *testing.B) { update(b, n, n) })
+		b.Run(fmt.Sprint(n, " keys"), func(b *testing.B) { benchmarkUpdate(b, n, n) })
 		b.Run(fmt.Sprint(n, " keys in a plain map"), func(b *testing.B) {
-			e, keys := filled(n)
-			plain, key := maps.Collect(e.view().All()), atRandom(keys)
+			edit, keys := filledEditor(n)
+			plain := maps.Collect(edit.view().All())
+			key := randomPicker(keys)
 			for i := 0; b.Loop(); i++ {
 				plain[key()] = i
 			}
 		})
 	}
-	b.Run("1000 of 1000000 keys", func(b *testing.B) { update(b, 1_000, 1_000_000) })
+	b.Run("1000 of 1000000 keys", func(b *testing.B) { benchmarkUpdate(b, 1_000, 1_000_000) })
 }
 
-func update(b *testing.B, written, of int) {
-	e, keys := filled(of)
-	c, key := New(Config[string, int]{}), atRandom(keys[:written])
+func benchmarkUpdate(b *testing.B, writtenKeys, totalKeys int) {
+	edit, keys := filledEditor(totalKeys)
+	c := New(Config[string, int]{})
+	key := randomPicker(keys[:writtenKeys])
 	for i := 0; b.Loop(); i++ {
-		e.set(key(), i, recordBytes)
-		c.view.Store(e.view())
+		edit.set(key(), i, recordBytes)
+		c.view.Store(edit.view())
 	}
 }
 
-// atRandom picks from keys. Keys taken in turn would flatter the log, which they would read from end to end.
-func atRandom(keys []string) func() string {
+// randomPicker returns a function that picks one of keys at random.
+// Taking the keys in order would read the log sequentially, which is unrealistically fast.
+func randomPicker(keys []string) func() string {
 	random := rand.New(rand.NewPCG(1, 2))
 	return func() string { return keys[random.IntN(len(keys))] }
 }

@@ -24,7 +24,10 @@ func main() {
 		log.Fatal("usage: livemap BROKERS TOPIC")
 	}
 	items := cache.New(cache.Config[int, item]{
-		Brokers: os.Args[1], Topic: os.Args[2], Key: cache.JSON[int], Value: cache.JSON[item],
+		Brokers:  os.Args[1],
+		Topic:    os.Args[2],
+		Key:      cache.JSON[int],
+		Value:    cache.JSON[item],
 		OnChange: func(view *cache.View[int, item], _ []int) { fmt.Println(maps.Collect(view.All())) },
 	})
 	// Any goroutine may call items.Get(7) while this runs.
