@@ -10,13 +10,20 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
-// From Kafka's record batch format.
+// These are byte offsets in the header of a Kafka record batch.
 const (
-	lengthEnd     = 12 // the length field counts the bytes after it
-	checksumEnd   = 21 // and so does the checksum cover them
-	codecBits     = 0x07
-	transactional = 0x10
-	control       = 0x20
+	lengthStart = 8
+	// lengthEnd is the end of the length field, which counts all the bytes after it.
+	lengthEnd = 12
+	// checksumEnd is the end of the CRC field, which covers all the bytes after it.
+	checksumEnd = 21
+)
+
+// These are bits in a record batch's attributes.
+const (
+	codecMask        = 0x07
+	transactionalBit = 0x10
+	controlBit       = 0x20
 )
 
 var (
@@ -24,65 +31,109 @@ var (
 	decompressor = kgo.DefaultDecompressor()
 )
 
+// batch is a Kafka record batch. It holds either records, or a marker that commits or aborts a producer's transaction.
 type batch struct {
 	kmsg.RecordBatch
+	// aborted is set by [partition.abortOpenTransactions] if the batch belongs to an aborted transaction.
 	aborted bool
 }
 
-// readBatch returns nil unless data starts with a whole, undamaged batch.
+// readBatch decodes the batch at the start of data. It returns nil if that batch is incomplete or damaged.
 func readBatch(data []byte) (b *batch, rest []byte) {
 	if len(data) < checksumEnd {
 		return nil, data
 	}
-	size := lengthEnd + int(binary.BigEndian.Uint32(data[lengthEnd-4:]))
+	size := lengthEnd + int(binary.BigEndian.Uint32(data[lengthStart:]))
+	if size < checksumEnd || size > len(data) {
+		return nil, data
+	}
 	b = &batch{}
-	if size < checksumEnd || size > len(data) || b.ReadFrom(data[:size]) != nil ||
-		uint32(b.CRC) != crc32.Checksum(data[checksumEnd:size], castagnoli) {
+	if err := b.ReadFrom(data[:size]); err != nil {
+		return nil, data
+	}
+	if uint32(b.CRC) != crc32.Checksum(data[checksumEnd:size], castagnoli) {
 		return nil, data
 	}
 	return b, data[size:]
 }
 
-func (b *batch) isMarker() bool      { return b.Attributes&control != 0 }
-func (b *batch) inTransaction() bool { return b.Attributes&(transactional|control) == transactional }
+func (b *batch) isMarker() bool { return b.Attributes&controlBit != 0 }
 
-func (b *batch) isCommit() bool {
+// inTransaction reports whether the batch holds records of a transaction. It is false for a marker.
+func (b *batch) inTransaction() bool { return b.Attributes&transactionalBit != 0 && !b.isMarker() }
+
+func (b *batch) isCommitMarker() bool {
+	if !b.isMarker() {
+		return false
+	}
 	var record kmsg.Record
+	if err := record.ReadFrom(b.Records); err != nil {
+		return false
+	}
 	var key kmsg.ControlRecordKey
-	return b.isMarker() && record.ReadFrom(b.Records) == nil && key.ReadFrom(record.Key) == nil &&
-		key.Type == kmsg.ControlRecordKeyTypeCommit
+	if err := key.ReadFrom(record.Key); err != nil {
+		return false
+	}
+	return key.Type == kmsg.ControlRecordKeyTypeCommit
 }
 
+// keys returns the key of each record in the batch.
 func (b *batch) keys() ([]string, error) {
-	data, err := decompressor.Decompress(b.Records, kgo.CompressionCodecType(b.Attributes&codecBits))
+	data, err := decompressor.Decompress(b.Records, kgo.CompressionCodecType(b.Attributes&codecMask))
 	if err != nil {
 		return nil, fmt.Errorf("batch at offset %d: %w", b.FirstOffset, err)
 	}
 	var keys []string
 	for len(data) > 0 {
-		var record kmsg.Record
-		length, n := binary.Varint(data)
-		if n <= 0 || length < 0 || length > int64(len(data)-n) || record.ReadFrom(data[:n+int(length)]) != nil {
+		record, rest, ok := readRecord(data)
+		if !ok {
 			return nil, fmt.Errorf("batch at offset %d: malformed record", b.FirstOffset)
 		}
-		keys, data = append(keys, string(record.Key)), data[n+int(length):]
+		keys = append(keys, string(record.Key))
+		data = rest
 	}
 	return keys, nil
 }
 
-// abortMarker ends the transaction that member belongs to.
-func abortMarker(member *batch, offset int64, now time.Time) *batch {
-	key, value := kmsg.ControlRecordKey{Type: kmsg.ControlRecordKeyTypeAbort}, kmsg.EndTxnMarker{}
-	record := kmsg.Record{Key: key.AppendTo(nil), Value: value.AppendTo(nil)}
-	record.Length = int32(len(record.AppendTo(nil)) - 1) // less the length's own byte
-	b := &batch{RecordBatch: kmsg.RecordBatch{
-		FirstOffset: offset, PartitionLeaderEpoch: member.PartitionLeaderEpoch, Magic: 2, Attributes: transactional | control,
-		FirstTimestamp: now.UnixMilli(), MaxTimestamp: now.UnixMilli(),
-		ProducerID: member.ProducerID, ProducerEpoch: member.ProducerEpoch, FirstSequence: -1,
-		NumRecords: 1, Records: record.AppendTo(nil),
+// readRecord decodes the record at the start of data, which begins with its own length as a varint.
+func readRecord(data []byte) (record kmsg.Record, rest []byte, ok bool) {
+	length, lengthBytes := binary.Varint(data)
+	if lengthBytes <= 0 || length < 0 || length > int64(len(data)-lengthBytes) {
+		return record, data, false
+	}
+	size := lengthBytes + int(length)
+	err := record.ReadFrom(data[:size])
+	return record, data[size:], err == nil
+}
+
+// newAbortMarker returns a marker, at offset, that aborts the transaction to which member belongs.
+func newAbortMarker(member *batch, offset int64, now time.Time) *batch {
+	key := kmsg.ControlRecordKey{Type: kmsg.ControlRecordKeyTypeAbort}
+	value := kmsg.EndTxnMarker{}
+	marker := &batch{RecordBatch: kmsg.RecordBatch{
+		FirstOffset:          offset,
+		PartitionLeaderEpoch: member.PartitionLeaderEpoch,
+		Magic:                2,
+		Attributes:           transactionalBit | controlBit,
+		FirstTimestamp:       now.UnixMilli(),
+		MaxTimestamp:         now.UnixMilli(),
+		ProducerID:           member.ProducerID,
+		ProducerEpoch:        member.ProducerEpoch,
+		FirstSequence:        -1,
 	}}
+	marker.setOnlyRecord(key.AppendTo(nil), value.AppendTo(nil))
+	return marker
+}
+
+// setOnlyRecord gives the batch one record, and computes its length and checksum. Every other field must already be set.
+func (b *batch) setOnlyRecord(key, value []byte) {
+	record := kmsg.Record{Key: key, Value: value}
+	// The length does not count its own field, which takes one byte while it is still zero.
+	record.Length = int32(len(record.AppendTo(nil)) - 1)
+	b.NumRecords = 1
+	b.Records = record.AppendTo(nil)
+
 	encoded := b.AppendTo(nil)
 	b.Length = int32(len(encoded) - lengthEnd)
 	b.CRC = int32(crc32.Checksum(encoded[checksumEnd:], castagnoli))
-	return b
 }

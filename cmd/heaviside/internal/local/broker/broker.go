@@ -1,18 +1,3 @@
-// Package broker is a one-node Kafka broker inside this process, for trying out and developing.
-//
-// It is franz-go's kfake, which keeps its data on disk but leaves three jobs to us:
-//
-//   - It goes on after a write has failed, and it ignores a failed sync.
-//   - A crash can leave a transaction committed on some partitions only, or
-//     with no marker, so that its producer's next commit would adopt it.
-//   - Its cleaner is not safe for real data. It expires compacted topics by age,
-//     lets an uncommitted record replace a committed one, and deletes a
-//     partition's files before it writes the new ones.
-//
-// So kfake only appends. This package syncs the files before each response,
-// halts kfake at the first failed write, and repairs and cleans the files at
-// each start. That ties it to kfake's file format, which the tests check.
-// While the broker runs, its topics only grow.
 package broker
 
 import (
@@ -35,31 +20,39 @@ import (
 
 // Broker is a running broker.
 //
-// kfake serves requests one at a time on one goroutine, called the loop here.
-// The loop does every write, so to block it is to stop all writes and answers.
+// kfake serves requests one at a time on a single goroutine, which these comments call the request loop.
+// That goroutine makes all of kfake's writes, so blocking it stops every write and every response.
 type Broker struct {
 	log      *slog.Logger
 	listener *listener
 	cluster  *kfake.Cluster
-	journal  *journal    // used on the loop only
-	work     chan func() // see onLoop
-	started  atomic.Bool // whether the loop exists
-	unsynced atomic.Bool // whether the last request may have written
-	deleted  sync.Map    // names of the groups that clients have asked to delete
-	done     chan struct{}
-	err      error
+	// journal is used only on the request loop.
+	journal *journal
+	// loopTasks carries the function that runOnLoop is to run.
+	loopTasks chan func()
+	// started is true once the request loop is running.
+	started atomic.Bool
+	// needsSync is true if the last request may have written something that has not been synced.
+	needsSync atomic.Bool
+	// groupsToDelete has as its keys the names of the groups that clients have asked to delete.
+	groupsToDelete sync.Map
+
+	// done is closed when the broker has halted. After that, err may be read.
+	done chan struct{}
+	err  error
 }
 
-// Start serves the data in dir, which no other process may be using, on a loopback port.
+// Start serves the data in dir on a loopback port. No other process may be using dir.
 func Start(dir string, port int, log *slog.Logger) (*Broker, error) {
 	socket, err := net.Listen("tcp", "127.0.0.1:"+strconv.Itoa(port))
 	if errors.Is(err, syscall.EADDRINUSE) {
-		return nil, fmt.Errorf("port %d is already in use; choose another for the embedded broker with --kafka-port, or use the Kafka that has it with --kafka", port)
+		return nil, fmt.Errorf("port %d is already in use; choose another for the embedded broker with --kafka-port, "+
+			"or use the Kafka that has it with --kafka", port)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("start the embedded broker: %w; choose another port with --kafka-port", err)
 	}
-	b := &Broker{log: log.With("service", "broker"), work: make(chan func(), 1), done: make(chan struct{})}
+	b := &Broker{log: log.With("service", "broker"), loopTasks: make(chan func(), 1), done: make(chan struct{})}
 	b.listener = newListener(socket, b.beforeResponse)
 	if err := b.start(dir); err != nil {
 		_ = b.listener.Close()
@@ -68,57 +61,61 @@ func Start(dir string, port int, log *slog.Logger) (*Broker, error) {
 	return b, nil
 }
 
-func (b *Broker) start(dir string) (err error) {
-	if err := tidy(dir, time.Now()); err != nil {
+func (b *Broker) start(dir string) error {
+	if err := recoverData(dir, time.Now()); err != nil {
 		return err
 	}
-	if b.journal, err = openJournal(dir); err != nil {
+	var err error
+	b.journal, err = openJournal(dir)
+	if err != nil {
 		return err
 	}
+	const never = 100 * 365 * 24 * time.Hour
 	b.cluster, err = kfake.NewCluster(
 		kfake.NumBrokers(1),
 		kfake.ListenFn(b.listen),
 		kfake.DataDir(dir),
 		kfake.DefaultNumPartitions(1),
-		kfake.WithLogger(logger{b}),
+		kfake.WithLogger(kfakeLogger{b}),
 		kfake.BrokerConfigs(map[string]string{
-			"log.cleaner.backoff.ms":  strconv.FormatInt((100 * 365 * 24 * time.Hour).Milliseconds(), 10),
-			"log.segment.bytes":       strconv.Itoa(16 << 20),
+			"log.segment.bytes": strconv.Itoa(16 << 20),
+			// These two keep kfake from ever cleaning its topics or compacting its state logs.
+			"log.cleaner.backoff.ms":  strconv.FormatInt(never.Milliseconds(), 10),
 			"state.log.compact.bytes": strconv.FormatInt(math.MaxInt64, 10),
 		}),
 	)
 	if err != nil {
 		return errors.Join(err, b.journal.close())
 	}
-	// A fault that never applies is kfake's way to see each request on the loop.
+	// kfake calls a fault's condition on the request loop before each request. This fault never applies, so it is only a hook.
 	b.cluster.Fault(kfake.Fault{TopLevel: true, Count: -1, When: func(request kmsg.Request) bool {
 		b.beforeRequest(request)
 		return false
 	}})
 	b.started.Store(true)
-	b.listener.open()
+	b.listener.startAccepting()
 	return nil
 }
 
-// Addr is the broker's host and port.
+// Addr returns the broker's host and port.
 func (b *Broker) Addr() string { return b.listener.Addr().String() }
 
-// Done is closed when a write has failed, or the broker was closed.
+// Done returns a channel that is closed when a write has failed, or the broker has been closed.
 // From then on the broker writes nothing and acknowledges nothing.
 func (b *Broker) Done() <-chan struct{} { return b.done }
 
-// Close stops the broker. If a failed write has stopped it, the error says which.
+// Close stops the broker. If a failed write had already stopped it, Close returns that error.
 //
-// All that was acknowledged is on disk already, so Close needs no room there.
-// It does not call kfake's Close, which rewrites files and goes on when that fails.
+// Everything that was acknowledged is already on disk, so Close works even when the disk is full.
+// It does not call kfake's Close, which rewrites files and continues if that fails.
 // kfake's memory and open files are therefore freed only when the process ends.
 func (b *Broker) Close() error {
-	go b.onLoop(func() { b.halt(nil) })
+	go b.runOnLoop(func() { b.halt(nil) })
 	<-b.done
 	return b.err
 }
 
-// halt must be called on the loop, and never returns.
+// halt stops the broker by blocking the request loop for ever. It must be called on that loop, and never returns.
 func (b *Broker) halt(err error) {
 	if err != nil {
 		b.err = fmt.Errorf("the embedded broker: %w", err)
@@ -129,72 +126,80 @@ func (b *Broker) halt(err error) {
 	select {}
 }
 
-func (b *Broker) haltIf(err error) {
+func (b *Broker) haltOnError(err error) {
 	if err != nil {
 		b.halt(err)
 	}
 }
 
-// onLoop runs fn on the loop, between two requests. It never returns once the broker has halted.
-// kfake has no call for this, but AddNode calls listen on the loop, and changes nothing if that fails.
-func (b *Broker) onLoop(fn func()) {
-	b.work <- fn
+// runOnLoop runs task on the request loop, between two requests, and waits for it. Once the broker has halted, it never returns.
+//
+// kfake has no method for this. But its AddNode calls [Broker.listen] on the request loop,
+// and changes nothing if that returns an error. So listen runs the task, and then returns an error.
+func (b *Broker) runOnLoop(task func()) {
+	b.loopTasks <- task
 	_, _, _ = b.cluster.AddNode(-1, 0)
 }
 
+// listen is kfake's replacement for [net.Listen]. The first call gets the real listener. Later calls come from runOnLoop.
 func (b *Broker) listen(_, _ string) (net.Listener, error) {
 	if !b.started.Load() {
 		return b.listener, nil
 	}
-	fn := <-b.work
-	fn()
+	task := <-b.loopTasks
+	task()
 	return nil, errors.ErrUnsupported
 }
 
-// beforeRequest syncs first, so that no request sees or builds on what a crash could take back.
+// beforeRequest runs on the request loop before kfake serves a request. It first syncs the
+// previous request's writes, so that no request sees or builds on data that a crash could lose.
 func (b *Broker) beforeRequest(request kmsg.Request) {
 	b.sync()
 	switch request := request.(type) {
 	case *kmsg.FetchRequest, *kmsg.ListOffsetsRequest, *kmsg.MetadataRequest, *kmsg.ApiVersionsRequest:
-		return
+		return // These requests write nothing.
 	case *kmsg.DeleteGroupsRequest:
 		for _, group := range request.Groups {
-			b.deleted.Store(group, nil)
+			b.groupsToDelete.Store(group, nil)
 		}
 	}
-	b.unsynced.Store(true)
-	b.haltIf(b.journal.prepare(request))
+	b.needsSync.Store(true)
+	b.haltOnError(b.journal.prepare(request))
 }
 
+// beforeResponse runs on a connection's goroutine before each response is written, so that all that is acknowledged is on disk.
 func (b *Broker) beforeResponse() {
 	b.recordDeletedGroups()
-	if b.unsynced.Load() {
-		b.onLoop(b.sync)
+	if b.needsSync.Load() {
+		b.runOnLoop(b.sync)
 	}
 }
 
+// sync must be called on the request loop.
 func (b *Broker) sync() {
-	if b.unsynced.Load() {
-		b.haltIf(b.journal.sync())
-		b.unsynced.Store(false)
+	if b.needsSync.Load() {
+		b.haltOnError(b.journal.sync())
+		b.needsSync.Store(false)
 	}
 }
 
-// recordDeletedGroups stores what kfake does in memory only.
+// recordDeletedGroups writes each group's deletion to disk. kfake deletes a group only in memory, so it would return after a restart.
 func (b *Broker) recordDeletedGroups() {
-	for key := range b.deleted.Range {
+	for key := range b.groupsToDelete.Range {
+		// The group still exists if kfake refused the request.
 		if group := key.(string); b.cluster.GroupInfo(group) == nil {
-			b.onLoop(func() { b.haltIf(b.journal.forgetGroup(group)) })
+			b.runOnLoop(func() { b.haltOnError(b.journal.recordGroupDeleted(group)) })
 		}
-		b.deleted.Delete(key)
+		b.groupsToDelete.Delete(key)
 	}
 }
 
-// logger is where kfake reports a failed write, on the loop and before it does anything else.
-type logger struct{ broker *Broker }
+// kfakeLogger is how the broker learns of a failed write. kfake logs one on the request loop, before it does anything else.
+type kfakeLogger struct{ broker *Broker }
 
-// Logf keeps kfake's other warnings for debugging: most are about slow requests and closed connections.
-func (l logger) Logf(level kfake.LogLevel, format string, args ...any) {
+// Logf implements [kfake.Logger]. It halts the broker if a message is about a file error.
+// kfake's other warnings are logged at debug level, because most are about slow requests and closed connections.
+func (l kfakeLogger) Logf(level kfake.LogLevel, format string, args ...any) {
 	if level != kfake.LogLevelError && level != kfake.LogLevelWarn {
 		return
 	}
@@ -211,7 +216,7 @@ func (l logger) Logf(level kfake.LogLevel, format string, args ...any) {
 }
 
 func isFileError(err error) bool {
-	_, isPath := errors.AsType[*fs.PathError](err)
-	_, isRename := errors.AsType[*os.LinkError](err)
-	return isPath || isRename
+	_, isPathError := errors.AsType[*fs.PathError](err)
+	_, isRenameError := errors.AsType[*os.LinkError](err)
+	return isPathError || isRenameError
 }

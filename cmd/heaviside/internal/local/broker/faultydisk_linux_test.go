@@ -18,8 +18,8 @@ import (
 	"heaviside/internal/child"
 )
 
-// kfake has no place to put a faulty file system in. So the broker runs in a child
-// process, and the kernel asks this one about each of its writes: see seccomp_unotify(2).
+// kfake has no way to inject a faulty file system. So the broker runs in a child process, and the kernel
+// asks the test process whether each of the child's writes may proceed: see seccomp_unotify(2).
 
 const watchedVariable = "BROKER_TEST_WATCHED"
 
@@ -30,17 +30,19 @@ func init() {
 	}
 }
 
-// writeCalls are the system calls with which Go changes files, and the argument that has the path. The others take a descriptor.
+// writeCalls holds the system calls with which Go changes files.
 var writeCalls = map[int32]struct {
 	name string
-	path int
+	// pathArgument is the index of the argument that has the path, or -1 if the call takes a descriptor.
+	pathArgument int
 }{
-	unix.SYS_WRITE: {"write", -1}, unix.SYS_PWRITE64: {"pwrite", -1}, unix.SYS_FSYNC: {"sync", -1}, unix.SYS_FTRUNCATE: {"truncate", -1},
-	unix.SYS_TRUNCATE: {"truncate", 0}, unix.SYS_OPENAT: {"create", 1}, unix.SYS_MKDIRAT: {"mkdir", 1}, unix.SYS_UNLINKAT: {"remove", 1},
+	unix.SYS_WRITE: {"write", -1}, unix.SYS_PWRITE64: {"pwrite", -1}, unix.SYS_FSYNC: {"sync", -1},
+	unix.SYS_FTRUNCATE: {"truncate", -1}, unix.SYS_TRUNCATE: {"truncate", 0},
+	unix.SYS_OPENAT: {"create", 1}, unix.SYS_MKDIRAT: {"mkdir", 1}, unix.SYS_UNLINKAT: {"remove", 1},
 	unix.SYS_RENAMEAT: {"rename", 1}, unix.SYS_RENAMEAT2: {"rename", 1},
 }
 
-// serveWatched is the child. For each folder on its input it prints the broker's address or
+// serveWatched is the child's main function. For each folder on its input it prints the broker's address or
 // an error. If there is a broker, the next line closes it, and it prints what Close returned.
 func serveWatched() error {
 	if err := handOverWrites(); err != nil {
@@ -59,9 +61,10 @@ func serveWatched() error {
 	return io.EOF
 }
 
+// handOverWrites installs the seccomp filter, and sends its notification descriptor to the parent over descriptor 3.
 func handOverWrites() error {
 	runtime.LockOSThread()
-	filter := []unix.SockFilter{{Code: unix.BPF_LD | unix.BPF_W | unix.BPF_ABS}} // the call's number
+	filter := []unix.SockFilter{{Code: unix.BPF_LD | unix.BPF_W | unix.BPF_ABS}} // This loads the call's number.
 	for number := range writeCalls {
 		filter = append(filter,
 			unix.SockFilter{Code: unix.BPF_JMP | unix.BPF_JEQ | unix.BPF_K, K: uint32(number), Jf: 1},
@@ -82,20 +85,21 @@ func handOverWrites() error {
 
 // fault is one failure of the disk.
 type fault struct {
-	// at counts the calls that change the folder, from 1. With 0 none fails.
-	at    int
-	errno unix.Errno
-	// partial makes a failed write store half of its bytes.
-	partial bool
+	// failAt is the number of the call that fails, among those that change the folder, counted from 1. With 0, none fails.
+	failAt int
+	errno  unix.Errno
+	// partialWrite makes a failed write store half of its bytes.
+	partialWrite bool
 }
 
 // diskRecord is what a broker has done to its folder.
 type diskRecord struct {
 	calls int
-	// failed describes the call that was made to fail, and later the ones after it.
+	// failed describes the call that was made to fail.
 	failed string
-	later  []string
-	// unsynced has the size at the last sync of each file that was appended to since.
+	// later describes each call after that one.
+	later []string
+	// unsynced holds each file that has been appended to since its last sync, with the size that it had then.
 	unsynced map[string]int64
 }
 
@@ -116,31 +120,32 @@ type watchedBroker struct {
 func newWatchedBroker(t *testing.T) *watchedBroker {
 	t.Helper()
 	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
-	check(t, err)
+	must(t, err)
 	defer unix.Close(pair[0])
 	cmd := exec.Command(os.Args[0])
 	// A signal would interrupt a call that waits for its answer.
 	cmd.Env = append(os.Environ(), watchedVariable+"=1", "GODEBUG=asyncpreemptoff=1", "GORACE=halt_on_error=1")
-	cmd.Stderr, cmd.ExtraFiles = t.Output(), []*os.File{os.NewFile(uintptr(pair[1]), "socket")}
+	cmd.Stderr = t.Output()
+	cmd.ExtraFiles = []*os.File{os.NewFile(uintptr(pair[1]), "socket")}
 	input, err := cmd.StdinPipe()
-	check(t, err)
+	must(t, err)
 	output, err := cmd.StdoutPipe()
-	check(t, err)
+	must(t, err)
 	process, err := child.Start(cmd)
-	check(t, err)
+	must(t, err)
 	t.Cleanup(process.Kill)
-	check(t, cmd.ExtraFiles[0].Close())
+	must(t, cmd.ExtraFiles[0].Close())
 
 	rights := make([]byte, unix.CmsgSpace(4))
 	_, _, _, _, err = unix.Recvmsg(pair[0], make([]byte, 1), rights, unix.MSG_CMSG_CLOEXEC)
-	check(t, err)
+	must(t, err)
 	messages, err := unix.ParseSocketControlMessage(rights)
-	check(t, err)
+	must(t, err)
 	calls, err := unix.ParseUnixRights(&messages[0])
-	check(t, err)
+	must(t, err)
 	w := &watchedBroker{t: t, input: input, output: bufio.NewScanner(output), pid: process.Pid()}
 	w.memory, err = os.Open(fmt.Sprintf("/proc/%d/mem", w.pid))
-	check(t, err)
+	must(t, err)
 	go w.answerCalls(calls[0])
 	return w
 }
@@ -149,7 +154,9 @@ func newWatchedBroker(t *testing.T) *watchedBroker {
 func (w *watchedBroker) run(dir string, f fault, use func(addr string)) (outcome string, record diskRecord) {
 	w.t.Helper()
 	w.mu.Lock()
-	w.dir, w.fault, w.record = dir, f, diskRecord{unsynced: map[string]int64{}}
+	w.dir = dir
+	w.fault = f
+	w.record = diskRecord{unsynced: map[string]int64{}}
 	w.mu.Unlock()
 	outcome = w.ask(dir)
 	if !strings.HasPrefix(outcome, `"`) {
@@ -197,16 +204,17 @@ func (w *watchedBroker) answerCalls(calls int) {
 	for {
 		ready := []unix.PollFd{{Fd: int32(calls), Events: unix.POLLIN}}
 		if _, err := unix.Poll(ready, -1); err != nil {
-			continue // a signal
+			continue // A signal has interrupted the call.
 		}
 		if ready[0].Revents&unix.POLLIN == 0 {
 			return
 		}
 		var call notification
-		if _, _, errno := unix.Syscall(unix.SYS_IOCTL, uintptr(calls), unix.SECCOMP_IOCTL_NOTIF_RECV, uintptr(unsafe.Pointer(&call))); errno != 0 {
+		_, _, errno := unix.Syscall(unix.SYS_IOCTL, uintptr(calls), unix.SECCOMP_IOCTL_NOTIF_RECV, uintptr(unsafe.Pointer(&call)))
+		if errno != 0 {
 			continue
 		}
-		answer := w.judge(call)
+		answer := w.decide(call)
 		answer.id = call.id
 		for errno := unix.EINTR; errno == unix.EINTR; {
 			_, _, errno = unix.Syscall(unix.SYS_IOCTL, uintptr(calls), unix.SECCOMP_IOCTL_NOTIF_SEND, uintptr(unsafe.Pointer(&answer)))
@@ -214,48 +222,51 @@ func (w *watchedBroker) answerCalls(calls int) {
 	}
 }
 
-func (w *watchedBroker) judge(call notification) verdict {
+// decide records a system call, and says whether it proceeds, fails or is skipped.
+func (w *watchedBroker) decide(call notification) verdict {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	proceed := verdict{flags: unix.SECCOMP_USER_NOTIF_FLAG_CONTINUE}
 	name, path := w.describe(call)
-	if w.dir == "" || !strings.HasPrefix(path, w.dir) || name == "create" && call.args[2]&(unix.O_CREAT|unix.O_TRUNC) == 0 {
+	inFolder := w.dir != "" && strings.HasPrefix(path, w.dir)
+	onlyOpens := name == "create" && call.args[2]&(unix.O_CREAT|unix.O_TRUNC) == 0
+	if !inFolder || onlyOpens {
 		return proceed
 	}
-	r := &w.record
-	r.calls++
-	if _, known := r.unsynced[path]; name == "write" && !known {
-		state, _ := stateOf(path)
-		r.unsynced[path] = state.Size
+	record := &w.record
+	record.calls++
+	if _, known := record.unsynced[path]; name == "write" && !known {
+		state, _ := statFile(path)
+		record.unsynced[path] = state.Size
 	}
 	switch {
-	case r.calls == w.fault.at:
-		r.failed = name + " " + path
-		if name == "write" && w.fault.partial {
+	case record.calls == w.fault.failAt:
+		record.failed = name + " " + path
+		if name == "write" && w.fault.partialWrite {
 			_ = writeFile(path, os.O_APPEND, w.read(call.args[1], call.args[2]/2))
 		}
 		return verdict{errno: -int32(w.fault.errno)}
-	case r.failed != "":
-		r.later = append(r.later, name+" "+path)
+	case record.failed != "":
+		record.later = append(record.later, name+" "+path)
 	case name == "sync":
-		delete(r.unsynced, path)
-		return verdict{} // a real one would only take time
+		delete(record.unsynced, path)
+		return verdict{} // The sync is reported as successful and skipped, since it would only slow the test.
 	}
 	return proceed
 }
 
 func (w *watchedBroker) describe(call notification) (name, path string) {
 	kind := writeCalls[call.number]
-	if kind.path < 0 {
+	if kind.pathArgument < 0 {
 		path, _ = os.Readlink(fmt.Sprintf("/proc/%d/fd/%d", w.pid, call.args[0]))
 	} else {
-		path, _, _ = strings.Cut(string(w.read(call.args[kind.path], 512)), "\x00")
+		path, _, _ = strings.Cut(string(w.read(call.args[kind.pathArgument], 512)), "\x00")
 	}
 	return kind.name, path
 }
 
 func (w *watchedBroker) read(address, size uint64) []byte {
 	data := make([]byte, size)
-	n, _ := w.memory.ReadAt(data, int64(address)) // a path can end near the end of what is mapped
+	n, _ := w.memory.ReadAt(data, int64(address)) // A short read is fine: a path can lie near the end of the mapped memory.
 	return data[:n]
 }

@@ -5,27 +5,29 @@ import (
 	"sync"
 )
 
-// listener hands kfake connections that call beforeWrite ahead of each response.
-// Closing it closes them too.
+// listener gives kfake connections that call beforeWrite before each response is written.
+// Closing the listener also closes its connections.
 type listener struct {
 	net.Listener
 	beforeWrite func()
-	opened      chan struct{}
-	// open lets the first connection through. kfake starts to accept before its hooks can be set.
-	open func()
+	// Accept waits until startAccepting has closed accepting. kfake calls Accept as soon as
+	// it starts, and no request may be served until the broker has installed its hooks.
+	accepting      chan struct{}
+	startAccepting func()
 
-	mu    sync.Mutex
-	conns map[*conn]struct{} // nil once closed
+	mu sync.Mutex
+	// conns is nil once the listener is closed.
+	conns map[*conn]struct{}
 }
 
 func newListener(socket net.Listener, beforeWrite func()) *listener {
-	l := &listener{Listener: socket, beforeWrite: beforeWrite, opened: make(chan struct{}), conns: map[*conn]struct{}{}}
-	l.open = sync.OnceFunc(func() { close(l.opened) })
+	l := &listener{Listener: socket, beforeWrite: beforeWrite, accepting: make(chan struct{}), conns: map[*conn]struct{}{}}
+	l.startAccepting = sync.OnceFunc(func() { close(l.accepting) })
 	return l
 }
 
 func (l *listener) Accept() (net.Conn, error) {
-	<-l.opened
+	<-l.accepting
 	socket, err := l.Listener.Accept()
 	if err != nil {
 		return nil, err
@@ -36,13 +38,13 @@ func (l *listener) Accept() (net.Conn, error) {
 		_ = socket.Close()
 		return nil, net.ErrClosed
 	}
-	c := &conn{socket, l}
+	c := &conn{Conn: socket, listener: l}
 	l.conns[c] = struct{}{}
 	return c, nil
 }
 
 func (l *listener) Close() error {
-	defer l.open()
+	defer l.startAccepting() // This lets a waiting Accept return its error.
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for c := range l.conns {

@@ -9,58 +9,60 @@ import (
 	"testing"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
 func TestDeletedGroupStaysDeleted(t *testing.T) {
 	dir := t.TempDir()
 	b := mustStart(t, dir)
-	c := dialWire(t, b.Addr())
-	c.prepare()
-	c.countOnce(true, 0)
-	call(c, 2, &kmsg.DeleteGroupsRequest{Groups: []string{wireGroup}}, func(r *kmsg.DeleteGroupsResponse) int16 { return r.Groups[0].ErrorCode })
-	check(t, c.err)
-	check(t, b.Close())
+	client := dialWire(t, b.Addr())
+	client.setUp()
+	client.commitNumber(withKIP890, 0)
+	request := &kmsg.DeleteGroupsRequest{Groups: []string{wireGroup}}
+	call(client, 2, request, func(r *kmsg.DeleteGroupsResponse) int16 { return r.Groups[0].ErrorCode })
+	must(t, client.err)
+	must(t, b.Close())
 
-	c = dialWire(t, mustStart(t, dir).Addr())
-	if offset := c.offset(); offset != 0 || c.err != nil {
-		t.Errorf("the group is at %d (%v)", offset, c.err)
+	client = dialWire(t, mustStart(t, dir).Addr())
+	if offset := client.offset(); offset != 0 || client.err != nil {
+		t.Errorf("the group is at %d (%v)", offset, client.err)
 	}
 }
 
-// With KIP-890 each commit takes an epoch, and a producer gets a new id when it has none left.
+// With KIP-890 each commit raises the epoch, and a producer gets a new id when its epochs run out.
 func TestCommitsAcrossANewProducerID(t *testing.T) {
 	limit := stateLogLimit
 	stateLogLimit = 1000
 	t.Cleanup(func() { stateLogLimit = limit })
 	dir := t.TempDir()
 	b := mustStart(t, dir)
-	c := dialWire(t, b.Addr())
-	c.prepare()
-	first := c.producer
-	c.epoch = math.MaxInt16 - 20 // kfake takes a later epoch from a record
+	client := dialWire(t, b.Addr())
+	client.setUp()
+	first := client.producer
+	client.epoch = math.MaxInt16 - 20 // kfake accepts a higher epoch in a record batch.
 	const commits = 40
 	for n := range int64(commits) {
-		c.countOnce(true, n)
+		client.commitNumber(withKIP890, n)
 	}
-	c.produce(true, "a", "", "left open")
-	check(t, c.err)
-	if c.producer == first {
+	client.produce(withKIP890, "a", "", "left open")
+	must(t, client.err)
+	if client.producer == first {
 		t.Fatal("the producer has kept its id")
 	}
 	for _, name := range []string{groupsFile, olderGroupsFile, producersFile} {
 		info, err := os.Stat(filepath.Join(dir, name))
-		check(t, err)
+		must(t, err)
 		if info.Size() > 2*stateLogLimit {
 			t.Errorf("%s has grown to %d bytes", name, info.Size())
 		}
 	}
-	check(t, b.Close())
+	must(t, b.Close())
 
-	c = dialWire(t, mustStart(t, dir).Addr())
-	c.prepare()
-	c.countOnce(true, commits)
-	if n, err := c.counted(); n != commits+1 || err != nil {
+	client = dialWire(t, mustStart(t, dir).Addr())
+	client.setUp()
+	client.commitNumber(withKIP890, commits)
+	if n, err := client.committedCount(); n != commits+1 || err != nil {
 		t.Errorf("%d commits are stored (%v), want %d", n, err, commits+1)
 	}
 }
@@ -71,30 +73,30 @@ func TestLastCommitOfTheFirstRelease(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			dir := t.TempDir()
 			b := mustStart(t, dir)
-			c := dialWire(t, b.Addr())
-			c.prepare()
-			c.countOnce(false, 0)
-			c.produce(false, "a", "", "1")
-			c.produce(false, "latest", "n", "1")
-			c.sendOffset(2)
-			record := firstCommit{Producer: c.producer, UnixMilli: time.Now().UnixMilli()}
+			client := dialWire(t, b.Addr())
+			client.setUp()
+			client.commitNumber(withoutKIP890, 0)
+			client.produce(withoutKIP890, "a", "", "1")
+			client.produce(withoutKIP890, "latest", "n", "1")
+			client.sendOffset(2)
+			record := legacyCommit{ProducerID: client.producer, UnixMilli: time.Now().UnixMilli()}
 			latest := filepath.Join(dir, partitionDir("latest", 0))
-			beforeMarker, err := endOf(latest)
-			check(t, err)
-			record.Groups, err = stateOf(filepath.Join(dir, groupsFile))
-			check(t, err)
-			c.end(false, true)
-			check(t, errors.Join(c.err, b.Close()))
+			beforeMarker, err := readPartitionEnd(latest)
+			must(t, err)
+			record.Groups, err = statFile(filepath.Join(dir, groupsFile))
+			must(t, err)
+			client.endTransaction(withoutKIP890, kgo.TryCommit)
+			must(t, errors.Join(client.err, b.Close()))
 			if name == "torn" {
-				check(t, beforeMarker.restore(latest))
-				record.Producers, err = stateOf(filepath.Join(dir, producersFile))
-				check(t, err)
+				must(t, truncatePartition(latest, beforeMarker))
+				record.Producers, err = statFile(filepath.Join(dir, producersFile))
+				must(t, err)
 			}
 			data, err := binary.Append(nil, binary.BigEndian, record)
-			check(t, err)
-			check(t, os.WriteFile(filepath.Join(dir, firstCommitFile), data, 0o600))
+			must(t, err)
+			must(t, os.WriteFile(filepath.Join(dir, legacyCommitFile), data, 0o600))
 
-			if n, err := dialWire(t, mustStart(t, dir).Addr()).counted(); n != want || err != nil {
+			if n, err := dialWire(t, mustStart(t, dir).Addr()).committedCount(); n != want || err != nil {
 				t.Errorf("%d commits are stored (%v), want %d", n, err, want)
 			}
 		})

@@ -4,7 +4,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"hash/crc32"
 	"io"
 	"net"
 	"slices"
@@ -17,7 +16,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
-// wireClient sends each request once and in order, so that a test knows just what was acknowledged.
+// wireClient sends each request once and in order, so that a test knows exactly what was acknowledged.
 // After its first error it sends nothing more.
 type wireClient struct {
 	conn net.Conn
@@ -30,6 +29,14 @@ type wireClient struct {
 	sequences map[string]int32
 }
 
+// protocol is a version of Kafka's transaction protocol.
+type protocol int
+
+const (
+	withoutKIP890 protocol = iota
+	withKIP890
+)
+
 const wireGroup = "counter"
 
 var wireID = "wire"
@@ -37,12 +44,13 @@ var wireID = "wire"
 func dialWire(t *testing.T, addr string) *wireClient {
 	t.Helper()
 	conn, err := net.Dial("tcp", addr)
-	check(t, err)
-	check(t, conn.SetDeadline(time.Now().Add(time.Minute)))
+	must(t, err)
+	must(t, conn.SetDeadline(time.Now().Add(time.Minute)))
 	return &wireClient{conn: conn, sequences: map[string]int32{}}
 }
 
-// call takes only versions with flexible headers.
+// call sends one request, and records in c.err any error, including the error code that code finds in the response.
+// version must be one that has flexible headers.
 func call[R kmsg.Response](c *wireClient, version int16, request kmsg.Request, code func(R) int16) R {
 	request.SetVersion(version)
 	response := request.ResponseKind().(R)
@@ -70,7 +78,8 @@ func (c *wireClient) exchange(request kmsg.Request, response kmsg.Response) erro
 	if _, err := io.ReadFull(c.conn, body); err != nil {
 		return err
 	}
-	return response.ReadFrom(body[5:]) // after the correlation id and the empty tags
+	const headerSize = 5 // The header has the correlation id and an empty list of tags.
+	return response.ReadFrom(body[headerSize:])
 }
 
 func (c *wireClient) createTopic(name string, settings ...string) {
@@ -78,7 +87,8 @@ func (c *wireClient) createTopic(name string, settings ...string) {
 	for i := 0; i < len(settings); i += 2 {
 		topic.Configs = append(topic.Configs, kmsg.CreateTopicsRequestTopicConfig{Name: settings[i], Value: &settings[i+1]})
 	}
-	call(c, 5, &kmsg.CreateTopicsRequest{Topics: []kmsg.CreateTopicsRequestTopic{topic}}, func(r *kmsg.CreateTopicsResponse) int16 { return r.Topics[0].ErrorCode })
+	request := &kmsg.CreateTopicsRequest{Topics: []kmsg.CreateTopicsRequestTopic{topic}}
+	call(c, 5, request, func(response *kmsg.CreateTopicsResponse) int16 { return response.Topics[0].ErrorCode })
 	if errors.Is(c.err, kerr.TopicAlreadyExists) {
 		c.err = nil
 	}
@@ -86,38 +96,42 @@ func (c *wireClient) createTopic(name string, settings ...string) {
 
 func (c *wireClient) initProducer() {
 	request := &kmsg.InitProducerIDRequest{TransactionalID: &wireID, TransactionTimeoutMillis: 60_000, ProducerID: -1, ProducerEpoch: -1}
-	r := call(c, 4, request, func(r *kmsg.InitProducerIDResponse) int16 { return r.ErrorCode })
-	c.producer, c.epoch = r.ProducerID, r.ProducerEpoch
+	response := call(c, 4, request, func(response *kmsg.InitProducerIDResponse) int16 { return response.ErrorCode })
+	c.producer = response.ProducerID
+	c.epoch = response.ProducerEpoch
 }
 
-// produce adds a record to the transaction. With kip890 it names the topic by id, and leaves the broker to add the partition.
-func (c *wireClient) produce(kip890 bool, topic, key, value string) {
-	version, target := int16(9), kmsg.ProduceRequestTopic{Topic: topic}
-	if kip890 {
-		r := call(c, 12, &kmsg.MetadataRequest{Topics: []kmsg.MetadataRequestTopic{{Topic: &topic}}}, func(r *kmsg.MetadataResponse) int16 { return r.Topics[0].ErrorCode })
+// produce adds a record to the transaction. With KIP-890 it names the topic by id,
+// and the broker adds the partition to the transaction.
+func (c *wireClient) produce(protocol protocol, topic, key, value string) {
+	version := int16(9)
+	target := kmsg.ProduceRequestTopic{Topic: topic}
+	if protocol == withKIP890 {
+		request := &kmsg.MetadataRequest{Topics: []kmsg.MetadataRequestTopic{{Topic: &topic}}}
+		response := call(c, 12, request, func(response *kmsg.MetadataResponse) int16 { return response.Topics[0].ErrorCode })
 		if c.err != nil {
 			return
 		}
-		version, target = 13, kmsg.ProduceRequestTopic{TopicID: r.Topics[0].TopicID}
+		version = 13
+		target = kmsg.ProduceRequestTopic{TopicID: response.Topics[0].TopicID}
 	} else {
 		call(c, 3, &kmsg.AddPartitionsToTxnRequest{
 			TransactionalID: wireID, ProducerID: c.producer, ProducerEpoch: c.epoch,
 			Topics: []kmsg.AddPartitionsToTxnRequestTopic{{Topic: topic, Partitions: []int32{0}}},
-		}, func(r *kmsg.AddPartitionsToTxnResponse) int16 { return r.Topics[0].Partitions[0].ErrorCode })
+		}, func(response *kmsg.AddPartitionsToTxnResponse) int16 {
+			return response.Topics[0].Partitions[0].ErrorCode
+		})
 	}
-	record := kmsg.Record{Key: []byte(key), Value: []byte(value)}
-	record.Length = int32(len(record.AppendTo(nil)) - 1)
 	now := time.Now().UnixMilli()
-	b := kmsg.RecordBatch{
-		Magic: 2, Attributes: transactional, FirstTimestamp: now, MaxTimestamp: now, NumRecords: 1, Records: record.AppendTo(nil),
+	b := batch{RecordBatch: kmsg.RecordBatch{
+		Magic: 2, Attributes: transactionalBit, FirstTimestamp: now, MaxTimestamp: now,
 		ProducerID: c.producer, ProducerEpoch: c.epoch, FirstSequence: c.sequences[topic],
-	}
+	}}
+	b.setOnlyRecord([]byte(key), []byte(value))
 	c.sequences[topic]++
-	encoded := b.AppendTo(nil)
-	b.Length, b.CRC = int32(len(encoded)-lengthEnd), int32(crc32.Checksum(encoded[checksumEnd:], castagnoli))
 	target.Partitions = []kmsg.ProduceRequestTopicPartition{{Records: b.AppendTo(nil)}}
 	call(c, version, &kmsg.ProduceRequest{TransactionID: &wireID, Acks: -1, Topics: []kmsg.ProduceRequestTopic{target}},
-		func(r *kmsg.ProduceResponse) int16 { return r.Topics[0].Partitions[0].ErrorCode })
+		func(response *kmsg.ProduceResponse) int16 { return response.Topics[0].Partitions[0].ErrorCode })
 }
 
 // sendOffset adds the group's offset in topic "a" to the transaction.
@@ -125,43 +139,51 @@ func (c *wireClient) sendOffset(offset int64) {
 	call(c, 5, &kmsg.TxnOffsetCommitRequest{
 		TransactionalID: wireID, Group: wireGroup, ProducerID: c.producer, ProducerEpoch: c.epoch, Generation: -1,
 		Topics: []kmsg.TxnOffsetCommitRequestTopic{{Topic: "a", Partitions: []kmsg.TxnOffsetCommitRequestTopicPartition{{Offset: offset}}}},
-	}, func(r *kmsg.TxnOffsetCommitResponse) int16 { return r.Topics[0].Partitions[0].ErrorCode })
+	}, func(response *kmsg.TxnOffsetCommitResponse) int16 { return response.Topics[0].Partitions[0].ErrorCode })
 }
 
-// end moves on to a new epoch with kip890.
-func (c *wireClient) end(kip890, commit bool) {
-	request := &kmsg.EndTxnRequest{TransactionalID: wireID, ProducerID: c.producer, ProducerEpoch: c.epoch, Commit: commit}
-	code := func(r *kmsg.EndTxnResponse) int16 { return r.ErrorCode }
-	if !kip890 {
+// endTransaction commits or aborts the transaction. With KIP-890 the producer then moves to a new epoch.
+func (c *wireClient) endTransaction(protocol protocol, outcome kgo.TransactionEndTry) {
+	request := &kmsg.EndTxnRequest{
+		TransactionalID: wireID, ProducerID: c.producer, ProducerEpoch: c.epoch, Commit: outcome == kgo.TryCommit,
+	}
+	code := func(response *kmsg.EndTxnResponse) int16 { return response.ErrorCode }
+	if protocol == withoutKIP890 {
 		call(c, 3, request, code)
 		return
 	}
-	r := call(c, 5, request, code)
-	c.producer, c.epoch = r.ProducerID, r.ProducerEpoch
+	response := call(c, 5, request, code)
+	c.producer = response.ProducerID
+	c.epoch = response.ProducerEpoch
 	clear(c.sequences)
 }
 
-// offset is 0 if the group has none.
+// offset returns the group's committed offset, or 0 if it has none.
 func (c *wireClient) offset() int64 {
 	request := &kmsg.OffsetFetchRequest{Group: wireGroup, Topics: []kmsg.OffsetFetchRequestTopic{{Topic: "a", Partitions: []int32{0}}}}
-	r := call(c, 7, request, func(*kmsg.OffsetFetchResponse) int16 { return 0 })
-	if len(r.Topics) == 0 {
+	response := call(c, 7, request, func(*kmsg.OffsetFetchResponse) int16 { return 0 })
+	if len(response.Topics) == 0 {
 		return 0
 	}
-	return max(r.Topics[0].Partitions[0].Offset, 0)
+	return max(response.Topics[0].Partitions[0].Offset, 0)
 }
 
 // values reads a topic's committed records.
 func (c *wireClient) values(topic string) (values []string) {
 	request := kmsg.NewPtrFetchRequest()
-	request.IsolationLevel, request.MaxBytes = 1, 1<<30
-	request.Topics = []kmsg.FetchRequestTopic{{Topic: topic, Partitions: []kmsg.FetchRequestTopicPartition{{CurrentLeaderEpoch: -1, PartitionMaxBytes: 1 << 30}}}}
-	r := call(c, 12, request, func(r *kmsg.FetchResponse) int16 { return r.Topics[0].Partitions[0].ErrorCode })
+	const readCommitted = 1
+	request.IsolationLevel = readCommitted
+	request.MaxBytes = 1 << 30
+	request.Topics = []kmsg.FetchRequestTopic{{
+		Topic:      topic,
+		Partitions: []kmsg.FetchRequestTopicPartition{{CurrentLeaderEpoch: -1, PartitionMaxBytes: 1 << 30}},
+	}}
+	response := call(c, 12, request, func(response *kmsg.FetchResponse) int16 { return response.Topics[0].Partitions[0].ErrorCode })
 	if c.err != nil {
 		return nil
 	}
 	options := kgo.ProcessFetchPartitionOpts{Topic: topic, IsolationLevel: kgo.ReadCommitted()}
-	fetched, _ := kgo.ProcessFetchPartition(options, &r.Topics[0].Partitions[0], decompressor, nil)
+	fetched, _ := kgo.ProcessFetchPartition(options, &response.Topics[0].Partitions[0], decompressor, nil)
 	c.err = fetched.Err
 	for _, record := range fetched.Records {
 		values = append(values, string(record.Value))
@@ -169,29 +191,34 @@ func (c *wireClient) values(topic string) (values []string) {
 	return values
 }
 
-// countOnce commits the number n to the topics "a" and "latest", with n+1 as the group's offset.
-func (c *wireClient) countOnce(kip890 bool, n int64) {
-	c.produce(kip890, "a", "", strconv.FormatInt(n, 10))
-	c.produce(kip890, "latest", "n", strconv.FormatInt(n, 10))
+// commitNumber commits the number n to the topics "a" and "latest", with n+1 as the group's offset.
+func (c *wireClient) commitNumber(protocol protocol, n int64) {
+	c.produce(protocol, "a", "", strconv.FormatInt(n, 10))
+	c.produce(protocol, "latest", "n", strconv.FormatInt(n, 10))
 	c.sendOffset(n + 1)
-	c.end(kip890, true)
+	c.endTransaction(protocol, kgo.TryCommit)
 }
 
-// prepare creates the topics of countOnce, with segments of a few batches.
-func (c *wireClient) prepare() {
+// setUp creates the topics for commitNumber, with segments that hold only a few batches, and starts the producer.
+func (c *wireClient) setUp() {
 	c.createTopic("a", "segment.bytes", "200")
 	c.createTopic("latest", "segment.bytes", "300", "cleanup.policy", "compact")
 	c.initProducer()
 }
 
-// counted returns how many numbers countOnce has committed, and an error if the topics and the offset disagree on that.
-func (c *wireClient) counted() (int64, error) {
-	n, all, latest := c.offset(), c.values("a"), c.values("latest")
+// committedCount returns how many numbers commitNumber has committed.
+// It returns an error if the two topics and the group's offset disagree.
+func (c *wireClient) committedCount() (int64, error) {
+	n := c.offset()
+	all := c.values("a")
+	latest := c.values("latest")
 	var want []string
 	for i := range n {
 		want = append(want, strconv.FormatInt(i, 10))
 	}
-	if c.err == nil && (!slices.Equal(all, want) || !slices.Equal(latest[max(len(latest)-1, 0):], want[max(n-1, 0):])) {
+	lastOf := func(values []string) []string { return values[max(len(values)-1, 0):] }
+	consistent := slices.Equal(all, want) && slices.Equal(lastOf(latest), lastOf(want))
+	if c.err == nil && !consistent {
 		return n, fmt.Errorf("the offset is %d, with %v on one topic and %v on the compacted one", n, all, latest)
 	}
 	return n, c.err

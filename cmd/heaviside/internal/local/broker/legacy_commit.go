@@ -1,0 +1,59 @@
+package broker
+
+import (
+	"encoding/binary"
+	"fmt"
+	"path/filepath"
+)
+
+// legacyCommit is the undo record that Heaviside's first release wrote before it ended a transaction.
+// It is read so that a data folder can be upgraded even if that release crashed during a commit.
+// The fields are stored in this order, as big-endian integers.
+type legacyCommit struct {
+	ProducerID int64
+	UnixMilli  int64
+	// Groups and Producers are the states of groupsFile and producersFile before the commit.
+	Groups    fileState
+	Producers fileState
+}
+
+// readUnfinishedLegacyCommit returns the commit that was in progress when the first release crashed, or nil.
+//
+// kfake's last step in a commit is to append to producersFile, and only then does it respond to any client.
+// So if that file is unchanged, no client has seen the commit, and it can be undone.
+func readUnfinishedLegacyCommit(dir string) (*legacyCommit, error) {
+	content, err := readFileIfExists(filepath.Join(dir, legacyCommitFile))
+	if err != nil || len(content) == 0 {
+		return nil, err
+	}
+	var commit legacyCommit
+	if _, err := binary.Decode(content, binary.BigEndian, &commit); err != nil {
+		return nil, fmt.Errorf("%s: %w", legacyCommitFile, err)
+	}
+	producers, err := statFile(filepath.Join(dir, producersFile))
+	if err != nil || producers != commit.Producers {
+		return nil, err
+	}
+	return &commit, nil
+}
+
+// undo removes the commit's marker from the end of a partition, and the commit's offsets from groupsFile.
+// It does nothing if there is no such marker. A commit that kfake refused also looks unfinished, but has left no marker.
+func (c *legacyCommit) undo(dir string, p *partition) error {
+	if len(p.segments) == 0 {
+		return nil
+	}
+	lastSegment := p.segments[len(p.segments)-1]
+	count := len(lastSegment.batches)
+	if count == 0 {
+		return nil
+	}
+	last := lastSegment.batches[count-1]
+	isThisCommit := last.isCommitMarker() && last.ProducerID == c.ProducerID && last.MaxTimestamp >= c.UnixMilli
+	if !isThisCommit {
+		return nil
+	}
+	lastSegment.batches = lastSegment.batches[:count-1]
+	lastSegment.dataChanged = true
+	return truncateFile(filepath.Join(dir, groupsFile), c.Groups.Size)
+}
