@@ -47,7 +47,8 @@ func wrapError(step string, err error) error {
 	case confluent.ErrMsgSizeTooLarge, confluent.ErrRecordListTooLarge:
 		return retry.Stopf("%s: %w (%w)", step, ErrTooLarge, err)
 	case confluent.ErrTopicAuthorizationFailed:
-		return retry.Stopf("%s: %w; grant this Kafka user Describe, DescribeConfigs, Read, Write and, for a new topic, Create on it", step, err)
+		return retry.Stopf("%s: %w; grant this Kafka user Describe, DescribeConfigs, Read, Write and, for a new topic, Create on it",
+			step, err)
 	case confluent.ErrTransactionalIDAuthorizationFailed:
 		return retry.Stopf("%s: %w; grant this Kafka user Describe and Write on the transactional id", step, err)
 	case confluent.ErrGroupAuthorizationFailed:

@@ -31,7 +31,8 @@ func (s Settings) protocol() (protocol, error) {
 	case "SASL_SSL":
 		return protocol{tls: true, sasl: true}, nil
 	default:
-		return protocol{}, fmt.Errorf("security.protocol is %q, and must be PLAINTEXT, SSL, SASL_PLAINTEXT or SASL_SSL", s["security.protocol"])
+		return protocol{}, fmt.Errorf("security.protocol is %q, and must be PLAINTEXT, SSL, SASL_PLAINTEXT or SASL_SSL",
+			s["security.protocol"])
 	}
 }
 

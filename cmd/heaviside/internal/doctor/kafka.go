@@ -8,173 +8,187 @@ import (
 	"strings"
 	"time"
 
-	"heaviside/internal/topics"
-
 	"heaviside/binlog"
 	"heaviside/internal/kafka"
 	"heaviside/internal/retry"
+	"heaviside/internal/topics"
 	"heaviside/services/listener"
-	"heaviside/services/tailer"
 )
 
-// positionTimeout bounds the scan of the position topic.
-const positionTimeout = time.Minute
-
-// checkKafka is given no server when the stored position cannot be tried on one.
-func (e *exam) checkKafka(ctx context.Context, server *binlog.Server) {
-	var err error
-	if e.client, err = kafka.NewClient(e.Kafka); err == nil {
-		defer e.client.Close()
-		err = e.Kafka.ValidateTransactional()
-	}
-	if err == nil {
-		err = e.client.Ping(ctx)
-	}
+// checkKafka checks the connection, each topic and the tailer's stored position. server is nil if MySQL's binlog cannot be read.
+func (c *checker) checkKafka(ctx context.Context, server *binlog.Server) {
+	client, err := connectKafka(ctx, c.cfg.Kafka)
 	if err != nil {
 		fix := "check --kafka, that the brokers run, and that security.protocol (-X) is their listener's"
 		if retry.Permanent(err) {
 			fix = "correct the -X settings"
 		}
-		e.fault(err.Error(), fix)
+		c.fault(err.Error(), fix)
 		return
 	}
-	e.ok("Kafka answers at %s", e.Kafka.Brokers)
+	defer client.Close()
+	c.client = client
+	c.okf("Kafka answers at %s", c.cfg.Kafka.Brokers)
 
-	positions := topics.PositionsSpec(e.PositionTopic)
+	positions := topics.PositionsSpec(c.cfg.PositionTopic)
 	positions.Rights = []kafka.Right{kafka.Read, kafka.Write, kafka.DescribeConfigs}
-	_, hasPositions := e.checkTopic(ctx, positions, nil)
-	changes, _ := e.checkTopic(ctx, kafka.Topic{Name: e.ChangeTopic, Rights: []kafka.Right{kafka.Write}}, e.checkChanges)
-	e.checkTopic(ctx, kafka.Topic{Name: e.CurrencyTopic, Partitions: 1, Compacted: true}, e.checkCurrency)
-	e.checkTopic(ctx, kafka.Topic{Name: topics.ProgressOf(e.CurrencyTopic), Partitions: 1, Compacted: true}, nil)
-	e.checkTopic(ctx, kafka.Topic{Name: e.CurrencyTopic + ".state", Partitions: changes.Partitions, Compacted: true}, nil)
-	e.checkTopic(ctx, kafka.Topic{Name: listener.DeadLetterTopic(e.CurrencyTopic)}, nil)
-	if hasPositions {
-		e.checkPosition(ctx, server)
+	_, positionsReadable := c.checkTopic(ctx, positions, nil)
+	changes, _ := c.checkTopic(ctx, kafka.Topic{Name: c.cfg.ChangeTopic, Rights: []kafka.Right{kafka.Write}}, c.checkChangeTopicSettings)
+
+	currency := c.cfg.CurrencyTopic
+	c.checkTopic(ctx, kafka.Topic{Name: currency, Partitions: 1, Compacted: true}, c.checkCurrencyTopicSettings)
+	c.checkTopic(ctx, kafka.Topic{Name: topics.ProgressOf(currency), Partitions: 1, Compacted: true}, nil)
+	// The listener's state has a partition for each partition of its input.
+	c.checkTopic(ctx, kafka.Topic{Name: currency + ".state", Partitions: changes.Partitions, Compacted: true}, nil)
+	c.checkTopic(ctx, kafka.Topic{Name: listener.DeadLetterTopic(currency)}, nil)
+
+	if positionsReadable {
+		c.checkStoredPosition(ctx, server)
 	}
 }
 
-type settings = map[string]string
+// connectKafka returns a client if the settings suit both client libraries, and a broker answers.
+func connectKafka(ctx context.Context, cfg kafka.Config) (*kafka.Client, error) {
+	client, err := kafka.NewClient(cfg)
+	if err != nil {
+		return nil, err
+	}
+	if err := cfg.ValidateTransactional(); err != nil {
+		client.Close()
+		return nil, err
+	}
+	if err := client.Ping(ctx); err != nil {
+		client.Close()
+		return nil, err
+	}
+	return client, nil
+}
 
-// checkTopic reports whether the topic exists and can be used. more, if set, checks its settings further.
-func (e *exam) checkTopic(ctx context.Context, t kafka.Topic, more func(settings)) (info kafka.TopicInfo, usable bool) {
-	lacking, err := e.client.MissingRights(ctx, t.Name, t.Rights...)
-	if len(lacking) > 0 {
-		e.fault(e.client.ExplainMissingRights(t.Name, lacking))
+// topicSettings holds a topic's settings by name.
+type topicSettings = map[string]string
+
+// checkTopic compares a topic with what a service wants. checkSettings, if not nil, adds checks for this particular topic.
+// accessible is true if the topic exists and the Kafka user has the wanted rights on it.
+func (c *checker) checkTopic(
+	ctx context.Context, want kafka.Topic, checkSettings func(topicSettings),
+) (info kafka.TopicInfo, accessible bool) {
+	missing, err := c.client.MissingRights(ctx, want.Name, want.Rights...)
+	if err != nil {
+		c.reportUncheckedTopic(want.Name, err)
 		return info, false
 	}
-	var found settings
-	if err == nil {
-		info, err = e.client.Describe(ctx, t.Name)
+	if len(missing) > 0 {
+		c.fault(c.client.ExplainMissingRights(want.Name, missing))
+		return info, false
 	}
-	if err == nil {
-		found, err = e.client.TopicSettings(ctx, t.Name)
+	info, err = c.client.Describe(ctx, want.Name)
+	if err != nil {
+		c.reportUncheckedTopic(want.Name, err)
+		return info, false
 	}
+	settings, err := c.client.TopicSettings(ctx, want.Name)
+	if err != nil {
+		c.reportUncheckedTopic(want.Name, err)
+		return info, false
+	}
+
+	findingsBefore := len(c.findings)
+	c.checkPartitionsAndPolicy(want, info, settings)
+	if checkSettings != nil {
+		checkSettings(settings)
+	}
+	replicas := c.checkReplicas(ctx, want.Name, settings)
+	if len(c.findings) == findingsBefore {
+		c.okf("topic %s: partitions %d, copies %d, cleanup.policy=%s", want.Name, info.Partitions, replicas, settings["cleanup.policy"])
+	}
+	return info, true
+}
+
+// reportUncheckedTopic records why a topic could not be looked up. It is not a fault if the topic is missing or hidden:
+// its service creates it, and may do so as another Kafka user.
+func (c *checker) reportUncheckedTopic(topic string, err error) {
 	switch {
 	case errors.Is(err, kafka.ErrNoTopic):
-		e.advise("topic "+t.Name+" does not exist yet", "start its service, which creates it if its Kafka user has Create")
+		c.advise("topic "+topic+" does not exist yet", "start its service, which creates it if its Kafka user has Create")
 	case kafka.Denied(err):
-		e.advise("topic "+t.Name+" was not checked, since this Kafka user may not look at it",
-			e.Kafka.GrantCommand("--topic "+t.Name, "Describe", string(kafka.DescribeConfigs)))
-	case err != nil:
-		e.unfinished(err)
+		c.advise("topic "+topic+" was not checked, since this Kafka user may not look at it",
+			c.cfg.Kafka.GrantCommand("--topic "+topic, "Describe", string(kafka.DescribeConfigs)))
 	default:
-		before := len(e.findings)
-		e.checkShape(t, info, found)
-		if more != nil {
-			more(found)
-		}
-		copies := e.checkReplicas(ctx, t.Name, found)
-		if len(e.findings) == before {
-			e.ok("topic %s: partitions %d, copies %d, cleanup.policy=%s", t.Name, info.Partitions, copies, found["cleanup.policy"])
-		}
+		c.couldNotCheck(err)
 	}
-	return info, err == nil
 }
 
-func (e *exam) alter(topic, setting string, value any) string {
-	return fmt.Sprintf("kafka-configs.sh --bootstrap-server %s --alter --topic %s --add-config %s=%v", e.Kafka.Brokers, topic, setting, value)
-}
-
-func (e *exam) checkShape(t kafka.Topic, info kafka.TopicInfo, found settings) {
-	if t.Partitions != 0 && info.Partitions != t.Partitions {
+// checkPartitionsAndPolicy reports every problem for which a service would refuse the topic.
+func (c *checker) checkPartitionsAndPolicy(want kafka.Topic, info kafka.TopicInfo, settings topicSettings) {
+	if problem := kafka.PartitionCountProblem(want, info); problem != "" {
+		// Kafka can add partitions to a topic, but cannot remove them.
 		fix := "delete it, or name another topic"
-		if info.Partitions < t.Partitions {
-			fix = fmt.Sprintf("kafka-topics.sh --bootstrap-server %s --alter --topic %s --partitions %d", e.Kafka.Brokers, t.Name, t.Partitions)
+		if info.Partitions < want.Partitions {
+			fix = fmt.Sprintf("kafka-topics.sh --bootstrap-server %s --alter --topic %s --partitions %d",
+				c.cfg.Kafka.Brokers, want.Name, want.Partitions)
 		}
-		e.fault(fmt.Sprintf("topic %s has %d partitions and needs exactly %d", t.Name, info.Partitions, t.Partitions), fix)
+		c.fault(problem, fix)
 	}
-	if policy := found["cleanup.policy"]; t.Compacted && policy != "compact" {
-		e.fault(fmt.Sprintf("topic %s has cleanup.policy=%s, so Kafka would drop keys that are quiet", t.Name, policy),
-			e.alter(t.Name, "cleanup.policy", "compact"))
+	if problem := kafka.CleanupPolicyProblem(want, settings); problem != "" {
+		c.fault(problem, c.client.AlterTopicCommand(want.Name, "cleanup.policy", "compact"))
 	}
 }
 
-func (e *exam) checkReplicas(ctx context.Context, topic string, found settings) (copies int) {
-	copies, inSync, err := e.client.Replicas(ctx, topic)
-	least, _ := strconv.Atoi(found["min.insync.replicas"])
+// checkReplicas reports the most serious problem with a topic's replication, and returns its replication factor.
+func (c *checker) checkReplicas(ctx context.Context, topic string, settings topicSettings) (replicas int) {
+	replicas, inSync, err := c.client.Replicas(ctx, topic)
+	if err != nil {
+		c.couldNotCheck(err)
+		return 0
+	}
+	minInSync, _ := strconv.Atoi(settings["min.insync.replicas"])
+	neededForWrites := max(minInSync, 1)
 	switch {
-	case err != nil:
-		e.unfinished(err)
-	case least > copies:
-		e.fault(fmt.Sprintf("topic %s has min.insync.replicas=%d but a replication factor of %d, which cannot meet it", topic, least, copies),
-			"add replicas, or: "+e.alter(topic, "min.insync.replicas", max(copies-1, 1)))
-	case inSync < max(least, 1):
-		e.fault(fmt.Sprintf("topic %s has a partition with %d copies in sync, and takes no writes with fewer than %d", topic, inSync, max(least, 1)),
+	case minInSync > replicas:
+		c.fault(
+			fmt.Sprintf("topic %s has min.insync.replicas=%d but a replication factor of %d, which cannot meet it",
+				topic, minInSync, replicas),
+			"add replicas, or: "+c.client.AlterTopicCommand(topic, "min.insync.replicas", strconv.Itoa(max(replicas-1, 1))))
+	case inSync < neededForWrites:
+		c.fault(
+			fmt.Sprintf("topic %s has a partition with %d copies in sync, and takes no writes with fewer than %d",
+				topic, inSync, neededForWrites),
 			"bring back the brokers that are down")
-	case copies == 1:
-		e.advise("topic "+topic+" has a replication factor of 1, so it is lost with one broker's disk",
+	case replicas == 1:
+		c.advise("topic "+topic+" has a replication factor of 1, so it is lost with one broker's disk",
 			"in production, give it three replicas with kafka-reassign-partitions.sh")
-	case least < 2:
-		e.advise("topic "+topic+" has min.insync.replicas=1, so an acknowledged write can be lost with one broker",
-			e.alter(topic, "min.insync.replicas", 2))
-	case found["unclean.leader.election.enable"] == "true":
-		e.advise("topic "+topic+" allows unclean leader election, which can take back committed records",
-			e.alter(topic, "unclean.leader.election.enable", false))
+	case minInSync < 2:
+		c.advise("topic "+topic+" has min.insync.replicas=1, so an acknowledged write can be lost with one broker",
+			c.client.AlterTopicCommand(topic, "min.insync.replicas", "2"))
+	case settings["unclean.leader.election.enable"] == "true":
+		c.advise("topic "+topic+" allows unclean leader election, which can take back committed records",
+			c.client.AlterTopicCommand(topic, "unclean.leader.election.enable", "false"))
 	}
-	return copies
+	return replicas
 }
 
-// atLeast advises on a time that is shorter than want. A negative one has no end.
-func (e *exam) atLeast(topic string, found settings, name string, want time.Duration, otherwise string) {
-	if ms, err := strconv.ParseInt(found[name], 10, 64); err == nil && ms >= 0 && ms < want.Milliseconds() {
-		e.advise(fmt.Sprintf("topic %s has %s=%d, so %s", topic, name, ms, otherwise), e.alter(topic, name, want.Milliseconds()))
-	}
-}
-
-func (e *exam) checkChanges(found settings) {
-	if strings.Contains(found["cleanup.policy"], "compact") {
-		e.advise("topic "+e.ChangeTopic+" is compacted, so a consumer that falls behind misses changes", e.alter(e.ChangeTopic, "cleanup.policy", "delete"))
+func (c *checker) checkChangeTopicSettings(settings topicSettings) {
+	topic := c.cfg.ChangeTopic
+	if strings.Contains(settings["cleanup.policy"], "compact") {
+		c.advise("topic "+topic+" is compacted, so a consumer that falls behind misses changes",
+			c.client.AlterTopicCommand(topic, "cleanup.policy", "delete"))
 		return
 	}
-	e.atLeast(e.ChangeTopic, found, "retention.ms", enoughRetention, "a listener that is down for longer loses changes")
+	c.adviseIfShorter(topic, settings, "retention.ms", minRetention, "a listener that is down for longer loses changes")
 }
 
-func (e *exam) checkCurrency(found settings) {
-	e.atLeast(e.CurrencyTopic, found, "min.compaction.lag.ms", time.Hour, "compaction can take part of a transaction from a slow reader")
-	e.atLeast(e.CurrencyTopic, found, "delete.retention.ms", 7*24*time.Hour, "a consumer that is down for longer misses deletes")
+func (c *checker) checkCurrencyTopicSettings(settings topicSettings) {
+	topic := c.cfg.CurrencyTopic
+	c.adviseIfShorter(topic, settings, "min.compaction.lag.ms", time.Hour, "compaction can take part of a transaction from a slow reader")
+	c.adviseIfShorter(topic, settings, "delete.retention.ms", 7*24*time.Hour, "a consumer that is down for longer misses deletes")
 }
 
-func (e *exam) checkPosition(ctx context.Context, server *binlog.Server) {
-	ctx, cancel := context.WithTimeout(ctx, positionTimeout)
-	defer cancel()
-	position, err := tailer.StoredPosition(ctx, e.Kafka, e.PositionTopic, e.ClientID)
-	if position != nil && server != nil {
-		err = server.CanResume(ctx, *position)
+// adviseIfShorter adds advice if the named setting, in milliseconds, is shorter than want. A negative value means unlimited.
+func (c *checker) adviseIfShorter(topic string, settings topicSettings, name string, want time.Duration, consequence string) {
+	millis, err := strconv.ParseInt(settings[name], 10, 64)
+	if err != nil || millis < 0 || millis >= want.Milliseconds() {
+		return
 	}
-	const resync = "start the tailer once with --resync, which skips to the end of the binlog and sends each --snapshot table again"
-	subject := fmt.Sprintf("the stored position of client_id %q", e.ClientID)
-	switch fault, _ := errors.AsType[*binlog.Error](err); {
-	case fault != nil && fault.Kind == binlog.Foreign:
-		e.fault(fmt.Sprintf("%s is not this server's: %v", subject, err), "give a second tailer its own --client_id; if the server was replaced, "+resync)
-	case fault != nil && fault.Kind == binlog.Gap:
-		e.fault(fmt.Sprintf("%s cannot be resumed: %v", subject, err), resync)
-	case err != nil:
-		e.unfinished(fmt.Errorf("check %s: %w", subject, err))
-	case position == nil:
-		e.ok("client_id %q has no stored position yet", e.ClientID)
-	case server == nil:
-		e.advise(fmt.Sprintf("%s, %s, was not tried on MySQL", subject, position.Emitted), "mend MySQL's faults, and run doctor again")
-	default:
-		e.ok("%s, %s, is still in the binlog", subject, position.Emitted)
-	}
+	c.advise(fmt.Sprintf("topic %s has %s=%d, so %s", topic, name, millis, consequence),
+		c.client.AlterTopicCommand(topic, name, strconv.FormatInt(want.Milliseconds(), 10)))
 }

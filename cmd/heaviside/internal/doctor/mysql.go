@@ -11,109 +11,112 @@ import (
 	"heaviside/internal/retry"
 )
 
-// enoughRetention covers a fault that begins on a Friday night.
-const enoughRetention = 72 * time.Hour
-
-// checkMySQL returns the server if its binlog can be read.
-func (e *exam) checkMySQL(ctx context.Context) *binlog.Server {
-	server, err := binlog.Connect(ctx, e.Source)
+// checkMySQL runs the checks on MySQL. It returns the server, which the caller must close, or nil if its binlog cannot be read.
+func (c *checker) checkMySQL(ctx context.Context) *binlog.Server {
+	server, err := binlog.Connect(ctx, c.cfg.Source)
 	if err != nil {
-		fix := "check the address in --mysql, and that the server runs"
-		switch {
-		case retry.Permanent(err):
-			fix = "check the user, password and TLS parameters in --mysql"
-		case errors.Is(err, binlog.ErrReader):
-			fix = "give the writer's address in --mysql; on Aurora that is the cluster endpoint"
-		}
-		e.fault(err.Error(), fix)
+		c.fault(err.Error(), fixForConnectError(err))
 		return nil
 	}
-	e.ok("MySQL %s answers at %s", server.Version, server.Addr)
-	usable := e.checkNeeds(ctx, server)
-	e.checkRetention(server)
-	e.checkSettings(server)
-	e.checkTables(ctx, server)
-	if !usable {
+	c.okf("MySQL %s answers at %s", server.Version, server.Addr)
+
+	problems, err := server.Check(ctx, binlog.Needs{Tables: c.cfg.Snapshot})
+	c.reportProblems(problems, err, "the binlog is on and holds rows, and the account has the grants to read it and the snapshot tables")
+	c.checkBinlogRetention(server)
+	c.checkServerSettings(server)
+	c.checkSnapshotTables(ctx, server)
+	if len(problems) > 0 || err != nil {
 		server.Close()
 		return nil
 	}
 	return server
 }
 
-func (e *exam) checkNeeds(ctx context.Context, server *binlog.Server) bool {
-	problems, err := server.Check(ctx, binlog.Needs{Tables: e.Snapshot})
-	return e.note(problems, err, "the binlog is on and holds rows, and the account has the grants to read it and the snapshot tables")
+func fixForConnectError(err error) string {
+	switch {
+	case retry.Permanent(err):
+		return "check the user, password and TLS parameters in --mysql"
+	case errors.Is(err, binlog.ErrReader):
+		return "give the writer's address in --mysql; on Aurora that is the cluster endpoint"
+	default:
+		return "check the address in --mysql, and that the server runs"
+	}
 }
 
-// note records problems as faults, or else that all is well.
-func (e *exam) note(problems []binlog.Problem, err error, well string) bool {
-	for _, p := range problems {
-		e.fault(p.Found, p.Fix)
+// reportProblems records the result of one of package binlog's checks. If that found nothing wrong, it records okText.
+func (c *checker) reportProblems(problems []binlog.Problem, err error, okText string) {
+	for _, problem := range problems {
+		c.fault(problem.Found, problem.Fix)
 	}
 	if err != nil {
-		e.unfinished(err)
+		c.couldNotCheck(err)
 	}
-	if len(problems) > 0 || err != nil {
-		return false
+	if len(problems) == 0 && err == nil {
+		c.okf("%s", okText)
 	}
-	e.ok("%s", well)
-	return true
 }
 
-func (e *exam) checkRetention(server *binlog.Server) {
+func (c *checker) checkBinlogRetention(server *binlog.Server) {
+	// A server has one or both of these settings, depending on its version. The one in seconds wins unless it is zero.
 	seconds, _ := strconv.ParseFloat(server.Settings["binlog_expire_logs_seconds"], 64)
-	if days, _ := strconv.ParseFloat(server.Settings["expire_logs_days"], 64); seconds == 0 {
+	if seconds == 0 {
+		days, _ := strconv.ParseFloat(server.Settings["expire_logs_days"], 64)
 		seconds = days * 24 * 60 * 60
 	}
-	switch kept := time.Duration(seconds) * time.Second; {
-	case kept == 0 || server.Settings["binlog_expire_logs_auto_purge"] == "OFF":
-		e.ok("the server never purges its binlog by age")
-	case kept < enoughRetention:
+	retention := time.Duration(seconds) * time.Second
+	switch {
+	case retention == 0 || server.Settings["binlog_expire_logs_auto_purge"] == "OFF":
+		c.okf("the server never purges its binlog by age")
+	case retention < minRetention:
 		fix := server.SetSQL("binlog_expire_logs_seconds", "604800")
-		if _, known := server.Settings["binlog_expire_logs_seconds"]; !known {
+		if _, exists := server.Settings["binlog_expire_logs_seconds"]; !exists {
 			fix = server.SetSQL("expire_logs_days", "7")
 		}
-		e.advise(fmt.Sprintf("binlog retention is %s, and a tailer that is down for longer loses changes", span(kept)), fix)
+		c.advise(fmt.Sprintf("binlog retention is %s, and a tailer that is down for longer loses changes", formatRetention(retention)), fix)
 	default:
-		e.ok("binlog retention is %s", span(kept))
+		c.okf("binlog retention is %s", formatRetention(retention))
 	}
 }
 
-func span(d time.Duration) string {
-	if d >= 48*time.Hour {
-		return fmt.Sprintf("%.0f days", d.Hours()/24)
+func formatRetention(retention time.Duration) string {
+	if retention >= 48*time.Hour {
+		return fmt.Sprintf("%.0f days", retention.Hours()/24)
 	}
-	return d.String()
+	return retention.String()
 }
 
-func (e *exam) checkSettings(server *binlog.Server) {
-	prefer := func(name, value, otherwise string) {
-		switch found, known := server.Settings[name]; {
-		case found == value:
-			e.ok("%s is %s", name, value)
-		case known:
-			e.advise(fmt.Sprintf("%s is %s, so %s", name, found, otherwise), server.SetSQL(name, value))
+// checkServerSettings checks the settings that are recommended but not required.
+func (c *checker) checkServerSettings(server *binlog.Server) {
+	// A setting that this version of the server does not have gets no finding.
+	recommend := func(name, want, consequence string) {
+		switch value, exists := server.Settings[name]; {
+		case value == want:
+			c.okf("%s is %s", name, want)
+		case exists:
+			c.advise(fmt.Sprintf("%s is %s, so %s", name, value, consequence), server.SetSQL(name, want))
 		}
 	}
-	prefer("sync_binlog", "1", "a power cut can take back changes that were already published")
-	prefer("binlog_row_image", "FULL", "messages lack some columns")
-	prefer("binlog_row_metadata", "FULL", "the tailer has to work out column names by following DDL")
+	recommend("sync_binlog", "1", "a power cut can take back changes that were already published")
+	recommend("binlog_row_image", "FULL", "messages lack some columns")
+	recommend("binlog_row_metadata", "FULL", "the tailer has to work out column names by following DDL")
 	if server.GTIDs {
-		e.ok("transactions have GTIDs")
+		c.okf("transactions have GTIDs")
 	} else {
-		e.advise("gtid_mode is "+server.Settings["gtid_mode"]+", so the tailer cannot follow a failover", server.EnableGTIDs())
+		c.advise("gtid_mode is "+server.Settings["gtid_mode"]+", so the tailer cannot follow a failover", server.EnableGTIDs())
 	}
 }
 
-func (e *exam) checkTables(ctx context.Context, server *binlog.Server) {
-	if len(e.Snapshot) == 0 {
+// checkSnapshotTables checks that each table exists, and that no cascading foreign key changes it without a row event in the binlog.
+func (c *checker) checkSnapshotTables(ctx context.Context, server *binlog.Server) {
+	if len(c.cfg.Snapshot) == 0 {
 		return
 	}
-	for _, table := range e.Snapshot {
+	for _, table := range c.cfg.Snapshot {
 		if _, err := server.DB.ExecContext(ctx, "SELECT 1 FROM "+table.SQL()+" LIMIT 0"); binlog.Missing(err) {
-			e.advise("table "+table.String()+" does not exist, so it counts as empty", "check the name, unless the table is yet to be created")
+			c.advise("table "+table.String()+" does not exist, so it counts as empty",
+				"check the name, unless the table is yet to be created")
 		}
 	}
-	problems, err := server.Cascades(ctx, e.Snapshot)
-	e.note(problems, err, "no cascading foreign key changes a snapshot table behind the binlog")
+	problems, err := server.Cascades(ctx, c.cfg.Snapshot)
+	c.reportProblems(problems, err, "no cascading foreign key changes a snapshot table behind the binlog")
 }
