@@ -1,4 +1,6 @@
-// Package child runs programs that must not outlive this one.
+// Package child runs child processes that must not outlive this process, such as a private MySQL server.
+//
+// Start at [Start]. Unlike an [exec.Cmd], the [Process] that it returns can be waited for by any number of goroutines.
 package child
 
 import (
@@ -9,9 +11,10 @@ import (
 	"time"
 )
 
-// Process is a running or finished child.
+// Process is a child process that is running or has ended.
 type Process struct {
-	cmd  *exec.Cmd
+	cmd *exec.Cmd
+	// done is closed when the child has ended. After that, err holds the result of cmd.Wait.
 	done chan struct{}
 	err  error
 }
@@ -24,12 +27,12 @@ func Start(cmd *exec.Cmd) (*Process, error) {
 		cmd.SysProcAttr = &syscall.SysProcAttr{}
 	}
 	cmd.SysProcAttr.Setpgid = true
-	dieWithParent(cmd.SysProcAttr)
+	setDeathSignal(cmd.SysProcAttr)
 	p := &Process{cmd: cmd, done: make(chan struct{})}
 	started := make(chan error)
 	go func() {
-		// The kernel ties the child to the thread that made it, so that
-		// thread must last as long as the child does.
+		// Linux sends the death signal when the thread that started the child ends, even
+		// if this process lives on. So this goroutine keeps its thread until the child has ended.
 		runtime.LockOSThread()
 		defer runtime.UnlockOSThread()
 		err := cmd.Start()
@@ -45,10 +48,10 @@ func Start(cmd *exec.Cmd) (*Process, error) {
 	return p, nil
 }
 
-// Pid is the child's process id.
+// Pid returns the child's process id.
 func (p *Process) Pid() int { return p.cmd.Process.Pid }
 
-// Done is closed when the child has ended.
+// Done returns a channel that is closed when the child has ended.
 func (p *Process) Done() <-chan struct{} { return p.done }
 
 // Exited reports whether the child has ended.
@@ -70,7 +73,7 @@ func (p *Process) Wait() error {
 
 // Signal sends sig to the child. It does nothing once the child has ended.
 func (p *Process) Signal(sig os.Signal) {
-	_ = p.cmd.Process.Signal(sig) // the only failure is a child that has gone
+	_ = p.cmd.Process.Signal(sig) // This fails only if the child has already ended.
 }
 
 // Kill ends the child with SIGKILL and waits for it.
@@ -79,16 +82,17 @@ func (p *Process) Kill() {
 	<-p.done
 }
 
-// KillGroup is Kill for a child, such as a script, that has children of its own.
+// KillGroup is like [Process.Kill], but kills the child's whole process group.
+// Use it for a child, such as a script, that has children of its own.
 func (p *Process) KillGroup() {
 	if !p.Exited() {
-		_ = syscall.Kill(-p.Pid(), syscall.SIGKILL) // the only failure is a group that has gone
+		_ = syscall.Kill(-p.Pid(), syscall.SIGKILL) // This fails only if the whole group has already ended.
 	}
 	<-p.done
 }
 
-// Stop sends SIGTERM, then SIGKILL if the child is still there after grace,
-// and returns as Wait does.
+// Stop sends SIGTERM, then SIGKILL if the child is still running after grace.
+// It returns the same result as [Process.Wait].
 func (p *Process) Stop(grace time.Duration) error {
 	p.Signal(syscall.SIGTERM)
 	select {

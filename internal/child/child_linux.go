@@ -2,4 +2,5 @@ package child
 
 import "syscall"
 
-func dieWithParent(attributes *syscall.SysProcAttr) { attributes.Pdeathsig = syscall.SIGKILL }
+// setDeathSignal makes the kernel kill the child when its parent dies.
+func setDeathSignal(attributes *syscall.SysProcAttr) { attributes.Pdeathsig = syscall.SIGKILL }

@@ -4,4 +4,5 @@ package child
 
 import "syscall"
 
-func dieWithParent(*syscall.SysProcAttr) {}
+// setDeathSignal does nothing on this system, so a child survives if its parent is killed.
+func setDeathSignal(*syscall.SysProcAttr) {}

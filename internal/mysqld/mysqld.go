@@ -1,4 +1,8 @@
-// Package mysqld knows the command lines of the MySQL and MariaDB server programs.
+// Package mysqld builds the command lines that initialize and run a MySQL or MariaDB server,
+// and hides the differences between those products and their versions.
+//
+// `heaviside up` and the tests use it in the same way: [Inspect] identifies an installed server, [Program.Initialize]
+// creates its data, [Program.Serve] runs it with the account from [AccountSQL], and [WaitReady] waits until it answers.
 package mysqld
 
 import (
@@ -17,34 +21,37 @@ import (
 	"heaviside/internal/child"
 )
 
-// Program is an installed server.
+// Program is an installed server executable.
 type Program struct {
-	Path    string
-	Version string // such as "8.4.2"
+	// Path is absolute.
+	Path string
+	// Version has three numbers, as in "8.4.2".
+	Version string
 	MariaDB bool
 }
 
 var versionPattern = regexp.MustCompile(`Ver (\d+\.\d+\.\d+)(\S*)`)
 
-// Inspect asks a server program, given by path or by its name on PATH, what it is.
-// The name does not tell: MariaDB also installs itself as mysqld.
+// Inspect runs a server program with --version, to find its product and version. name is a path, or a name on PATH.
+// The name alone does not identify the product, because MariaDB is also installed as mysqld.
 func Inspect(name string) (Program, error) {
 	path, err := exec.LookPath(name)
 	if err != nil {
 		return Program{}, err
 	}
-	if path, err = filepath.Abs(path); err != nil {
+	path, err = filepath.Abs(path)
+	if err != nil {
 		return Program{}, err
 	}
-	out, err := exec.Command(path, "--no-defaults", "--version").CombinedOutput()
-	m := versionPattern.FindStringSubmatch(string(out))
-	if err != nil || m == nil {
-		return Program{}, fmt.Errorf("%s --version gave no version: %q", path, out)
+	output, err := exec.Command(path, "--no-defaults", "--version").CombinedOutput()
+	match := versionPattern.FindStringSubmatch(string(output))
+	if err != nil || match == nil {
+		return Program{}, fmt.Errorf("%s --version gave no version: %q", path, output)
 	}
-	return Program{Path: path, Version: m[1], MariaDB: strings.Contains(m[2], "MariaDB")}, nil
+	return Program{Path: path, Version: match[1], MariaDB: strings.Contains(match[2], "MariaDB")}, nil
 }
 
-// String gives the product and version, such as "MySQL 8.4.2".
+// String returns the product and version, such as "MySQL 8.4.2".
 func (p Program) String() string {
 	if p.MariaDB {
 		return "MariaDB " + p.Version
@@ -53,18 +60,19 @@ func (p Program) String() string {
 }
 
 // Initialize returns the command that fills the empty folder dir with system
-// tables. On MySQL it leaves a root account with no password, which AccountSQL removes.
+// tables. On MySQL it leaves a root account with no password, which [AccountSQL] removes.
 func (p Program) Initialize(dir string, flags ...string) (*exec.Cmd, error) {
 	if !p.MariaDB {
-		args := append(p.common(dir), "--initialize-insecure", "--skip-log-bin")
+		args := append(p.commonFlags(dir), "--initialize-insecure", "--skip-log-bin")
 		return exec.Command(p.Path, append(args, flags...)...), nil
 	}
-	// Packages put the server in bin or sbin, and the script in bin.
+	// Prefer the script from the server's own package, which puts the server in bin or sbin and the script in bin.
 	script, err := exec.LookPath(filepath.Join(p.Path, "../../bin/mariadb-install-db"))
 	if err != nil {
-		if script, err = exec.LookPath("mariadb-install-db"); err != nil {
-			return nil, fmt.Errorf("%s needs mariadb-install-db, which comes in the server's package: %w", p, err)
-		}
+		script, err = exec.LookPath("mariadb-install-db")
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s needs mariadb-install-db, which comes in the server's package: %w", p, err)
 	}
 	// The script splits paths at spaces, so it is given a relative one.
 	args := []string{"--no-defaults", "--datadir=./", "--force", "--skip-test-db"}
@@ -73,18 +81,18 @@ func (p Program) Initialize(dir string, flags ...string) (*exec.Cmd, error) {
 	return cmd, nil
 }
 
-// Serve returns the command that serves dir on a loopback port and nowhere
-// else, with a row binlog. It logs to standard error. Later flags win.
-// Flags are spelled as for MySQL 8.
+// Serve returns the command that runs the server on the data in dir. The server listens only on a loopback port,
+// writes a binlog in row format, and logs to standard error.
+// The given flags override those defaults. Write them as for MySQL 8: they are translated for MySQL 5.7.
 func (p Program) Serve(dir string, port int, flags ...string) *exec.Cmd {
-	args := append(p.common(dir),
+	args := append(p.commonFlags(dir),
 		"--bind-address=127.0.0.1",
 		"--port="+strconv.Itoa(port),
-		"--socket=", // none: a socket's path is limited to about 100 bytes
+		"--socket=", // There is no Unix socket, because its path would be limited to about 100 bytes.
 		"--pid-file=mysqld.pid",
 		"--skip-name-resolve",
 		"--log-bin=binlog",
-		"--server-id=1", // MySQL 5.7 has no default
+		"--server-id=1", // MySQL 5.7 has no default server id.
 	)
 	if p.MariaDB {
 		args = append(args, "--binlog-format=ROW")
@@ -92,33 +100,37 @@ func (p Program) Serve(dir string, port int, flags ...string) *exec.Cmd {
 		args = append(args, "--loose-mysqlx=OFF")
 	}
 	if p.isMySQL5() {
-		flags = forMySQL5(flags)
+		flags = translateForMySQL5(flags)
 	}
 	return exec.Command(p.Path, append(args, flags...)...)
 }
 
-// forMySQL5 respells or drops the binlog flags that came with MySQL 8.
-func forMySQL5(flags []string) (older []string) {
-	const day = 24 * 60 * 60
+// translateForMySQL5 replaces or drops the binlog flags that were added in MySQL 8.
+func translateForMySQL5(flags []string) []string {
+	const secondsPerDay = 24 * 60 * 60
+	var translated []string
 	for _, flag := range flags {
 		switch name, value, _ := strings.Cut(flag, "="); name {
 		case "--binlog-row-metadata":
+			continue // MySQL 5.7 has no equivalent.
 		case "--binlog-expire-logs-seconds":
 			seconds, _ := strconv.Atoi(value)
-			older = append(older, "--expire-logs-days="+strconv.Itoa((seconds+day-1)/day))
+			daysRoundedUp := (seconds + secondsPerDay - 1) / secondsPerDay
+			translated = append(translated, "--expire-logs-days="+strconv.Itoa(daysRoundedUp))
 		default:
-			older = append(older, flag)
+			translated = append(translated, flag)
 		}
 	}
-	return older
+	return translated
 }
 
 func (p Program) isMySQL5() bool { return !p.MariaDB && strings.HasPrefix(p.Version, "5.") }
 
-func (p Program) common(dir string) []string {
+// commonFlags returns the flags that the server needs both to initialize and to run.
+func (p Program) commonFlags(dir string) []string {
 	args := []string{"--no-defaults", "--datadir=" + dir, "--character-set-server=utf8mb4"}
 	if os.Geteuid() == 0 {
-		args = append(args, "--user=root") // the server refuses root unless told
+		args = append(args, "--user=root") // Without this flag the server refuses to run as root.
 	}
 	// conda-forge's MySQL 5.7 does not find its own error messages.
 	messages := filepath.Join(p.Path, "../../share/mysql")
@@ -128,9 +140,9 @@ func (p Program) common(dir string) []string {
 	return args
 }
 
-// AccountSQL is a script for --init-file that leaves one usable account, with
-// every privilege, and writes nothing to the binlog. It can run at every start.
-// User and password must be letters and digits.
+// AccountSQL returns a script for --init-file that leaves the server with one usable account, which has
+// every privilege. The script writes nothing to the binlog, and is safe to run at every start.
+// user and password are not escaped, so they must consist of letters and digits.
 func AccountSQL(user, password string) string {
 	return fmt.Sprintf(`SET sql_log_bin = 0;
 CREATE USER IF NOT EXISTS '%[1]s'@'%%' IDENTIFIED BY '%[2]s';
@@ -140,18 +152,18 @@ DROP USER IF EXISTS 'root'@'localhost';
 `, user, password)
 }
 
-// WaitReady returns once db answers, or with an error when the server ends or ctx does.
+// WaitReady waits until db answers a ping. It returns an error if the server exits first, or ctx ends.
 func WaitReady(ctx context.Context, server *child.Process, db *sql.DB) error {
 	for {
-		attempt, cancel := context.WithTimeout(ctx, 5*time.Second)
-		err := db.PingContext(attempt)
+		pingCtx, cancel := context.WithTimeout(ctx, 5*time.Second)
+		err := db.PingContext(pingCtx)
 		cancel()
 		if err == nil {
 			return nil
 		}
 		select {
 		case <-server.Done():
-			return fmt.Errorf("the server ended while starting (%v)", server.Wait()) //nolint:errorlint // nil after a clean exit
+			return fmt.Errorf("the server ended while starting (%v)", server.Wait()) //nolint:errorlint // It is nil after a clean exit.
 		case <-ctx.Done():
 			return errors.Join(ctx.Err(), err)
 		case <-time.After(50 * time.Millisecond):

@@ -14,22 +14,26 @@ import (
 )
 
 func TestFailedWritesAreFoundInAServersLog(t *testing.T) {
-	for line, want := range map[string]syscall.Errno{
-		`15 [ERROR] [MY-000035] [Server] Disk is full writing './binlog.000001' (OS errno 28 - No space left on device). Waiting`:    syscall.ENOSPC,
-		`12 [Warning] mariadbd: Disk is full writing './binlog.000001' (Errcode: 28 "No space left on device"). Waiting`:             syscall.ENOSPC,
-		`12 [Warning] mariadbd: Disk is full writing './binlog.000001' (Errcode: 122 "Disk quota exceeded"). Waiting`:                syscall.EDQUOT,
-		`0 [ERROR] InnoDB: preallocating 33554432 bytes for file ./ib_logfile101 failed with error 28`:                               syscall.ENOSPC,
-		`0 [ERROR] [MY-012592] [InnoDB] Operating system error number 5 in a file operation.`:                                        syscall.EIO,
-		`0 [ERROR] mariadbd: Can't create/write to file './ddl_recovery.log' (Errcode: 30 "Read-only file system")`:                  syscall.EROFS,
-		`0 [ERROR] [MY-012592] [InnoDB] Operating system error number 2 in a file operation.`:                                        0,
-		`9 [Warning] Aborted connection 28 to db: 'cdc' user: 'heaviside' host: '127.0.0.1' (Got an error reading packets)`:          0,
-		`0 [Note] InnoDB: the disk is full of good things`:                                                                           0,
-		`9 [ERROR] [MY-013132] [Server] The table 'in_memory' is full!`:                                                              0,
-		`9 [Warning] Access denied for user 'errno 28'@'127.0.0.1' (using password: NO)`:                                             0,
-		`9 [Warning] Unsafe statement written to the binary log using statement format. Statement: INSERT t VALUES ('disk is full')`: 0,
+	for _, test := range []struct {
+		// want is 0 for a line that reports no failed write.
+		want syscall.Errno
+		line string
+	}{
+		{syscall.ENOSPC, `15 [ERROR] [MY-000035] [Server] Disk is full writing './binlog.000001' (OS errno 28 - No space left on device). Waiting`},
+		{syscall.ENOSPC, `12 [Warning] mariadbd: Disk is full writing './binlog.000001' (Errcode: 28 "No space left on device"). Waiting`},
+		{syscall.EDQUOT, `12 [Warning] mariadbd: Disk is full writing './binlog.000001' (Errcode: 122 "Disk quota exceeded"). Waiting`},
+		{syscall.ENOSPC, `0 [ERROR] InnoDB: preallocating 33554432 bytes for file ./ib_logfile101 failed with error 28`},
+		{syscall.EIO, `0 [ERROR] [MY-012592] [InnoDB] Operating system error number 5 in a file operation.`},
+		{syscall.EROFS, `0 [ERROR] mariadbd: Can't create/write to file './ddl_recovery.log' (Errcode: 30 "Read-only file system")`},
+		{0, `0 [ERROR] [MY-012592] [InnoDB] Operating system error number 2 in a file operation.`},
+		{0, `9 [Warning] Aborted connection 28 to db: 'cdc' user: 'heaviside' host: '127.0.0.1' (Got an error reading packets)`},
+		{0, `0 [Note] InnoDB: the disk is full of good things`},
+		{0, `9 [ERROR] [MY-013132] [Server] The table 'in_memory' is full!`},
+		{0, `9 [Warning] Access denied for user 'errno 28'@'127.0.0.1' (using password: NO)`},
+		{0, `9 [Warning] Unsafe statement written to the binary log using statement format. Statement: INSERT t VALUES ('disk is full')`},
 	} {
-		if got, found := failedWrite(line); found != (want != 0) || found && got != want {
-			t.Errorf("%s: got %v, %t; want %d", line, got, found, want)
+		if got, found := findFailedWrite(test.line); found != (test.want != 0) || got != test.want {
+			t.Errorf("%s: got %v, %t; want %d", test.line, got, found, test.want)
 		}
 	}
 }
@@ -39,7 +43,7 @@ func TestFirstFailureIsTheOneExplained(t *testing.T) {
 		syscall.ENOSPC: "the disk is full", syscall.EDQUOT: "quota", syscall.EROFS: "read-only", syscall.EIO: "a write failed",
 	} {
 		folder, err := OpenFolder(t.TempDir())
-		check(t, err)
+		must(t, err)
 		other := errors.New("the port is in use")
 		folder.FailIfDisk(other)
 		if err := folder.Explain(other); !errors.Is(err, other) {
@@ -49,15 +53,17 @@ func TestFirstFailureIsTheOneExplained(t *testing.T) {
 		folder.Fail(other)
 		<-folder.Failed()
 		err = folder.Explain(nil)
-		if headline, _, _ := strings.Cut(err.Error(), "\n"); !errors.Is(err, errno) || !strings.Contains(headline, want) || !strings.Contains(headline, folder.Path()) {
+		headline, _, _ := strings.Cut(err.Error(), "\n")
+		if !errors.Is(err, errno) || !strings.Contains(headline, want) || !strings.Contains(headline, folder.Path()) {
 			t.Errorf("%v: got %v", errno, err)
 		}
-		check(t, folder.Close())
+		must(t, folder.Close())
 	}
 }
 
 func TestBinlogCutAnywhereEndsAtAWholeTransaction(t *testing.T) {
 	db := testenv.StartMySQL(t, testenv.MariaDB)
+	// ends holds the size of the binlog after each statement.
 	var ends []int64
 	var name string
 	for _, statement := range []string{
@@ -71,16 +77,16 @@ func TestBinlogCutAnywhereEndsAtAWholeTransaction(t *testing.T) {
 	} {
 		db.Exec(t, statement)
 		var end int64
-		check(t, db.DB.QueryRow("SHOW MASTER STATUS").Scan(&name, &end, new(string), new(string)))
+		must(t, db.DB.QueryRow("SHOW MASTER STATUS").Scan(&name, &end, new(string), new(string)))
 		ends = append(ends, end)
 	}
 	binlog, err := os.ReadFile(filepath.Join(db.DataDir, name))
-	check(t, err)
+	must(t, err)
 	for size := ends[0]; size <= int64(len(binlog)); size++ {
 		if len(ends) > 1 && size == ends[1] {
 			ends = ends[1:]
 		}
-		if got, err := wholeBinlogSize(bytes.NewReader(binlog[:size]), size); got != ends[0] || err != nil {
+		if got, err := completeBinlogSize(bytes.NewReader(binlog[:size]), size); got != ends[0] || err != nil {
 			t.Fatalf("a binlog of %d bytes is cut to %d (%v), want %d", size, got, err, ends[0])
 		}
 	}

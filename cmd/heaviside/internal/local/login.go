@@ -12,62 +12,63 @@ import (
 	"github.com/go-sql-driver/mysql"
 
 	"heaviside/internal/dsn"
+	"heaviside/internal/mysqlconn"
 )
 
-const user = "heaviside"
+// mysqlUser is the name of the private server's only usable account.
+const mysqlUser = "heaviside"
 
-// client is how to reach the private server. It is kept as an option file
-// that the mysql and mariadb clients read, for the owner's eyes only.
-type client struct {
+// login is what a client needs to connect to the private server. It is stored as an
+// option file that the mysql and mariadb programs understand, and that only its owner can read.
+type login struct {
 	port     int
 	password string
 }
 
-var clientPattern = regexp.MustCompile(`port=(\d+)\s+password=(\w+)`)
+var loginPattern = regexp.MustCompile(`port=(\d+)\s+password=(\w+)`)
 
-// readClient makes up a password when the file is missing or damaged. The
-// server is told the password at each start, so nothing is lost.
-func readClient(path string) client {
+// readLogin reads the option file. If that is missing or damaged, it returns a new password and port 0.
+// That loses nothing, because the account's password is set at each start of the server.
+func readLogin(path string) login {
 	text, _ := os.ReadFile(path)
-	m := clientPattern.FindStringSubmatch(string(text))
-	if m == nil {
-		return client{password: rand.Text()}
+	match := loginPattern.FindStringSubmatch(string(text))
+	if match == nil {
+		return login{password: rand.Text()}
 	}
-	port, _ := strconv.Atoi(m[1])
-	return client{port, m[2]}
+	port, _ := strconv.Atoi(match[1])
+	return login{port: port, password: match[2]}
 }
 
-func (c client) write(path string) error {
-	text := fmt.Sprintf("[client]\nuser=%s\nhost=127.0.0.1\nport=%d\npassword=%s\n", user, c.port, c.password)
-	return writePrivate(path, text)
+func (l login) write(path string) error {
+	text := fmt.Sprintf("[client]\nuser=%s\nhost=127.0.0.1\nport=%d\npassword=%s\n", mysqlUser, l.port, l.password)
+	return writePrivateFile(path, text)
 }
 
-func (c client) config() *mysql.Config {
+func (l login) driverConfig() *mysql.Config {
 	config := mysql.NewConfig()
-	config.User, config.Passwd = user, c.password
-	config.Net, config.Addr = "tcp", fmt.Sprint("127.0.0.1:", c.port)
+	config.User = mysqlUser
+	config.Passwd = l.password
+	config.Net = "tcp"
+	config.Addr = fmt.Sprint("127.0.0.1:", l.port)
 	return config
 }
 
-func (c client) dsn() string {
-	config := c.config()
+func (l login) dsn() string {
+	config := l.driverConfig()
 	config.DBName = dsn.DefaultDatabase
 	return config.FormatDSN()
 }
 
-func (c client) open() (*sql.DB, error) {
-	config := c.config()
-	config.Logger = &mysql.NopLogger{} // it is used on a server that is coming or going
-	connector, err := mysql.NewConnector(config)
-	if err != nil {
-		return nil, err
-	}
-	return sql.OpenDB(connector), nil
+func (l login) open() (*sql.DB, error) {
+	config := l.driverConfig()
+	// The pool is used while the server starts or stops, so broken connections are expected and not worth logging.
+	config.Logger = &mysql.NopLogger{}
+	return mysqlconn.Open(config)
 }
 
-// shutDown can stop no server but ours, since only ours takes the password.
-func (c client) shutDown(ctx context.Context) error {
-	db, err := c.open()
+// shutDownServer asks the server on l.port to stop. It cannot stop an unrelated server, because only ours accepts the password.
+func (l login) shutDownServer(ctx context.Context) error {
+	db, err := l.open()
 	if err != nil {
 		return err
 	}

@@ -5,10 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"net"
 	"os"
+	"os/exec"
 	"path/filepath"
-	"strconv"
 	"time"
 
 	"heaviside/internal/child"
@@ -19,185 +18,160 @@ import (
 const (
 	// startTimeout leaves time for crash recovery on a slow disk.
 	startTimeout = 5 * time.Minute
-	stopTimeout  = 30 * time.Second
+	// stopTimeout is how long the server gets to shut down before it is killed.
+	stopTimeout = 30 * time.Second
+	// minFreeBytes is the free space that the server needs before it is started.
+	// If it runs out of space while it sets up its files, it may not be able to open them again.
+	minFreeBytes = 8 << 20
 )
 
-// MySQL is a private MySQL or MariaDB server on loopback. It is started again
-// if it dies. No process id is ever stored, so no stranger can be signalled.
+// MySQL is a private MySQL or MariaDB server that listens on loopback. It is restarted if it dies.
+//
+// A server left over from an earlier run is detected with a file lock, and stopped with the SQL statement SHUTDOWN.
+// No stored process id is used, so a signal can never reach an unrelated process that has since got that id.
 type MySQL struct {
+	// dir holds the server's data folder, its log and its option files.
 	dir     string
 	folder  *Folder
 	log     *slog.Logger
 	program mysqld.Program
-	client  client
-	// alive is a lock that every server process inherits, so it is free only when all have ended.
-	alive *os.File
-	stop  context.CancelFunc
-	done  chan struct{}
-	err   error
+	login   login
+	// processLock is a file lock that every server process inherits. It is free only when all of them have ended.
+	processLock *os.File
+
+	stopSupervising context.CancelFunc
+	// done is closed when supervise has returned. After that, err may be read.
+	done chan struct{}
+	err  error
 }
 
-// StartMySQL starts the folder's server, after making its data if this is the first time.
-// The server is killed when any write to the folder fails, since it would wait for room for ever.
-func StartMySQL(ctx context.Context, folder *Folder, log *slog.Logger) (_ *MySQL, err error) {
+// StartMySQL starts the folder's server, and returns once it accepts connections. The first time, it creates the server's data.
+// The server is killed if any write to the folder fails, because on a full disk it would wait for space for ever.
+func StartMySQL(ctx context.Context, folder *Folder, log *slog.Logger) (*MySQL, error) {
 	m := &MySQL{dir: folder.Path("mysql"), folder: folder, log: log, done: make(chan struct{})}
-	defer func() { folder.FailIfDisk(err) }()
-	if m.program, err = findProgram(m.path("data", "made-by")); err != nil {
-		return nil, err
-	}
-	if err := os.MkdirAll(m.dir, 0o700); err != nil {
-		return nil, err
-	}
-	m.client = readClient(m.ClientFile())
-	ctx, cancel := context.WithTimeout(ctx, startTimeout)
-	defer cancel()
-	if err := m.takeOver(ctx); err != nil {
-		return nil, err
-	}
-	defer func() {
-		if err != nil {
-			_ = m.alive.Close()
-		}
-	}()
-	if err := m.initialize(ctx); err != nil {
-		return nil, err
-	}
-	if err := m.configure(); err != nil {
-		return nil, err
-	}
-	server, err := m.start(ctx)
+	server, err := m.setUpAndStart(ctx)
 	if err != nil {
+		if m.processLock != nil {
+			_ = m.processLock.Close()
+		}
+		folder.FailIfDisk(err)
 		return nil, err
 	}
-	var life context.Context
-	life, m.stop = context.WithCancel(context.Background())
-	go m.supervise(life, server)
+	// The server outlives ctx, and runs until Close.
+	superviseCtx, stop := context.WithCancel(context.Background())
+	m.stopSupervising = stop
+	go m.supervise(superviseCtx, server)
 	return m, nil
 }
 
-// DSN reaches the server's currency database. It holds the password.
-func (m *MySQL) DSN() string { return m.client.dsn() }
+func (m *MySQL) setUpAndStart(ctx context.Context) (*child.Process, error) {
+	program, err := findProgram(m.path("data", madeByFile))
+	if err != nil {
+		return nil, err
+	}
+	m.program = program
+	if err := os.MkdirAll(m.dir, 0o700); err != nil {
+		return nil, err
+	}
+	m.login = readLogin(m.ClientFile())
 
-// ClientFile is an option file with which a command-line client reaches the server.
+	ctx, cancel := context.WithTimeout(ctx, startTimeout)
+	defer cancel()
+	m.processLock, err = m.acquireProcessLock(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if err := m.initializeData(ctx); err != nil {
+		return nil, err
+	}
+	if err := m.writeConfigFiles(); err != nil {
+		return nil, err
+	}
+	return m.start(ctx)
+}
+
+// DSN returns the data source name of the server's currency database. It includes the password.
+func (m *MySQL) DSN() string { return m.login.dsn() }
+
+// ClientFile returns the path of an option file with which a command-line client can connect to the server.
 func (m *MySQL) ClientFile() string { return m.path("client.cnf") }
 
-// Done is closed when the server has died and could not be started again, was killed for a failed write, or was closed.
+// ClientName returns the name of the command-line client for this server. MariaDB's client may lack MySQL's authentication plugin.
+func (m *MySQL) ClientName() string {
+	if m.program.MariaDB {
+		return "mariadb"
+	}
+	return "mysql"
+}
+
+// Done returns a channel that is closed when the server has stopped for good: it could not be
+// restarted, it was killed because a write failed, or Close was called.
 func (m *MySQL) Done() <-chan struct{} { return m.done }
 
-// Close shuts the server down. If it had already died for good, the error says why.
+// Close shuts the server down. If the server had died and could not be restarted, Close returns the reason.
 func (m *MySQL) Close() error {
-	m.stop()
+	m.stopSupervising()
 	<-m.done
-	return errors.Join(m.err, m.alive.Close())
+	return errors.Join(m.err, m.processLock.Close())
 }
 
 func (m *MySQL) path(elem ...string) string { return filepath.Join(m.dir, filepath.Join(elem...)) }
 
-// takeOver waits for what an earlier run left behind, and asks a server among it to stop.
-func (m *MySQL) takeOver(ctx context.Context) (err error) {
-	for attempt := 0; ; attempt++ {
-		if m.alive, err = lock(m.path("lock")); !errors.Is(err, errLocked) {
-			return err
-		}
-		if attempt == 0 {
-			m.log.Info("waiting for the MySQL server of an earlier run to stop")
-		}
-		_ = m.client.shutDown(ctx) // fails while that server is starting or stopping
-		if !retry.Sleep(ctx, 200*time.Millisecond) {
-			return fmt.Errorf("a MySQL server from an earlier run still uses %s; stop it", m.dir)
-		}
-	}
-}
-
-// initialize works in a draft folder, so that a data folder is either whole or absent.
-func (m *MySQL) initialize(ctx context.Context) error {
-	if _, err := os.Stat(m.path("data")); err == nil {
-		return nil
-	}
-	m.log.Info("setting up a private server, which takes a few seconds", "server", m.program.String(), "folder", m.dir)
-	draft := m.path("draft")
-	if err := os.RemoveAll(draft); err != nil {
-		return err
-	}
-	if err := os.Mkdir(draft, 0o700); err != nil {
-		return err
-	}
-	defer os.RemoveAll(draft) // an unfinished one would keep the disk full
-	cmd, err := m.program.Initialize(draft, m.storageFlags()...)
-	if err != nil {
-		return err
-	}
-	process, err := m.run(cmd)
-	if err != nil {
-		return err
-	}
-	defer context.AfterFunc(ctx, process.KillGroup)()
-	if err := process.Wait(); err != nil {
-		return m.failure("set up", err)
-	}
-	if err := m.folder.Err(); err != nil { // mariadb-install-db can succeed in spite of a failed write
-		return err
-	}
-	if err := writePrivate(filepath.Join(draft, "made-by"), m.program.String()+"\n"); err != nil {
-		return err
-	}
-	return os.Rename(draft, m.path("data"))
-}
-
-// configure keeps the last run's port if that is still free.
-func (m *MySQL) configure() error {
-	listener, err := net.Listen("tcp", "127.0.0.1:"+strconv.Itoa(m.client.port))
-	if err != nil {
-		if listener, err = net.Listen("tcp", "127.0.0.1:0"); err != nil {
-			return err
-		}
-	}
-	m.client.port = listener.Addr().(*net.TCPAddr).Port
-	if err := errors.Join(listener.Close(), m.client.write(m.ClientFile())); err != nil {
-		return err
-	}
-	return writePrivate(m.path("init.sql"), mysqld.AccountSQL(user, m.client.password))
-}
-
-// storageFlags make a smaller redo log than the 100 MB that servers come with.
-func (m *MySQL) storageFlags() []string {
-	if m.program.MariaDB {
-		return []string{"--innodb-log-file-size=32M"}
-	}
-	return []string{"--loose-innodb-redo-log-capacity=32M"}
-}
-
+// start starts the server, and waits until it accepts connections.
 func (m *MySQL) start(ctx context.Context) (*child.Process, error) {
-	flags := append(m.storageFlags(),
-		"--init-file="+m.path("init.sql"),
-		"--binlog-row-metadata=FULL",
-		"--binlog-expire-logs-seconds=604800",
-		"--max-binlog-size=64M",
-		"--sync-binlog=1",
-		"--innodb-flush-log-at-trx-commit=1",
-	)
-	if !m.program.MariaDB { // which always has GTIDs
-		flags = append(flags, "--gtid-mode=ON", "--enforce-gtid-consistency=ON")
-	} else if err := m.repairBinlog(); err != nil {
-		return nil, fmt.Errorf("check the private server's binlog: %w", err)
+	if m.program.MariaDB {
+		if err := m.repairBinlog(); err != nil {
+			return nil, fmt.Errorf("check the private server's binlog: %w", err)
+		}
 	}
-	db, err := m.client.open()
+	db, err := m.login.open()
 	if err != nil {
 		return nil, err
 	}
 	defer db.Close()
-	server, err := m.run(m.program.Serve(m.path("data"), m.client.port, flags...))
+	server, err := m.startProcess(m.program.Serve(m.path("data"), m.login.port, m.serverFlags()...))
 	if err != nil {
 		return nil, err
 	}
 	if err := mysqld.WaitReady(ctx, server, db); err != nil {
 		server.Kill()
-		return nil, m.failure("start", err)
+		return nil, m.explainFailure("start", err)
 	}
-	m.log.Info("the private server is up", "server", m.program.String(), "port", m.client.port, "pid", server.Pid())
+	m.log.Info("the private server is up", "server", m.program.String(), "port", m.login.port, "pid", server.Pid())
 	return server, nil
 }
 
+// startProcess starts the server, or the program that initializes it, with a new log file.
+// The process is killed at the first failed write to the folder.
+func (m *MySQL) startProcess(cmd *exec.Cmd) (*child.Process, error) {
+	if err := m.folder.Err(); err != nil {
+		return nil, err
+	}
+	if err := m.folder.checkFreeSpace(minFreeBytes); err != nil {
+		m.folder.Fail(fmt.Errorf("the private %s server needs %d MiB free to start: %w", m.program, minFreeBytes>>20, err))
+		return nil, m.folder.Err()
+	}
+	watcher, err := newLogWatcher(m)
+	if err != nil {
+		return nil, err
+	}
+	cmd.Stdout = watcher
+	cmd.Stderr = watcher
+	cmd.ExtraFiles = []*os.File{m.processLock}
+	process, err := child.Start(cmd)
+	if err != nil {
+		return nil, errors.Join(err, watcher.file.Close())
+	}
+	cancelKill := context.AfterFunc(m.folder.failed, process.KillGroup)
+	go func() {
+		<-process.Done()
+		cancelKill()
+		_ = watcher.file.Close()
+	}()
+	return process, nil
+}
+
+// supervise restarts the server each time it dies, and stops it when ctx ends.
 func (m *MySQL) supervise(ctx context.Context, server *child.Process) {
 	defer close(m.done)
 	for {
@@ -213,34 +187,31 @@ func (m *MySQL) supervise(ctx context.Context, server *child.Process) {
 			return
 		}
 		m.log.Warn("the private server ended; starting it again", "cause", server.Wait())
-		var err error
-		if server, err = m.restart(ctx); err != nil {
+		restarted, err := m.restart(ctx)
+		if err != nil {
 			if ctx.Err() == nil {
 				m.err = err
 			}
 			return
 		}
+		server = restarted
 	}
 }
 
-// restart tries a few times, since a server can also be killed while it starts.
+// restart tries more than once, because the server can also be killed while it starts.
 func (m *MySQL) restart(ctx context.Context) (server *child.Process, err error) {
 	ctx, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
-	for range 3 {
+	const attempts = 3
+	for range attempts {
 		server, err = m.start(ctx)
+		if err == nil {
+			return server, nil
+		}
 		m.folder.FailIfDisk(err)
-		if err == nil || m.folder.Err() != nil || !retry.Sleep(ctx, time.Second) {
+		if m.folder.Err() != nil || !retry.Sleep(ctx, time.Second) {
 			break
 		}
 	}
-	return server, err
-}
-
-// ClientName names the client program that can log in. MariaDB's may lack MySQL's authentication plugin.
-func (m *MySQL) ClientName() string {
-	if m.program.MariaDB {
-		return "mariadb"
-	}
-	return "mysql"
+	return nil, err
 }
