@@ -8,7 +8,7 @@ import (
 	"github.com/go-sql-driver/mysql"
 
 	"heaviside/binlog"
-	"heaviside/binlog/format/maxwell"
+	"heaviside/binlog/filter"
 	"heaviside/internal/dsn"
 	"heaviside/internal/web"
 	"heaviside/services/history"
@@ -46,7 +46,7 @@ func (u *up) services() ([]web.Service, error) {
 
 func (u *up) newTailer(server *mysql.Config) (_ *tailer.Service, err error) {
 	cfg := u.tailer
-	if cfg.Filter, err = maxwell.ParseFilter(u.filter); err != nil {
+	if cfg.Filter, err = filter.Parse(u.filter); err != nil {
 		return nil, fmt.Errorf("--filter: %w", err)
 	}
 	if u.private == nil {

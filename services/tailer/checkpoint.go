@@ -2,88 +2,83 @@ package tailer
 
 import (
 	"encoding/json"
-	"maps"
 	"strings"
 	"time"
 
 	"heaviside/binlog"
 	"heaviside/internal/retry"
+	"heaviside/services/tailer/internal/snapshots"
+	"heaviside/services/tailer/sink"
+)
+
+// The keys of the stored state.
+const (
+	checkpointKey = ""
+	// schemaKeyPrefix starts the key of each record of the catalogue.
+	schemaKeyPrefix = "/schema/"
 )
 
 // checkpointVersion is the format of a stored checkpoint.
 const checkpointVersion = 1
 
-// checkpoint is all that a tailer knows of what it has sent.
+// checkpoint says what a tailer has sent. It is stored as JSON with every commit.
 type checkpoint struct {
 	Version int `json:"version"`
-	// Epoch and Transactions number the changes; see [feed.Mark].
-	Epoch        uint64          `json:"epoch"`
-	Transactions uint64          `json:"transactions"`
-	Position     binlog.Position `json:"position"`
-	// Partial has, for a transaction after Position that is partly sent, how many of each table's
-	// rows are done with. Its statements are. The marks of those rows were numbered under PartialFilter.
-	Partial       map[string]map[string]uint64 `json:"partial,omitempty"`
-	PartialFilter string                       `json:"partial_filter,omitempty"`
-	// InitPosition is the --init_position of the tailer that wrote the checkpoint, until that tailer stops cleanly.
+	// Epoch is the epoch of the messages' marks, and Transactions counts the MySQL transactions sent in it. See marks.Mark.
+	Epoch        uint64 `json:"epoch"`
+	Transactions uint64 `json:"transactions"`
+	// Position is where the stream resumes. Every transaction before it has been sent in full.
+	Position binlog.Position `json:"position"`
+
+	// Partial has, by transaction id, each transaction after Position that has been sent in part.
+	// The DDL statements of such a transaction have all been sent.
+	Partial map[string]rowsByTable `json:"partial,omitempty"`
+	// PartialFilter is the filter under which the rows in Partial were numbered.
+	PartialFilter string `json:"partial_filter,omitempty"`
+
+	// InitPosition is the --init_position of the tailer that wrote the checkpoint. A clean stop clears it,
+	// so that a restart after a crash can be told from an operator who gives the same flag again.
 	InitPosition string `json:"init_position,omitempty"`
-	// RenamedExclusions has the entries of exclude_columns that tables took along to new names, each with the configured entry behind it.
+	// RenamedExclusions has the entries of exclude_columns that were added for tables' new names.
+	// It maps each to the configured entry that it comes from.
 	RenamedExclusions map[string]string `json:"renamed_exclusions,omitempty"`
 
-	// Snapshotted lists the --snapshot tables that have been sent whole.
-	Snapshotted []sentTable `json:"snapshotted,omitempty"`
-	// KeysChecked is false if those were read by a release whose snapshots could miss rows under some primary keys.
-	KeysChecked bool   `json:"keys_checked,omitempty"`
-	Jobs        []*job `json:"jobs,omitempty"`
-	LastJob     uint64 `json:"last_job,omitempty"`
-	// Finished has the row counts, or -1 for a failure, of bootstrap requests that are not yet marked complete.
-	Finished map[int64]int64 `json:"finished,omitempty"`
+	snapshots.State
 }
 
-// newEpoch makes consumers take what follows as new. The clock keeps an epoch
-// apart from those of a checkpoint that was deleted.
-func (cp *checkpoint) newEpoch() {
-	cp.Epoch, cp.Transactions = max(cp.Epoch+1, uint64(time.Now().UnixMilli())), 0
+// rowsByTable says, by a table's quoted name, how many of that table's rows in one transaction have been
+// sent or filtered out. It counts by table so that a change of the filter does not move the row to resume at.
+type rowsByTable map[string]uint64
+
+// startNewEpoch makes consumers take all that follows as new, and none of it as a repeat.
+// The epoch is at least the time in milliseconds, so that it differs from those of a checkpoint that was deleted.
+func (c *checkpoint) startNewEpoch() {
+	c.Epoch = max(c.Epoch+1, uint64(time.Now().UnixMilli()))
+	c.Transactions = 0
 }
 
-// records is a tailer's stored state, by key. A nil value deletes its key.
-type records map[string][]byte
-
-const (
-	checkpointKey = ""
-	// schemaPrefix starts the keys of the catalogue's records.
-	schemaPrefix = "/schema/"
-)
-
-func (r records) apply(changes records) {
-	maps.Copy(r, changes)
-	for key, value := range changes {
-		if value == nil {
-			delete(r, key)
-		}
-	}
-}
-
-// checkpoint returns nil when none is stored.
-func (r records) checkpoint() (*checkpoint, error) {
-	if r[checkpointKey] == nil {
+// readCheckpoint returns nil if the state has no checkpoint.
+func readCheckpoint(state sink.State) (*checkpoint, error) {
+	if state[checkpointKey] == nil {
 		return nil, nil
 	}
-	cp := new(checkpoint)
-	if err := json.Unmarshal(r[checkpointKey], cp); err != nil {
+	stored := new(checkpoint)
+	if err := json.Unmarshal(state[checkpointKey], stored); err != nil {
 		return nil, retry.Stopf("the stored position cannot be read: %w", err)
 	}
-	if cp.Version != checkpointVersion {
-		return nil, retry.Stopf("the stored position has format %d, and this Heaviside reads format %d: upgrade it", cp.Version, checkpointVersion)
+	if stored.Version != checkpointVersion {
+		return nil, retry.Stopf("the stored position has format %d, and this Heaviside reads format %d: upgrade it", stored.Version, checkpointVersion)
 	}
-	return cp, nil
+	return stored, nil
 }
 
-func (r records) schema() map[string][]byte {
-	schema := map[string][]byte{}
-	for key, value := range r {
-		if name, ok := strings.CutPrefix(key, schemaPrefix); ok {
-			schema[name] = value
+// schemaRecords returns the catalogue's records in a state, by the catalogue's own keys.
+func schemaRecords(state sink.State) map[string][]byte {
+	records := map[string][]byte{}
+	for key, value := range state {
+		if name, ok := strings.CutPrefix(key, schemaKeyPrefix); ok {
+			records[name] = value
 		}
 	}
-	return schema
+	return records
 }

@@ -1,9 +1,17 @@
 package tailer
 
 import (
+	"errors"
+	"fmt"
 	"io"
 	"log/slog"
 	"os"
+	"strings"
+
+	"heaviside/binlog/filter"
+	"heaviside/binlog/format"
+	"heaviside/internal/owntables"
+	"heaviside/services/tailer/requests"
 
 	"heaviside/internal/topics"
 
@@ -25,7 +33,7 @@ const (
 const (
 	// BootstrapAsync sends a requested snapshot beside the live stream.
 	BootstrapAsync = "async"
-	// BootstrapSync is taken as async: a chunk can only be sent at its own place in the stream.
+	// BootstrapSync works like BootstrapAsync, since a chunk can only be sent at its own point in the stream.
 	BootstrapSync = "sync"
 	// BootstrapNone ignores the bootstrap table.
 	BootstrapNone = "none"
@@ -33,7 +41,7 @@ const (
 
 // Config is a tailer's set-up. Start from [DefaultConfig].
 type Config struct {
-	// Source is the server whose binlog is read (replication_*, else host and the rest).
+	// Source is the server whose binlog is read. It comes from the replication_* options, or else from host, user and so on.
 	Source binlog.Source
 	// StateServer holds SchemaDatabase. With no addresses it is Source.
 	StateServer binlog.Source
@@ -44,26 +52,30 @@ type Config struct {
 	// RequireGTIDs refuses a server that has none (gtid_mode). Where it has them, they are always used.
 	RequireGTIDs bool
 
+	// Producer names the destination. OutputFile is for ProducerFile, and Stdout for ProducerStdout.
 	Producer   string
 	OutputFile string
 	Stdout     io.Writer
-	// Kafka's Partitions and Replication are the options kafka_partitions and kafka_replication.
+	// Kafka is for ProducerKafka. Its Partitions and Replication are the options kafka_partitions and kafka_replication.
 	Kafka kafka.Config
-	// DeadLetterTopic, when set, gets a stub for each row that is too large, in place of a stop.
+	// DeadLetterTopic, when set, gets the key of each row that is too large. Without it, such a row stops the tailer.
 	DeadLetterTopic string
 
-	Filter       *maxwell.Filter
-	Output       maxwell.Options
+	// Filter picks the tables and rows that are sent.
+	Filter *filter.Filter
+	// Output says what the messages look like, and which topic and partition each goes to.
+	Output maxwell.Options
+	// Bootstrapper says whether the bootstrap table is obeyed.
 	Bootstrapper string
 
 	// InitPosition, when it has a file, replaces the stored position.
 	InitPosition binlog.Point
-	// Replay stores nothing and fences nobody.
+	// Replay sends messages without storing a position, and without fencing another tailer.
 	Replay bool
 	// RecaptureSchema takes unknown table definitions from the server.
 	RecaptureSchema bool
 
-	// The options below are ours, not Maxwell's.
+	// Maxwell does not have the options below.
 
 	// Snapshot (snapshot) lists the tables whose whole content is sent at first
 	// sight, and again after DDL that changes their rows.
@@ -94,10 +106,51 @@ func DefaultConfig() Config {
 		ClientID:       "maxwell",
 		Producer:       ProducerStdout,
 		Stdout:         os.Stdout,
-		Filter:         new(maxwell.Filter),
+		Filter:         new(filter.Filter),
 		Output:         maxwell.DefaultOptions(),
 		Bootstrapper:   BootstrapAsync,
 		PositionTopic:  topics.Positions,
 		Log:            slog.Default(),
 	}
 }
+
+func (c *Config) validate(properties format.Properties) error {
+	if _, err := filter.ParseExclusions(c.Output.ExcludeColumns); err != nil {
+		return err
+	}
+	hasSnapshots := len(c.Snapshot) > 0
+	switch {
+	case c.ClientID == "" || strings.Contains(c.ClientID, "/"):
+		return fmt.Errorf("client_id %q must not be empty or hold a slash", c.ClientID)
+	case hasSnapshots && c.Producer == ProducerKafka && !properties.TableOnOnePartition:
+		return errors.New("--snapshot needs each table's messages in one partition: " +
+			"use producer_partition_by=database or table, and no %{type} in kafka_topic")
+	case hasSnapshots && c.Replay:
+		return errors.New("--snapshot cannot go with --replay, which stores nothing")
+	case !hasSnapshots && c.Resnapshot:
+		return errors.New("--resnapshot needs --snapshot to name the tables")
+	}
+	for _, table := range c.Snapshot {
+		if !c.captures(table.Database, table.Table) {
+			return fmt.Errorf("--snapshot names %s, whose changes the filter leaves out", table)
+		}
+	}
+	return nil
+}
+
+// captures reports whether some row of the table could be sent.
+func (c *Config) captures(database, table string) bool {
+	if database == c.SchemaDatabase {
+		return table == requests.Table // Maxwell sends each bootstrap request as an insert
+	}
+	return !owntables.Contains(table) && c.Filter.MayInclude(database, table)
+}
+
+// skipsTracing reports whether a statement-format write to the table is let pass, without tracing its triggers
+// and views to the tables that it changes. Under a filter that includes nothing, no such write can matter.
+func (c *Config) skipsTracing(database, table string) bool {
+	return c.Filter.Blacklisted(database, table) || c.Filter.IncludesNothing()
+}
+
+// takesRequests reports whether the tailer obeys the bootstrap table.
+func (c *Config) takesRequests() bool { return c.Bootstrapper != BootstrapNone && !c.Replay }

@@ -5,42 +5,64 @@ import (
 	"slices"
 
 	"heaviside/binlog/catalog"
-	"heaviside/binlog/format/maxwell"
+	"heaviside/binlog/catalog/schema"
+	"heaviside/binlog/filter"
 )
 
-// loadExclusions works out the session's output options: the configured ones, with
-// the entries of exclude_columns that have followed a table to its new name.
-func (s *session) loadExclusions() (err error) {
-	s.output = s.cfg.Output
-	maps.DeleteFunc(s.cp.RenamedExclusions, func(_, origin string) bool { return !slices.Contains(s.cfg.Output.ExcludeColumns, origin) })
-	s.output.ExcludeColumns = slices.Concat(s.cfg.Output.ExcludeColumns, slices.Sorted(maps.Keys(s.cp.RenamedExclusions)))
-	s.exclusions, err = maxwell.ParseExclusions(s.output.ExcludeColumns)
+// columnExclusions is exclude_columns, with the entries that were added for renamed tables.
+// An entry that names a table follows that table to its new name, so that a RENAME cannot leak a column.
+type columnExclusions struct {
+	cfg *Config
+	// checkpoint stores the added entries.
+	checkpoint *checkpoint
+	// list has the configured entries and the added ones.
+	list filter.Exclusions
+}
+
+func newColumnExclusions(cfg *Config, checkpoint *checkpoint) (*columnExclusions, error) {
+	// An added entry goes when the user removes the entry that it came from.
+	maps.DeleteFunc(checkpoint.RenamedExclusions, func(_, origin string) bool {
+		return !slices.Contains(cfg.Output.ExcludeColumns, origin)
+	})
+	c := &columnExclusions{cfg: cfg, checkpoint: checkpoint}
+	return c, c.parse()
+}
+
+func (c *columnExclusions) parse() (err error) {
+	added := slices.Sorted(maps.Keys(c.checkpoint.RenamedExclusions))
+	c.list, err = filter.ParseExclusions(slices.Concat(c.cfg.Output.ExcludeColumns, added))
 	return err
 }
 
 // followRenames keeps the excluded columns of a renamed table excluded under its new name.
-func (s *session) followRenames(changes []catalog.Change) error {
+func (c *columnExclusions) followRenames(changes []catalog.Change) error {
 	for _, change := range changes {
-		if change.NewName.Table == "" {
+		from, to := change.Name, change.NewName
+		if to.Table == "" {
 			continue
 		}
-		for _, x := range s.exclusions {
-			if !x.Covers(change.Name.Database, change.Name.Table) || x.Covers(change.NewName.Database, change.NewName.Table) {
-				continue
+		for _, exclusion := range c.list {
+			if exclusion.Covers(from.Database, from.Table) && !exclusion.Covers(to.Database, to.Table) {
+				c.add(exclusion, to)
 			}
-			origin, inherited := s.cp.RenamedExclusions[x.String()]
-			if !inherited {
-				origin = x.String()
-			}
-			if s.cp.RenamedExclusions == nil {
-				s.cp.RenamedExclusions = map[string]string{}
-			}
-			s.cp.RenamedExclusions[x.For(change.NewName.Database, change.NewName.Table)] = origin
-			s.cfg.Log.Info("an entry of exclude_columns follows its table to a new name", "entry", origin, "table", change.NewName.String())
 		}
-		if err := s.loadExclusions(); err != nil {
+		// One RENAME TABLE can move a table twice, so the next change must see the new entries.
+		if err := c.parse(); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// add stores an entry that excludes the same columns of another table.
+func (c *columnExclusions) add(exclusion filter.Exclusion, table schema.Name) {
+	origin, wasAdded := c.checkpoint.RenamedExclusions[exclusion.String()]
+	if !wasAdded {
+		origin = exclusion.String()
+	}
+	if c.checkpoint.RenamedExclusions == nil {
+		c.checkpoint.RenamedExclusions = map[string]string{}
+	}
+	c.checkpoint.RenamedExclusions[exclusion.For(table.Database, table.Table)] = origin
+	c.cfg.Log.Info("an entry of exclude_columns follows its table to a new name", "entry", origin, "table", table.String())
 }

@@ -17,7 +17,7 @@ import (
 	"time"
 
 	"heaviside/binlog"
-	"heaviside/binlog/format/maxwell"
+	"heaviside/binlog/filter"
 	"heaviside/internal/kafka"
 	"heaviside/services/tailer"
 	"heaviside/test/testenv"
@@ -92,7 +92,7 @@ func (r *rig) exec(statements ...string) {
 // filter limits the tailer to the rig's database, and adds rules in which DB stands for it.
 func (r *rig) filter(rules string) {
 	var err error
-	r.cfg.Filter, err = maxwell.ParseFilter(strings.ReplaceAll("exclude: *.*, include: DB.*, "+rules, "DB", r.name))
+	r.cfg.Filter, err = filter.Parse(strings.ReplaceAll("exclude: *.*, include: DB.*, "+rules, "DB", r.name))
 	r.must(err)
 }
 
@@ -222,7 +222,8 @@ func (r *rig) until(last func(message) bool) (messages []message) {
 				r.t.Fatalf("%v in %s", err, record.Value)
 			}
 			r.taken++
-			if messages = append(messages, m); last(m) {
+			messages = append(messages, m)
+			if last(m) {
 				return nil
 			}
 		}

@@ -2,108 +2,144 @@ package tailer
 
 import (
 	"cmp"
+	"context"
 	"fmt"
-	"slices"
 
 	"heaviside/binlog"
-	"heaviside/binlog/format/maxwell"
+	"heaviside/binlog/filter"
+	"heaviside/binlog/format"
 	"heaviside/binlog/row"
 	"heaviside/internal/retry"
 )
 
-// plan is what is worked out once for a table's shape.
-type plan struct {
-	table   *row.Table
-	encoder *maxwell.Encoder
-	filter  *maxwell.RowFilter
-	// versioning is nil unless the table is system-versioned.
-	versioning *versioning
-	// requests is set for the bootstrap table, whose inserts alone are sent, whatever the filter says.
-	requests bool
-	// cached is set for a --snapshot table. A cache follows it, and must never be left with an old row.
-	cached bool
-	// rows is shared by a table's shapes.
-	rows *tableRows
-	// statement is the latest that changed this table, and quotable says whether its text may be sent.
-	statement []byte
-	quotable  bool
+// planner makes a tablePlan for each shape of a table.
+type planner struct {
+	cfg        *Config
+	format     format.Format
+	exclusions *columnExclusions
+	// isMirrored reports whether a table is in --snapshot.
+	isMirrored func(binlog.TableName) bool
 }
 
-func (s *session) newPlan(t *row.Table) (*plan, error) {
-	name := binlog.TableName{Database: t.Database, Table: t.Name}
-	encoder, err := maxwell.NewEncoder(t, &s.output)
+// tablePlan is how the rows of one table shape are filtered and encoded. It is worked out once for all of them.
+type tablePlan struct {
+	name    binlog.TableName
+	table   *row.Table
+	encoder format.Encoder
+	filter  *filter.RowFilter
+	// versioning is nil unless the table is system-versioned.
+	versioning *versioning
+
+	// isRequestTable is set for the bootstrap table. Its inserts are sent, and nothing else of it, whatever the filter says.
+	isRequestTable bool
+	// isMirrored is set for a --snapshot table. A mirror may follow it, and must never be left with an outdated row.
+	isMirrored bool
+	// filtersByValue is set if a row's values decide whether it is sent.
+	filtersByValue bool
+	// hidesValues is set if the options keep some columns or rows of the table out of the messages.
+	hidesValues bool
+
+	// lastQuery is the latest statement that changed the table, and mayQuoteLastQuery says whether it may be sent.
+	lastQuery         []byte
+	mayQuoteLastQuery bool
+}
+
+func (p *planner) plan(ctx context.Context, table *row.Table) (*tablePlan, error) {
+	name := binlog.TableName{Database: table.Database, Table: table.Name}
+	visible, err := p.exclusions.list.Hide(table)
 	if err != nil {
 		return nil, retry.Stopf("table %s: %w", name, err)
 	}
-	return &plan{
-		table:      t,
-		encoder:    encoder,
-		filter:     s.cfg.Filter.Table(t),
-		versioning: versioningOf(t),
-		requests:   t.Database == s.cfg.SchemaDatabase,
-		cached:     slices.Contains(s.snapshots.tables, name),
-	}, nil
+	encoder, err := p.format.Plan(ctx, visible)
+	if err != nil {
+		return nil, retry.Stopf("table %s: %w", name, err)
+	}
+	plan := &tablePlan{
+		name:           name,
+		table:          table,
+		encoder:        encoder,
+		filter:         p.cfg.Filter.Table(table), // the filter may test a column that is excluded
+		versioning:     versioningOf(table),
+		isRequestTable: table.Database == p.cfg.SchemaDatabase,
+		isMirrored:     p.isMirrored(name),
+	}
+	hasExcludedColumns := visible != table
+	plan.filtersByValue = plan.filter.ByValue() || plan.versioning != nil
+	plan.hidesValues = plan.filter.ByValue() || hasExcludedColumns
+	return plan, nil
 }
 
-// describe sets the event's type and row images for a change, and reports whether it is to be sent.
-func (p *plan) describe(ev *maxwell.Event, c *binlog.Change) (bool, error) {
-	switch c.Op {
-	case binlog.Insert:
-		ev.Type, ev.Data, ev.Old = maxwell.Insert, c.After, nil
-	case binlog.Update:
-		ev.Type, ev.Data, ev.Old = maxwell.Update, c.After, c.Before
-	case binlog.Delete:
-		ev.Type, ev.Data, ev.Old = maxwell.Delete, c.Before, nil
+// mayQuote reports whether a statement that changed the table can be sent without revealing what is excluded of other tables.
+func (p *planner) mayQuote(plan *tablePlan, query []byte) bool {
+	// All rows of one statement share the same bytes, so each statement is examined once.
+	isLastQuery := len(plan.lastQuery) > 0 && &plan.lastQuery[0] == &query[0]
+	if !isLastQuery {
+		plan.lastQuery = query
+		plan.mayQuoteLastQuery = filter.MayQuote(query, plan.table, p.cfg.Filter, p.exclusions.list)
 	}
-	if p.requests {
-		return c.Op == binlog.Insert, nil
+	return plan.mayQuoteLastQuery
+}
+
+// opOf translates the binlog's operations into a format's.
+var opOf = [...]format.Op{binlog.Insert: format.Insert, binlog.Update: format.Update, binlog.Delete: format.Delete}
+
+// describe copies a changed row into change, and reports whether it is to be sent.
+// It may turn an update into an insert or a delete.
+func (p *tablePlan) describe(change *format.Change, changed *binlog.Change) (passes bool, err error) {
+	change.Op = opOf[changed.Op]
+	change.Before = changed.Before
+	change.After = changed.After
+	change.Time = int64(changed.Time)
+	change.Offset = changed.Offset
+
+	if p.isRequestTable {
+		return change.Op == format.Insert, nil
 	}
 	if p.versioning != nil {
-		current := p.versioning.translate(ev)
-		if !current {
+		touchesCurrentRow := p.versioning.translate(change)
+		if !touchesCurrentRow {
 			return false, nil
 		}
 	}
-	if p.cached && p.filter.ByValue() {
-		return p.matchForCache(ev)
+	if p.isMirrored && p.filter.ByValue() {
+		return p.matchForMirror(change)
 	}
-	return p.filter.Match(ev)
+	return p.filter.Match(change)
 }
 
-// matchForCache applies column rules so that a cache holds just the rows that pass.
-// An update that takes a row out of the filter becomes a delete, and one that brings it in an insert.
-func (p *plan) matchForCache(ev *maxwell.Event) (bool, error) {
-	first := cmp.Or(ev.Old, ev.Data)
-	if column := p.filter.MissingColumn(first); column != "" {
-		name := binlog.TableName{Database: p.table.Database, Table: p.table.Name}
-		return false, &binlog.Error{Kind: binlog.Gap, Tables: []binlog.TableName{name}, Cause: fmt.Errorf(
-			"a row of %s was logged without its column %q, which the filter tests, so a cache of that table would go wrong; its writers need binlog_row_image=FULL", name, column)}
+// matchForMirror applies the filter's rules on values so that a mirror holds exactly the rows that pass.
+func (p *tablePlan) matchForMirror(change *format.Change) (passes bool, err error) {
+	earliestImage := cmp.Or(change.Before, change.After)
+	if column := p.filter.MissingColumn(earliestImage); column != "" {
+		return false, p.rowFault(fmt.Errorf("a row of %s was logged without its column %q, which the filter tests, "+
+			"so a cache of that table would go wrong; its writers need binlog_row_image=FULL", p.name, column))
 	}
-	passes, err := p.filter.Match(ev)
-	if err != nil || ev.Type != maxwell.Update {
+	passes, err = p.filter.Match(change)
+	if err != nil || change.Op != format.Update {
 		return passes, err
 	}
-	passed, err := p.filter.MatchSnapshot(ev.Old)
-	switch {
-	case passed && !passes:
-		ev.Type, ev.Data, ev.Old = maxwell.Delete, ev.Old, nil
-	case passes && !passed:
-		ev.Type, ev.Old = maxwell.Insert, nil
+	passedBefore, err := p.filter.MatchSnapshot(change.Before)
+	if err != nil {
+		return false, err
 	}
-	return passed || passes, err
+	return narrowUpdate(change, passedBefore, passes), nil
 }
 
-// hidesValues reports whether a statement that changed the table could show what the options keep out of its messages.
-func (p *plan) hidesValues() bool { return p.encoder.ExcludesColumns() || p.filter.ByValue() }
+// rowFault makes an error that stops the stream, and that leaving this table out would get past.
+func (p *tablePlan) rowFault(cause error) error {
+	return &binlog.Error{Kind: binlog.Gap, Tables: []binlog.TableName{p.name}, Cause: cause}
+}
 
-// query returns the statement if it cannot give away what is excluded of other tables, and otherwise nil.
-func (p *plan) query(statement []byte, filter *maxwell.Filter) []byte {
-	// The rows of one statement share its bytes, so it is examined once.
-	if len(p.statement) == 0 || &p.statement[0] != &statement[0] {
-		p.statement, p.quotable = statement, p.encoder.MayQuote(statement, filter)
+// narrowUpdate rewrites an update for a consumer that sees only a subset of the table's rows. An update that takes a row out
+// of the subset becomes a delete, and one that brings it in becomes an insert. It reports false if the row stays outside.
+func narrowUpdate(change *format.Change, wasInside, isInside bool) bool {
+	switch {
+	case wasInside && !isInside:
+		change.Op = format.Delete
+		change.After = nil
+	case !wasInside && isInside:
+		change.Op = format.Insert
+		change.Before = nil
 	}
-	if !p.quotable {
-		return nil
-	}
-	return statement
+	return wasInside || isInside
 }

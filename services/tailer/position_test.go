@@ -48,7 +48,8 @@ func (r *rig) purge() {
 		rows, err := r.conn.QueryContext(r.t.Context(), "SHOW BINARY LOGS")
 		r.must(err)
 		defer rows.Close()
-		if rows.Next(); rows.Next() {
+		rows.Next()
+		if rows.Next() {
 			return errors.New("an older file is left")
 		}
 		return rows.Err()
@@ -193,7 +194,8 @@ func takeOver(r *rig) {
 	}
 	r.launch()
 	testenv.Eventually(r.t, func() error {
-		if beat("heartbeat + 1"); len(r.done) == 0 {
+		beat("heartbeat + 1")
+		if len(r.done) == 0 {
 			return errors.New("the tailer still waits")
 		}
 		return nil

@@ -2,39 +2,49 @@ package tailer
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
 	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
 
-	"github.com/gofrs/flock"
-
 	"heaviside/binlog"
 	"heaviside/internal/retry"
+	"heaviside/services/tailer/sink"
+	"heaviside/services/tailer/sink/filestore"
 )
 
-// readPositionFile returns no records for a file that does not exist.
-func readPositionFile(path string) (records, error) {
-	text, err := os.ReadFile(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return records{}, nil
+// defaultPositionFile returns the default position_file, which is HOST/CLIENT_ID.position in the user's state folder.
+//
+// If that file is missing, this server's position may be under another spelling of its address,
+// or directly in the state folder, where format version 1 keeps it. It is then moved to the default path.
+func defaultPositionFile(ctx context.Context, cfg *Config) (string, error) {
+	folder, err := stateFolder()
+	if err != nil {
+		return "", err
 	}
-	var stored map[string]json.RawMessage
-	if err == nil {
-		err = json.Unmarshal(text, &stored)
-	}
-	state := records{}
-	for key, value := range stored {
-		state[key] = value
-	}
-	return state, err
-}
+	name := url.PathEscape(cfg.ClientID) + ".position"
+	path := filepath.Join(folder, url.PathEscape(slices.Min(cfg.Source.Addrs)), name)
 
-func positionFileLock(path string) *flock.Flock { return flock.New(path + ".lock") }
+	candidates := existingPositionFiles(folder, name)
+	if len(candidates) == 0 || slices.Contains(candidates, path) {
+		return path, nil
+	}
+	var found string
+	err = retry.Do(ctx, cfg.Log, func(ctx context.Context) (err error) {
+		found, err = findServersPositionFile(ctx, cfg, folder, candidates)
+		return err
+	})
+	switch {
+	case err != nil || found == "":
+		return path, err
+	case cfg.Replay:
+		return found, nil // a replay changes no file
+	default:
+		return path, filestore.Move(found, path)
+	}
+}
 
 func stateFolder() (string, error) {
 	state := os.Getenv("XDG_STATE_HOME")
@@ -48,103 +58,84 @@ func stateFolder() (string, error) {
 	return filepath.Join(state, "heaviside"), nil
 }
 
-// choosePositionFile sets the default position_file, which is HOST/CLIENT_ID.position in the user's state folder.
-//
-// If that file is missing, this server's position may be filed under another spelling of
-// its address, or directly in the state folder, where format version 1 keeps it. It is then moved.
-func (s *Service) choosePositionFile(ctx context.Context) error {
-	folder, err := stateFolder()
-	if err != nil {
-		return err
-	}
-	name := url.PathEscape(s.cfg.ClientID) + ".position"
-	path := filepath.Join(folder, url.PathEscape(slices.Min(s.cfg.Source.Addrs)), name)
-	s.cfg.PositionFile = path
-
-	existing := []string{filepath.Join(folder, name)}
+// existingPositionFiles lists the files of that name in the state folder and in its folders for hosts.
+func existingPositionFiles(folder, name string) []string {
+	files := []string{filepath.Join(folder, name)}
 	hosts, _ := os.ReadDir(folder) // a folder that cannot be read is reported when the position file is opened
 	for _, host := range hosts {
-		existing = append(existing, filepath.Join(folder, host.Name(), name))
+		files = append(files, filepath.Join(folder, host.Name(), name))
 	}
-	existing = slices.DeleteFunc(existing, func(file string) bool { _, err := os.Stat(file); return err != nil })
-	if len(existing) == 0 || slices.Contains(existing, path) {
-		return nil
-	}
-	return retry.Do(ctx, s.cfg.Log, func(ctx context.Context) error {
-		server, err := binlog.Connect(ctx, s.cfg.Source)
-		if err != nil {
-			return err
-		}
-		defer server.Close()
-		for _, file := range existing {
-			ours, err := s.isPositionOf(ctx, server, file, filepath.Dir(file) == folder)
-			if err != nil {
-				return fmt.Errorf("position file %s: %w", file, err)
-			}
-			if ours {
-				return s.adoptPositionFile(file)
-			}
-		}
-		s.cfg.Log.Warn("the positions stored for this client_id are other servers', so this server gets a new one", "others", existing)
-		return nil
+	return slices.DeleteFunc(files, func(file string) bool {
+		_, err := os.Stat(file)
+		return err != nil
 	})
 }
 
-// isPositionOf reports whether a file holds a position on this server. unfiled says that the file's path names no server.
-func (s *Service) isPositionOf(ctx context.Context, server *binlog.Server, file string, unfiled bool) (bool, error) {
-	stored, err := readPositionFile(file)
+// findServersPositionFile returns the first candidate that holds a position on the configured server, or "".
+func findServersPositionFile(ctx context.Context, cfg *Config, folder string, candidates []string) (string, error) {
+	server, err := binlog.Connect(ctx, cfg.Source)
 	if err != nil {
-		return false, retry.Stopf("%w", err)
+		return "", err
 	}
-	cp, err := stored.checkpoint()
-	if cp == nil {
+	defer server.Close()
+	for _, file := range candidates {
+		state, err := filestore.ReadOnly(file).Load(ctx)
+		if err != nil {
+			return "", err
+		}
+		belongs, err := belongsToServer(ctx, cfg, server, positionCandidate{state: state, pathNamesHost: filepath.Dir(file) != folder})
+		if err != nil {
+			return "", fmt.Errorf("position file %s: %w", file, err)
+		}
+		if belongs {
+			return file, nil
+		}
+	}
+	cfg.Log.Warn("the positions stored for this client_id are other servers', so this server gets a new one", "others", candidates)
+	return "", nil
+}
+
+// positionCandidate is the content of a position file that may be this server's.
+type positionCandidate struct {
+	state sink.State
+	// pathNamesHost is false for a file directly in the state folder, whose path gives no hint of its server.
+	pathNamesHost bool
+}
+
+func belongsToServer(ctx context.Context, cfg *Config, server *binlog.Server, candidate positionCandidate) (bool, error) {
+	stored, err := readCheckpoint(candidate.state)
+	if err != nil || stored == nil {
 		return false, err
 	}
-	pos := cp.Position
-	if server.MariaDB && pos.Emitted.Server == server.ID {
+	position := stored.Position
+	if server.MariaDB && position.Emitted.Server == server.ID {
 		// MariaDB has no server_uuid, and two servers with the same server_id give out the same GTIDs.
 		// Only their binlog files, which carry the time at which they were begun, tell them apart.
-		pos.Emitted.ByGTID = false
-		pos = binlog.At(pos.Emitted)
+		position.Emitted.ByGTID = false
+		position = binlog.At(position.Emitted)
 	}
-	err = server.CanResume(ctx, pos)
+	err = server.CanResume(ctx, position)
+	if err == nil {
+		return true, nil
+	}
 	fault, ok := errors.AsType[*binlog.Error](err)
+	if !ok || fault.Kind == binlog.Setup {
+		return false, err
+	}
+	if fault.Kind == binlog.Foreign {
+		return false, nil
+	}
+
+	// The binlog at that position has been purged. On MySQL the server_uuid has still matched, and the stream will report the gap.
+	// On MariaDB, a purge cannot be told from a second server.
 	switch {
-	case !ok || fault.Kind == binlog.Setup:
-		return err == nil, err
-	case fault.Kind == binlog.Foreign:
+	case !server.MariaDB:
+		return true, nil
+	case candidate.pathNamesHost:
 		return false, nil
-	case !server.MariaDB || unfiled && s.cfg.Resync:
-		return true, nil // the stream reports the gap
-	case unfiled:
-		// A second MariaDB server looks like this one after a purge.
-		return false, fmt.Errorf("%w. If that position is another server's, give this tailer its own --position_file. If not, %s", err, resyncAdvice)
+	case cfg.Resync:
+		return true, nil
 	default:
-		return false, nil
+		return false, fmt.Errorf("%w. If that position is another server's, give this tailer its own --position_file. If not, %s", err, resyncAdvice)
 	}
 }
-
-func (s *Service) adoptPositionFile(file string) error {
-	if s.cfg.Replay {
-		s.cfg.PositionFile = file
-		return nil
-	}
-	lock := positionFileLock(file)
-	defer lock.Unlock() //nolint:errcheck // the lock's file is closed either way
-	locked, err := lock.TryLock()
-	if err == nil && !locked {
-		err = errPositionFileInUse
-	}
-	if err == nil {
-		err = os.MkdirAll(filepath.Dir(s.cfg.PositionFile), 0o700)
-	}
-	if err == nil {
-		err = os.Rename(file, s.cfg.PositionFile)
-	}
-	if err != nil {
-		return retry.Stopf("position file %s: %w", file, err)
-	}
-	return nil
-}
-
-var errPositionFileInUse = errors.New("another tailer is using it; give this one its own --client_id or --position_file")

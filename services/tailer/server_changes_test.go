@@ -12,7 +12,7 @@ import (
 	"testing"
 
 	"heaviside/binlog"
-	"heaviside/binlog/format/maxwell"
+	"heaviside/binlog/filter"
 	"heaviside/test/testenv"
 	"heaviside/test/testenv/tcpproxy"
 )
@@ -208,7 +208,7 @@ func TestGoesOnPastAHalfWrittenTransaction(t *testing.T) {
 func TestStatementFormatWritesOfHostsAndTools(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, testenv.MySQL(t))
-	r.cfg.Filter = new(maxwell.Filter)
+	r.cfg.Filter = new(filter.Filter)
 	r.exec(`CREATE TABLE item (id INT PRIMARY KEY); CREATE TABLE mysql.rds_sysinfo (name CHAR(20));
 		CREATE DATABASE percona; CREATE TABLE percona.checksums (db CHAR(64), tbl CHAR(64), this_cnt INT);
 		CREATE VIEW percona.items AS SELECT id FROM item`)

@@ -8,229 +8,181 @@ import (
 	"fmt"
 	"time"
 
-	"heaviside/internal/marks"
-	"heaviside/internal/progress"
-
 	"heaviside/binlog"
 	"heaviside/binlog/catalog"
-	"heaviside/binlog/format/maxwell"
-	"heaviside/internal/kafka"
+	"heaviside/services/tailer/internal/batch"
+	"heaviside/services/tailer/internal/snapshots"
+	"heaviside/services/tailer/sink"
 )
 
 const (
-	// idleWait is how often an idle session does its chores.
+	// idleWait is how long an idle session waits for an event before it does its housekeeping again.
 	idleWait = 100 * time.Millisecond
-	// saveIdleEvery is how often a position is stored that moved with nothing sent.
-	saveIdleEvery = time.Second
-	// idleReportAfter makes every second probe of an idle stream a report.
-	idleReportAfter = 750 * time.Millisecond
-	// choresEvery is how many events or rows pass between looks at the clock.
-	choresEvery = 64
+	// idleCommitEvery is how often the position is stored while it moves with no message being sent,
+	// as when only filtered tables are written. That keeps it ahead of the binlog's purge.
+	idleCommitEvery = time.Second
+	// checkClockEvery is how many events, or rows of one transaction, pass between two checks of whether a commit is due.
+	checkClockEvery = 64
 )
 
-// session is one run of the stream, from a stored checkpoint to the next fault.
+// session is one run of the stream, from a stored checkpoint to the next fault. It joins the parts
+// that do the work, and runs the loop that drives them. One goroutine uses it. start.go fills it in.
 type session struct {
-	*Service
-	// shutdown ends when the tailer is asked to stop.
-	shutdown context.Context
+	service *Service
+	cfg     *Config
 
-	server  *binlog.Server
-	state   *sql.DB // the server with the schema database
+	server *binlog.Server
+	// stateDB is the server that has the schema database. Most often it is server.DB.
+	stateDB *sql.DB
 	stream  *binlog.Stream
 	catalog *catalog.Catalog
-	cp      *checkpoint
-	// changes holds the state to store with the next commit, besides the checkpoint.
-	changes records
-	// output is the configured options, but for its exclusions, which follow tables to new names.
-	output     maxwell.Options
-	exclusions []maxwell.Exclusion
 
-	batch  batch
-	window window
-	// torn is set while the checkpoint does not describe what has been sent.
-	torn        bool
-	committedAt time.Time
-	reported    progress.Report
+	checkpoint *checkpoint
+	// stateChanges is stored by the next commit.
+	stateChanges sink.State
 
-	tx        txState
-	snapshots snapshotState
-	message   maxwell.Message
-	mark      []byte
+	batch        *batch.Batcher
+	transactions *transactionSender
+	snapshots    *snapshots.Scheduler
+	requests     *snapshots.RequestPoller
+	reporter     *progressReporter
 }
 
-func (s *session) run(ctx context.Context, stored records) (err error) {
-	s.state = s.server.DB
-	if from := s.cfg.StateServer; len(from.Addrs) > 0 {
-		if s.state, err = from.OpenDB(from.Addrs[0]); err != nil {
-			return err
-		}
-		defer s.state.Close()
-	}
-	return watched(ctx, func(ctx context.Context) error { return s.startAndFollow(ctx, stored) }, s.watchForMaxwell)
-}
-
-func (s *session) startAndFollow(ctx context.Context, stored records) (err error) {
-	defer func() {
-		if s.stream != nil {
-			s.stream.Close()
-		}
-	}()
-	if err := s.start(ctx, stored); err != nil {
+// runSession streams until ctx ends or a fault happens. shutdown ends only when the tailer is asked to stop.
+func runSession(ctx context.Context, service *Service, server *binlog.Server, shutdown context.Context) error {
+	writer, stored, err := service.destination.Open(ctx)
+	if err != nil {
 		return err
 	}
-	s.cfg.Log.Info(fmt.Sprintf("streaming from %s", s.cp.Position.Emitted), "server", s.server.Addr, "client_id", s.cfg.ClientID)
-	s.setReady(nil)
+	defer writer.Close()
 
-	err = s.follow(s.stream.Context())
+	s := &session{service: service, cfg: &service.cfg, server: server, stateDB: server.DB, stateChanges: sink.State{}}
+	s.batch = batch.New(writer, s)
+	if stateServer := s.cfg.StateServer; len(stateServer.Addrs) > 0 {
+		s.stateDB, err = stateServer.OpenDB(stateServer.Addrs[0])
+		if err != nil {
+			return err
+		}
+		defer s.stateDB.Close()
+	}
+
+	work := func(ctx context.Context) error {
+		defer s.closeStream()
+		if err := s.start(ctx, writer, stored); err != nil {
+			return err
+		}
+		return s.followAndCommit(ctx, shutdown)
+	}
+	return runWithWatcher(ctx, work, s.maxwell().Watch)
+}
+
+func (s *session) closeStream() {
+	if s.stream != nil {
+		s.stream.Close()
+	}
+}
+
+// followAndCommit runs the loop until it ends, and then commits the work that came before the cause, if that is safe.
+func (s *session) followAndCommit(ctx, shutdown context.Context) error {
+	s.cfg.Log.Info(fmt.Sprintf("streaming from %s", s.checkpoint.Position.Emitted), "server", s.server.Addr, "client_id", s.cfg.ClientID)
+	s.service.status.setReady()
+
+	err := s.follow(s.stream.Context())
 	if cause := context.Cause(s.stream.Context()); cause != nil && errors.Is(err, context.Canceled) {
 		err = cause
 	}
-	if s.shutdown.Err() != nil {
-		s.cp.InitPosition = "" // whoever gives it again means it
+	if shutdown.Err() != nil {
+		s.checkpoint.InitPosition = "" // after a clean stop, the same --init_position applies again
 	}
-	// Keep what came before the fault, so that a remedy starts right at it.
-	if !s.torn {
-		if commitErr := s.commit(ctx); commitErr != nil {
-			return errors.Join(err, commitErr)
-		}
+	if commitErr := s.batch.CommitIfSafe(ctx); commitErr != nil {
+		return errors.Join(err, commitErr)
 	}
 	return err
 }
 
+// follow is the tailer's main loop. It returns only with an error.
+//
+// While events are ready, it reads them without waiting, and commits whenever the batch is due. When
+// none is ready, a busy batch lingers briefly, and any other is committed at once. Then it waits.
 func (s *session) follow(ctx context.Context) error {
-	handle := func(tx *binlog.Tx) error { return s.handle(ctx, tx) }
+	sendTransaction := func(tx *binlog.Tx) error { return s.transactions.send(ctx, tx) }
 	var wait time.Duration
-	for n := 1; ; n++ {
-		var more bool
-		var err error
-		// A chunk goes out at its very place, before another event is read.
-		if chunk := s.snapshots.chunk; chunk != nil && s.stream.Reached(chunk.At) {
-			err = s.sendChunk(ctx)
-			more = s.snapshots.chunk != nil && !s.batchIsDue()
-		} else {
-			more, err = s.stream.Next(wait, handle)
-		}
-		switch {
-		case err != nil:
-		case !more && wait == 0 && s.batch.expectsMore(time.Now(), s.inBacklog(), s.window):
-			wait = busyWait
-		case !more || n%choresEvery == 0 && (s.batch.messages == 0 || s.batchIsDue()):
-			wait, err = idleWait, s.chores(ctx)
-		default:
-			wait = 0
-		}
+	for turn := 1; ; turn++ {
+		moreIsReady, err := s.advance(ctx, wait, sendTransaction)
 		if err != nil {
 			return err
 		}
+		if moreIsReady {
+			wait = 0
+			needsHousekeeping := turn%checkClockEvery == 0 && s.batch.Due()
+			if !needsHousekeeping {
+				continue
+			}
+		} else if wait == 0 && s.batch.ShouldLinger() {
+			wait = batch.Linger
+			continue
+		}
+		if err := s.housekeeping(ctx); err != nil {
+			return err
+		}
+		wait = idleWait
 	}
 }
 
-func (s *session) inBacklog() bool {
-	return len(s.cp.Jobs) > 0 || s.batch.began.Sub(s.stream.CurrentAt()) > 2*backlogBatchAge
+// advance sends one chunk of a snapshot, or else reads one event of the binlog, for which it waits at most wait.
+func (s *session) advance(ctx context.Context, wait time.Duration, sendTransaction func(*binlog.Tx) error) (moreIsReady bool, err error) {
+	// A chunk must go out exactly at its point in the binlog, before another event is read.
+	chunk := s.snapshots.WaitingChunk()
+	if chunk == nil || !s.stream.Reached(chunk.At) {
+		return s.stream.Next(wait, sendTransaction)
+	}
+	if err := s.snapshots.SendChunk(ctx); err != nil {
+		return false, err
+	}
+	return s.snapshots.WaitingChunk() != nil && !s.batch.Due(), nil
 }
 
-func (s *session) batchIsDue() bool { return s.batch.due(time.Now(), s.inBacklog(), s.window) }
-
-// chores commits what has been sent, and then does what may take a while.
-func (s *session) chores(ctx context.Context) error {
+// housekeeping commits what has been sent, and then does the work that may be slow, with no Kafka transaction open.
+func (s *session) housekeeping(ctx context.Context) error {
 	if err := context.Cause(ctx); err != nil {
 		return err
 	}
-	if s.batch.messages > 0 || time.Since(s.committedAt) > saveIdleEvery && s.stream.Position() != s.cp.Position {
-		if err := s.commit(ctx); err != nil {
+	positionIsStale := time.Since(s.batch.CommittedAt()) > idleCommitEvery && s.stream.Position() != s.checkpoint.Position
+	if !s.batch.Empty() || positionIsStale {
+		if err := s.batch.Commit(ctx); err != nil {
 			return err
 		}
 	}
-	if err := s.report(ctx); err != nil {
+	if err := s.reporter.reportIfNew(ctx); err != nil {
 		return err
 	}
-	if err := s.pollRequests(ctx); err != nil {
+	if err := s.requests.Poll(ctx); err != nil {
 		return err
 	}
-	return s.readChunk(ctx)
+	return s.snapshots.ReadChunk(ctx)
 }
 
-// send adds the message to the batch. A mark with no epoch means no header.
-func (s *session) send(ctx context.Context, mark marks.Mark) error {
-	var header []byte
-	if mark.Epoch != 0 {
-		s.mark = mark.Append(s.mark[:0])
-		header = s.mark
-	}
-	if err := s.out.send(ctx, &s.message, header); err != nil {
-		s.torn = s.torn || !errors.Is(err, kafka.ErrTooLarge)
-		return err
-	}
-	s.batch.bytes += len(s.message.Key) + len(s.message.Value)
-	if s.batch.messages++; s.batch.messages == 1 {
-		s.batch.began = time.Now()
-	}
-	return nil
-}
-
-func (s *session) commitMessages(ctx context.Context) error {
-	if s.batch.messages == 0 {
-		return nil
-	}
-	return s.commit(ctx)
-}
-
-// commitBeforeWait ends the open Kafka transaction before slow work, which it could not outlast.
-func (s *session) commitBeforeWait(ctx context.Context) error {
-	if s.torn {
-		return nil
-	}
-	return s.commitMessages(ctx)
-}
-
-func (s *session) commit(ctx context.Context) (err error) {
-	s.cp.Position = s.stream.Position()
-	s.notePartial()
+// Checkpoint implements [batch.Source]. It gathers the state of the session's parts.
+func (s *session) Checkpoint() (batch.Checkpoint, error) {
+	s.checkpoint.Position = s.stream.Position()
+	s.transactions.recordPartial()
 	for key, value := range s.catalog.Dirty() {
-		s.changes[schemaPrefix+key] = value
+		s.stateChanges[schemaKeyPrefix+key] = value
 	}
-	if s.changes[checkpointKey], err = json.Marshal(s.cp); err == nil {
-		err = s.out.commit(ctx, s.changes)
-	}
-	if err != nil {
-		s.torn = true
-		return fmt.Errorf("commit up to %s: %w", s.cp.Position.Emitted, err)
-	}
-	s.lastCheckpoint = s.changes[checkpointKey]
-	clear(s.changes)
-	if s.batch.messages > 0 {
-		s.window.adjust(s.batch.bytes, time.Since(s.batch.began))
-	}
-	s.counters.commits.Add(1)
-	s.counters.rows.Add(s.batch.messages - s.batch.deadLetters)
-	s.counters.deadLetters.Add(s.batch.deadLetters)
-	s.counters.transactions.Add(s.batch.transactions)
-	s.batch, s.committedAt = batch{}, time.Now()
-	s.activeAt.Store(s.committedAt.UnixMilli())
-	return nil
+	encoded, err := json.Marshal(s.checkpoint)
+	s.stateChanges[checkpointKey] = encoded
+	return batch.Checkpoint{Changes: s.stateChanges, Point: s.checkpoint.Position.Emitted}, err
 }
 
-// report tells listeners how far the stream has come. Nothing may be waiting for a commit.
-func (s *session) report(ctx context.Context) error {
-	p := s.progress(s.stream.CurrentAt())
-	if p.Position == s.reported.Position && p.Time-s.reported.Time < idleReportAfter.Milliseconds() && !s.snapshots.changed {
-		return nil
-	}
-	s.reported, s.snapshots.changed = p.Report, false
-	s.activeAt.Store(time.Now().UnixMilli())
-	if p.Time != 0 {
-		s.counters.currentAt.Store(p.Time)
-	}
-	return s.out.report(ctx, p, false)
+// Committed implements [batch.Source].
+func (s *session) Committed(counts batch.Counts) {
+	s.service.lastCheckpoint = s.stateChanges[checkpointKey]
+	s.service.status.noteCommit(counts)
+	clear(s.stateChanges)
 }
 
-func (s *session) progress(currentAt time.Time) progress.TailerReport {
-	p := progress.TailerReport{
-		Report:    progress.Report{Version: progress.Version, ClientID: s.cfg.ClientID, Position: s.stream.Position().Emitted},
-		Snapshots: s.snapshotStates(),
-	}
-	if !currentAt.IsZero() {
-		p.Time = currentAt.UnixMilli()
-	}
-	return p
-}
+// CurrentAt implements [batch.Source].
+func (s *session) CurrentAt() time.Time { return s.stream.CurrentAt() }
+
+// Snapshotting implements [batch.Source].
+func (s *session) Snapshotting() bool { return s.snapshots.Active() }

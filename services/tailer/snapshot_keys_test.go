@@ -91,7 +91,8 @@ func (r *rig) runIntoSnapshot() {
 	r.must(<-r.done)
 	r.cfg.Stdout, r.done = r, nil
 	records := r.records("")
-	if r.taken = len(records); bytes.Contains(records[r.taken-1].Value, []byte("bootstrap-complete")) {
+	r.taken = len(records)
+	if bytes.Contains(records[r.taken-1].Value, []byte("bootstrap-complete")) {
 		r.t.Fatal("the snapshot ended before it could be interrupted")
 	}
 }

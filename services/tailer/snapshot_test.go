@@ -138,7 +138,8 @@ func (r *rig) wantReplayEqualsTable(all []message, exact bool) {
 			r.t.Fatalf("%s does not follow from v=%d", m, v)
 		}
 		sent[row.ID] = sent[row.ID] || m.Type == "bootstrap-insert"
-		if delete(got, before.ID); m.Type != "delete" && m.Type != "bootstrap-complete" {
+		delete(got, before.ID)
+		if m.Type != "delete" && m.Type != "bootstrap-complete" {
 			got[row.ID] = row.V
 		}
 	}

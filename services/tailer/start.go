@@ -2,141 +2,269 @@ package tailer
 
 import (
 	"context"
-	"time"
 
 	"heaviside/binlog"
 	"heaviside/binlog/catalog"
 	"heaviside/binlog/row"
-	"heaviside/internal/owntables"
+	"heaviside/services/tailer/internal/snapshots"
+	"heaviside/services/tailer/internal/takeover"
 	"heaviside/services/tailer/requests"
+	"heaviside/services/tailer/sink"
 )
 
-// captured reports whether some row of the table could be sent.
-func (c *Config) captured(database, table string) bool {
-	if database == c.SchemaDatabase {
-		return table == requests.Table
-	}
-	// Were our own tables sent, the history of a change would be a change in its turn.
-	return !owntables.Contains(table) && c.Filter.MayInclude(database, table)
+// startKind says how a session's starting position relates to the stored one.
+type startKind struct {
+	// resumed is set if the stream goes on from the stored position.
+	resumed bool
+	// newEpoch is set if the marks are numbered afresh.
+	newEpoch bool
 }
 
-// untraced reports whether a statement-format write to the table goes unexamined. Under a filter
-// that includes nothing, no trigger can reach a table whose rows are sent.
-func (c *Config) untraced(database, table string) bool {
-	return c.Filter.Blacklisted(database, table) || c.Filter.IncludesNothing()
-}
-
-// start settles where the stream begins, opens it and commits that checkpoint.
-func (s *session) start(ctx context.Context, stored records) (err error) {
-	if stored[checkpointKey] == nil && s.lastCheckpoint != nil {
+// start decides where the stream begins, opens it, builds the session's parts, and commits the first checkpoint.
+func (s *session) start(ctx context.Context, writer sink.Writer, stored sink.State) error {
+	service := s.service
+	if stored[checkpointKey] == nil && service.lastCheckpoint != nil {
 		s.cfg.Log.Warn("the stored position is lost, so going on from the last one that this tailer committed")
-		stored = records{checkpointKey: s.lastCheckpoint}
+		stored = sink.State{checkpointKey: service.lastCheckpoint}
 	}
-	if s.cp, err = stored.checkpoint(); err != nil {
-		return err
-	}
-	if err := s.dropSpentFlags(ctx, s.cp); err != nil {
-		return err
-	}
-	resumed := s.cp != nil && s.resync == nil && (s.started || s.cfg.InitPosition.File == "")
-	if s.cp == nil {
-		s.cp = &checkpoint{Version: checkpointVersion}
-	}
-	s.cp.InitPosition = s.initPosition
-	if err := s.loadExclusions(); err != nil {
-		return err
-	}
-	if resumed || s.cfg.InitPosition.File != "" {
-		if err := s.refuseLiveMaxwell(ctx); err != nil {
-			return err
-		}
-	}
-	s.ensureRequests(ctx)
-	if !resumed {
-		s.cp.Partial = nil
-		if s.cp.Position, err = s.firstPosition(ctx); err != nil {
-			return err
-		}
-	}
-	if err := s.server.Owns(ctx, s.cp.Position); err != nil {
-		return err
-	}
-	// On another server the transactions may come in another order, and under
-	// another filter the marks of a transaction's rows are numbered differently.
-	renumber := !resumed || s.cp.Position.Emitted.Server != s.server.ID || s.cfg.Replay && !s.started
-	renumber = renumber || len(s.cp.Partial) > 0 && s.cp.PartialFilter != s.cfg.Filter.String()
-	if renumber {
-		s.cp.newEpoch()
-	}
-
-	s.stream, err = s.server.Open(ctx, s.cp.Position, binlog.Options{
-		Captured: s.cfg.captured, Queries: s.cfg.Output.OutputRowQuery, SpillDir: s.cfg.SpillDir,
-		Log: s.cfg.Log, Required: s.cfg.Snapshot, Untraced: s.cfg.untraced, BeforeWait: s.commitBeforeWait,
-		Complete: func(ctx context.Context, t *row.Table, at binlog.Point) error {
-			return binlog.AwaitConnection(ctx, s.cfg.Log, func() error { return s.catalog.Complete(ctx, t, at) })
-		},
-	})
+	kind, err := s.choosePosition(ctx, stored)
 	if err != nil {
 		return err
 	}
-	if err := s.loadCatalog(ctx, stored.schema(), resumed); err != nil {
+	if err := s.openStream(ctx); err != nil {
 		return err
 	}
-	s.planSnapshots(!resumed || s.cfg.Resnapshot && !s.started, renumber)
-	// Listeners must hear of this tailer before they see a message from it.
-	if err := s.out.report(ctx, s.progress(time.Time{}), true); err != nil {
+	s.catalog, err = s.loadCatalog(ctx, schemaRecords(stored), kind)
+	if err != nil {
 		return err
 	}
-	if err := s.beginJobs(ctx); err != nil {
+	if err := s.buildParts(writer); err != nil {
 		return err
 	}
-	if err := s.commit(ctx); err != nil {
+	if err := s.startSnapshots(ctx, kind); err != nil {
 		return err
 	}
-	if s.resync != nil {
-		s.cfg.Log.Warn("changes were skipped, as --resync allows", "cause", s.resync.Error())
+	if err := s.batch.Commit(ctx); err != nil {
+		return err
 	}
-	if !s.started {
-		if err := s.recordTakeover(ctx); err != nil {
+
+	if service.resyncCause != nil {
+		s.cfg.Log.Warn("changes were skipped, as --resync allows", "cause", service.resyncCause.Error())
+		service.resyncCause = nil
+	}
+	if !service.hasStarted && s.mayWriteToMySQL() {
+		if err := s.maxwell().RecordTakeover(ctx); err != nil {
 			s.cfg.Log.Warn("the take-over from Maxwell cannot be recorded. Delete Maxwell's row in its positions table, "+
 				"or a tailer that loses its own position would resume from that row and repeat messages", "cause", err.Error())
 		}
 	}
-	s.started, s.resync = true, nil
+	service.hasStarted = true
 	return nil
 }
 
-func (s *session) firstPosition(ctx context.Context) (binlog.Position, error) {
-	if init := s.cfg.InitPosition; s.resync == nil && init.File != "" {
-		return s.server.Within(init.File, init.Offset), nil
+// choosePosition sets the session's checkpoint, with the position at which the stream begins.
+func (s *session) choosePosition(ctx context.Context, state sink.State) (kind startKind, err error) {
+	service, flags := s.service, &s.service.oneShot
+	stored, err := readCheckpoint(state)
+	if err != nil {
+		return kind, err
 	}
-	// The end is noted first, so that nothing written during the wait for a Maxwell is missed.
-	end, err := s.server.End(ctx)
-	if err == nil && s.resync == nil {
-		if pos, found, err := s.maxwellPosition(ctx); found || err != nil {
-			return pos, err
+	if err := flags.dropIfOutdated(ctx, stored, s.cfg.Log); err != nil {
+		return kind, err
+	}
+	if !flags.resync {
+		service.resyncCause = nil // the flag has just been dropped, or was never given
+	}
+	initPositionApplies := flags.hasInitPosition() && !service.hasStarted
+	kind.resumed = stored != nil && service.resyncCause == nil && !initPositionApplies
+
+	s.checkpoint = stored
+	if stored == nil {
+		s.checkpoint = &checkpoint{Version: checkpointVersion}
+	}
+	s.checkpoint.InitPosition = flags.givenInitPosition
+
+	if kind.resumed || flags.hasInitPosition() {
+		if err := s.maxwell().RefuseIfRunning(ctx); err != nil {
+			return kind, err
 		}
 	}
-	return binlog.At(end), err
+	s.createRequestTable(ctx)
+	if !kind.resumed {
+		s.checkpoint.Partial = nil
+		s.checkpoint.Position, err = s.newPosition(ctx)
+		if err != nil {
+			return kind, err
+		}
+	}
+	if err := s.server.Owns(ctx, s.checkpoint.Position); err != nil {
+		return kind, err
+	}
+	kind.newEpoch = !kind.resumed || s.marksWouldDiffer()
+	if kind.newEpoch {
+		s.checkpoint.startNewEpoch()
+	}
+	return kind, nil
 }
 
-func (s *session) loadCatalog(ctx context.Context, stored map[string][]byte, resumed bool) (err error) {
-	cfg := catalog.Config{Server: s.server, Captured: s.cfg.captured, Log: s.cfg.Log, BeforeWait: s.commitBeforeWait}
-	at := s.cp.Position.Emitted
-	s.changes = records{}
-	if !resumed {
-		for key := range stored {
-			s.changes[schemaPrefix+key] = nil
+// newPosition returns where a stream begins that does not resume: at --init_position, where a Maxwell stopped, or at the end of the binlog.
+func (s *session) newPosition(ctx context.Context) (binlog.Position, error) {
+	resyncing := s.service.resyncCause != nil
+	if flags := &s.service.oneShot; flags.hasInitPosition() && !resyncing {
+		return s.server.Within(flags.initPosition.File, flags.initPosition.Offset), nil
+	}
+	// The end is read first, so that nothing is missed that is written while Maxwell's heartbeat is watched.
+	end, err := s.server.End(ctx)
+	if err != nil || resyncing {
+		return binlog.At(end), err
+	}
+	position, found, err := s.maxwell().Position(ctx)
+	if err != nil || found {
+		return position, err
+	}
+	return binlog.At(end), nil
+}
+
+// marksWouldDiffer reports whether a resumed stream could give a change another mark than the stored checkpoint's writer would have.
+func (s *session) marksWouldDiffer() bool {
+	// Another server may have the same transactions in another order.
+	otherServer := s.checkpoint.Position.Emitted.Server != s.server.ID
+	// A replay's messages must not be dropped as repeats of the real tailer's.
+	replayBegins := s.cfg.Replay && !s.service.hasStarted
+	// Another filter numbers the rows of a transaction differently.
+	filterChangedInTransaction := len(s.checkpoint.Partial) > 0 && s.checkpoint.PartialFilter != s.cfg.Filter.String()
+	return otherServer || replayBegins || filterChangedInTransaction
+}
+
+func (s *session) openStream(ctx context.Context) (err error) {
+	s.stream, err = s.server.Open(ctx, s.checkpoint.Position, binlog.Options{
+		Captured:   s.cfg.captures,
+		Required:   s.cfg.Snapshot,
+		Untraced:   s.cfg.skipsTracing,
+		BeforeWait: s.batch.CommitBeforeWait,
+		Complete: func(ctx context.Context, table *row.Table, at binlog.Point) error {
+			return binlog.AwaitConnection(ctx, s.cfg.Log, func() error { return s.catalog.Complete(ctx, table, at) })
+		},
+		Queries:  s.service.format.Properties().Queries,
+		SpillDir: s.cfg.SpillDir,
+		Log:      s.cfg.Log,
+	})
+	return err
+}
+
+// loadCatalog returns the table definitions as of the session's position. records are those that were stored with the checkpoint.
+func (s *session) loadCatalog(ctx context.Context, records map[string][]byte, kind startKind) (*catalog.Catalog, error) {
+	cfg := catalog.Config{Server: s.server, Captured: s.cfg.captures, Log: s.cfg.Log, BeforeWait: s.batch.CommitBeforeWait}
+	at := s.checkpoint.Position.Emitted
+	if !kind.resumed {
+		// The stored definitions are those of another position, so the first commit deletes them.
+		for key := range records {
+			s.stateChanges[schemaKeyPrefix+key] = nil
 		}
-		stored = nil
+		records = nil
 	}
 	switch {
-	case s.cfg.RecaptureSchema && !s.started:
-		s.catalog, err = catalog.Recapture(ctx, cfg, at, stored)
-	case resumed:
-		s.catalog, err = catalog.Load(ctx, cfg, at, stored)
+	case s.service.oneShot.recaptureSchema && !s.service.hasStarted:
+		return catalog.Recapture(ctx, cfg, at, records)
+	case kind.resumed:
+		return catalog.Load(ctx, cfg, at, records)
 	default:
-		s.catalog, err = catalog.Capture(ctx, cfg, at)
+		return catalog.Capture(ctx, cfg, at)
 	}
-	return err
+}
+
+// buildParts makes the parts that the session's loop drives, and connects them to each other.
+func (s *session) buildParts(writer sink.Writer) error {
+	messageFormat := s.service.format
+	exclusions, err := newColumnExclusions(s.cfg, s.checkpoint)
+	if err != nil {
+		return err
+	}
+	planner := &planner{cfg: s.cfg, format: messageFormat, exclusions: exclusions}
+	rows := newRowSender(s.cfg, s.batch)
+
+	source := &snapshotSource{cfg: s.cfg, server: s.server, exclusions: exclusions}
+	s.snapshots = snapshots.New(snapshots.Config{
+		Tables:        s.cfg.Snapshot,
+		TakesRequests: s.cfg.takesRequests(),
+		Server:        source,
+		Rules:         source,
+		Output:        &snapshotSender{cfg: s.cfg, planner: planner, rows: rows, catalog: s.catalog, epoch: s.checkpoint.Epoch},
+		Batch:         s.batch,
+		Log:           s.cfg.Log,
+	}, &s.checkpoint.State)
+	planner.isMirrored = s.snapshots.Follows
+	s.requests = &snapshots.RequestPoller{Scheduler: s.snapshots, Table: s.requestTable(), ReadOnly: !s.mayWriteToMySQL()}
+
+	s.transactions = &transactionSender{
+		cfg:        s.cfg,
+		properties: messageFormat.Properties(),
+		checkpoint: s.checkpoint,
+		catalog:    s.catalog,
+		batch:      s.batch,
+		planner:    planner,
+		rows:       rows,
+		statements: &statementSender{
+			cfg: s.cfg, format: messageFormat, catalog: s.catalog, exclusions: exclusions, snapshots: s.snapshots, batch: s.batch,
+		},
+		tables: map[*binlog.Table]*streamTable{},
+		counts: map[binlog.TableName]*tableCount{},
+	}
+	s.reporter = &progressReporter{clientID: s.cfg.ClientID, writer: writer, stream: s.stream, snapshots: s.snapshots, status: &s.service.status}
+	return nil
+}
+
+// startSnapshots queues the snapshots that are due, and sends their start markers.
+func (s *session) startSnapshots(ctx context.Context, kind startKind) error {
+	if s.cfg.Replay {
+		// The stored jobs belong to the real tailer.
+		s.checkpoint.Jobs = nil
+		s.checkpoint.Sent = nil
+	}
+	resnapshot := s.service.oneShot.resnapshot && !s.service.hasStarted
+	s.snapshots.Resume(snapshots.ResumeOptions{SendAllAgain: !kind.resumed || resnapshot, NewEpoch: kind.newEpoch})
+	// A mirror must have a report from this tailer before it sees a message from it.
+	if err := s.reporter.reportStart(ctx); err != nil {
+		return err
+	}
+	if err := s.snapshots.Validate(ctx); err != nil {
+		return err
+	}
+	return s.snapshots.StartQueued(ctx)
+}
+
+// mayWriteToMySQL is false if the schema database is on a read-only server.
+// A write there would be a transaction that the server's primary lacks.
+func (s *session) mayWriteToMySQL() bool { return !s.server.ReadOnly || s.stateDB != s.server.DB }
+
+func (s *session) requestTable() requests.Store {
+	return requests.Store{DB: s.stateDB, Schema: s.cfg.SchemaDatabase, ClientID: s.cfg.ClientID}
+}
+
+// createRequestTable creates the bootstrap table at the first start, if the account may.
+func (s *session) createRequestTable(ctx context.Context) {
+	if !s.cfg.takesRequests() || s.service.hasStarted || !s.mayWriteToMySQL() {
+		return
+	}
+	if err := s.requestTable().Ensure(ctx); err != nil {
+		s.cfg.Log.Info("bootstrap requests are off until their table exists; --snapshot works without it", "cause", err.Error())
+	}
+}
+
+// maxwell returns the Maxwell that this tailer may be replacing.
+func (s *session) maxwell() *takeover.Maxwell {
+	m := &takeover.Maxwell{
+		DB:             s.stateDB,
+		SchemaDatabase: s.cfg.SchemaDatabase,
+		ClientID:       s.cfg.ClientID,
+		Source:         s.server,
+		Replay:         s.cfg.Replay,
+		Topic:          s.service.format.Properties().Topic,
+		PositionTopic:  s.cfg.PositionTopic,
+		Log:            s.cfg.Log,
+	}
+	if s.service.election != nil {
+		m.DestinationID = s.service.election.ID
+	}
+	return m
 }

@@ -3,58 +3,73 @@ package tailer
 import (
 	"context"
 
-	"heaviside/internal/marks"
-
 	"heaviside/binlog"
 	"heaviside/binlog/catalog"
-	"heaviside/binlog/format/maxwell"
+	"heaviside/binlog/format"
 	"heaviside/internal/owntables"
+	"heaviside/services/tailer/internal/batch"
+	"heaviside/services/tailer/internal/snapshots"
 )
 
-// handleStatements moves the catalogue past a transaction's DDL, and sends what that calls for.
-func (s *session) handleStatements(ctx context.Context, tx *binlog.Tx) error {
-	clear(s.tx.plans)
-	clear(s.tx.known) // the stream has dropped its shapes
+// statementSender deals with the DDL statements of a transaction.
+type statementSender struct {
+	cfg        *Config
+	format     format.Format
+	catalog    *catalog.Catalog
+	exclusions *columnExclusions
+	snapshots  *snapshots.Scheduler
+	batch      *batch.Batcher
+}
 
-	// The catalogue may have to wait for the server. So nothing is sent until it has seen every statement.
-	var messages []maxwell.DDL
+// send applies the statements to the catalogue, sends their messages, and starts the snapshots that they call for.
+// The caller must make this one atomic step of the batch.
+func (s *statementSender) send(ctx context.Context, tx *binlog.Tx) error {
+	// The catalogue may have to wait for MySQL. So no message, which would open a Kafka transaction, is sent until it has finished.
+	var schemaChanges []format.SchemaChange
 	for _, statement := range tx.Statements {
 		changes, err := s.catalog.Apply(ctx, statement)
 		if err != nil {
 			return err
 		}
-		if err := s.followRenames(changes); err != nil {
+		if err := s.exclusions.followRenames(changes); err != nil {
 			return err
 		}
-		if s.cfg.Output.OutputDDL {
-			messages = append(messages, s.ddlMessages(tx, statement, changes)...)
+		if s.format.Properties().SchemaChanges {
+			schemaChanges = append(schemaChanges, s.describe(tx, statement, changes)...)
 		}
-		for _, table := range s.snapshots.tables {
-			if statement.Rewrites(table) {
-				s.cfg.Log.Info("DDL may have changed rows, so the table is sent again", "table", table.String())
-				s.queueSnapshot(table)
-			}
-		}
+		s.snapshots.QueueRewritten(statement)
 	}
-	for _, ddl := range messages {
-		maxwell.EncodeDDL(&s.message, s.cfg.Output, ddl)
-		if err := s.send(ctx, marks.Mark{}); err != nil {
+
+	emit := func(message *format.Message) error {
+		message.Mark = nil
+		return s.batch.Send(ctx, message)
+	}
+	for _, change := range schemaChanges {
+		if err := s.format.EncodeSchemaChange(&change, emit); err != nil {
 			return err
 		}
 	}
-	// The start marker goes right here, so that no later change is taken to follow the old rows.
-	return s.beginJobs(ctx)
+	// A snapshot's start marker must come right here. Otherwise a mirror would apply later changes to the rows from before the DDL.
+	return s.snapshots.StartQueued(ctx)
 }
 
-func (s *session) ddlMessages(tx *binlog.Tx, statement binlog.Statement, changes []catalog.Change) (messages []maxwell.DDL) {
+// describe returns those of a statement's changes that pass the filter.
+func (s *statementSender) describe(tx *binlog.Tx, statement binlog.Statement, changes []catalog.Change) []format.SchemaChange {
+	var described []format.SchemaChange
 	for _, change := range changes {
-		if change.Name.Database == s.cfg.SchemaDatabase || owntables.Contains(change.Name.Table) || !s.cfg.Filter.IncludesChange(change) {
+		isOurOwn := change.Name.Database == s.cfg.SchemaDatabase || owntables.Contains(change.Name.Table)
+		if isOurOwn || !s.cfg.Filter.IncludesChange(change) {
 			continue
 		}
-		messages = append(messages, maxwell.DDL{
-			Change: change, SQL: statement.SQL, Time: statement.Time.Unix(),
-			File: statement.End.File, Offset: statement.Offset, GTID: tx.GTID(), SchemaID: s.catalog.SchemaID(),
+		described = append(described, format.SchemaChange{
+			Change:   change,
+			SQL:      statement.SQL,
+			Time:     statement.Time.Unix(),
+			File:     statement.End.File,
+			Offset:   statement.Offset,
+			GTID:     tx.GTID(),
+			SchemaID: s.catalog.SchemaID(),
 		})
 	}
-	return messages
+	return described
 }

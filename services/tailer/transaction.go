@@ -5,191 +5,272 @@ import (
 	"fmt"
 	"maps"
 
-	"heaviside/internal/marks"
-
 	"heaviside/binlog"
-	"heaviside/binlog/format/maxwell"
+	"heaviside/binlog/catalog"
+	"heaviside/binlog/format"
+	"heaviside/internal/marks"
 	"heaviside/internal/retry"
+	"heaviside/services/tailer/internal/batch"
 )
 
-// tableRows is a table's part in the latest transaction that had any.
-type tableRows struct {
-	// name is the table's key in [checkpoint.Partial].
-	name string
-	// serial is that transaction's.
-	serial uint64
-	// last is the last row that passes the filter.
-	last binlog.RowID
-	// read counts the rows so far, and done those up to the latest that was sent.
+// transactionSender sends the binlog's transactions: first the DDL statements of each, and then its rows.
+//
+// A large transaction spans several commits. The sender then records in the checkpoint how many
+// rows of each table are done, so that the next session skips exactly those.
+type transactionSender struct {
+	cfg        *Config
+	properties format.Properties
+	checkpoint *checkpoint
+	catalog    *catalog.Catalog
+	batch      *batch.Batcher
+	planner    *planner
+	rows       *rowSender
+	statements *statementSender
+
+	// tables has what is known of each table shape that the stream has handed over since the last DDL statement.
+	tables map[*binlog.Table]*streamTable
+	// latestTable is the entry that was used last. It saves a map look-up for most rows.
+	latestTable *streamTable
+	// counts has a counter for each table's name. The shapes of one table share it.
+	counts map[binlog.TableName]*tableCount
+
+	current openTransaction
+	// change is reused for every row.
+	change format.Change
+}
+
+// openTransaction is the progress of the transaction that is being sent.
+type openTransaction struct {
+	// tx is nil between transactions.
+	tx *binlog.Tx
+	// number counts the transactions of this session. It tells which table counters are left over from earlier ones.
+	number uint64
+	// begun is set once any part of the transaction has been sent, by this session or an earlier one.
+	begun bool
+	// doneEarlier is how far an earlier session came.
+	doneEarlier rowsByTable
+	// counts lists the counters of the transaction's tables.
+	counts []*tableCount
+	// lastRow is the last row that passes the filter. It is zero if no row does.
+	lastRow binlog.RowID
+	// hidesValues is set if the transaction changes a table some of whose values are kept out of the messages.
+	// No row then carries its SQL statement, which could show those values.
+	hidesValues bool
+}
+
+// streamTable is one shape of a table in the stream.
+type streamTable struct {
+	shape *binlog.Table
+	plan  *tablePlan
+	count *tableCount
+}
+
+// tableCount is one table's share in a transaction.
+type tableCount struct {
+	// key is the table's key in a rowsByTable.
+	key string
+	// transaction is the number of the transaction that the fields below are about.
+	transaction uint64
+	// lastRow is the table's last row that passes the filter.
+	lastRow binlog.RowID
+	// read counts the table's rows so far, filtered or not. done counts those up to the last one that was sent.
 	read, done uint64
 }
 
-// txState is the transaction being sent.
-type txState struct {
-	tx     *binlog.Tx
-	serial uint64
-	// begun is set once any of it has been sent. resumed is what an earlier session sent.
-	begun   bool
-	resumed map[string]uint64
-	// last is the last row that passes the filter.
-	last  binlog.RowID
-	event maxwell.Event
-	// hasExcluded is set if it changes a table that has an excluded column, or a column rule. None of its statements is then sent.
-	hasExcluded bool
-	// touched lists its tables, out of all those known.
-	touched []*tableRows
-	plans   map[*binlog.Table]*plan
-	known   map[binlog.TableName]*tableRows
-}
-
-// handle sends a transaction, or what is left of it.
-func (s *session) handle(ctx context.Context, tx *binlog.Tx) error {
-	t := &s.tx
-	t.tx, t.last, t.touched, t.resumed, t.begun = tx, binlog.RowID{}, t.touched[:0], nil, false
-	t.hasExcluded = false
-	t.serial++
-	if len(s.cp.Partial) > 0 {
-		t.resumed, t.begun = s.cp.Partial[tx.ID()]
+// send sends a transaction, or the part of it that an earlier session did not.
+func (t *transactionSender) send(ctx context.Context, tx *binlog.Tx) error {
+	t.current = openTransaction{tx: tx, number: t.current.number + 1, counts: t.current.counts[:0]}
+	if len(t.checkpoint.Partial) > 0 { // tx.ID allocates, so it is called only when needed
+		t.current.doneEarlier, t.current.begun = t.checkpoint.Partial[tx.ID()]
 	}
-	if !t.begun && len(tx.Statements) > 0 {
-		if err := s.commitBeforeWait(ctx); err != nil {
+	if len(tx.Statements) > 0 {
+		if err := t.sendStatements(ctx, tx); err != nil {
 			return err
 		}
-		s.torn = true
-		if err := s.handleStatements(ctx, tx); err != nil {
-			return err
-		}
-		s.torn, t.begun = false, true
 	}
-	if err := s.findLastRows(tx); err != nil {
+	if err := t.findLastRows(ctx, tx); err != nil {
 		return err
 	}
-	if t.last != (binlog.RowID{}) {
-		if err := s.sendRows(ctx, tx); err != nil {
+	if t.current.lastRow != (binlog.RowID{}) {
+		if err := t.sendRows(ctx, tx); err != nil {
 			return err
 		}
-		s.batch.transactions++
+		t.batch.CountTransaction()
 	}
-	if len(s.cp.Partial) > 0 {
-		delete(s.cp.Partial, tx.ID())
+
+	if len(t.checkpoint.Partial) > 0 {
+		delete(t.checkpoint.Partial, tx.ID())
 	}
-	s.cp.Transactions++
-	t.tx = nil
+	t.checkpoint.Transactions++
+	t.current.tx = nil
 	return nil
 }
 
-// findLastRows is a first pass, for the rows that carry "commit" and the end marks.
-func (s *session) findLastRows(tx *binlog.Tx) error {
-	t := &s.tx
-	return tx.Each(func(c *binlog.Change) error {
-		p, passes, err := s.filter(c)
-		if err != nil {
-			return err
-		}
-		if rows := p.rows; rows.serial != t.serial {
-			*rows = tableRows{name: rows.name, serial: t.serial, done: t.resumed[rows.name]}
-			t.touched = append(t.touched, rows)
-		}
-		t.hasExcluded = t.hasExcluded || p.hidesValues()
-		spot := c.ID
-		if !p.filter.ByValue() && p.versioning == nil { // the first row of an event speaks for all
-			spot, err = spot.LastOfEvent(), binlog.ErrSkipEvent
-		}
-		if passes {
-			p.rows.last, t.last = spot, spot
-		}
+func (t *transactionSender) sendStatements(ctx context.Context, tx *binlog.Tx) error {
+	// After DDL the stream hands over new shapes, so the old ones will not be seen again.
+	clear(t.tables)
+	clear(t.counts)
+	t.latestTable = nil
+	if t.current.begun {
+		return nil // an earlier session has sent the statements
+	}
+	// Applying DDL to the catalogue may have to wait for MySQL, and no commit can happen once it has begun.
+	if err := t.batch.CommitBeforeWait(ctx); err != nil {
 		return err
+	}
+	return t.batch.Atomically(func() error {
+		t.current.begun = true
+		return t.statements.send(ctx, tx)
 	})
 }
 
-func (s *session) sendRows(ctx context.Context, tx *binlog.Tx) error {
-	t, ev := &s.tx, &s.tx.event
-	*ev = maxwell.Event{
-		XID: tx.XID, HasXID: tx.HasXID, XOffset: -1, File: tx.File, ServerID: tx.ServerID,
-		ThreadID: tx.ThreadID, HasThreadID: tx.HasThreadID, SchemaID: s.catalog.SchemaID(),
-	}
-	if s.cfg.Output.OutputGTIDPosition {
-		ev.GTID = tx.GTID()
-	}
-	// Where a table is spread over partitions, no record can close the others.
-	spread := !s.cfg.Output.TableOnOnePartition()
-	var step uint64
-	return tx.Each(func(c *binlog.Change) error {
-		step++
-		p, passes, err := s.filter(c)
+// findLastRows is a first pass over the rows. It finds the last row that passes the filter, in the
+// whole transaction and in each table, because the messages of those rows must say that they are last.
+func (t *transactionSender) findLastRows(ctx context.Context, tx *binlog.Tx) error {
+	current := &t.current
+	return tx.Each(func(row *binlog.Change) error {
+		table, passes, err := t.filterRow(ctx, row)
 		if err != nil {
 			return err
 		}
-		if p.rows.read++; !passes {
-			return nil
+		count := table.count
+		if count.transaction != current.number {
+			*count = tableCount{key: count.key, transaction: current.number, done: current.doneEarlier[count.key]}
+			current.counts = append(current.counts, count)
 		}
-		if ev.XOffset++; p.rows.read <= p.rows.done {
-			return nil
+		if table.plan.hidesValues {
+			current.hidesValues = true
 		}
-		ev.Commit, ev.Query = c.ID == t.last, nil
-		if len(c.Query) > 0 && !t.hasExcluded {
-			ev.Query = p.query(c.Query, s.cfg.Filter)
+
+		// Unless the filter looks at values, all rows of an event pass or fail together, and need not be decoded.
+		id := row.ID
+		if !table.plan.filtersByValue {
+			id = id.LastOfEvent()
 		}
-		mark := marks.Mark{Epoch: s.cp.Epoch, Tx: s.cp.Transactions + 1, Row: step, End: spread || c.ID == p.rows.last}
-		if err := s.sendRow(ctx, p, ev, mark); err != nil {
-			return fmt.Errorf("at %s:%d: %w", tx.File, ev.Offset, err)
+		if passes {
+			count.lastRow = id
+			current.lastRow = id
 		}
-		if t.begun, p.rows.done = true, p.rows.read; ev.XOffset%choresEvery == choresEvery-1 && s.batchIsDue() {
-			return s.commit(ctx)
+		if !table.plan.filtersByValue {
+			return binlog.ErrSkipEvent
 		}
 		return nil
 	})
 }
 
-// filter makes s.tx.event describe the row, and reports whether that passes the filter.
-func (s *session) filter(c *binlog.Change) (p *plan, passes bool, err error) {
-	p, planned := s.tx.plans[c.Table]
-	if !planned {
-		if p, err = s.planChanges(c.Table); err != nil {
-			return nil, false, err
+// sendRows is the second pass. It sends each row that passes the filter, and commits whenever the batch is due.
+func (t *transactionSender) sendRows(ctx context.Context, tx *binlog.Tx) error {
+	current, change := &t.current, &t.change
+	t.describeTransaction(tx)
+	var rowsRead uint64
+	rowsPassed := 0
+	return tx.Each(func(row *binlog.Change) error {
+		table, passes, err := t.filterRow(ctx, row)
+		if err != nil {
+			return err
 		}
-	}
-	ev := &s.tx.event
-	ev.Time, ev.Offset = int64(c.Time), c.Offset
-	if passes, err = p.describe(ev, c); err != nil {
-		return nil, false, retry.Stopf("at %s:%d: %w", s.tx.tx.File, c.Offset, err)
-	}
-	return p, passes, nil
+		count := table.count
+		rowsRead++
+		count.read++
+		if !passes {
+			return nil
+		}
+		change.Index = rowsPassed
+		rowsPassed++
+		if count.read <= count.done {
+			return nil // an earlier session has sent this row
+		}
+
+		change.Last = row.ID == current.lastRow
+		change.Query = nil
+		if len(row.Query) > 0 && !current.hidesValues && t.planner.mayQuote(table.plan, row.Query) {
+			change.Query = row.Query
+		}
+		mark := marks.Mark{
+			Epoch: t.checkpoint.Epoch,
+			Tx:    t.checkpoint.Transactions + 1,
+			Row:   rowsRead,
+			// If a table is spread over partitions, no consumer is sure to see its last row. So every row counts as an end.
+			End: row.ID == count.lastRow || !t.properties.TableOnOnePartition,
+		}
+		if err := t.rows.send(ctx, table.plan, change, mark); err != nil {
+			return fmt.Errorf("at %s:%d: %w", tx.File, change.Offset, err)
+		}
+		current.begun = true
+		count.done = count.read
+
+		if rowsPassed%checkClockEvery == 0 && t.batch.Due() {
+			return t.batch.Commit(ctx)
+		}
+		return nil
+	})
 }
 
-func (s *session) planChanges(t *binlog.Table) (*plan, error) {
-	p, err := s.newPlan(t.Table)
+// describeTransaction sets the fields of t.change that all rows of a transaction share.
+func (t *transactionSender) describeTransaction(tx *binlog.Tx) {
+	t.change = format.Change{
+		SchemaID:    t.catalog.SchemaID(),
+		XID:         tx.XID,
+		HasXID:      tx.HasXID,
+		File:        tx.File,
+		ServerID:    tx.ServerID,
+		ThreadID:    tx.ThreadID,
+		HasThreadID: tx.HasThreadID,
+	}
+	if t.properties.GTIDs {
+		t.change.GTID = tx.GTID()
+	}
+}
+
+// filterRow makes t.change describe the row, and reports whether the row passes the filter.
+func (t *transactionSender) filterRow(ctx context.Context, row *binlog.Change) (table *streamTable, passes bool, err error) {
+	table = t.latestTable
+	if table == nil || table.shape != row.Table {
+		table, err = t.lookUpTable(ctx, row.Table)
+		if err != nil {
+			return nil, false, err
+		}
+		t.latestTable = table
+	}
+	passes, err = table.plan.describe(&t.change, row)
+	if err != nil {
+		return nil, false, retry.Stopf("at %s:%d: %w", t.current.tx.File, row.Offset, err)
+	}
+	return table, passes, nil
+}
+
+// lookUpTable returns a shape's entry. It plans a shape that it has not seen before.
+func (t *transactionSender) lookUpTable(ctx context.Context, shape *binlog.Table) (*streamTable, error) {
+	if table := t.tables[shape]; table != nil {
+		return table, nil
+	}
+	plan, err := t.planner.plan(ctx, shape.Table)
 	if err != nil {
 		return nil, err
 	}
-	name := binlog.TableName{Database: t.Database, Table: t.Name}
-	if s.tx.known == nil {
-		s.tx.known = map[binlog.TableName]*tableRows{}
-		s.tx.plans = map[*binlog.Table]*plan{}
+	if t.counts[plan.name] == nil {
+		t.counts[plan.name] = &tableCount{key: plan.name.SQL()}
 	}
-	if s.tx.known[name] == nil {
-		s.tx.known[name] = &tableRows{name: name.SQL()}
-	}
-	p.rows = s.tx.known[name]
-	s.tx.plans[t] = p
-	return p, nil
+	table := &streamTable{shape: shape, plan: plan, count: t.counts[plan.name]}
+	t.tables[shape] = table
+	return table, nil
 }
 
-// notePartial records how much has been sent of a transaction that a commit interrupts.
-// It counts by table, so that a changed filter does not move the place to go on from.
-func (s *session) notePartial() {
-	if t := &s.tx; t.tx != nil && t.begun {
-		done := map[string]uint64{}
-		maps.Copy(done, t.resumed)
-		for _, rows := range t.touched {
-			done[rows.name] = rows.done
+// recordPartial is called before each commit. If that commit falls within a transaction, it notes in the checkpoint how much has been sent.
+func (t *transactionSender) recordPartial() {
+	if current := &t.current; current.tx != nil && current.begun {
+		done := rowsByTable{}
+		maps.Copy(done, current.doneEarlier)
+		for _, count := range current.counts {
+			done[count.key] = count.done
 		}
-		if s.cp.Partial == nil {
-			s.cp.Partial = map[string]map[string]uint64{}
+		if t.checkpoint.Partial == nil {
+			t.checkpoint.Partial = map[string]rowsByTable{}
 		}
-		s.cp.Partial[t.tx.ID()] = done
+		t.checkpoint.Partial[current.tx.ID()] = done
 	}
-	if s.cp.PartialFilter = ""; len(s.cp.Partial) > 0 {
-		s.cp.PartialFilter = s.cfg.Filter.String()
+	t.checkpoint.PartialFilter = ""
+	if len(t.checkpoint.Partial) > 0 {
+		t.checkpoint.PartialFilter = t.cfg.Filter.String()
 	}
 }

@@ -58,7 +58,8 @@ func randomTables(r *rig) {
 		for _, m := range slices.DeleteFunc(messages, func(m message) bool { return !wanted(m) }) {
 			var row struct{ ID int }
 			r.must(json.Unmarshal(m.Data, &row))
-			if rows[row.ID] = string(m.Data); m.Type == "delete" {
+			rows[row.ID] = string(m.Data)
+			if m.Type == "delete" {
 				delete(rows, row.ID)
 			}
 		}

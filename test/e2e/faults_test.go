@@ -123,7 +123,7 @@ func TestFaultStandby(t *testing.T) {
 
 func TestFaultLeaderLosesMySQL(t *testing.T) {
 	t.Parallel()
-	const gaveUp, streaming = "giving up the lead", "streaming from"
+	const gaveUp, streaming = "giving up leadership", "streaming from"
 	db := testenv.MySQL(t)
 	toMySQL := tcpproxy.New(t, db.Addr())
 	s := newFaultStack(t, db, toMySQL.Addr)

@@ -1,6 +1,9 @@
 package maxwell
 
-import "heaviside/binlog/row"
+import (
+	"heaviside/binlog/format"
+	"heaviside/binlog/row"
+)
 
 const null = "null"
 
@@ -35,12 +38,10 @@ func (c *column) appendText(dst []byte, img *row.Image) ([]byte, error) {
 	return img.AppendText(dst, c.index)
 }
 
-// findColumn returns the visible column with exactly this name.
-func findColumn(t *row.Table, name string) (int, bool) {
-	for i := range t.Columns {
-		if t.Columns[i].Name == name && !t.Columns[i].Hidden {
-			return i, true
-		}
+// imagesOf returns the images behind the fields "data" and "old". Maxwell puts a deleted row in "data".
+func imagesOf(change *format.Change) (data, old *row.Image) {
+	if change.After == nil {
+		return change.Before, nil
 	}
-	return 0, false
+	return change.After, change.Before
 }

@@ -5,35 +5,19 @@ import (
 	"strconv"
 
 	"heaviside/binlog/catalog/schema"
+	"heaviside/binlog/format"
 	"heaviside/binlog/row"
 )
 
-// DDL is one change to a table or database, with the statement that made it.
-type DDL struct {
-	Change schema.Change
-	SQL    string
-	Time   int64 // epoch seconds
-
-	File     string // with Offset, the start of the statement's event
-	Offset   uint64
-	GTID     string
-	SchemaID int64
-}
-
-// IncludesChange reports whether the change's DDL message passes. A rename
-// needs both of its names to.
-func (f *Filter) IncludesChange(c schema.Change) bool {
-	return f.IncludesDDL(c.Name.Database, c.Name.Table) && f.IncludesDDL(c.NewName.Database, c.NewName.Table)
-}
-
-// EncodeDDL writes the topic, key, value and partition hash of a DDL message
-// into m. A definition that is not known is written as null.
-func EncodeDDL(m *Message, o Options, d DDL) {
+// EncodeSchemaChange emits the one DDL message for a change. A definition that is not known is written as null.
+func (f *Format) EncodeSchemaChange(d *format.SchemaChange, emit format.Emit) error {
+	o, m := &f.opts, &f.buffers
 	hashed := d.Change.Name.Database
 	if o.PartitionBy == ByTable {
 		hashed = cmp.Or(d.Change.Name.Table, hashed)
 	}
 	m.Topic = cmp.Or(o.DDLTopic, o.Topic)
+	m.PartitionByKey = false
 	m.Key = appendRandomUUID(m.Key[:0])
 	m.Hash = o.PartitionHash.Sum([]byte(hashed))
 
@@ -50,6 +34,7 @@ func EncodeDDL(m *Message, o Options, d DDL) {
 		b = strconv.AppendInt(append(b, `,"schema_id":`...), d.SchemaID, 10)
 	}
 	m.Value = append(b, '}')
+	return emit(&m.Message)
 }
 
 func appendChange(b []byte, c schema.Change) []byte {

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"heaviside/binlog/catalog/schema"
+	"heaviside/binlog/format"
 )
 
 func TestDDLValues(t *testing.T) {
@@ -32,8 +33,7 @@ func TestDDLValues(t *testing.T) {
 			Kind: schema.TableAlter, Name: tag, NewName: label, New: def,
 		},
 	} {
-		var m Message
-		EncodeDDL(&m, DefaultOptions(), DDL{Change: change, SQL: "a\nb", Time: 1700000000})
+		m := encodeSchemaChange(t, DefaultOptions(), format.SchemaChange{Change: change, SQL: "a\nb", Time: 1700000000})
 		if want = `{"type":` + want + `,"ts":1700000000000,"sql":"a\nb"}`; string(m.Value) != want {
 			t.Errorf("\n got %s\nwant %s", m.Value, want)
 		}
@@ -42,30 +42,24 @@ func TestDDLValues(t *testing.T) {
 
 func TestDDLOptions(t *testing.T) {
 	o := DefaultOptions()
-	d := DDL{Change: schema.Change{Kind: schema.TableDrop, Name: schema.Name{Database: "shop", Table: "42"}}, File: "b.1", Offset: 4, SchemaID: 7}
-	var m Message
-	EncodeDDL(&m, o, d)
+	d := format.SchemaChange{Change: schema.Change{Kind: schema.TableDrop, Name: schema.Name{Database: "shop", Table: "42"}}, File: "b.1", Offset: 4, SchemaID: 7}
+	m := encodeSchemaChange(t, o, d)
 	if m.Topic != "maxwell" || m.Hash != 3529462 || !regexp.MustCompile(`^[0-9a-f-]{36}$`).Match(m.Key) {
 		t.Errorf("by default: topic %q, hash %d, key %s", m.Topic, m.Hash, m.Key)
 	}
 	o.DDLTopic, o.PartitionBy = "ddl", ByTable
 	o.OutputBinlogPosition, o.OutputGTIDPosition, o.OutputSchemaID = true, true, true
-	EncodeDDL(&m, o, d)
+	m = encodeSchemaChange(t, o, d)
 	const want = `{"type":"table-drop","database":"shop","table":"42","ts":0,"sql":"","position":"b.1:4","gtid":null,"schema_id":7}`
 	if m.Topic != "ddl" || m.Hash != 1662 || string(m.Value) != want {
 		t.Errorf("with options: topic %q, hash %d, value %s", m.Topic, m.Hash, m.Value)
 	}
 }
 
-func TestARenameNeedsBothNamesIncluded(t *testing.T) {
-	f, err := ParseFilter("exclude: shop.secret")
-	if err != nil {
+func encodeSchemaChange(t *testing.T, opts Options, change format.SchemaChange) (m format.Message) {
+	t.Helper()
+	if err := newFormat(t, opts).EncodeSchemaChange(&change, into(&m)); err != nil {
 		t.Fatal(err)
 	}
-	open, secret := schema.Name{Database: "shop", Table: "open"}, schema.Name{Database: "shop", Table: "secret"}
-	for change, want := range map[schema.Change]bool{{Name: open, NewName: open}: true, {Name: open, NewName: secret}: false, {Name: secret, NewName: open}: false} {
-		if got := f.IncludesChange(change); got != want {
-			t.Errorf("%s to %s: got %t", change.Name, change.NewName, got)
-		}
-	}
+	return m
 }

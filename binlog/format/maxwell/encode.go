@@ -2,72 +2,71 @@ package maxwell
 
 import (
 	"bytes"
-	"fmt"
 	"slices"
 	"time"
 	"unicode/utf16"
 	"unicode/utf8"
 	"unsafe"
 
+	"heaviside/binlog/format"
 	"heaviside/binlog/row"
 	"heaviside/internal/digits"
 )
 
-// Encode writes ev's topic, key, value and partition hash into m. Once m's
-// buffers have grown to size, it does not allocate.
-func (e *Encoder) Encode(m *Message, ev *Event) error {
-	if int(ev.Type) >= len(typeNames) {
-		return e.wrap(fmt.Errorf("unknown message type %d", ev.Type))
-	}
-	m.Topic = e.topics[ev.Type]
-	if err := e.writeValue(m, ev); err != nil {
+// Encode emits the one message for a change. Once the format's buffers have grown to size, it does not allocate.
+func (e *encoder) Encode(change *format.Change, emit format.Emit) error {
+	m := e.buffers
+	m.Topic = e.topics[change.Op]
+	m.PartitionByKey = false
+	if err := e.writeValue(m, change); err != nil {
 		return e.wrap(err)
 	}
-	if err := e.writeKey(m, ev); err != nil {
+	if err := e.writeKey(m, change); err != nil {
 		return e.wrap(err)
 	}
-	if err := e.writeHash(m, ev); err != nil {
+	if err := e.writeHash(m, change); err != nil {
 		return e.wrap(err)
 	}
-	return nil
+	return emit(&m.Message)
 }
 
-// EncodeStub writes the dead letter for an event that could not be sent: its
-// key, and a value with the reason and the primary key's columns alone. The
-// hash is that of Kafka's own Java partitioner.
-func (e *Encoder) EncodeStub(m *Message, ev *Event, topicTemplate, reason string) error {
-	if err := e.writeKey(m, ev); err != nil {
+// EncodeDeadLetter emits Maxwell's dead letter for a row that is too large: the row's
+// key, and a value with the reason and the primary key's columns alone.
+func (e *encoder) EncodeDeadLetter(change *format.Change, topicTemplate string, emit format.Emit) error {
+	m := e.buffers
+	if err := e.writeKey(m, change); err != nil {
 		return e.wrap(err)
 	}
-	m.Topic = ExpandTopic(topicTemplate, e.database, e.table, ev.Type)
-	m.Hash = kafkaHash(m.Key)
+	m.Topic = expandTopic(topicTemplate, e.database, e.table, change.Op)
+	m.PartitionByKey = true
 
 	b := append(m.Value[:0], e.head...)
-	b = row.AppendString(append(b, `,"type":`...), ev.Type.String())
-	b = row.AppendString(append(b, `,"reason":`...), reason)
+	b = row.AppendString(append(b, `,"type":`...), typeNames[change.Op])
+	b = append(b, `,"reason":"RecordTooLargeException"`...)
 	b = append(b, `,"data":`...)
 	open := len(b)
-	for _, c := range e.keyOf(ev) {
+	for _, c := range e.keyOf(change) {
 		var err error
-		if b, err = c.appendJSON(append(b, c.member...), ev.image(c.index)); err != nil {
+		if b, err = c.appendJSON(append(b, c.member...), change.ImageWith(c.index)); err != nil {
 			return e.wrap(err)
 		}
 	}
 	m.Value = append(enclose(b, open, '{', '}'), '}')
-	return nil
+	return emit(&m.Message)
 }
 
-func (e *Encoder) writeValue(m *Message, ev *Event) error {
-	b, err := e.appendKeyFields(e.appendEnvelope(m.Value[:0], ev), ev)
+func (e *encoder) writeValue(m *buffers, change *format.Change) error {
+	b, err := e.appendKeyFields(e.appendEnvelope(m.Value[:0], change), change)
 	if err != nil {
 		return err
 	}
 	m.spans = slices.Grow(m.spans[:0], e.width)[:e.width]
-	if b, err = e.appendData(b, ev, m.spans); err != nil {
+	data, old := imagesOf(change)
+	if b, err = e.appendData(b, data, old, m.spans); err != nil {
 		return err
 	}
-	if ev.Data != nil && ev.Old != nil {
-		if b, err = e.appendOld(b, ev, m.spans); err != nil {
+	if old != nil {
+		if b, err = e.appendOld(b, data, old, m.spans); err != nil {
 			return err
 		}
 	}
@@ -76,73 +75,73 @@ func (e *Encoder) writeValue(m *Message, ev *Event) error {
 }
 
 // appendEnvelope appends the fields from "database" to "comment".
-func (e *Encoder) appendEnvelope(b []byte, ev *Event) []byte {
-	o := &e.opts
+func (e *encoder) appendEnvelope(b []byte, change *format.Change) []byte {
+	o := e.opts
 	b = append(b, e.head...)
-	if o.OutputRowQuery && len(ev.Query) > 0 && ev.Type.fromBinlog() {
-		query := cutUTF16(ev.Query, o.RowQueryMaxLength)
+	if o.OutputRowQuery && len(change.Query) > 0 && change.Op.FromBinlog() {
+		query := cutUTF16(change.Query, o.RowQueryMaxLength)
 		// AppendString only reads the text, so it need not be copied for each row.
 		b = row.AppendString(append(b, `,"query":`...), unsafe.String(unsafe.SliceData(query), len(query)))
 	}
-	b = digits.AppendInt(append(b, e.types[ev.Type]...), ev.Time)
-	if ev.Type.fromBinlog() {
-		b = e.appendSource(b, ev)
+	b = digits.AppendInt(append(b, e.types[change.Op]...), change.Time)
+	if change.Op.FromBinlog() {
+		b = e.appendSource(b, change)
 	}
-	if o.OutputSchemaID && ev.Type != BootstrapStart && ev.Type != BootstrapComplete {
-		b = digits.AppendInt(append(b, e.names.schemaID...), ev.SchemaID)
+	if o.OutputSchemaID && change.Op != format.SnapshotStart && change.Op != format.SnapshotEnd {
+		b = digits.AppendInt(append(b, e.names.schemaID...), change.SchemaID)
 	}
 	if o.OutputPushTimestamp {
 		b = appendSeconds(append(b, e.names.pushTS...), time.Now().UnixMicro())
 	}
-	if ev.Comment != "" && !ev.Type.fromBinlog() {
-		b = row.AppendString(append(b, `,"comment":`...), ev.Comment)
+	if change.Comment != "" && !change.Op.FromBinlog() {
+		b = row.AppendString(append(b, `,"comment":`...), change.Comment)
 	}
 	return b
 }
 
 // appendSource appends the fields that place a row in its transaction and binlog.
-func (e *Encoder) appendSource(b []byte, ev *Event) []byte {
-	o := &e.opts
+func (e *encoder) appendSource(b []byte, change *format.Change) []byte {
+	o := e.opts
 	if o.OutputCommitInfo {
-		if ev.HasXID {
-			b = digits.AppendUint(append(b, `,"xid":`...), ev.XID)
+		if change.HasXID {
+			b = digits.AppendUint(append(b, `,"xid":`...), change.XID)
 		}
-		if ev.Commit {
+		if change.Last {
 			b = append(b, `,"commit":true`...)
 		} else if o.OutputXOffset {
-			b = digits.AppendInt(append(b, `,"xoffset":`...), int64(ev.XOffset))
+			b = digits.AppendInt(append(b, `,"xoffset":`...), int64(change.Index))
 		}
 	}
 	if o.OutputBinlogPosition {
-		b = row.AppendString(append(b, `,"position":`...), ev.File)
+		b = row.AppendString(append(b, `,"position":`...), change.File)
 		b[len(b)-1] = ':' // the string goes on
-		b = append(digits.AppendUint(b, ev.Offset), '"')
+		b = append(digits.AppendUint(b, change.Offset), '"')
 	}
 	if o.OutputGTIDPosition {
-		if b = append(b, `,"gtid":`...); ev.GTID == "" {
+		if b = append(b, `,"gtid":`...); change.GTID == "" {
 			b = append(b, null...)
 		} else {
-			b = row.AppendString(b, ev.GTID)
+			b = row.AppendString(b, change.GTID)
 		}
 	}
 	if o.OutputServerID {
-		b = digits.AppendUint(append(b, e.names.serverID...), uint64(ev.ServerID))
+		b = digits.AppendUint(append(b, e.names.serverID...), uint64(change.ServerID))
 	}
-	if o.OutputThreadID && ev.HasThreadID {
-		b = digits.AppendUint(append(b, e.names.threadID...), uint64(ev.ThreadID))
+	if o.OutputThreadID && change.HasThreadID {
+		b = digits.AppendUint(append(b, e.names.threadID...), uint64(change.ThreadID))
 	}
 	return b
 }
 
 // appendKeyFields appends "primary_key" and "primary_key_columns".
-func (e *Encoder) appendKeyFields(b []byte, ev *Event) ([]byte, error) {
-	key := e.keyOf(ev)
+func (e *encoder) appendKeyFields(b []byte, change *format.Change) ([]byte, error) {
+	key := e.keyOf(change)
 	if e.opts.OutputPrimaryKeys {
 		b = append(b, e.names.primaryKey...)
 		open := len(b)
 		for i := range key {
 			var err error
-			if b, err = key[i].appendJSON(append(b, ','), ev.image(key[i].index)); err != nil {
+			if b, err = key[i].appendJSON(append(b, ','), change.ImageWith(key[i].index)); err != nil {
 				return b, err
 			}
 		}
@@ -160,23 +159,23 @@ func (e *Encoder) appendKeyFields(b []byte, ev *Event) ([]byte, error) {
 
 // appendData appends "data" and records where each value is. Columns that only
 // the before image has come after the others.
-func (e *Encoder) appendData(b []byte, ev *Event, spans []span) (_ []byte, err error) {
+func (e *encoder) appendData(b []byte, data, old *row.Image, spans []span) (_ []byte, err error) {
 	b = append(b, `,"data":`...)
-	if ev.Data == nil {
+	if data == nil {
 		return append(b, "{}"...), nil
 	}
 	open, partial := len(b), false
 	for i := range e.data {
 		c := &e.data[i]
-		if !ev.Data.Has(c.index) {
+		if !data.Has(c.index) {
 			partial = true
-		} else if b, spans[c.index], err = e.appendMember(b, c, ev.Data); err != nil {
+		} else if b, spans[c.index], err = e.appendMember(b, c, data); err != nil {
 			return b, err
 		}
 	}
-	for i := 0; partial && ev.Old != nil && i < len(e.data); i++ {
-		if c := &e.data[i]; !ev.Data.Has(c.index) && ev.Old.Has(c.index) {
-			if b, _, err = e.appendMember(b, c, ev.Old); err != nil {
+	for i := 0; partial && old != nil && i < len(e.data); i++ {
+		if c := &e.data[i]; !data.Has(c.index) && old.Has(c.index) {
+			if b, _, err = e.appendMember(b, c, old); err != nil {
 				return b, err
 			}
 		}
@@ -185,20 +184,20 @@ func (e *Encoder) appendData(b []byte, ev *Event, spans []span) (_ []byte, err e
 }
 
 // appendOld appends "old" if any value, as written, differs from that in "data".
-func (e *Encoder) appendOld(b []byte, ev *Event, spans []span) ([]byte, error) {
+func (e *encoder) appendOld(b []byte, data, old *row.Image, spans []span) ([]byte, error) {
 	without := len(b)
 	b = append(b, `,"old":`...)
 	open, changed := len(b), false
 	for i := range e.old {
 		c := &e.old[i]
-		if !ev.Old.Has(c.index) || !ev.Data.Has(c.index) || ev.Old.SameRaw(ev.Data, c.index) {
+		if !old.Has(c.index) || !data.Has(c.index) || old.SameRaw(data, c.index) {
 			continue
 		}
-		longer, old, err := e.appendMember(b, c, ev.Old)
+		longer, was, err := e.appendMember(b, c, old)
 		if err != nil {
 			return b, err
 		}
-		if now := spans[c.index]; bytes.Equal(longer[old.start:old.end], longer[now.start:now.end]) {
+		if now := spans[c.index]; bytes.Equal(longer[was.start:was.end], longer[now.start:now.end]) {
 			b = longer[:len(b)]
 			continue
 		}
@@ -212,7 +211,7 @@ func (e *Encoder) appendOld(b []byte, ev *Event, spans []span) ([]byte, error) {
 
 // appendMember appends `,"name":value` and returns the value's place, which is
 // empty for a null. Without output_nulls, a null appends nothing.
-func (e *Encoder) appendMember(b []byte, c *column, img *row.Image) ([]byte, span, error) {
+func (e *encoder) appendMember(b []byte, c *column, img *row.Image) ([]byte, span, error) {
 	if !c.isNull(img) {
 		out, err := img.AppendJSON(append(b, c.member...), c.index)
 		return out, span{len(b) + len(c.member), len(out)}, err

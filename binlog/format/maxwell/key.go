@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"heaviside/binlog/format"
 	"heaviside/binlog/row"
 )
 
@@ -17,7 +18,7 @@ type keyPlan struct {
 	tail   string
 }
 
-func (e *Encoder) newKeyPlan() keyPlan {
+func (e *encoder) newKeyPlan() keyPlan {
 	if e.opts.KeyFormat == KeyHash {
 		p := keyPlan{head: e.head, tail: "}"}
 		for _, c := range e.key {
@@ -36,23 +37,23 @@ func (e *Encoder) newKeyPlan() keyPlan {
 	return p
 }
 
-// keyOf returns the key columns of ev. Maxwell keys the end of a bootstrap as
+// keyOf returns the key columns of change. Maxwell keys the end of a bootstrap as
 // if its table had none, and the start with nulls.
-func (e *Encoder) keyOf(ev *Event) []column {
-	if ev.Type == BootstrapComplete {
+func (e *encoder) keyOf(change *format.Change) []column {
+	if change.Op == format.SnapshotEnd {
 		return nil
 	}
 	return e.key
 }
 
-func (e *Encoder) writeKey(m *Message, ev *Event) error {
+func (e *encoder) writeKey(m *buffers, change *format.Change) error {
 	b := append(m.Key[:0], e.keyPlan.head...)
-	key := e.keyOf(ev)
+	key := e.keyOf(change)
 	switch {
 	case len(key) > 0:
 		for i := range key {
 			var err error
-			if b, err = key[i].appendJSON(append(b, e.keyPlan.before[i]...), ev.image(key[i].index)); err != nil {
+			if b, err = key[i].appendJSON(append(b, e.keyPlan.before[i]...), change.ImageWith(key[i].index)); err != nil {
 				return err
 			}
 		}

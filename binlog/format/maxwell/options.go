@@ -1,9 +1,3 @@
-// Package maxwell speaks the language of Maxwell's daemon: its JSON messages,
-// Kafka keys, partitioner, topic templates and filter rules. It knows nothing
-// of Kafka clients.
-//
-// An [Encoder] and a [RowFilter] are plans for one table shape. Build them when
-// a shape is first seen and use them for every row of it.
 package maxwell
 
 import (
@@ -12,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"heaviside/binlog/format"
 )
 
 // KeyFormat is a value of kafka_key_format.
@@ -67,7 +63,7 @@ type Options struct {
 	PartitionColumns  []string    // producer_partition_columns
 	PartitionFallback PartitionBy // producer_partition_by_fallback
 	PartitionHash     Hash        // kafka_partition_hash
-	Topic             string      // kafka_topic; see ExpandTopic
+	Topic             string      // kafka_topic; may have %{database}, %{table} and %{type}
 	DDLTopic          string      // ddl_kafka_topic; "" means Topic
 }
 
@@ -92,20 +88,12 @@ func (o Options) Validate() error {
 	if o.NamingStrategy != "" && o.NamingStrategy != CamelCase {
 		return fmt.Errorf("output_naming_strategy is %q; the only strategy is %s", o.NamingStrategy, CamelCase)
 	}
-	_, excludeErr := ParseExclusions(o.ExcludeColumns)
 	return cmp.Or(
-		excludeErr,
 		oneOf("kafka_key_format", o.KeyFormat, KeyHash, KeyArray),
 		oneOf("kafka_partition_hash", o.PartitionHash, HashDefault, HashMurmur3),
 		o.validatePartitioning(),
 		o.validateTopics(),
 	)
-}
-
-// TableOnOnePartition reports whether all messages of a table reach one
-// partition of one topic, and so keep their order.
-func (o Options) TableOnOnePartition() bool {
-	return (o.PartitionBy == ByDatabase || o.PartitionBy == ByTable) && !strings.Contains(o.Topic, typeField)
 }
 
 func (o Options) validatePartitioning() error {
@@ -129,7 +117,7 @@ func (o Options) validateTopics() error {
 		return nil
 	}
 	topic := cmp.Or(o.DDLTopic, o.Topic)
-	if strings.Contains(topic, "%{") {
+	if format.IsTemplate(topic) {
 		return fmt.Errorf("DDL messages cannot go to the templated topic %q; set ddl_kafka_topic to a plain name", topic)
 	}
 	if err := CheckTopic(topic); err != nil {

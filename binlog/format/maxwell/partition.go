@@ -1,11 +1,12 @@
 package maxwell
 
 import (
-	"encoding/binary"
 	"math/rand/v2"
 	"strconv"
 	"unicode/utf16"
 	"unicode/utf8"
+
+	"heaviside/binlog/format"
 
 	"github.com/twmb/murmur3"
 )
@@ -21,7 +22,7 @@ const (
 
 const murmur3Seed = 25342 // Maxwell's
 
-// Sum hashes UTF-8 text, for [Message.Hash].
+// Sum hashes UTF-8 text, for [format.Message.Hash].
 func (h Hash) Sum(text []byte) int32 {
 	if h == HashMurmur3 {
 		return int32(murmur3.SeedSum32(murmur3Seed, text))
@@ -40,10 +41,10 @@ func (h Hash) Sum(text []byte) int32 {
 	return sum
 }
 
-func (e *Encoder) writeHash(m *Message, ev *Event) (err error) {
-	mode, text := e.opts.PartitionBy, m.scratch[:0]
+func (e *encoder) writeHash(m *buffers, change *format.Change) (err error) {
+	mode, text := e.opts.PartitionBy, m.hashed[:0]
 	if mode == ByColumn {
-		if text, err = appendTexts(text, e.partitionColumns, ev); err != nil {
+		if text, err = appendTexts(text, e.partitionColumns, change); err != nil {
 			return err
 		}
 		if len(text) == 0 {
@@ -61,23 +62,23 @@ func (e *Encoder) writeHash(m *Message, ev *Event) (err error) {
 		m.Hash = rand.Int32()
 		return nil
 	case ByPrimaryKey:
-		text, err = e.appendKeyText(text, ev)
+		text, err = e.appendKeyText(text, change)
 	case ByTransactionID:
-		text = appendNumberOrNull(text, ev.XID, ev.HasXID)
+		text = appendNumberOrNull(text, change.XID, change.HasXID)
 	case ByThreadID:
-		text = appendNumberOrNull(text, uint64(ev.ThreadID), ev.HasThreadID)
+		text = appendNumberOrNull(text, uint64(change.ThreadID), change.HasThreadID)
 	case ByColumn:
 	}
-	m.Hash, m.scratch = e.opts.PartitionHash.Sum(text), text
+	m.Hash, m.hashed = e.opts.PartitionHash.Sum(text), text
 	return err
 }
 
-func (e *Encoder) appendKeyText(text []byte, ev *Event) ([]byte, error) {
-	key := e.keyOf(ev)
+func (e *encoder) appendKeyText(text []byte, change *format.Change) ([]byte, error) {
+	key := e.keyOf(change)
 	if len(key) == 0 {
 		return append(append(text, e.database...), e.table...), nil
 	}
-	text, err := appendTexts(text, key, ev)
+	text, err := appendTexts(text, key, change)
 	if len(text) == 0 {
 		text = append(text, "None"...)
 	}
@@ -85,9 +86,9 @@ func (e *Encoder) appendKeyText(text []byte, ev *Event) ([]byte, error) {
 }
 
 // appendTexts joins the values that are neither null nor missing.
-func appendTexts(text []byte, columns []column, ev *Event) (_ []byte, err error) {
+func appendTexts(text []byte, columns []column, change *format.Change) (_ []byte, err error) {
 	for i := range columns {
-		if text, err = columns[i].appendText(text, ev.image(columns[i].index)); err != nil {
+		if text, err = columns[i].appendText(text, change.ImageWith(columns[i].index)); err != nil {
 			break
 		}
 	}
@@ -99,23 +100,4 @@ func appendNumberOrNull(text []byte, n uint64, known bool) []byte {
 		return append(text, null...)
 	}
 	return strconv.AppendUint(text, n, 10)
-}
-
-// kafkaHash is what Kafka's Java producer partitions a key by: MurmurHash2
-// with Kafka's seed, less its sign bit.
-func kafkaHash(key []byte) int32 {
-	const seed, mix = 0x9747b28c, 0x5bd1e995
-	h := seed ^ uint32(len(key))
-	for ; len(key) >= 4; key = key[4:] {
-		k := binary.LittleEndian.Uint32(key) * mix
-		h = h*mix ^ (k^k>>24)*mix
-	}
-	for i, c := range key {
-		h ^= uint32(c) << (8 * i)
-	}
-	if len(key) > 0 {
-		h *= mix
-	}
-	h = (h ^ h>>13) * mix
-	return int32((h ^ h>>15) & 0x7fffffff)
 }

@@ -4,10 +4,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/twmb/franz-go/pkg/kgo"
-	"pgregory.net/rapid"
-
+	"heaviside/binlog/format"
 	"heaviside/binlog/row"
+	"heaviside/test/rowtest"
 )
 
 // The expected values were computed by Maxwell 1.45.
@@ -21,7 +20,7 @@ func TestHashesAndPartitions(t *testing.T) {
 		"polygenelubricants": {{-2147483648, 2, 8}, {65225368, 1, 4}},
 	} {
 		for i, hash := range []Hash{HashDefault, HashMurmur3} {
-			m := encode(t, &row.Table{Database: text}, func(o *Options) { o.PartitionHash = hash }, Event{Type: BootstrapStart})
+			m := encode(t, &row.Table{Database: text}, func(o *setup) { o.PartitionHash = hash }, format.Change{Op: format.SnapshotStart})
 			if got := [3]int32{m.Hash, m.Partition(3), m.Partition(12)}; got != want[i] {
 				t.Errorf("%s of %q: got %v, want %v", hash, text, got, want[i])
 			}
@@ -30,28 +29,28 @@ func TestHashesAndPartitions(t *testing.T) {
 }
 
 func TestHashedText(t *testing.T) {
-	known := Event{Data: image(t, regionTable, 7, "eu", nil), XID: 81, HasXID: true, ThreadID: 12, HasThreadID: true}
+	known := format.Change{After: rowtest.Image(t, regionTable, 7, "eu", nil), XID: 81, HasXID: true, ThreadID: 12, HasThreadID: true}
 	for _, c := range []struct {
 		mode    PartitionBy
 		columns string
 		table   *row.Table
-		event   Event
+		event   format.Change
 		want    string
 	}{
 		{ByDatabase, "", regionTable, known, "shop"},
 		{ByTable, "", regionTable, known, "item"},
 		{ByPrimaryKey, "", regionTable, known, "eu7"},
-		{ByPrimaryKey, "", regionTable, Event{Type: BootstrapStart}, "None"},
-		{ByPrimaryKey, "", regionTable, Event{Type: BootstrapComplete}, "shopitem"},
-		{ByPrimaryKey, "", logTable, Event{Data: image(t, logTable, "x")}, "shoplog"},
+		{ByPrimaryKey, "", regionTable, format.Change{Op: format.SnapshotStart}, "None"},
+		{ByPrimaryKey, "", regionTable, format.Change{Op: format.SnapshotEnd}, "shopitem"},
+		{ByPrimaryKey, "", logTable, format.Change{After: rowtest.Image(t, logTable, "x")}, "shoplog"},
 		{ByTransactionID, "", regionTable, known, "81"},
-		{ByTransactionID, "", regionTable, Event{Type: BootstrapStart}, "null"},
+		{ByTransactionID, "", regionTable, format.Change{Op: format.SnapshotStart}, "null"},
 		{ByThreadID, "", regionTable, known, "12"},
 		{ByColumn, "note,Region,other,qty", regionTable, known, "eu"},
-		{ByColumn, "note,Region", regionTable, Event{Data: image(t, regionTable, 7, "eu", `a"😀`)}, `a"😀eu`},
+		{ByColumn, "note,Region", regionTable, format.Change{After: rowtest.Image(t, regionTable, 7, "eu", `a"😀`)}, `a"😀eu`},
 		{ByColumn, "note,region,id", regionTable, known, "item"}, // null, in another case, and excluded
 	} {
-		m := encode(t, c.table, func(o *Options) {
+		m := encode(t, c.table, func(o *setup) {
 			o.PartitionBy, o.PartitionColumns, o.PartitionFallback = c.mode, strings.Split(c.columns, ","), ByTable
 			o.ExcludeColumns = []string{"id"}
 		}, c.event)
@@ -64,22 +63,11 @@ func TestHashedText(t *testing.T) {
 func TestRandomReachesEveryPartition(t *testing.T) {
 	seen := map[int32]bool{}
 	for range 200 {
-		seen[encode(t, itemTable, func(o *Options) { o.PartitionBy = ByRandom }, Event{Type: BootstrapStart}).Partition(3)] = true
+		seen[encode(t, itemTable, func(o *setup) { o.PartitionBy = ByRandom }, format.Change{Op: format.SnapshotStart}).Partition(3)] = true
 	}
 	if len(seen) != 3 || !seen[0] || !seen[1] || !seen[2] {
 		t.Errorf("partitions: %v", seen)
 	}
-}
-
-func TestStubsArePartitionedAsKafkaDoes(t *testing.T) {
-	reference := kgo.StickyKeyPartitioner(nil).ForTopic("dead")
-	rapid.Check(t, func(rt *rapid.T) {
-		key, count := rapid.SliceOfN(rapid.Byte(), 1, 40).Draw(rt, "key"), rapid.IntRange(1, 1000).Draw(rt, "count")
-		m := Message{Hash: kafkaHash(key)}
-		if got, want := int(m.Partition(count)), reference.Partition(&kgo.Record{Key: key}, count); got != want {
-			rt.Fatalf("got %d, want %d", got, want)
-		}
-	})
 }
 
 func TestTopics(t *testing.T) {
@@ -90,7 +78,7 @@ func TestTopics(t *testing.T) {
 		{"%{table}", "shop", "..", "__"},
 		{strings.Repeat("x", 247) + "%{table}", "shop", "item", strings.Repeat("x", 247) + "it"},
 	} {
-		m := encode(t, &row.Table{Database: c[1], Name: c[2]}, func(o *Options) { o.Topic = c[0] }, Event{Type: BootstrapStart})
+		m := encode(t, &row.Table{Database: c[1], Name: c[2]}, func(o *setup) { o.Topic = c[0] }, format.Change{Op: format.SnapshotStart})
 		expect(t, []byte(m.Topic), c[3])
 	}
 }
@@ -107,7 +95,6 @@ func TestValidateNamesTheOption(t *testing.T) {
 		},
 		"output_naming_strategy": func(o *Options) { o.NamingStrategy = "camel" },
 		"row_query_max_length":   func(o *Options) { o.RowQueryMaxLength = -1 },
-		"exclude_columns":        func(o *Options) { o.ExcludeColumns = []string{"/a)(b/"} },
 		"kafka_topic: \"a b\"":   func(o *Options) { o.Topic = "a b" },
 		"unknown field":          func(o *Options) { o.Topic = "%{db}" },
 		"set ddl_kafka_topic":    func(o *Options) { o.Topic, o.OutputDDL = "%{table}", true },
@@ -130,7 +117,7 @@ func TestTableOnOnePartition(t *testing.T) {
 		{Options{PartitionBy: ByTable, Topic: "%{type}"}, false},
 		{Options{PartitionBy: ByPrimaryKey, Topic: "maxwell"}, false},
 	} {
-		if got := c.options.TableOnOnePartition(); got != c.want {
+		if got := (&Format{opts: c.options}).Properties().TableOnOnePartition; got != c.want {
 			t.Errorf("by %s to %s: got %v", c.options.PartitionBy, c.options.Topic, got)
 		}
 	}

@@ -1,17 +1,19 @@
 package maxwell
 
 import (
+	"context"
 	"fmt"
 	"strings"
 	"unicode"
 
+	"heaviside/binlog/format"
 	"heaviside/binlog/row"
 )
 
-// Encoder writes the messages of one table shape. It does not change after
-// [NewEncoder], so goroutines may share it, each with its own [Message].
-type Encoder struct {
-	opts            Options
+// encoder writes the messages of one table shape. All its fixed text is worked out by [Format.Plan].
+type encoder struct {
+	opts            *Options
+	buffers         *buffers
 	database, table string
 	width           int // columns in a row image
 
@@ -21,10 +23,7 @@ type Encoder struct {
 	names  envelopeNames
 	tail   []byte // ends the message
 
-	exclusions      []Exclusion
-	excludesColumns bool
-
-	data     []column // visible and not excluded, in table order
+	data     []column // those that are not hidden, in table order
 	old      []column // those of data that "old" may have
 	key      []column // in key order
 	keyNames []byte   // the key's names as a JSON array
@@ -39,14 +38,12 @@ type envelopeNames struct {
 	serverID, threadID, schemaID, pushTS, primaryKey, primaryKeyColumns []byte
 }
 
-// NewEncoder builds the plan for one shape. A table with no columns, as one that
-// is missing, can still have its bootstrap markers encoded.
-func NewEncoder(t *row.Table, o *Options) (*Encoder, error) {
-	if err := o.Validate(); err != nil {
-		return nil, err
-	}
-	e := &Encoder{
-		opts:         *o,
+// Plan implements [format.Format].
+func (f *Format) Plan(_ context.Context, t *row.Table) (format.Encoder, error) {
+	o := &f.opts
+	e := &encoder{
+		opts:         o,
+		buffers:      &f.buffers,
 		database:     t.Database,
 		table:        t.Name,
 		width:        len(t.Columns),
@@ -54,22 +51,20 @@ func NewEncoder(t *row.Table, o *Options) (*Encoder, error) {
 		tableHash:    o.PartitionHash.Sum([]byte(t.Name)),
 	}
 	e.planEnvelope()
-	if err := e.planData(t); err != nil {
-		return nil, e.wrap(err)
-	}
+	e.planData(t)
 	if err := e.planKey(t); err != nil {
 		return nil, e.wrap(err)
 	}
 	return e, nil
 }
 
-func (e *Encoder) planEnvelope() {
+func (e *encoder) planEnvelope() {
 	e.tail = []byte("}")
 	e.head = row.AppendString([]byte(`{"database":`), e.database)
 	e.head = row.AppendString(append(e.head, `,"table":`...), e.table)
 	for i, name := range typeNames {
 		e.types[i] = []byte(`,"type":"` + name + `","ts":`)
-		e.topics[i] = ExpandTopic(e.opts.Topic, e.database, e.table, Type(i))
+		e.topics[i] = expandTopic(e.opts.Topic, e.database, e.table, format.Op(i))
 	}
 	e.names = envelopeNames{
 		serverID:          e.renamed("server_id"),
@@ -81,21 +76,9 @@ func (e *Encoder) planEnvelope() {
 	}
 }
 
-func (e *Encoder) planData(t *row.Table) (err error) {
-	e.exclusions, err = ParseExclusions(e.opts.ExcludeColumns)
-	if err != nil {
-		return err
-	}
+func (e *encoder) planData(t *row.Table) {
 	for i := range t.Columns {
 		if t.Columns[i].Hidden {
-			continue
-		}
-		isExcluded, err := excluded(e.exclusions, t.Database, t.Name, t.Columns[i].Name)
-		if err != nil {
-			return err
-		}
-		if isExcluded {
-			e.excludesColumns = true
 			continue
 		}
 		c := e.column(t, i)
@@ -110,10 +93,9 @@ func (e *Encoder) planData(t *row.Table) (err error) {
 			}
 		}
 	}
-	return nil
 }
 
-func (e *Encoder) planKey(t *row.Table) error {
+func (e *encoder) planKey(t *row.Table) error {
 	e.keyNames = []byte{'['}
 	for _, i := range t.PrimaryKey {
 		if i < 0 || i >= len(t.Columns) {
@@ -135,16 +117,16 @@ func (e *Encoder) planKey(t *row.Table) error {
 	return nil
 }
 
-func (e *Encoder) column(t *row.Table, i int) column {
+func (e *encoder) column(t *row.Table, i int) column {
 	return column{index: i, name: t.Columns[i].Name, nullZero: e.opts.OutputNullZeroDates}
 }
 
-func (e *Encoder) wrap(err error) error {
+func (e *encoder) wrap(err error) error {
 	return fmt.Errorf("table %q.%q: %w", e.database, e.table, err)
 }
 
 // renamed is member under the naming strategy.
-func (e *Encoder) renamed(name string) []byte {
+func (e *encoder) renamed(name string) []byte {
 	if e.opts.NamingStrategy == CamelCase {
 		name = camelCase(name)
 	}

@@ -4,6 +4,7 @@ import (
 	"iter"
 	"slices"
 
+	"heaviside/binlog/format"
 	"heaviside/binlog/row"
 )
 
@@ -15,13 +16,14 @@ const smallValue = 256
 // the whole row. The primary key stays.
 //
 // Their messages name what they lack, as in "omitted":{"data":["body"],"old":["body"]}.
-func (e *Encoder) Smaller(ev *Event) iter.Seq[*Encoder] {
-	return func(yield func(*Encoder) bool) {
+func (e *encoder) Smaller(change *format.Change) iter.Seq[format.Encoder] {
+	return func(yield func(format.Encoder) bool) {
+		data, old := imagesOf(change)
 		var fromData, fromOld []column
 		changed := func(c column) bool {
-			return ev.Old != nil && ev.Old.Has(c.index) && ev.Data.Has(c.index) && !ev.Old.SameRaw(ev.Data, c.index)
+			return old != nil && old.Has(c.index) && data.Has(c.index) && !old.SameRaw(data, c.index)
 		}
-		for _, c := range e.largestFirst(func(int) *row.Image { return ev.Old }, smallValue) {
+		for _, c := range e.largestFirst(func(int) *row.Image { return old }, smallValue) {
 			if changed(c) {
 				fromOld = append(fromOld, c)
 				if !yield(e.without(fromData, fromOld)) {
@@ -29,7 +31,7 @@ func (e *Encoder) Smaller(ev *Event) iter.Seq[*Encoder] {
 				}
 			}
 		}
-		for _, c := range e.largestFirst(ev.image, 0) {
+		for _, c := range e.largestFirst(change.ImageWith, 0) {
 			fromData = append(fromData, c)
 			if changed(c) && !hasColumn(fromOld, c) {
 				fromOld = append(fromOld, c)
@@ -42,7 +44,7 @@ func (e *Encoder) Smaller(ev *Event) iter.Seq[*Encoder] {
 }
 
 // largestFirst lists the columns outside the key whose values have more than least bytes.
-func (e *Encoder) largestFirst(image func(column int) *row.Image, least int) []column {
+func (e *encoder) largestFirst(image func(column int) *row.Image, least int) []column {
 	var columns []column
 	var value []byte
 	sizes := make([]int, e.width)
@@ -60,7 +62,7 @@ func (e *Encoder) largestFirst(image func(column int) *row.Image, least int) []c
 }
 
 // without returns a copy of the encoder that leaves out the given columns.
-func (e *Encoder) without(fromData, fromOld []column) *Encoder {
+func (e *encoder) without(fromData, fromOld []column) *encoder {
 	smaller := *e
 	smaller.data = slices.DeleteFunc(slices.Clone(e.data), func(c column) bool { return hasColumn(fromData, c) })
 	smaller.old = slices.DeleteFunc(slices.Clone(smaller.data), func(c column) bool { return hasColumn(fromOld, c) })

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+
+	"heaviside/binlog/format"
 )
 
 const (
@@ -14,15 +16,15 @@ const (
 	maxTopicLength = 249 // Kafka's limit
 )
 
-// ExpandTopic fills in %{database}, %{table} and %{type}. The result is a name
+// expandTopic fills in %{database}, %{table} and %{type}. The result is a name
 // that Kafka accepts: any character but ASCII letters, digits, '.', '_' and '-'
 // becomes '_', and the name is cut at 249 characters. Two tables may thus share
 // a topic; their messages still carry the true names.
-func ExpandTopic(template, database, table string, typ Type) string {
-	if !strings.Contains(template, "%{") {
+func expandTopic(template, database, table string, op format.Op) string {
+	if !format.IsTemplate(template) {
 		return template
 	}
-	topic := strings.NewReplacer(databaseField, database, tableField, table, typeField, typ.String()).Replace(template)
+	topic := strings.NewReplacer(databaseField, database, tableField, table, typeField, typeNames[op]).Replace(template)
 	topic = strings.Map(func(r rune) rune {
 		if illegalInTopic(r) {
 			return '_'
@@ -43,7 +45,7 @@ func CheckTopic(template string) error {
 		return errors.New("the topic name is empty")
 	case name == "." || name == "..":
 		return fmt.Errorf("%q cannot be a topic name", name)
-	case strings.Contains(name, "%{"):
+	case format.IsTemplate(name):
 		return fmt.Errorf("%q has an unknown field; the fields are %s, %s and %s", template, databaseField, tableField, typeField)
 	case strings.ContainsFunc(name, illegalInTopic):
 		return fmt.Errorf("%q is not a topic name; use ASCII letters, digits, '.', '_' and '-'", template)

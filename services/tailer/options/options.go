@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"heaviside/binlog"
+	"heaviside/binlog/filter"
 	"heaviside/binlog/format/maxwell"
 	"heaviside/services/tailer"
 	"heaviside/services/tailer/monitor"
@@ -137,14 +138,16 @@ func (v *values) readOutput(o *maxwell.Options) {
 	setWord(v, "producer_partition_by", &o.PartitionBy)
 	setWord(v, "producer_partition_by_fallback", &o.PartitionFallback)
 	o.Topic, o.DDLTopic = cmp.Or(v.text("kafka_topic"), o.Topic), v.text("ddl_kafka_topic")
+	_, err := filter.ParseExclusions(o.ExcludeColumns)
+	v.fail(err)
 	v.fail(o.Validate())
 }
 
 // readStream reads which rows are wanted, and from where in the binlog.
 func (v *values) readStream(cfg *tailer.Config) {
-	filter, err := maxwell.ParseFilter(v.text("filter"))
+	rules, err := filter.Parse(v.text("filter"))
 	v.fail(err)
-	cfg.Filter = filter
+	cfg.Filter = rules
 	cfg.Bootstrapper = v.choice("bootstrapper", cfg.Bootstrapper, tailer.BootstrapAsync, tailer.BootstrapSync, tailer.BootstrapNone)
 	cfg.InitPosition = v.initPosition()
 	cfg.Replay, cfg.RecaptureSchema = v.boolean("replay", false), v.boolean("recapture_schema", false)

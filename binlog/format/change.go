@@ -1,0 +1,87 @@
+package format
+
+import (
+	"heaviside/binlog/catalog/schema"
+	"heaviside/binlog/row"
+)
+
+// Op says what a [Change] is about.
+type Op uint8
+
+const (
+	// Insert, Update and Delete are row changes from the binlog.
+	Insert Op = iota
+	Update
+	Delete
+	// SnapshotStart is the marker before a snapshot's rows.
+	SnapshotStart
+	// SnapshotRow is a row as a snapshot read it.
+	SnapshotRow
+	// SnapshotEnd is the marker after a snapshot's rows.
+	SnapshotEnd
+)
+
+// FromBinlog reports whether the change was read from the binlog, and is no part of a snapshot.
+func (op Op) FromBinlog() bool { return op <= Delete }
+
+// Change is one changed row, one row of a snapshot, or one of a snapshot's two markers.
+// It is valid only during the call that receives it.
+type Change struct {
+	Op Op
+	// Time is in Unix seconds. It is the time of the binlog event, or when a snapshot's message was made.
+	Time int64
+	// Before is the row before an update or a delete. After is the row after an insert or an update, or a snapshot's row.
+	// Each is nil otherwise. Unless binlog_row_image is FULL, an image may lack some columns.
+	Before, After *row.Image
+	// SchemaID grows with each DDL statement that changes a captured table. Markers have none.
+	SchemaID int64
+	// Comment is the comment of the bootstrap request that a snapshot serves.
+	Comment string
+
+	// The fields below are set only for a change from the binlog.
+
+	// XID is the server's number for the transaction. XA and MyISAM transactions have none.
+	XID    uint64
+	HasXID bool
+	// Index counts, from 0, the rows of the transaction that pass the filter. Last is set on the last of them.
+	Index int
+	Last  bool
+	// File and Offset say where the row's event starts in the binlog.
+	File   string
+	Offset uint64
+	// GTID is empty if the transaction has none.
+	GTID     string
+	ServerID uint32
+	// ThreadID is the connection that ran the transaction. MariaDB does not log it.
+	ThreadID    uint32
+	HasThreadID bool
+	// Query is the statement that changed the row. It is empty if the server did not log it,
+	// or if it could reveal values that the filter or the column rules keep out.
+	Query []byte
+}
+
+// ImageWith returns the image that has the latest value of column i, or nil if neither image has that column.
+func (c *Change) ImageWith(i int) *row.Image {
+	switch {
+	case c.After != nil && c.After.Has(i):
+		return c.After
+	case c.Before != nil && c.Before.Has(i):
+		return c.Before
+	}
+	return nil
+}
+
+// SchemaChange is the effect of a DDL statement on one table or database.
+type SchemaChange struct {
+	schema.Change
+	// SQL is the whole statement.
+	SQL string
+	// Time is in Unix seconds.
+	Time int64
+	// File and Offset say where the statement's event starts in the binlog.
+	File   string
+	Offset uint64
+	// GTID is empty if the statement has none.
+	GTID     string
+	SchemaID int64
+}

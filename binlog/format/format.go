@@ -1,0 +1,65 @@
+// Package format is the seam between a change in MySQL and the messages that describe it.
+//
+// The tailer describes each changed row, and each step of a snapshot, as a [Change].
+// A [Format] turns changes into [Message] values, and knows nothing of where those go.
+// Each format is a package below this one; heaviside/binlog/format/maxwell is the model to copy.
+//
+// Filtering comes before the format. A format never sees a row that the filter excludes,
+// and an excluded column reaches it as a hidden column of the table.
+package format
+
+import (
+	"context"
+	"iter"
+
+	"heaviside/binlog/row"
+)
+
+// Format writes one kind of message. A format and its encoders are used by one goroutine, so they may share buffers.
+type Format interface {
+	// Properties says what the format needs, and where its messages go. The answer never changes.
+	Properties() Properties
+	// TopicOf returns the topic that gets a table's inserts. Unlike the other methods, it may be called from any goroutine.
+	TopicOf(database, table string) string
+	// Plan returns the encoder for one shape of a table. All work that does not depend on a row's values belongs here.
+	// The table has no columns if it does not exist, and must then still be able to have snapshot markers.
+	Plan(ctx context.Context, table *row.Table) (Encoder, error)
+	// EncodeSchemaChange emits the messages for the effect of a DDL statement on one table or database.
+	// It is called only if [Properties.SchemaChanges] is set.
+	EncodeSchemaChange(change *SchemaChange, emit Emit) error
+}
+
+// Encoder writes the messages for one shape of a table.
+type Encoder interface {
+	// Encode emits the messages for a change. There may be one, several or none.
+	// It runs for every row, so it should not allocate.
+	Encode(change *Change, emit Emit) error
+}
+
+// Emit sends a message. It copies what it keeps, so the encoder may reuse the message as soon as Emit returns.
+// An encoder must stop at Emit's first error, and return that error unchanged.
+type Emit func(*Message) error
+
+// OversizeEncoder is an [Encoder] with a way out for a row whose message is too large for the destination.
+type OversizeEncoder interface {
+	// EncodeDeadLetter emits a small message that identifies the row, to the topic that the template names.
+	EncodeDeadLetter(change *Change, topicTemplate string, emit Emit) error
+	// Smaller yields encoders that write the change with more and more of its largest values left out.
+	Smaller(change *Change) iter.Seq[Encoder]
+}
+
+// Properties is what the tailer must know about a format before the first row.
+type Properties struct {
+	// Topic gets the messages about rows. It may be a template: see [IsTemplate].
+	Topic string
+	// SchemaChangeTopic gets the messages about DDL. It is empty if those go to Topic, or are not sent.
+	SchemaChangeTopic string
+	// TableOnOnePartition promises that all messages about a table reach one partition
+	// of one topic, and so keep their order.
+	TableOnOnePartition bool
+
+	// SchemaChanges asks for calls of [Format.EncodeSchemaChange].
+	SchemaChanges bool
+	// Queries asks for [Change.Query], and GTIDs for [Change.GTID]. Both take time to work out, and are empty otherwise.
+	Queries, GTIDs bool
+}

@@ -1,0 +1,27 @@
+package format
+
+import "strings"
+
+// Message is what a destination sends.
+type Message struct {
+	Topic      string
+	Key, Value []byte
+	// Hash chooses the partition: see [Message.Partition].
+	Hash int32
+	// PartitionByKey makes the destination ignore Hash, and partition by Key as its own clients do.
+	PartitionByKey bool
+	// Mark is the header with which a consumer drops repeats, or nil. The tailer sets it, not the format.
+	Mark []byte
+}
+
+// Partition returns the partition that Hash chooses in a topic with count partitions.
+func (m *Message) Partition(count int) int32 {
+	if count <= 1 {
+		return 0
+	}
+	remainder := int64(m.Hash) % int64(count)
+	return int32(max(remainder, -remainder))
+}
+
+// IsTemplate reports whether a topic's name has fields, such as %{table}, that are filled in for each message.
+func IsTemplate(topic string) bool { return strings.Contains(topic, "%{") }

@@ -1,0 +1,132 @@
+package tailer
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"heaviside/binlog"
+	"heaviside/binlog/filter"
+	"heaviside/internal/sqlrows"
+)
+
+// checkBeforeElection runs the checks that a standby must pass as well as a leader.
+func (s *Service) checkBeforeElection(ctx context.Context, server *binlog.Server) error {
+	if err := s.validateStoredPosition(ctx, server); err != nil {
+		return err
+	}
+	if s.optionsChecked {
+		return nil
+	}
+	if err := warnAboutOptions(ctx, &s.cfg, server); err != nil {
+		return err
+	}
+	s.optionsChecked = true
+	return nil
+}
+
+// validateStoredPosition fails if the stored position is from another server. It then most likely belongs
+// to another tailer that was given the same client id by mistake, and this tailer must not fence that one.
+func (s *Service) validateStoredPosition(ctx context.Context, server *binlog.Server) error {
+	state, err := s.destination.Peek(ctx)
+	if err != nil {
+		return err
+	}
+	if s.oneShot.resync || s.oneShot.hasInitPosition() {
+		return nil // the operator has said that the stored position may be replaced
+	}
+	stored, err := readCheckpoint(state)
+	if err != nil || stored == nil {
+		return err
+	}
+	err = server.Owns(ctx, stored.Position)
+	if fault, ok := errors.AsType[*binlog.Error](err); ok && fault.Kind == binlog.Gap {
+		return nil // it is the right server; the leader reports the gap, if the committed position has one too
+	}
+	return err
+}
+
+// warnAboutOptions logs each option that may not do what the user expects on this server.
+func warnAboutOptions(ctx context.Context, cfg *Config, server *binlog.Server) error {
+	cascades, err := server.Cascades(ctx, cfg.Snapshot)
+	if err != nil {
+		return err
+	}
+	for _, problem := range cascades {
+		cfg.Log.Warn("a cache of a --snapshot table can go wrong", "cause", problem.String())
+	}
+	// A check that only leads to warnings is no reason to hold up the stream.
+	if err := warnAboutUnmatchedRules(ctx, cfg, server); err != nil && ctx.Err() == nil {
+		cfg.Log.Warn("the filter and exclude_columns cannot be checked against the server", "cause", err.Error())
+	}
+	return nil
+}
+
+// serverObject is a database, a table or a column. A database has no table name, and a table no column name.
+type serverObject struct {
+	database, table, column string
+	inPrimaryKey            bool
+}
+
+// serverObjectQueries list every serverObject that the account can see. The slowest query comes last.
+var serverObjectQueries = []string{
+	"SELECT schema_name, '', '', FALSE FROM information_schema.schemata",
+	"SELECT table_schema, table_name, '', FALSE FROM information_schema.tables",
+	"SELECT table_schema, table_name, column_name, column_key = 'PRI' FROM information_schema.columns",
+}
+
+// warnAboutUnmatchedRules names each filter rule and each entry of exclude_columns that matches nothing on the server,
+// since a misspelt one lets out the data that it was meant to keep in. It is only a warning,
+// because the safe moment to exclude a table or a column is before it is created.
+func warnAboutUnmatchedRules(ctx context.Context, cfg *Config, server *binlog.Server) error {
+	exclusions, err := filter.ParseExclusions(cfg.Output.ExcludeColumns)
+	if err != nil {
+		return err
+	}
+	unmatchedRules := cfg.Filter.Rules()
+	matchedExclusions := map[string]bool{}
+
+	visit := func(result *sqlrows.Result) error {
+		var object serverObject
+		if err := result.Scan(&object.database, &object.table, &object.column, &object.inPrimaryKey); err != nil {
+			return err
+		}
+		unmatchedRules = slices.DeleteFunc(unmatchedRules, func(rule filter.Rule) bool {
+			return rule.Names(object.database, object.table, object.column)
+		})
+		if object.column == "" {
+			return nil
+		}
+		for _, exclusion := range exclusions {
+			// The error of a regex that times out is not lost: it stops the stream at the table's first row.
+			matches, _ := exclusion.Matches(object.database, object.table, object.column)
+			if !matches {
+				continue
+			}
+			matchedExclusions[exclusion.String()] = true
+			if object.inPrimaryKey && cfg.captures(object.database, object.table) {
+				cfg.Log.Warn("an excluded column is part of a primary key, so its values stay in the messages' keys",
+					"column", object.database+"."+object.table+"."+object.column)
+			}
+		}
+		return nil
+	}
+	for _, query := range serverObjectQueries {
+		if len(unmatchedRules) == 0 && len(exclusions) == 0 {
+			break
+		}
+		if err := sqlrows.Each(ctx, server.DB, query, nil, visit); err != nil {
+			return err
+		}
+	}
+
+	for _, rule := range unmatchedRules {
+		cfg.Log.Warn("a filter rule matches nothing that this account can see; check its spelling and letter case", "rule", rule.String())
+	}
+	for _, exclusion := range exclusions {
+		if !matchedExclusions[exclusion.String()] {
+			cfg.Log.Warn("an entry of exclude_columns matches no column that this account can see; check its spelling", "entry", exclusion.String())
+		}
+	}
+	return nil
+}

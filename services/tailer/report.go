@@ -1,0 +1,51 @@
+package tailer
+
+import (
+	"context"
+	"time"
+
+	"heaviside/binlog"
+	"heaviside/internal/progress"
+	"heaviside/services/tailer/internal/snapshots"
+	"heaviside/services/tailer/sink"
+)
+
+// idleReportAfter is how far the stream's time must move for a report with an unchanged position.
+// An idle stream learns the time twice a second, so this gives one report a second.
+const idleReportAfter = 750 * time.Millisecond
+
+// progressReporter tells mirrors how far the stream has come. Their readiness and staleness rest on these reports.
+type progressReporter struct {
+	clientID  string
+	writer    sink.Writer
+	stream    *binlog.Stream
+	snapshots *snapshots.Scheduler
+	status    *status
+
+	last progress.Report
+}
+
+// reportStart publishes the session's first report. It has no time, since the stream is not known to be current yet.
+func (r *progressReporter) reportStart(ctx context.Context) error {
+	return r.writer.Report(ctx, progress.TailerReport{Report: r.position(), Snapshots: r.snapshots.States()})
+}
+
+// reportIfNew publishes a report if it says something new. All that has been sent must be committed.
+func (r *progressReporter) reportIfNew(ctx context.Context) error {
+	report := r.position()
+	if currentAt := r.stream.CurrentAt(); !currentAt.IsZero() {
+		report.Time = currentAt.UnixMilli()
+	}
+	snapshotsChanged := r.snapshots.TakeStatesChanged()
+	timeMoved := report.Time-r.last.Time >= idleReportAfter.Milliseconds()
+	if report.Position == r.last.Position && !timeMoved && !snapshotsChanged {
+		return nil
+	}
+	r.last = report
+	r.status.noteReport(report)
+	return r.writer.Report(ctx, progress.TailerReport{Report: report, Snapshots: r.snapshots.States()})
+}
+
+func (r *progressReporter) position() progress.Report {
+	return progress.Report{Version: progress.Version, ClientID: r.clientID, Position: r.stream.Position().Emitted}
+}

@@ -1,0 +1,118 @@
+package tailer
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"heaviside/binlog/format"
+	"heaviside/internal/marks"
+	"heaviside/internal/retry"
+	"heaviside/services/tailer/internal/batch"
+	"heaviside/services/tailer/sink"
+)
+
+// rowSender encodes a change and adds its messages to the batch. It also deals with a row that is too large.
+type rowSender struct {
+	cfg   *Config
+	batch *batch.Batcher
+	// emit is the method emitMessage. It is bound once, since binding it for each row would allocate.
+	emit format.Emit
+
+	// ctx and header are emitMessage's other arguments, during a call of an encoder. header is nil for no mark.
+	ctx    context.Context
+	header []byte
+	// headerBuffer is reused for each mark's text.
+	headerBuffer []byte
+	// sendErr and refusedSize are set when the batch refuses a message. They tell that from an error of the encoder's own.
+	sendErr     error
+	refusedSize int
+}
+
+func newRowSender(cfg *Config, batch *batch.Batcher) *rowSender {
+	r := &rowSender{cfg: cfg, batch: batch}
+	r.emit = r.emitMessage
+	return r
+}
+
+// send sends a row, or a snapshot's marker. With the zero mark, its messages get no header.
+func (r *rowSender) send(ctx context.Context, plan *tablePlan, change *format.Change, mark marks.Mark) error {
+	r.prepare(ctx, mark)
+	err := plan.encoder.Encode(change, r.emit)
+	switch {
+	case err == nil:
+		return nil
+	case r.sendErr == nil:
+		return plan.rowFault(fmt.Errorf("a row of %s cannot be written as JSON: %w", plan.name, err))
+	case errors.Is(err, sink.ErrTooLarge):
+		return r.sendOversized(ctx, plan, change, mark)
+	default:
+		return err
+	}
+}
+
+// prepare must come before each call of an encoder.
+func (r *rowSender) prepare(ctx context.Context, mark marks.Mark) {
+	r.ctx = ctx
+	r.sendErr = nil
+	r.header = nil
+	if mark.Epoch != 0 {
+		r.headerBuffer = mark.Append(r.headerBuffer[:0])
+		r.header = r.headerBuffer
+	}
+}
+
+func (r *rowSender) emitMessage(message *format.Message) error {
+	message.Mark = r.header
+	err := r.batch.Send(r.ctx, message)
+	if err != nil {
+		r.sendErr = err
+		r.refusedSize = len(message.Key) + len(message.Value)
+	}
+	return err
+}
+
+// sendOversized takes over from send when the destination has refused a row for its size.
+func (r *rowSender) sendOversized(ctx context.Context, plan *tablePlan, change *format.Change, mark marks.Mark) error {
+	// The statement of a bulk write can be far larger than each of its rows, so it is the first thing to go.
+	if len(change.Query) > 0 {
+		change.Query = nil
+		return r.send(ctx, plan, change, mark)
+	}
+	encoder, hasDeadLetters := plan.encoder.(format.OversizeEncoder)
+	if !hasDeadLetters || r.cfg.DeadLetterTopic == "" {
+		return fmt.Errorf("a row of %s makes a message of %d bytes: %w. "+
+			"Raise the topic's max.message.bytes (and kafka.message.max.bytes, if it is set or kafka_topic is a template), "+
+			"leave the large column out with --exclude_columns, or skip such rows with --dead_letter_topic", plan.name, r.refusedSize, r.sendErr)
+	}
+	r.cfg.Log.Warn("a row is too large for Kafka, so its key goes to the dead-letter topic", "table", plan.name.String(), "bytes", r.refusedSize)
+
+	// If the dead letter were committed while the row still counts as unsent, a restart would send it twice.
+	return r.batch.Atomically(func() error {
+		r.prepare(ctx, marks.Mark{})
+		if err := encoder.EncodeDeadLetter(change, r.cfg.DeadLetterTopic, r.emit); err != nil {
+			return err
+		}
+		r.batch.CountDeadLetter()
+		if !plan.isMirrored {
+			return nil
+		}
+		return r.sendWithoutLargestValues(ctx, plan, encoder, change, mark)
+	})
+}
+
+// sendWithoutLargestValues sends as much of a row as fits, in a message that names what it lacks.
+// A mirror needs that message, or it would keep the row's old version.
+func (r *rowSender) sendWithoutLargestValues(
+	ctx context.Context, plan *tablePlan, encoder format.OversizeEncoder, change *format.Change, mark marks.Mark,
+) error {
+	err := sink.ErrTooLarge
+	for smaller := range encoder.Smaller(change) {
+		r.prepare(ctx, mark)
+		err = smaller.Encode(change, r.emit)
+		if !errors.Is(err, sink.ErrTooLarge) {
+			return err
+		}
+	}
+	return retry.Stopf("a row of %s is too large even with nothing but its key: %w. Raise the topic's max.message.bytes", plan.name, err)
+}

@@ -1,0 +1,113 @@
+package tailer
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"heaviside/binlog"
+	"heaviside/binlog/format"
+	"heaviside/binlog/format/maxwell"
+	"heaviside/internal/kafka"
+	"heaviside/services/tailer/sink"
+	"heaviside/services/tailer/sink/filestore"
+	"heaviside/services/tailer/sink/kafkasink"
+	"heaviside/services/tailer/sink/linesink"
+)
+
+// The least time between two progress reports on Kafka. A reader that waits for its own write waits for
+// the next report, so they are frequent. Without --snapshot there is seldom a mirror to report to.
+const (
+	reportEveryWithSnapshots = 20 * time.Millisecond
+	reportEveryOtherwise     = time.Second
+)
+
+// newFormat returns the format that the configuration names. A new format is added here.
+func newFormat(cfg *Config) (format.Format, error) {
+	return maxwell.New(cfg.Output)
+}
+
+// newDestination returns the destination that the configuration names. A new destination is added here.
+func newDestination(ctx context.Context, cfg *Config, messageFormat format.Format) (sink.Destination, error) {
+	switch cfg.Producer {
+	case ProducerKafka:
+		return newKafkaDestination(cfg, messageFormat)
+	case ProducerStdout:
+		return withPositionFile(ctx, cfg, func() (sink.Sink, error) { return linesink.New(cfg.Stdout), nil })
+	case ProducerFile:
+		return withPositionFile(ctx, cfg, func() (sink.Sink, error) {
+			file, err := linesink.OpenFile(cfg.OutputFile)
+			if err != nil {
+				return nil, fmt.Errorf("output_file: %w", err)
+			}
+			return file, nil
+		})
+	default:
+		return nil, fmt.Errorf("there is no producer %q; use kafka, stdout or file", cfg.Producer)
+	}
+}
+
+func newKafkaDestination(cfg *Config, messageFormat format.Format) (sink.Destination, error) {
+	reportEvery := reportEveryOtherwise
+	if len(cfg.Snapshot) > 0 {
+		reportEvery = reportEveryWithSnapshots
+	}
+	properties := messageFormat.Properties()
+	return kafkasink.New(kafkasink.Config{
+		Kafka:         cfg.Kafka,
+		ClientID:      cfg.ClientID,
+		PositionTopic: cfg.PositionTopic,
+		Topic:         properties.Topic,
+		OtherTopics:   []string{cfg.DeadLetterTopic, properties.SchemaChangeTopic},
+		TopicOf:       messageFormat.TopicOf,
+		ReportEvery:   reportEvery,
+		Replay:        cfg.Replay,
+		Log:           cfg.Log,
+	})
+}
+
+// withPositionFile makes a destination of a sink and the position file.
+// The sink is opened only once the file is locked, so that a second tailer cannot touch the first one's output.
+func withPositionFile(ctx context.Context, cfg *Config, openSink func() (sink.Sink, error)) (sink.Destination, error) {
+	store, err := openPositionFile(cfg)
+	if err != nil {
+		return nil, err
+	}
+	messages, err := openSink()
+	if err != nil {
+		return nil, errors.Join(err, store.Close())
+	}
+	destination, err := sink.Join(ctx, messages, store)
+	if err != nil {
+		return nil, err
+	}
+	cfg.Log.Info("the position is kept in a file", "path", cfg.PositionFile)
+	return destination, nil
+}
+
+func openPositionFile(cfg *Config) (*filestore.Store, error) {
+	if cfg.Replay {
+		return filestore.ReadOnly(cfg.PositionFile), nil
+	}
+	return filestore.Open(cfg.PositionFile)
+}
+
+// StoredPosition returns the position that a client id has in an existing
+// position topic, or nil if it has none. It changes nothing and disturbs no tailer.
+func StoredPosition(ctx context.Context, cluster kafka.Config, topic, clientID string) (*binlog.Position, error) {
+	destination, err := kafkasink.New(kafkasink.Config{Kafka: cluster, PositionTopic: topic, ClientID: clientID})
+	if err != nil {
+		return nil, err
+	}
+	defer destination.Close()
+	state, err := destination.PeekExisting(ctx)
+	if err != nil {
+		return nil, err
+	}
+	stored, err := readCheckpoint(state)
+	if err != nil || stored == nil {
+		return nil, err
+	}
+	return &stored.Position, nil
+}
