@@ -21,19 +21,31 @@ Start more processes to share the work. Each of them answers for all counts.`,
 		Example:   "  heaviside text\n  heaviside text words reviews --partitions 4 --block-list blocked.txt",
 		ValidArgs: text.Pipelines(),
 	}
-	kafka, web, names := addKafkaFlags(cmd), addWebFlags(cmd, "127.0.0.1:8080"), addNameFlags(cmd)
+	kafka := addKafkaFlags(cmd)
+	web := addWebFlags(cmd, "127.0.0.1:8080")
+	names := addNameFlags(cmd)
 	unwanted := cmd.Flags().StringSlice("unwanted", text.DefaultUnwanted(), "`words` that the filter pipeline removes, with commas between")
 	expression := cmd.Flags().String("expression", text.DefaultExpression, "what the json pipeline lets through, in the Expr language")
-	blockFile := cmd.Flags().String("block-list", "", "`file` of words and phrases, one a line, that get a review rejected; it replaces the built-in list")
+	blockListPath := cmd.Flags().String("block-list", "",
+		"`file` of words and phrases, one a line, that get a review rejected; it replaces the built-in list")
 
-	cmd.RunE = func(cmd *cobra.Command, pipelines []string) (err error) {
-		cfg := text.Config{Pipelines: pipelines, Names: *names, Unwanted: *unwanted, Expression: *expression, Metrics: web.metrics}
-		if cfg.Kafka, err = kafka.config(); err != nil {
+	cmd.RunE = func(cmd *cobra.Command, pipelines []string) error {
+		kafkaConfig, err := kafka.config()
+		if err != nil {
 			return err
 		}
-		if *blockFile != "" {
-			if cfg.BlockList, err = readBlockList(*blockFile); err != nil {
-				return fmt.Errorf("--block-list %s: %w", *blockFile, err)
+		cfg := text.Config{
+			Kafka:      kafkaConfig,
+			Pipelines:  pipelines,
+			Names:      *names,
+			Unwanted:   *unwanted,
+			Expression: *expression,
+			Metrics:    web.metrics,
+		}
+		if *blockListPath != "" {
+			cfg.BlockList, err = readBlockList(*blockListPath)
+			if err != nil {
+				return fmt.Errorf("--block-list %s: %w", *blockListPath, err)
 			}
 		}
 		service, err := text.New(cfg)
@@ -45,9 +57,11 @@ Start more processes to share the work. Each of them answers for all counts.`,
 	return cmd
 }
 
+// addNameFlags adds the flags that rename topics and consumer groups. `text` and `send` must be given the same ones.
 func addNameFlags(cmd *cobra.Command) *text.Names {
 	names := &text.Names{}
-	cmd.Flags().StringToStringVar(&names.Renamed, "rename", nil, "rename a topic or consumer group, as `default=name`, such as countin=lines; repeatable")
+	cmd.Flags().StringToStringVar(&names.Renamed, "rename", nil,
+		"rename a topic or consumer group, as `default=name`, such as countin=lines; repeatable")
 	cmd.Flags().StringVar(&names.Prefix, "prefix", "", "put this before the name of every topic and consumer group that is not renamed")
 	return names
 }

@@ -16,7 +16,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"heaviside/internal/kafka"
-	"heaviside/internal/loop"
+	"heaviside/pipeline"
 	"heaviside/test/testenv"
 )
 
@@ -34,6 +34,7 @@ func (d deployment) args(args ...string) []string {
 	return append(args, "--kafka", d.brokers, "--prefix", d.prefix, "--partitions", "4")
 }
 
+// An instance is one process of `heaviside text`.
 type instance struct {
 	*testenv.Process
 	url string
@@ -69,22 +70,26 @@ func (d deployment) awaitReady(p instance) {
 	testenv.Eventually(d, func() error { return p.call(http.MethodGet, "/readyz", "", new(any)) })
 }
 
-func (d deployment) send(p instance, method, path, body string) (r receipt) {
+func (d deployment) send(p instance, method, path, body string) (response sendResponse) {
 	d.Helper()
-	if err := p.call(method, path, body, &r); err != nil {
+	if err := p.call(method, path, body, &response); err != nil {
 		d.Fatal(err)
 	}
-	return r
+	return response
 }
 
-func expect[T comparable](d deployment, p instance, path string, want T) {
+// expectJSON waits until a GET of path returns want.
+func expectJSON[T comparable](d deployment, p instance, path string, want T) {
 	d.Helper()
 	testenv.Eventually(d, func() error {
 		var got T
-		if err := p.call(http.MethodGet, path, "", &got); err != nil || got == want {
+		if err := p.call(http.MethodGet, path, "", &got); err != nil {
 			return err
 		}
-		return fmt.Errorf("%s gives %v, want %v", path, got, want)
+		if got != want {
+			return fmt.Errorf("%s gives %v, want %v", path, got, want)
+		}
+		return nil
 	})
 }
 
@@ -119,7 +124,8 @@ func (d deployment) expectValues(topic string, want ...string) (records []kafka.
 		for _, r := range records {
 			got = append(got, string(r.Value))
 		}
-		if slices.Sort(got); !slices.Equal(got, want) {
+		slices.Sort(got)
+		if !slices.Equal(got, want) {
 			return fmt.Errorf("%s holds %q, want %q", topic, got, want)
 		}
 		return nil
@@ -129,61 +135,64 @@ func (d deployment) expectValues(topic string, want ...string) (records []kafka.
 
 func TestEveryPipelineOnKafka(t *testing.T) {
 	t.Parallel()
-	d := deploy(t)
-	p := d.start("--rename", "uppercasetopic="+d.prefix+"loud")
-	d.awaitReady(p)
+	env := deploy(t)
+	server := env.start("--rename", "uppercasetopic="+env.prefix+"loud")
+	env.awaitReady(server)
 
 	// The bad records come first, so what follows shows that each pipeline goes on.
-	d.produce("json-input", `{"pinnumber":`, `{"pinnumber": 500}`)
-	d.produce("input-topic", `{"productId":"7"}`, `{"productId":"7","text":"Terrible.","id":"x"}`)
-	d.produce("countin", "bad \xff", "L'été, l'ÉTÉ")
+	env.produce("json-input", `{"pinnumber":`, `{"pinnumber": 500}`)
+	env.produce("input-topic", `{"productId":"7"}`, `{"productId":"7","text":"Terrible.","id":"x"}`)
+	env.produce("countin", "bad \xff", "L'été, l'ÉTÉ")
 
-	d.send(p, http.MethodGet, "/api/v1/kafka/publish?message="+url.QueryEscape("one\nlevel=ERROR \x1b[2J\u009b"), "")
-	d.send(p, http.MethodPost, "/api/v1/kafka/publish", "message=two")
-	p.WaitLog(t, `text="one\nlevel=ERROR \x1b[2J\u009b"`)
-	p.WaitLog(t, "text=two")
+	env.send(server, http.MethodGet, "/api/v1/kafka/publish?message="+url.QueryEscape("one\nlevel=ERROR \x1b[2J\u009b"), "")
+	env.send(server, http.MethodPost, "/api/v1/kafka/publish", "message=two")
+	server.WaitLog(t, `text="one\nlevel=ERROR \x1b[2J\u009b"`)
+	server.WaitLog(t, "text=two")
 
-	d.send(p, http.MethodPost, "/api/messages/send", "Hello a+b=100% TEST testing")
-	d.send(p, http.MethodPost, "/api/messages/send", "hello")
-	d.expectValues("outputtopic", "a+b=100% testing", "")
-	d.expectValues("loud", "HELLO A+B=100% TEST TESTING", "HELLO")
-	p.WaitLog(t, `text="a+b=100% testing"`)
-	p.WaitLog(t, `text=""`)
+	env.send(server, http.MethodPost, "/api/messages/send", "Hello a+b=100% TEST testing")
+	env.send(server, http.MethodPost, "/api/messages/send", "hello")
+	env.expectValues("outputtopic", "a+b=100% testing", "")
+	env.expectValues("loud", "HELLO A+B=100% TEST TESTING", "HELLO")
+	server.WaitLog(t, `text="a+b=100% testing"`)
+	server.WaitLog(t, `text=""`)
 
 	for _, body := range []string{`{"pinnumber":100}`, `{"other":1}`, `{ "pinnumber": 101 }`} {
-		d.send(p, http.MethodPost, "/api/json/send", body)
+		env.send(server, http.MethodPost, "/api/json/send", body)
 	}
-	d.expectValues("json-filtered", `{"pinnumber": 500}`, `{ "pinnumber": 101 }`)
+	env.expectValues("json-filtered", `{"pinnumber": 500}`, `{ "pinnumber": 101 }`)
 
-	d.send(p, http.MethodPost, "/api/words/send", "l'été send")
-	expect(d, p, "/api/words?top=2", [2]wordCount{{"l'été", 3}, {"send", 1}})
-	expect(d, p, "/api/words/L%27%c3%a9t%C3%A9", wordCount{"l'été", 3})
-	expect(d, p, "/api/words/bad", wordCount{"bad", 0})
+	env.send(server, http.MethodPost, "/api/words/send", "l'été send")
+	expectJSON(env, server, "/api/words?top=2", [2]wordCount{{"l'été", 3}, {"send", 1}})
+	expectJSON(env, server, "/api/words/L%27%c3%a9t%C3%A9", wordCount{"l'été", 3})
+	expectJSON(env, server, "/api/words/bad", wordCount{"bad", 0})
 
-	id := d.send(p, http.MethodPost, "/api/reviews/send", `{"productId":"123","customerId":"456","text":"I love it"}`).ID
-	judged := d.expectValues("positive-reviews-topic", `{"customerId":"456","id":"`+id+`","productId":"123","sentiment":"Positive","text":"I love it"}`)
+	id := env.send(server, http.MethodPost, "/api/reviews/send", `{"productId":"123","customerId":"456","text":"I love it"}`).ID
+	judged := env.expectValues("positive-reviews-topic",
+		`{"customerId":"456","id":"`+id+`","productId":"123","sentiment":"Positive","text":"I love it"}`)
 	if uuid.Validate(id) != nil || string(judged[0].Key) != id {
 		t.Errorf("the id is %q and the key %q", id, judged[0].Key)
 	}
-	p.WaitLog(t, id)
-	expect(d, p, "/api/reviews/stats", stats{Positive: 1, Negative: 1})
-	expect(d, p, "/api/reviews/stats?productId=7", stats{Negative: 1})
+	server.WaitLog(t, id)
+	expectJSON(env, server, "/api/reviews/stats", stats{Positive: 1, Negative: 1})
+	expectJSON(env, server, "/api/reviews/stats?productId=7", stats{Negative: 1})
 
 	reasons := map[string]string{`{"pinnumber":`: "malformed JSON", `{"productId":"7"}`: "missing", "bad \xff": "UTF-8"}
-	for _, r := range d.expectValues(deadLetters, slices.Collect(maps.Keys(reasons))...) {
-		if reason := string(r.Header(loop.ReasonHeader)); !strings.Contains(reason, reasons[string(r.Value)]) {
+	for _, r := range env.expectValues(deadLetterTopic, slices.Collect(maps.Keys(reasons))...) {
+		if reason := string(r.Header(pipeline.ReasonHeader)); !strings.Contains(reason, reasons[string(r.Value)]) {
 			t.Errorf("the reason for %q is %q", r.Value, reason)
 		}
 	}
 
-	cmd := testenv.Command(t, d.args("send", "reviews")...)
+	cmd := testenv.Command(t, env.args("send", "reviews")...)
 	cmd.Stdin = strings.NewReader("\ufeff{\"text\":\"Great\"}\r\n\r\n{oops\r\n{\"text\":\"shit\"}")
 	sender := testenv.StartCommand(t, cmd)
-	if err := sender.Wait(); err == nil || !strings.Contains(sender.Stderr(), "line 3: malformed JSON") || !strings.Contains(sender.Stderr(), "sent 2 to") {
-		t.Errorf("send ended with %v and said %q", err, sender.Stderr())
+	err := sender.Wait()
+	stderr := sender.Stderr()
+	if err == nil || !strings.Contains(stderr, "line 3: malformed JSON") || !strings.Contains(stderr, "sent 2 to") {
+		t.Errorf("send ended with %v and said %q", err, stderr)
 	}
-	expect(d, p, "/api/reviews/stats", stats{Positive: 2, Negative: 1, Rejected: 1})
-	if err := p.Stop(); err != nil {
+	expectJSON(env, server, "/api/reviews/stats", stats{Positive: 2, Negative: 1, Rejected: 1})
+	if err := server.Stop(); err != nil {
 		t.Errorf("stopping: %v", err)
 	}
 }
@@ -198,10 +207,10 @@ type feeder struct {
 	sent           int
 }
 
-func (d deployment) feeder() *feeder {
+func (d deployment) startFeeder() *feeder {
 	f := &feeder{random: rand.New(rand.NewPCG(3, 4)), counts: map[string]int64{}, stats: map[string]stats{}}
-	open := func(pipeline string) io.WriteCloser {
-		cmd := testenv.Command(d, d.args("send", pipeline)...)
+	startSender := func(pipelineName string) io.WriteCloser {
+		cmd := testenv.Command(d, d.args("send", pipelineName)...)
 		stdin, err := cmd.StdinPipe()
 		if err != nil {
 			d.Fatal(err)
@@ -209,7 +218,8 @@ func (d deployment) feeder() *feeder {
 		f.senders = append(f.senders, testenv.StartCommand(d, cmd))
 		return stdin
 	}
-	f.words, f.reviews = open("words"), open("reviews")
+	f.words = startSender("words")
+	f.reviews = startSender("reviews")
 	return f
 }
 
@@ -223,11 +233,12 @@ func (f *feeder) feed() {
 			fmt.Fprint(f.words, strings.ToUpper(word), ", ")
 		}
 		fmt.Fprintln(f.words)
-		v, product := verdict(f.random.IntN(len(texts))), fmt.Sprint(f.random.IntN(5))
+		result := verdict(f.random.IntN(len(texts)))
+		product := fmt.Sprint(f.random.IntN(5))
 		for _, key := range []string{"", product} {
-			f.stats[key] = reviewStats("").Merge(f.stats[key], oneOf(v))
+			f.stats[key] = f.stats[key].plus(statsOfOne(result))
 		}
-		fmt.Fprintf(f.reviews, "{\"productId\":%q,\"text\":%q}\n", product, texts[v])
+		fmt.Fprintf(f.reviews, "{\"productId\":%q,\"text\":%q}\n", product, texts[result])
 		f.sent++
 	}
 }
@@ -242,8 +253,8 @@ func (f *feeder) finish(t *testing.T) {
 	}
 }
 
-// committed returns how many records a process has committed in a group.
-func (d deployment) committed(p instance, group string) (n float64) {
+// committedRecords returns how many records a process has committed in a group.
+func (d deployment) committedRecords(p instance, group string) (count float64) {
 	response, err := http.Get(p.url + "/metrics")
 	if err != nil {
 		return 0
@@ -251,9 +262,9 @@ func (d deployment) committed(p instance, group string) (n float64) {
 	defer response.Body.Close()
 	metrics, _ := io.ReadAll(response.Body)
 	if _, rest, ok := strings.Cut(string(metrics), `records_total{group="`+d.prefix+group+`"}`); ok {
-		_, _ = fmt.Sscan(rest, &n)
+		_, _ = fmt.Sscan(rest, &count)
 	}
-	return n
+	return count
 }
 
 // feedUntilWorking keeps the streams going until each process has committed more in every counting step.
@@ -261,9 +272,10 @@ func (d deployment) feedUntilWorking(f *feeder, processes ...instance) {
 	d.Helper()
 	for _, p := range processes {
 		for _, group := range []string{"text-words", "text-words-sum", "text-reviews", "text-reviews-sum"} {
-			before := d.committed(p, group)
+			before := d.committedRecords(p, group)
 			testenv.Eventually(d, func() error {
-				if f.feed(); d.committed(p, group) <= before {
+				f.feed()
+				if d.committedRecords(p, group) <= before {
 					return fmt.Errorf("%s has done no work in group %s", p.url, group)
 				}
 				return nil
@@ -274,31 +286,31 @@ func (d deployment) feedUntilWorking(f *feeder, processes ...instance) {
 
 func TestCountsAreExactThroughRebalancesAndAKill(t *testing.T) {
 	t.Parallel()
-	d := deploy(t)
-	f := d.feeder()
-	victim := d.start("words", "reviews")
-	d.feedUntilWorking(f, victim)
-	survivor := d.start("words", "reviews")
-	d.feedUntilWorking(f, survivor, victim)
+	env := deploy(t)
+	source := env.startFeeder()
+	victim := env.start("words", "reviews")
+	env.feedUntilWorking(source, victim)
+	survivor := env.start("words", "reviews")
+	env.feedUntilWorking(source, survivor, victim)
 	for range 30 {
-		f.feed()
+		source.feed()
 	}
-	d.feedUntilWorking(f, victim)
+	env.feedUntilWorking(source, victim)
 	victim.Kill()
-	successor := d.start("words", "reviews")
-	d.feedUntilWorking(f, successor, survivor)
-	f.finish(t)
+	successor := env.start("words", "reviews")
+	env.feedUntilWorking(source, successor, survivor)
+	source.finish(t)
 
-	for _, p := range []instance{survivor, successor} {
-		for product, want := range f.stats {
-			expect(d, p, "/api/reviews/stats?productId="+product, want)
+	for _, server := range []instance{survivor, successor} {
+		for product, want := range source.stats {
+			expectJSON(env, server, "/api/reviews/stats?productId="+product, want)
 		}
 		testenv.Eventually(t, func() error {
 			var got []wordCount
-			if err := p.call(http.MethodGet, "/api/words?top=1000", "", &got); err != nil {
+			if err := server.call(http.MethodGet, "/api/words?top=1000", "", &got); err != nil {
 				return err
 			}
-			if want := mostFrequent(maps.All(f.counts), 1000); !slices.Equal(got, want) {
+			if want := mostFrequent(maps.All(source.counts), 1000); !slices.Equal(got, want) {
 				return fmt.Errorf("the counts are %v, want %v", got, want)
 			}
 			return nil
@@ -306,24 +318,25 @@ func TestCountsAreExactThroughRebalancesAndAKill(t *testing.T) {
 	}
 
 	published := map[string]int64{}
-	for _, r := range d.read("countout") {
-		count, err := decodeCount(r.Value)
+	for _, r := range env.read("countout") {
+		count, err := pipeline.Int64().Decode(r.Value)
 		if err != nil || count <= published[string(r.Key)] {
 			t.Fatalf("the count of %s went from %d to %d (%v)", r.Key, published[string(r.Key)], count, err)
 		}
 		published[string(r.Key)] = count
 	}
-	if !maps.Equal(published, f.counts) {
-		t.Errorf("countout ends at %v, want %v", published, f.counts)
+	if !maps.Equal(published, source.counts) {
+		t.Errorf("countout ends at %v, want %v", published, source.counts)
 	}
-	ids, records := map[string]bool{}, 0
+	ids := map[string]bool{}
+	records := 0
 	for _, name := range verdictNames {
-		for _, r := range d.read(name + "-reviews-topic") {
+		for _, r := range env.read(name + "-reviews-topic") {
 			ids[string(r.Key)] = true
 			records++
 		}
 	}
-	if records != f.sent || len(ids) != f.sent {
-		t.Errorf("%d reviews came out as %d records with %d ids", f.sent, records, len(ids))
+	if records != source.sent || len(ids) != source.sent {
+		t.Errorf("%d reviews came out as %d records with %d ids", source.sent, records, len(ids))
 	}
 }

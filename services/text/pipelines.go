@@ -8,100 +8,105 @@ import (
 	"golang.org/x/text/cases"
 	"golang.org/x/text/language"
 
-	"heaviside/internal/kafka"
-	"heaviside/internal/loop"
+	"heaviside/pipeline"
 	"heaviside/services/text/match"
 	"heaviside/services/text/words"
 )
 
-// A pipeline is a way in, and a function that adds the steps behind it.
-type pipeline struct {
+// A definition describes one text pipeline.
+type definition struct {
+	// name is what the user calls it, as in `heaviside text NAME`.
 	name  string
-	inlet *inlet
-	build func(b *builder, input string) error
+	input *input
+	// build adds the pipeline's steps and queries. inputTopic is the default name of the input's topic.
+	build func(b *builder, inputTopic string) error
 }
 
 var (
-	plainInlet    = &inlet{path: "/api/v1/kafka/publish", topic: "PlainTextJavaExample", parameter: "message", record: textRecord}
-	messagesInlet = &inlet{path: "/api/messages/send", topic: "inputtopic", record: textRecord}
-	jsonInlet     = &inlet{path: "/api/json/send", topic: "json-input", record: jsonRecord}
-	wordsInlet    = &inlet{path: "/api/words/send", topic: "countin", record: textRecord}
-	reviewsInlet  = &inlet{path: "/api/reviews/send", topic: "input-topic", record: reviewRecord}
+	plainInput    = &input{path: "/api/v1/kafka/publish", topic: "PlainTextJavaExample", parameter: "message", newRecord: newTextRecord}
+	messagesInput = &input{path: "/api/messages/send", topic: "inputtopic", newRecord: newTextRecord}
+	jsonInput     = &input{path: "/api/json/send", topic: "json-input", newRecord: newJSONRecord}
+	wordsInput    = &input{path: "/api/words/send", topic: "countin", newRecord: newTextRecord}
+	reviewsInput  = &input{path: "/api/reviews/send", topic: "input-topic", newRecord: newReviewRecord}
 )
 
-var pipelines = []pipeline{
-	{"plain", plainInlet, buildPlain},
-	{"filter", messagesInlet, buildFilter},
-	{"upper", messagesInlet, buildUpper},
-	{"json", jsonInlet, buildJSON},
-	{"words", wordsInlet, buildWords},
-	{"reviews", reviewsInlet, buildReviews},
+var definitions = []definition{
+	{"plain", plainInput, buildPlain},
+	{"filter", messagesInput, buildFilter},
+	{"upper", messagesInput, buildUpper},
+	{"json", jsonInput, buildJSON},
+	{"words", wordsInput, buildWords},
+	{"reviews", reviewsInput, buildReviews},
 }
 
-// Pipelines returns the name of every pipeline.
+// Pipelines returns the name of every text pipeline.
 func Pipelines() []string {
-	names := make([]string, len(pipelines))
-	for i, p := range pipelines {
-		names[i] = p.name
+	names := make([]string, len(definitions))
+	for i, def := range definitions {
+		names[i] = def.name
 	}
 	return names
 }
 
-func findPipeline(name string) (pipeline, error) {
+func findDefinition(name string) (definition, error) {
 	i := slices.Index(Pipelines(), strings.ToLower(name))
 	if i < 0 {
-		return pipeline{}, fmt.Errorf("there is no pipeline %q; choose from %s", name, strings.Join(Pipelines(), ", "))
+		return definition{}, fmt.Errorf("there is no pipeline %q; choose from %s", name, strings.Join(Pipelines(), ", "))
 	}
-	return pipelines[i], nil
+	return definitions[i], nil
 }
 
-func buildPlain(b *builder, input string) error {
-	b.logEach("myConsumerGroup", input)
+func buildPlain(b *builder, inputTopic string) error {
+	b.logEach("myConsumerGroup", inputTopic)
 	return nil
 }
 
-func buildFilter(b *builder, input string) error {
+func buildFilter(b *builder, inputTopic string) error {
 	filter, err := words.NewFilter(b.cfg.Unwanted)
 	if err != nil {
 		return err
 	}
-	b.mapText("text-filter", input, "outputtopic", filter.Apply)
+	b.mapText("text-filter", inputTopic, "outputtopic", filter.Apply)
 	b.logEach("text-filter-log", "outputtopic")
 	return nil
 }
 
-func buildUpper(b *builder, input string) error {
-	b.mapText("text-upper", input, "uppercasetopic", upper)
+func buildUpper(b *builder, inputTopic string) error {
+	b.mapText("text-upper", inputTopic, "uppercasetopic", upper)
 	return nil
 }
 
 // upper follows Unicode's full rules, so "ß" becomes "SS".
 func upper(text string) string { return cases.Upper(language.Und).String(text) }
 
-func buildJSON(b *builder, input string) error {
+func buildJSON(b *builder, inputTopic string) error {
 	expression, err := match.Compile(b.cfg.Expression)
 	if err != nil {
 		return err
 	}
 	output := b.name("json-filtered")
-	addStep(b, "text-json", input, loop.Step[kafka.Record, loop.None]{
-		Outputs: []kafka.Topic{{Name: output}},
+	addStep(b, "text-json", inputTopic, textStep{
+		Outputs: []pipeline.Topic{{Name: output}},
 		Decode:  decodeText,
 		Handle:  filterJSON(expression, output),
 	})
 	return nil
 }
 
-func filterJSON(expression *match.Expression, output string) func(*loop.Task[loop.None], kafka.Record) error {
-	return func(t *loop.Task[loop.None], r kafka.Record) error {
+// filterJSON returns a handler that copies the objects that match expression to output, byte for byte.
+func filterJSON(expression *match.Expression, output string) func(*statelessTask, pipeline.Record) error {
+	return func(task *statelessTask, r pipeline.Record) error {
 		object := trimBOM(r.Value)
 		if _, err := parseObject(object); err != nil {
 			return err
 		}
-		ok, err := expression.Matches(object)
-		if ok {
-			t.Emit(kafka.Record{Topic: output, Key: r.Key, Value: r.Value, Headers: r.Headers})
+		matches, err := expression.Matches(object)
+		if err != nil {
+			return err
 		}
-		return err
+		if matches {
+			task.Emit(pipeline.Record{Topic: output, Key: r.Key, Value: r.Value, Headers: r.Headers})
+		}
+		return nil
 	}
 }

@@ -1,21 +1,22 @@
 package text
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/google/uuid"
 
 	"heaviside/internal/kafka"
+	"heaviside/pipeline"
 )
 
-// maxProductID bounds a productId, in bytes, since it becomes a key that is kept for ever.
-const maxProductID = 256
+// maxProductIDBytes limits a productId, because it becomes a key of a compacted topic and is kept for ever.
+const maxProductIDBytes = 256
 
-// A review is a JSON object with a text. Fields that we do not know pass through.
+// A review is a JSON object with a "text" field. Unknown fields pass through unchanged.
 type review struct {
 	fields    map[string]json.RawMessage
 	text      string
@@ -28,17 +29,20 @@ func parseReview(data []byte) (*review, error) {
 		return nil, err
 	}
 	r := &review{fields: fields}
-	if raw, ok := fields["text"]; ok && json.Unmarshal(raw, &r.text) != nil {
-		return nil, errors.New(`the review's "text" must be a string`)
+	if raw, ok := fields["text"]; ok {
+		if err := json.Unmarshal(raw, &r.text); err != nil {
+			return nil, errors.New(`the review's "text" must be a string`)
+		}
 	}
 	if strings.TrimSpace(r.text) == "" {
 		return nil, errors.New(`the review's "text" is missing or empty`)
 	}
-	if r.productID, err = r.identifier("productId"); err != nil {
+	r.productID, err = r.identifier("productId")
+	if err != nil {
 		return nil, err
 	}
-	if len(r.productID) > maxProductID {
-		return nil, fmt.Errorf(`the review's "productId" is over the limit of %d bytes`, maxProductID)
+	if len(r.productID) > maxProductIDBytes {
+		return nil, fmt.Errorf(`the review's "productId" is over the limit of %d bytes`, maxProductIDBytes)
 	}
 	if _, err := r.identifier("customerId"); err != nil {
 		return nil, err
@@ -46,72 +50,67 @@ func parseReview(data []byte) (*review, error) {
 	return r, nil
 }
 
-// identifier reads an optional field. The number 123 and the string "123" are the same id.
-func (r *review) identifier(name string) (string, error) {
-	var id string
+// identifier returns an id field, or "" if it is absent or null. The number 123 and the string "123" are the same id.
+func (r *review) identifier(field string) (string, error) {
+	raw, ok := r.fields[field]
+	if !ok {
+		return "", nil
+	}
+	var text string
+	if err := json.Unmarshal(raw, &text); err == nil {
+		return text, nil
+	}
 	var number json.Number
-	raw, ok := r.fields[name]
-	switch {
-	case !ok || json.Unmarshal(raw, &id) == nil:
-		return id, nil
-	case json.Unmarshal(raw, &number) == nil:
+	if err := json.Unmarshal(raw, &number); err == nil {
 		return number.String(), nil
 	}
-	return "", fmt.Errorf("the review's %q must be a string or a number", name)
+	return "", fmt.Errorf("the review's %q must be a string or a number", field)
 }
 
-func (r *review) set(name, value string) { r.fields[name] = marshal(value) }
+func (r *review) set(field, value string) { r.fields[field] = mustMarshal(value) }
 
-// marshal is for values that cannot fail to encode. It leaves <, > and & as they are.
-func marshal(value any) []byte {
-	var out bytes.Buffer
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(value); err != nil {
-		panic(err)
-	}
-	return bytes.TrimSuffix(out.Bytes(), []byte("\n"))
-}
-
-// reviewRecord gives a new review its id, in place of any that it came with.
-func reviewRecord(message []byte) (kafka.Record, error) {
+// newReviewRecord gives a review a new UUID as its key and its id, in place of any id that it came with.
+func newReviewRecord(message []byte) (kafka.Record, error) {
 	r, err := parseReview(message)
 	if err != nil {
 		return kafka.Record{}, err
 	}
 	id := uuid.NewString()
 	r.set("id", id)
-	return kafka.Record{Key: []byte(id), Value: marshal(r.fields)}, nil
+	return kafka.Record{Key: []byte(id), Value: mustMarshal(r.fields)}, nil
 }
 
-// keyedReview is a review as it was read from the input topic.
+// A keyedReview is a review that was read from the input topic, with its record's key and headers.
 type keyedReview struct {
 	*review
 	key     []byte
-	headers []kafka.Header
+	headers []pipeline.Header
 }
 
-// decodeReview fills in the key from the id, or the id from the key, where another client left one out.
-func decodeReview(record kafka.Record) (keyedReview, error) {
+// decodeReview reads a review from the input topic. Another producer may have left out the key, the id or both,
+// so each is filled in from the other, or from a new UUID.
+func decodeReview(record pipeline.Record) (keyedReview, error) {
 	if _, err := decodeText(record); err != nil {
 		return keyedReview{}, err
 	}
-	r, err := parseReview(trimBOM(record.Value))
+	parsed, err := parseReview(trimBOM(record.Value))
 	if err != nil {
 		return keyedReview{}, err
 	}
-	id, err := r.identifier("id")
+	id, err := parsed.identifier("id")
 	if err != nil {
 		return keyedReview{}, err
 	}
 	if id == "" {
-		if id = string(record.Key); id == "" || checkUTF8(record.Key) != nil {
+		id = string(record.Key)
+		if id == "" || !utf8.ValidString(id) {
 			id = uuid.NewString()
 		}
-		r.set("id", id)
+		parsed.set("id", id)
 	}
-	if len(record.Key) == 0 {
-		record.Key = []byte(id)
+	key := record.Key
+	if len(key) == 0 {
+		key = []byte(id)
 	}
-	return keyedReview{r, record.Key, record.Headers}, nil
+	return keyedReview{review: parsed, key: key, headers: record.Headers}, nil
 }

@@ -1,11 +1,16 @@
-// Package text runs the text pipelines: plain text, word filter, upper case,
-// JSON filter, word count and reviews. Each is a few steps on the shared loop.
+// Package text runs the text pipelines: plain text, word filter, upper case, JSON filter, word count and reviews.
+//
+// Each text pipeline has an input, which validates messages from HTTP or from a file and puts them on a topic, and one
+// or more steps. A step is a consumer group that package pipeline runs exactly once. The two pipelines that count also
+// serve their totals over HTTP.
+//
+// Start reading at pipelines.go, which lists them. [Service] runs them, and [Stream] sends a file to one.
 package text
 
 import (
 	"cmp"
 	"context"
-	"errors"
+	"fmt"
 	"log/slog"
 	"maps"
 	"slices"
@@ -16,94 +21,113 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"heaviside/internal/kafka"
-	"heaviside/internal/loop"
+	"heaviside/pipeline"
 	"heaviside/services/text/blocklist"
 )
 
-// DefaultExpression is the JSON filter's test.
+// DefaultExpression selects the objects that the JSON filter lets through, unless [Config] has another.
 const DefaultExpression = "pinnumber > 100"
 
-// DefaultUnwanted returns the words that the word filter removes.
+// DefaultUnwanted returns the words that the word filter removes, unless [Config] has others.
 func DefaultUnwanted() []string { return []string{"hello", "unwanted", "test"} }
 
-// Config needs only Kafka. Every other field has a default.
+// Config is the set-up of a [Service]. Only Kafka is required.
 type Config struct {
 	Kafka kafka.Config
-	// Pipelines are those to run, from [Pipelines]. None means all.
+	// Pipelines names those to run, from [Pipelines]. An empty list means all of them.
 	Pipelines []string
 	Names     Names
 	// Unwanted defaults to [DefaultUnwanted] when it is nil.
 	Unwanted []string
 	// Expression defaults to [DefaultExpression].
 	Expression string
-	// BlockList defaults to the built-in one.
+	// BlockList has the words that get a review rejected. It defaults to the built-in list.
 	BlockList *blocklist.List
 
 	Log     *slog.Logger
 	Metrics prometheus.Registerer
 }
 
-// Service runs pipelines and serves their routes.
-type Service struct {
-	cfg     Config
-	metrics *loop.Metrics
-	inlets  []*inlet
-	runners []loop.Runner
-	queries map[string]echo.HandlerFunc
-
-	// sending is held for reading during a send, so that Run cannot close the client under it.
-	sending sync.RWMutex
-	client  *kafka.Client
-	// created holds the input topics that are known to exist.
-	created sync.Map
+func (c *Config) setDefaults() {
+	c.Log = cmp.Or(c.Log, slog.Default())
+	c.Expression = cmp.Or(c.Expression, DefaultExpression)
+	if c.Unwanted == nil {
+		c.Unwanted = DefaultUnwanted()
+	}
+	if c.BlockList == nil {
+		c.BlockList = blocklist.Default()
+	}
 }
 
-// New checks the settings. It does not touch the network.
+// Service runs text pipelines and serves their routes.
+type Service struct {
+	cfg    Config
+	inputs []*input
+	runner *pipeline.Runner
+	totals []totalsReader
+	// queries has the handlers of the routes that read totals, by path.
+	queries map[string]echo.HandlerFunc
+
+	// clientMu is held for reading during a send, so that Run cannot close the client while it is in use.
+	clientMu sync.RWMutex
+	// client is nil while the service is not running.
+	client *kafka.Client
+	// existingTopics holds the names of the input topics that are known to exist.
+	existingTopics sync.Map
+}
+
+// New validates the settings. It does not use the network.
 func New(cfg Config) (*Service, error) {
-	cfg.Log = cmp.Or(cfg.Log, slog.Default())
-	cfg.Expression = cmp.Or(cfg.Expression, DefaultExpression)
-	if cfg.Unwanted == nil {
-		cfg.Unwanted = DefaultUnwanted()
-	}
-	if cfg.BlockList == nil {
-		cfg.BlockList = blocklist.Default()
-	}
+	cfg.setDefaults()
 	chosen := map[string]bool{}
 	for _, name := range cfg.Pipelines {
-		p, err := findPipeline(name)
+		def, err := findDefinition(name)
 		if err != nil {
 			return nil, err
 		}
-		chosen[p.name] = true
+		chosen[def.name] = true
 	}
+
 	s := &Service{cfg: cfg, queries: map[string]echo.HandlerFunc{}}
-	known := map[string]bool{}
-	// All are built, so that one set of settings is good or bad for every process alike.
-	for _, p := range pipelines {
-		b := &builder{cfg: cfg, known: known, queries: map[string]echo.HandlerFunc{}}
-		if err := p.build(b, p.inlet.topic); err != nil {
+	var steps []pipeline.Runnable
+	defaultNames := map[string]bool{}
+	// Pipelines that were not chosen are built too, so that a set of settings is valid for every process or for none.
+	for _, def := range definitions {
+		b := &builder{cfg: cfg, defaultNames: defaultNames, queries: map[string]echo.HandlerFunc{}}
+		if err := def.build(b, def.input.topic); err != nil {
 			return nil, err
 		}
-		if len(chosen) == 0 || chosen[p.name] {
-			s.add(p.inlet, b)
+		if len(chosen) > 0 && !chosen[def.name] {
+			continue
 		}
+		if !slices.Contains(s.inputs, def.input) {
+			s.inputs = append(s.inputs, def.input)
+		}
+		steps = append(steps, b.steps...)
+		s.totals = append(s.totals, b.totals...)
+		maps.Copy(s.queries, b.queries)
 	}
-	if err := cfg.Names.check(known); err != nil {
+	if err := cfg.Names.validate(defaultNames); err != nil {
 		return nil, err
 	}
-	s.metrics = loop.NewMetrics(cfg.Metrics, "text")
+
+	runner, err := pipeline.NewRunner(pipeline.Config{
+		Brokers:          cfg.Kafka.Brokers,
+		Settings:         cfg.Kafka.Settings,
+		Partitions:       cfg.Kafka.Partitions,
+		Replication:      cfg.Kafka.Replication,
+		Log:              cfg.Log,
+		Metrics:          cfg.Metrics,
+		MetricsSubsystem: "text",
+	}, steps...)
+	if err != nil {
+		return nil, err
+	}
+	s.runner = runner
 	return s, nil
 }
 
-func (s *Service) add(in *inlet, b *builder) {
-	if !slices.Contains(s.inlets, in) {
-		s.inlets = append(s.inlets, in)
-	}
-	s.runners = append(s.runners, b.runners...)
-	maps.Copy(s.queries, b.queries)
-}
-
-// Run works until ctx ends, or until a step meets a fault that needs a person.
+// Run works until ctx ends, or until a step fails in a way that retrying cannot fix.
 func (s *Service) Run(ctx context.Context) error {
 	client, err := kafka.NewClient(s.cfg.Kafka)
 	if err != nil {
@@ -113,25 +137,28 @@ func (s *Service) Run(ctx context.Context) error {
 	s.setClient(client)
 	defer s.setClient(nil)
 
-	env := loop.Env{Kafka: s.cfg.Kafka, Client: client, Log: s.cfg.Log, Metrics: s.metrics}
-	group, ctx := errgroup.WithContext(ctx)
-	for _, runner := range s.runners {
-		group.Go(func() error { return runner.Run(ctx, env) })
+	running, ctx := errgroup.WithContext(ctx)
+	running.Go(func() error { return s.runner.Run(kafka.WithClient(ctx, client)) })
+	for _, reader := range s.totals {
+		running.Go(func() error { return reader.run(ctx, client) })
 	}
-	return group.Wait()
+	return running.Wait()
 }
 
 func (s *Service) setClient(client *kafka.Client) {
-	s.sending.Lock()
-	defer s.sending.Unlock()
+	s.clientMu.Lock()
+	defer s.clientMu.Unlock()
 	s.client = client
 }
 
-// Ready returns nil once every step has joined its group and the counts have been read.
+// Ready returns nil once every step has joined its group and the totals have been read.
 func (s *Service) Ready() error {
-	for _, runner := range s.runners {
-		if err := runner.Ready(); err != nil {
-			return errors.New("text: " + err.Error())
+	if err := s.runner.Ready(); err != nil {
+		return fmt.Errorf("text: %w", err)
+	}
+	for _, reader := range s.totals {
+		if err := reader.ready(); err != nil {
+			return fmt.Errorf("text: %w", err)
 		}
 	}
 	return nil
@@ -139,8 +166,8 @@ func (s *Service) Ready() error {
 
 // Routes adds the routes of the pipelines that this service runs.
 func (s *Service) Routes(e *echo.Echo) {
-	for _, in := range s.inlets {
-		s.route(e, in)
+	for _, in := range s.inputs {
+		s.addSendRoute(e, in)
 	}
 	for path, handler := range s.queries {
 		e.GET(path, handler)

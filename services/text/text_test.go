@@ -13,9 +13,8 @@ import (
 
 	"pgregory.net/rapid"
 
-	"heaviside/internal/kafka"
-	"heaviside/internal/loop"
 	"heaviside/internal/web"
+	"heaviside/pipeline"
 	"heaviside/services/text/blocklist"
 	"heaviside/services/text/match"
 )
@@ -35,12 +34,14 @@ func TestFilterJSON(t *testing.T) {
 		`{ "z":1.50, "pinnumber" : 101 }`: "kept", `{"pinnumber":100}`: "dropped", `{}`: "dropped",
 		`{"pinnumber":101} x`: "refused", `[101]`: "refused", `null`: "refused", `{"pinnumber":"x"}`: "refused",
 	} {
-		task, got := loop.NewTask[loop.None](0), "dropped"
-		if filterJSON(expression, "out")(task, kafka.Record{Key: []byte("k"), Value: []byte(value)}) != nil {
+		task := pipeline.NewTask[pipeline.None](0)
+		got := "dropped"
+		if err := filterJSON(expression, "out")(task, pipeline.Record{Key: []byte("k"), Value: []byte(value)}); err != nil {
 			got = "refused"
 		}
 		for _, r := range task.Emitted() {
-			if got = "kept"; string(r.Value) != value || string(r.Key) != "k" {
+			got = "kept"
+			if string(r.Value) != value || string(r.Key) != "k" {
 				got = "changed"
 			}
 		}
@@ -51,18 +52,20 @@ func TestFilterJSON(t *testing.T) {
 }
 
 func TestCountWords(t *testing.T) {
-	counts, task := wordCounts("by-word"), loop.NewTask[loop.None](0)
-	handle := countWords(counts)
+	task := pipeline.NewTask[pipeline.None](0)
+	counter := newWordCounter(wordRepartition("by-word").NewCombiner(task))
 	for text, wantRefused := range map[string]bool{
 		"To be, or not to BE":                        false,
 		strings.Repeat("be ", MaxMessage):            false,
 		"to be " + strings.Repeat("x", MaxMessage+1): true,
 	} {
-		if err := handle(task, kafka.Record{Value: []byte(text)}); (err != nil) != wantRefused {
+		if err := counter.Handle(pipeline.Record{Value: []byte(text)}); (err != nil) != wantRefused {
 			t.Errorf("%.20q gave %v", text, err)
 		}
 	}
-	counts.Flush(task)
+	if err := counter.Flush(); err != nil {
+		t.Fatal(err)
+	}
 	got := map[string]string{}
 	for _, r := range task.Emitted() {
 		got[string(r.Key)] += fmt.Sprintf("%x", r.Value)
@@ -88,31 +91,53 @@ func TestMostFrequentAgreesWithSorting(t *testing.T) {
 	})
 }
 
-func TestJudge(t *testing.T) {
-	j := &judge{blockList: blocklist.Default(), topics: verdictNames, stats: reviewStats("stats")}
-	task := loop.NewTask[loop.None](0)
+func TestClassifierRoutesAndCountsReviews(t *testing.T) {
+	task := pipeline.NewTask[pipeline.None](0)
+	repartition := statsRepartition("stats")
+	handler := &classifier{blockList: blocklist.Default(), topics: verdictNames, task: task, stats: repartition.NewCombiner(task)}
 	for _, c := range []struct{ in, topic, out string }{
-		{`{"productId":"1","text":"Great <3","stars":5.0}`, "positive", `{"id":"k","productId":"1","sentiment":"Positive","stars":5.0,"text":"Great <3"}`},
-		{`{"productId":1,"text":"Awful","sentiment":"Positive"}`, "negative", `{"id":"k","productId":1,"sentiment":"Negative","text":"Awful"}`},
-		{`{"id":"own","text":"It is a hat.","reason":"x"}`, "neutral", `{"id":"own","sentiment":"Neutral","text":"It is a hat."}`},
-		{`{"productId":"all","text":"Fucking great"}`, "rejected", `{"id":"k","productId":"all","reason":"inappropriate language: fuck","text":"Fucking great"}`},
+		{
+			`{"productId":"1","text":"Great <3","stars":5.0}`,
+			"positive", `{"id":"k","productId":"1","sentiment":"Positive","stars":5.0,"text":"Great <3"}`,
+		},
+		{
+			`{"productId":1,"text":"Awful","sentiment":"Positive"}`,
+			"negative", `{"id":"k","productId":1,"sentiment":"Negative","text":"Awful"}`,
+		},
+		{
+			`{"id":"own","text":"It is a hat.","reason":"x"}`,
+			"neutral", `{"id":"own","sentiment":"Neutral","text":"It is a hat."}`,
+		},
+		{
+			`{"productId":"all","text":"Fucking great"}`,
+			"rejected", `{"id":"k","productId":"all","reason":"inappropriate language: fuck","text":"Fucking great"}`,
+		},
 	} {
-		r, err := decodeReview(kafka.Record{Key: []byte("k"), Value: []byte(c.in)})
-		if err != nil || j.handle(task, r) != nil {
+		decoded, err := decodeReview(pipeline.Record{Key: []byte("k"), Value: []byte(c.in)})
+		if err != nil {
+			t.Fatalf("%s cannot be decoded: %v", c.in, err)
+		}
+		if err := handler.handle(decoded); err != nil {
 			t.Fatalf("%s was refused: %v", c.in, err)
 		}
-		if out := task.Emitted(); len(out) != 1 || out[0].Topic != c.topic || string(out[0].Value) != c.out {
+		out := task.Emitted()
+		if len(out) != 1 || out[0].Topic != c.topic || string(out[0].Value) != c.out {
 			t.Errorf("%s gave %s on %s", c.in, out[0].Value, out[0].Topic)
 		}
 	}
-	huge, err := decodeReview(kafka.Record{Value: marshal(map[string]string{"text": strings.Repeat("x", maxJudged)})})
-	if err != nil || j.handle(task, huge) == nil {
-		t.Errorf("a review too large to send was not refused by the judge: %v", err)
+	huge, err := decodeReview(pipeline.Record{Value: mustMarshal(map[string]string{"text": strings.Repeat("x", maxClassifiedBytes)})})
+	if err != nil {
+		t.Fatal(err)
 	}
-	j.stats.Flush(task)
+	if err := handler.handle(huge); err == nil {
+		t.Error("a review that is too large to send was not refused")
+	}
+	if err := handler.stats.Flush(); err != nil {
+		t.Fatal(err)
+	}
 	got := map[string]stats{}
 	for _, r := range task.Emitted() {
-		got[string(r.Key)], _ = j.stats.Decode(r.Value)
+		got[string(r.Key)], _ = repartition.Codec.Decode(r.Value)
 	}
 	if want := (map[string]stats{"all": {1, 1, 1, 1}, "product:1": {1, 1, 0, 0}, "product:all": {0, 0, 0, 1}}); !maps.Equal(got, want) {
 		t.Errorf("stats are %v, want %v", got, want)
@@ -132,7 +157,7 @@ func TestReadLines(t *testing.T) {
 		var got []string
 		err := readLines(strings.NewReader(c.file), func(number int, text []byte) bool {
 			shown := "refused"
-			if r, err := wordsInlet.admit(text); err == nil {
+			if r, err := wordsInput.parse(text); err == nil {
 				shown = fmt.Sprintf("%.3s", r.Value)
 			}
 			got = append(got, fmt.Sprintf("%d:%s", number, shown))
@@ -202,7 +227,8 @@ func TestRoutesRefuseBadRequests(t *testing.T) {
 		reply := httptest.NewRecorder()
 		handler.ServeHTTP(reply, request)
 		var got struct{ Message string }
-		if err := json.Unmarshal(reply.Body.Bytes(), &got); err != nil || reply.Code != c.status || !strings.Contains(got.Message, c.message) {
+		err := json.Unmarshal(reply.Body.Bytes(), &got)
+		if err != nil || reply.Code != c.status || !strings.Contains(got.Message, c.message) {
 			t.Errorf("%s %.20q: got %d %s, want %d with %q", c.request, c.body, reply.Code, reply.Body, c.status, c.message)
 		}
 	}
@@ -221,13 +247,12 @@ func TestOnlyNamedPipelinesHaveRoutes(t *testing.T) {
 }
 
 func BenchmarkCountWords(b *testing.B) {
-	counts, task := wordCounts("by-word"), loop.NewTask[loop.None](0)
-	handle := countWords(counts)
-	line := kafka.Record{Value: []byte("It was the best of times, it was the worst of times, and it wasn't over.")}
+	counter := newWordCounter(wordRepartition("by-word").NewCombiner(pipeline.NewTask[pipeline.None](0)))
+	line := pipeline.Record{Value: []byte("It was the best of times, it was the worst of times, and it wasn't over.")}
 	b.SetBytes(int64(len(line.Value)))
 	b.ReportAllocs()
 	for b.Loop() {
-		if err := handle(task, line); err != nil {
+		if err := counter.Handle(line); err != nil {
 			b.Fatal(err)
 		}
 	}

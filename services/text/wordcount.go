@@ -2,7 +2,7 @@ package text
 
 import (
 	"cmp"
-	"encoding/binary"
+	"context"
 	"fmt"
 	"iter"
 	"net/http"
@@ -12,61 +12,59 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"heaviside/internal/kafka"
-	"heaviside/internal/loop"
+	"heaviside/pipeline"
 	"heaviside/services/text/words"
 )
 
 const (
+	wordsPath = "/api/words"
+	// defaultTop and maxTop are for the query parameter "top": how many of the most frequent words to return.
 	defaultTop = 10
 	maxTop     = 100_000
-	wordsPath  = "/api/words"
 )
 
-func buildWords(b *builder, input string) error {
-	counts := wordCounts(b.name("text-words-repartition"))
-	addStep(b, "text-words", input, loop.Step[kafka.Record, loop.None]{
-		Outputs: []kafka.Topic{{Name: counts.Topic}},
+// buildWords adds a step that counts the words of each batch, and one that sums those counts.
+func buildWords(b *builder, inputTopic string) error {
+	repartition := wordRepartition(b.name("text-words-repartition"))
+	addStep(b, "text-words", inputTopic, textStep{
+		Outputs: []pipeline.Topic{{Name: repartition.Topic}},
 		Decode:  decodeText,
-		Handle:  countWords(counts),
-		Flush:   counts.Flush,
+		NewHandler: func(_ context.Context, task *statelessTask) (pipeline.Handler[pipeline.Record], error) {
+			return newWordCounter(repartition.NewCombiner(task)), nil
+		},
 	})
-	// The state has a topic of its own, so that nothing written to the public one can change a count.
-	output := kafka.Topic{Name: b.name("countout"), Compacted: true}
-	b.runners = append(b.runners, loop.New(counts.Fold(b.name("text-words-sum"), b.name("text-words-state"), b.name(deadLetters), output)))
-
-	q := wordQueries{addTotals(b, b.name("text-words-state"), decodeCount)}
-	b.queries[wordsPath], b.queries[wordsPath+"/:word"] = q.top, q.one
+	// The public topic is not the state topic, so that nothing written to the public one can change a count.
+	output := pipeline.Topic{Name: b.name("countout"), Compacted: true}
+	queries := wordQueries{counts: addTotals(b, repartition, "text-words-sum", "text-words-state", output)}
+	b.queries[wordsPath] = queries.getTop
+	b.queries[wordsPath+"/:word"] = queries.getWord
 	return nil
 }
 
-func wordCounts(topic string) *loop.Repartition[int64] {
-	return &loop.Repartition[int64]{Topic: topic, Merge: func(a, b int64) int64 { return a + b }, Encode: encodeCount, Decode: decodeCount}
+func wordRepartition(topic string) pipeline.Repartition[int64] {
+	return pipeline.Repartition[int64]{Topic: topic, Merge: func(a, b int64) int64 { return a + b }, Codec: pipeline.Int64()}
 }
 
-// encodeCount writes what Java's LongSerializer does.
-func encodeCount(n int64) []byte { return binary.BigEndian.AppendUint64(nil, uint64(n)) }
-
-func decodeCount(b []byte) (int64, error) {
-	if len(b) != 8 {
-		return 0, fmt.Errorf("a count has 8 bytes, not %d", len(b))
-	}
-	return int64(binary.BigEndian.Uint64(b)), nil
-}
-
-func countWords(counts *loop.Repartition[int64]) func(*loop.Task[loop.None], kafka.Record) error {
-	return func(t *loop.Task[loop.None], r kafka.Record) error {
-		// A word becomes a key, so it must fit in a record. This is checked first: a refused text counts for nothing.
-		if len(r.Value) > MaxMessage {
-			longest := 0
-			words.Each(r.Value, func(word []byte) { longest = max(longest, len(word)) })
-			if longest > MaxMessage {
+// newWordCounter returns a handler that adds one to counts for each word of a text.
+func newWordCounter(counts *pipeline.Combiner[int64]) pipeline.Handler[pipeline.Record] {
+	return pipeline.Handler[pipeline.Record]{
+		Handle: func(r pipeline.Record) error {
+			// A word becomes a key, so it must fit in a record. The check comes first, so that no word of a refused text is counted.
+			if len(r.Value) > MaxMessage && longestWord(r.Value) > MaxMessage {
 				return fmt.Errorf("a word is over the limit of %d bytes", MaxMessage)
 			}
-		}
-		words.Each(r.Value, func(word []byte) { counts.Add(t, word, 1) })
-		return nil
+			words.Each(r.Value, func(word []byte) { counts.Add(word, 1) })
+			return nil
+		},
+		Flush: counts.Flush,
 	}
+}
+
+// longestWord returns the size of the longest word, in bytes.
+func longestWord(text []byte) int {
+	longest := 0
+	words.Each(text, func(word []byte) { longest = max(longest, len(word)) })
+	return longest
 }
 
 type wordCount struct {
@@ -74,53 +72,62 @@ type wordCount struct {
 	Count int64  `json:"count"`
 }
 
+// wordQueries has the HTTP handlers that read the counts.
 type wordQueries struct{ counts totals[int64] }
 
-func (q wordQueries) top(c echo.Context) error {
-	n := defaultTop
+func (q wordQueries) getTop(c echo.Context) error {
+	limit := defaultTop
 	if given := c.QueryParam("top"); given != "" {
-		var err error
-		if n, err = strconv.Atoi(given); err != nil || n < 1 || n > maxTop {
-			return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("top must be a whole number from 1 to %d, not %.40q", maxTop, given))
+		parsed, err := strconv.Atoi(given)
+		if err != nil || parsed < 1 || parsed > maxTop {
+			return badRequest(fmt.Sprintf("top must be a whole number from 1 to %d, not %.40q", maxTop, given))
 		}
+		limit = parsed
 	}
-	view, err := q.counts.current()
+	view, err := q.counts.view()
 	if err != nil {
 		return err
 	}
-	return c.JSON(http.StatusOK, mostFrequent(view.All(), n))
+	return c.JSON(http.StatusOK, mostFrequent(view.All(), limit))
 }
 
-func (q wordQueries) one(c echo.Context) error {
-	// Echo leaves some parameters percent-encoded. The path is always decoded.
+func (q wordQueries) getWord(c echo.Context) error {
+	// The word is taken from the path, which is always decoded. Echo leaves some route parameters percent-encoded.
 	word := strings.TrimPrefix(c.Request().URL.Path, wordsPath+"/")
-	if err := checkUTF8([]byte(word)); err != nil {
-		return echo.NewHTTPError(http.StatusBadRequest, err.Error())
+	if err := validateUTF8([]byte(word)); err != nil {
+		return badRequest(err.Error())
 	}
-	view, err := q.counts.current()
+	view, err := q.counts.view()
 	if err != nil {
 		return err
 	}
 	word = words.Lower(word)
 	count, _ := view.Get(word)
-	return c.JSON(http.StatusOK, wordCount{word, count})
+	return c.JSON(http.StatusOK, wordCount{Word: word, Count: count})
 }
 
-// mostFrequent returns the n highest counts, with ties in order of spelling. It holds at most 2n at once.
-func mostFrequent(counts iter.Seq2[string, int64], n int) []wordCount {
-	order := func(a, b wordCount) int {
+// mostFrequent returns up to limit words, from the highest count down, with ties in order of spelling.
+//
+// It never holds the whole vocabulary. Whenever it has twice the limit in candidates, it sorts them and keeps the better half.
+func mostFrequent(counts iter.Seq2[string, int64], limit int) []wordCount {
+	byRank := func(a, b wordCount) int {
 		return cmp.Or(cmp.Compare(b.Count, a.Count), strings.Compare(a.Word, b.Word))
 	}
-	best, cut := []wordCount{}, false
+	candidates := []wordCount{} // not nil, so that it is encoded as []
+	pruned := false
 	for word, count := range counts {
-		if cut && order(wordCount{word, count}, best[n-1]) > 0 {
+		candidate := wordCount{Word: word, Count: count}
+		// After a pruning, a word that ranks below the last one kept cannot be in the result.
+		if pruned && byRank(candidate, candidates[limit-1]) > 0 {
 			continue
 		}
-		if best = append(best, wordCount{word, count}); len(best) == 2*n {
-			slices.SortFunc(best, order)
-			best, cut = best[:n], true
+		candidates = append(candidates, candidate)
+		if len(candidates) == 2*limit {
+			slices.SortFunc(candidates, byRank)
+			candidates = candidates[:limit]
+			pruned = true
 		}
 	}
-	slices.SortFunc(best, order)
-	return best[:min(n, len(best))]
+	slices.SortFunc(candidates, byRank)
+	return candidates[:min(limit, len(candidates))]
 }

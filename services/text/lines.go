@@ -1,0 +1,60 @@
+package text
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// readLines calls yield with each line that is not blank, without its line ending, until yield returns false.
+// source is UTF-8, or UTF-16 with a byte-order mark. A line over [MaxMessage] is cut, but stays over that limit.
+func readLines(source io.Reader, yield func(number int, text []byte) bool) error {
+	decoded := transform.NewReader(source, unicode.BOMOverride(transform.Nop))
+	reader := bufio.NewReaderSize(&newlineNormalizer{source: decoded}, MaxMessage+len("\n")+1)
+	for number := 1; ; number++ {
+		text, err := reader.ReadSlice('\n')
+		text = bytes.Clone(bytes.TrimSuffix(text, []byte("\n")))
+		for errors.Is(err, bufio.ErrBufferFull) {
+			_, err = reader.ReadSlice('\n') // discards the rest of a line that is too long
+		}
+		atEnd := errors.Is(err, io.EOF)
+		if err != nil && !atEnd {
+			return fmt.Errorf("read line %d: %w", number, err)
+		}
+		// A line that was cut does not count as blank, because its discarded part may not have been.
+		blank := len(text) <= MaxMessage && len(bytes.TrimSpace(text)) == 0
+		if !blank && !yield(number, text) {
+			return nil
+		}
+		if atEnd {
+			return nil
+		}
+	}
+}
+
+// A newlineNormalizer turns CRLF and a lone CR into LF. It does not wait to see
+// what follows a CR, because that would delay the last line from a slow source.
+type newlineNormalizer struct {
+	source  io.Reader
+	afterCR bool
+}
+
+func (n *newlineNormalizer) Read(buffer []byte) (int, error) {
+	count, err := n.source.Read(buffer)
+	kept := buffer[:0]
+	for _, char := range buffer[:count] {
+		endsCRLF := char == '\n' && n.afterCR
+		n.afterCR = char == '\r'
+		if char == '\r' {
+			kept = append(kept, '\n')
+		} else if !endsCRLF {
+			kept = append(kept, char)
+		}
+	}
+	return len(kept), err
+}
