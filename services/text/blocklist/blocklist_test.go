@@ -87,7 +87,7 @@ func TestReadTakesFilesAsPeopleSaveThem(t *testing.T) {
 	}
 }
 
-func TestPhrasesKeepToAClause(t *testing.T) {
+func TestPhrasesMatchWithinOneClause(t *testing.T) {
 	list, err := Read(strings.NewReader("snake oil, ^get lost, you rat$, acme.com"))
 	if err != nil {
 		t.Fatal(err)
@@ -102,12 +102,12 @@ func TestPhrasesKeepToAClause(t *testing.T) {
 	}
 }
 
-func TestReadNamesTheFault(t *testing.T) {
+func TestReadExplainsABadList(t *testing.T) {
 	for file, want := range map[string]string{
-		"ok\ncaf\xe9":                     "line 2 is not UTF-8",
-		"---":                             "has no word",
-		"scam*":                           "whole words",
-		strings.Repeat("word\n", maxFile): "over the limit",
+		"ok\ncaf\xe9":                          "line 2 is not UTF-8",
+		"---":                                  "has no word",
+		"scam*":                                "whole words",
+		strings.Repeat("word\n", maxListBytes): "over the limit",
 	} {
 		if _, err := Read(strings.NewReader(file)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("Read(%.20q) gave %v, want %q", file, err, want)

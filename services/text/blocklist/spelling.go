@@ -5,65 +5,63 @@ import (
 	"unicode"
 )
 
-// inflections returns word with its regular English endings. It adds no -er or -y, which
-// make other words: "butter", "cocky".
+const vowels = "aeiou"
+
+// inflections returns word, and word with each of its regular English endings.
+// It adds neither -er nor -y, because those make other words: "butter", "cocky".
 func inflections(word string) []string {
-	n := len(word)
-	if n < 3 {
+	if len(word) < 3 {
 		return []string{word}
 	}
 	forms := []string{word, word + "s"}
-	endsIn := func(letters string, i int) bool { return strings.IndexByte(letters, word[n-i]) >= 0 }
-	var stems []string
-	switch {
-	case endsIn("e", 1):
-		stems = []string{word[:n-1]}
-	case endsIn("y", 1) && !endsIn(vowels, 2):
-		return append(forms, word[:n-1]+"ies", word[:n-1]+"ied", word[:n-1]+"ier", word[:n-1]+"iest", word+"ing")
-	case !endsIn(vowels+"wxy", 1) && endsIn(vowels, 2) && !endsIn(vowels, 3):
-		// One syllable always doubles its last letter: "scared" is no form of "scar".
-		stems = []string{word + word[n-1:]}
-		if strings.ContainsAny(word[:n-2], vowels) {
-			stems = append(stems, word)
-		}
-	default:
-		stems = []string{word}
+	withoutLast := word[:len(word)-1]
+	if strings.HasSuffix(word, "y") && !endsInAny(withoutLast, vowels) {
+		return append(forms, withoutLast+"ies", withoutLast+"ied", withoutLast+"ier", withoutLast+"iest", word+"ing")
 	}
-	if endsIn("sxzho", 1) {
+	if endsInAny(word, "sxzho") {
 		forms = append(forms, word+"es")
 	}
-	for _, stem := range stems {
+	for _, stem := range verbStems(word) {
 		forms = append(forms, stem+"ed", stem+"ing", stem+"in")
 	}
 	return forms
 }
 
-const vowels = "aeiou"
+// verbStems returns the spellings that a word of three or more letters can have before -ed and -ing.
+func verbStems(word string) []string {
+	if stem, ok := strings.CutSuffix(word, "e"); ok {
+		return []string{stem}
+	}
+	withoutLast, withoutLastTwo := word[:len(word)-1], word[:len(word)-2]
+	// A final consonant can double after a single vowel, as in "scam" and "scammed".
+	canDouble := !endsInAny(word, vowels+"wxy") && endsInAny(withoutLast, vowels) && !endsInAny(withoutLastTwo, vowels)
+	if !canDouble {
+		return []string{word}
+	}
+	doubled := word + word[len(word)-1:]
+	// In a word of one syllable it always doubles: "scared" is not a form of "scar". In a longer word that depends on stress.
+	if !strings.ContainsAny(withoutLastTwo, vowels) {
+		return []string{doubled}
+	}
+	return []string{doubled, word}
+}
 
-// unstretch returns the listed word that "fuuuck" draws out, or else word itself.
+func endsInAny(word, letters string) bool { return strings.IndexByte(letters, word[len(word)-1]) >= 0 }
+
+// unstretch returns the listed word of which word is a drawn-out spelling, such as "fuuuck". It returns any other word unchanged.
 func (l *List) unstretch(word string) string {
-	if !stretched(word) || l.entries[word] != nil {
+	if !hasTripleLetter(word) || l.entries[word] != nil {
 		return word
 	}
-	for _, keep := range [...]int{1, 2} {
-		var short strings.Builder
-		for rest := word; rest != ""; {
-			run := len(rest) - len(strings.TrimLeft(rest, rest[:1]))
-			if run = max(run, 1); run > 2 {
-				short.WriteString(rest[:keep])
-			} else {
-				short.WriteString(rest[:run])
-			}
-			rest = rest[run:]
-		}
-		if l.entries[short.String()] != nil {
-			return short.String()
+	for _, runLength := range [...]int{1, 2} {
+		if shortened := shortenRuns(word, runLength); l.entries[shortened] != nil {
+			return shortened
 		}
 	}
 	return word
 }
 
-func stretched(word string) bool {
+func hasTripleLetter(word string) bool {
 	for i := 2; i < len(word); i++ {
 		if word[i] == word[i-1] && word[i] == word[i-2] {
 			return true
@@ -72,34 +70,60 @@ func stretched(word string) bool {
 	return false
 }
 
-type maskKey struct {
-	first  byte
-	length int
+// shortenRuns cuts each run of three or more of an ASCII letter down to runLength.
+func shortenRuns(word string, runLength int) string {
+	var shortened strings.Builder
+	for word != "" {
+		run := max(len(word)-len(strings.TrimLeft(word, word[:1])), 1)
+		if run > 2 {
+			shortened.WriteString(word[:runLength])
+		} else {
+			shortened.WriteString(word[:run])
+		}
+		word = word[run:]
+	}
+	return shortened.String()
 }
+
+// A wordShape is what a masked word must share with the word that it stands for.
+type wordShape struct {
+	firstByte byte
+	length    int
+}
+
+func shapeOf(word string) wordShape { return wordShape{firstByte: word[0], length: len(word)} }
+
+// maskCharacters are "*", which stands for any letter, and the look-alikes of particular letters.
+const maskCharacters = "*$@!10"
 
 var lookalikes = strings.NewReplacer("$", "s", "@", "a", "!", "i", "1", "i", "0", "o")
 
-// unmask returns the word that "sh!t" or "f**k" stands for, or "" if field is not masked.
+// unmask returns the listed word that a masked spelling such as "sh!t" or "f**k" stands for, or "" if there is none.
 func (l *List) unmask(field string) string {
-	if !strings.ContainsAny(field, "*$@!10") {
+	if !strings.ContainsAny(field, maskCharacters) {
 		return ""
 	}
+	// Punctuation around the word is not part of the mask.
 	field = strings.TrimFunc(field, func(r rune) bool { return unicode.IsPunct(r) && r != '*' && r != '@' })
-	// One star at the end marks a footnote, and a price or a number is no word.
-	if !strings.ContainsAny(field, "*$@!10") || !strings.ContainsFunc(field, unicode.IsLetter) ||
-		strings.IndexByte(field, '*') == len(field)-1 {
+	if !strings.ContainsAny(field, maskCharacters) {
 		return ""
 	}
-	field = lookalikes.Replace(field)
-	for _, form := range l.masks[maskKey{field[0], len(field)}] {
-		if fits(field, form) {
+	isNumber := !strings.ContainsFunc(field, unicode.IsLetter)   // as in "$55"
+	hasFootnote := strings.IndexByte(field, '*') == len(field)-1 // as in "as*"
+	if isNumber || hasFootnote {
+		return ""
+	}
+	mask := lookalikes.Replace(field)
+	for _, form := range l.singleWords[shapeOf(mask)] {
+		if matchesMask(form, mask) {
 			return form
 		}
 	}
 	return ""
 }
 
-func fits(mask, word string) bool {
+// matchesMask compares a word with a mask of the same length.
+func matchesMask(word, mask string) bool {
 	for i := range len(mask) {
 		if mask[i] != '*' && mask[i] != word[i] {
 			return false

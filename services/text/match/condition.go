@@ -9,84 +9,108 @@ import (
 	"github.com/expr-lang/expr/types"
 )
 
-// condition compiles a part of an expression that has no and, or or not at its top.
-func condition(node ast.Node) (test, error) {
-	var used fields
-	ast.Walk(&node, &used)
-	// Declared as fields, names such as count and type are not taken for Expr's functions.
+// compileCondition has Expr compile a part of an expression whose top operator is not and, or or not.
+func compileCondition(node ast.Node) (predicate, error) {
+	var fields fieldCollector
+	ast.Walk(&node, &fields)
+	// The fields are declared so that names such as count and type are not taken for Expr's built-in functions.
 	env := types.Map{}
-	for _, path := range used.paths {
+	for _, path := range fields.paths {
 		env[path[0]] = types.Any
 	}
 	program, err := expr.Compile(node.String(), expr.Env(env), expr.AsBool())
 	if err != nil {
 		return nil, err
 	}
-	return func(record map[string]any) (bool, error) {
-		if !used.optional && slices.ContainsFunc(used.paths, func(path []string) bool { return missing(record, path) }) {
-			return false, errMissing
+	required := fields.paths
+	if fields.handlesNil {
+		required = nil
+	}
+	return func(object map[string]any) (bool, error) {
+		for _, path := range required {
+			if lookUp(object, path) == nil {
+				return false, errMissingField
+			}
 		}
-		result, err := expr.Run(program, record)
-		ok, isBool := result.(bool)
-		if err == nil && !isBool {
-			err = fmt.Errorf("%s is not true or false", node)
+		value, err := expr.Run(program, object)
+		if err != nil {
+			return false, err
 		}
-		return ok, err
+		result, isBool := value.(bool)
+		if !isBool {
+			return false, fmt.Errorf("%s is not true or false", node)
+		}
+		return result, nil
 	}, nil
 }
 
-// fields collects the paths that a condition reads, such as a and a.b for `a.b > 1`.
-type fields struct {
-	paths [][]string
-	// optional is set when the condition itself deals with absence, through nil or ??.
-	optional bool
+// A fieldPath names a field of a nested object: a.b is {"a", "b"}.
+type fieldPath []string
+
+// A fieldCollector finds the fields that a condition reads, such as a and a.b for `a.b > 1`.
+type fieldCollector struct {
+	paths []fieldPath
+	// handlesNil is set when the condition deals with missing fields itself, through nil or ??.
+	handlesNil bool
 }
 
-// Visit is called for a node after its children.
-func (f *fields) Visit(node *ast.Node) {
-	switch n := (*node).(type) {
+// Visit implements [ast.Visitor]. A node is visited after its children,
+// so the name of a function or a variable is first collected as a field, and then removed.
+func (c *fieldCollector) Visit(node *ast.Node) {
+	switch node := (*node).(type) {
 	case *ast.NilNode:
-		f.optional = true
+		c.handlesNil = true
 	case *ast.BinaryNode:
-		f.optional = f.optional || n.Operator == "??"
+		if node.Operator == "??" {
+			c.handlesNil = true
+		}
 	case *ast.CallNode:
-		f.forget(pathOf(n.Callee))
+		c.remove(pathOf(node.Callee))
 	case *ast.VariableDeclaratorNode:
-		f.forget([]string{n.Name})
+		c.remove(fieldPath{node.Name})
 	default:
-		if path := pathOf(n); path != nil {
-			f.paths = append(f.paths, path)
+		if path := pathOf(node); path != nil {
+			c.paths = append(c.paths, path)
 		}
 	}
 }
 
-// forget drops the paths under a name that turned out not to be a field.
-func (f *fields) forget(prefix []string) {
-	f.paths = slices.DeleteFunc(f.paths, func(path []string) bool {
-		return prefix != nil && len(path) >= len(prefix) && slices.Equal(path[:len(prefix)], prefix)
+// remove drops the paths that start with prefix. A nil prefix drops none.
+func (c *fieldCollector) remove(prefix fieldPath) {
+	if prefix == nil {
+		return
+	}
+	c.paths = slices.DeleteFunc(c.paths, func(path fieldPath) bool {
+		return len(path) >= len(prefix) && slices.Equal(path[:len(prefix)], prefix)
 	})
 }
 
-// pathOf returns nil for a node that is not a plain path. `$env["pin number"]` is one.
-func pathOf(node ast.Node) []string {
-	switch n := node.(type) {
+// pathOf returns the path that a node such as `a.b` or `$env["pin number"]` reads, and nil for any other node.
+// In Expr, $env is the whole object.
+func pathOf(node ast.Node) fieldPath {
+	switch node := node.(type) {
 	case *ast.IdentifierNode:
-		if n.Value != "$env" {
-			return []string{n.Value}
+		if node.Value != "$env" {
+			return fieldPath{node.Value}
 		}
 	case *ast.MemberNode:
-		name, ok := n.Property.(*ast.StringNode)
-		if parent := pathOf(n.Node); ok && (parent != nil || n.Node.String() == "$env") {
+		name, isConstant := node.Property.(*ast.StringNode)
+		if !isConstant {
+			return nil
+		}
+		parent := pathOf(node.Node)
+		if parent != nil || node.Node.String() == "$env" {
 			return append(parent, name.Value)
 		}
 	}
 	return nil
 }
 
-func missing(value any, path []string) bool {
+// lookUp returns the value at path, or nil if it is missing or null.
+func lookUp(value any, path fieldPath) any {
 	for _, name := range path {
 		object, _ := value.(map[string]any)
 		value = object[name]
 	}
-	return value == nil
+	return value
 }

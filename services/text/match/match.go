@@ -1,15 +1,17 @@
 // Package match tests JSON objects against an expression in the Expr language (expr-lang.org).
 //
-// A condition on a missing or null field is neither true nor false, as in SQL. So neither
-// `a != 1` nor `not (a > 1)` matches a record without a, and `a > 1 or b > 1` needs only one of them.
+// It adds SQL's three-valued logic to Expr: a condition on a missing or null field is neither true nor false. So neither
+// `a != 1` nor `not (a > 1)` matches an object without a, and `a > 1 or b > 1` needs only one of the two fields.
+//
+// This file evaluates and, or and not. condition.go hands the conditions between those operators to Expr.
 package match
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -17,107 +19,123 @@ import (
 	"github.com/expr-lang/expr/parser"
 )
 
-// errMissing is the answer of a condition that needs a field which the record lacks.
-var errMissing = errors.New("a field is missing")
+// errMissingField stands for "unknown", the result of a condition on a field that the object lacks.
+var errMissingField = errors.New("a field is missing")
 
-type test func(record map[string]any) (bool, error)
+// A predicate is a compiled part of an expression. Its boolean has no meaning when it returns an error.
+type predicate func(object map[string]any) (bool, error)
 
-// Expression is a compiled test. It is safe for concurrent use.
-type Expression struct{ test test }
+// Expression is a compiled expression. It is safe for concurrent use.
+type Expression struct{ predicate predicate }
 
-// Compile refuses an expression that does not parse, or that cannot be true or false.
+// Compile returns an error for an expression that does not parse, or whose result cannot be true or false.
 func Compile(source string) (*Expression, error) {
 	tree, err := parser.Parse(source)
 	if err != nil {
 		return nil, fmt.Errorf("the expression %q: %s", source, firstLine(err))
 	}
-	t, err := compile(tree.Node)
+	compiled, err := compile(tree.Node)
 	if err != nil {
 		return nil, fmt.Errorf("the expression %q: %s", source, firstLine(err))
 	}
-	return &Expression{t}, nil
+	return &Expression{predicate: compiled}, nil
 }
 
-// firstLine drops the drawing that Expr puts under a message.
+// firstLine drops the excerpt of the source that Expr puts under an error message.
 func firstLine(err error) string {
 	line, _, _ := strings.Cut(err.Error(), "\n")
 	return line
 }
 
-// compile handles the logic itself, and leaves the conditions to Expr, whose logic has no "unknown".
-func compile(node ast.Node) (test, error) {
-	switch n := node.(type) {
+// compile handles the logical operators itself, because Expr's have no "unknown".
+func compile(node ast.Node) (predicate, error) {
+	switch node := node.(type) {
 	case *ast.UnaryNode:
-		if n.Operator == "not" || n.Operator == "!" {
-			inner, err := compile(n.Node)
-			return func(record map[string]any) (bool, error) {
-				ok, err := inner(record)
-				return !ok, err
-			}, err
+		if node.Operator == "not" || node.Operator == "!" {
+			return compileNot(node)
 		}
 	case *ast.BinaryNode:
-		switch n.Operator {
-		case "and", "&&":
-			return join(n, false)
-		case "or", "||":
-			return join(n, true)
+		if slices.Contains([]string{"and", "&&", "or", "||"}, node.Operator) {
+			return compileAndOr(node)
 		}
 	}
-	return condition(node)
+	return compileCondition(node)
 }
 
-// join makes a test that either side can settle, by answering decisive.
-func join(n *ast.BinaryNode, decisive bool) (test, error) {
-	left, leftErr := compile(n.Left)
-	right, rightErr := compile(n.Right)
-	return func(record map[string]any) (bool, error) {
-		a, errA := left(record)
-		if errA == nil && a == decisive {
-			return decisive, nil
-		}
-		b, errB := right(record)
-		if errB == nil && b == decisive {
-			return decisive, nil
-		}
-		return !decisive, cmp.Or(errA, errB)
-	}, cmp.Or(leftErr, rightErr)
+func compileNot(node *ast.UnaryNode) (predicate, error) {
+	operand, err := compile(node.Node)
+	if err != nil {
+		return nil, err
+	}
+	return func(object map[string]any) (bool, error) {
+		result, err := operand(object)
+		return !result, err
+	}, nil
 }
 
-// Matches tests a JSON object. It fails when a field's type does not suit the expression.
-func (e *Expression) Matches(object []byte) (bool, error) {
-	var record map[string]any
-	decoder := json.NewDecoder(bytes.NewReader(object))
+func compileAndOr(node *ast.BinaryNode) (predicate, error) {
+	left, err := compile(node.Left)
+	if err != nil {
+		return nil, err
+	}
+	right, err := compile(node.Right)
+	if err != nil {
+		return nil, err
+	}
+	// One operand with the decisive value decides the result, even if the other is unknown: true for or, and false for and.
+	decisive := node.Operator == "or" || node.Operator == "||"
+	return func(object map[string]any) (bool, error) {
+		leftResult, leftErr := left(object)
+		if leftErr == nil && leftResult == decisive {
+			return decisive, nil
+		}
+		rightResult, rightErr := right(object)
+		if rightErr == nil && rightResult == decisive {
+			return decisive, nil
+		}
+		if leftErr != nil {
+			return false, leftErr
+		}
+		return !decisive, rightErr
+	}, nil
+}
+
+// Matches tests a JSON object. It returns an error when a field's type does not suit the expression.
+func (e *Expression) Matches(data []byte) (bool, error) {
+	var object map[string]any
+	decoder := json.NewDecoder(bytes.NewReader(data))
 	decoder.UseNumber()
-	if err := decoder.Decode(&record); err != nil {
+	if err := decoder.Decode(&object); err != nil {
 		return false, err
 	}
-	convertNumbers(record)
-	ok, err := e.test(record)
-	switch {
-	case errors.Is(err, errMissing):
+	convertNumbers(object)
+	matches, err := e.predicate(object)
+	if errors.Is(err, errMissingField) {
 		return false, nil
-	case err != nil:
+	}
+	if err != nil {
 		return false, fmt.Errorf("the expression cannot be applied: %s", firstLine(err))
 	}
-	return ok, nil
+	return matches, nil
 }
 
-// convertNumbers keeps whole numbers as integers, so that long ids compare exactly and % works.
+// convertNumbers replaces each json.Number in value, changing maps and slices in place.
+// Whole numbers become integers, so that long ids compare exactly and % works.
 func convertNumbers(value any) any {
-	switch v := value.(type) {
+	switch value := value.(type) {
 	case json.Number:
-		if whole, err := strconv.Atoi(v.String()); err == nil {
-			return whole
+		if integer, err := strconv.Atoi(value.String()); err == nil {
+			return integer
 		}
-		real, _ := v.Float64() // out of range gives an infinity, which compares rightly
-		return real
+		float, _ := value.Float64() // a number out of range gives an infinity, which still compares correctly
+		return float
 	case map[string]any:
-		for name, member := range v {
-			v[name] = convertNumbers(member)
+		for name, member := range value {
+			value[name] = convertNumbers(member)
 		}
 	case []any:
-		for i, element := range v {
-			v[i] = convertNumbers(element)
+		for i, element := range value {
+			value[i] = convertNumbers(element)
 		}
 	}
 	return value

@@ -37,12 +37,12 @@ func TestMatches(t *testing.T) {
 		{`name matches "^a\\d"`, `{"name":"a1"}`, true},
 		{`active`, `{"active":true}`, true},
 	} {
-		e, err := Compile(c.expression)
+		compiled, err := Compile(c.expression)
 		if err != nil {
 			t.Error(err)
 			continue
 		}
-		if got, err := e.Matches([]byte(c.record)); got != c.want || err != nil {
+		if got, err := compiled.Matches([]byte(c.record)); got != c.want || err != nil {
 			t.Errorf("%s on %s = %t, %v; want %t", c.expression, c.record, got, err, c.want)
 		}
 	}
@@ -50,11 +50,11 @@ func TestMatches(t *testing.T) {
 
 func TestAFieldOfTheWrongTypeIsAnError(t *testing.T) {
 	for _, expression := range []string{`pinnumber > 100`, `pinnumber`} {
-		e, err := Compile(expression)
+		compiled, err := Compile(expression)
 		if err != nil {
 			t.Fatal(err)
 		}
-		if got, err := e.Matches([]byte(`{"pinnumber":"150"}`)); got || err == nil {
+		if got, err := compiled.Matches([]byte(`{"pinnumber":"150"}`)); got || err == nil {
 			t.Errorf("%s on a string = %t, %v", expression, got, err)
 		}
 	}

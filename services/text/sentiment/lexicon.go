@@ -7,57 +7,65 @@ import (
 	"sync"
 )
 
+// lexiconFile explains its format in its first lines.
+//
 //go:embed lexicon.txt
 var lexiconFile string
 
-// A phrase is an entry of the lexicon: one or more words that carry an opinion in any domain.
+// A phrase is an entry of the lexicon: one or more words that carry an opinion about any kind of product.
 type phrase struct {
 	tokens []token
-	exact  bool // inflections do not match
-	class  term // "+3" to "-3", or "0" for an idiom that only looks like an opinion
+	// exact says that the phrase's inflections do not match.
+	exact bool
+	// class runs from "+3" to "-3". It is "0" for an idiom that only looks like an opinion.
+	class term
 }
 
-// lexicon lists the phrases by their first stem, longest first.
-var lexicon = sync.OnceValue(func() *table[[]phrase] {
-	phrases := map[uint64][]phrase{}
+// lexicon lists the phrases by the hash of their first stem, longest first.
+var lexicon = sync.OnceValue(func() *hashTable[[]phrase] {
+	byFirstStem := map[uint64][]phrase{}
 	for line := range strings.Lines(lexiconFile) {
 		class, entries, ok := strings.Cut(strings.TrimSpace(line), " ")
 		if !ok || class == "#" {
 			continue
 		}
 		for entry := range strings.SplitSeq(entries, ", ") {
-			p := phrase{tokens: tokenize(nil, entry), exact: strings.HasPrefix(entry, "="), class: newTerm(class)}
-			first := p.tokens[0].stem.hash
-			phrases[first] = append(phrases[first], p)
+			parsed := phrase{tokens: tokenize(nil, entry), exact: strings.HasPrefix(entry, "="), class: newTerm(class)}
+			firstStem := parsed.tokens[0].stem.hash
+			byFirstStem[firstStem] = append(byFirstStem[firstStem], parsed)
 		}
 	}
-	for _, list := range phrases {
-		slices.SortStableFunc(list, func(a, b phrase) int { return len(b.tokens) - len(a.tokens) })
+	for _, phrases := range byFirstStem {
+		slices.SortStableFunc(phrases, func(a, b phrase) int { return len(b.tokens) - len(a.tokens) })
 	}
-	return newTable(phrases)
+	return newHashTable(byFirstStem)
 })
 
-// phraseAt returns the class and length of the longest phrase that tokens start with, if any.
-func phraseAt(tokens []token) (class term, length int) {
+// longestPhrase returns the class and the length of the longest phrase that tokens start with. The length is 0 if there is none.
+func longestPhrase(tokens []token) (class term, length int) {
 	candidates := lexicon().get(tokens[0].stem.hash)
 	for i := range candidates {
-		if p := &candidates[i]; p.starts(tokens) {
-			return p.class, len(p.tokens)
+		if candidate := &candidates[i]; candidate.isPrefixOf(tokens) {
+			return candidate.class, len(candidate.tokens)
 		}
 	}
-	// "Too" makes a complaint of any word.
-	if tokens[0].word.text == "too" && len(tokens) > 1 && tokens[1].role == plain {
+	// "Too" before any ordinary word is a complaint.
+	if tokens[0].word.text == "too" && len(tokens) > 1 && tokens[1].role == ordinary {
 		return newTerm("-2"), 2
 	}
 	return term{}, 0
 }
 
-func (p *phrase) starts(tokens []token) bool {
+func (p *phrase) isPrefixOf(tokens []token) bool {
 	if len(p.tokens) > len(tokens) {
 		return false
 	}
+	// The comparison runs backwards, because the first stem is already known to match.
 	for i := len(p.tokens) - 1; i >= 0; i-- {
-		if p.tokens[i].stem.hash != tokens[i].stem.hash || p.exact && p.tokens[i].word.hash != tokens[i].word.hash {
+		if p.tokens[i].stem.hash != tokens[i].stem.hash {
+			return false
+		}
+		if p.exact && p.tokens[i].word.hash != tokens[i].word.hash {
 			return false
 		}
 	}

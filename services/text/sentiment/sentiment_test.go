@@ -9,8 +9,8 @@ import (
 	"pgregory.net/rapid"
 )
 
-// These model-written texts guard behaviour, such as negation and contrast. They are no measure of accuracy.
-var judged = map[Label][]string{
+// labelledTexts are model-written, and guard behaviour such as negation and contrast. They do not measure accuracy.
+var labelledTexts = map[Label][]string{
 	Positive: {
 		"good", "Great product!", "This product is excellent", "I love it", "It is not bad at all.", "Not bad",
 		"No problems so far.", "Couldn't be happier.", "You won’t be disappointed.", "Works as it should.",
@@ -39,7 +39,7 @@ var judged = map[Label][]string{
 }
 
 func TestJudge(t *testing.T) {
-	for want, texts := range judged {
+	for want, texts := range labelledTexts {
 		for _, text := range texts {
 			if got := Embedded().Judge(text); got != want {
 				t.Errorf("Judge(%q) = %s, want %s", text, got, want)
@@ -82,14 +82,16 @@ func TestStem(t *testing.T) {
 func TestAnyBytesAreJudgedWhateverTheirPadding(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		text := rapid.OneOf(rapid.String(), rapid.StringMatching(`(not |too |but |good|ed|s|ing|[a-z.,' ]){0,20}`)).Draw(t, "text")
-		if a, b := Embedded().Judge(text), Embedded().Judge(" \xff"+text+"\t"); a != b {
-			t.Fatalf("%s without padding, %s with", a, b)
+		bare := Embedded().Judge(text)
+		padded := Embedded().Judge(" \xff" + text + "\t")
+		if bare != padded {
+			t.Fatalf("%s without padding, %s with", bare, padded)
 		}
 	})
 }
 
 func TestModelFileRoundTrips(t *testing.T) {
-	weights, err := parse(modelFile)
+	weights, err := parseWeights(modelFile)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -108,7 +110,7 @@ func TestModelFileRoundTrips(t *testing.T) {
 // BenchmarkJudge compares the model with govader on reviews of about 60 words.
 func BenchmarkJudge(b *testing.B) {
 	var reviews []string
-	for _, texts := range [][]string{judged[Positive], judged[Negative], judged[Neutral]} {
+	for _, texts := range [][]string{labelledTexts[Positive], labelledTexts[Negative], labelledTexts[Neutral]} {
 		for i := 0; i+12 <= len(texts); i++ {
 			reviews = append(reviews, strings.Join(texts[i:i+12], " "))
 		}
@@ -121,7 +123,8 @@ func BenchmarkJudge(b *testing.B) {
 			b.ReportMetric(float64(b.N)/b.Elapsed().Seconds(), "reviews/s")
 		})
 	}
-	model, vader := Embedded(), govader.NewSentimentIntensityAnalyzer()
+	model := Embedded()
+	vader := govader.NewSentimentIntensityAnalyzer()
 	run("model", func(text string) { model.Judge(text) })
 	run("govader", func(text string) { vader.PolarityScores(text) })
 }

@@ -22,7 +22,8 @@ var contractions = map[string]string{
 	"isnt": "is", "shouldnt": "should", "wasnt": "was", "werent": "were", "wont": "will", "wouldnt": "would",
 }
 
-// respellings joins variants, among them the halves of a contraction that was split as "wo n't".
+// respellings maps variants and common misspellings to one spelling.
+// The first three are for contractions that a data set has split in two, as in "wo n't".
 var respellings = map[string]string{
 	"nt": "not", "wo": "will", "ca": "can",
 	"favourite": "favorite", "colour": "color", "colours": "colors", "flavour": "flavor",
@@ -31,98 +32,80 @@ var respellings = map[string]string{
 	"dissapointment": "disappointment", "reccomend": "recommend", "recomend": "recommend",
 }
 
-// special holds the tokens of every word that has a role or is spelled another way.
-var special = func() *table[[]token] {
-	usual := func(word string) token { return token{newTerm(word), newTerm(stem(word)), roles[word]} }
-	all := map[uint64][]token{}
+// specialWords holds the tokens of every word that has a role, is a contraction or is respelled.
+// One look-up in it replaces a look-up in each of those three maps.
+var specialWords = func() *hashTable[[]token] {
+	tokenOf := func(word string) token {
+		return token{word: newTerm(word), stem: newTerm(stem(word)), role: roles[word]}
+	}
+	byHash := map[uint64][]token{}
 	for word := range roles {
-		all[newTerm(word).hash] = []token{usual(word)}
+		byHash[newTerm(word).hash] = []token{tokenOf(word)}
 	}
 	for word, verb := range contractions {
-		all[newTerm(word).hash] = []token{usual(verb), usual("not")}
+		byHash[newTerm(word).hash] = []token{tokenOf(verb), tokenOf("not")}
 	}
 	for word, spelling := range respellings {
-		all[newTerm(word).hash] = []token{usual(spelling)}
+		byHash[newTerm(word).hash] = []token{tokenOf(spelling)}
 	}
-	return newTable(all)
+	return newHashTable(byHash)
 }()
 
 // tokenize appends the tokens of text. It does not follow Unicode's word rules, which keep
-// "slow.The" whole: reviewers often leave out the space after a full stop.
+// "slow.The" whole, because reviewers often leave out the space after a full stop.
 func tokenize(tokens []token, text string) []token {
 	text = strings.ToLower(text)
 	for _, apostrophe := range [...]string{"'", "’", "`", "´"} {
 		text = strings.ReplaceAll(text, apostrophe, "")
 	}
-	start := 0
-	for i, r := range text {
-		if 'a' <= r && r <= 'z' || r != ' ' && (unicode.IsLetter(r) || unicode.IsDigit(r)) {
+	wordStart := 0
+	for i, char := range text {
+		// ASCII letters and spaces are most of a text, so they are tested before Unicode's tables are.
+		if 'a' <= char && char <= 'z' {
 			continue
 		}
-		tokens = appendWord(tokens, text[start:i])
-		start = i + 1
-		if r != ' ' {
-			_, size := utf8.DecodeRuneInString(text[i:])
-			tokens, start = appendMark(tokens, r), i+size
+		if char == ' ' {
+			tokens = appendWord(tokens, text[wordStart:i])
+			wordStart = i + 1
+			continue
 		}
+		if unicode.IsLetter(char) || unicode.IsDigit(char) {
+			continue
+		}
+		tokens = appendWord(tokens, text[wordStart:i])
+		tokens = appendSymbol(tokens, char)
+		// RuneLen would be wrong for an invalid byte, which the loop reports as a three-byte U+FFFD.
+		_, size := utf8.DecodeRuneInString(text[i:])
+		wordStart = i + size
 	}
-	return appendWord(tokens, text[start:])
+	return appendWord(tokens, text[wordStart:])
 }
 
-func appendWord(tokens []token, word string) []token {
-	if word == "" {
+func appendWord(tokens []token, text string) []token {
+	if text == "" {
 		return tokens
 	}
-	whole := newTerm(word)
-	if known := special.get(whole.hash); known != nil {
-		return append(tokens, known...)
+	word := newTerm(text)
+	if special := specialWords.get(word.hash); special != nil {
+		return append(tokens, special...)
 	}
-	if base := stem(word); base != word {
-		return append(tokens, token{whole, newTerm(base), plain})
+	if base := stem(text); base != text {
+		return append(tokens, token{word: word, stem: newTerm(base)})
 	}
-	return append(tokens, token{whole, whole, plain})
+	return append(tokens, token{word: word, stem: word})
 }
 
-func appendMark(tokens []token, r rune) []token {
-	switch r {
+// appendSymbol appends punctuation that ends a clause or a sentence, and an emoji as a word. It drops any other character.
+func appendSymbol(tokens []token, char rune) []token {
+	switch char {
 	case '.', '!', '?', '\n', '…':
 		return append(tokens, token{role: sentenceEnd})
 	case ',', ';', ':', '(', ')', '—', '–':
 		return append(tokens, token{role: clauseEnd})
 	}
-	if r > unicode.MaxLatin1 && r != utf8.RuneError && unicode.Is(unicode.So, r) {
-		return appendWord(tokens, string(r))
+	isEmoji := char > unicode.MaxLatin1 && char != utf8.RuneError && unicode.Is(unicode.So, char)
+	if isEmoji {
+		return appendWord(tokens, string(char))
 	}
 	return tokens
-}
-
-// stem cuts inflections only ("loves", "loved", "loving"). A full stemmer would also join words
-// whose sentiment differs, such as "hard" and "hardly", or "use" and "useful".
-func stem(word string) string {
-	base, cut := strings.CutSuffix(word, "ing")
-	if !cut {
-		base, cut = strings.CutSuffix(word, "ed")
-	}
-	switch n := len(base); {
-	case n < 3:
-		return word
-	case cut && isShort(base):
-		return base + "e"
-	case cut && n > 3 && base[n-1] == base[n-2] && strings.IndexByte("bdgmnpt", base[n-1]) >= 0:
-		base = base[:n-1]
-	case !cut && n > 3 && base[n-1] == 's' && base[n-2] != 's':
-		base = base[:n-1]
-	}
-	if rest, ok := strings.CutSuffix(base, "e"); ok && len(rest) >= 3 && !isShort(rest) {
-		base = rest
-	}
-	if rest, ok := strings.CutSuffix(base, "i"); ok && len(rest) >= 2 {
-		return rest + "y"
-	}
-	return base
-}
-
-// isShort reports whether s is one syllable that a final "e" turns into another word: "hat", "cut".
-func isShort(s string) bool {
-	return strings.IndexAny(s, "aeiou") == len(s)-2 && strings.IndexByte("aeiouwxy", s[len(s)-1]) < 0
 }

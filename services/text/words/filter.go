@@ -8,54 +8,58 @@ import (
 	uax29 "github.com/clipperhouse/uax29/v2/words"
 )
 
-// Filter removes whole words from text, in any case. It is safe for concurrent use.
+// Filter removes whole words from text, in upper or lower case. It is safe for concurrent use.
 type Filter struct{ unwanted map[string]bool }
 
-// NewFilter refuses an entry that is not exactly one word, since it could never match.
+// NewFilter returns an error for an entry that is not exactly one word, because such an entry could never match.
 func NewFilter(unwanted []string) (*Filter, error) {
-	f := &Filter{unwanted: map[string]bool{}}
+	filter := &Filter{unwanted: map[string]bool{}}
 	for _, word := range unwanted {
 		word = strings.TrimSpace(word)
 		if !strings.ContainsFunc(word, isWordRune) || uax29.FromString(word).First() != word {
-			return nil, fmt.Errorf("the unwanted word %q is not a single word; give each word apart", word)
+			return nil, fmt.Errorf("the unwanted word %q is not a single word; list each word separately", word)
 		}
-		f.unwanted[Lower(word)] = true
+		filter.unwanted[Lower(word)] = true
 	}
-	return f, nil
+	return filter, nil
 }
 
 // Apply returns text without the unwanted words, trimmed, and with no doubled spaces.
 func (f *Filter) Apply(text string) string {
 	var kept strings.Builder
-	var l lowerer
-	for segments := uax29.FromString(text); segments.Next(); {
-		if !f.unwanted[string(l.lower([]byte(segments.Value())))] {
-			kept.WriteString(segments.Value())
+	var caser lowerCaser
+	segments := uax29.FromString(text)
+	for segments.Next() {
+		segment := segments.Value()
+		if !f.unwanted[string(caser.lower([]byte(segment)))] {
+			kept.WriteString(segment)
 		}
 	}
-	return squeeze(kept.String())
+	return collapseSpaces(kept.String())
 }
 
-// squeeze trims each line and keeps the first of each run of spaces. Line breaks stay.
-func squeeze(text string) string {
+// collapseSpaces trims each line, and keeps only the first of each run of spaces. It keeps the line breaks.
+func collapseSpaces(text string) string {
 	var out strings.Builder
-	var space rune
-	lineStart := true
-	for _, r := range strings.TrimSpace(text) {
+	var pendingSpace rune // written only if something follows it on the line
+	atLineStart := true
+	for _, char := range strings.TrimSpace(text) {
 		switch {
-		case r == '\n' || r == '\r':
-			out.WriteRune(r)
-			space, lineStart = 0, true
-		case unicode.IsSpace(r):
-			if space == 0 && !lineStart {
-				space = r
+		case char == '\n' || char == '\r':
+			out.WriteRune(char)
+			pendingSpace = 0
+			atLineStart = true
+		case unicode.IsSpace(char):
+			if pendingSpace == 0 && !atLineStart {
+				pendingSpace = char
 			}
 		default:
-			if space != 0 {
-				out.WriteRune(space)
+			if pendingSpace != 0 {
+				out.WriteRune(pendingSpace)
 			}
-			out.WriteRune(r)
-			space, lineStart = 0, false
+			out.WriteRune(char)
+			pendingSpace = 0
+			atLineStart = false
 		}
 	}
 	return out.String()

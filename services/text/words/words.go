@@ -1,92 +1,66 @@
 // Package words splits text into words by Unicode's rules (UAX #29).
+//
+// [Each] yields the words of a text, [Lower] gives the spelling under which a word is counted and compared,
+// and a [Filter] removes words from a text.
 package words
 
 import (
 	"bytes"
 	"unicode"
-	"unicode/utf8"
 
 	uax29 "github.com/clipperhouse/uax29/v2/words"
-	"golang.org/x/text/cases"
-	"golang.org/x/text/language"
-	"golang.org/x/text/unicode/norm"
 )
 
-// Each calls use with every word of text, as [Lower] spells it. A word is a
-// segment with a letter or a number in it. It is valid until use returns.
-func Each(text []byte, use func(word []byte)) {
-	l := lowerer{buffer: make([]byte, 0, 32)}
+// Each calls yield with every word of text, spelled as [Lower] spells it. A word is a segment that
+// has a letter or a number in it. Its bytes are valid only until yield returns.
+//
+// A space always ends a word, so Each takes the text one space-separated chunk at a time. Most chunks are ASCII
+// letters and digits, with at most one punctuation mark after them. Those skip the much slower UAX #29 segmenter.
+func Each(text []byte, yield func(word []byte)) {
+	caser := lowerCaser{buffer: make([]byte, 0, 32)}
 	for len(text) > 0 {
-		// A space always ends a word, and most of what lies between two spaces needs no rule.
-		n, lower := 0, true
-		for ; n < len(text) && isAlphanumeric(text[n]); n++ {
-			lower = lower && text[n] >= 'a'
+		wordEnd := 0
+		allLowerCase := true
+		for wordEnd < len(text) && isASCIIAlphanumeric(text[wordEnd]) {
+			allLowerCase = allLowerCase && text[wordEnd] >= 'a'
+			wordEnd++
 		}
-		end := n
-		if end < len(text) && isStop(text[end]) {
-			end++
+		chunkEnd := wordEnd
+		if chunkEnd < len(text) && isCommonPunctuation(text[chunkEnd]) {
+			chunkEnd++
 		}
-		switch {
-		case end < len(text) && text[end] != ' ':
-			var chunk []byte
-			chunk, text, _ = bytes.Cut(text, []byte{' '})
-			for segments := uax29.FromBytes(chunk); segments.Next(); {
-				if bytes.ContainsFunc(segments.Value(), isWordRune) {
-					use(l.lower(segments.Value()))
-				}
-			}
+		if chunkEnd < len(text) && text[chunkEnd] != ' ' {
+			chunk, rest, _ := bytes.Cut(text, []byte{' '})
+			eachSegment(chunk, &caser, yield)
+			text = rest
 			continue
-		case n > 0 && lower:
-			use(text[:n])
-		case n > 0:
-			use(l.lower(text[:n]))
 		}
-		text = text[min(end+1, len(text)):]
-	}
-}
-
-func isAlphanumeric(b byte) bool { return 'a' <= b|0x20 && b|0x20 <= 'z' || '0' <= b && b <= '9' }
-func isStop(b byte) bool         { return b == '.' || b == ',' || b == '!' || b == '?' }
-func isWordRune(r rune) bool     { return unicode.IsLetter(r) || unicode.IsNumber(r) }
-
-// Lower returns word in lower case and composed (NFC), with a straight apostrophe,
-// so that it counts the same however it was typed.
-func Lower(word string) string {
-	var l lowerer
-	return string(l.lower([]byte(word)))
-}
-
-// straighten replaces the other apostrophes that Unicode's rules keep within a word.
-func straighten(word []byte) []byte {
-	const others = "’‘＇"
-	if !bytes.ContainsAny(word, others) {
-		return word
-	}
-	for _, r := range others {
-		word = bytes.ReplaceAll(word, []byte(string(r)), []byte("'"))
-	}
-	return word
-}
-
-// A lowerer reuses its memory from word to word.
-type lowerer struct {
-	buffer []byte
-	caser  *cases.Caser
-}
-
-func (l *lowerer) lower(word []byte) []byte {
-	l.buffer = l.buffer[:0]
-	for _, b := range word {
-		if b >= utf8.RuneSelf {
-			if l.caser == nil {
-				l.caser = new(cases.Lower(language.Und))
+		if wordEnd > 0 {
+			word := text[:wordEnd]
+			if !allLowerCase {
+				word = caser.lower(word)
 			}
-			return straighten(norm.NFC.Bytes(l.caser.Bytes(word)))
+			yield(word)
 		}
-		if 'A' <= b && b <= 'Z' {
-			b += 'a' - 'A'
-		}
-		l.buffer = append(l.buffer, b)
+		text = text[min(chunkEnd+1, len(text)):]
 	}
-	return l.buffer
 }
+
+// eachSegment is the general path of [Each], which applies all of Unicode's rules.
+func eachSegment(chunk []byte, caser *lowerCaser, yield func(word []byte)) {
+	segments := uax29.FromBytes(chunk)
+	for segments.Next() {
+		if bytes.ContainsFunc(segments.Value(), isWordRune) {
+			yield(caser.lower(segments.Value()))
+		}
+	}
+}
+
+func isASCIIAlphanumeric(b byte) bool {
+	lower := b | 0x20 // this bit turns an ASCII capital into its lower case
+	return ('a' <= lower && lower <= 'z') || ('0' <= b && b <= '9')
+}
+
+func isCommonPunctuation(b byte) bool { return b == '.' || b == ',' || b == '!' || b == '?' }
+
+func isWordRune(r rune) bool { return unicode.IsLetter(r) || unicode.IsNumber(r) }

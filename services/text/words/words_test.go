@@ -31,7 +31,7 @@ func TestEach(t *testing.T) {
 	}
 }
 
-func TestEachAgreesWithTheLibraryAlone(t *testing.T) {
+func TestTheFastPathAgreesWithTheSegmenter(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		text := rapid.StringOf(rapid.SampledFrom([]rune("abZ19   .,!?':_-@[`{\n\"éΣא世カ\u0301\u200d👍"))).Draw(t, "text")
 		var want []string
@@ -66,7 +66,7 @@ func TestFilter(t *testing.T) {
 	}
 	for _, entry := range []string{"", "two words", "e-mail", "!"} {
 		if _, err := NewFilter([]string{entry}); err == nil {
-			t.Errorf("NewFilter took %q", entry)
+			t.Errorf("NewFilter accepted %q", entry)
 		}
 	}
 }

@@ -3,6 +3,8 @@
 //	go run ./services/text/sentiment/train FOLDER services/text/sentiment/model.tsv
 //
 // FOLDER holds clothing.tsv, pros_cons.tsv and huliu.tsv, which docs/pipelines.md describes.
+//
+// corpus.go reads those files, train.go sets up the regressions that regression.go fits, and report.go measures the result.
 package main
 
 import (
@@ -23,11 +25,11 @@ func main() {
 }
 
 func run(dir, modelPath string) error {
-	c, err := load(dir)
+	data, err := loadCorpus(dir)
 	if err != nil {
 		return err
 	}
-	model := train(c.names, c.examples)
+	model := train(data.featureNames, data.examples)
 	var file bytes.Buffer
 	if err := model.Write(&file); err != nil {
 		return err
@@ -36,6 +38,6 @@ func run(dir, modelPath string) error {
 		return err
 	}
 	fmt.Printf("Wrote %d features, %d kB, to %s.\n\n", len(model), file.Len()/1000, modelPath)
-	fmt.Print(report(c))
+	fmt.Print(report(data))
 	return nil
 }

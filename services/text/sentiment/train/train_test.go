@@ -10,7 +10,8 @@ import (
 	"heaviside/services/text/sentiment"
 )
 
-func folder(t *testing.T, rows string) string {
+// writeSources returns a folder in which every source has these rows.
+func writeSources(t *testing.T, rows string) string {
 	t.Helper()
 	dir := t.TempDir()
 	for _, s := range sources {
@@ -22,15 +23,16 @@ func folder(t *testing.T, rows string) string {
 }
 
 func TestTrainingLearnsNewWordsAndIsReproducible(t *testing.T) {
-	dir := folder(t, strings.Repeat("positive\t5\tvery zorpy\nnegative\t1\tvery blicky\nneutral\t3\tblicky\n", 10))
+	dir := writeSources(t, strings.Repeat("positive\t5\tvery zorpy\nnegative\t1\tvery blicky\nneutral\t3\tblicky\n", 10))
 	var files [2]bytes.Buffer
 	for i := range files {
-		c, err := load(dir)
+		data, err := loadCorpus(dir)
 		if err != nil {
 			t.Fatal(err)
 		}
-		model := train(c.names, c.examples)
-		for text, want := range map[string]sentiment.Label{"zorpy": sentiment.Positive, "blicky": sentiment.Negative, "a box": sentiment.Neutral} {
+		model := train(data.featureNames, data.examples)
+		labels := map[string]sentiment.Label{"zorpy": sentiment.Positive, "blicky": sentiment.Negative, "a box": sentiment.Neutral}
+		for text, want := range labels {
 			if got := sentiment.NewModel(model).Judge(text); got != want {
 				t.Errorf("Judge(%q) = %s, want %s", text, got, want)
 			}
@@ -45,7 +47,8 @@ func TestTrainingLearnsNewWordsAndIsReproducible(t *testing.T) {
 }
 
 func TestABadRowIsNamed(t *testing.T) {
-	if _, err := load(folder(t, "positive\t5\tfine\ngood\t5\tfine\n")); err == nil || !strings.Contains(err.Error(), "line 2") {
+	_, err := loadCorpus(writeSources(t, "positive\t5\tfine\ngood\t5\tfine\n"))
+	if err == nil || !strings.Contains(err.Error(), "line 2") {
 		t.Errorf("got %v", err)
 	}
 }
@@ -55,7 +58,7 @@ func TestBalancedAccuracyCountsNeutralAsWrong(t *testing.T) {
 		{text: "good", label: sentiment.Positive}, {text: "bad", label: sentiment.Negative},
 		{text: "poor", label: sentiment.Negative}, {text: "meh", label: sentiment.Negative}, {text: "not good", label: sentiment.Negative},
 	}
-	if got := balancedAccuracy(keywordJudge, examples); got != 75 {
+	if got := balancedAccuracy(keywordBaseline, examples); got != 75 {
 		t.Errorf("got %v, want 75", got)
 	}
 }

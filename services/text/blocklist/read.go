@@ -1,0 +1,119 @@
+package blocklist
+
+import (
+	_ "embed"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// maxListBytes limits the size of a list, so that a wrong file is refused quickly.
+const maxListBytes = 1 << 20
+
+//go:embed default.txt
+var defaultList string
+
+// Default returns the built-in English list.
+func Default() *List {
+	list, err := Read(strings.NewReader(defaultList))
+	if err != nil {
+		panic("blocklist: the built-in list is damaged: " + err.Error())
+	}
+	return list
+}
+
+// Read parses a list in UTF-8, or in UTF-16 with a byte-order mark.
+//
+// Entries are words or phrases, one to a line or with commas, semicolons or tabs between them. "#" starts a comment.
+// An entry that starts with "!" is an exception, such as "!Moby Dick".
+// "^" before an entry ties it to the start of a clause, and "$" after it to the end.
+func Read(r io.Reader) (*List, error) {
+	decoded := transform.NewReader(r, unicode.BOMOverride(transform.Nop))
+	data, err := io.ReadAll(io.LimitReader(decoded, maxListBytes+1))
+	if err != nil {
+		return nil, err
+	}
+	if len(data) > maxListBytes {
+		return nil, fmt.Errorf("the list is over the limit of %d bytes", maxListBytes)
+	}
+	list := &List{entries: map[string][]*entry{}, singleWords: map[wordShape][]string{}}
+	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data))
+	for i, line := range strings.Split(text, "\n") {
+		// NUL bytes are the sign of UTF-16 with no byte-order mark.
+		if !utf8.ValidString(line) || strings.ContainsRune(line, 0) {
+			return nil, fmt.Errorf("line %d is not UTF-8 text; save the file as UTF-8", i+1)
+		}
+		if err := list.addLine(line); err != nil {
+			return nil, fmt.Errorf("line %d: %w", i+1, err)
+		}
+	}
+	for _, entries := range list.entries {
+		slices.SortStableFunc(entries, func(a, b *entry) int { return b.priority() - a.priority() })
+	}
+	return list, nil
+}
+
+func (l *List) addLine(line string) error {
+	line, _, _ = strings.Cut(line, "#")
+	isSeparator := func(r rune) bool { return r == ',' || r == ';' || r == '\t' }
+	for field := range strings.FieldsFuncSeq(line, isSeparator) {
+		text := strings.TrimSpace(field)
+		if text == "" {
+			continue
+		}
+		parsed, err := parseEntry(text)
+		if err != nil {
+			return err
+		}
+		l.add(parsed)
+	}
+	return nil
+}
+
+func (l *List) add(e *entry) {
+	for _, form := range e.forms[0] {
+		l.entries[form] = append(l.entries[form], e)
+		if len(e.words) == 1 {
+			shape := shapeOf(form)
+			l.singleWords[shape] = append(l.singleWords[shape], form)
+		}
+	}
+}
+
+func parseEntry(text string) (*entry, error) {
+	if strings.Contains(text, "*") {
+		return nil, fmt.Errorf("%q has a *, but entries are whole words; spell it out, and masked spellings match too", text)
+	}
+	words := splitWords(normalize(text))
+	if len(words) == 0 {
+		return nil, fmt.Errorf("%q has no word in it", text)
+	}
+	spellings := make([]string, len(words))
+	forms := make([][]string, len(words))
+	for i := range words {
+		spellings[i] = words[i].text
+		forms[i] = []string{words[i].text}
+	}
+	// Only the last word is inflected. In a phrase it takes only a plural, because other endings change the sense: "go died".
+	last := len(words) - 1
+	forms[last] = inflections(spellings[last])
+	if len(words) > 1 {
+		forms[last] = slices.DeleteFunc(forms[last], func(form string) bool {
+			return form != spellings[last] && !strings.HasSuffix(form, "s")
+		})
+	}
+	text, isException := strings.CutPrefix(text, "!")
+	return &entry{
+		text:          strings.Join(spellings, " "),
+		words:         words,
+		forms:         forms,
+		isException:   isException,
+		atClauseStart: strings.HasPrefix(text, "^"),
+		atClauseEnd:   strings.HasSuffix(text, "$"),
+	}, nil
+}
