@@ -57,7 +57,7 @@ func unmatchedExclusions(r *rig) {
 	r.exec("CREATE TABLE staff (login VARCHAR(9) PRIMARY KEY, pass TEXT, store INT)")
 	r.cfg.Output.ExcludeColumns = []string{r.name + ".staff.PASS", r.name + ".staff.pasword", "/no_such.*/", r.name + ".staff.login"}
 	r.filter("exclude: DB.Staff, exclude: DB.staff.store = 2, exclude: DB.staff.Store = 3, blacklist: nowhere.*")
-	log := r.keepLog()
+	log := r.captureLog()
 	r.start()
 	var got []string
 	for _, warning := range regexp.MustCompile(`WARN .* (?:rule|entry|column)="?([^"\n]*)`).FindAllStringSubmatch(log.String(), -1) {

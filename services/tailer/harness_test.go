@@ -36,10 +36,10 @@ type rig struct {
 	done     chan error
 	warnings atomic.Int32
 
-	mu     sync.Mutex
-	stdout bytes.Buffer
-	taken  int
-	fences int
+	mu        sync.Mutex
+	stdout    bytes.Buffer
+	taken     int
+	sentinels int
 }
 
 func newRig(t *testing.T, db *testenv.Server) *rig {
@@ -62,7 +62,7 @@ func newRig(t *testing.T, db *testenv.Server) *rig {
 	return r
 }
 
-// session returns a connection of its own, whose settings die with it.
+// session returns a connection of its own, so that its settings affect no other.
 func (r *rig) session() *sql.Conn {
 	r.t.Helper()
 	pool, err := sql.Open("mysql", r.db.DSN(r.name)+"?multiStatements=true")
@@ -235,9 +235,11 @@ func (r *rig) until(last func(message) bool) (messages []message) {
 // messages returns all that has been sent since the last call, by writing a row and waiting for it.
 func (r *rig) messages() []message {
 	r.t.Helper()
-	r.fences++
-	r.db.Exec(r.t, fmt.Sprintf("INSERT INTO %s.fence VALUES (%d)", r.name, r.fences))
-	all := r.until(func(m message) bool { return m.Table == "fence" && string(m.Data) == fmt.Sprintf(`{"n":%d}`, r.fences) })
+	r.sentinels++
+	r.db.Exec(r.t, fmt.Sprintf("INSERT INTO %s.fence VALUES (%d)", r.name, r.sentinels))
+	all := r.until(func(m message) bool {
+		return m.Table == "fence" && string(m.Data) == fmt.Sprintf(`{"n":%d}`, r.sentinels)
+	})
 	return all[:len(all)-1]
 }
 

@@ -17,7 +17,7 @@ import (
 func TestKafka(t *testing.T) {
 	db := testenv.MySQL(t)
 	for name, run := range map[string]func(*rig){
-		"marks": marksOf, "partitions and templates": partitionsAndTemplates, "too large": tooLarge,
+		"marks": markHeaders, "partitions and templates": partitionsAndTemplates, "too large": tooLarge,
 		"ddl": ddlMessages, "another server never fences": anotherServerNeverFences, "replay never fences": replayNeverFences,
 	} {
 		t.Run(name, func(t *testing.T) { run(newRig(t, db).useKafka()) })
@@ -30,7 +30,7 @@ func (m message) mark(r *rig) marks.Mark {
 	return mark
 }
 
-func marksOf(r *rig) {
+func markHeaders(r *rig) {
 	r.exec("CREATE TABLE a (id INT PRIMARY KEY); CREATE TABLE b (id INT PRIMARY KEY)")
 	r.start()
 	r.exec("BEGIN; INSERT INTO a VALUES (1), (2); INSERT INTO b VALUES (1); INSERT INTO a VALUES (3); COMMIT")
@@ -114,8 +114,8 @@ func ddlMessages(r *rig) {
 	}
 }
 
-// beside returns a rig for a second tailer with the same settings.
-func (r *rig) beside() *rig {
+// secondTailer returns a rig for a second tailer with the same settings.
+func (r *rig) secondTailer() *rig {
 	second := &rig{t: r.t, db: r.db, name: r.name, cfg: r.cfg}
 	r.t.Cleanup(func() { _ = second.stop() })
 	return second
@@ -132,7 +132,7 @@ func (r *rig) wantUndisturbed() {
 
 func anotherServerNeverFences(r *rig) {
 	r.start()
-	other, second := testenv.MySQL(r.t), r.beside()
+	other, second := testenv.MySQL(r.t), r.secondTailer()
 	second.cfg.Source.Addrs, second.cfg.Source.Password = []string{other.Addr()}, other.Password
 	second.launch()
 	second.wantStop("--client_id")
@@ -143,7 +143,7 @@ func replayNeverFences(r *rig) {
 	from := r.end()
 	r.start()
 	r.want()
-	second := r.beside()
+	second := r.secondTailer()
 	second.cfg.Replay, second.cfg.InitPosition = true, binlog.Point{File: from.File, Offset: from.Offset}
 	second.cfg.Output.Topic = testenv.Name("replayed")
 	second.start()
@@ -154,7 +154,7 @@ func replayNeverFences(r *rig) {
 func TestStandby(t *testing.T) {
 	r := newRig(t, testenv.MySQL(t)).useKafka()
 	r.start()
-	second := r.beside()
+	second := r.secondTailer()
 	second.launch()
 	second.eventually(second.service.Ready)
 	if !r.service.Stats().Leader || second.service.Stats().Leader {

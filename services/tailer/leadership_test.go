@@ -53,8 +53,8 @@ func standbyDropsOneShotFlags(r *rig) {
 	r.want(`insert t {"id":1} commit`)
 
 	// The leader is idle from here on, so only its reports show that it is there.
-	standby := r.beside()
-	log := standby.keepLog()
+	standby := r.secondTailer()
+	log := standby.captureLog()
 	standby.launch()
 	standby.awaitLog(log, "standing by")
 	r.must(r.stop())
@@ -69,7 +69,7 @@ func standbyDropsOneShotFlags(r *rig) {
 // The new topic's offsets start again, so they say nothing of what came after the standby's start.
 func standbyOutlivesThePositionTopic(r *rig) {
 	r.startHere()
-	standby := r.beside()
+	standby := r.secondTailer()
 	r.start()
 	for range 10 {
 		r.want()
@@ -78,7 +78,7 @@ func standbyOutlivesThePositionTopic(r *rig) {
 	path := tcpproxy.New(r.t, r.db.Addr())
 	path.Move(testenv.FreeAddr(r.t)) // so the standby stays out of the election
 	standby.cfg.Source.Addrs = []string{path.Addr}
-	log := standby.keepLog()
+	log := standby.captureLog()
 	standby.launch()
 	standby.awaitLog(log, "trying again")
 
@@ -130,11 +130,11 @@ func TestLeaderThatReachesOnlyAReplicaHandsOver(t *testing.T) {
 	replica.Exec(t, fmt.Sprintf(`CHANGE REPLICATION SOURCE TO SOURCE_HOST = '%s', SOURCE_PORT = %d, SOURCE_USER = '%s', SOURCE_PASSWORD = '%s',
 		SOURCE_AUTO_POSITION = 1, GET_SOURCE_PUBLIC_KEY = 1; START REPLICA`, primary.Host, primary.Port, primary.User, primary.Password))
 	r := newRig(t, primary).useKafka()
-	standby := r.beside()
+	standby := r.secondTailer()
 	standby.cfg.Source.Addrs = []string{primary.Addr(), replica.Addr()}
 	path := tcpproxy.New(t, primary.Addr())
 	r.cfg.Source.Addrs = []string{path.Addr, replica.Addr()}
-	log := r.keepLog()
+	log := r.captureLog()
 	r.start()
 
 	// With no standby, the replica is better than nothing.
@@ -150,7 +150,7 @@ func TestLeaderThatReachesOnlyAReplicaHandsOver(t *testing.T) {
 		}
 		return nil
 	})
-	standbyLog := standby.keepLog()
+	standbyLog := standby.captureLog()
 	standby.launch()
 	standby.awaitLog(standbyLog, "standing by")
 	replica.Exec(t, "STOP REPLICA")

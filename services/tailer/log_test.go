@@ -8,35 +8,35 @@ import (
 	"sync"
 )
 
-// logBook keeps what a tailer logs.
-type logBook struct {
+// logBuffer keeps what a tailer logs.
+type logBuffer struct {
 	mu   sync.Mutex
 	text strings.Builder
 }
 
-func (l *logBook) Write(p []byte) (int, error) {
+func (l *logBuffer) Write(p []byte) (int, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return l.text.Write(p)
 }
 
-func (l *logBook) String() string {
+func (l *logBuffer) String() string {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return l.text.String()
 }
 
-// keepLog makes the rig's next tailer log to a fresh book.
-func (r *rig) keepLog() *logBook {
-	book := new(logBook)
-	r.cfg.Log = slog.New(slog.NewTextHandler(io.MultiWriter(book, r.t.Output()), nil))
-	return book
+// captureLog makes the rig's next tailer log to a new buffer.
+func (r *rig) captureLog() *logBuffer {
+	buffer := new(logBuffer)
+	r.cfg.Log = slog.New(slog.NewTextHandler(io.MultiWriter(buffer, r.t.Output()), nil))
+	return buffer
 }
 
-func (r *rig) awaitLog(book *logBook, text string) {
+func (r *rig) awaitLog(buffer *logBuffer, text string) {
 	r.t.Helper()
 	r.eventually(func() error {
-		if !strings.Contains(book.String(), text) {
+		if !strings.Contains(buffer.String(), text) {
 			return fmt.Errorf("the tailer has not logged %q", text)
 		}
 		return nil

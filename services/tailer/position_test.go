@@ -175,8 +175,8 @@ func replay(r *rig) {
 	}
 }
 
-// playMaxwell writes the rows that a Maxwell leaves behind.
-func (r *rig) playMaxwell(serverID, file string, offset uint64, gtids any, heartbeat time.Time) {
+// imitateMaxwell writes the rows that a Maxwell leaves behind.
+func (r *rig) imitateMaxwell(serverID, file string, offset uint64, gtids any, heartbeat time.Time) {
 	r.exec("CREATE DATABASE IF NOT EXISTS "+r.cfg.SchemaDatabase, "USE "+r.cfg.SchemaDatabase,
 		`CREATE TABLE positions (server_id INT UNSIGNED, binlog_file VARCHAR(255), binlog_position INT UNSIGNED,
 			gtid_set VARCHAR(4096), client_id VARCHAR(255), last_heartbeat_read BIGINT)`,
@@ -188,7 +188,7 @@ func (r *rig) playMaxwell(serverID, file string, offset uint64, gtids any, heart
 func takeOver(r *rig) {
 	file, offsets := r.rowsEventStarts()
 	r.must(os.Remove(r.cfg.PositionFile))
-	r.playMaxwell("@@server_id", file, offsets[2], nil, time.Now())
+	r.imitateMaxwell("@@server_id", file, offsets[2], nil, time.Now())
 	beat := func(change string) {
 		r.exec("UPDATE " + r.cfg.SchemaDatabase + ".heartbeats SET heartbeat = " + change)
 	}
@@ -211,7 +211,7 @@ func takeOverByGTID(r *rig) {
 	r.exec("CREATE TABLE t (id INT PRIMARY KEY); INSERT INTO t VALUES (1)")
 	end := r.end()
 	r.exec("INSERT INTO t VALUES (2)")
-	r.playMaxwell("0", "unused.000001", 4, end.GTIDs, time.Now().Add(-time.Hour))
+	r.imitateMaxwell("0", "unused.000001", 4, end.GTIDs, time.Now().Add(-time.Hour))
 	r.start()
 	r.want(`insert t {"id":2} commit`)
 }

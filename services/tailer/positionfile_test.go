@@ -18,9 +18,9 @@ func TestDefaultPositionFile(t *testing.T) {
 			second.cfg.ClientID, second.cfg.PositionFile = first.cfg.ClientID, ""
 			resumes := func(r *rig) {
 				t.Helper()
-				r.fences++
-				missed := fmt.Sprintf(`insert fence {"n":%d} commit`, r.fences)
-				r.exec(fmt.Sprintf("INSERT INTO fence VALUES (%d)", r.fences))
+				r.sentinels++
+				missed := fmt.Sprintf(`insert fence {"n":%d} commit`, r.sentinels)
+				r.exec(fmt.Sprintf("INSERT INTO fence VALUES (%d)", r.sentinels))
 				r.start()
 				r.want(missed)
 				r.must(r.stop())

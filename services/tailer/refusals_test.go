@@ -25,7 +25,7 @@ func snapshotAfterDDLWithRefusedLogin(r *rig) {
 	r.wantSnapshot(`{"id":1,"v":0}`)
 	r.want()
 	r.must(r.stop()) // so that the snapshot's connection is gone
-	log := r.keepLog()
+	log := r.captureLog()
 	r.start()
 	r.want()
 
@@ -44,7 +44,7 @@ func TestGoesOnAfterAFatalErrorInAProgressReport(t *testing.T) {
 	r.must(err)
 	t.Cleanup(broker.Close)
 	r.cfg.Producer, r.cfg.Kafka.Brokers = tailer.ProducerKafka, broker.ListenAddrs()[0]
-	log := r.keepLog()
+	log := r.captureLog()
 	r.start()
 	r.want()
 

@@ -217,7 +217,7 @@ func snapshotOfView(r *rig) {
 	}
 	wantRefusal()
 	r.start()
-	r.same(r.ask("v", ""))
+	r.same(r.requestBootstrap("v", ""))
 	r.must(r.stop())
 
 	// An earlier release called a view complete, or else never got past its start marker.

@@ -74,7 +74,7 @@ func (r *rig) fill(n int) {
 
 type counted struct{ ID, V int }
 
-// locksChunks is false where a snapshot reads with no locks, and its rows may be newer than their place.
+// locksChunks is false where a snapshot reads with no locks, and its rows may be newer than their point in the binlog.
 func (r *rig) locksChunks() bool { return r.db.Flavor != testenv.MySQL57 }
 
 // startWriters changes the rows of t at random, until the function that it returns is called.
@@ -123,7 +123,7 @@ func snapshotBesideWriters(r *rig) {
 }
 
 // wantReplayEqualsTable applies one snapshot of t and the changes around it. If exact, each message must also follow
-// from the one before it for its key, so that no snapshot row is older or newer than its place.
+// from the one before it for its key, so that no snapshot row is older or newer than its point in the binlog.
 func (r *rig) wantReplayEqualsTable(all []message, exact bool) {
 	r.t.Helper()
 	got, sent := map[int]int{}, map[int]bool{}
@@ -226,8 +226,8 @@ func (r *rig) awaitRequests() {
 	})
 }
 
-// ask files a bootstrap request, and returns what it brought.
-func (r *rig) ask(table, where string) []message {
+// requestBootstrap files a bootstrap request, and returns the messages that it causes.
+func (r *rig) requestBootstrap(table, where string) []message {
 	r.t.Helper()
 	r.fileRequest(r.table(table), where)
 	r.awaitRequests()
@@ -244,15 +244,15 @@ func bootstrapRequests(r *rig) {
 	r.fill(3)
 	r.start()
 	requests := r.cfg.SchemaDatabase + ".bootstrap"
-	got := r.ask("t", "id >= 2 -- a note")
+	got := r.requestBootstrap("t", "id >= 2 -- a note")
 	r.same(got, "bootstrap-start t {}", `bootstrap-insert t {"id":2,"v":0}`, `bootstrap-insert t {"id":3,"v":0}`, "bootstrap-complete t {}")
 	if !strings.Contains(string(got[1].record.Value), `"comment":"why"`) {
 		r.t.Errorf("%s has no comment", got[1].record.Value)
 	}
-	r.same(r.ask("missing", ""))
-	r.same(r.ask("t", "no_such_column = 1"), "bootstrap-start t {}", "bootstrap-complete t {}")
-	r.same(r.ask("t", "1); DROP TABLE t; -- "), "bootstrap-start t {}", "bootstrap-complete t {}")
-	r.same(r.ask("t", "id = 1) OR (id = 2"), "bootstrap-start t {}", "bootstrap-complete t {}")
+	r.same(r.requestBootstrap("missing", ""))
+	r.same(r.requestBootstrap("t", "no_such_column = 1"), "bootstrap-start t {}", "bootstrap-complete t {}")
+	r.same(r.requestBootstrap("t", "1); DROP TABLE t; -- "), "bootstrap-start t {}", "bootstrap-complete t {}")
+	r.same(r.requestBootstrap("t", "id = 1) OR (id = 2"), "bootstrap-start t {}", "bootstrap-complete t {}")
 	var refused int
 	r.must(r.db.DB.QueryRowContext(r.t.Context(), "SELECT COUNT(*) FROM "+requests+" WHERE is_complete AND started_at IS NULL").Scan(&refused))
 	if refused != 4 {

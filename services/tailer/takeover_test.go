@@ -30,7 +30,7 @@ func TestBesideMaxwell(t *testing.T) {
 
 func (r *rig) playStoppedMaxwell() {
 	end := r.end()
-	r.playMaxwell("@@server_id", end.File, end.Offset, nil, time.Now().Add(-time.Hour))
+	r.imitateMaxwell("@@server_id", end.File, end.Offset, nil, time.Now().Add(-time.Hour))
 }
 
 // beatUntilStop writes heartbeats, as a running Maxwell does, until the tailer stops.
@@ -50,7 +50,7 @@ func maxwellJustStarted(r *rig, emptyTables ...string) {
 	for _, table := range emptyTables {
 		r.exec("DELETE FROM " + r.cfg.SchemaDatabase + "." + table)
 	}
-	log := r.keepLog()
+	log := r.captureLog()
 	r.launch()
 	r.awaitLog(log, "watching Maxwell's heartbeat")
 	r.beatUntilStop()
@@ -79,7 +79,7 @@ func lostPosition(r *rig) {
 	r.exec("INSERT INTO t VALUES (1)")
 
 	// A trial run into another topic does not use up Maxwell's position.
-	trial := r.beside().useKafka()
+	trial := r.secondTailer().useKafka()
 	trial.start()
 	r.must(trial.stop())
 
@@ -90,7 +90,7 @@ func lostPosition(r *rig) {
 	testenv.DeleteTopic(r.t, r.cfg.Kafka.Brokers, r.cfg.PositionTopic)
 	r.cfg.Snapshot = []binlog.TableName{r.table("t")}
 	r.cfg.Kafka.Brokers += "," + r.cfg.Kafka.Brokers // the same cluster, spelt another way
-	log := r.keepLog()
+	log := r.captureLog()
 	r.start()
 	r.wantSnapshot(`{"id":1}`)
 	r.want()

@@ -13,14 +13,14 @@ func TestTracingWithTheDocumentedGrants(t *testing.T) {
 	t.Parallel()
 	onEachServerWith(t, func(flavor testenv.Flavor) map[string]func(*rig) {
 		cases := map[string]func(*rig){
-			"a dropped table": doubtOverDroppedTable, "a dropped function": doubtOverDroppedFunction,
-			"a filter that includes nothing": doubtWithNothingCaptured,
+			"a dropped table": untracedWriteOverDroppedTable, "a dropped function": untracedWriteOverDroppedFunction,
+			"a filter that includes nothing": untracedWriteWithNothingCaptured,
 			"a new password":                 tracingAfterNewPassword,
 		}
 		if flavor == testenv.MariaDB {
 			cases["versioned by transaction id"] = versionedByTransaction
 		} else {
-			cases["hidden triggers"] = doubtOverHiddenTriggers
+			cases["hidden triggers"] = untracedWriteOverHiddenTriggers
 		}
 		return cases
 	})
@@ -68,13 +68,13 @@ func (r *rig) whileStopped(work func()) {
 	r.launch()
 }
 
-func doubtOverDroppedTable(r *rig) {
+func untracedWriteOverDroppedTable(r *rig) {
 	r.useNarrowAccount(false)
 	r.whileStopped(func() { r.execAsStatement("INSERT INTO log VALUES (1); DROP TABLE log") })
 	r.followBlacklistAdvice("log")
 }
 
-func doubtWithNothingCaptured(r *rig) {
+func untracedWriteWithNothingCaptured(r *rig) {
 	r.useNarrowAccount(false)
 	r.filter("exclude: *.*")
 	r.start()
@@ -86,14 +86,14 @@ func doubtWithNothingCaptured(r *rig) {
 	r.until(func(m message) bool { return m.Type == "bootstrap-complete" })
 }
 
-func doubtOverDroppedFunction(r *rig) {
+func untracedWriteOverDroppedFunction(r *rig) {
 	r.useNarrowAccount(false)
 	r.exec("SET sql_log_bin = 0", "CREATE FUNCTION note() RETURNS INT DETERMINISTIC BEGIN INSERT INTO log VALUES (1); RETURN 1; END", "SET sql_log_bin = 1")
 	r.whileStopped(func() { r.execAsStatement("DO note(); DROP FUNCTION note") })
 	r.followBlacklistAdvice("note")
 }
 
-func doubtOverHiddenTriggers(r *rig) {
+func untracedWriteOverHiddenTriggers(r *rig) {
 	r.useNarrowAccount(false)
 	r.start()
 	testenv.Eventually(r.t, func() error { // the server's counts must be from before the write's second
@@ -138,7 +138,7 @@ func tracingAfterNewPassword(r *rig) {
 func tracingWithNoSpareConnection(r *rig) {
 	r.useNarrowAccount(true)
 	r.exec(`SET sql_mode = 'ANSI_QUOTES'`, `CREATE TABLE "quoted" (id INT)`, "SET sql_mode = DEFAULT")
-	log := r.keepLog()
+	log := r.captureLog()
 	r.start()
 	r.want()
 	r.exec("SET GLOBAL max_user_connections = 1")

@@ -19,8 +19,8 @@ func TestTransactions(t *testing.T) {
 		"hidden columns": hiddenColumns, "old rows keep their shape": oldRowsKeepTheirShape, "any ddl": anyDDL,
 		"failed alter": failedAlter, "unique is no key": uniqueIsNoKey, "filter changed halfway": filterChangedHalfway,
 	}
-	// butOn57 leaves out the cases whose SQL MySQL 5.7 does not have.
-	butOn57 := func(more ...string) func(testenv.Flavor) map[string]func(*rig) {
+	// except57 leaves out the cases whose SQL MySQL 5.7 does not have.
+	except57 := func(more ...string) func(testenv.Flavor) map[string]func(*rig) {
 		lacking := append([]string{"partial json", "hidden columns", "any ddl", "compressed"}, more...)
 		return func(flavor testenv.Flavor) map[string]func(*rig) {
 			kept := maps.Clone(cases)
@@ -30,12 +30,12 @@ func TestTransactions(t *testing.T) {
 			return kept
 		}
 	}
-	t.Run("no gtids", func(t *testing.T) { onEachServerWith(t, butOn57(), withoutGTIDs...) })
-	// Under GTIDs, MySQL refuses these two's transactions on mixed engines.
+	t.Run("no gtids", func(t *testing.T) { onEachServerWith(t, except57(), withoutGTIDs...) })
+	// Under GTIDs, MySQL refuses the transactions of these two cases, which mix engines.
 	delete(cases, "rollback")
 	delete(cases, "spilled")
 	t.Run("gtids and full metadata", func(t *testing.T) {
-		onEachServerWith(t, butOn57("create select"), append([]string{fullMetadata}, withGTIDs...)...)
+		onEachServerWith(t, except57("create select"), append([]string{fullMetadata}, withGTIDs...)...)
 	})
 }
 
