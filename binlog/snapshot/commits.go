@@ -1,7 +1,6 @@
 package snapshot
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"maps"
@@ -11,118 +10,162 @@ import (
 
 	"heaviside/binlog"
 	"heaviside/internal/retry"
+	"heaviside/internal/sqlrows"
 )
 
-// These bound how long the stream stands still, at each try, for commits that have not finished.
-const (
-	minCommitWait = 100 * time.Millisecond
-	maxCommitWait = 5 * time.Second
-)
-
-// commits are the transactions that were logged before a point, and may not be visible yet.
-type commits struct {
-	end binlog.Point
-	// gtids has those of the GTIDs that were owned at first which still are. It is nil until the server is asked.
-	gtids map[string]bool
-	// anonymousDone is set once the server has had no anonymous transaction.
-	anonymousDone bool
-	// later is a lower bound on the transactions that were logged from end to latest.
-	later  int
-	latest binlog.Point
-}
-
-// committedEnd returns the end of the binlog, once a read with no locks would see every change before it.
+// This file finds a point in the binlog for rows that are read with no locks.
 //
-// A transaction is logged, and even sent to us, before its rows are visible. The gap is long
-// under semi-synchronous replication or a group commit delay. A row that was read within it would
-// undo a change that the stream has already sent.
-func (r *Reader) committedEnd(ctx context.Context, q binlog.Querier) (binlog.Point, error) {
-	if err := r.adjustCommitWait(ctx, q); err != nil {
+// A transaction is written to the binlog, and even sent to the stream, before its rows are visible to other sessions.
+// That gap is long under semi-synchronous replication or a group commit delay. A row that was read within the gap
+// would undo a change that the stream has already sent. So a read first waits until the logged commits are visible.
+
+// These bound how long one attempt waits for commits, and so how long the stream stays paused for them.
+const (
+	minCommitTimeout = 100 * time.Millisecond
+	maxCommitTimeout = 5 * time.Second
+)
+
+// committedEnd returns the end of the binlog, as soon as a read with no locks would see every change before it.
+// It returns ErrBusy if that takes longer than r.commitTimeout.
+func (r *Reader) committedEnd(ctx context.Context, db sqlrows.Querier) (binlog.Point, error) {
+	if err := r.adjustCommitTimeout(ctx, db); err != nil {
 		return binlog.Point{}, err
 	}
-	// The stream has moved since the last try, so the end of that try will not do.
-	end, err := r.server.Place(ctx, q)
+	// Each attempt needs the current end, because the stream may have moved past the end that the last attempt found.
+	end, err := r.server.Place(ctx, db)
 	if err != nil {
-		return end, err
+		return binlog.Point{}, err
 	}
-	awaited := &commits{end: end, latest: end}
-	for began := time.Now(); ; {
-		later := awaited.later
-		if done, err := r.finished(ctx, q, awaited); done || err != nil {
-			return end, err
+	pending := newPendingCommits(end)
+	began := time.Now()
+	for {
+		laterCommits := pending.laterCommits
+		visible, err := r.commitsAreVisible(ctx, db, pending)
+		if err != nil {
+			return binlog.Point{}, err
 		}
-		if time.Since(began) >= r.commitWait {
-			r.overdue = awaited
-			return end, ErrBusy
+		if visible {
+			return end, nil
 		}
-		if awaited.later == later && !retry.Sleep(ctx, min(time.Since(began), minCommitWait)/10) {
-			return end, context.Cause(ctx)
+		waited := time.Since(began)
+		if waited >= r.commitTimeout {
+			r.timedOutCommits = pending
+			return binlog.Point{}, ErrBusy
+		}
+		if pending.laterCommits > laterCommits {
+			continue // a busy server is polled with no pause, since each poll can count only one later commit
+		}
+		if !retry.Sleep(ctx, min(waited, minCommitTimeout)/10) {
+			return binlog.Point{}, context.Cause(ctx)
 		}
 	}
 }
 
-// adjustCommitWait looks at the commits that outlasted the last try. If they have finished, a longer
-// wait will succeed. If not, they may be a transaction that stays open, and the wait is kept short.
-func (r *Reader) adjustCommitWait(ctx context.Context, q binlog.Querier) error {
-	if r.overdue == nil {
+// adjustCommitTimeout checks the commits that the last attempt gave up on. If they are visible now, they were only slow,
+// and a longer wait will succeed. If not, one may be a transaction that stays open, so the wait is kept short.
+func (r *Reader) adjustCommitTimeout(ctx context.Context, db sqlrows.Querier) error {
+	if r.timedOutCommits == nil {
 		return nil
 	}
-	done, err := r.finished(ctx, q, r.overdue)
-	if done {
-		r.commitWait = min(2*r.commitWait, maxCommitWait)
+	visible, err := r.commitsAreVisible(ctx, db, r.timedOutCommits)
+	if visible {
+		r.commitTimeout = min(2*r.commitTimeout, maxCommitTimeout)
 	} else {
-		r.commitWait = minCommitWait
+		r.commitTimeout = minCommitTimeout
 	}
-	r.overdue = nil
+	r.timedOutCommits = nil
 	return err
 }
 
-// finished reports whether the commits are certain to be visible.
-//
-// On MySQL a transaction owns a GTID, or counts as anonymous, from before it is logged until after its
-// rows are visible. One that set gtid_next, as a replica's applier does, is an owner for as long as it is open.
-// But commits finish in the binlog's order, so an unfinished one keeps every later one an owner too.
-// Hence none is left once there are no more owners than later transactions, and a busy server need never be idle.
-func (r *Reader) finished(ctx context.Context, q binlog.Querier, c *commits) (bool, error) {
+// commitsAreVisible polls the server once, and reports whether the pending commits are certain to be visible.
+func (r *Reader) commitsAreVisible(ctx context.Context, db sqlrows.Querier, pending *pendingCommits) (bool, error) {
 	if r.server.MariaDB {
-		visible, err := r.visibleEnd(ctx, q)
-		return err == nil && visible.Compare(c.end) >= 0, err
-	}
-	if c.gtids != nil {
-		latest, err := r.server.Place(ctx, q)
+		visibleEnd, err := r.mariaDBVisibleEnd(ctx, db)
 		if err != nil {
 			return false, err
 		}
-		if latest.File == c.latest.File && latest.Offset > c.latest.Offset {
-			c.later++
-		}
-		c.latest = latest
+		return visibleEnd.Compare(pending.end) >= 0, nil
 	}
-	gtids, anonymous, err := owners(ctx, q)
+	if isFirstPoll := pending.gtids == nil; !isFirstPoll {
+		currentEnd, err := r.server.Place(ctx, db)
+		if err != nil {
+			return false, err
+		}
+		pending.observeEnd(currentEnd)
+	}
+	owners, err := readOwners(ctx, db)
 	if err != nil {
 		return false, err
 	}
-	if c.gtids == nil {
-		c.gtids = gtids
-	}
-	maps.DeleteFunc(c.gtids, func(gtid string, _ bool) bool { return !gtids[gtid] })
-	c.anonymousDone = c.anonymousDone || anonymous == 0
-	return len(c.gtids) == 0 && c.anonymousDone || len(gtids)+anonymous <= c.later, nil
+	return pending.observeOwners(owners), nil
 }
 
-// owners returns the GTIDs that MySQL's transactions own, and the number of anonymous transactions.
-func owners(ctx context.Context, q binlog.Querier) (gtids map[string]bool, anonymous int, err error) {
-	if err := eachRow(ctx, q, "SELECT @@GLOBAL.gtid_owned", func(cells [][]byte) { gtids = parseOwned(string(cells[0])) }); err != nil {
-		return nil, 0, err
+// pendingCommits tracks the transactions that were logged before a point, and that may not be visible yet.
+//
+// MySQL does not list them. But a transaction is an owner (it owns a GTID, or is counted as anonymous) from before it is
+// logged until after its rows are visible. So they are all visible once either of these holds:
+//
+//   - Every transaction that was an owner at the first poll has finished. That may never happen, because a transaction that set
+//     gtid_next, as a replica's applier does, is an owner for as long as it stays open, and a busy server always has anonymous ones.
+//   - There are no more owners than commits that were logged after the point. Commits finish in the order of the binlog,
+//     so an unfinished earlier one would be an owner itself, and would keep every later one an owner too.
+type pendingCommits struct {
+	end binlog.Point
+	// gtids has the GTIDs that have been owned at every poll. It is nil before the first poll.
+	gtids map[string]bool
+	// sawNoAnonymous is set once a poll has found no anonymous transaction.
+	sawNoAnonymous bool
+	// laterCommits is a lower bound on the number of transactions that were logged between end and latestEnd.
+	laterCommits int
+	latestEnd    binlog.Point
+}
+
+func newPendingCommits(end binlog.Point) *pendingCommits {
+	return &pendingCommits{end: end, latestEnd: end}
+}
+
+// observeEnd counts one later commit if the binlog has grown. A new file does not count, since a rotation needs no commit.
+func (p *pendingCommits) observeEnd(end binlog.Point) {
+	if end.File == p.latestEnd.File && end.Offset > p.latestEnd.Offset {
+		p.laterCommits++
 	}
-	err = eachRow(ctx, q, "SHOW GLOBAL STATUS LIKE 'Ongoing_anonymous_transaction_count'", func(cells [][]byte) {
-		anonymous, _ = strconv.Atoi(string(cells[1])) // it is a counter
+	p.latestEnd = end
+}
+
+// observeOwners takes the result of a poll, and reports whether the pending commits are certain to be visible.
+func (p *pendingCommits) observeOwners(current owners) (visible bool) {
+	if p.gtids == nil {
+		p.gtids = current.gtids
+	}
+	maps.DeleteFunc(p.gtids, func(gtid string, _ bool) bool { return !current.gtids[gtid] })
+	if current.anonymous == 0 {
+		p.sawNoAnonymous = true
+	}
+	firstOwnersFinished := len(p.gtids) == 0 && p.sawNoAnonymous
+	return firstOwnersFinished || len(current.gtids)+current.anonymous <= p.laterCommits
+}
+
+// owners describes MySQL's unfinished transactions: the GTIDs that they own, and how many are anonymous.
+type owners struct {
+	gtids     map[string]bool
+	anonymous int
+}
+
+func readOwners(ctx context.Context, db sqlrows.Querier) (result owners, err error) {
+	err = sqlrows.EachText(ctx, db, "SELECT @@GLOBAL.gtid_owned", nil, func(cells []string) {
+		result.gtids = parseOwnedGTIDs(cells[0])
 	})
-	return gtids, anonymous, err
+	if err != nil {
+		return owners{}, err
+	}
+	err = sqlrows.EachText(ctx, db, "SHOW GLOBAL STATUS LIKE 'Ongoing_anonymous_transaction_count'", nil, func(cells []string) {
+		result.anonymous, _ = strconv.Atoi(cells[1]) // the value is always a number
+	})
+	return result, err
 }
 
-// parseOwned splits a list such as UUID:7#THREAD:8#THREAD,UUID:TAG:1#THREAD into its GTIDs, each with its thread.
-func parseOwned(list string) map[string]bool {
+// parseOwnedGTIDs splits a list such as UUID:7#THREAD:8#THREAD,UUID:TAG:1#THREAD into its GTIDs, each with its thread.
+func parseOwnedGTIDs(list string) map[string]bool {
 	gtids := map[string]bool{}
 	for group := range strings.SplitSeq(list, ",") {
 		uuid, rest, _ := strings.Cut(strings.TrimSpace(group), ":")
@@ -138,12 +181,13 @@ func parseOwned(list string) map[string]bool {
 	return gtids
 }
 
-// visibleEnd asks MariaDB up to which point a consistent read sees the binlog's changes.
-func (r *Reader) visibleEnd(ctx context.Context, q binlog.Querier) (binlog.Point, error) {
+// mariaDBVisibleEnd asks MariaDB for the point up to which this session's consistent read sees the binlog's changes.
+func (r *Reader) mariaDBVisibleEnd(ctx context.Context, db sqlrows.Querier) (binlog.Point, error) {
 	status := map[string]string{}
-	if err := eachRow(ctx, q, "SHOW SESSION STATUS LIKE 'Binlog_snapshot_%'", func(cells [][]byte) {
-		status[string(bytes.ToLower(cells[0]))] = string(cells[1])
-	}); err != nil {
+	err := sqlrows.EachText(ctx, db, "SHOW SESSION STATUS LIKE 'Binlog_snapshot_%'", nil, func(cells []string) {
+		status[strings.ToLower(cells[0])] = cells[1]
+	})
+	if err != nil {
 		return binlog.Point{}, err
 	}
 	offset, err := strconv.ParseUint(status["binlog_snapshot_position"], 10, 64)

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"flag"
+	"fmt"
 	"os"
 	"slices"
 	"strconv"
@@ -14,6 +15,7 @@ import (
 
 	"heaviside/binlog"
 	"heaviside/binlog/row"
+	"heaviside/internal/sqlrows"
 	"heaviside/test/testenv"
 )
 
@@ -54,7 +56,7 @@ func check(t rapid.TB, err error) {
 	}
 }
 
-// server has the table s.t, whose column n tells its rows apart.
+// server is a real server. Each test creates the table s.t on it, with a column n that identifies each row.
 type server struct {
 	*testenv.Server
 	ctx    context.Context
@@ -76,64 +78,68 @@ func startServer(t *testing.T, flavor testenv.Flavor) *server {
 	return s
 }
 
-// create makes the table afresh, and lets the statements after the definition store any value.
+// create replaces the table. The definition may be followed by statements that fill it, which may store invalid values.
 func (s *server) create(definition string) error {
 	_, err := s.DB.ExecContext(s.ctx, "USE s; SET sql_mode = 'ALLOW_INVALID_DATES'; DROP TABLE IF EXISTS t; CREATE TABLE t "+definition)
 	return err
 }
 
 // numbers is a derived table of n from 0 to 9,999.
-const numbers = `(SELECT a.d + 10 * b.d + 100 * c.d + 1000 * e.d AS n FROM ` + digits + ` a, ` + digits + ` b, ` + digits + ` c, ` + digits + ` e) numbers`
+const numbers = `(SELECT a.d + 10 * b.d + 100 * c.d + 1000 * e.d AS n FROM ` +
+	digits + ` a, ` + digits + ` b, ` + digits + ` c, ` + digits + ` e) numbers`
 
-const digits = "(SELECT 0 d UNION SELECT 1 UNION SELECT 2 UNION SELECT 3 UNION SELECT 4 UNION SELECT 5 UNION SELECT 6 UNION SELECT 7 UNION SELECT 8 UNION SELECT 9)"
+const digits = "(SELECT 0 d UNION SELECT 1 UNION SELECT 2 UNION SELECT 3 UNION SELECT 4" +
+	" UNION SELECT 5 UNION SELECT 6 UNION SELECT 7 UNION SELECT 8 UNION SELECT 9)"
 
-func (s *server) reader(where string, chunkRows int) *Reader {
-	r := NewReader(s.source, Request{TableName: binlog.TableName{Database: "s", Table: "t"}, Where: where})
-	r.maxRows = chunkRows
-	return r
+func (s *server) newReader(where string, chunkRows int) *Reader {
+	reader := NewReader(s.source, Request{TableName: binlog.TableName{Database: "s", Table: "t"}, Where: where})
+	reader.size = newChunkSize(chunkRows)
+	return reader
 }
 
-func chunkNumbers(t rapid.TB, c *Chunk) (all []int) {
+// chunkNumbers returns the column n of each row.
+func chunkNumbers(t rapid.TB, chunk *Chunk) (all []int) {
 	t.Helper()
-	column := slices.IndexFunc(c.Table.Columns, func(c row.Column) bool { return c.Name == "n" })
-	check(t, c.Each(func(image *row.Image) error {
+	column := slices.IndexFunc(chunk.Table.Columns, func(column row.Column) bool { return column.Name == "n" })
+	check(t, chunk.Each(func(image *row.Image) error {
 		text, err := image.AppendText(nil, column)
 		check(t, err)
-		n, err := strconv.Atoi(string(text))
-		all = append(all, n)
+		number, err := strconv.Atoi(string(text))
+		all = append(all, number)
 		return err
 	}))
 	return all
 }
 
-// reading is what one snapshot gave.
-type reading struct {
+// snapshotResult is what one snapshot gave.
+type snapshotResult struct {
 	rows     []int
 	restarts int
 	scanned  bool
 }
 
-// read takes a snapshot from a cursor on. A walk's cursor goes through JSON after each chunk, as in a checkpoint.
-func (s *server) read(t rapid.TB, r *Reader, from Cursor) (got reading) {
+// takeSnapshot reads from a cursor to the end. A walk's cursor goes through JSON after each chunk, as in a checkpoint.
+func (s *server) takeSnapshot(t rapid.TB, reader *Reader, from Cursor) (got snapshotResult) {
 	t.Helper()
-	defer r.Close()
+	defer reader.Close()
 	for range 1000 {
-		chunk, err := r.Read(s.ctx, from)
+		chunk, err := reader.Read(s.ctx, from)
 		if errors.Is(err, ErrBusy) {
 			continue
 		}
 		if errors.Is(err, ErrRestart) {
-			from, got = Cursor{}, reading{restarts: got.restarts + 1}
+			from = Cursor{}
+			got = snapshotResult{restarts: got.restarts + 1}
 			continue
 		}
 		check(t, err)
 		got.rows = append(got.rows, chunkNumbers(t, chunk)...)
-		got.scanned = got.scanned || from.page > 0
+		got.scanned = got.scanned || from.scanPage > 0
 		if chunk.Last {
 			return got
 		}
 		from = chunk.Next
-		if from.After != nil && from.endsAt == nil {
+		if from.After != nil && from.finalPoint == nil {
 			text, err := json.Marshal(from)
 			check(t, err)
 			from = parseCursor(t, string(text))
@@ -143,27 +149,23 @@ func (s *server) read(t rapid.TB, r *Reader, from Cursor) (got reading) {
 	return got
 }
 
-func parseCursor(t rapid.TB, text string) (c Cursor) {
+func parseCursor(t rapid.TB, text string) (cursor Cursor) {
 	t.Helper()
-	check(t, json.Unmarshal([]byte(text), &c))
-	return c
+	check(t, json.Unmarshal([]byte(text), &cursor))
+	return cursor
 }
 
 // wantRows checks that got has each row that a plain SELECT finds, once.
-func (s *server) wantRows(t rapid.TB, got reading, where string) {
+func (s *server) wantRows(t rapid.TB, got snapshotResult, where string) {
 	t.Helper()
 	var want []int
-	check(t, eachRow(s.ctx, s.DB, "SELECT n FROM s.t WHERE "+where+" ORDER BY n", func(cells [][]byte) {
-		n, err := strconv.Atoi(string(cells[0]))
+	check(t, sqlrows.EachText(s.ctx, s.DB, "SELECT n FROM s.t WHERE "+where+" ORDER BY n", nil, func(cells []string) {
+		n, err := strconv.Atoi(cells[0])
 		check(t, err)
 		want = append(want, n)
 	}))
 	if !slices.Equal(slices.Sorted(slices.Values(got.rows)), want) {
-		t.Fatalf("the snapshot has %d rows and the table %d:\n%.200v\n%.200v", len(got.rows), len(want), text(got.rows), text(want))
+		t.Fatalf("the snapshot has %d rows and the table %d:\n%.200s\n%.200s",
+			len(got.rows), len(want), fmt.Sprint(got.rows), fmt.Sprint(want))
 	}
-}
-
-func text(rows []int) string {
-	b, _ := json.Marshal(rows) // numbers cannot fail
-	return string(b)
 }

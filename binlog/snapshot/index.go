@@ -1,7 +1,6 @@
 package snapshot
 
 import (
-	"context"
 	"hash/crc32"
 	"slices"
 	"strings"
@@ -11,100 +10,81 @@ import (
 	"heaviside/binlog/row"
 )
 
-// index is a primary index that can be walked: comparing its columns with literals follows its order.
-type index struct {
+// This file decides whether a table's primary index can be walked, and from which cursors. It does no I/O.
+
+// primaryIndex is a primary index that can be walked, which means that comparing its columns with literals follows its order.
+type primaryIndex struct {
+	// These have an element for each column of the key.
 	columns    []*row.Column
 	names      []string
 	descending []bool
-	types      uint32
-	// pruningDate is the place in the key of a date by which a range can rule out partitions, or -1.
-	pruningDate int
-	// doubted holds the last key values that did not lead back to their row.
-	doubted []string
+	// typesChecksum is the value for [Cursor.Types].
+	typesChecksum uint32
+	// pruningDateColumn is the position in the key of a date by which the server may rule out partitions, or -1.
+	pruningDateColumn int
+	// lastKeyNotFound is the last key whose look-up did not return the row that it came from. See [Reader.verifiedKey].
+	lastKeyNotFound []string
 }
 
-// keyPart is what information_schema says of one column of a primary key.
+// keyPart is what information_schema says about one column of a primary key.
 type keyPart struct {
-	columnType, collation    string
-	descending, prefix, hash bool
+	columnType, collation string
+	descending            bool
+	// prefix means that the index has only the start of each value. hash means that the index is not a B-tree.
+	prefix, hash bool
 }
 
-// maxEnumLabels bounds the list of values that stands for a comparison with an ENUM.
+// maxEnumLabels is the most labels that an ENUM in a walked key may have, since each query may list all their numbers.
 const maxEnumLabels = 1000
 
-// describeIndex returns nil for a table whose primary key cannot be walked.
-func (r *Reader) describeIndex(ctx context.Context, q binlog.Querier, s *shape) (*index, error) {
-	if len(s.table.PrimaryKey) == 0 || !slices.Contains([]string{innoDB, "MyISAM", "Aria"}, s.engine) {
-		return nil, nil
+// mayBeWalkable reports whether the table has a primary key, and an engine whose indexes are known to be ordered.
+func (s *shape) mayBeWalkable() bool {
+	return len(s.table.PrimaryKey) > 0 && slices.Contains([]string{innoDB, "MyISAM", "Aria"}, s.engine)
+}
+
+// walkableIndex returns the table's primary index, or nil if the table needs a full scan.
+// parts describes the key's columns by name, and where is the request's condition.
+func (s *shape) walkableIndex(parts map[string]keyPart, where string) *primaryIndex {
+	if !s.mayBeWalkable() {
+		return nil
 	}
-	parts, err := r.keyParts(ctx, q)
-	if err != nil {
-		return nil, err
-	}
-	x := &index{pruningDate: -1}
+	index := &primaryIndex{pruningDateColumn: -1}
 	for _, i := range s.table.PrimaryKey {
 		column := &s.table.Columns[i]
-		part := parts[column.Name] // MariaDB does not list the row_end that it adds to a key
-		if !walkable(column, part, s.engine) {
-			return nil, nil
+		part := parts[column.Name] // the zero value serves for the row_end that MariaDB adds to a key and does not list
+		if !isWalkableColumn(column, part, s.engine) {
+			return nil
 		}
-		x.columns = append(x.columns, column)
-		x.names = append(x.names, column.Name)
-		x.descending = append(x.descending, part.descending)
-		x.types = crc32.Update(x.types, crc32.IEEETable, []byte(column.SQLType+" "+part.collation+" "+strings.Join(column.Labels, ",")+";"))
+		index.columns = append(index.columns, column)
+		index.names = append(index.names, column.Name)
+		index.descending = append(index.descending, part.descending)
+		ordering := column.SQLType + " " + part.collation + " " + strings.Join(column.Labels, ",") + ";"
+		index.typesChecksum = crc32.Update(index.typesChecksum, crc32.IEEETable, []byte(ordering))
 	}
-	// The server picks partitions by the calendar, in which February 31 comes after March 1.
-	// It leaves out no row only when it is asked for all that follows a real date.
-	first := slices.IndexFunc(x.columns, func(c *row.Column) bool { return c.SQLType != "enum" }) // a range can hold an ENUM constant
-	if first < 0 || !strings.HasPrefix(x.columns[first].SQLType, "date") || !strings.Contains(s.definition, " PARTITION BY ") {
-		return x, nil
-	}
-	x.pruningDate = first
-	if x.descending[first] || r.request.Where != "" {
-		return nil, nil
-	}
-	return x, nil
-}
 
-// canStartAt reports whether a range may begin at these key values.
-func (x *index) canStartAt(values []string) bool {
-	if x.pruningDate < 0 || values == nil {
-		return true
-	}
-	day, _, _ := strings.Cut(strings.Trim(values[x.pruningDate], "'"), " ")
-	date, err := time.Parse(time.DateOnly, day)
-	return err == nil && date.Year() > 0
-}
-
-func (r *Reader) keyParts(ctx context.Context, q binlog.Querier) (map[string]keyPart, error) {
-	const (
-		scope   = " TABLE_SCHEMA = ? AND TABLE_NAME = ?"
-		indexed = "SELECT COLUMN_NAME, COLLATION, SUB_PART, INDEX_TYPE FROM information_schema.STATISTICS WHERE INDEX_NAME = 'PRIMARY' AND" + scope
-		typed   = "SELECT COLUMN_NAME, COLUMN_TYPE, COLLATION_NAME FROM information_schema.COLUMNS WHERE" + scope
-	)
-	folded := map[string]keyPart{}
-	if err := eachRow(ctx, q, indexed, func(cells [][]byte) {
-		folded[strings.ToLower(string(cells[0]))] = keyPart{descending: string(cells[1]) == "D", prefix: cells[2] != nil, hash: string(cells[3]) != "BTREE"}
-	}, r.request.Database, r.request.Table); err != nil {
-		return nil, err
-	}
-	parts := map[string]keyPart{}
-	err := eachRow(ctx, q, typed, func(cells [][]byte) {
-		if part, ok := folded[strings.ToLower(string(cells[0]))]; ok {
-			part.columnType, part.collation = string(cells[1]), string(cells[2])
-			parts[string(cells[0])] = part
+	// The server prunes partitions by the calendar, in which February 31 comes after March 1, although the index has it
+	// before. So a range of dates can miss rows. The only safe range is everything that follows a real date, which rules
+	// out a descending walk, and the upper bound that a condition needs.
+	// Leading ENUMs are skipped, because a range may hold them at one value, which lets the next column prune.
+	leading := slices.IndexFunc(index.columns, func(column *row.Column) bool { return column.SQLType != "enum" })
+	leadsWithDate := leading >= 0 && strings.HasPrefix(index.columns[leading].SQLType, "date")
+	if leadsWithDate && strings.Contains(s.definition, " PARTITION BY ") {
+		if index.descending[leading] || where != "" {
+			return nil
 		}
-	}, r.request.Database, r.request.Table)
-	return parts, err
+		index.pruningDateColumn = leading
+	}
+	return index
 }
 
-// walkable lists the key parts that the server compares just as its index does.
+// isWalkableColumn reports whether the server compares a column of the key with a literal in the order of the index.
 //
-// A prefix is not among them, since the index has no order for whole values. Nor
-// are SET and BIT, which compare as signed numbers or with no index range; FLOAT
-// and DOUBLE, whose literals are rounded; and UUID, which some releases of MariaDB
-// compare in another order than they store.
-func walkable(column *row.Column, part keyPart, engine string) bool {
+// That is not so for:
+//   - a prefix, since the index has no order for whole values
+//   - SET and BIT, which are compared as signed numbers, or without using an index range
+//   - FLOAT and DOUBLE, whose literals are rounded
+//   - UUID, which some releases of MariaDB compare in one order and store in another
+func isWalkableColumn(column *row.Column, part keyPart, engine string) bool {
 	if part.prefix || part.hash {
 		return false
 	}
@@ -116,7 +96,8 @@ func walkable(column *row.Column, part keyPart, engine string) bool {
 		return part.columnType != "year(2)"
 	case "enum":
 		return len(column.Labels) <= maxEnumLabels
-	case "char": // MariaDB indexes the padded value, and under NO PAD compares the bare one
+	case "char":
+		// MariaDB indexes the padded value, but under a NO PAD collation it compares the unpadded one.
 		return engine == innoDB && !strings.Contains(part.collation, "nopad")
 	case "varchar":
 		return engine == innoDB
@@ -125,8 +106,20 @@ func walkable(column *row.Column, part keyPart, engine string) bool {
 	}
 }
 
-// follows reports whether a walk in these directions reads the index forwards or backwards. Nil means all ascending.
-func (x *index) follows(descending []bool) bool {
+// canStartAfter reports whether a range can start after this key without the server pruning a partition that it needs.
+// A nil key means the start of the table.
+func (x *primaryIndex) canStartAfter(key []string) bool {
+	if x.pruningDateColumn < 0 || key == nil {
+		return true
+	}
+	day, _, _ := strings.Cut(strings.Trim(key[x.pruningDateColumn], "'"), " ")
+	date, err := time.Parse(time.DateOnly, day)
+	return err == nil && date.Year() > 0
+}
+
+// servesOrder reports whether the index, read forwards or backwards, gives its columns in these directions.
+// Nil means that all ascend.
+func (x *primaryIndex) servesOrder(descending []bool) bool {
 	if descending == nil {
 		descending = make([]bool, len(x.descending))
 	}
@@ -135,34 +128,38 @@ func (x *index) follows(descending []bool) bool {
 	}
 	backwards := descending[0] != x.descending[0]
 	for i := range descending {
-		if (descending[i] != x.descending[i]) != backwards {
+		reversed := descending[i] != x.descending[i]
+		if reversed != backwards {
 			return false
 		}
 	}
 	return true
 }
 
-// resume returns the cursor to read from, and false if the one given is for another order.
-func (x *index) resume(from Cursor) (Cursor, bool) {
-	next := Cursor{Key: x.names, Types: x.types, After: from.After, Descending: from.Descending}
+// resume returns the cursor from which to walk, filled in for this index.
+// ok is false if from belongs to another key or another order, so that continuing from it could skip rows.
+func (x *primaryIndex) resume(from Cursor) (cursor Cursor, ok bool) {
+	cursor = Cursor{Key: x.names, Types: x.typesChecksum, After: from.After, Descending: from.Descending}
 	if from.After == nil {
 		if slices.Contains(x.descending, true) {
-			next.Descending = x.descending
+			cursor.Descending = x.descending
 		}
-		return next, true
+		return cursor, true
 	}
-	sameKey := slices.Equal(from.Key, x.names) && len(from.After) == len(x.names) && (from.Types == 0 || from.Types == x.types)
-	return next, sameKey && x.follows(from.Descending)
+	sameColumns := slices.Equal(from.Key, x.names) && len(from.After) == len(x.names)
+	sameTypes := from.Types == 0 || from.Types == x.typesChecksum
+	return cursor, sameColumns && sameTypes && x.servesOrder(from.Descending)
 }
 
-// keyOf returns a row's primary key as SQL.
-func (s *shape) keyOf(cells [][]byte) (literals []string, err error) {
+// keyOf returns a row's primary key, as one SQL literal for each column.
+func (s *shape) keyOf(cells [][]byte) ([]string, error) {
+	var key []string
 	for _, i := range s.table.PrimaryKey {
 		literal, err := row.Literal(&s.table.Columns[i], cells[i])
 		if err != nil {
 			return nil, &binlog.Error{Kind: binlog.Setup, Cause: err}
 		}
-		literals = append(literals, literal)
+		key = append(key, literal)
 	}
-	return literals, nil
+	return key, nil
 }

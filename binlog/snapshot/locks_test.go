@@ -4,10 +4,8 @@ import (
 	"context"
 	"database/sql/driver"
 	"errors"
-	"maps"
 	"os"
 	"path/filepath"
-	"slices"
 	"testing"
 
 	"heaviside/binlog"
@@ -37,12 +35,13 @@ func (s *server) testTableLocks(t *testing.T) {
 	write("SET lock_wait_timeout = 1")
 	const where = "LENGTH(pad) > 0"
 	for _, engine := range engines {
-		write("SET max_heap_table_size = 64 << 20; DROP TABLE IF EXISTS s.t; CREATE TABLE s.t (k VARCHAR(9) PRIMARY KEY, pad VARBINARY(3000), e VARCHAR(1), n INT) ENGINE=" + engine +
+		write("SET max_heap_table_size = 64 << 20; DROP TABLE IF EXISTS s.t;" +
+			" CREATE TABLE s.t (k VARCHAR(9) PRIMARY KEY, pad VARBINARY(3000), e VARCHAR(1), n INT) ENGINE=" + engine +
 			" SELECT CONCAT(n) k, REPEAT('x', 3000) pad, IF(n % 2, '', NULL) e, n FROM " + numbers)
-		r := s.reader(where, 100)
-		r.SpillDir = t.TempDir()
-		t.Cleanup(r.Close)
-		first, err := r.Read(s.ctx, Cursor{page: 1})
+		reader := s.newReader(where, 100)
+		reader.SpillDir = t.TempDir()
+		t.Cleanup(reader.Close)
+		first, err := reader.Read(s.ctx, Cursor{scanPage: 1})
 		check(t, err)
 		rows := chunkNumbers(t, first)
 		var texts []string
@@ -57,22 +56,23 @@ func (s *server) testTableLocks(t *testing.T) {
 			}
 		}
 		write("UPDATE s.t SET e = 'y' WHERE k = '7'")
-		if files, err := os.ReadDir(r.SpillDir); err != nil || len(files) > 0 {
+		if files, err := os.ReadDir(reader.SpillDir); err != nil || len(files) > 0 {
 			t.Errorf("%s: the spill folder has %v: %v", engine, files, err)
 		}
-		got := s.read(t, r, first.Next)
+		got := s.takeSnapshot(t, reader, first.Next)
 		got.rows = append(got.rows, rows...)
 		s.wantRows(t, got, where)
 	}
 
-	r := s.reader("", 100)
-	r.SpillDir = filepath.Join(t.TempDir(), "missing")
-	if _, err := r.Read(s.ctx, Cursor{page: 1}); !errors.Is(err, binlog.ErrSpill) {
+	reader := s.newReader("", 100)
+	reader.SpillDir = filepath.Join(t.TempDir(), "missing")
+	if _, err := reader.Read(s.ctx, Cursor{scanPage: 1}); !errors.Is(err, binlog.ErrSpill) {
 		t.Errorf("with no spill folder, got %v", err)
 	}
 }
 
-// testOpenTransaction has a transaction that is an owner from its start, as on a replica.
+// testOpenTransaction has a transaction that sets gtid_next and stays open, as a replica's applier can.
+// The server reports it in the same way as a commit that has not finished.
 func (s *server) testOpenTransaction(t *testing.T) {
 	s.Exec(t, "CREATE TABLE s.other (n INT)")
 	check(t, s.create("(n INT); INSERT INTO t VALUES (1)"))
@@ -81,15 +81,16 @@ func (s *server) testOpenTransaction(t *testing.T) {
 		applier := s.session(t)
 		applier("SET gtid_next = '" + gtid + "'; BEGIN; INSERT INTO s.other VALUES (1)")
 
-		// On an idle server it cannot be told from a slow commit, and each try is short.
-		r := s.reader("", 2)
+		// On an idle server, the transaction cannot be told from a slow commit. Each attempt must give up quickly.
+		reader := s.newReader("", 2)
 		for range 3 {
-			if _, err := r.Read(s.ctx, Cursor{page: 1}); !errors.Is(err, ErrBusy) || r.commitWait != minCommitWait {
-				t.Fatalf("%s: got %v after a wait of %v", gtid, err, r.commitWait)
+			_, err := reader.Read(s.ctx, Cursor{scanPage: 1})
+			if !errors.Is(err, ErrBusy) || reader.commitTimeout != minCommitTimeout {
+				t.Fatalf("%s: got %v after a wait of %v", gtid, err, reader.commitTimeout)
 			}
 		}
 
-		// Later commits show that it is none.
+		// Later commits that finish prove that it is not a commit in progress.
 		busy, stop := context.WithCancel(s.ctx)
 		stopped := make(chan error)
 		go func() {
@@ -99,17 +100,10 @@ func (s *server) testOpenTransaction(t *testing.T) {
 			}
 			stopped <- err
 		}()
-		got := s.read(t, r, Cursor{})
+		got := s.takeSnapshot(t, reader, Cursor{})
 		stop()
 		check(t, <-stopped)
 		s.wantRows(t, got, "TRUE")
 		applier("ROLLBACK")
-	}
-}
-
-func TestParseOwned(t *testing.T) {
-	got := slices.Sorted(maps.Keys(parseOwned("a:7#1:8#2,\nb:7#3,b:blue:7#4")))
-	if want := []string{"a::7#1", "a::8#2", "b::7#3", "b:blue:7#4"}; !slices.Equal(got, want) {
-		t.Errorf("got %q, want %q", got, want)
 	}
 }

@@ -5,79 +5,153 @@ import (
 	"strconv"
 	"strings"
 
-	"heaviside/binlog"
+	"heaviside/internal/sqltext"
 )
 
-const always, never = "TRUE", "FALSE"
+// This file builds the queries that read a table. It does no I/O. A key is one SQL literal for each column of the primary key.
 
-func (r *Reader) selectFrom() string {
-	return fmt.Sprintf("SELECT /* heaviside snapshot */ %s FROM %s", r.shape.decoder.Columns(), r.request.SQL())
-}
+const sqlTrue, sqlFalse = "TRUE", "FALSE"
 
-func (r *Reader) condition() string {
-	if r.request.Where == "" {
-		return always
+// condition returns the request's condition in brackets, so that it can be combined with others.
+func (r Request) condition() string {
+	if r.Where == "" {
+		return sqlTrue
 	}
-	return "(" + r.request.Where + "\n)" // the line break ends a trailing comment
+	return "(" + r.Where + "\n)" // the line break ends a trailing comment
 }
 
-// emptyQuery opens the table and selects nothing. It has the condition both bare and
-// in brackets, so it fails for one such as "a) OR (b" that would escape a chunk's range.
-func (r *Reader) emptyQuery() string {
-	query := "SELECT 1 FROM " + r.request.SQL()
-	if r.request.Where != "" {
-		query += " WHERE " + r.request.Where + "\nAND " + r.condition()
+// probeQuery opens the table and selects nothing. It has the condition both bare and in brackets,
+// so that it fails for a condition such as "a) OR (b", which would escape the range of a chunk.
+func (r Request) probeQuery() string {
+	query := "SELECT 1 FROM " + r.SQL()
+	if r.Where != "" {
+		query += " WHERE " + r.Where + "\nAND " + r.condition()
 	}
 	return query + " LIMIT 0"
 }
 
-func (r *Reader) wholeQuery() string { return r.selectFrom() + " WHERE " + r.condition() }
-
-// boundQuery selects the row at which a chunk's range of keys ends.
-func (r *Reader) boundQuery(from Cursor) string {
-	return fmt.Sprintf("%s FORCE INDEX (PRIMARY) WHERE %s ORDER BY %s LIMIT 1 OFFSET %d", r.selectFrom(), r.after(from), r.order(from, nil), r.rows-1)
+// queryBuilder builds the queries that select rows of one table shape.
+type queryBuilder struct {
+	request    Request
+	selectList string
+	// index may be nil for fullScanQuery, but not for the others.
+	index *primaryIndex
 }
 
-// chunkQuery selects the next rows, up to the key values in through if there are any.
-func (r *Reader) chunkQuery(from Cursor, through []string) string {
+func (b queryBuilder) selectFrom() string {
+	return fmt.Sprintf("SELECT /* heaviside snapshot */ %s FROM %s", b.selectList, b.request.SQL())
+}
+
+func (b queryBuilder) fullScanQuery() string {
+	return b.selectFrom() + " WHERE " + b.request.condition()
+}
+
+// rangeEndQuery selects the row that lies so many rows after the cursor, whether or not those rows match the condition.
+func (b queryBuilder) rangeEndQuery(from Cursor, rows int) string {
+	return fmt.Sprintf("%s FORCE INDEX (PRIMARY) WHERE %s ORDER BY %s LIMIT 1 OFFSET %d",
+		b.selectFrom(), b.afterCursor(from), b.orderBy(from, nil), rows-1)
+}
+
+// chunkQuery selects at most so many rows after the cursor. If endKey is not nil, it selects no row beyond that key.
+func (b queryBuilder) chunkQuery(from Cursor, endKey []string, rows int) string {
 	return fmt.Sprintf("%s FORCE INDEX (PRIMARY) WHERE %s AND %s AND %s ORDER BY %s LIMIT %d",
-		r.selectFrom(), r.after(from), r.through(from, through), r.condition(), r.order(from, through), r.rows)
+		b.selectFrom(), b.afterCursor(from), b.upToKey(from, endKey), b.request.condition(), b.orderBy(from, endKey), rows)
 }
 
-// lookUpQuery selects the rows that have these key values.
-func (r *Reader) lookUpQuery(values []string) string {
-	tests := make([]string, len(values))
-	for i := range values {
-		tests[i] = r.keyColumn(i) + " = " + values[i]
+// lookUpQuery selects the rows that have a key. Two rows are enough to show that the key is ambiguous.
+func (b queryBuilder) lookUpQuery(key []string) string {
+	equalities := make([]string, len(key))
+	for i := range key {
+		equalities[i] = b.keyColumn(i) + " = " + key[i]
 	}
-	return fmt.Sprintf("%s FORCE INDEX (PRIMARY) WHERE %s LIMIT 2", r.selectFrom(), strings.Join(tests, " AND "))
+	return fmt.Sprintf("%s FORCE INDEX (PRIMARY) WHERE %s LIMIT 2", b.selectFrom(), strings.Join(equalities, " AND "))
 }
 
-func (r *Reader) lockClause() string {
-	lock := " FOR SHARE"
-	if r.server.MariaDB {
-		lock = " LOCK IN SHARE MODE"
+// keyColumn returns the qualified name of column i of the key.
+func (b queryBuilder) keyColumn(i int) string {
+	return sqltext.QuoteName(b.request.Table) + "." + sqltext.QuoteName(b.index.names[i])
+}
+
+// operator is the comparison by which one column of a row must differ from a key.
+type operator string
+
+const (
+	greaterThan operator = ">"
+	lessThan    operator = "<"
+)
+
+// laterOperator returns the comparison that holds when column i of a row comes later in the walk than a value.
+func (c Cursor) laterOperator(i int) operator {
+	if c.descends(i) {
+		return lessThan
 	}
-	if r.rows > 1 { // for a single row it is safe to wait, and a busy one needs it
-		lock += " NOWAIT"
+	return greaterThan
+}
+
+// earlierOperator is the opposite of laterOperator.
+func (c Cursor) earlierOperator(i int) operator {
+	if c.descends(i) {
+		return greaterThan
 	}
-	return lock
+	return lessThan
 }
 
-func (r *Reader) keyColumn(i int) string {
-	return binlog.Quote(r.request.Table) + "." + binlog.Quote(r.shape.index.names[i])
+// afterCursor returns the condition that a row comes after the cursor in the walk.
+func (b queryBuilder) afterCursor(from Cursor) string {
+	return b.compareKey(from.After, from.laterOperator, sqlFalse)
 }
 
-func (c Cursor) descends(i int) bool { return c.Descending != nil && c.Descending[i] }
+// upToKey returns the condition that a row has the key, or comes before it in the walk.
+func (b queryBuilder) upToKey(from Cursor, key []string) string {
+	return b.compareKey(key, from.earlierOperator, sqlTrue)
+}
 
-func (c Cursor) ascends(i int) bool { return !c.descends(i) }
+// compareKey returns a condition on the first column in which a row differs from key. ifEqual is the result for a row
+// that differs in none. Every row passes if key is nil.
+//
+// The condition is spelled out as (a > x OR a = x AND (b > y OR ...)), since the server uses no index range for (a, b) > (x, y).
+func (b queryBuilder) compareKey(key []string, operatorOf func(column int) operator, ifEqual string) string {
+	if key == nil {
+		return sqlTrue
+	}
+	condition := ifEqual
+	for i := len(key) - 1; i >= 0; i-- {
+		condition = fmt.Sprintf("(%s OR %s = %s AND %s)", b.compareColumn(i, operatorOf(i), key[i]), b.keyColumn(i), key[i], condition)
+	}
+	return condition
+}
 
-// order lists the key's columns for ORDER BY. It leaves out those that the range
-// holds at one value, since the server would sort to order by a constant ENUM.
-func (r *Reader) order(from Cursor, through []string) string {
+func (b queryBuilder) compareColumn(i int, op operator, value string) string {
+	if b.index.columns[i].SQLType == "enum" {
+		return b.compareEnum(i, op, value)
+	}
+	return b.keyColumn(i) + " " + string(op) + " " + value
+}
+
+// compareEnum lists the numbers that pass the comparison, since the server uses an index range for an ENUM only under equality.
+func (b queryBuilder) compareEnum(i int, op operator, value string) string {
+	number, _ := strconv.Atoi(value) // an ENUM's literal is always a number
+	first, last := 0, number-1
+	if op == greaterThan {
+		first, last = number+1, len(b.index.columns[i].Labels)
+	}
+	var numbers []string
+	for n := first; n <= last; n++ {
+		numbers = append(numbers, strconv.Itoa(n))
+	}
+	if numbers == nil {
+		return sqlFalse
+	}
+	return b.keyColumn(i) + " IN (" + strings.Join(numbers, ", ") + ")"
+}
+
+// orderBy lists the key's columns for ORDER BY. It leaves out the leading columns that the range holds at one value,
+// since the server would sort the rows to order them by a constant ENUM.
+func (b queryBuilder) orderBy(from Cursor, endKey []string) string {
+	constant := max(b.constantColumns(from.After, from.laterOperator), b.constantColumns(endKey, from.earlierOperator))
 	var columns []string
-	for i := max(r.constantColumns(from.After, from.ascends), r.constantColumns(through, from.descends)); i < len(from.Key); i++ {
-		column := r.keyColumn(i)
+	for i := constant; i < len(from.Key); i++ {
+		column := b.keyColumn(i)
 		if from.descends(i) {
 			column += " DESC"
 		}
@@ -86,59 +160,11 @@ func (r *Reader) order(from Cursor, through []string) string {
 	return strings.Join(columns, ", ")
 }
 
-// constantColumns counts the key's first columns, short of its last, that [Reader.compareKey] allows only to equal values.
-func (r *Reader) constantColumns(values []string, greater func(column int) bool) (count int) {
-	for count < len(values)-1 && r.compareColumn(count, values[count], greater(count)) == never {
+// constantColumns counts the leading columns in which a row that passes compareKey cannot differ from key.
+// It never counts the last column, so that ORDER BY is not left empty.
+func (b queryBuilder) constantColumns(key []string, operatorOf func(column int) operator) (count int) {
+	for count < len(key)-1 && b.compareColumn(count, operatorOf(count), key[count]) == sqlFalse {
 		count++
 	}
 	return count
-}
-
-// after tests that a row comes after the cursor in the walk.
-func (r *Reader) after(from Cursor) string { return r.compareKey(from.After, never, from.ascends) }
-
-// through tests that a row does not come after the key values in the walk.
-func (r *Reader) through(from Cursor, values []string) string {
-	return r.compareKey(values, always, from.descends)
-}
-
-// compareKey tests the first column in which the primary key differs from values,
-// for being greater or else less. ifEqual is the result where none differs.
-// It is spelled out, since the server uses no index range for (a, b) > (x, y).
-func (r *Reader) compareKey(values []string, ifEqual string, greater func(column int) bool) string {
-	if values == nil {
-		return always
-	}
-	test := ifEqual
-	for i := len(values) - 1; i >= 0; i-- {
-		test = fmt.Sprintf("(%s OR %s = %s AND %s)", r.compareColumn(i, values[i], greater(i)), r.keyColumn(i), values[i], test)
-	}
-	return test
-}
-
-func (r *Reader) compareColumn(i int, value string, greater bool) string {
-	if column := r.shape.index.columns[i]; column.SQLType == "enum" {
-		return r.compareEnum(i, value, greater, len(column.Labels))
-	}
-	if greater {
-		return r.keyColumn(i) + " > " + value
-	}
-	return r.keyColumn(i) + " < " + value
-}
-
-// compareEnum lists the numbers that pass, since the server has an index range for an ENUM only under equality.
-func (r *Reader) compareEnum(i int, value string, greater bool, labels int) string {
-	number, _ := strconv.Atoi(value) // it is a literal of this column
-	first, last := 0, number-1
-	if greater {
-		first, last = number+1, labels
-	}
-	var numbers []string
-	for n := first; n <= last; n++ {
-		numbers = append(numbers, strconv.Itoa(n))
-	}
-	if numbers == nil {
-		return never
-	}
-	return r.keyColumn(i) + " IN (" + strings.Join(numbers, ", ") + ")"
 }

@@ -5,12 +5,15 @@ import (
 	"strconv"
 	"testing"
 
+	"heaviside/internal/sqlrows"
 	"heaviside/test/testenv"
 )
 
+// rowsRead returns how many rows the server has read through indexes so far.
 func (s *server) rowsRead(t *testing.T) (sum int) {
-	check(t, eachRow(s.ctx, s.DB, "SHOW GLOBAL STATUS WHERE Variable_name IN ('Handler_read_next', 'Handler_read_prev')", func(cells [][]byte) {
-		n, err := strconv.Atoi(string(cells[1]))
+	const query = "SHOW GLOBAL STATUS WHERE Variable_name IN ('Handler_read_next', 'Handler_read_prev')"
+	check(t, sqlrows.EachText(s.ctx, s.DB, query, nil, func(cells []string) {
+		n, err := strconv.Atoi(cells[1])
 		check(t, err)
 		sum += n
 	}))
@@ -24,7 +27,7 @@ func (s *server) testCost(t *testing.T) {
 		check(t, s.create("(g INT, e ENUM('z', 'y', 'x'), k VARCHAR(20), n INT, PRIMARY KEY ("+key+")) "+
 			"SELECT n % 2 g, ELT(n % 3 + 1, 'x', 'y', 'z') e, CONCAT(n) k, n FROM "+numbers))
 		before := s.rowsRead(t)
-		got := s.read(t, s.reader("", 500), Cursor{})
+		got := s.takeSnapshot(t, s.newReader("", 500), Cursor{})
 		if read := s.rowsRead(t) - before; read > 2*rows || got.scanned != (key == "k(8)") {
 			t.Errorf("key (%s): the server read %d rows for %d; full scan: %t", key, read, rows, got.scanned)
 		}
@@ -34,27 +37,30 @@ func (s *server) testCost(t *testing.T) {
 
 // testSortedQuery has a condition that makes the server start at another table, and then sort.
 func (s *server) testSortedQuery(t *testing.T) {
-	s.Exec(t, "CREATE TABLE s.picked (id INT PRIMARY KEY, m INT); INSERT INTO s.picked VALUES (1, 700), (2, 7), (3, 70); ANALYZE TABLE s.picked")
+	s.Exec(t, "CREATE TABLE s.picked (id INT PRIMARY KEY, m INT); INSERT INTO s.picked VALUES (1, 700), (2, 7), (3, 70);"+
+		" ANALYZE TABLE s.picked")
 	check(t, s.create("(n INT PRIMARY KEY) SELECT n FROM "+numbers+"; ANALYZE TABLE t"))
 	const where = "n IN (SELECT m FROM s.picked)"
-	got := s.read(t, s.reader(where, 1000), Cursor{})
+	got := s.takeSnapshot(t, s.newReader(where, 1000), Cursor{})
 	s.wantRows(t, got, where)
 	if !got.scanned {
 		t.Error("a query that sorts was used for a walk")
 	}
 }
 
-// testKeyWithNoLiteral has bytes that are not in the column's character set, and a date that the server looks for in no partition.
+// testKeyWithNoLiteral has keys that the server does not find by their literals: bytes that are not in the
+// column's character set, and invalid dates for which it prunes every partition.
 func (s *server) testKeyWithNoLiteral(t *testing.T) {
 	for _, charset := range []string{"ascii", "cp1250", "tis620"} {
 		check(t, s.create("(k VARCHAR(4) COLLATE "+charset+"_bin PRIMARY KEY, n INT);"+
 			"INSERT IGNORE INTO t SELECT CONVERT(CHAR(n) USING "+charset+"), n FROM "+numbers+" WHERE n BETWEEN 120 AND 140"))
-		s.wantRows(t, s.read(t, s.reader("", 2), Cursor{}), "TRUE")
+		s.wantRows(t, s.takeSnapshot(t, s.newReader("", 2), Cursor{}), "TRUE")
 	}
 	check(t, s.create("(n INT, k DATE, PRIMARY KEY (n, k)) PARTITION BY RANGE (TO_DAYS(k)) "+
 		"(PARTITION a VALUES LESS THAN (700000), PARTITION b VALUES LESS THAN MAXVALUE);"+
-		"INSERT INTO t VALUES (1, '2024-01-01'), (2, '2024-02-00'), (3, '2024-00-00'), (4, '2024-02-31'), (5, '0000-01-01'), (6, '0000-00-00'), (7, '2024-05-01')"))
-	got := s.read(t, s.reader("", 1), Cursor{})
+		"INSERT INTO t VALUES (1, '2024-01-01'), (2, '2024-02-00'), (3, '2024-00-00'), (4, '2024-02-31'),"+
+		" (5, '0000-01-01'), (6, '0000-00-00'), (7, '2024-05-01')"))
+	got := s.takeSnapshot(t, s.newReader("", 1), Cursor{})
 	s.wantRows(t, got, "TRUE")
 	if !got.scanned || got.restarts != 1 {
 		t.Errorf("the walk went on from a key that leads to no row: %+v", got)
@@ -67,20 +73,21 @@ func (s *server) testPartitionedByDate(t *testing.T) {
 		check(t, s.create("(k DATE, n INT, PRIMARY KEY ("+key+")) PARTITION BY RANGE (TO_DAYS(k)) "+
 			"(PARTITION a VALUES LESS THAN (TO_DAYS('2024-03-02')), PARTITION b VALUES LESS THAN MAXVALUE);"+
 			"INSERT INTO t VALUES ('2024-02-01', 1), ('2024-02-31', 2), ('2024-03-01', 3), ('2024-04-00', 4), ('2024-05-01', 5)"))
-		s.wantRows(t, s.read(t, s.reader("", 1), Cursor{}), "TRUE")
-		s.wantRows(t, s.read(t, s.reader("n > 0", 1), Cursor{}), "TRUE")
+		s.wantRows(t, s.takeSnapshot(t, s.newReader("", 1), Cursor{}), "TRUE")
+		s.wantRows(t, s.takeSnapshot(t, s.newReader("n > 0", 1), Cursor{}), "TRUE")
 	}
 }
 
-// testStoredCursors has cursors with no directions, from a walk that always ascended.
+// testStoredCursors resumes from stored cursors that have no directions, which means that every column ascends.
 func (s *server) testStoredCursors(t *testing.T) {
 	const stored = `{"key":["k","n"],"after":["_latin1 X'61'","4"]}`
 	for key, resumes := range map[string]bool{
 		"k, n": true, "k DESC, n DESC": true, "k(1), n": false, "n, k": false,
-		"k, n DESC": s.Flavor == testenv.MySQL57, // it ignores DESC
+		"k, n DESC": s.Flavor == testenv.MySQL57, // MySQL 5.7 ignores DESC in an index
 	} {
 		check(t, s.create("(k VARCHAR(9) CHARACTER SET latin1, n INT, PRIMARY KEY ("+key+")) SELECT 'a' k, n FROM "+numbers+" WHERE n < 10"))
-		got, rest := s.read(t, s.reader("", 2), parseCursor(t, stored)), "TRUE"
+		got := s.takeSnapshot(t, s.newReader("", 2), parseCursor(t, stored))
+		rest := "TRUE"
 		if resumes {
 			rest = "n > 4"
 		}
@@ -89,19 +96,21 @@ func (s *server) testStoredCursors(t *testing.T) {
 
 	// Another collation puts the same columns in another order.
 	check(t, s.create("(k VARCHAR(9) COLLATE latin1_bin PRIMARY KEY, n INT); INSERT INTO t VALUES ('B', 1), ('C', 2), ('a', 3)"))
-	r := s.reader("", 2)
-	chunk, err := r.Read(s.ctx, Cursor{})
+	reader := s.newReader("", 2)
+	chunk, err := reader.Read(s.ctx, Cursor{})
 	check(t, err)
 	s.Exec(t, "ALTER TABLE s.t MODIFY k VARCHAR(9) COLLATE latin1_swedish_ci")
-	s.wantRows(t, s.read(t, r, chunk.Next), "TRUE")
+	s.wantRows(t, s.takeSnapshot(t, reader, chunk.Next), "TRUE")
 }
 
 // testSlowCommit reads while a change is in the binlog, and so may have been sent, but is not yet visible.
 func (s *server) testSlowCommit(t *testing.T) {
-	// With no replica to answer, MariaDB holds a logged commit until the time-out.
-	slow, quick := "SET GLOBAL binlog_group_commit_sync_delay = 500000", "SET GLOBAL binlog_group_commit_sync_delay = 0"
+	slow := "SET GLOBAL binlog_group_commit_sync_delay = 500000"
+	quick := "SET GLOBAL binlog_group_commit_sync_delay = 0"
 	if s.Flavor == testenv.MariaDB {
-		slow = "SET GLOBAL rpl_semi_sync_master_wait_point = AFTER_SYNC, GLOBAL rpl_semi_sync_master_timeout = 500, GLOBAL rpl_semi_sync_master_enabled = ON"
+		// With no replica to acknowledge it, MariaDB delays a logged commit until the timeout.
+		slow = "SET GLOBAL rpl_semi_sync_master_wait_point = AFTER_SYNC, GLOBAL rpl_semi_sync_master_timeout = 500," +
+			" GLOBAL rpl_semi_sync_master_enabled = ON"
 		quick = "SET GLOBAL rpl_semi_sync_master_enabled = OFF"
 	}
 	for _, key := range []string{"", ", PRIMARY KEY (k(5))", ", PRIMARY KEY (k)"} {
@@ -118,7 +127,7 @@ func (s *server) testSlowCommit(t *testing.T) {
 			end, err = s.source.Place(s.ctx, s.DB)
 			check(t, err)
 		}
-		if got := s.read(t, s.reader("", 2), Cursor{}); !slices.Equal(got.rows, []int{2}) {
+		if got := s.takeSnapshot(t, s.newReader("", 2), Cursor{}); !slices.Equal(got.rows, []int{2}) {
 			t.Errorf("key %q: got %v, which is older than the binlog", key, got.rows)
 		}
 		check(t, <-done)

@@ -7,150 +7,171 @@ import (
 	"time"
 
 	"heaviside/binlog"
+	"heaviside/internal/sqlrows"
 )
 
-// fullScan is one consistent read of a table, handed over in pages that all have the same point in the binlog.
+// fullScan is one consistent read of a whole table. Its rows are returned in pages, which all have the same point in the binlog.
 type fullScan struct {
-	// conn is nil once it has been given back.
-	conn   *sql.Conn
-	rows   rowSource
+	// conn is nil once it has been returned to the pool.
+	conn *sql.Conn
+	// rows is nil if the table is missing.
+	rows rowSource
+	// cancel releases the scan's connection and file.
 	cancel context.CancelFunc
-	// The read has every change before at, and none after newest.
+	// The rows include every change before at, and none after newest.
 	at, newest binlog.Point
-	// page numbers the next page. more says that rows stands on that page's first row.
-	page int
-	more bool
+	nextPage   int
+	// hasRow means that rows has been advanced to a row that is not yet in any page.
+	hasRow bool
 }
 
-// rowSource is an open query, or a copy of its rows.
+// rowSource is an open query, or a copy of its rows on disk. Each call to Next that returns true must be followed by one call to Cells.
 type rowSource interface {
 	Next() bool
-	row() ([][]byte, error)
+	Cells() ([][]byte, error)
 	Err() error
 }
 
-// exactViewTime is how long a scan looks for a moment at which nothing commits.
-const exactViewTime = 20 * time.Millisecond
+// quietMomentTimeout is how long a scan tries to start at a moment when no transaction commits.
+const quietMomentTimeout = 20 * time.Millisecond
 
-func (r *Reader) readPage(ctx context.Context, page int) (err error) {
+// readScanPage reads one page of a full scan into the chunk. Page 1 starts a new scan. An error, or the last page, ends the scan.
+func (r *Reader) readScanPage(ctx context.Context, page int) (err error) {
 	defer func() {
-		if err != nil || !r.scan.more {
+		if err != nil || !r.scan.hasRow {
 			r.Close()
 		}
 	}()
 	if page == 1 {
-		if err := r.openScan(ctx); err != nil {
+		if err := r.startScan(ctx); err != nil {
 			return err
 		}
 	}
-	s, c := r.scan, r.chunk
-	if s == nil || s.page != page {
+	scan, chunk := r.scan, r.chunk
+	if scan == nil || scan.nextPage != page {
 		return ErrRestart
 	}
-	c.reset(r.shape)
-	for s.more && !c.full() && c.count < r.maxRows {
-		cells, err := s.rows.row()
+	chunk.reset(r.shape)
+	for scan.hasRow && !chunk.isFull() && chunk.rowCount < r.size.maxRows {
+		cells, err := scan.rows.Cells()
 		if err != nil {
 			return err
 		}
-		c.add(cells)
-		s.more = s.rows.Next()
+		chunk.addRow(cells)
+		scan.hasRow = scan.rows.Next()
 	}
-	s.page++
-	c.At, c.Next.page = s.at, s.page
-	if s.more {
+	scan.nextPage++
+	chunk.At = scan.at
+	chunk.Next.scanPage = scan.nextPage
+	if scan.hasRow {
 		return nil
 	}
-	if s.rows != nil && s.rows.Err() != nil {
-		return s.rows.Err()
+	if scan.rows != nil && scan.rows.Err() != nil {
+		return scan.rows.Err()
 	}
-	if err := r.finishScan(ctx, s); err != nil {
+	if err := r.endScanTransaction(ctx, scan); err != nil {
 		return err
 	}
-	c.end(s.newest)
+	chunk.markEnd(scan.newest)
 	return nil
 }
 
-// finishScan gives back the connection of a scan that has reached its end.
-func (r *Reader) finishScan(ctx context.Context, s *fullScan) (err error) {
-	if s.conn == nil {
-		return nil
-	}
-	if r.shape.engine != innoDB { // it may keep no view of the past
-		if s.newest, err = r.server.Place(ctx, s.conn); err != nil {
-			return err
-		}
-	}
-	if _, err := s.conn.ExecContext(ctx, "ROLLBACK"); err != nil {
-		return err
-	}
-	conn := s.conn
-	s.conn = nil
-	return conn.Close()
-}
-
-func (r *Reader) openScan(ctx context.Context) error {
+// startScan sets r.scan to a new scan that is ready to return its first row. After an error, the caller must call Close.
+func (r *Reader) startScan(ctx context.Context) error {
 	r.Close()
-	s := &fullScan{page: 1}
-	ctx, s.cancel = context.WithCancel(ctx)
-	r.scan = s
+	ctx, cancel := context.WithCancel(ctx)
+	scan := &fullScan{nextPage: 1, cancel: cancel}
+	r.scan = scan
 	conn, err := r.connect(ctx)
 	if err != nil {
 		return err
 	}
-	s.conn = conn
-	// ErrBadConn keeps the connection of an unfinished scan, with its open transaction, out of the pool.
+	scan.conn = conn
+	// An unfinished scan leaves a transaction open. Returning ErrBadConn makes the pool discard its connection.
 	context.AfterFunc(ctx, func() { _ = conn.Raw(func(any) error { return driver.ErrBadConn }) })
-	for _, statement := range []string{
-		"SET SESSION net_write_timeout = 600, wait_timeout = 600", // this read locks no rows, so it can wait for a slow broker
-		"SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ",
-	} {
-		if _, err := s.conn.ExecContext(ctx, statement); err != nil {
-			return err
-		}
-	}
-	if err := r.openView(ctx, s); err != nil {
-		return err
-	}
-	if err := r.inspect(ctx, s.conn); err != nil || r.shape.table.Columns == nil {
-		return err
-	}
-	rows, err := open(ctx, s.conn, r.wholeQuery())
+
+	// A scan locks no rows, so it can afford long timeouts, which let it wait for a slow consumer.
+	err = execAll(ctx, conn,
+		"SET SESSION net_write_timeout = 600, wait_timeout = 600",
+		"SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ")
 	if err != nil {
 		return err
 	}
-	s.rows = rows
-	// Other engines lock the table against writers until the last row is read, which must not wait for a slow broker.
+	if err := r.beginConsistentRead(ctx, scan); err != nil {
+		return err
+	}
+	if err := r.refreshShape(ctx, conn); err != nil {
+		return err
+	}
+	if r.shape.tableIsMissing() {
+		return nil
+	}
+	result, err := sqlrows.Open(ctx, conn, r.queries().fullScanQuery())
+	if err != nil {
+		return err
+	}
+	scan.rows = result
 	if r.shape.engine != innoDB {
-		if s.rows, err = spill(ctx, r.SpillDir, rows); err != nil {
+		// Other engines lock the table against writers until the last row has been read.
+		// The rows are copied to disk at once, so that writers do not wait for a slow consumer.
+		scan.rows, err = spillToDisk(ctx, r.SpillDir, result)
+		if err != nil {
 			return err
 		}
-		if err := r.finishScan(ctx, s); err != nil {
+		if err := r.endScanTransaction(ctx, scan); err != nil {
 			return err
 		}
 	}
-	s.more = s.rows.Next()
+	scan.hasRow = scan.rows.Next()
 	return nil
 }
 
-// openView starts a consistent read, and finds where it lies in the binlog. MariaDB says so
-// exactly. On MySQL it is exact only if the binlog does not grow while the read is started.
-func (r *Reader) openView(ctx context.Context, s *fullScan) (err error) {
-	for began := time.Now(); ; {
-		if s.at, err = r.committedEnd(ctx, s.conn); err != nil {
+// beginConsistentRead starts the scan's transaction, and finds the points in the binlog between which its view of the data lies.
+//
+// MariaDB reports the exact point. On MySQL the point is exact only if the binlog does not grow
+// while the transaction starts, so the start is repeated for a short while until that happens.
+func (r *Reader) beginConsistentRead(ctx context.Context, scan *fullScan) (err error) {
+	began := time.Now()
+	for {
+		scan.at, err = r.committedEnd(ctx, scan.conn)
+		if err != nil {
 			return err
 		}
-		if _, err := s.conn.ExecContext(ctx, "START TRANSACTION READ ONLY, WITH CONSISTENT SNAPSHOT"); err != nil {
+		if _, err := scan.conn.ExecContext(ctx, "START TRANSACTION READ ONLY, WITH CONSISTENT SNAPSHOT"); err != nil {
 			return err
 		}
 		if r.server.MariaDB {
-			s.at, err = r.visibleEnd(ctx, s.conn)
-			s.newest = s.at
+			scan.at, err = r.mariaDBVisibleEnd(ctx, scan.conn)
+			scan.newest = scan.at
 			return err
 		}
-		s.newest, err = r.server.Place(ctx, s.conn)
-		if err != nil || s.newest == s.at || time.Since(began) > exactViewTime {
+		scan.newest, err = r.server.Place(ctx, scan.conn)
+		if err != nil {
 			return err
+		}
+		if scan.newest == scan.at || time.Since(began) > quietMomentTimeout {
+			return nil
 		}
 	}
+}
+
+// endScanTransaction returns the connection of a scan whose query has been read to its end. A second call does nothing.
+func (r *Reader) endScanTransaction(ctx context.Context, scan *fullScan) error {
+	conn := scan.conn
+	if conn == nil {
+		return nil
+	}
+	if r.shape.engine != innoDB {
+		// Such an engine may have no consistent reads, so its rows may include any change up to now.
+		newest, err := r.server.Place(ctx, conn)
+		if err != nil {
+			return err
+		}
+		scan.newest = newest
+	}
+	if _, err := conn.ExecContext(ctx, "ROLLBACK"); err != nil {
+		return err
+	}
+	scan.conn = nil
+	return conn.Close()
 }

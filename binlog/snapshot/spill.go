@@ -14,36 +14,42 @@ import (
 
 const spillBufferBytes = 256 << 10
 
-// spilled is a query's rows in a temporary file. Each cell follows its length plus one, and 0 stands for NULL.
-type spilled struct {
-	in    *bufio.Reader
-	left  int64
+// spillFile reads back a query's rows from a temporary file.
+//
+// In the file, each cell is a varint and then the cell's bytes. The varint is the cell's length plus one, or 0 for NULL.
+type spillFile struct {
+	in       *bufio.Reader
+	rowsLeft int64
+	// cells is the current row, and data holds its bytes. data is never nil, so that an empty cell is not mistaken for NULL.
 	cells [][]byte
-	// data holds the current row's cells end to end.
-	data []byte
+	data  []byte
 }
 
-// spill reads all of a query's rows as fast as the server sends them. The file lasts until ctx ends.
-func spill(ctx context.Context, dir string, rows *result) (*spilled, error) {
+// spillToDisk copies all the rows to a temporary file in dir, as fast as they arrive. The file lasts until ctx ends.
+func spillToDisk(ctx context.Context, dir string, rows rowSource) (*spillFile, error) {
 	file, err := os.CreateTemp(dir, "heaviside-snapshot-")
 	if err != nil {
 		return nil, spillError(err)
 	}
-	context.AfterFunc(ctx, func() { _ = file.Close() }) // its content is no longer wanted
-	// With no name, the file cannot outlive the process.
+	context.AfterFunc(ctx, func() { _ = file.Close() }) // an error does not matter, since the content is no longer wanted
+	// Once it is unlinked, the file cannot outlive the process.
 	if err := os.Remove(file.Name()); err != nil {
 		return nil, spillError(err)
 	}
-	s := &spilled{cells: make([][]byte, len(rows.cells)), data: []byte{}}
+
+	var rowCount int64
+	var columnCount int
 	out := bufio.NewWriterSize(file, spillBufferBytes)
-	for ; rows.Next(); s.left++ {
-		cells, err := rows.row()
+	for rows.Next() {
+		cells, err := rows.Cells()
 		if err != nil {
 			return nil, err
 		}
 		if _, err := out.Write(appendCells(out.AvailableBuffer(), cells)); err != nil {
 			return nil, spillError(err)
 		}
+		rowCount++
+		columnCount = len(cells)
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err
@@ -54,49 +60,58 @@ func spill(ctx context.Context, dir string, rows *result) (*spilled, error) {
 	if _, err := file.Seek(0, io.SeekStart); err != nil {
 		return nil, spillError(err)
 	}
-	s.in = bufio.NewReaderSize(file, spillBufferBytes)
-	return s, nil
+	return &spillFile{
+		in: bufio.NewReaderSize(file, spillBufferBytes), rowsLeft: rowCount, cells: make([][]byte, columnCount), data: []byte{},
+	}, nil
 }
 
 func spillError(err error) error {
 	return &binlog.Error{Kind: binlog.Setup, Cause: fmt.Errorf("copy its rows: %w: %w", binlog.ErrSpill, err)}
 }
 
-func appendCells(to []byte, cells [][]byte) []byte {
+func appendCells(dst []byte, cells [][]byte) []byte {
 	for _, cell := range cells {
 		if cell == nil {
-			to = append(to, 0)
-		} else {
-			to = append(binary.AppendUvarint(to, uint64(len(cell))+1), cell...)
+			dst = append(dst, 0)
+			continue
 		}
+		dst = binary.AppendUvarint(dst, uint64(len(cell))+1)
+		dst = append(dst, cell...)
 	}
-	return to
+	return dst
 }
 
-// Next reports whether there is another row, which must then be read with one call to row.
-func (s *spilled) Next() bool { return s.left > 0 }
+// Next reports whether there is another row, which must then be read with one call to Cells.
+func (f *spillFile) Next() bool { return f.rowsLeft > 0 }
 
-// Err returns nil, since row reports every error.
-func (s *spilled) Err() error { return nil }
+// Err returns nil, since Cells reports every error.
+func (f *spillFile) Err() error { return nil }
 
-func (s *spilled) row() (_ [][]byte, err error) {
-	s.left--
-	s.data = s.data[:0]
-	for i := range s.cells {
-		if s.cells[i], err = s.cell(); err != nil {
+// Cells reads the next row, which is valid until the next call.
+func (f *spillFile) Cells() ([][]byte, error) {
+	f.rowsLeft--
+	f.data = f.data[:0]
+	for i := range f.cells {
+		cell, err := f.readCell()
+		if err != nil {
 			return nil, fmt.Errorf("read its rows back from disk: %w", err)
 		}
+		f.cells[i] = cell
 	}
-	return s.cells, nil
+	return f.cells, nil
 }
 
-func (s *spilled) cell() ([]byte, error) {
-	mark, err := binary.ReadUvarint(s.in)
-	if err != nil || mark == 0 {
+func (f *spillFile) readCell() ([]byte, error) {
+	sizePlusOne, err := binary.ReadUvarint(f.in)
+	if err != nil {
 		return nil, err
 	}
-	start, size := len(s.data), int(mark-1)
-	s.data = slices.Grow(s.data, size)[:start+size]
-	_, err = io.ReadFull(s.in, s.data[start:])
-	return s.data[start:], err
+	if sizePlusOne == 0 {
+		return nil, nil
+	}
+	start := len(f.data)
+	size := int(sizePlusOne - 1)
+	f.data = slices.Grow(f.data, size)[:start+size]
+	_, err = io.ReadFull(f.in, f.data[start:])
+	return f.data[start:], err
 }
