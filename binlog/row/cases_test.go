@@ -103,7 +103,8 @@ func (s *server) testCharsets(t *testing.T) {
 		var sample string
 		// What the character set lacks becomes "?", and is left out.
 		check(t, s.DB.QueryRowContext(s.ctx, fmt.Sprintf(
-			"SELECT REPLACE(CONVERT(CONVERT('aÄéő€ЖαאبกԱაｱあ中한😀' USING %s) USING utf8mb4), '?', '')", name)).Scan(&sample))
+			"SELECT REPLACE(CONVERT(CONVERT('aÄéő€ЖαאبกԱაｱあ中한😀' USING %s) USING utf8mb4), '?', '')",
+			name)).Scan(&sample))
 		labelCharset := name
 		if s.Flavor == testenv.MySQL57 {
 			sample = strings.TrimSuffix(sample, "😀") // only the catalog can know such a label

@@ -67,7 +67,9 @@ func FuzzRows(f *testing.F) {
 				}
 				_, _ = img.AppendText(nil, i)
 				img.IsZeroDate(i)
-				_, _ = typedValue(img, i)
+				if img.Has(i) {
+					_, _ = typedValue(img, i)
+				}
 			}
 		}
 	})
