@@ -66,6 +66,10 @@ const (
 	textExpression     = "CAST(@ AS CHAR)"
 	unsignedExpression = "CAST(@ AS UNSIGNED)"
 
+	// MariaDB still has YEAR(2), which it prints with two digits although it stores and logs the whole year.
+	// For such a column, the function YEAR gives 1900 for the year 0000.
+	yearExpression = "IF(LENGTH(@) = 2, IF(YEAR(@) = 1900, 0, YEAR(@)), @)"
+
 	// The server prints a bare FLOAT with six digits, and a DOUBLE(m,d) with d decimals. Multiplying by 1e0 gives every digit.
 	// Negative zero needs a case of its own. MariaDB prints its sign only if it is a string, but on MySQL a string
 	// in one branch of the IF would round the product in the other.
@@ -79,8 +83,10 @@ const (
 // selectPlan returns the expression that selects a column, and the plan for the cells that it gives.
 func selectPlan(column *Column) (expression string, result plan, err error) {
 	switch column.Kind() {
-	case KindInt, KindYear:
+	case KindInt:
 		return bareExpression, plan{writeJSON: writeNumberText, readInt: parseIntText}, nil
+	case KindYear:
+		return yearExpression, plan{writeJSON: writeNumberText, readInt: parseIntText}, nil
 	case KindUint:
 		return bareExpression, plan{writeJSON: writeNumberText, readUint: parseUintText}, nil
 	case KindBit:
