@@ -225,7 +225,12 @@ func (d deployment) startFeeder() *feeder {
 
 // feed sends a little more. A write fails only if its sender has died, which finish reports.
 func (f *feeder) feed() {
-	texts := [...]string{positive: "I love it", negative: "Not good", neutral: "The parcel arrived on Tuesday.", rejected: "What a shitty thing"}
+	texts := [...]string{
+		positive: "I love it",
+		negative: "Not good",
+		neutral:  "The parcel arrived on Tuesday.",
+		rejected: "What a shitty thing",
+	}
 	for range 10 {
 		for range 8 {
 			word := fmt.Sprint("w", f.random.IntN(300))
