@@ -62,7 +62,7 @@ func (r Row) Writes(currentRate func(symbol string) string) ([]Write, error) {
 	if err != nil {
 		return nil, err
 	}
-	if !IsRowChange(r.Type) {
+	if !isRowChange(r.Type) {
 		return nil, fmt.Errorf("the type %.40q is not known", r.Type)
 	}
 
@@ -96,8 +96,8 @@ func (r Row) Writes(currentRate func(symbol string) string) ([]Write, error) {
 	return append(writes, deletion), fmt.Errorf("the row of %.40q has no rate", symbol)
 }
 
-// IsRowChange reports whether a Maxwell message of this type carries a row. DDL and the start and end of a snapshot do not.
-func IsRowChange(messageType string) bool {
+// isRowChange reports whether a Maxwell message of this type carries a row. DDL and the start and end of a snapshot do not.
+func isRowChange(messageType string) bool {
 	switch messageType {
 	case "insert", "update", "delete", "bootstrap-insert":
 		return true

@@ -7,6 +7,9 @@ import (
 	"time"
 
 	"heaviside/binlog"
+	"heaviside/internal/changes"
+	"heaviside/internal/kafka"
+	"heaviside/internal/marks"
 	"heaviside/internal/rate"
 )
 
@@ -36,20 +39,19 @@ func (r rowImage) plainRate() json.Number {
 	return json.Number(text)
 }
 
-// parseChange reads a Maxwell message. It returns false unless the message is a row change in the given table.
-func parseChange(table binlog.TableName, value []byte) (change, bool) {
-	if !bytes.Contains(value, []byte(table.Table)) { // This rules out most other tables, and is far cheaper than parsing.
+// parseChange reads a record of the change topic. It returns false unless the record is a row change in the given table.
+func parseChange(table binlog.TableName, record *kafka.Record) (change, bool) {
+	if !bytes.Contains(record.Value, []byte(table.Table)) { // This rules out most other tables, and is far cheaper than parsing.
 		return change{}, false
 	}
+	// The fields Data and Old hide the undecoded ones in Message.
 	var message struct {
-		Database, Table, Type string
-		TS                    uint32
-		Data, Old             rowImage
+		changes.Message
+		TS   uint32   `json:"ts"`
+		Data rowImage `json:"data"`
+		Old  rowImage `json:"old"`
 	}
-	if err := json.Unmarshal(value, &message); err != nil {
-		return change{}, false
-	}
-	if message.Database != table.Database || message.Table != table.Table || !rate.IsRowChange(message.Type) {
+	if err := changes.Decode(record, table, &message); err != nil || message.Kind() != marks.Row {
 		return change{}, false
 	}
 	return change{

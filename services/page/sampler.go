@@ -132,7 +132,7 @@ func (s *sampler) readUntilFlood(ctx context.Context) error {
 		}
 		meter.count(s.now(), len(record.Value))
 		s.nextOffsets[record.Partition] = record.Offset + 1
-		if rowChange, ok := parseChange(s.table, record.Value); ok {
+		if rowChange, ok := parseChange(s.table, &record); ok {
 			s.recent.add(rowChange)
 		}
 	}

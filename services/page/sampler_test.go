@@ -41,7 +41,7 @@ func TestOnlyTheTablesSymbolsAndRatesAreShown(t *testing.T) {
 		{message: `not JSON about currency`},
 	} {
 		var got []byte
-		if parsed, ok := parseChange(currency, []byte(test.message)); ok {
+		if parsed, ok := parseChange(currency, &kafka.Record{Value: []byte(test.message)}); ok {
 			got, _ = json.Marshal(parsed)
 		}
 		if string(got) != test.want {

@@ -186,7 +186,8 @@ func testConcurrentUpdaters(t *testing.T, db *testenv.Server) {
 	wg.Wait()
 	expectRows(t, db, "concurrent", "")
 	var applied int
-	if err := db.DB.QueryRow("SELECT COUNT(*) FROM concurrent.heaviside_migrations WHERE version_id = 1").Scan(&applied); err != nil || applied != 1 {
+	err := db.DB.QueryRow("SELECT COUNT(*) FROM concurrent.heaviside_migrations WHERE version_id = 1").Scan(&applied)
+	if err != nil || applied != 1 {
 		t.Errorf("the first migration ran %d times (%v)", applied, err)
 	}
 }
