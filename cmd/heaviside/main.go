@@ -89,7 +89,5 @@ func setUpLog(level slog.Level) *slog.Logger {
 }
 
 func printError(err error) {
-	fmt.Fprintln(os.Stderr, "heaviside:", printable(err.Error()))
+	fmt.Fprintln(os.Stderr, "heaviside:", terminal.Sanitize(err.Error()))
 }
-
-func printable(text string) string { return terminal.Sanitize(text) }

@@ -54,9 +54,9 @@ type Service struct {
 }
 
 // New returns the service. It does not connect to Kafka.
-func New(cfg Config) (*Service, error) {
+func New(cfg Config) *Service {
 	log := cmp.Or(cfg.Log, slog.Default()).With("service", "page")
-	return &Service{metrics: cfg.Metrics, sampler: newSampler(cfg.Kafka, topics.Changes, cfg.Table, log)}, nil
+	return &Service{metrics: cfg.Metrics, sampler: newSampler(cfg.Kafka, topics.Changes, cfg.Table, log)}
 }
 
 // Run follows the row changes until ctx ends. A failure to read them is shown on the

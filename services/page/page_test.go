@@ -10,11 +10,7 @@ import (
 )
 
 func TestFiles(t *testing.T) {
-	service, err := New(Config{})
-	if err != nil {
-		t.Fatal(err)
-	}
-	router := web.Handler(web.Config{}, service)
+	router := web.Handler(web.Config{}, New(Config{}))
 	for path, wantType := range map[string]string{
 		"/": "text/html", "/static/main.js": "javascript", "/static/uplot/LICENSE": "text/plain",
 		"/static/": "", "/static/uplot": "", "/static/../page.go": "", "/static/missing.js": "",

@@ -1,4 +1,4 @@
-package main
+package up
 
 import (
 	"database/sql"

@@ -1,4 +1,4 @@
-package main
+package up
 
 import (
 	"maps"
@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/getkin/kin-openapi/openapi3"
+	"github.com/prometheus/client_golang/prometheus"
 
 	"heaviside/internal/kafka"
 	"heaviside/internal/web"
@@ -18,11 +19,13 @@ import (
 // servicesOfUp returns the services of `heaviside up`. They are never run, so they connect to no server.
 func servicesOfUp(t *testing.T) []web.Service {
 	t.Helper()
-	u := &up{
-		dsn: "user@tcp(127.0.0.1:1)/cdc", kafka: kafka.Config{Brokers: "127.0.0.1:1"},
-		port: &webFlags{metrics: newMetrics()}, tailer: tailer.DefaultConfig(),
-	}
-	services, err := u.services()
+	s := &stack{cfg: Config{
+		DSN:     "user@tcp(127.0.0.1:1)/cdc",
+		Kafka:   kafka.Config{Brokers: "127.0.0.1:1"},
+		Metrics: prometheus.NewRegistry(),
+		Tailer:  tailer.DefaultConfig(),
+	}}
+	services, err := s.services()
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -48,7 +51,7 @@ func describedRoutes(doc *openapi3.T) map[string]string {
 
 func loadOpenAPISource(t *testing.T) *openapi3.T {
 	t.Helper()
-	doc, err := openapi3.NewLoader().LoadFromFile("../../internal/openapi/openapi.yaml")
+	doc, err := openapi3.NewLoader().LoadFromFile("../../../../internal/openapi/openapi.yaml")
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -1,0 +1,87 @@
+package up
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+
+	"github.com/go-sql-driver/mysql"
+
+	"heaviside/binlog"
+	"heaviside/binlog/filter"
+	"heaviside/internal/dsn"
+	"heaviside/internal/web"
+	"heaviside/services/history"
+	"heaviside/services/listener"
+	"heaviside/services/page"
+	"heaviside/services/reader"
+	"heaviside/services/tailer"
+	"heaviside/services/text"
+	"heaviside/services/updater"
+)
+
+// services creates all the services, without running them. If several have errors in their settings, it returns all those errors.
+func (s *stack) services() ([]web.Service, error) {
+	cfg := s.cfg
+	mysqlConfig, err := dsn.Parse(cfg.DSN)
+	if err != nil {
+		return nil, err
+	}
+	currencyTable := binlog.TableName{Database: mysqlConfig.DBName, Table: listener.Table}
+	log := slog.Default()
+
+	var services []web.Service
+	var errs []error
+	add := func(service web.Service, err error) {
+		services = append(services, service)
+		errs = append(errs, err)
+	}
+	add(updater.New(updater.Config{DSN: cfg.DSN, Base: cfg.Reader.Base, Log: log, Metrics: cfg.Metrics}))
+	add(s.newTailer(mysqlConfig, currencyTable))
+	add(listener.New(listener.Config{Kafka: cfg.Kafka, Database: mysqlConfig.DBName, SkipGap: cfg.SkipGap, Log: log, Metrics: cfg.Metrics}))
+	add(reader.New(s.readerConfig()))
+	add(history.New(s.historyConfig()))
+	add(text.New(text.Config{Kafka: cfg.Kafka, Log: log, Metrics: cfg.Metrics}))
+	services = append(services, page.New(page.Config{Kafka: cfg.Kafka, Table: currencyTable, Log: log, Metrics: cfg.Metrics}))
+	return services, errors.Join(errs...)
+}
+
+func (s *stack) newTailer(mysqlConfig *mysql.Config, currencyTable binlog.TableName) (*tailer.Service, error) {
+	rules, err := filter.Parse(s.cfg.Filter)
+	if err != nil {
+		return nil, fmt.Errorf("--filter: %w", err)
+	}
+	if s.privateMySQL == nil {
+		// The user's own server may have other databases. The tailer must not publish them, nor stop because of a problem in one.
+		rules = rules.Within(mysqlConfig.DBName)
+	}
+	cfg := s.cfg.Tailer
+	cfg.Filter = rules
+	cfg.Source = binlog.SourceOf(mysqlConfig)
+	cfg.Producer = tailer.ProducerKafka
+	cfg.Kafka = s.cfg.Kafka
+	cfg.Snapshot = []binlog.TableName{currencyTable}
+	cfg.Log = slog.Default().With("service", "tailer")
+	cfg.Metrics = s.cfg.Metrics
+	return tailer.New(cfg)
+}
+
+func (s *stack) readerConfig() reader.Config {
+	cfg := s.cfg.Reader
+	cfg.Kafka = s.cfg.Kafka
+	cfg.Log = slog.Default()
+	cfg.Metrics = s.cfg.Metrics
+	return cfg
+}
+
+func (s *stack) historyConfig() history.Config {
+	cfg := s.cfg.History
+	cfg.DSN = s.cfg.DSN
+	cfg.Kafka = s.cfg.Kafka
+	cfg.Base = s.cfg.Reader.Base
+	cfg.FreshTimeout = s.cfg.Reader.FreshTimeout
+	cfg.SkipGap = s.cfg.SkipGap
+	cfg.Log = slog.Default()
+	cfg.Metrics = s.cfg.Metrics
+	return cfg
+}

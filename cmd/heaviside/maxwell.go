@@ -1,0 +1,40 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+
+	"github.com/spf13/cobra"
+
+	"heaviside/services/tailer/options"
+)
+
+// maxwellCommand builds a subcommand that takes Maxwell's options. Their syntax differs from cobra's,
+// so run gets the raw arguments and parses them itself, and help supplies the whole help text.
+func maxwellCommand(name, summary string, help func() string, run func(ctx context.Context, args []string) error) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:                name,
+		Short:              summary,
+		DisableFlagParsing: true,
+		// This replaces the root command's hook, which would set cobra's flags from the environment.
+		PersistentPreRun: func(*cobra.Command, []string) {},
+		RunE: func(cmd *cobra.Command, args []string) error {
+			err := run(cmd.Context(), args)
+			if errors.Is(err, options.ErrHelp) {
+				return cmd.Help()
+			}
+			return err
+		},
+	}
+	cmd.SetHelpFunc(func(cmd *cobra.Command, _ []string) { fmt.Fprint(cmd.OutOrStdout(), help()) })
+	return cmd
+}
+
+// logOptionNotes logs the parser's warnings, such as that one of Maxwell's options is ignored.
+func logOptionNotes(log *slog.Logger, notes []string) {
+	for _, note := range notes {
+		log.Warn(note)
+	}
+}
