@@ -21,7 +21,7 @@ type Problem struct {
 }
 
 // String returns the problem and its fix on one line.
-func (p Problem) String() string { return p.Found + "; to mend it: " + p.Fix }
+func (p Problem) String() string { return p.Found + "; to fix it: " + p.Fix }
 
 // Needs is what a caller requires of a server, beyond a row-format binlog that the account may read.
 type Needs struct {

@@ -26,7 +26,7 @@ func TestMain(m *testing.M) {
 // testRandomTables checks that replaying the binlog gives the same JSON as a snapshot.
 func (s *server) testRandomTables(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		script := randomrows.Dice{T: t}.Table(s.mariadb())
+		script := randomrows.Generator{T: t}.Table(s.mariadb())
 		t.Log(script)
 		changes, tables := s.runAndDescribe(t, script)
 		rows := replay(changes, "t")
@@ -42,7 +42,7 @@ func (s *server) testRandomTables(t *testing.T) {
 // testKeyOrder checks that a Literal splits a table where ORDER BY does.
 func (s *server) testKeyOrder(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		dice := randomrows.Dice{T: t}
+		dice := randomrows.Generator{T: t}
 		key := dice.ColumnType(s.mariadb())
 		for !key.Keyable {
 			key = dice.ColumnType(s.mariadb())
@@ -68,7 +68,7 @@ func (s *server) testKeyOrder(t *testing.T) {
 func (s *server) testRandomJSONUpdates(t *testing.T) {
 	partials := 0
 	rapid.Check(t, func(t *rapid.T) {
-		dice := randomrows.Dice{T: t}
+		dice := randomrows.Generator{T: t}
 		step := func() string {
 			return dice.Pick(`."`+dice.Key()+`"`, "[0]", "[1]", "[7]", "[last]", "[last-1]", "[last-7]")
 		}

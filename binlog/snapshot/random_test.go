@@ -17,7 +17,7 @@ import (
 
 // keyDice draws tables with awkward primary keys.
 type keyDice struct {
-	randomrows.Dice
+	randomrows.Generator
 	// uniform draws every choice equally often, whereas rapid favours small numbers and early choices.
 	uniform    *rand.Rand
 	mariadb    bool
@@ -147,7 +147,7 @@ func (s *server) testRandomKeys(t *testing.T) {
 	var walks, scans int
 	rapid.Check(t, func(t *rapid.T) {
 		uniform := rand.New(rand.NewPCG(rapid.Uint64Min(1<<32).Draw(t, "seed"), 0))
-		dice := keyDice{randomrows.Dice{T: t}, uniform, s.Flavor == testenv.MariaDB, collations}
+		dice := keyDice{randomrows.Generator{T: t}, uniform, s.Flavor == testenv.MariaDB, collations}
 		definition := dice.table()
 		t.Log(definition)
 		if err := s.create(definition); binlog.Code(err) != 0 {

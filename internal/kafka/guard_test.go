@@ -20,7 +20,7 @@ func TestUnansweredCommitFailsTheProducer(t *testing.T) {
 		producer := f.newProducer()
 		f.must(f.commit(producer, "first"))
 		endTxns := f.countRequests(kmsg.EndTxn)
-		late := f.proxy.Inject(kafkaproxy.Rule{Kind: kmsg.EndTxn, Action: kafkaproxy.Strand, Until: kafkaproxy.BeforeCommit})
+		late := f.proxy.Inject(kafkaproxy.Rule{Kind: kmsg.EndTxn, Action: kafkaproxy.DelayPastClose, Until: kafkaproxy.BeforeCommit})
 		if err := f.commit(producer, "in doubt"); err == nil || retry.Permanent(err) {
 			f.t.Fatalf("got %v, want an error that is worth a retry", err)
 		}
@@ -63,7 +63,7 @@ func TestCloseAbortsOnlyWhenEveryWriteWasAnswered(t *testing.T) {
 	onBothProtocols(t, func(f *fixture) {
 		endTxns := f.countRequests(kmsg.EndTxn)
 		producer := f.newProducer()
-		late := f.proxy.Inject(kafkaproxy.Rule{Kind: kmsg.Produce, Action: kafkaproxy.Strand, Until: kafkaproxy.BeforeCommit})
+		late := f.proxy.Inject(kafkaproxy.Rule{Kind: kmsg.Produce, Action: kafkaproxy.DelayPastClose, Until: kafkaproxy.BeforeCommit})
 		f.must(producer.Send(f.t.Context(), 0, f.record("late")))
 		late.AwaitFired(f.t)
 		producer.Close()
@@ -142,7 +142,7 @@ func TestUnansweredOffsetsFailTheProducer(t *testing.T) {
 		group, producer := f.join(f.name)
 		defer group.Close()
 		for i, value := range []string{"", "with a record"} {
-			late := f.proxy.Inject(kafkaproxy.Rule{Kind: kmsg.TxnOffsetCommit, Action: kafkaproxy.Strand, Until: kafkaproxy.BeforeCommit})
+			late := f.proxy.Inject(kafkaproxy.Rule{Kind: kmsg.TxnOffsetCommit, Action: kafkaproxy.DelayPastClose, Until: kafkaproxy.BeforeCommit})
 			if f.commitOffset(producer, 1, value) == nil || f.commitOffset(producer, 2, value) == nil {
 				f.t.Fatal("the producer committed after a request got no response")
 			}

@@ -7,7 +7,7 @@
 //     point, and the offsets of the change topic below which all earlier changes lie.
 //  2. A consumer of the change topic reads those reports with a [Follower]. Once it
 //     has processed the offsets in a report, it has every change before that point.
-//  3. A mirror then writes a [ListenerReport], which names the same point and an offset
+//  3. A mirror then writes a [MirrorReport], which names the same point and an offset
 //     of its output topic. A reader that has passed that offset has those changes too.
 //
 // A [Token] is the binlog point just after a write. A service has that write once
@@ -25,10 +25,10 @@ import (
 // TailerKeySuffix follows a tailer's client id in the key of its report on the position topic.
 const TailerKeySuffix = "/progress"
 
-// The two keys of a mirror's progress topic. The value of each is a [ListenerReport].
+// The two keys of a mirror's progress topic. The value of each is a [MirrorReport].
 const (
-	// ListenerKey holds the mirror's latest report.
-	ListenerKey = "progress"
+	// MirrorKey holds the mirror's latest report.
+	MirrorKey = "progress"
 	// ContentKey holds a report with only TopicID and Snapshot, which says whether a
 	// complete snapshot has reached the output topic. The mirror writes it in the
 	// same Kafka transaction as the output records.
@@ -82,8 +82,8 @@ type TailerReport struct {
 	Offsets map[string][]int64 `json:"offsets"`
 }
 
-// ListenerReport ties a binlog point to an offset of a mirror's output topic.
-type ListenerReport struct {
+// MirrorReport ties a binlog point to an offset of a mirror's output topic.
+type MirrorReport struct {
 	Report
 	// Snapshot is the state of the mirrored table's snapshot.
 	Snapshot SnapshotState `json:"snapshot"`
@@ -94,7 +94,7 @@ type ListenerReport struct {
 	Offset int64 `json:"offset"`
 }
 
-// Decode reads a [TailerReport] or a [ListenerReport]. Its errors are permanent.
+// Decode reads a [TailerReport] or a [MirrorReport]. Its errors are permanent.
 func Decode[R interface{ version() int }](value []byte) (R, error) {
 	var report R
 	if err := json.Unmarshal(value, &report); err != nil {

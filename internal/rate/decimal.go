@@ -37,8 +37,8 @@ func (d Decimal) Rat() *big.Rat {
 	return fraction
 }
 
-// Over returns d divided by divisor, exactly. The divisor must not be zero.
-func (d Decimal) Over(divisor Decimal) *big.Rat {
+// DividedBy returns d divided by divisor, exactly. The divisor must not be zero.
+func (d Decimal) DividedBy(divisor Decimal) *big.Rat {
 	return new(big.Rat).Quo(d.Rat(), divisor.Rat())
 }
 

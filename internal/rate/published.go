@@ -3,8 +3,8 @@ package rate
 const (
 	// Euro is the base currency of published rates, since the European Central Bank publishes them.
 	Euro Symbol = "EUR"
-	// MaxFigure is the maximum length of a published rate, in characters.
-	MaxFigure = 40
+	// MaxPublishedLength is the maximum length of a published rate, in characters.
+	MaxPublishedLength = 40
 )
 
 // Published is the body of POST /history: daily rates as their publisher gave them.

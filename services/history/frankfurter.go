@@ -56,9 +56,9 @@ func parseQuoteRequest(c echo.Context) (quoteRequest, error) {
 	}
 	rawAmount := cmp.Or(c.QueryParam("amount"), "1")
 	amount, err := rate.ParseStored(rawAmount)
-	if err != nil || amount.Rat().Sign() <= 0 || len(amount.String()) > rate.MaxFigure {
+	if err != nil || amount.Rat().Sign() <= 0 || len(amount.String()) > rate.MaxPublishedLength {
 		return request, httpErrorf(http.StatusUnprocessableEntity,
-			"invalid amount: %.40q is not a positive number of at most %d digits", rawAmount, rate.MaxFigure)
+			"invalid amount: %.40q is not a positive number of at most %d digits", rawAmount, rate.MaxPublishedLength)
 	}
 	request.amount = amount
 	request.rawBase = cmp.Or(c.QueryParam("from"), c.QueryParam("base"))
@@ -190,7 +190,7 @@ func (r *quoteRequest) convert(day publishedDay) rate.Set {
 	if r.base == rate.Euro && r.amount == rate.One {
 		return day.rates
 	}
-	euros := r.amount.Over(basePerEuro)
+	euros := r.amount.DividedBy(basePerEuro)
 	converted := rate.Set{}
 	if r.symbols == nil || slices.Contains(r.symbols, rate.Euro) {
 		converted[rate.Euro] = roundQuote(euros)

@@ -63,8 +63,8 @@ func publishedRows(body rate.Published) ([][]any, error) {
 			if symbol == body.Base {
 				return nil, httpErrorf(http.StatusBadRequest, "%s has a rate for the base, %s; leave it out", date, symbol)
 			}
-			if len(text) > rate.MaxFigure {
-				return nil, httpErrorf(http.StatusBadRequest, "the rate of %s on %s is over %d characters long", symbol, date, rate.MaxFigure)
+			if len(text) > rate.MaxPublishedLength {
+				return nil, httpErrorf(http.StatusBadRequest, "the rate of %s on %s is over %d characters long", symbol, date, rate.MaxPublishedLength)
 			}
 			rows = append(rows, []any{date, string(symbol), text, string(body.Base)})
 		}

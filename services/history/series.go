@@ -188,7 +188,7 @@ func (s *Service) publishedPoints(ctx context.Context, request seriesRequest) ([
 		if !hasSymbol || !hasBase || comparePoints(point{Time: midnight}, request.from) < 0 {
 			continue
 		}
-		rebased := rate.Round(symbolPerEuro.Over(basePerEuro), rebasedPlaces)
+		rebased := rate.Round(symbolPerEuro.DividedBy(basePerEuro), rebasedPlaces)
 		points = append(points, point{
 			Time: midnight, Rate: new(json.Number(rebased.String())), Base: string(s.base), Source: sourcePublished,
 			Published: &publishedRates{Base: rate.Euro, Rates: day.rates},

@@ -47,7 +47,7 @@ func (s *Service) getConvert(c echo.Context, current *state) error {
 		return err
 	}
 	// The result comes from the exact cross rate, and not from the rounded one, so it is rounded only once.
-	crossRate := toRate.Over(fromRate)
+	crossRate := toRate.DividedBy(fromRate)
 	result := new(big.Rat).Mul(amount.Rat(), crossRate)
 	c.Response().Header().Set(RoundingHeader, fmt.Sprintf("half-even to %d decimal places", convertPlaces))
 	return respondJSON(c, conversion{

@@ -54,7 +54,7 @@ type Config struct {
 type Service struct {
 	cfg     Config
 	rates   *cache.Cache[string, string]
-	reports *cache.Cache[string, progress.ListenerReport]
+	reports *cache.Cache[string, progress.MirrorReport]
 	// state is nil until there is something to serve.
 	state atomic.Pointer[state]
 	// ready is closed when the first state is stored.
@@ -104,13 +104,13 @@ func (s *Service) newRateCache() *cache.Cache[string, string] {
 }
 
 // newReportCache returns a cache of the listener's progress topic that keeps the tracker up to date.
-func (s *Service) newReportCache() *cache.Cache[string, progress.ListenerReport] {
-	return cache.New(cache.Config[string, progress.ListenerReport]{
+func (s *Service) newReportCache() *cache.Cache[string, progress.MirrorReport] {
+	return cache.New(cache.Config[string, progress.MirrorReport]{
 		Brokers: s.cfg.Kafka.Brokers, Settings: s.cfg.Kafka.Settings, Topic: topics.ProgressOf(s.cfg.CurrencyTopic), Log: s.cfg.Log,
-		Key: cache.String, Value: progress.Decode[progress.ListenerReport],
-		OnChange: func(view *cache.View[string, progress.ListenerReport], _ []string) {
+		Key: cache.String, Value: progress.Decode[progress.MirrorReport],
+		OnChange: func(view *cache.View[string, progress.MirrorReport], _ []string) {
 			s.update(func(t *tracker) {
-				t.latest, _ = view.Get(progress.ListenerKey)
+				t.latest, _ = view.Get(progress.MirrorKey)
 				t.content, _ = view.Get(progress.ContentKey)
 			})
 		},

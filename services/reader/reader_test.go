@@ -90,14 +90,14 @@ func binlogPoint(offset uint64) binlog.Point {
 func (f *fixture) report(binlogOffset uint64, recordsAhead int64, age time.Duration) {
 	ends, err := f.client.EndOffsets(f.t.Context(), f.topic, 1)
 	f.must(err)
-	value, err := json.Marshal(progress.ListenerReport{
+	value, err := json.Marshal(progress.MirrorReport{
 		Report: progress.Report{
 			Version: progress.Version, ClientID: "maxwell", Position: binlogPoint(binlogOffset), Time: time.Now().Add(-age).UnixMilli(),
 		},
 		Snapshot: progress.SnapshotComplete, TopicID: f.topicID, Offset: ends[0] + recordsAhead,
 	})
 	f.must(err)
-	for _, key := range []string{progress.ContentKey, progress.ListenerKey} {
+	for _, key := range []string{progress.ContentKey, progress.MirrorKey} {
 		f.must(f.client.Send(f.t.Context(), kafka.Record{Topic: topics.ProgressOf(f.topic), Key: []byte(key), Value: value}))
 	}
 }

@@ -13,7 +13,7 @@ type state struct {
 	offset  topicOffset
 	journal journal
 	// progress is the listener's latest report that rates has caught up with.
-	progress progress.ListenerReport
+	progress progress.MirrorReport
 	// incomplete says why rows may be missing. It is empty if none are.
 	incomplete string
 	// replaced is closed when there is a newer state.
@@ -29,17 +29,17 @@ type tracker struct {
 	journal journal
 
 	// latest and content are the two records of the progress topic.
-	latest, content progress.ListenerReport
+	latest, content progress.MirrorReport
 	// awaited is a report that the cache has yet to reach. It stays the same while newer
 	// reports arrive. Otherwise a reader that is always a little behind would never advance.
-	awaited progress.ListenerReport
+	awaited progress.MirrorReport
 	// reached is the latest report that the cache has caught up with.
-	reached progress.ListenerReport
+	reached progress.MirrorReport
 }
 
 // advance updates reached and awaited, after a change to the cache or to the reports.
 func (t *tracker) advance() {
-	for _, report := range []progress.ListenerReport{t.awaited, t.latest} {
+	for _, report := range []progress.MirrorReport{t.awaited, t.latest} {
 		if !t.hasReached(report) {
 			continue
 		}
@@ -55,7 +55,7 @@ func (t *tracker) advance() {
 }
 
 // hasReached reports whether the cache has every change that a report covers.
-func (t *tracker) hasReached(report progress.ListenerReport) bool {
+func (t *tracker) hasReached(report progress.MirrorReport) bool {
 	return t.view != nil && report.TopicID == t.offset.topicID && report.Offset <= t.offset.offset
 }
 

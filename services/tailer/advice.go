@@ -22,6 +22,9 @@ func withAdvice(err error, cfg *Config) error {
 	if errors.Is(err, catalog.ErrStoredSchema) {
 		return fmt.Errorf("%w; --recapture_schema replaces the stored schema", err)
 	}
+	if errors.Is(err, binlog.ErrClientCertificate) {
+		return fmt.Errorf("%w. The certificate is the file that ssl_cert names", err)
+	}
 	if errors.Is(err, binlog.ErrSpill) {
 		return fmt.Errorf("%w; free some room, or name another folder with --spill_dir", err)
 	}

@@ -76,7 +76,7 @@ func standbyOutlivesThePositionTopic(r *rig) {
 	}
 	r.must(r.stop())
 	path := tcpproxy.New(r.t, r.db.Addr())
-	path.Move(testenv.FreeAddr(r.t)) // so the standby stays out of the election
+	path.Redirect(testenv.FreeAddr(r.t)) // so the standby stays out of the election
 	standby.cfg.Source.Addrs = []string{path.Addr}
 	log := standby.captureLog()
 	standby.launch()
@@ -86,7 +86,7 @@ func standbyOutlivesThePositionTopic(r *rig) {
 	r.cfg.InitPosition = binlog.Point{}
 	r.start()
 	r.must(r.stop())
-	path.Move(r.db.Addr())
+	path.Redirect(r.db.Addr())
 	standby.awaitFirstCommit()
 	r.want()
 }
@@ -138,12 +138,12 @@ func TestLeaderThatReachesOnlyAReplicaHandsOver(t *testing.T) {
 	r.start()
 
 	// With no standby, the replica is better than nothing.
-	path.Move(testenv.FreeAddr(t))
+	path.Redirect(testenv.FreeAddr(t))
 	path.Cut()
 	r.awaitLog(log, "reaches only a read-only server")
 	r.want()
 
-	path.Move(primary.Addr())
+	path.Redirect(primary.Addr())
 	r.eventually(func() error {
 		if strings.Count(log.String(), "server="+path.Addr) < 2 {
 			return errors.New("the leader is not back on the primary")
@@ -154,7 +154,7 @@ func TestLeaderThatReachesOnlyAReplicaHandsOver(t *testing.T) {
 	standby.launch()
 	standby.awaitLog(standbyLog, "standing by")
 	replica.Exec(t, "STOP REPLICA")
-	path.Move(testenv.FreeAddr(t))
+	path.Redirect(testenv.FreeAddr(t))
 	path.Cut()
 	r.want()
 	if standby.service.Stats().Commits == 0 {

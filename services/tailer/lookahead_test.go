@@ -36,7 +36,7 @@ func TestEarlierRowsAreCommittedBeforeTheCatalogueWaits(t *testing.T) {
 	r.exec("CREATE TABLE t (id INT PRIMARY KEY)")
 	r.start()
 
-	path.Hold() // so that the two transactions arrive together
+	path.Stall() // so that the two transactions arrive together
 	r.exec("SET sql_log_bin = 0; CREATE TABLE unlogged (id INT PRIMARY KEY); SET sql_log_bin = 1",
 		"INSERT INTO t VALUES (1)", "INSERT INTO unlogged VALUES (2)")
 	path.Release()

@@ -234,7 +234,7 @@ func grants(r *rig) {
 	r.exec("SET GLOBAL binlog_format = MIXED")
 	r.launch()
 	report := r.wantStop("binlog_format is MIXED", "lacks SELECT", "lacks REPLICATION CLIENT", "lacks REPLICATION SLAVE")
-	for _, advice := range strings.Split(report, "to mend it: ")[1:] {
+	for _, advice := range strings.Split(report, "to fix it: ")[1:] {
 		statement, _, _ := strings.Cut(advice, ";")
 		r.exec(statement)
 	}

@@ -46,7 +46,7 @@ func TestDefaultPositionFile(t *testing.T) {
 			path := tcpproxy.New(t, first.db.Addr())
 			first.cfg.Source.Addrs = []string{path.Addr}
 			resumes(first)
-			path.Move(second.db.Addr())
+			path.Redirect(second.db.Addr())
 			first.launch()
 			first.wantStop("is not this server's")
 		})

@@ -143,7 +143,7 @@ func TestAddressMovesToAnotherServer(t *testing.T) {
 	name := tcpproxy.New(t, r.db.Addr())
 	r.cfg.Source.Addrs = []string{name.Addr}
 	r.start()
-	name.Move(other.Addr())
+	name.Redirect(other.Addr())
 	r.wantStop("is not this server's")
 }
 

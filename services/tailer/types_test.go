@@ -52,7 +52,7 @@ func randomTables(r *rig) {
 	r.cfg.Snapshot = append(r.cfg.Snapshot, r.table("t"))
 	r.start()
 	r.snapshot()
-	scripts := rapid.Custom(func(t *rapid.T) string { return randomrows.Dice{T: t}.Table(r.mariadb()) })
+	scripts := rapid.Custom(func(t *rapid.T) string { return randomrows.Generator{T: t}.Table(r.mariadb()) })
 	replay := func(messages []message, wanted func(message) bool) map[int]string {
 		rows := map[int]string{}
 		for _, m := range slices.DeleteFunc(messages, func(m message) bool { return !wanted(m) }) {

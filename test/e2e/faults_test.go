@@ -79,7 +79,7 @@ func TestFaultHostNameMoves(t *testing.T) {
 	pair.Primary().Exec(t, "SET GLOBAL read_only = ON")
 	s.db = pair.Replica()
 	s.db.Exec(t, "STOP REPLICA; RESET REPLICA ALL; SET GLOBAL read_only = OFF")
-	hostName.Move(s.db.Addr())
+	hostName.Redirect(s.db.Addr())
 	s.insertAndAwait()
 	s.expectEachOnce()
 }
@@ -133,7 +133,7 @@ func TestFaultLeaderLosesMySQL(t *testing.T) {
 	first, successor := s.processes["tail"], s.processes["tail 2"]
 	successor.WaitLog(t, "standing by")
 
-	toMySQL.Move(testenv.FreeAddr(t))
+	toMySQL.Redirect(testenv.FreeAddr(t))
 	toMySQL.Cut()
 	s.insertAndAwait()
 	s.await("tail", "/readyz", http.StatusServiceUnavailable, "connect to MySQL")
@@ -145,7 +145,7 @@ func TestFaultLeaderLosesMySQL(t *testing.T) {
 	db.Start(t)
 	s.insertAndAwait()
 
-	toMySQL.Move(db.Addr())
+	toMySQL.Redirect(db.Addr())
 	s.awaitMetric("tail", "tailer_leader", below(1))
 	s.awaitReady("tail", "tail 2")
 	s.insertAndAwait()
@@ -220,7 +220,7 @@ func TestFaultServersUnreachable(t *testing.T) {
 	s.processes["listener"].Signal(syscall.SIGCONT)
 	for _, proxy := range []*tcpproxy.Proxy{toMySQL, toKafka} {
 		awaitAllLags(below(2))
-		proxy.Hold()
+		proxy.Stall()
 		awaitAllLags(above(3))
 		s.await("tail", "/readyz", http.StatusServiceUnavailable, "")
 		s.awaitTable() // the reader goes on serving
@@ -250,7 +250,7 @@ func TestFaultBlackHoleWhileConnecting(t *testing.T) {
 	testenv.Eventually(t, func() error {
 		return db.DB.QueryRow("SELECT id FROM information_schema.processlist WHERE state LIKE 'Waiting for %metadata lock'").Scan(new(int))
 	})
-	toMySQL.Abandon()
+	toMySQL.LeaveHalfOpen()
 	if _, err := locker.ExecContext(t.Context(), "DROP TABLE maxwell.positions; UNLOCK TABLES"); err != nil {
 		t.Fatal(err)
 	}

@@ -28,28 +28,28 @@ var bothLevels = []int{2, 0}
 var requestFaults = []requestFault{
 	// The commit of one transaction reaches the broker in the middle of a later one: after
 	// its connection was closed, or after the client has timed out waiting for the response.
-	{kmsg.EndTxn, kafkaproxy.Strand, kafkaproxy.BetweenWrites, bothLevels},
+	{kmsg.EndTxn, kafkaproxy.DelayPastClose, kafkaproxy.BetweenWrites, bothLevels},
 	{kmsg.EndTxn, kafkaproxy.Delay, kafkaproxy.BetweenWrites, bothLevels},
 	{kmsg.EndTxn, kafkaproxy.Drop, kafkaproxy.OnRelease, bothLevels},
-	{kmsg.EndTxn, kafkaproxy.DropAnswer, kafkaproxy.OnRelease, bothLevels},
+	{kmsg.EndTxn, kafkaproxy.DropResponse, kafkaproxy.OnRelease, bothLevels},
 	{kmsg.EndTxn, kafkaproxy.Repeat, kafkaproxy.OnRelease, bothLevels},
 
-	{kmsg.Produce, kafkaproxy.Strand, kafkaproxy.BeforeCommit, bothLevels},
+	{kmsg.Produce, kafkaproxy.DelayPastClose, kafkaproxy.BeforeCommit, bothLevels},
 	{kmsg.Produce, kafkaproxy.Delay, kafkaproxy.BeforeCommit, []int{2}},
-	{kmsg.Produce, kafkaproxy.DropAnswer, kafkaproxy.OnRelease, bothLevels},
+	{kmsg.Produce, kafkaproxy.DropResponse, kafkaproxy.OnRelease, bothLevels},
 	{kmsg.Produce, kafkaproxy.Replay, kafkaproxy.BeforeCommit, bothLevels},
 
 	// Offsets have no sequence number, so old ones would replace those of the later transaction.
-	{kmsg.TxnOffsetCommit, kafkaproxy.Strand, kafkaproxy.BeforeCommit, bothLevels},
+	{kmsg.TxnOffsetCommit, kafkaproxy.DelayPastClose, kafkaproxy.BeforeCommit, bothLevels},
 	{kmsg.TxnOffsetCommit, kafkaproxy.Delay, kafkaproxy.BeforeCommit, []int{0}},
-	{kmsg.TxnOffsetCommit, kafkaproxy.DropAnswer, kafkaproxy.OnRelease, bothLevels},
+	{kmsg.TxnOffsetCommit, kafkaproxy.DropResponse, kafkaproxy.OnRelease, bothLevels},
 
 	// A late InitProducerID fences the producer that sent it.
-	{kmsg.InitProducerID, kafkaproxy.Strand, kafkaproxy.BetweenWrites, bothLevels},
+	{kmsg.InitProducerID, kafkaproxy.DelayPastClose, kafkaproxy.BetweenWrites, bothLevels},
 
 	// Under KIP-890, which is level 2, a client does not send these two requests.
-	{kmsg.AddPartitionsToTxn, kafkaproxy.Strand, kafkaproxy.BetweenWrites, []int{0}},
-	{kmsg.AddOffsetsToTxn, kafkaproxy.Strand, kafkaproxy.BetweenWrites, []int{0}},
+	{kmsg.AddPartitionsToTxn, kafkaproxy.DelayPastClose, kafkaproxy.BetweenWrites, []int{0}},
+	{kmsg.AddOffsetsToTxn, kafkaproxy.DelayPastClose, kafkaproxy.BetweenWrites, []int{0}},
 
 	// These are late copies of a request that the broker has answered. No network causes one, and the client sees
 	// nothing wrong. Without KIP-890 the broker cannot tell the copy from a request of the later transaction.
@@ -128,7 +128,7 @@ func (f requestFault) run(t *testing.T, s *proxiedService) {
 	outcome := fault.AwaitDone(t)
 	t.Logf("the broker's answer: %v", outcome)
 	wantNoResponse := f.action == kafkaproxy.Drop
-	if errors.Is(outcome, kafkaproxy.ErrNoAnswer) != wantNoResponse {
+	if errors.Is(outcome, kafkaproxy.ErrNoResponse) != wantNoResponse {
 		t.Errorf("the proxy did not do its part: %v", outcome)
 	}
 	if f.until == kafkaproxy.BeforeCommit {

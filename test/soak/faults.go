@@ -109,9 +109,9 @@ func (h *harness) planNetworkFaults(plan *roundPlan) {
 			target := fmt.Sprint("the route to ", server, i)
 			proxies := site.proxies[server]
 			plan.add("cut connections to "+server, target, onEach(proxies, (*tcpproxy.Proxy).Cut))
-			stall := onEach(proxies, (*tcpproxy.Proxy).Hold)
+			stall := onEach(proxies, (*tcpproxy.Proxy).Stall)
 			if i == halfOpenSite {
-				abandon := onEach(proxies, (*tcpproxy.Proxy).Abandon, (*tcpproxy.Proxy).Release)
+				abandon := onEach(proxies, (*tcpproxy.Proxy).LeaveHalfOpen, (*tcpproxy.Proxy).Release)
 				plan.addTimed("black-hole "+server+", leave half-open", target, stall, abandon)
 			} else {
 				plan.addTimed("black-hole "+server+", deliver late", target, stall, onEach(proxies, (*tcpproxy.Proxy).Release))

@@ -37,15 +37,15 @@ func planRequestFaults(random *rand.Rand) (round []requestFault) {
 		round = append(round, requestFault{rule: rule, maxDelay: maxDelay})
 	}
 	eitherRole := func() string { return []string{"tailer", "listener"}[random.IntN(2)] }
-	for _, action := range []kafkaproxy.Action{kafkaproxy.Delay, kafkaproxy.Drop, kafkaproxy.DropAnswer, kafkaproxy.Repeat} {
+	for _, action := range []kafkaproxy.Action{kafkaproxy.Delay, kafkaproxy.Drop, kafkaproxy.DropResponse, kafkaproxy.Repeat} {
 		add(eitherRole(), kmsg.EndTxn, action, kafkaproxy.OnRelease)
 		add(eitherRole(), kmsg.Produce, action, kafkaproxy.OnRelease)
 		add("listener", kmsg.TxnOffsetCommit, action, kafkaproxy.OnRelease)
 	}
-	add("tailer", kmsg.EndTxn, kafkaproxy.Strand, kafkaproxy.BetweenWrites)
-	add("listener", kmsg.EndTxn, kafkaproxy.Strand, kafkaproxy.BetweenWrites)
-	add("listener", kmsg.TxnOffsetCommit, kafkaproxy.Strand, kafkaproxy.BeforeCommit)
-	add(eitherRole(), kmsg.Produce, kafkaproxy.Strand, kafkaproxy.BeforeCommit)
+	add("tailer", kmsg.EndTxn, kafkaproxy.DelayPastClose, kafkaproxy.BetweenWrites)
+	add("listener", kmsg.EndTxn, kafkaproxy.DelayPastClose, kafkaproxy.BetweenWrites)
+	add("listener", kmsg.TxnOffsetCommit, kafkaproxy.DelayPastClose, kafkaproxy.BeforeCommit)
+	add(eitherRole(), kmsg.Produce, kafkaproxy.DelayPastClose, kafkaproxy.BeforeCommit)
 	add(eitherRole(), kmsg.Produce, kafkaproxy.Replay, kafkaproxy.BeforeCommit)
 	random.Shuffle(len(round), func(i, j int) { round[i], round[j] = round[j], round[i] })
 	return round

@@ -96,36 +96,36 @@ func NewDisk(t testing.TB, size int64) *Disk {
 // page, and removing a file frees its space again.
 func (d *Disk) Fill(t testing.TB) {
 	t.Helper()
-	d.Leave(t, 0)
+	d.LeaveFree(t, 0)
 }
 
-// Leave grows or shrinks the filler file until free bytes are left, to the nearest page.
-func (d *Disk) Leave(t testing.TB, free int64) {
+// LeaveFree grows or shrinks the filler file until free bytes are left, to the nearest page.
+func (d *Disk) LeaveFree(t testing.TB, free int64) {
 	t.Helper()
 	filler, err := os.OpenFile(d.fillerPath(), os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600)
 	must(t, err)
 	defer filler.Close()
 	block := make([]byte, 1<<20)
-	for excess := d.Room(t) - free; excess > 0; excess = d.Room(t) - free {
+	for excess := d.FreeBytes(t) - free; excess > 0; excess = d.FreeBytes(t) - free {
 		if _, err := filler.Write(block[:min(excess, int64(len(block)))]); !errors.Is(err, syscall.ENOSPC) {
 			must(t, err)
 		}
 	}
-	if lacking := free - d.Room(t); lacking > 0 {
+	if lacking := free - d.FreeBytes(t); lacking > 0 {
 		info, err := filler.Stat()
 		must(t, err)
 		must(t, filler.Truncate(max(info.Size()-lacking, 0)))
 	}
 }
 
-// Free removes the filler file that [Disk.Fill] and [Disk.Leave] wrote.
+// Free removes the filler file that [Disk.Fill] and [Disk.LeaveFree] wrote.
 func (d *Disk) Free(t testing.TB) {
 	t.Helper()
 	must(t, os.RemoveAll(d.fillerPath()))
 }
 
-// Room returns the free space in bytes.
-func (d *Disk) Room(t testing.TB) int64 {
+// FreeBytes returns the free space in bytes.
+func (d *Disk) FreeBytes(t testing.TB) int64 {
 	t.Helper()
 	var stat syscall.Statfs_t
 	must(t, syscall.Statfs(d.Dir, &stat))

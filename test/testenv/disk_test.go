@@ -25,12 +25,12 @@ func TestDiskFillsAndFrees(t *testing.T) {
 	if out, err := write(); err == nil || !strings.Contains(out, "No space left") {
 		t.Errorf("a child's write to the full disk: got %v and %q", err, out)
 	}
-	disk.Leave(t, room)
-	if got := disk.Room(t); got != room {
+	disk.LeaveFree(t, room)
+	if got := disk.FreeBytes(t); got != room {
 		t.Errorf("%d bytes are free, want %d", got, room)
 	}
 	disk.Free(t)
-	if got := disk.Room(t); got != size {
+	if got := disk.FreeBytes(t); got != size {
 		t.Errorf("%d bytes are free, want %d", got, size)
 	}
 	if out, err := write(); err != nil {

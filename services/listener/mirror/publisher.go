@@ -186,7 +186,7 @@ func (p *publisher) publish(writes []Write) {
 
 // reportCompleteness tells consumers, on the progress topic, whether the output topic has the whole table.
 func (p *publisher) reportCompleteness() {
-	report := progress.ListenerReport{Report: progress.Report{Version: progress.Version}, TopicID: p.topicID}
+	report := progress.MirrorReport{Report: progress.Report{Version: progress.Version}, TopicID: p.topicID}
 	if p.complete {
 		report.Snapshot = progress.SnapshotComplete
 	}

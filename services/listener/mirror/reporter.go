@@ -179,8 +179,8 @@ func (r *reporter) send(ctx context.Context, covered progress.Report, snapshot p
 	if err != nil {
 		return err
 	}
-	report := progress.ListenerReport{Report: covered, Snapshot: snapshot, TopicID: r.outputTopicID, Offset: ends[0]}
-	record := kafka.Record{Topic: topics.ProgressOf(r.cfg.OutputTopic), Key: []byte(progress.ListenerKey), Value: mustJSON(report)}
+	report := progress.MirrorReport{Report: covered, Snapshot: snapshot, TopicID: r.outputTopicID, Offset: ends[0]}
+	record := kafka.Record{Topic: topics.ProgressOf(r.cfg.OutputTopic), Key: []byte(progress.MirrorKey), Value: mustJSON(report)}
 	if err := r.client.Send(ctx, record); err != nil {
 		return err
 	}

@@ -18,12 +18,12 @@ type Action string
 const (
 	// Delay holds back the request until it is released. The connection stays open, and its later requests wait.
 	Delay Action = "delay"
-	// Strand holds back the request and closes the client's connection. The broker gets the request when it is released.
-	Strand Action = "strand"
+	// DelayPastClose holds back the request and closes the client's connection. The broker gets the request when it is released.
+	DelayPastClose Action = "strand"
 	// Drop discards the request and closes the connection.
 	Drop Action = "drop"
-	// DropAnswer delivers the request, discards the response and closes the connection.
-	DropAnswer Action = "drop the answer to"
+	// DropResponse delivers the request, discards the response and closes the connection.
+	DropResponse Action = "drop the answer to"
 	// Repeat delivers the request twice, and then forwards the first response.
 	Repeat Action = "repeat"
 	// Replay forwards the request and its response, and delivers a copy of the request when it is released.
@@ -175,11 +175,11 @@ func (f *Fault) apply(c *connection) (keepOpen bool) {
 	switch f.rule.Action {
 	case Delay:
 		return c.reply(f.deliverOnRelease(c.exchange))
-	case Strand:
+	case DelayPastClose:
 		go f.deliverOnRelease(c.sendCopy)
 	case Drop:
 		f.finish(nil)
-	case DropAnswer:
+	case DropResponse:
 		f.finish(c.forward(f.request))
 	case Repeat:
 		response := c.forward(f.request)

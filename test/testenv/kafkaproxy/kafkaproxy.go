@@ -102,7 +102,7 @@ type connection struct {
 func (p *Proxy) relay(broker string, client, server io.ReadWriteCloser) {
 	c := &connection{proxy: p, broker: broker, client: client, server: server, responses: make(chan []byte, 1)}
 	go c.readResponses()
-	requests := bufio.NewReaderSize(client, tcpproxy.PieceSize)
+	requests := bufio.NewReaderSize(client, tcpproxy.MaxReadSize)
 	for {
 		frame, err := readFrame(requests)
 		if err != nil {
@@ -118,7 +118,7 @@ func (p *Proxy) relay(broker string, client, server io.ReadWriteCloser) {
 func (c *connection) readResponses() {
 	defer c.client.Close()
 	defer close(c.responses)
-	responses := bufio.NewReaderSize(c.server, tcpproxy.PieceSize)
+	responses := bufio.NewReaderSize(c.server, tcpproxy.MaxReadSize)
 	for {
 		frame, err := readFrame(responses)
 		if err != nil {

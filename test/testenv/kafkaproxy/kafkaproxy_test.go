@@ -47,11 +47,11 @@ func expectTopic(t *testing.T, topic string, want ...string) {
 func TestActions(t *testing.T) {
 	t.Parallel()
 	for action, want := range map[kafkaproxy.Action][]string{
-		kafkaproxy.Drop:       {"a", "b"},
-		kafkaproxy.DropAnswer: {"a", "a", "b"},
-		kafkaproxy.Repeat:     {"a", "a", "b"},
-		kafkaproxy.Strand:     {"a", "b", "a"},
-		kafkaproxy.Replay:     {"a", "b", "a"},
+		kafkaproxy.Drop:           {"a", "b"},
+		kafkaproxy.DropResponse:   {"a", "a", "b"},
+		kafkaproxy.Repeat:         {"a", "a", "b"},
+		kafkaproxy.DelayPastClose: {"a", "b", "a"},
+		kafkaproxy.Replay:         {"a", "b", "a"},
 	} {
 		t.Run(string(action), func(t *testing.T) {
 			t.Parallel()
@@ -64,7 +64,7 @@ func TestActions(t *testing.T) {
 			fault.Release()
 			err := fault.AwaitDone(t)
 			wantNoResponse := action == kafkaproxy.Drop
-			if errors.Is(err, kafkaproxy.ErrNoAnswer) != wantNoResponse {
+			if errors.Is(err, kafkaproxy.ErrNoResponse) != wantNoResponse {
 				t.Errorf("the outcome is %v", err)
 			}
 			select {

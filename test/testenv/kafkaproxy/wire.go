@@ -20,8 +20,8 @@ const (
 	maxFrame = 1 << 29
 )
 
-// ErrNoAnswer means that the broker did not get a request, or that its connection broke before it answered.
-var ErrNoAnswer = errors.New("the broker did not answer")
+// ErrNoResponse means that the broker did not get a request, or that its connection broke before it answered.
+var ErrNoResponse = errors.New("the broker did not answer")
 
 // Request is a request that a client sent.
 type Request struct {
@@ -116,7 +116,7 @@ func (r Request) isWrite() bool { return r.Kind == kmsg.Produce || r.Kind == kms
 // responseError returns the first error in the broker's response to r. It returns nil for a kind that is not in parsedKinds.
 func (r Request) responseError(frame []byte) error {
 	if frame == nil {
-		return ErrNoAnswer
+		return ErrNoResponse
 	}
 	if r.Body == nil {
 		return nil

@@ -1,5 +1,5 @@
 // Package randomrows draws random column types, values and tables as SQL, for property tests.
-// Start reading at [Dice.Table].
+// Start reading at [Generator.Table].
 package randomrows
 
 import (
@@ -18,35 +18,35 @@ type ColumnType struct {
 	Keyable bool
 }
 
-// Dice draws the parts of random SQL from rapid, so that a failing case can be shrunk.
-type Dice struct{ *rapid.T }
+// Generator draws the parts of random SQL from rapid, so that a failing case can be shrunk.
+type Generator struct{ *rapid.T }
 
 // Between draws a number, the bounds included.
-func (d Dice) Between(low, high int) int { return rapid.IntRange(low, high).Draw(d.T, "n") }
+func (d Generator) Between(low, high int) int { return rapid.IntRange(low, high).Draw(d.T, "n") }
 
 // Pick draws one of the texts.
-func (d Dice) Pick(from ...string) string { return rapid.SampledFrom(from).Draw(d.T, "choice") }
+func (d Generator) Pick(from ...string) string { return rapid.SampledFrom(from).Draw(d.T, "choice") }
 
-func (d Dice) matching(pattern string) string {
+func (d Generator) matching(pattern string) string {
 	return rapid.StringMatching(pattern).Draw(d.T, "text")
 }
 
-func (d Dice) quoted(pattern string) func() string {
+func (d Generator) quoted(pattern string) func() string {
 	return func() string { return "'" + d.matching(pattern) + "'" }
 }
 
-func (d Dice) double() string {
+func (d Generator) double() string {
 	return fmt.Sprintf("%.17e", rapid.Float64Range(-math.MaxFloat64, math.MaxFloat64).Draw(d.T, "double"))
 }
 
-func (d Dice) text() string {
+func (d Generator) text() string {
 	return fmt.Sprintf("_utf8mb4 X'%x'", d.matching(`[aAbB ,:"'\\\x00\n\x1f\x7fäé€Ж中😀]{0,12}`))
 }
 
-func (d Dice) bytes() string { return "X'" + d.matching(`(00|20|[0-9a-f]{2}){0,12}`) + "'" }
+func (d Generator) bytes() string { return "X'" + d.matching(`(00|20|[0-9a-f]{2}){0,12}`) + "'" }
 
 // List draws between low and high items, and joins them with commas.
-func (d Dice) List(low, high int, item func() string) string {
+func (d Generator) List(low, high int, item func() string) string {
 	items := make([]string, d.Between(low, high))
 	for i := range items {
 		items[i] = item()
@@ -55,10 +55,10 @@ func (d Dice) List(low, high int, item func() string) string {
 }
 
 // Key draws the name of a JSON member.
-func (d Dice) Key() string { return d.Pick("a", "b", "aa", "a b", "é", "😀", "1") }
+func (d Generator) Key() string { return d.Pick("a", "b", "aa", "a b", "é", "😀", "1") }
 
 // Document draws an SQL expression for a JSON value.
-func (d Dice) Document(depth int) string {
+func (d Generator) Document(depth int) string {
 	child := func() string { return d.Document(depth - 1) }
 	switch d.Between(0, min(4+2*depth, 8)) {
 	case 0:
@@ -77,7 +77,7 @@ func (d Dice) Document(depth int) string {
 
 // ColumnType draws a type. The scripts run with an empty sql_mode, so a value
 // that is out of range becomes the type's limit.
-func (d Dice) ColumnType(mariadb bool) ColumnType {
+func (d Generator) ColumnType(mariadb bool) ColumnType {
 	sign := d.Pick("", " UNSIGNED", " ZEROFILL")
 	charset := " CHARACTER SET " + d.Pick("utf8mb4", "utf8mb3", "latin1", "utf16", "utf32", "cp1251", "gbk", "ujis")
 	// MySQL 5.7 can cut labels short in the character sets that do not extend ASCII.
@@ -122,7 +122,7 @@ func (d Dice) ColumnType(mariadb bool) ColumnType {
 }
 
 // Table draws a script that creates a table t of random columns, and inserts, updates and deletes rows in it.
-func (d Dice) Table(mariadb bool) string {
+func (d Generator) Table(mariadb bool) string {
 	types := make([]ColumnType, d.Between(6, 20))
 	columns := []string{"id INT AUTO_INCREMENT PRIMARY KEY"}
 	for i := range types {

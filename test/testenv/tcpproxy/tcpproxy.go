@@ -1,6 +1,6 @@
 // Package tcpproxy forwards loopback connections to a server, and breaks them as a network would:
-// it can close them ([Proxy.Cut]), stall them ([Proxy.Hold]), leave them half-open ([Proxy.Abandon]),
-// slow them down ([Proxy.Slow]) and send new ones to another server ([Proxy.Move]).
+// it can close them ([Proxy.Cut]), stall them ([Proxy.Stall]), leave them half-open ([Proxy.LeaveHalfOpen]),
+// slow them down ([Proxy.Slow]) and send new ones to another server ([Proxy.Redirect]).
 package tcpproxy
 
 import (
@@ -13,8 +13,8 @@ import (
 	"heaviside/test/testenv"
 )
 
-// PieceSize is the most bytes that one read of a connection returns.
-const PieceSize = 32 << 10
+// MaxReadSize is the most bytes that one read of a connection returns.
+const MaxReadSize = 32 << 10
 
 // Proxy forwards connections to one server.
 type Proxy struct {
@@ -91,14 +91,14 @@ func (p *Proxy) Cut() {
 	})
 }
 
-// Hold stalls all traffic, including that of new connections, until Release.
-func (p *Proxy) Hold() { p.update(func() { p.paused = true }) }
+// Stall stalls all traffic, including that of new connections, until Release.
+func (p *Proxy) Stall() { p.update(func() { p.paused = true }) }
 
-// Release ends a [Proxy.Hold]. The stalled traffic is delivered late, even if its sender has since disconnected.
+// Release ends a [Proxy.Stall]. The stalled traffic is delivered late, even if its sender has since disconnected.
 func (p *Proxy) Release() { p.update(func() { p.paused = false }) }
 
-// Abandon makes every open connection half-open: the server's side is closed, and the client never receives anything again.
-func (p *Proxy) Abandon() {
+// LeaveHalfOpen makes every open connection half-open: the server's side is closed, and the client never receives anything again.
+func (p *Proxy) LeaveHalfOpen() {
 	p.update(func() {
 		for l := range p.links {
 			l.abandoned = true
@@ -107,10 +107,10 @@ func (p *Proxy) Abandon() {
 	})
 }
 
-// Move sends new connections to another server.
-func (p *Proxy) Move(target string) { p.update(func() { p.target = target }) }
+// Redirect sends new connections to another server.
+func (p *Proxy) Redirect(target string) { p.update(func() { p.target = target }) }
 
-// Slow adds a pause to each read of up to [PieceSize] bytes.
+// Slow adds a pause to each read of up to [MaxReadSize] bytes.
 func (p *Proxy) Slow(pause time.Duration) { p.update(func() { p.delay = pause }) }
 
 func (p *Proxy) serve(client net.Conn) {
@@ -142,7 +142,7 @@ func copyBothWays(client, server io.ReadWriteCloser) {
 
 // copyUntilReadFails differs from io.Copy in that it carries on after a write error.
 func copyUntilReadFails(to io.Writer, from io.Reader) {
-	buffer := make([]byte, PieceSize)
+	buffer := make([]byte, MaxReadSize)
 	for {
 		n, err := from.Read(buffer)
 		if err != nil {
@@ -158,7 +158,7 @@ func (p *Proxy) isAbandoned(l *link) bool {
 	return l.abandoned
 }
 
-// waitToForward blocks during a [Proxy.Hold], and then for the pause that Slow has set.
+// waitToForward blocks during a [Proxy.Stall], and then for the pause that Slow has set.
 func (p *Proxy) waitToForward() {
 	p.mu.Lock()
 	for p.paused {
@@ -182,7 +182,7 @@ type endpoint struct {
 }
 
 func (s endpoint) Read(buffer []byte) (int, error) {
-	n, err := s.conn.Read(buffer[:min(len(buffer), PieceSize)])
+	n, err := s.conn.Read(buffer[:min(len(buffer), MaxReadSize)])
 	s.proxy.waitToForward()
 	if s.proxy.isAbandoned(s.link) {
 		return 0, net.ErrClosed

@@ -21,7 +21,7 @@ func rebase(day ratefile.Day, fileBase rate.Symbol, table rate.Table) (rates rat
 		return nil, 0, err
 	}
 	for _, symbol := range slices.Sorted(maps.Keys(rates)) {
-		exact := rates[symbol].Over(divisor)
+		exact := rates[symbol].DividedBy(divisor)
 		rounded := table.Round(exact)
 		if rounded.IsZero() {
 			line, ok := day.Lines[symbol]

@@ -22,8 +22,8 @@ func newFileBuilder(base rate.Symbol) *fileBuilder {
 
 // add records one rate. date is empty for a plain list. The base currency's own rate is checked, but not recorded.
 func (b *fileBuilder) add(line int, date string, symbol rate.Symbol, value rate.Decimal) error {
-	if len(value.String()) > rate.MaxFigure {
-		return lineErrorf(line, "the rate of %s is over %d characters long", symbol, rate.MaxFigure)
+	if len(value.String()) > rate.MaxPublishedLength {
+		return lineErrorf(line, "the rate of %s is over %d characters long", symbol, rate.MaxPublishedLength)
 	}
 	if symbol == b.base {
 		if value != rate.One {

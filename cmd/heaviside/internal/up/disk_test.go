@@ -160,7 +160,7 @@ func TestUpStopsWhenTheBrokersDiskIsFull(t *testing.T) {
 
 	process := inst.startReady(t)
 	for round, freeBytes := range freeSpacePerRound(64<<10, 0, 0, 8<<10) {
-		inst.disk.Leave(t, freeBytes)
+		inst.disk.LeaveFree(t, freeBytes)
 		for i := range 1000 {
 			if i >= 25 && process.Exited() {
 				break
@@ -170,7 +170,7 @@ func TestUpStopsWhenTheBrokersDiskIsFull(t *testing.T) {
 			_, _ = inst.call(http.MethodGet, "/currencies/"+symbol) // This request only slows the loop down.
 		}
 		inst.expectDiskFull(t, process)
-		inst.disk.Leave(t, freeBytes)
+		inst.disk.LeaveFree(t, freeBytes)
 		inst.startAndStop(t)
 		inst.disk.Free(t)
 		process = inst.startReady(t)
@@ -203,14 +203,14 @@ func TestUpStopsWhenThePrivateServersDiskIsFull(t *testing.T) {
 }
 
 func testPrivateServerOnFullDisk(t *testing.T, inst smallDiskInstance) {
-	inst.disk.Leave(t, 20<<20) // This is enough to start initializing the server, but not to finish.
+	inst.disk.LeaveFree(t, 20<<20) // This is enough to start initializing the server, but not to finish.
 	inst.expectDiskFull(t, inst.launch(t))
 	inst.disk.Free(t)
 
 	var acknowledged []string
 	process := inst.startReady(t)
 	for round, freeBytes := range freeSpacePerRound(256<<10, 0) {
-		inst.disk.Leave(t, freeBytes)
+		inst.disk.LeaveFree(t, freeBytes)
 		for i := 0; !process.Exited() && i < 5000; i++ {
 			symbol := fmt.Sprintf("R%dN%d", round, i)
 			if _, err := inst.call(http.MethodPost, "/update/"+symbol+"/2000"); err != nil {
@@ -219,7 +219,7 @@ func testPrivateServerOnFullDisk(t *testing.T, inst smallDiskInstance) {
 			acknowledged = append(acknowledged, symbol)
 		}
 		inst.expectDiskFull(t, process)
-		inst.disk.Leave(t, freeBytes*64)
+		inst.disk.LeaveFree(t, freeBytes*64)
 		inst.startAndStop(t)
 		inst.disk.Free(t)
 		process = inst.startReady(t)
@@ -252,7 +252,7 @@ func testPrivateServerOnFullDisk(t *testing.T, inst smallDiskInstance) {
 	for i, write := range writes {
 		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 		defer cancel()
-		inst.disk.Leave(t, write.freeBytes)
+		inst.disk.LeaveFree(t, write.freeBytes)
 		if _, err := inst.privateDB(t).ExecContext(ctx, write.statement); err == nil {
 			t.Fatalf("%s succeeded on a full disk", write.statement)
 		}
