@@ -50,8 +50,8 @@ var translatedSettings = strings.Fields(`security.protocol
 	sasl.mechanism sasl.mechanisms sasl.username sasl.password
 	enable.sasl.oauthbearer.unsecure.jwt sasl.oauthbearer.config sasl.oauthbearer.method sasl.oauthbearer.extensions
 	sasl.oauthbearer.token.endpoint.url sasl.oauthbearer.scope sasl.oauthbearer.grant.type sasl.oauthbearer.sub.claim.name
-	sasl.oauthbearer.client.id sasl.oauthbearer.client.loginSettings.client.id
-	sasl.oauthbearer.client.secret sasl.oauthbearer.client.loginSettings.client.secret
+	sasl.oauthbearer.client.id sasl.oauthbearer.client.credentials.client.id
+	sasl.oauthbearer.client.secret sasl.oauthbearer.client.credentials.client.secret
 	https.ca.location https.ca.pem`)
 
 // securityPrefixes start the names of librdkafka's security settings.
