@@ -19,19 +19,24 @@ func withAdvice(err error, cfg *Config) error {
 	if fault, ok := errors.AsType[*catalog.Error](err); ok {
 		return fmt.Errorf("%w; %s", err, unknownDefinitionAdvice(fault))
 	}
-	if errors.Is(err, catalog.ErrStoredSchema) {
-		return fmt.Errorf("%w; --recapture_schema replaces the stored schema", err)
-	}
-	if errors.Is(err, binlog.ErrClientCertificate) {
-		return fmt.Errorf("%w. The certificate is the file that ssl_cert names", err)
-	}
-	if errors.Is(err, binlog.ErrSpill) {
-		return fmt.Errorf("%w; free some room, or name another folder with --spill_dir", err)
-	}
 	if fault, ok := errors.AsType[*binlog.Error](err); ok && fault.Kind != binlog.Setup {
 		return withStreamAdvice(err, fault, cfg)
 	}
-	return err
+	return withSetupAdvice(err)
+}
+
+// withSetupAdvice names the flag behind a fault of the kind [binlog.Setup]. It returns any other error unchanged.
+func withSetupAdvice(err error) error {
+	switch {
+	case errors.Is(err, catalog.ErrStoredSchema):
+		return fmt.Errorf("%w; --recapture_schema replaces the stored schema", err)
+	case errors.Is(err, binlog.ErrClientCertificate):
+		return fmt.Errorf("%w. The certificate is the file that ssl_cert names", err)
+	case errors.Is(err, binlog.ErrSpill):
+		return fmt.Errorf("%w; free some room, or name another folder with --spill_dir", err)
+	default:
+		return err
+	}
 }
 
 // withStreamAdvice is for a binlog that cannot be followed. Since --resync loses changes, it is advised only where nothing else would do.

@@ -37,8 +37,10 @@ func defaultPositionFile(ctx context.Context, cfg *Config) (string, error) {
 		return err
 	})
 	switch {
-	case err != nil || found == "":
-		return path, err
+	case err != nil:
+		return "", withSetupAdvice(err)
+	case found == "":
+		return path, nil
 	case cfg.Replay:
 		return found, nil // a replay changes no file
 	default:

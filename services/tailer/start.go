@@ -192,6 +192,7 @@ func (s *session) buildParts(writer sink.Writer) error {
 		Output:        &snapshotSender{cfg: s.cfg, planner: planner, rows: rows, catalog: s.catalog, epoch: s.checkpoint.Epoch},
 		Batch:         s.batch,
 		Log:           s.cfg.Log,
+		WithAdvice:    withSetupAdvice,
 	}, &s.checkpoint.State)
 	planner.isMirrored = s.snapshots.Follows
 	s.requests = &snapshots.RequestPoller{Scheduler: s.snapshots, Table: s.requestTable(), ReadOnly: !s.mayWriteToMySQL()}

@@ -104,7 +104,7 @@ func (s *Scheduler) handleReadError(ctx context.Context, job *Job, err error) er
 
 	case job.Requested() && isRefusal(err):
 		// Anyone who can write to the bootstrap table can make a bad request. That must not stop the stream.
-		s.cfg.Log.Error("a bootstrap request was refused", "id", job.RequestID, "cause", err.Error())
+		s.cfg.Log.Error("a bootstrap request was refused", "id", job.RequestID, "cause", s.cfg.WithAdvice(err).Error())
 		return s.abandon(ctx, job)
 
 	default:

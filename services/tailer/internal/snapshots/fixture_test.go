@@ -40,6 +40,7 @@ type fixture struct {
 	// events lists the messages, commits and finished requests since the last call of want.
 	events    []string
 	openSteps int
+	log       strings.Builder
 }
 
 func newFixture(t *testing.T) *fixture { return &fixture{t: t, state: new(State)} }
@@ -53,7 +54,8 @@ func (f *fixture) restart(opts ResumeOptions, tables ...string) error {
 	f.state = new(State)
 	f.must(json.Unmarshal(stored, f.state))
 
-	cfg := Config{TakesRequests: true, Server: f, Rules: f, Output: f, Batch: f, Log: slog.New(slog.DiscardHandler)}
+	cfg := Config{TakesRequests: true, Server: f, Rules: f, Output: f, Batch: f, Log: slog.New(slog.NewTextHandler(&f.log, nil))}
+	cfg.WithAdvice = func(err error) error { return fmt.Errorf("%w; some advice", err) }
 	for _, table := range tables {
 		cfg.Tables = append(cfg.Tables, shop(table))
 	}

@@ -87,6 +87,8 @@ type Config struct {
 	Output Output
 	Batch  Batch
 	Log    *slog.Logger
+	// WithAdvice adds the remedy to an error that the scheduler logs. Errors that it returns are left to the caller.
+	WithAdvice func(error) error
 }
 
 // Scheduler runs the snapshot jobs of one session. One goroutine uses it: the one that reads the stream.

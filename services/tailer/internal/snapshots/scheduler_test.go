@@ -243,6 +243,9 @@ func TestRequests(t *testing.T) {
 				f.runToEnd()
 			}
 			f.want("request 7 failed, start a#1, part a#1, request 8 failed")
+			if !strings.Contains(f.log.String(), "some advice") {
+				f.t.Errorf("the refusal was logged without its remedy:\n%s", &f.log)
+			}
 		},
 	})
 }
