@@ -32,7 +32,10 @@ type Format interface {
 // Encoder writes the messages for one shape of a table.
 type Encoder interface {
 	// Encode emits the messages for a change. There may be one, several or none.
-	// It runs for every row, so it should not allocate.
+	// It runs for every row, so it should not allocate. An error of its own stops the tailer.
+	//
+	// All the messages of a change are committed together, and have the same [Message.Mark]. The largest should
+	// come first: if a later one is too large for the destination, the tailer stops, even with an [OversizeEncoder].
 	Encode(change *Change, emit Emit) error
 }
 

@@ -24,6 +24,8 @@ type rowSender struct {
 	header []byte
 	// headerBuffer is reused for each mark's text.
 	headerBuffer []byte
+	// emitted counts the messages that the batch has taken during this call of an encoder.
+	emitted int
 	// sendErr and refusedSize are set when the batch refuses a message. They tell that from an error of the encoder's own.
 	sendErr     error
 	refusedSize int
@@ -42,6 +44,8 @@ func (r *rowSender) send(ctx context.Context, plan *tablePlan, change *format.Ch
 	switch {
 	case err == nil:
 		return nil
+	case r.emitted > 0:
+		return r.abandonPartlySent(plan, err)
 	case r.sendErr == nil:
 		return plan.rowFault(fmt.Errorf("a row of %s cannot be written as JSON: %w", plan.name, err))
 	case errors.Is(err, sink.ErrTooLarge):
@@ -54,6 +58,7 @@ func (r *rowSender) send(ctx context.Context, plan *tablePlan, change *format.Ch
 // prepare must come before each call of an encoder.
 func (r *rowSender) prepare(ctx context.Context, mark marks.Mark) {
 	r.ctx = ctx
+	r.emitted = 0
 	r.sendErr = nil
 	r.header = nil
 	if mark.Epoch != 0 {
@@ -64,12 +69,23 @@ func (r *rowSender) prepare(ctx context.Context, mark marks.Mark) {
 
 func (r *rowSender) emitMessage(message *format.Message) error {
 	message.Mark = r.header
-	err := r.batch.Send(r.ctx, message)
-	if err != nil {
+	if err := r.batch.Send(r.ctx, message); err != nil {
 		r.sendErr = err
 		r.refusedSize = len(message.Key) + len(message.Value)
+		return err
 	}
-	return err
+	r.emitted++
+	return nil
+}
+
+// abandonPartlySent deals with an encoder that failed after it had emitted some of a change's messages.
+// The checkpoint counts whole rows, so committing those messages, or encoding the row again, would send them twice.
+func (r *rowSender) abandonPartlySent(plan *tablePlan, cause error) error {
+	r.batch.Abandon()
+	if r.sendErr == nil {
+		return plan.rowFault(fmt.Errorf("a row of %s cannot be encoded: %w", plan.name, cause))
+	}
+	return fmt.Errorf("a row of %s was sent only in part: %w", plan.name, cause)
 }
 
 // sendOversized takes over from send when the destination has refused a row for its size.
@@ -110,7 +126,8 @@ func (r *rowSender) sendWithoutLargestValues(
 	for smaller := range encoder.Smaller(change) {
 		r.prepare(ctx, mark)
 		err = smaller.Encode(change, r.emit)
-		if !errors.Is(err, sink.ErrTooLarge) {
+		canTrySmaller := errors.Is(err, sink.ErrTooLarge) && r.emitted == 0
+		if !canTrySmaller {
 			return err
 		}
 	}

@@ -99,6 +99,9 @@ func (b *Batcher) CommittedAt() time.Time { return b.committedAt }
 // during the step. If the step fails, none can happen afterwards either, so all of the batch is abandoned.
 func (b *Batcher) Atomically(step func() error) error { return b.guard.during(step) }
 
+// Abandon forbids every later commit. It is for a caller that has sent messages which no checkpoint can describe.
+func (b *Batcher) Abandon() { b.guard.fail() }
+
 // Commit commits the batch with its checkpoint. An empty batch commits the checkpoint alone.
 func (b *Batcher) Commit(ctx context.Context) error {
 	if !b.guard.safe() {
