@@ -49,14 +49,14 @@ type Change struct {
 	// File and Offset say where the row's event starts in the binlog.
 	File   string
 	Offset uint64
-	// GTID is empty if the transaction has none.
+	// GTID is empty if the transaction has none, or [Properties.GTIDs] is not set.
 	GTID     string
 	ServerID uint32
 	// ThreadID is the connection that ran the transaction. MariaDB does not log it.
 	ThreadID    uint32
 	HasThreadID bool
-	// Query is the statement that changed the row. It is empty if the server did not log it,
-	// or if it could reveal values that the filter or the column rules keep out.
+	// Query is the statement that changed the row. It is empty if [Properties.Queries] is not set, if the server
+	// did not log it, or if it could reveal values that the filter or the column rules keep out.
 	Query []byte
 }
 

@@ -3,9 +3,11 @@
 // The tailer describes each changed row, and each step of a snapshot, as a [Change].
 // A [Format] turns changes into [Message] values, and knows nothing of where those go.
 // Each format is a package below this one; heaviside/binlog/format/maxwell is the model to copy.
+// The tailer chooses among them in services/tailer/wiring.go.
 //
 // Filtering comes before the format. A format never sees a row that the filter excludes,
-// and an excluded column reaches it as a hidden column of the table.
+// and an excluded column reaches it with [row.Column.Hidden] set. The images still hold
+// that column's value, so a format must leave it out of a message's value.
 package format
 
 import (
@@ -21,8 +23,14 @@ type Format interface {
 	Properties() Properties
 	// TopicOf returns the topic that gets a table's inserts. Unlike the other methods, it may be called from any goroutine.
 	TopicOf(database, table string) string
-	// Plan returns the encoder for one shape of a table. All work that does not depend on a row's values belongs here.
-	// The table has no columns if it does not exist, and must then still be able to have snapshot markers.
+	// Plan returns the encoder for one shape of a table, which is its definition between two DDL statements.
+	// All work that does not depend on a row's values belongs here. An error stops the tailer.
+	//
+	// Plan is called again for the same shape after any DDL, and for each chunk and marker of a snapshot.
+	// A Kafka transaction may be open during the call, so Plan must be quick, and must cache any slow look-up.
+	//
+	// If a snapshot's table cannot be read, Plan gets a table with a name and no columns.
+	// Its encoder is then given only [SnapshotStart] and [SnapshotEnd].
 	Plan(ctx context.Context, table *row.Table) (Encoder, error)
 	// EncodeSchemaChange emits the messages for the effect of a DDL statement on one table or database.
 	// It is called only if [Properties.SchemaChanges] is set.
@@ -43,11 +51,13 @@ type Encoder interface {
 // An encoder must stop at Emit's first error, and return that error unchanged.
 type Emit func(*Message) error
 
-// OversizeEncoder is an [Encoder] with a way out for a row whose message is too large for the destination.
+// OversizeEncoder is what an [Encoder] implements in order to support a dead-letter topic.
+// Without it, a row whose message is too large for the destination stops the tailer.
 type OversizeEncoder interface {
 	// EncodeDeadLetter emits a small message that identifies the row, to the topic that the template names.
 	EncodeDeadLetter(change *Change, topicTemplate string, emit Emit) error
 	// Smaller yields encoders that write the change with more and more of its largest values left out.
+	// For a table that a mirror may follow, the tailer tries them in turn after the dead letter, until one's message fits.
 	Smaller(change *Change) iter.Seq[Encoder]
 }
 
@@ -58,7 +68,7 @@ type Properties struct {
 	// SchemaChangeTopic gets the messages about DDL. It is empty if those go to Topic, or are not sent.
 	SchemaChangeTopic string
 	// TableOnOnePartition promises that all messages about a table reach one partition
-	// of one topic, and so keep their order.
+	// of one topic, and so keep their order. Snapshots to Kafka need that.
 	TableOnOnePartition bool
 
 	// SchemaChanges asks for calls of [Format.EncodeSchemaChange].

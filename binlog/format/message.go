@@ -2,8 +2,9 @@ package format
 
 import "strings"
 
-// Message is what a destination sends.
+// Message is what a destination sends. One that has no topics or partitions, such as a file, may use only Value.
 type Message struct {
+	// Topic is a final name, and not a template.
 	Topic      string
 	Key, Value []byte
 	// Hash chooses the partition: see [Message.Partition].
@@ -15,6 +16,7 @@ type Message struct {
 }
 
 // Partition returns the partition that Hash chooses in a topic with count partitions.
+// It is Java's Math.abs(hash % count), so that a format can match a Java producer's choice.
 func (m *Message) Partition(count int) int32 {
 	if count <= 1 {
 		return 0

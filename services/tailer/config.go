@@ -8,18 +8,16 @@ import (
 	"os"
 	"strings"
 
-	"heaviside/binlog/filter"
-	"heaviside/binlog/format"
-	"heaviside/internal/owntables"
-	"heaviside/services/tailer/requests"
-
-	"heaviside/internal/topics"
-
 	"github.com/prometheus/client_golang/prometheus"
 
 	"heaviside/binlog"
+	"heaviside/binlog/filter"
+	"heaviside/binlog/format"
 	"heaviside/binlog/format/maxwell"
 	"heaviside/internal/kafka"
+	"heaviside/internal/owntables"
+	"heaviside/internal/topics"
+	"heaviside/services/tailer/requests"
 )
 
 // Producers that [Config.Producer] can name.

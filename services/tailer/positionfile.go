@@ -18,7 +18,7 @@ import (
 // defaultPositionFile returns the default position_file, which is HOST/CLIENT_ID.position in the user's state folder.
 //
 // If that file is missing, this server's position may be under another spelling of its address,
-// or directly in the state folder, where format version 1 keeps it. It is then moved to the default path.
+// or directly in the state folder, where earlier releases kept it. It is then moved to the default path.
 func defaultPositionFile(ctx context.Context, cfg *Config) (string, error) {
 	folder, err := stateFolder()
 	if err != nil {

@@ -64,7 +64,8 @@ func (s *session) start(ctx context.Context, writer sink.Writer, stored sink.Sta
 
 // choosePosition sets the session's checkpoint, with the position at which the stream begins.
 func (s *session) choosePosition(ctx context.Context, state sink.State) (kind startKind, err error) {
-	service, flags := s.service, &s.service.oneShot
+	service := s.service
+	flags := &service.oneShot
 	stored, err := readCheckpoint(state)
 	if err != nil {
 		return kind, err

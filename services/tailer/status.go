@@ -6,11 +6,11 @@ import (
 	"sync/atomic"
 	"time"
 
-	"heaviside/internal/progress"
-	"heaviside/services/tailer/internal/batch"
-
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
+
+	"heaviside/internal/progress"
+	"heaviside/services/tailer/internal/batch"
 )
 
 // Stats is what a tailer has done since it started.

@@ -5,6 +5,9 @@
 //	binlog.Stream -> transactionSender -> tablePlan -> rowSender -> batch.Batcher -> sink.Writer
 //	                 (order, marks)       (filter)     (format)     (when to commit)
 //
+// A mark is a header that numbers each message, so that a consumer can drop repeats: see package marks. A mirror is a
+// consumer that keeps a copy of a --snapshot table. A table's shape is its definition between two DDL statements.
+//
 // Messages and the checkpoint that covers them are committed together. A session is one run of that path, from the
 // stored checkpoint to the next fault. After any fault the tailer forgets all that it holds and starts a new session.
 // So there is only one way to resume, and every fault tests it.
@@ -50,7 +53,7 @@ type Service struct {
 	// resyncCause is the fault that makes the next session start from the end of the binlog, or nil.
 	resyncCause error
 	// lastCheckpoint is the latest checkpoint that this tailer committed, for as long as it stays the leader.
-	// It saves the stream if the position topic is deleted.
+	// If the position topic is deleted, the next session resumes from it.
 	lastCheckpoint []byte
 }
 
@@ -177,7 +180,7 @@ func (s *Service) resign() {
 	s.lastCheckpoint = nil
 }
 
-// handleFault applies --resync to a fault that it can bridge, and otherwise adds advice to the fault.
+// handleFault applies --resync to a gap in the binlog or a position from another server, and otherwise adds advice to the fault.
 func (s *Service) handleFault(err error) error {
 	fault, ok := errors.AsType[*binlog.Error](err)
 	canResync := ok && fault.Kind != binlog.Setup

@@ -47,7 +47,7 @@ type openTransaction struct {
 	number uint64
 	// begun is set once any part of the transaction has been sent, by this session or an earlier one.
 	begun bool
-	// doneEarlier is how far an earlier session came.
+	// doneEarlier says how many rows of each table an earlier session has dealt with.
 	doneEarlier rowsByTable
 	// counts lists the counters of the transaction's tables.
 	counts []*tableCount
@@ -114,7 +114,7 @@ func (t *transactionSender) sendStatements(ctx context.Context, tx *binlog.Tx) e
 	if t.current.begun {
 		return nil // an earlier session has sent the statements
 	}
-	// Applying DDL to the catalogue may have to wait for MySQL, and no commit can happen once it has begun.
+	// Applying DDL to the catalogue may have to wait for MySQL, and nothing can be committed during the atomic step.
 	if err := t.batch.CommitBeforeWait(ctx); err != nil {
 		return err
 	}
@@ -160,8 +160,10 @@ func (t *transactionSender) findLastRows(ctx context.Context, tx *binlog.Tx) err
 
 // sendRows is the second pass. It sends each row that passes the filter, and commits whenever the batch is due.
 func (t *transactionSender) sendRows(ctx context.Context, tx *binlog.Tx) error {
-	current, change := &t.current, &t.change
+	current := &t.current
+	change := &t.change
 	t.describeTransaction(tx)
+	// A mark numbers a row among all the transaction's rows, and Change.Index among those that pass the filter.
 	var rowsRead uint64
 	rowsPassed := 0
 	return tx.Each(func(row *binlog.Change) error {

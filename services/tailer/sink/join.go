@@ -13,11 +13,15 @@ import (
 // saveEvery is the least time between two saves of a [Store]. A crash repeats about that much of the stream.
 const saveEvery = time.Second
 
-// Sink takes messages, and knows nothing of the tailer's state.
+// Sink takes messages, and knows nothing of the tailer's state. One goroutine uses it.
+//
+// A sink is opened once and outlives faults. After an error that is not permanent, the tailer sends the
+// uncommitted messages to the same sink again. So a sink must reconnect by itself, and may drop what it had queued.
 type Sink interface {
-	// Send delivers a message, or queues a copy of it for the next Flush.
+	// Send delivers a message, or queues a copy of it for the next Flush. It may return [ErrTooLarge].
 	Send(ctx context.Context, message *format.Message) error
-	// Flush returns once the receiver has accepted every message that was sent.
+	// Flush returns once the receiver has accepted every message that was sent. It is called at each commit.
+	// At shutdown its ctx has already ended, so it needs a timeout of its own: see [Writer.Commit].
 	Flush(ctx context.Context) error
 	Close() error
 }
@@ -28,11 +32,12 @@ type Syncer interface {
 	Sync() error
 }
 
-// Store keeps the state for a [Sink].
+// Store keeps the state for a [Sink]. Nothing else keeps a second tailer with the same
+// client id out, so opening a store must take a lock that lasts until Close.
 type Store interface {
 	// Load returns the saved state, which is empty at the first start.
 	Load(ctx context.Context) (State, error)
-	// Save replaces the saved state, wholly or not at all.
+	// Save replaces the saved state, wholly or not at all. The caller goes on changing the map afterwards.
 	Save(ctx context.Context, state State) error
 	Close() error
 }

@@ -8,7 +8,11 @@
 //   - Anything else implements only [Sink], and [Join] pairs it with a [Store] for the state.
 //     The state is saved after the messages have been flushed, so delivery is at least once.
 //
+// An error from any method makes the tailer wait, open a new [Writer], and resume from the committed state.
+// For a fault that only an operator can fix, return an error from retry.Stopf, which stops the tailer.
+//
 // Each destination is a package below this one, and passes the suite in sinktest.
+// The tailer chooses among them in services/tailer/wiring.go.
 package sink
 
 import (
@@ -21,6 +25,7 @@ import (
 
 // ErrTooLarge is matched by the error of a Send that refuses a message for its size.
 // Nothing of that message has been sent, and the writer can still be used.
+// The error should be permanent too, since the tailer returns it if it cannot make the message smaller.
 var ErrTooLarge = errors.New("the message is too large for the destination")
 
 // Destination takes a tailer's messages and stores its state. One goroutine uses it.
@@ -40,7 +45,9 @@ type Destination interface {
 type Writer interface {
 	// Send adds a message to the next commit. It copies what it keeps.
 	Send(ctx context.Context, message *format.Message) error
-	// Commit makes the messages sent so far final, and applies the changes to the stored state.
+	// Commit makes the messages sent so far final, and applies the changes to the stored state. The caller reuses the map.
+	// The last commit of a tailer that is shutting down has a ctx that has already ended.
+	// So Commit must bound its work with a timeout of its own, and not with ctx.
 	Commit(ctx context.Context, changes State) error
 	// Report tells consumers how far the committed messages reach. The tailer calls it
 	// once before the first message, and then about once a second or more often.
@@ -50,7 +57,7 @@ type Writer interface {
 	Close()
 }
 
-// Elected is a [Destination] at which several tailers can compete, as a leader and its standbys.
+// Elected is what a [Destination] also implements if several tailers can share it, as a leader and its standbys.
 type Elected interface {
 	// Resign gives up leadership, if this tailer has it, and leaves the election until the next call of Lead.
 	Resign()

@@ -27,7 +27,8 @@ func (s *Scheduler) ReadChunk(ctx context.Context) error {
 
 // SendChunk sends the waiting chunk, whose point the stream has reached. It reads the next chunk meanwhile.
 func (s *Scheduler) SendChunk(ctx context.Context) error {
-	job, chunk := s.state.Jobs[0], s.waiting
+	job := s.state.Jobs[0]
+	chunk := s.waiting
 	var nextRead <-chan readResult
 	if !chunk.Last {
 		nextRead = s.startRead(ctx, job, chunk.Next)

@@ -63,8 +63,8 @@ func (s *Scheduler) Validate(ctx context.Context) error {
 	return nil
 }
 
-// queueTablesWithUnsafeKeys upgrades a checkpoint of format version 1. That release walked a table by comparing
-// its key in SQL, which misses rows where the comparison does not follow the order of the index.
+// queueTablesWithUnsafeKeys upgrades a checkpoint that lacks [State.KeysChecked]. The release that wrote it
+// walked a table by comparing its key in SQL, which misses rows where that comparison does not follow the order of the index.
 func (s *Scheduler) queueTablesWithUnsafeKeys(ctx context.Context) error {
 	for _, sent := range slices.Clone(s.state.Sent) {
 		reader := s.cfg.Server.NewReader(snapshot.Request{TableName: sent.TableName})

@@ -12,7 +12,7 @@ import (
 type State struct {
 	// Sent lists the --snapshot tables that have been sent whole.
 	Sent []SentTable `json:"snapshotted,omitempty"`
-	// KeysChecked is false if those were sent by a release whose snapshots could miss rows under some primary keys.
+	// KeysChecked is false if the tables in Sent were sent by a release whose snapshots could miss rows under some primary keys.
 	KeysChecked bool `json:"keys_checked,omitempty"`
 	// Jobs are the snapshots under way. Only the first one is being read.
 	Jobs []*Job `json:"jobs,omitempty"`

@@ -3,6 +3,7 @@
 package sinktest
 
 import (
+	"context"
 	"fmt"
 	"maps"
 	"slices"
@@ -32,6 +33,7 @@ func Run(t *testing.T, newTarget func(*testing.T) Target) {
 		"committed state survives a restart":    committedStateSurvivesARestart,
 		"an abandoned batch is sent again":      abandonedBatchIsSentAgain,
 		"a new writer fences the one before it": newWriterFencesTheOld,
+		"the last commit outlasts its context":  lastCommitOutlastsItsContext,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -71,6 +73,23 @@ func committedStateSurvivesARestart(t *testing.T, target Target) {
 	must(t, err)
 	if got := asText(peeked); !maps.Equal(got, want) {
 		t.Errorf("Peek returns %q, want %q", got, want)
+	}
+}
+
+// lastCommitOutlastsItsContext does what the tailer does when it is asked to stop.
+func lastCommitOutlastsItsContext(t *testing.T, target Target) {
+	first := start(t, target)
+	first.send("a")
+	ended, cancel := context.WithCancel(t.Context())
+	cancel()
+	must(t, first.writer.Commit(ended, sink.State{"": []byte(`1`)}))
+	first.stop()
+
+	second := start(t, target)
+	defer second.stop()
+	second.wantState(map[string]string{"": `1`})
+	if got := target.Received(); !slices.Equal(got, []string{"a"}) {
+		t.Errorf("received %q", got)
 	}
 }
 
