@@ -2,6 +2,11 @@ package binlog
 
 import "slices"
 
+// This file finds the tables that a statement writes and reads, and the routines that it calls. The stream needs them
+// when a write was logged as a statement and not as rows, to decide whether a captured table may have changed.
+// The reading errs towards finding too much: a table that is wrongly blamed stops the stream with an error,
+// whereas one that is missed would lose changes in silence.
+
 // ops is a set of [Op] values.
 type ops byte
 
@@ -11,6 +16,7 @@ const (
 	deletes ops = 1 << Delete
 )
 
+// write is the kinds of change that a statement may make to one table or view.
 type write struct {
 	table TableName
 	ops   ops
@@ -19,108 +25,138 @@ type write struct {
 // call is a use of what may be a stored routine.
 type call struct {
 	routine object
-	// bare says that no database is named, so it may be one of the server's own functions.
+	// bare says that the call names no database, so it may be to one of the server's built-in functions.
 	bare bool
 }
 
-// effects is what a statement, or the body of a view, trigger or routine, says that it does.
+// effects is what the text of a statement, or of the body of a view, trigger or routine, says that it does.
+// It does not include what the triggers, views and routines that it uses do in turn.
 type effects struct {
 	writes []write
 	reads  []TableName
 	calls  []call
-	// unclear says that it may also write in ways that are not understood.
+	// unclear says that the text may also write in ways that were not understood.
 	unclear bool
 }
 
-// modifiers may stand between a write's verb and its table.
+// modifiers are the keywords that may stand between a write's verb and its table.
 var modifiers = []string{"LOW_PRIORITY", "HIGH_PRIORITY", "DELAYED", "QUICK", "IGNORE", "INTO"}
 
-// effects reads one statement, or several with semicolons between them.
-func (w words) effects(database string) (e effects) {
+// effects reads one statement, or several with semicolons between them. Unqualified names are in database.
+// It looks for keywords at every depth, so it needs no grammar for subqueries or for a routine's control flow.
+func (w words) effects(database string) effects {
+	var found effects
 	for i := 0; i < len(w); i++ {
-		here, previous := w[i:], w[max(i-1, 0):i]
+		here := w[i:]
+		previous := w[max(i-1, 0):i]
+		if here.is("UPDATE", "DELETE", "REPLACE") && previous.is("KEY", "ON", "OR") {
+			continue // the verb is part of a clause: ON DUPLICATE KEY UPDATE, ON DELETE, OR REPLACE
+		}
 		switch {
-		case here.is("UPDATE", "DELETE", "REPLACE") && previous.is("KEY", "ON", "OR"): // part of a clause
-		case here.is("INSERT", "REPLACE") && !here[1:].is("("): // both are also functions
-			i = len(w) - len(e.readInsert(here, database)) - 1 // so that a list of columns is not read as a call
+		case here.is("INSERT", "REPLACE") && !here[1:].is("("): // with a parenthesis, both are string functions
+			rest := found.readInsert(here, database)
+			// Go on after the table's name, which its list of columns would make look like a call.
+			i = len(w) - len(rest) - 1
 		case here.is("UPDATE"):
-			e.readUpdate(here, previous.is("FOR"), database)
+			isUpdate := found.readUpdate(here, database)
+			if !isUpdate && !previous.is("FOR") { // SELECT … FOR UPDATE only locks
+				found.unclear = true
+			}
 		case here.is("DELETE"):
-			e.readDelete(here, database)
+			found.readDelete(here, database)
 		case here.is("FROM"):
 			sources, _ := here[1:].references(database)
-			e.reads = append(e.reads, sources.tables()...)
+			found.reads = append(found.reads, sources.tables()...)
 		case here.is("TABLE"):
 			source, _ := here[1:].table(database)
-			e.reads = append(e.reads, source)
+			found.reads = append(found.reads, source)
 		case here.is("CALL"):
 			name, _ := here[1:].table(database)
-			e.calls = append(e.calls, call{routine: object{procedureKind, name}})
+			found.calls = append(found.calls, call{routine: object{procedureKind, name}})
 		case here.isName() && !previous.is("@", "CALL", "AS", "WITH", "RECURSIVE"):
-			name, rest := here.table(database)
-			bare := !here[1:].is(".")
-			if c := (call{object{functionKind, name}, bare}); rest.is("(") && (!bare || !previous.is(".")) && !slices.Contains(e.calls, c) {
-				e.calls = append(e.calls, c)
-			}
+			found.readFunctionCall(here, previous, database)
 		}
 	}
-	return e
+	return found
 }
 
+// addWrites records a write to each of the tables. No table, or one whose name could not be read, makes the effects unclear.
 func (e *effects) addWrites(what ops, tables ...TableName) {
-	e.unclear = e.unclear || len(tables) == 0 || slices.Contains(tables, TableName{})
+	if len(tables) == 0 || slices.Contains(tables, TableName{}) {
+		e.unclear = true
+	}
 	for _, table := range tables {
-		if w := (write{table, what}); table.Table != "" && !slices.Contains(e.writes, w) {
-			e.writes = append(e.writes, w)
+		added := write{table, what}
+		if table.Table != "" && !slices.Contains(e.writes, added) {
+			e.writes = append(e.writes, added)
 		}
 	}
 }
 
-// readInsert returns what follows the table's name.
-func (e *effects) readInsert(w words, database string) words {
+// readFunctionCall records a call if the words start with a name and a parenthesis.
+func (e *effects) readFunctionCall(here, previous words, database string) {
+	name, rest := here.table(database)
+	bare := !here[1:].is(".")
+	endsQualifiedName := bare && previous.is(".") // the whole name was read at its first part
+	if !rest.is("(") || endsQualifiedName {
+		return
+	}
+	added := call{routine: object{functionKind, name}, bare: bare}
+	if !slices.Contains(e.calls, added) {
+		e.calls = append(e.calls, added)
+	}
+}
+
+// readInsert records the write of an INSERT or a REPLACE, and returns what follows the table's name.
+func (e *effects) readInsert(statement words, database string) words {
 	what := inserts
 	switch {
-	case w.is("REPLACE"):
+	case statement.is("REPLACE"):
 		what |= deletes
-	case len(w.before(";").from("UPDATE")) > 0: // ON DUPLICATE KEY UPDATE
+	case len(statement.before(";").from("UPDATE")) > 0: // ON DUPLICATE KEY UPDATE
 		what |= updates
 	}
-	table, rest := w[1:].skip(modifiers...).table(database)
+	table, rest := statement[1:].skip(modifiers...).table(database)
 	e.addWrites(what, table)
 	return rest
 }
 
-// readUpdate blames the tables whose columns are assigned. A column with no qualifier could be any table's.
-func (e *effects) readUpdate(w words, mayBeLock bool, database string) {
-	joined, rest := w[1:].skip(modifiers...).references(database)
+// readUpdate records a write to each table that has a column assigned. An unqualified column could be in any of
+// the joined tables. It reports false, and records nothing, if the words are not of the form UPDATE tables SET.
+func (e *effects) readUpdate(statement words, database string) bool {
+	joined, rest := statement[1:].skip(modifiers...).references(database)
 	if !rest.is("SET") {
-		e.unclear = e.unclear || !mayBeLock // SELECT … FOR UPDATE
-		return
+		return false
 	}
 	e.reads = append(e.reads, joined.tables()...)
 	for _, assignment := range rest[1:].before(";").clauses() {
 		column := assignment.before("=", ":")
-		if len(column) < len(assignment) { // the rest are terms of ORDER BY
-			e.addWrites(updates, joined.named(column[:max(len(column)-2, 0)])...)
+		if len(column) == len(assignment) {
+			continue // with no = or :=, it is a term of ORDER BY
 		}
+		qualifier := column[:max(len(column)-2, 0)] // without the dot and the column's own name
+		e.addWrites(updates, joined.named(qualifier)...)
 	}
+	return true
 }
 
-// readDelete knows DELETE FROM t, DELETE t FROM joined, and DELETE FROM t USING joined.
-func (e *effects) readDelete(w words, database string) {
-	w = w[1:].before(";").skip(modifiers...)
-	if w.is("HISTORY") && w.after(1).is("FROM") && len(w.from("JOIN")) == 0 {
-		w = w[1:]
+// readDelete records the writes of DELETE FROM t, DELETE t FROM joined, or DELETE FROM t USING joined.
+func (e *effects) readDelete(statement words, database string) {
+	rest := statement[1:].before(";").skip(modifiers...)
+	// In MariaDB's DELETE HISTORY FROM t, HISTORY is a keyword. With a join it is a table's name.
+	if rest.is("HISTORY") && rest.after(1).is("FROM") && len(rest.from("JOIN")) == 0 {
+		rest = rest[1:]
 	}
-	separator := "FROM"
-	if w.is("FROM") {
-		w, separator = w[1:], "USING"
+	joinKeyword := "FROM"
+	if rest.is("FROM") {
+		rest = rest[1:]
+		joinKeyword = "USING"
 	}
-	targets := w.before(separator, "WHERE", "ORDER", "RETURNING")
-	rest := w[len(targets):]
-	if !rest.is(separator) {
-		only, _ := targets.table(database)
-		e.addWrites(deletes, only)
+	targets := rest.before(joinKeyword, "WHERE", "ORDER", "RETURNING")
+	rest = rest[len(targets):]
+	if !rest.is(joinKeyword) {
+		table, _ := targets.table(database)
+		e.addWrites(deletes, table)
 		return
 	}
 	joined, _ := rest[1:].references(database)
@@ -133,42 +169,52 @@ func (e *effects) readDelete(w words, database string) {
 // rowWrite is a statement that writes rows, as logged under binlog_format=STATEMENT.
 type rowWrite struct {
 	effects
-	// created is the table of a CREATE TABLE … SELECT, which is too new to have triggers.
+	// created is the table of a CREATE TABLE … SELECT. It is not among the writes, since it is too new to have triggers.
 	created TableName
 }
 
-// writes reports whether the statement writes rows, and how.
-func (s Statement) writes(w words) (rowWrite, bool) {
-	if w.is("ANALYZE") && !w.after(1).skip("NO_WRITE_TO_BINLOG", "LOCAL").is("TABLE", "TABLES") { // MariaDB runs what it analyses
-		w = w.from("INSERT", "REPLACE", "UPDATE", "DELETE", "SELECT")
+// writes reports whether the statement writes rows, and how. all is the statement's words.
+// A SELECT, DO or CALL counts, since a server logs one only if a routine that it called wrote something.
+func (s Statement) writes(all words) (rowWrite, bool) {
+	// Unlike ANALYZE TABLE, MariaDB's ANALYZE of a statement runs the statement.
+	if all.is("ANALYZE") && !all.after(1).skip("NO_WRITE_TO_BINLOG", "LOCAL").is("TABLE", "TABLES") {
+		all = all.from("INSERT", "REPLACE", "UPDATE", "DELETE", "SELECT")
 	}
 	switch {
-	case w.is("INSERT", "REPLACE", "UPDATE", "DELETE", "WITH", "SELECT", "DO", "CALL"):
-		return rowWrite{effects: w.effects(s.Database)}, true
-	case w.is("LOAD"):
-		table, rest := w.from("TABLE").after(1).table(s.Database)
-		load := rowWrite{effects: rest.from("=").effects(s.Database)}
+	case all.is("INSERT", "REPLACE", "UPDATE", "DELETE", "WITH", "SELECT", "DO", "CALL"):
+		return rowWrite{effects: all.effects(s.Database)}, true
+	case all.is("LOAD"):
+		table, rest := all.from("TABLE").after(1).table(s.Database)
+		load := rowWrite{effects: rest.from("=").effects(s.Database)} // its SET clause may call functions
 		load.addWrites(inserts|deletes, table)
 		return load, true
-	case w.is("CREATE"):
-		return s.createWrites(w.after(1).skip("OR", "REPLACE"))
+	case all.is("CREATE"):
+		return s.createWrites(all.after(1).skip("OR", "REPLACE"))
 	default:
 		return rowWrite{}, false
 	}
 }
 
-func (s Statement) createWrites(w words) (rowWrite, bool) {
-	if !w.skip("TEMPORARY").is("TABLE") {
+// createWrites reports whether a CREATE statement fills a table from a query. It takes the words after CREATE [OR REPLACE].
+func (s Statement) createWrites(create words) (rowWrite, bool) {
+	temporary := create.is("TEMPORARY")
+	create = create.skip("TEMPORARY")
+	if !create.is("TABLE") {
 		return rowWrite{}, false
 	}
-	table, rest := w.skip("TEMPORARY").after(1).skip("IF", "NOT", "EXISTS").table(s.Database)
-	if w.is("TEMPORARY") {
+	table, rest := create.after(1).skip("IF", "NOT", "EXISTS").table(s.Database)
+	if temporary {
 		table = TableName{}
 	}
-	for rest = rest.from("SELECT", "TABLE", "VALUES"); len(rest) > 0; rest = rest[1:].from("SELECT", "TABLE", "VALUES") {
-		if !rest.is("VALUES") || !rest[1:].is("LESS", "IN") { // those two bound a partition
-			return rowWrite{rest.effects(s.Database), table}, true
+	for {
+		rest = rest.from("SELECT", "TABLE", "VALUES")
+		if len(rest) == 0 {
+			return rowWrite{}, false
 		}
+		boundsPartition := rest.is("VALUES") && rest[1:].is("LESS", "IN")
+		if !boundsPartition {
+			return rowWrite{effects: rest.effects(s.Database), created: table}, true
+		}
+		rest = rest[1:]
 	}
-	return rowWrite{}, false
 }

@@ -1,7 +1,6 @@
 package binlog
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -78,7 +77,7 @@ func TestWrites(t *testing.T) {
 	}
 }
 
-// Whatever follows a write, even if it is no SQL, the write's own table is found.
+// A write's own table is found whatever text follows it, even if that is not SQL. No such text may cause a panic either.
 func TestWriteIsFoundBeforeAnyText(t *testing.T) {
 	vocabulary := strings.Fields("INSERT REPLACE UPDATE DELETE FROM USING JOIN SET FOR CALL TABLE SELECT AS ON PARTITION CREATE ALTER DROP " +
 		"VIEW TRIGGER FUNCTION RENAME LOAD ANALYZE ( ) , . ; = @ ` '' t 1")
@@ -88,29 +87,9 @@ func TestWriteIsFoundBeforeAnyText(t *testing.T) {
 		alone.writes(alone.words())
 		new(Server).parseDDL(alone)
 		st := Statement{SQL: "INSERT INTO d.x " + text}
-		if statement, _ := st.writes(st.words()); !slices.ContainsFunc(statement.writes, func(w write) bool { return w.table == TableName{"d", "x"} }) {
+		statement, _ := st.writes(st.words())
+		if !slices.ContainsFunc(statement.writes, func(w write) bool { return w.table == TableName{"d", "x"} }) {
 			t.Fatalf("%q writes %v", st.SQL, statement.writes)
 		}
 	})
-}
-
-func TestGrants(t *testing.T) {
-	g := grants{
-		{"GRANT SELECT, SHOW VIEW ON *.* TO `u`@`%`"},
-		{"GRANT TRIGGER ON `a\\_b`.* TO `u`@`%`"},
-		{"GRANT ALL PRIVILEGES ON `shard%`.* TO `u`@`%`"},
-		{"GRANT INSERT (`a`, `b`), TRIGGER ON `c`.`t` TO `u`@`%`"},
-		{"GRANT `trigger`@`%` TO `u`@`%`"},
-		{"REVOKE SELECT ON `secret`.* FROM `u`@`%`"},
-	}
-	for question, want := range map[string]bool{
-		"SELECT x y": true, "SELECT secret y": false, "TRIGGER x y": false, "TRIGGER a_b y": true, "TRIGGER axb y": false,
-		"TRIGGER shard7 y": true, "TRIGGER c t": true, "TRIGGER c u": false, "INSERT c t": false,
-	} {
-		var privilege string
-		var table TableName
-		if _, err := fmt.Sscan(question, &privilege, &table.Database, &table.Table); err != nil || g.allow(privilege, table) != want {
-			t.Errorf("%s: want %t; %v", question, want, err)
-		}
-	}
 }

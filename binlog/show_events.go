@@ -10,6 +10,7 @@ import (
 	"unicode/utf8"
 
 	"heaviside/internal/sqlrows"
+	"heaviside/internal/sqltext"
 )
 
 // SHOW BINLOG EVENTS reads the binlog over a connection that is already open. These limit how many events it may list.
@@ -70,7 +71,7 @@ func parseListedStatement(info string, at Point) Statement {
 	if !ok || rest == "" {
 		return Statement{SQL: info, End: at}
 	}
-	nameSize := quotedSize(rest, false)
+	nameSize := sqltext.QuotedNameLength(rest)
 	database, _ := splitWords(rest[:nameSize], modeANSIQuotes).table("")
 	return Statement{Database: database.Table, SQL: strings.TrimPrefix(rest[nameSize:], "; "), End: at}
 }

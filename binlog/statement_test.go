@@ -27,6 +27,8 @@ func TestRewrites(t *testing.T) {
 		"ALTER TABLE p EXCHANGE PARTITION a WITH TABLE cdc.currency":   true,
 		"RENAME TABLE f.table TO cdc.currency":                         true,
 		"ALTER TABLE f.rename RENAME TO .currency":                     true,
+		"/*M!100100 TRUNCATE currency */":                              true,
+		"/*M! MySQL skips this */ TRUNCATE currency":                   true,
 
 		"ALTER TABLE currency ADD FOREIGN KEY (a) REFERENCES f.primary (a)": false,
 		"ALTER TABLE p ADD FOREIGN KEY (a) REFERENCES f.table (currency)":   false,

@@ -1,4 +1,3 @@
-// Package sqltext reads and writes the text of MySQL statements. It needs no server.
 package sqltext
 
 import "strings"
