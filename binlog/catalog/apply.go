@@ -6,169 +6,216 @@ import (
 
 	"heaviside/binlog"
 	"heaviside/binlog/catalog/schema"
+	"heaviside/internal/sqltext"
 )
 
-// Apply moves the catalogue past a statement. It must be given every statement
-// that is not a row write, in binlog order. It returns the changes to databases,
-// and to tables that are captured under their old or new name.
+// Apply updates the catalogue for a statement. It must be given every statement that is not a row write, in binlog
+// order. It returns the changes to databases, and to tables that are captured under their old or new name.
 //
-// An error is a passing fault, such as a lost connection, and leaves the
-// catalogue as it was. What a statement says is never an error.
-func (c *Catalog) Apply(ctx context.Context, s binlog.Statement) ([]Change, error) {
-	steps := c.steps(s)
+// An error is a transient one, such as a lost connection, and leaves the catalogue as it was.
+// A statement that cannot be understood is not an error: it makes its tables unknown.
+func (c *Catalog) Apply(ctx context.Context, statement binlog.Statement) ([]Change, error) {
+	steps := c.steps(statement)
 	if len(steps) == 0 {
 		return nil, nil
 	}
-	c.ahead.pass(s)
+	c.ahead.advancePast(statement)
+
 	var changes []Change
 	err := c.atomically(ctx, func() (err error) {
-		changes, err = c.applySteps(ctx, s, steps)
+		changes, err = c.applySteps(ctx, statement, steps)
 		return err
 	})
 	if err != nil {
-		c.ahead = lookahead{}
+		c.ahead = lookahead{} // it has moved past a statement that the caller will apply again
 		return nil, err
 	}
+
 	if len(changes) > 0 {
 		c.header.SchemaID++
+		c.dirty[headerName] = true
 	}
-	if len(changes) > 0 || c.Vouched > 0 {
-		c.Vouched = max(c.Vouched-1, 0)
-		c.dirty[schema.Name{}] = true
+	if c.header.RecaptureWindow > 0 {
+		c.header.RecaptureWindow--
+		c.dirty[headerName] = true
 	}
 	return changes, nil
 }
 
-func (c *Catalog) applySteps(ctx context.Context, s binlog.Statement, steps []step) (changes []Change, err error) {
-	for _, st := range steps {
-		if c.applyToTemporary(st, s) {
-			continue
-		}
-		var change *Change
-		switch st.verb {
-		case createDatabase, alterDatabase, dropDatabase:
-			change = c.applyToDatabase(st)
-		case createTable:
-			change, err = c.create(ctx, st, s)
-		case alterTable:
-			change, err = c.alter(ctx, st, s)
-		case dropTable:
-			change = c.drop(st)
-		case createView, dropView:
-			c.applyToView(st, s.SQL)
-		case obscureTable:
-			if !st.conditional || c.lookUp(st.name) != nil {
-				c.put(st.name, unknown("it is named in a statement that cannot be followed", s.SQL))
-			}
-		}
+func (c *Catalog) applySteps(ctx context.Context, statement binlog.Statement, steps []step) ([]Change, error) {
+	var changes []Change
+	for _, step := range steps {
+		change, err := c.applyStep(ctx, step, statement)
 		if err != nil {
 			return nil, err
 		}
-		if change != nil && !st.quiet && (st.name.Table == "" || c.isCaptured(st.name) || c.isCaptured(st.newName)) {
-			change.Name, change.NewName = st.name, st.newName
+		if change != nil && c.isReported(step) {
+			change.Name = step.name
+			change.NewName = step.newName
 			changes = append(changes, *change)
 		}
 	}
-	// The server can only show the outcome of the whole statement.
-	return changes, c.checkAfter(ctx, s, steps, changes)
+	// The check comes after the last step, since the server can only show the outcome of the whole statement.
+	if err := c.checkStatement(ctx, statement, steps); err != nil {
+		return nil, err
+	}
+	c.useCheckedDefinitions(changes)
+	return changes, nil
 }
 
-func (c *Catalog) applyToDatabase(st step) *Change {
-	name := st.name.Database
-	exists := c.databases[name] != nil
-	switch {
-	case st.verb == createDatabase && (!st.conditional || !exists):
-		c.resetDatabase(name, &database{Charset: st.charset})
-		return &Change{Kind: schema.DatabaseCreate, Charset: st.charset}
-	case st.verb == alterDatabase:
-		if db := c.database(name); st.charset != "" {
-			db.Charset = st.charset
-			c.putDatabase(name, &db)
+// isReported reports whether the caller is told of a step's change.
+func (c *Catalog) isReported(step step) bool {
+	if step.implied {
+		return false
+	}
+	return step.name.Table == "" || c.isCaptured(step.name) || c.isCaptured(step.newName)
+}
+
+// useCheckedDefinitions gives the last change to each table the definition that the table has after the check.
+func (c *Catalog) useCheckedDefinitions(changes []Change) {
+	seen := map[schema.Name]bool{}
+	for i := len(changes) - 1; i >= 0; i-- {
+		change := &changes[i]
+		entry := c.tables[change.NewName]
+		if entry != nil && !seen[change.NewName] && change.Kind != schema.TableDrop {
+			change.New = entry.Definition
+			seen[change.NewName] = true
 		}
-		return &Change{Kind: schema.DatabaseAlter, Charset: st.charset}
-	case st.verb == dropDatabase && (exists || !st.conditional):
+	}
+}
+
+// applyStep returns what the step changed, without the names, or nil if there is nothing to report.
+func (c *Catalog) applyStep(ctx context.Context, step step, statement binlog.Statement) (*Change, error) {
+	if c.isAboutTemporary(step, statement) {
+		c.applyToTemporary(step, statement.ThreadID)
+		return nil, nil
+	}
+	switch step.verb {
+	case sqltext.CreateDatabase, sqltext.AlterDatabase, sqltext.DropDatabase:
+		return c.applyToDatabase(step), nil
+	case sqltext.CreateTable:
+		return c.createTable(ctx, step, statement)
+	case sqltext.AlterTable:
+		return c.alterTable(ctx, step, statement)
+	case sqltext.DropTable:
+		return c.dropTable(step), nil
+	case sqltext.CreateView, sqltext.DropView:
+		c.applyToView(step, statement.SQL)
+	case sqltext.UnknownChange:
+		if !step.conditional || c.lookUp(step.name) != nil {
+			c.putTable(step.name, unknownTable("it is named in a statement that cannot be followed", statement.SQL))
+		}
+	}
+	return nil, nil
+}
+
+func (c *Catalog) applyToDatabase(step step) *Change {
+	name := step.name.Database
+	exists := c.databases[name] != nil
+	switch step.verb {
+	case sqltext.CreateDatabase:
+		if step.conditional && exists {
+			return nil
+		}
+		c.resetDatabase(name, &databaseEntry{Charset: step.charset})
+		return &Change{Kind: schema.DatabaseCreate, Charset: step.charset}
+	case sqltext.DropDatabase:
+		if step.conditional && !exists {
+			return nil
+		}
 		c.resetDatabase(name, nil)
 		return &Change{Kind: schema.DatabaseDrop}
+	default:
+		if step.charset != "" {
+			db := c.database(name)
+			db.Charset = step.charset
+			c.putDatabase(name, &db)
+		}
+		return &Change{Kind: schema.DatabaseAlter, Charset: step.charset}
 	}
-	return nil
 }
 
-// resetDatabase replaces a database with an empty one, or with none.
-func (c *Catalog) resetDatabase(name string, db *database) {
+// resetDatabase replaces a database's entry, or with nil removes it, and forgets all of its tables.
+func (c *Catalog) resetDatabase(name string, db *databaseEntry) {
 	c.putDatabase(name, db)
 	for _, table := range c.tablesIn(name) {
-		c.put(table, nil)
+		c.removeTable(table)
 	}
 }
 
-func (c *Catalog) create(ctx context.Context, st step, s binlog.Statement) (*Change, error) {
-	sql := s.SQL
-	if st.conditional && c.isView(st.name) {
+func (c *Catalog) createTable(ctx context.Context, step step, statement binlog.Statement) (*Change, error) {
+	if step.conditional && c.isView(step.name) {
 		return nil, nil
 	}
-	if st.conditional && c.mayExist(st.name) {
-		// MariaDB leaves an idle one out of the binlog, so there the catalogue may be
-		// mistaken: a CREATE OR REPLACE that fails drops the table and is logged.
-		if c.lookUp(st.name) == nil || c.server.MariaDB {
-			c.put(st.name, unknown("it may or may not have existed before a CREATE TABLE IF NOT EXISTS", sql))
+	if step.conditional && c.mayExist(step.name) {
+		// MariaDB does not log a CREATE TABLE IF NOT EXISTS that does nothing, so there even a known table is in doubt.
+		// The catalogue can be wrong about it: a CREATE OR REPLACE that fails drops the table, and is still logged.
+		if c.lookUp(step.name) == nil || c.server.MariaDB {
+			c.putTable(step.name, unknownTable("it may or may not have existed before a CREATE TABLE IF NOT EXISTS", statement.SQL))
 		}
 		return nil, nil
 	}
-	e, err := c.created(ctx, st, s)
+	entry, err := c.createdEntry(ctx, step, statement)
 	if err != nil {
 		return nil, err
 	}
-	c.put(st.name, e)
-	return &Change{Kind: schema.TableCreate, New: e.Table}, nil
+	c.putTable(step.name, entry)
+	return &Change{Kind: schema.TableCreate, New: entry.Definition}, nil
 }
 
-// copyOf returns the entry for a table that is made like another, or renamed from it.
-func (c *Catalog) copyOf(source schema.Name, sql string) *entry {
-	e := c.lookUp(source)
-	if e == nil {
-		return unknown(fmt.Sprintf("it was made from %q, whose definition was not followed", source), sql)
+func (c *Catalog) alterTable(ctx context.Context, step step, statement binlog.Statement) (*Change, error) {
+	hasClauses := len(step.body) > 0
+	if c.isView(step.name) && !hasClauses { // RENAME TABLE also renames views
+		c.removeView(step.name)
+		c.addView(step.newName)
+		return nil, nil
 	}
-	clone := *e
-	clone.Superseded = nil
-	clone.Shadow = c.tables[source] != nil
-	return &clone
-}
+	if step.conditional && !c.mayExist(step.name) {
+		return nil, nil
+	}
+	entry := c.lookUp(step.name)
+	if entry == nil && !c.mayExist(step.name) && !hasClauses && step.renames() {
+		return nil, nil // what is renamed is a temporary table, or a view that the account cannot see
+	}
 
-func (c *Catalog) alter(ctx context.Context, st step, s binlog.Statement) (_ *Change, err error) {
-	sql := s.SQL
-	if c.isView(st.name) && len(st.body) == 0 {
-		c.listView(st.name, false)
-		c.listView(st.newName, true)
-		return nil, nil
+	if step.renames() {
+		entry = c.derivedEntry(step.name, statement.SQL)
+		c.removeTable(step.name)
+	} else if entry == nil {
+		entry = unknownTable("it was not followed before this statement", statement.SQL)
 	}
-	if st.conditional && !c.mayExist(st.name) {
-		return nil, nil
-	}
-	e := c.lookUp(st.name)
-	if e == nil && !c.mayExist(st.name) && len(st.body) == 0 && st.name != st.newName {
-		return nil, nil // a temporary table is renamed, or a view that the account cannot see
-	}
-	if st.name != st.newName {
-		e = c.copyOf(st.name, sql)
-		c.put(st.name, nil)
-	} else if e == nil {
-		e = unknown("it was not followed before this statement", sql)
-	}
-	old := e.Table
-	if old != nil && len(st.body) > 0 && !st.onlySwitchesKeys() {
-		if e, err = c.edited(ctx, e, st, s); err != nil {
+	old := entry.Definition
+	if old != nil && hasClauses && !step.onlySwitchesKeys() {
+		edited, err := c.editedEntry(ctx, entry, step, statement)
+		if err != nil {
 			return nil, err
 		}
+		entry = edited
 	}
-	c.put(st.newName, e)
-	return &Change{Kind: schema.TableAlter, Old: old, New: e.Table}, nil
+	c.putTable(step.newName, entry)
+	return &Change{Kind: schema.TableAlter, Old: old, New: entry.Definition}, nil
 }
 
-func (c *Catalog) drop(st step) *Change {
-	if st.conditional && !c.mayExist(st.name) {
+func (c *Catalog) dropTable(step step) *Change {
+	if step.conditional && !c.mayExist(step.name) {
 		return nil
 	}
-	old := c.lookUp(st.name).definition()
-	c.put(st.name, nil)
-	return &Change{Kind: schema.TableDrop, Old: old}
+	change := &Change{Kind: schema.TableDrop}
+	if entry := c.lookUp(step.name); entry != nil {
+		change.Old = entry.Definition
+	}
+	c.removeTable(step.name)
+	return change
+}
+
+// derivedEntry returns the entry for a table that is created LIKE source, or renamed from it.
+func (c *Catalog) derivedEntry(source schema.Name, sql string) *tableEntry {
+	original := c.lookUp(source)
+	if original == nil {
+		return unknownTable(fmt.Sprintf("it was made from %q, whose definition was not followed", source), sql)
+	}
+	entry := *original
+	entry.Superseded = nil
+	entry.Derived = c.tables[source] != nil
+	return &entry
 }

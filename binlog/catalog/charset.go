@@ -2,10 +2,19 @@ package catalog
 
 import (
 	"strings"
+	"unicode/utf8"
+
+	"heaviside/internal/sqltext"
 )
 
-// maxCharBytes has every character set of MySQL and MariaDB, with the length of
-// its longest character.
+const (
+	// binaryCharset is the character set of columns that hold bytes and not text.
+	binaryCharset = "binary"
+	// defaultCharset is the name in CHARACTER SET DEFAULT, which stands for a database's character set.
+	defaultCharset = "default"
+)
+
+// maxCharBytes has every character set of MySQL and MariaDB, with the length of its longest character.
 var maxCharBytes = map[string]int{
 	"armscii8": 1, "ascii": 1, "binary": 1, "cp1250": 1, "cp1251": 1, "cp1256": 1, "cp1257": 1, "cp850": 1,
 	"cp852": 1, "cp866": 1, "dec8": 1, "geostd8": 1, "greek": 1, "hebrew": 1, "hp8": 1, "keybcs2": 1, "koi8r": 1,
@@ -15,22 +24,27 @@ var maxCharBytes = map[string]int{
 	"gb18030": 4, "utf16": 4, "utf16le": 4, "utf32": 4, "utf8mb4": 4,
 }
 
-const binary = "binary"
-
-// canonical returns the server's own name for a character set.
-func canonical(charset string) string {
-	if charset = strings.ToLower(charset); charset == "utf8" {
+// canonicalCharset returns the one name that a character set has here, however a statement or a server spelled it.
+func canonicalCharset(charset string) string {
+	charset = strings.ToLower(charset)
+	if charset == "utf8" {
 		return "utf8mb3"
 	}
 	return charset
 }
 
-// charBytes is 0 for a character set that is not known.
-func charBytes(charset string) int { return maxCharBytes[canonical(charset)] }
+func sameCharset(a, b string) bool { return canonicalCharset(a) == canonicalCharset(b) }
 
-// leastBytes is the length of a character set's shortest character.
-func leastBytes(charset string) int {
-	switch canonical(charset) {
+func isBinary(charset string) bool { return sameCharset(charset, binaryCharset) }
+
+func isKnownCharset(charset string) bool { return maxBytesPerChar(charset) > 0 }
+
+// maxBytesPerChar returns the length of a character set's longest character, or 0 if the character set is not known.
+func maxBytesPerChar(charset string) int { return maxCharBytes[canonicalCharset(charset)] }
+
+// minBytesPerChar returns the length of a character set's shortest character.
+func minBytesPerChar(charset string) int {
+	switch canonicalCharset(charset) {
 	case "ucs2", "utf16", "utf16le":
 		return 2
 	case "utf32":
@@ -39,19 +53,17 @@ func leastBytes(charset string) int {
 	return 1
 }
 
-// extendsASCII reports whether ASCII text is the same bytes in the character set.
+// extendsASCII reports whether ASCII text has the same bytes in the character set.
 func extendsASCII(charset string) bool {
-	switch canonical(charset) {
-	case "ucs2", "utf16", "utf16le", "utf32", "swe7":
-		return false
-	}
-	return true
+	return minBytesPerChar(charset) == 1 && !sameCharset(charset, "swe7")
 }
 
-func isASCII(s string) bool { return !strings.ContainsFunc(s, func(r rune) bool { return r >= 0x80 }) }
+func isASCII(text string) bool {
+	return !strings.ContainsFunc(text, func(r rune) bool { return r >= utf8.RuneSelf })
+}
 
-// collationCharset returns the character set that a collation belongs to, or ""
-// for one that suits several, such as MariaDB's uca1400_ai_ci.
+// collationCharset returns the character set that a collation belongs to, or "" for a collation that suits several,
+// such as MariaDB's uca1400_ai_ci.
 func collationCharset(collation string) string {
 	prefix, _, _ := strings.Cut(strings.ToLower(collation), "_")
 	if prefix == "uca1400" || prefix == "default" {
@@ -60,25 +72,26 @@ func collationCharset(collation string) string {
 	return prefix
 }
 
-// acceptCharset removes a CHARACTER SET clause and returns the name in it.
-func (ts *tokens) acceptCharset() (charset string, ok bool) {
-	return ts.acceptSetting("CHARACTER SET", "CHAR SET", "CHARSET")
+// acceptCharset consumes a CHARACTER SET clause, if one comes next, and returns the name in it.
+func acceptCharset(rest *sqltext.Tokens) (charset string, ok bool) {
+	return acceptSetting(rest, "CHARACTER SET", "CHAR SET", "CHARSET")
 }
 
-// acceptCollation removes a COLLATE clause and returns its character set.
-func (ts *tokens) acceptCollation() (charset string, ok bool) {
-	collation, ok := ts.acceptSetting("COLLATE")
+// acceptCollation consumes a COLLATE clause, if one comes next, and returns the collation's character set.
+func acceptCollation(rest *sqltext.Tokens) (charset string, ok bool) {
+	collation, ok := acceptSetting(rest, "COLLATE")
 	return collationCharset(collation), ok
 }
 
-func (ts *tokens) acceptSetting(names ...string) (value string, ok bool) {
-	rest := *ts
-	rest.accept("DEFAULT")
-	if !rest.accept(names...) {
+// acceptSetting consumes "[DEFAULT] name [=] value" for one of the names, and returns the value without its quotes.
+func acceptSetting(rest *sqltext.Tokens, names ...string) (value string, ok bool) {
+	setting := *rest
+	setting.Accept("DEFAULT")
+	if !setting.Accept(names...) {
 		return "", false
 	}
-	rest.accept("=")
-	value = strings.Clone(strings.Trim(rest.take().at(0).value, `'"`))
-	*ts = rest
-	return value, true
+	setting.Accept("=")
+	value = strings.Trim(setting.Take().At(0).Text, `'"`)
+	*rest = setting
+	return strings.Clone(value), true // a stored name must not keep the whole statement in memory
 }

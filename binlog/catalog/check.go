@@ -3,214 +3,254 @@ package catalog
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"reflect"
 	"slices"
 	"time"
 
 	"heaviside/binlog"
 	"heaviside/binlog/catalog/schema"
+	"heaviside/internal/sqltext"
 )
 
 const (
-	// checkTimeout bounds the wait for a server that is slow to show a table's definition.
-	checkTimeout = 10 * time.Second
-	// migrationPause is the time between statements after which a migration counts as over.
-	migrationPause = 2 * time.Second
+	// checkTimeout, plus checkTimeoutPerTable for each table, bounds the wait for a server that is slow to show definitions.
+	checkTimeout         = 10 * time.Second
+	checkTimeoutPerTable = 100 * time.Millisecond
+	// migrationGap is the time between two statements after which they no longer count as one migration.
+	migrationGap = 2 * time.Second
 )
 
-// answer is what the server has to say about a table.
-type answer struct {
-	// table is nil if the server shows none.
-	table *schema.Table
-	// changedBy is a later statement that changed the table's rows.
-	changedBy    string
-	unsureLabels bool
-	// denied says that the account may not see the table, or not all of its columns.
-	denied bool
+// checkRequest asks for a check of known tables against the server.
+type checkRequest struct {
+	tables []schema.Name
+	// at is the stream's current point.
+	at binlog.Point
+	// altered has those of the tables whose last ALTER may have been logged and not yet committed.
+	altered []schema.Name
+	// postponeLookahead leaves a table that differs to be checked at its next row, if checking it now needs a look-ahead.
+	postponeLookahead bool
 }
 
-func (a answer) certain() bool { return a.table != nil && a.changedBy == "" && !a.unsureLabels }
-
-// ask reads today's definition of a table, and finds out whether it held at the stream's place.
-func (c *Catalog) ask(ctx context.Context, name schema.Name, at binlog.Point, wait patience) (answer, error) {
-	found, end, err := c.consult(ctx, map[schema.Name]*schema.Table{name: nil}, wait)
-	if err == nil && c.ahead.changedBy(name) == "" {
-		err = binlog.AwaitConnection(ctx, c.log, func() error {
-			return c.readAhead(ctx, at, end, func() bool { return c.ahead.changedBy(name) != "" })
-		})
-	}
-	if err != nil {
-		return answer{}, fmt.Errorf("find the definition of %q: %w", name, err)
-	}
-	return c.ahead.discount(name, found[name]), nil
-}
-
-// checkAfter compares the captured tables that a statement left with the server's,
-// and gives the statement's changes the definitions that result.
-func (c *Catalog) checkAfter(ctx context.Context, s binlog.Statement, steps []step, changes []Change) error {
-	var known, altered []schema.Name
-	for _, st := range steps {
-		e := c.tables[st.newName]
-		switch {
-		case e == nil || !c.isCaptured(st.newName) || st.verb != createTable && st.verb != alterTable && st.verb != obscureTable:
-		case st.onlySwitchesKeys():
-		case e.Table != nil:
-			known = append(known, st.newName)
-			if st.verb != createTable {
-				altered = append(altered, st.newName)
-			}
-		default:
-			if err := c.recover(ctx, st.newName, s.End); err != nil {
+// checkStatement checks the captured tables that a statement has created or changed.
+func (c *Catalog) checkStatement(ctx context.Context, statement binlog.Statement, steps []step) error {
+	request := checkRequest{at: statement.End}
+	for _, step := range steps {
+		if !c.needsCheck(step) {
+			continue
+		}
+		if !c.tables[step.newName].isKnown() {
+			if err := c.resolveUnknown(ctx, step.newName, statement.End); err != nil {
 				return err
 			}
+			continue
+		}
+		request.tables = append(request.tables, step.newName)
+		if step.verb != sqltext.CreateTable {
+			request.altered = append(request.altered, step.newName)
 		}
 	}
-	// A migration runs ahead of the stream, so one check after another would open
-	// a binlog connection only to find the next statement.
-	migrating := s.Time.Sub(c.migratingAt).Abs() <= migrationPause
-	overtaken, err := c.check(ctx, known, s.End, migrating, altered...)
+	// A migration of many statements runs ahead of the stream. Each check during it would open a binlog connection,
+	// only to find that the next statement has changed the table again.
+	request.postponeLookahead = statement.Time.Sub(c.overtakenAt).Abs() <= migrationGap
+	overtaken, err := c.check(ctx, request)
 	if overtaken {
-		c.migratingAt = s.Time
-	}
-	seen := map[schema.Name]bool{}
-	for i, change := range slices.Backward(changes) {
-		if e := c.tables[change.NewName]; e != nil && !seen[change.NewName] && change.Kind != schema.TableDrop {
-			changes[i].New, seen[change.NewName] = e.Table, true
-		}
+		c.overtakenAt = statement.Time
 	}
 	return err
 }
 
-// recover asks the server for a table that is unknown. One that is locked is left to its next row.
-func (c *Catalog) recover(ctx context.Context, name schema.Name, at binlog.Point) error {
-	var a answer
-	if c.ahead.changedBy(name) == "" && !c.wasLocked(name) {
+// needsCheck reports whether a step, which has been applied, may have given a captured table a new definition.
+func (c *Catalog) needsCheck(step step) bool {
+	switch step.verb {
+	case sqltext.CreateTable, sqltext.AlterTable, sqltext.UnknownChange:
+		return c.tables[step.newName] != nil && c.isCaptured(step.newName) && !step.onlySwitchesKeys()
+	default:
+		return false
+	}
+}
+
+// resolveUnknown takes an unknown table's definition from the server, if that holds at the given point.
+// A table that is locked stays unknown until its next row.
+func (c *Catalog) resolveUnknown(ctx context.Context, name schema.Name, at binlog.Point) error {
+	var today serverTable
+	if !c.ahead.changes(name) && !c.wasRecentlyLocked(name) {
 		var err error
-		a, err = c.ask(ctx, name, at, briefly)
-		if lockedOut(err) {
-			c.noteLocked(name)
+		today, err = c.fetchTableAt(ctx, name, at, waitBriefly)
+		if isLockTimeout(err) {
+			c.recordLockTimeout(name)
 		} else if err != nil {
 			return err
 		}
 	}
 	cause := c.tables[name].Cause
-	if !a.certain() || a.denied {
-		c.log.Warn("a table's definition is unknown; rows of it that lack full metadata will stop the stream", "table", name.String(), "cause", cause)
+	if !today.isCertain() || today.denied {
+		c.log.Warn("a table's definition is unknown; rows of it that lack full metadata will stop the stream",
+			"table", name.String(), "cause", cause)
 		return nil
 	}
 	c.log.Info("took a table's definition from the server", "table", name.String(), "cause", cause)
-	c.put(name, &entry{Table: a.table})
+	c.putTable(name, &tableEntry{Definition: today.definition})
 	return nil
 }
 
-// check compares known tables with the server's, and believes the server unless
-// later DDL has changed the table, which it then reports as overtaken.
+// check compares known tables with the server's. Where they differ it takes the server's definition, unless later DDL
+// has changed the table. It then keeps the catalogue's, and reports that the check was overtaken.
 //
-// A table that agrees needs no look-ahead. For one that does not, postpone
-// leaves the look-ahead to its next row. So does a server that fails to answer.
-// altered names the tables whose last ALTER may not have been committed yet.
-func (c *Catalog) check(ctx context.Context, names []schema.Name, at binlog.Point, postpone bool, altered ...schema.Name) (overtaken bool, err error) {
-	believed := map[schema.Name]*schema.Table{}
-	for _, name := range names {
-		locked := c.wasLocked(name)
-		c.setDue(name, locked)
-		if !locked && c.ahead.changedBy(name) == "" {
-			believed[name] = c.tables[name].Table
+// A server that fails to answer is not an error: the check is postponed to each table's next row.
+func (c *Catalog) check(ctx context.Context, request checkRequest) (overtaken bool, err error) {
+	// expected has the tables that are still to be compared.
+	expected := map[schema.Name]*schema.Table{}
+	for _, name := range request.tables {
+		if c.wasRecentlyLocked(name) {
+			c.postponeCheck(name)
+			continue
+		}
+		c.clearPendingCheck(name)
+		if !c.ahead.changes(name) {
+			expected[name] = c.tables[name].Definition
 		}
 	}
-	isEscaped := func(name schema.Name) bool { return c.tables[name].Escaped }
-	if len(believed) == 0 && !slices.ContainsFunc(names, isEscaped) {
+	if len(expected) == 0 && !slices.ContainsFunc(request.tables, c.hasUncheckedEscapes) {
 		return false, nil
 	}
 	if err := c.announceWait(ctx); err != nil {
 		return false, err
 	}
-	if len(believed) > 0 {
-		overtaken, err = c.compareWithServer(ctx, believed, altered, at, postpone)
+
+	if len(expected) > 0 {
+		overtaken, err = c.compareWithServer(ctx, request, expected)
 	}
-	for _, name := range names {
-		if err == nil && isEscaped(name) && !c.tables[name].Due {
-			err = c.checkEscapes(ctx, name, at)
-		}
+	if err == nil {
+		err = c.checkAllEscapes(ctx, request)
 	}
-	if err == nil || ctx.Err() != nil || errors.As(err, new(callerError)) {
+	if err == nil || ctx.Err() != nil || isFromBeforeWait(err) {
 		return overtaken, err
 	}
-	for _, name := range names {
-		if believed[name] == nil && !isEscaped(name) || c.tables[name].Table == nil {
+
+	for _, name := range request.tables {
+		unchecked := expected[name] != nil || c.hasUncheckedEscapes(name)
+		if !unchecked || !c.tables[name].isKnown() {
 			continue
 		}
-		c.log.Warn("cannot check a table's definition against the server, and will try again at a later row", "table", name.String(), "err", err)
-		c.setDue(name, true)
-		if lockedOut(err) {
-			c.noteLocked(name)
+		c.log.Warn("cannot check a table's definition against the server, and will try again at a later row",
+			"table", name.String(), "err", err)
+		c.postponeCheck(name)
+		if isLockTimeout(err) {
+			c.recordLockTimeout(name)
 		}
 	}
 	return false, nil
 }
 
-func (c *Catalog) compareWithServer(ctx context.Context, believed map[schema.Name]*schema.Table, altered []schema.Name, at binlog.Point, postpone bool) (overtaken bool, err error) {
-	limited, cancel := context.WithTimeout(ctx, checkTimeout+time.Duration(len(believed))*time.Second/10)
+// compareWithServer does the work of check. It deletes from expected the tables that it finds to match without a lock.
+func (c *Catalog) compareWithServer(
+	ctx context.Context, request checkRequest, expected map[schema.Name]*schema.Table,
+) (overtaken bool, err error) {
+	queryCtx, cancel := context.WithTimeout(ctx, checkTimeout+time.Duration(len(expected))*checkTimeoutPerTable)
 	defer cancel()
-	if err := c.dropAgreeing(limited, believed, altered); err != nil || len(believed) == 0 {
+	if err := c.deleteMatching(queryCtx, expected, request.altered); err != nil {
 		return false, err
 	}
-	differing, end, err := c.consult(limited, believed, briefly)
-	if err != nil {
-		return false, err
-	}
-	var names []schema.Name
-	for name, a := range differing {
-		switch {
-		case a.denied: // what the account sees of it is no reason to doubt the statement
-		case postpone && end.Compare(at) > 0:
-			c.setDue(name, true)
-		default:
-			names = append(names, name)
-		}
-	}
-	if len(names) == 0 {
+	if len(expected) == 0 {
 		return false, nil
 	}
-	err = c.readAhead(ctx, at, end, func() bool {
-		return !slices.ContainsFunc(names, func(name schema.Name) bool { return c.ahead.changedBy(name) == "" })
-	})
+	differing, end, err := c.fetchDiffering(queryCtx, expected, waitBriefly)
 	if err != nil {
 		return false, err
 	}
-	for _, name := range names {
-		a := c.ahead.discount(name, differing[name])
-		overtaken = overtaken || a.changedBy != ""
-		if a.changedBy == "" && a.table != nil {
-			c.correct(name, a)
+
+	var suspects []schema.Name
+	for name, today := range differing {
+		if today.denied {
+			continue // that the account sees only part of a table is no reason to doubt the parser
+		}
+		if request.postponeLookahead && end.Compare(request.at) > 0 {
+			c.postponeCheck(name)
+		} else {
+			suspects = append(suspects, name)
+		}
+	}
+	if len(suspects) == 0 {
+		return false, nil
+	}
+
+	if err := c.readAheadFor(ctx, request.at, end, suspects...); err != nil {
+		return false, err
+	}
+	for _, name := range suspects {
+		today := c.ahead.backdate(name, differing[name])
+		if today.changedBy != "" {
+			overtaken = true
+		} else if today.definition != nil {
+			c.correct(name, today)
 		}
 	}
 	return overtaken, nil
 }
 
+// deleteMatching deletes from expected the tables that information_schema, which takes no lock, shows as expected.
+// It skips the altered tables, for which information_schema may still show the definition from before the statement.
+func (c *Catalog) deleteMatching(ctx context.Context, expected map[schema.Name]*schema.Table, altered []schema.Name) error {
+	var names []schema.Name
+	for name := range expected {
+		if !slices.Contains(altered, name) {
+			names = append(names, name)
+		}
+	}
+	if len(names) == 0 {
+		return nil
+	}
+	return c.withDescriber(ctx, waitBriefly, func(d *describer) error {
+		d.expected = expected
+		if err := d.describeWithoutLocks(ctx, names); err != nil {
+			return err
+		}
+		for _, name := range names {
+			if d.foundAsExpected(name) {
+				delete(expected, name)
+			}
+		}
+		return nil
+	})
+}
+
 // correct replaces a table's definition with the server's, if they differ.
-func (c *Catalog) correct(name schema.Name, a answer) {
-	old, shadow, table := c.tables[name].Table, c.tables[name].Shadow, *a.table
-	table.Charset = cmp.Or(table.Charset, old.Charset)
-	cause := difference(old, &table)
-	switch {
-	case cause == "":
-	case a.unsureLabels:
+func (c *Catalog) correct(name schema.Name, today serverTable) {
+	entry := c.tables[name]
+	old := entry.Definition
+	corrected := *today.definition
+	corrected.Charset = cmp.Or(corrected.Charset, old.Charset)
+	cause := difference(old, &corrected)
+	if cause == "" {
+		return
+	}
+	if today.uncertainLabels {
 		c.log.Warn("the server contradicts a table's definition, which is now unknown", "table", name.String(), "difference", cause)
-		c.put(name, unknown(cause+", and the server shows ? in an ENUM or SET label, as it does for any character of four bytes", ""))
-	case old.Charset == "" && reflect.DeepEqual(normal(old).Columns, normal(&table).Columns) && slices.Equal(old.PrimaryKey, table.PrimaryKey):
-		c.put(name, &entry{Table: &table, Shadow: shadow}) // nothing was wrong, but something was not known
-	default:
+		c.putTable(name, unknownTable(cause+", and "+maskedLabelCause, ""))
+		return
+	}
+
+	replacement := &tableEntry{Definition: &corrected, Derived: entry.Derived}
+	sameColumns := reflect.DeepEqual(normalize(old).Columns, normalize(&corrected).Columns)
+	onlyLackedCharset := old.Charset == "" && sameColumns && slices.Equal(old.PrimaryKey, corrected.PrimaryKey)
+	if !onlyLackedCharset {
 		c.log.Warn("the server corrected a table's definition", "table", name.String(), "difference", cause)
-		c.put(name, &entry{Table: &table, Shadow: shadow, Superseded: old})
+		replacement.Superseded = old
+	}
+	c.putTable(name, replacement)
+}
+
+// postponeCheck has a table checked at its next row.
+func (c *Catalog) postponeCheck(name schema.Name) {
+	if entry := *c.tables[name]; !entry.CheckPending {
+		entry.CheckPending = true
+		c.putTable(name, &entry)
 	}
 }
 
-func (c *Catalog) setDue(name schema.Name, due bool) {
-	if e := *c.tables[name]; e.Due != due {
-		e.Due = due
-		c.put(name, &e)
+func (c *Catalog) clearPendingCheck(name schema.Name) {
+	if entry := *c.tables[name]; entry.CheckPending {
+		entry.CheckPending = false
+		c.putTable(name, &entry)
 	}
 }

@@ -78,7 +78,7 @@ var checkScenarios = map[string]func(*testing.T, *follower){
 		f.expect(misleadingRow)
 	},
 
-	"a definition that was stored unchecked is put right at the start": func(t *testing.T, f *follower) {
+	"a definition that was stored unchecked is corrected at the start": func(t *testing.T, f *follower) {
 		f.run("CREATE TABLE t (größe INT, e ENUM('é?', '😀'))", "INSERT INTO t VALUES (0, 1), (0, 2)", "CREATE TABLE u (a INT)", "CREATE VIEW v AS SELECT 1")
 		f.skipToEnd()
 		f.records = map[string][]byte{
@@ -148,7 +148,7 @@ var checkScenarios = map[string]func(*testing.T, *follower){
 		equal(t, f.storedTables(), []string{"u"})
 	},
 
-	"an idle CREATE over a view gives no change": func(t *testing.T, f *follower) {
+	"a CREATE TABLE IF NOT EXISTS over a view gives no change": func(t *testing.T, f *follower) {
 		f.run("CREATE VIEW before_start AS SELECT 1")
 		f.skipToEnd()
 		f.start(Load)

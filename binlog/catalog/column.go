@@ -3,122 +3,119 @@ package catalog
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
 	"heaviside/binlog/catalog/schema"
 )
 
-// The text and blob types, by the bytes that hold a value's length, less one.
+// The TEXT and BLOB types, from the smallest up. A value's length is stored in one byte for the first, and in four for the last.
 var (
 	textTypes = []string{"tinytext", "text", "mediumtext", "longtext"}
 	blobTypes = []string{"tinyblob", "blob", "mediumblob", "longblob"}
 )
 
-const (
-	maxVarcharBytes = 65535
-	// maxPlainKeyBytes is the longest key that every engine indexes without a hash.
-	maxPlainKeyBytes = 767
-)
+// maxVarcharBytes is the longest VARCHAR. Outside strict mode, a server turns a longer one into a TEXT type.
+const maxVarcharBytes = 65535
 
-// lengthBytes is 1 to 4 for the text and blob types, and 0 for the rest.
-func lengthBytes(typ string) int {
-	return max(slices.Index(textTypes, typ), slices.Index(blobTypes, typ)) + 1
+// lengthPrefixBytes returns the number of bytes, 1 to 4, that hold the length of a TEXT or BLOB value. It returns 0 for other types.
+func lengthPrefixBytes(sqlType string) int {
+	return max(slices.Index(textTypes, sqlType), slices.Index(blobTypes, sqlType)) + 1
 }
 
-func isLabelled(typ string) bool { return typ == "enum" || typ == "set" }
+func isTextOrBlob(sqlType string) bool { return lengthPrefixBytes(sqlType) > 0 }
 
-func isSized(typ string) bool {
-	return typ == "char" || typ == "varchar" || typ == "binary" || typ == "varbinary"
+// isSizedString reports whether a type is a string with a declared length.
+func isSizedString(sqlType string) bool {
+	return sqlType == "char" || sqlType == "varchar" || sqlType == "binary" || sqlType == "varbinary"
 }
 
-func hasCharset(typ string) bool { return isSized(typ) || isLabelled(typ) || lengthBytes(typ) > 0 }
+func hasLabels(sqlType string) bool { return sqlType == "enum" || sqlType == "set" }
 
-func isNumber(typ string) bool {
-	return strings.HasSuffix(typ, "int") && !strings.HasSuffix(typ, "point") || typ == "float" || typ == "double" || typ == "decimal"
+func hasCharset(sqlType string) bool {
+	return isSizedString(sqlType) || hasLabels(sqlType) || isTextOrBlob(sqlType)
 }
 
-// ownTypeName gives a type the one name that it has on every server.
-func ownTypeName(typ string) string {
-	if typ == "geomcollection" {
+// isNumeric reports whether a type can be UNSIGNED.
+func isNumeric(sqlType string) bool {
+	isInteger := strings.HasSuffix(sqlType, "int") && !strings.HasSuffix(sqlType, "point")
+	return isInteger || sqlType == "float" || sqlType == "double" || sqlType == "decimal"
+}
+
+// canonicalType returns the one name that a type has here, where servers differ over it.
+func canonicalType(sqlType string) string {
+	if sqlType == "geomcollection" {
 		return "geometrycollection"
 	}
-	return typ
+	return sqlType
 }
 
-// settle gives a column the character set and type that the server would.
-func settle(edit columnEdit, tableCharset string, convert bool) (schema.Column, error) {
-	c, was := edit.Column, edit.Charset
-	if c.Charset = cmp.Or(was, tableCharset); !hasCharset(c.Type) {
-		return edit.Column, nil
+// typeInCharset returns the byte type that corresponds to a text type, if the character set is binary.
+func typeInCharset(sqlType, charset string) string {
+	if !isBinary(charset) {
+		return sqlType
 	}
-	if convert && canonical(was) != binary {
-		c.Charset = tableCharset
+	sqlType = strings.Replace(sqlType, "char", "binary", 1)
+	return strings.Replace(sqlType, "text", "blob", 1)
+}
+
+// findColumn returns the index of a column, or -1. Letter case does not matter in the names of columns.
+func findColumn(columns []schema.Column, name string) int {
+	return slices.IndexFunc(columns, func(column schema.Column) bool { return strings.EqualFold(column.Name, name) })
+}
+
+// findRowEnd returns the index of the column that is declared AS ROW END, or -1.
+func findRowEnd(columns []schema.Column) int {
+	return slices.IndexFunc(columns, func(column schema.Column) bool { return column.RowEnd })
+}
+
+// resolve gives a column the character set and the type that the server would. tableCharset is the table's default,
+// and convertTo is the argument of the statement's CONVERT TO, or "".
+func (c columnEdit) resolve(tableCharset, convertTo string) (schema.Column, error) {
+	column := c.Column
+	if !hasCharset(column.Type) {
+		return column, nil
+	}
+	if convertTo != "" && !isBinary(c.Charset) {
+		column.Charset = convertTo
+	} else {
+		column.Charset = cmp.Or(c.Charset, tableCharset)
 	}
 	switch {
-	case edit.kept && canonical(was) == canonical(c.Charset):
-		return c, nil
-	case charBytes(c.Charset) == 0:
-		return c, errors.New("its character set is not known")
-	case isLabelled(c.Type):
-		return c, nil
+	case c.kept && sameCharset(c.Charset, column.Charset):
+		return column, nil
+	case !isKnownCharset(column.Charset):
+		return column, errors.New("its character set is not known")
+	case hasLabels(column.Type):
+		return column, nil
 	}
-	if size := lengthBytes(c.Type); size > 0 && edit.kept { // it keeps room for as many characters
-		c.Length = int(min(int64(1)<<(8*size)-1, 1<<28)) / max(charBytes(was), 1)
+
+	// CONVERT TO widens a TEXT column as needed to hold as many characters as before.
+	if c.kept && isTextOrBlob(column.Type) {
+		column.Length = capacityInBytes(column.Type) / max(maxBytesPerChar(c.Charset), 1)
 	}
-	if bytes := c.Length * charBytes(c.Charset); lengthBytes(c.Type) > 0 && bytes > 0 || bytes > maxVarcharBytes {
-		c.Type, c.Length = textTypeFor(bytes), 0
+	// TEXT(n), and a VARCHAR that is too long, become the smallest TEXT type that holds n characters.
+	bytes := column.Length * maxBytesPerChar(column.Charset)
+	isTextWithLength := isTextOrBlob(column.Type) && bytes > 0
+	if isTextWithLength || bytes > maxVarcharBytes {
+		column.Type = smallestTextType(bytes)
+		column.Length = 0
 	}
-	c.Type = inCharset(c.Type, c.Charset)
-	return c, nil
+	column.Type = typeInCharset(column.Type, column.Charset)
+	return column, nil
 }
 
-func textTypeFor(bytes int) string {
-	for i, typ := range textTypes[:3] {
-		if bytes < 1<<(8*(i+1)) {
-			return typ
+// capacityInBytes returns how much a TEXT or BLOB type holds. The result for LONGTEXT is capped, so that
+// multiplying it by the length of a character cannot overflow.
+func capacityInBytes(sqlType string) int {
+	return int(min(int64(1)<<(8*lengthPrefixBytes(sqlType))-1, 1<<28))
+}
+
+func smallestTextType(bytes int) string {
+	for _, sqlType := range textTypes {
+		if bytes <= capacityInBytes(sqlType) {
+			return sqlType
 		}
 	}
 	return "longtext"
-}
-
-// settleIndex notes that a UNIQUE index may have a hash column from now on.
-func settleIndex(index *schema.Index, columns []schema.Column) {
-	bytes := 0
-	for _, name := range index.Columns {
-		if i := findColumn(columns, name); i >= 0 {
-			bytes += keyBytes(columns[i])
-		}
-	}
-	if bytes > maxPlainKeyBytes {
-		index.Hidden = max(index.Hidden, 1)
-	}
-	if index.Hidden > 0 {
-		index.Columns = nil
-	}
-}
-
-// keyBytes is no less than what a column takes in a key.
-func keyBytes(c schema.Column) int {
-	const widestNumber = 32
-	switch code := binlogTypes[c.Type]; {
-	case isSized(c.Type):
-		return c.Length*charBytes(c.Charset) + 3
-	case code == typeBlob, code == typeGeometry:
-		return maxVarcharBytes
-	}
-	return widestNumber
-}
-
-// typeName describes a column for an error message.
-func typeName(c schema.Column) string {
-	name := c.Type
-	if c.Length > 0 {
-		name = fmt.Sprintf("%s(%d)", name, c.Length)
-	}
-	if c.Unsigned {
-		name += " unsigned"
-	}
-	return strings.TrimSpace(name + " " + c.Charset)
 }

@@ -11,105 +11,149 @@ import (
 
 	"heaviside/binlog"
 	"heaviside/binlog/catalog/schema"
+	"heaviside/internal/sqltext"
 )
 
-// created returns the entry for the table that a step creates.
-func (c *Catalog) created(ctx context.Context, st step, s binlog.Statement) (*entry, error) {
+// The functions here work out a table's entry after a CREATE TABLE or ALTER TABLE. A statement that they cannot follow
+// gives an unknown entry. They return an error only if a query fails.
+
+// modesWithoutOptions are the bits of sql_mode under which the server leaves a table's options out of a CREATE TABLE
+// that it writes: POSTGRESQL, ORACLE, MSSQL, DB2, MAXDB, NO_TABLE_OPTIONS, MYSQL323, MYSQL40 and ANSI.
+const modesWithoutOptions = 1<<8 | sqltext.ModeOracle | sqltext.ModeMSSQL | 1<<11 | sqltext.ModeMaxDB | 1<<14 | 1<<16 | 1<<17 | 1<<18
+
+// createdEntry returns the entry for the table that a step creates.
+func (c *Catalog) createdEntry(ctx context.Context, step step, statement binlog.Statement) (*tableEntry, error) {
 	switch {
-	case s.ThreadSpecific && c.isTemporary(s.ThreadID, st.like):
-		return unknown("it was made from a temporary table", s.SQL), nil
-	case st.like.Table != "":
-		return c.copyOf(st.like, s.SQL), nil
+	case statement.ThreadSpecific && c.isTemporary(statement.ThreadID, step.like):
+		return unknownTable("it was made from a temporary table", statement.SQL), nil
+	case step.like.Table != "":
+		return c.derivedEntry(step.like, statement.SQL), nil
 	}
-	e, err := c.defined(ctx, st, s)
-	if err != nil || s.Alternative == nil {
-		return e, err
+	entry, err := c.entryFromColumns(ctx, step, statement)
+	if err != nil || statement.Alternative == nil {
+		return entry, err
 	}
-	// The statement counts only if it means the same, whoever wrote it.
-	for _, other := range c.steps(*s.Alternative) {
-		alternative, err := c.defined(ctx, other, *s.Alternative)
+
+	// The text may be the client's or the server's, and the two are read under different settings.
+	// The definition is known only if both readings give the same table.
+	for _, otherStep := range c.steps(*statement.Alternative) {
+		other, err := c.entryFromColumns(ctx, otherStep, *statement.Alternative)
 		if err != nil {
 			return nil, err
 		}
-		if other.name == st.name && e.Table != nil && alternative.Table != nil && reflect.DeepEqual(e.Table.Columns, alternative.Table.Columns) {
-			return e, nil
+		if otherStep.name == step.name && haveSameColumns(entry, other) {
+			return entry, nil
 		}
-		if e.Table != nil {
-			e = unknown("the binlog does not say whether the client or the server wrote a statement, whose meaning depends on that", s.SQL)
+		if entry.isKnown() {
+			const cause = "the binlog does not say whether the client or the server wrote a statement, whose meaning depends on that"
+			entry = unknownTable(cause, statement.SQL)
 		}
-		if !c.mayExist(other.name) {
-			c.put(other.name, e)
+		if !c.mayExist(otherStep.name) { // even the table's name may differ between the readings
+			c.putTable(otherStep.name, entry)
 		}
 	}
-	return e, nil
+	return entry, nil
 }
 
-// defined returns the entry for a CREATE TABLE that lists its columns.
-func (c *Catalog) defined(ctx context.Context, st step, s binlog.Statement) (*entry, error) {
-	empty := &schema.Table{Charset: c.database(st.name.Database).Charset}
-	// The server leaves the table's default character set out of some of its own statements.
-	omitted := s.Author == binlog.RewrittenLike || s.Author == binlog.Rewritten && s.SQLMode&modesWithoutOptions != 0
-	if omitted && !c.logsCharsets() {
+func haveSameColumns(a, b *tableEntry) bool {
+	return a.isKnown() && b.isKnown() && reflect.DeepEqual(a.Definition.Columns, b.Definition.Columns)
+}
+
+// entryFromColumns returns the entry for a CREATE TABLE that lists its columns.
+func (c *Catalog) entryFromColumns(ctx context.Context, step step, statement binlog.Statement) (*tableEntry, error) {
+	empty := &schema.Table{Charset: c.database(step.name.Database).Charset}
+	// If the table's default character set may be missing from the text, the database's is only an assumption.
+	// That is safe on MySQL 8, where each TABLE_MAP would expose a column for which it is wrong.
+	mayLackCharset := mayOmitTableOptions(statement)
+	if mayLackCharset && !c.isMySQL8() {
 		empty.Charset = ""
 	}
-	e, err := c.edited(ctx, &entry{Table: empty}, st, s)
-	if err != nil || e.Table == nil || s.Author == binlog.Client {
-		return e, err
+	entry, err := c.editedEntry(ctx, &tableEntry{Definition: empty}, step, statement)
+	if err != nil || !entry.isKnown() || statement.Author == binlog.Client {
+		return entry, err
 	}
-	if slices.ContainsFunc(e.Table.Columns, hasDoubtfulLabel) {
-		return unknown("the server may have logged ? in place of a character in an ENUM or SET label", s.SQL), nil
+
+	if slices.ContainsFunc(entry.Definition.Columns, mayHaveLoggedMaskedLabel) {
+		return unknownTable("the server may have logged ? in place of a character in an ENUM or SET label", statement.SQL), nil
 	}
-	if omitted && !st.body.has("DEFAULT CHARSET") {
-		e.Table.Charset = "" // the database's was a guess, which each TABLE_MAP checks for these columns only
+	if mayLackCharset && !step.body.Contains("DEFAULT CHARSET") {
+		entry.Definition.Charset = "" // the assumption is not carried over to columns that are added later
 	}
-	return e, nil
+	return entry, nil
 }
 
-// edited returns the entry after a step, which is unknown if the step cannot be followed.
-func (c *Catalog) edited(ctx context.Context, e *entry, st step, s binlog.Statement) (*entry, error) {
-	edit, err := c.parse(st)
-	if err != nil {
-		return unknown("a statement cannot be read: "+err.Error(), s.SQL), nil
+// mayOmitTableOptions reports whether the server wrote a CREATE TABLE, and may have left out its default character set.
+func mayOmitTableOptions(statement binlog.Statement) bool {
+	if statement.Author == binlog.Rewritten {
+		return statement.SQLMode&modesWithoutOptions != 0
 	}
-	notFollowed := func(err error) *entry { return unknown("a statement cannot be followed: "+err.Error(), s.SQL) }
-	if err := c.resolveCharsets(edit, st, s); err != nil {
+	return statement.Author == binlog.RewrittenLike
+}
+
+// editedEntry returns what a known entry becomes after the body of a step.
+func (c *Catalog) editedEntry(ctx context.Context, old *tableEntry, step step, statement binlog.Statement) (*tableEntry, error) {
+	edit, err := c.parse(step)
+	if err != nil {
+		return unknownTable("a statement cannot be read: "+err.Error(), statement.SQL), nil
+	}
+	notFollowed := func(err error) *tableEntry {
+		return unknownTable("a statement cannot be followed: "+err.Error(), statement.SQL)
+	}
+	if err := c.resolveCharsets(edit, step, statement); err != nil {
 		return notFollowed(err), nil
 	}
-	table, relabelled, err := edit.apply(e.Table)
+	table, relabelled, err := edit.apply(old.Definition)
 	if err != nil {
 		return notFollowed(err), nil
 	}
 	for i, edited := range relabelled {
-		err := c.recodeLabels(ctx, &table.Columns[i], edited, s)
-		if _, unsure := errors.AsType[unsureError](err); unsure {
+		err := c.recodeLabels(ctx, &table.Columns[i], edited, statement)
+		if _, uncertain := errors.AsType[uncertainError](err); uncertain {
 			return notFollowed(fmt.Errorf("column %q: %w", edited.Name, err)), nil
 		}
 		if err != nil {
-			return nil, fmt.Errorf("column %q of %q: %w", edited.Name, st.newName, err)
+			return nil, fmt.Errorf("column %q of %q: %w", edited.Name, step.newName, err)
 		}
 	}
-	return &entry{Table: table, Shadow: e.Shadow, Escaped: e.Escaped || hasEscapedLabel(st.body)}, nil
+	return &tableEntry{
+		Definition:       table,
+		Derived:          old.Derived,
+		UncheckedEscapes: old.UncheckedEscapes || hasEscapedLabel(step.body),
+	}, nil
 }
 
-// resolveCharsets settles what an edit's character sets mean on this server.
-func (c *Catalog) resolveCharsets(e *edit, st step, s binlog.Statement) error {
+// resolveCharsets replaces an edit's table-level character sets with what they mean on this server.
+// It returns an error if that is not certain.
+func (c *Catalog) resolveCharsets(edit *edit, step step, statement binlog.Statement) error {
 	// Only MariaDB lets a statement convert to one character set and make another the default.
-	if e.convertTo != "" && !c.server.MariaDB {
-		e.charset = ""
+	if edit.convertTo != "" && !c.server.MariaDB {
+		edit.charset = ""
 	}
-	for _, charset := range []*string{&e.charset, &e.convertTo} {
-		if !strings.EqualFold(*charset, databaseCharset) {
+	for _, charset := range []*string{&edit.charset, &edit.convertTo} {
+		if !strings.EqualFold(*charset, defaultCharset) {
 			continue
 		}
-		// Some servers take the session's database, as it was when the session chose it.
-		sameDatabase := c.fold(schema.Name{Database: s.Database}).Database == st.name.Database
-		certain := st.verb == createTable || c.server.MariaDB && !c.server.OlderThan(10, 9) || c.logsCharsets() && sameDatabase
-		if *charset = c.database(st.name.Database).Charset; *charset == "" || !certain {
+		*charset = c.database(step.name.Database).Charset
+		if *charset == "" || !c.defaultMeansTablesDatabase(step, statement) {
 			return errors.New("the meaning of CHARACTER SET DEFAULT is not certain")
 		}
 	}
-	if e.convertTo != "" && canonical(cmp.Or(e.charset, e.convertTo)) != canonical(e.convertTo) && c.server.OlderThan(10, 9) {
+	twoCharsets := edit.convertTo != "" && !sameCharset(cmp.Or(edit.charset, edit.convertTo), edit.convertTo)
+	if twoCharsets && c.server.OlderThan(10, 9) {
 		return errors.New("the meaning of two character sets differs between versions")
 	}
 	return nil
+}
+
+// defaultMeansTablesDatabase reports whether CHARACTER SET DEFAULT certainly means the character set of the table's database.
+// In ALTER TABLE, some servers take that of the session's database, as it was when the session selected the database.
+func (c *Catalog) defaultMeansTablesDatabase(step step, statement binlog.Statement) bool {
+	if step.verb == sqltext.CreateTable {
+		return true
+	}
+	if c.server.MariaDB {
+		return !c.server.OlderThan(10, 9)
+	}
+	sessionDatabase := c.foldCase(schema.Name{Database: statement.Database}).Database
+	return c.isMySQL8() && sessionDatabase == step.name.Database
 }

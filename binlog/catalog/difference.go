@@ -9,50 +9,75 @@ import (
 	"heaviside/binlog/catalog/schema"
 )
 
-// normal leaves out spelling, and the indexes, which only bound the hidden columns.
-func normal(t *schema.Table) schema.Table {
-	if t == nil {
+// normalize returns the part of a definition that is compared with the server's. It gives character sets their
+// canonical names, and leaves out the indexes, which are only an upper bound on the number of hidden columns.
+func normalize(table *schema.Table) schema.Table {
+	if table == nil {
 		return schema.Table{}
 	}
-	n := schema.Table{Charset: canonical(t.Charset), Columns: slices.Clone(t.Columns), PrimaryKey: t.PrimaryKey, Versioning: t.Versioning}
-	for i := range n.Columns {
-		n.Columns[i].Charset = canonical(n.Columns[i].Charset)
+	normalized := schema.Table{
+		Charset:    canonicalCharset(table.Charset),
+		Columns:    slices.Clone(table.Columns),
+		PrimaryKey: table.PrimaryKey,
+		Versioning: table.Versioning,
 	}
-	return n
+	for i, column := range normalized.Columns {
+		normalized.Columns[i].Charset = canonicalCharset(column.Charset)
+	}
+	return normalized
 }
 
-// difference describes the first way in which the catalogue's definition is not the server's, or is "".
+// difference describes the first way in which the catalogue's definition differs from the server's, or returns "".
 func difference(catalogue, server *schema.Table) string {
-	ours, theirs := normal(catalogue), normal(server)
-	both := func(what string, ours, theirs any) string {
-		return fmt.Sprintf("%s is %s in the catalogue and %s on the server", what, shorten(fmt.Sprint(ours), 200), shorten(fmt.Sprint(theirs), 200))
-	}
+	ours, theirs := normalize(catalogue), normalize(server)
 	if len(ours.Columns) != len(theirs.Columns) {
-		return both("the number of columns", len(ours.Columns), len(theirs.Columns))
+		return describeDifference("the number of columns", len(ours.Columns), len(theirs.Columns))
 	}
 	for i, column := range ours.Columns {
 		if !reflect.DeepEqual(column, theirs.Columns[i]) {
-			return both(fmt.Sprint("column ", i+1), columnText(column), columnText(theirs.Columns[i]))
+			return describeDifference(fmt.Sprint("column ", i+1), describeColumn(column), describeColumn(theirs.Columns[i]))
 		}
 	}
 	switch {
 	case !slices.Equal(ours.PrimaryKey, theirs.PrimaryKey):
-		return both("the primary key", ours.PrimaryKey, theirs.PrimaryKey)
+		return describeDifference("the primary key", ours.PrimaryKey, theirs.PrimaryKey)
 	case ours.Versioning != theirs.Versioning:
-		return both("system versioning", cmp.Or(ours.Versioning, "off"), cmp.Or(theirs.Versioning, "off"))
+		return describeDifference("system versioning", cmp.Or(ours.Versioning, "off"), cmp.Or(theirs.Versioning, "off"))
 	case ours.Charset != theirs.Charset:
-		return both("the default character set", cmp.Or(ours.Charset, "not known"), theirs.Charset)
+		return describeDifference("the default character set", cmp.Or(ours.Charset, "not known"), theirs.Charset)
 	}
 	return ""
 }
 
-func columnText(c schema.Column) string {
-	text := fmt.Sprintf("%q %s", c.Name, typeName(c))
-	if c.JSON {
+func describeDifference[T any](what string, ours, theirs T) string {
+	const maxLength = 200
+	return fmt.Sprintf("%s is %s in the catalogue and %s on the server",
+		what, shorten(fmt.Sprint(ours), maxLength), shorten(fmt.Sprint(theirs), maxLength))
+}
+
+// describeColumn returns a column's name, type and labels, for a message.
+func describeColumn(column schema.Column) string {
+	text := fmt.Sprintf("%q %s", column.Name, describeType(column))
+	if column.JSON {
 		text += " json"
 	}
-	if c.Labels != nil {
-		text += fmt.Sprintf(" %q", c.Labels)
+	if column.Labels != nil {
+		text += fmt.Sprintf(" %q", column.Labels)
+	}
+	return text
+}
+
+// describeType returns a column's type, for a message.
+func describeType(column schema.Column) string {
+	text := column.Type
+	if column.Length > 0 {
+		text += fmt.Sprintf("(%d)", column.Length)
+	}
+	if column.Unsigned {
+		text += " unsigned"
+	}
+	if column.Charset != "" {
+		text += " " + column.Charset
 	}
 	return text
 }

@@ -2,11 +2,13 @@ package catalog
 
 // grammarCases go through the corners of the servers' CREATE TABLE and ALTER TABLE.
 var grammarCases = []statementCase{
-	// A reserved word after a dot is a name.
+	// A reserved word beside a dot is a name, unless it is a type's.
 	{sql: "CREATE TABLE shop.select (id INT PRIMARY KEY) ;; CREATE TABLE shop.like LIKE shop.select ;; ALTER TABLE shop.select ADD a INT ;; " +
 		"RENAME TABLE shop.like TO shop.to, shop.to TO shop.partition ;; CREATE TABLE shop.1e3 (a INT REFERENCES shop.select (id), " +
 		"FOREIGN KEY (a) REFERENCES shop.partition (id)) ;; ALTER TABLE shop.1e3 ADD b INT REFERENCES shop.partition (id), RENAME shop.on ;; " +
 		"DROP TABLE shop.on ;; CREATE TABLE shop.on (a INT) ;; CREATE INDEX i ON shop.on (a) ;; DROP INDEX i ON shop.on"},
+	{sql: "CREATE DATABASE `index` ;; CREATE TABLE t (a INT) ;; ALTER TABLE t RENAME index.u ;; ALTER TABLE index.u RENAME shop.v ;; DROP DATABASE `index`"},
+	{only: onMariaDB, sql: "CREATE TABLE t (a mariadb_schema.ENUM('a '), b mariadb_schema.UUID)"},
 	{only: notOnMySQL8, sql: "CREATE TABLE t (t.select INT, shop.t.from INT, t.key INT) ;; ALTER TABLE t ADD t.partition INT, DROP t.from, " +
 		"CHANGE shop.t.select t.primary TEXT, MODIFY t.key BIGINT"},
 

@@ -17,7 +17,7 @@ import (
 	"heaviside/test/testenv"
 )
 
-// follower plays the tailer: it feeds a catalogue from a real binlog and stores its records.
+// follower stands in for the tailer: it feeds a catalogue from a real binlog and stores its records.
 type follower struct {
 	*Catalog
 	t       *testing.T
@@ -30,10 +30,10 @@ type follower struct {
 	changes []Change
 	// rows has each row read, as "table name=value …".
 	rows []string
-	// shapes has each completed TABLE_MAP, and full each that came with names.
-	shapes, full []*row.Table
-	// asked has the cause each time that Apply fell back on the server.
-	asked []string
+	// nameless has each TABLE_MAP that was logged without names, and named each that had full metadata.
+	nameless, named []*row.Table
+	// fallbacks has the cause each time that Apply fell back on the server.
+	fallbacks []string
 	// corrected has the difference each time that the server contradicted the catalogue.
 	corrected []string
 	// lookAheads counts the binlog connections that the catalogue opened.
@@ -63,11 +63,11 @@ func connect(t testing.TB, db *testenv.Server) *binlog.Server {
 	return server
 }
 
-// newFollower stands at the end of the binlog, with no catalogue yet.
+// newFollower returns a follower at the end of the binlog, with no catalogue yet.
 func newFollower(t *testing.T, db *testenv.Server, captured func(database, table string) bool) *follower {
 	t.Helper()
 	f := &follower{t: t, db: db, records: map[string][]byte{}}
-	f.cfg = Config{Server: connect(t, db), Captured: captured, Log: slog.New(askLog{f})}
+	f.cfg = Config{Server: connect(t, db), Captured: captured, Log: slog.New(logRecorder{f})}
 	f.skipToEnd()
 	t.Cleanup(f.closeStream)
 	return f
@@ -85,6 +85,7 @@ func (f *follower) run(statements ...string) {
 	f.runEach(statements, func() {})
 }
 
+// runEach is like run, and calls after when each statement has run.
 func (f *follower) runEach(statements []string, after func()) {
 	f.t.Helper()
 	conn, err := f.db.DB.Conn(f.t.Context())
@@ -99,7 +100,7 @@ func (f *follower) runEach(statements []string, after func()) {
 	}
 }
 
-// stopsWith is stops for an error that must also have the given remedy.
+// stopsWith is like stops, and also checks the error's remedy.
 func (f *follower) stopsWith(remedy Remedy, parts ...string) {
 	f.t.Helper()
 	if got := f.stops(parts...); got.Remedy != remedy {
@@ -107,7 +108,7 @@ func (f *follower) stopsWith(remedy Remedy, parts ...string) {
 	}
 }
 
-// stops catches up, and expects an error that says all of the given things.
+// stops catches up, and expects an error whose text has all of the given parts.
 func (f *follower) stops(parts ...string) *Error {
 	f.t.Helper()
 	err := f.catchUp()
@@ -139,6 +140,7 @@ func (f *follower) start(open func(context.Context, Config, binlog.Point, map[st
 	f.store()
 }
 
+// store saves the catalogue's changed records, as the tailer does when it commits.
 func (f *follower) store() {
 	maps.Copy(f.records, f.Dirty())
 	maps.DeleteFunc(f.records, func(_ string, value []byte) bool { return value == nil })
@@ -159,7 +161,8 @@ func (f *follower) readTo(end binlog.Point) (err error) {
 		f.stream, err = f.cfg.Server.Open(ctx, binlog.At(f.at), binlog.Options{Captured: f.cfg.Captured, Complete: f.complete})
 	}
 	for err == nil && !f.stream.Reached(end) {
-		if _, err = f.stream.Next(time.Second, f.use); err == nil {
+		_, err = f.stream.Next(time.Second, f.use)
+		if err == nil {
 			f.at = f.stream.Position().Emitted
 			f.store()
 		}
@@ -172,9 +175,9 @@ func (f *follower) readTo(end binlog.Point) (err error) {
 
 func (f *follower) complete(ctx context.Context, t *row.Table, at binlog.Point) error {
 	if t.Named {
-		f.full = append(f.full, t)
+		f.named = append(f.named, t)
 	} else {
-		f.shapes = append(f.shapes, t)
+		f.nameless = append(f.nameless, t)
 	}
 	return f.Complete(ctx, t, at)
 }
@@ -207,24 +210,25 @@ func (f *follower) expect(rows ...string) {
 	f.rows = nil
 }
 
-// differences compares the catalogue's tables in a database with the server's.
+// differences returns the tables of a database on which the catalogue (got) and the server (want) disagree.
 func (f *follower) differences(database string) (got, want map[string]schema.Table) {
 	f.t.Helper()
 	conn, err := f.server.DB.Conn(f.t.Context())
 	check(f.t, err)
 	defer conn.Close()
 	d := f.newDescriber(conn)
-	d.believed = map[schema.Name]*schema.Table{} // for the labels that the server cannot show
+	d.expected = map[schema.Name]*schema.Table{} // for the labels that the server cannot show
 	for _, name := range f.tablesIn(database) {
-		d.believed[name] = f.lookUp(name).Table
+		d.expected[name] = f.lookUp(name).Definition
 	}
 	check(f.t, d.describeScope(f.t.Context(), schema.Name{Database: database}))
 	got, want = map[string]schema.Table{}, map[string]schema.Table{}
-	for name, a := range d.found {
-		want[name.Table] = normal(a.table)
+	for name, today := range d.found {
+		want[name.Table] = normalize(today.definition)
 	}
 	for _, name := range f.tablesIn(database) {
-		if got[name.Table] = normal(f.lookUp(name).Table); reflect.DeepEqual(got[name.Table], want[name.Table]) {
+		got[name.Table] = normalize(f.lookUp(name).Definition)
+		if reflect.DeepEqual(got[name.Table], want[name.Table]) {
 			delete(got, name.Table)
 			delete(want, name.Table)
 		}
@@ -232,27 +236,32 @@ func (f *follower) differences(database string) (got, want map[string]schema.Tab
 	return got, want
 }
 
-func (f *follower) logMetadata(full bool) {
+// rowMetadata is a value of binlog_row_metadata.
+type rowMetadata string
+
+const (
+	defaultMetadata rowMetadata = "DEFAULT"
+	fullMetadata    rowMetadata = "FULL"
+)
+
+func (f *follower) logMetadata(metadata rowMetadata) {
 	if f.db.Flavor == testenv.MySQL57 {
-		if full {
+		if metadata == fullMetadata {
 			f.t.Fatal("MySQL 5.7 has no full metadata")
 		}
 		return
 	}
-	value := "DEFAULT"
-	if full {
-		value = "FULL"
-	}
-	f.db.Exec(f.t, "SET GLOBAL binlog_row_metadata = "+value)
+	f.db.Exec(f.t, "SET GLOBAL binlog_row_metadata = "+string(metadata))
 }
 
-type askLog struct{ f *follower }
+// logRecorder is a log handler that records in a follower the look-aheads, corrections and fallbacks that the catalogue logs.
+type logRecorder struct{ f *follower }
 
-func (askLog) Enabled(context.Context, slog.Level) bool { return true }
-func (l askLog) WithAttrs([]slog.Attr) slog.Handler     { return l }
-func (l askLog) WithGroup(string) slog.Handler          { return l }
+func (logRecorder) Enabled(context.Context, slog.Level) bool { return true }
+func (l logRecorder) WithAttrs([]slog.Attr) slog.Handler     { return l }
+func (l logRecorder) WithGroup(string) slog.Handler          { return l }
 
-func (l askLog) Handle(_ context.Context, r slog.Record) error {
+func (l logRecorder) Handle(_ context.Context, r slog.Record) error {
 	if strings.HasPrefix(r.Message, "looked ahead") {
 		l.f.lookAheads++
 	}
@@ -261,7 +270,7 @@ func (l askLog) Handle(_ context.Context, r slog.Record) error {
 			l.f.corrected = append(l.f.corrected, a.Value.String())
 		}
 		if a.Key == "cause" && strings.HasPrefix(r.Message, "took") {
-			l.f.asked = append(l.f.asked, a.Value.String())
+			l.f.fallbacks = append(l.f.fallbacks, a.Value.String())
 		}
 		return true
 	})

@@ -13,7 +13,7 @@ import (
 
 // failedChecks counts the checks that the server did not answer.
 type failedChecks struct {
-	askLog
+	logRecorder
 	count *int
 }
 
@@ -21,14 +21,14 @@ func (l failedChecks) Handle(ctx context.Context, r slog.Record) error {
 	if strings.HasPrefix(r.Message, "cannot check") {
 		*l.count++
 	}
-	return l.askLog.Handle(ctx, r)
+	return l.logRecorder.Handle(ctx, r)
 }
 
 // testLockedTable follows the restore of a dump. After DISABLE KEYS, MySQL keeps the table's exclusive lock until UNLOCK TABLES.
 func testLockedTable(t *testing.T, db *testenv.Server) {
 	f := inEmptyShop(t, db)
 	var failed int
-	f.cfg.Log = slog.New(failedChecks{askLog{f}, &failed})
+	f.cfg.Log = slog.New(failedChecks{logRecorder{f}, &failed})
 	f.start(Load)
 	conn, err := db.DB.Conn(t.Context())
 	check(t, err)
@@ -57,7 +57,7 @@ func testLockedTable(t *testing.T, db *testenv.Server) {
 	equal(t, failed, 1)
 	restore("UNLOCK TABLES", "CREATE TABLE u (a INT)", "INSERT INTO t VALUES (1)")
 	for name := range f.lockedAt {
-		f.lockedAt[name] = time.Now().Add(-lockedPause)
+		f.lockedAt[name] = time.Now().Add(-lockRetryInterval)
 	}
 	f.expect(misleadingRow)
 

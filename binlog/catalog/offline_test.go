@@ -8,11 +8,12 @@ import (
 
 	"heaviside/binlog"
 	"heaviside/binlog/catalog/schema"
+	"heaviside/internal/sqltext"
 )
 
-// offline has no server to ask.
-func offline(mariaDB bool) *Catalog {
-	return newCatalog(Config{Server: &binlog.Server{MariaDB: mariaDB}})
+// offline returns a catalogue whose server has no connection.
+func offline(server *binlog.Server) *Catalog {
+	return newCatalog(Config{Server: server})
 }
 
 func TestStatementsAboutOtherThingsHaveNoSteps(t *testing.T) {
@@ -20,18 +21,18 @@ func TestStatementsAboutOtherThingsHaveNoSteps(t *testing.T) {
 		"", "/* unclosed", "'", "BEGIN", "GRANT ALTER ON t TO u", "ALTER USER u", "RENAME USER a TO b", "CREATE TABLESPACE t", "TRUNCATE TABLE t",
 		"CREATE DEFINER=u@h EVENT e ON SCHEDULE EVERY 1 DAY DO DROP TABLE t", "/* DROP TABLE t */ FLUSH TABLES", "/*M! DROP TABLE t */",
 	} {
-		if steps := offline(false).steps(binlog.Statement{SQL: sql, Database: "d"}); steps != nil {
+		if steps := offline(&binlog.Server{}).steps(binlog.Statement{SQL: sql, Database: "d"}); steps != nil {
 			t.Errorf("%q has steps %+v", sql, steps)
 		}
 	}
 }
 
-func TestUnreadableNamesCastDoubtOnTheTablesMentioned(t *testing.T) {
-	c := offline(false)
+func TestUnreadableNamesInvalidateTheTablesMentioned(t *testing.T) {
+	c := offline(&binlog.Server{})
 	c.captured = func(string, string) bool { return false }
 	named, other := schema.Name{Database: "d", Table: "t"}, schema.Name{Database: "d", Table: "u"}
 	for _, name := range []schema.Name{named, other} {
-		c.put(name, &entry{Table: &schema.Table{}, Shadow: true})
+		c.putTable(name, &tableEntry{Definition: &schema.Table{}, Derived: true})
 	}
 	_, err := c.Apply(t.Context(), binlog.Statement{SQL: "RENAME TABLE x SOMEHOW WITH t", Database: "d"})
 	check(t, err)
@@ -39,9 +40,9 @@ func TestUnreadableNamesCastDoubtOnTheTablesMentioned(t *testing.T) {
 }
 
 func TestEveryCharsetCanBeParsed(t *testing.T) {
-	c := offline(false)
+	c := offline(&binlog.Server{})
 	for name := range maxCharBytes {
-		e, err := c.parse(step{verb: alterTable, body: sqlOf("ADD a TEXT CHARSET " + name + ", ADD b TEXT COLLATE " + name + "_any_ci")})
+		e, err := c.parse(step{verb: sqltext.AlterTable, body: sqltext.Fragment("ADD a TEXT CHARSET " + name + ", ADD b TEXT COLLATE " + name + "_any_ci")})
 		check(t, err)
 		equal(t, []string{e.columns[0].Charset, e.columns[1].Charset}, []string{name, name})
 	}
@@ -68,14 +69,14 @@ func FuzzStatement(f *testing.F) {
 			f.Add(sql, c.only == onMariaDB, uint64(0))
 		}
 	}
-	f.Add("ALTER TABLE t ADD b INT DEFAULT "+strings.Repeat("(", 100_000), true, uint64(modeMSSQL))
+	f.Add("ALTER TABLE t ADD b INT DEFAULT "+strings.Repeat("(", 100_000), true, uint64(sqltext.ModeMSSQL))
 	old := &schema.Table{Charset: "latin1", Columns: []schema.Column{{Name: "a", Type: "int"}}, PrimaryKey: []string{"a"}}
-	catalogs := map[bool]*Catalog{false: offline(false), true: offline(true)}
+	catalogs := map[bool]*Catalog{false: offline(&binlog.Server{}), true: offline(&binlog.Server{MariaDB: true})}
 	f.Fuzz(func(t *testing.T, sql string, mariaDB bool, mode uint64) {
 		c := catalogs[mariaDB]
 		for _, st := range c.steps(binlog.Statement{SQL: sql, Database: "d", SQLMode: mode}) {
 			if e, err := c.parse(st); err == nil {
-				if table, _, err := e.apply(old); err == nil && !keyIsSound(table) {
+				if table, _, err := e.apply(old); err == nil && !hasValidPrimaryKey(table) {
 					t.Errorf("the key %q is not among %+v", table.PrimaryKey, table.Columns)
 				}
 			}

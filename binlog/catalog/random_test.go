@@ -34,9 +34,10 @@ func testRandomDDL(t *testing.T, db *testenv.Server) {
 				if got, want := f.differences(name); len(got)+len(want)+len(f.corrected) > 0 {
 					t.Fatalf("after %s\n got %+v\nwant %+v\ncorrected %q", statement, got, want, f.corrected)
 				}
-				if len(f.asked) > 0 {
-					t.Logf("%s\n%s", statement, f.asked)
-					unread, f.asked = unread+1, nil
+				if len(f.fallbacks) > 0 {
+					t.Logf("%s\n%s", statement, f.fallbacks)
+					unread++
+					f.fallbacks = nil
 				}
 			}
 			for i := range *changes {
@@ -53,27 +54,31 @@ func testRandomDDL(t *testing.T, db *testenv.Server) {
 	}
 }
 
+// compareWithFullMetadata writes to a table without and with full metadata, and checks that the two TABLE_MAPs end up
+// the same. It returns 1 if the table accepted the writes, and otherwise 0.
 func compareWithFullMetadata(f *follower, g *randomddl.Generator, table string) (compared int) {
 	check(f.t, f.catchUp())
-	f.shapes, f.full = nil, nil
+	f.nameless, f.named = nil, nil
 	before := maps.Clone(f.tables)
 	hasFull := f.db.Flavor != testenv.MySQL57
-	for _, full := range []bool{false, hasFull} {
-		f.logMetadata(full)
-		g.Write(table)
+	f.logMetadata(defaultMetadata)
+	g.Write(table)
+	if hasFull {
+		f.logMetadata(fullMetadata)
 	}
-	f.logMetadata(false)
+	g.Write(table)
+	f.logMetadata(defaultMetadata)
 	check(f.t, f.catchUp())
 	if !maps.Equal(before, f.tables) {
-		f.t.Fatalf("a TABLE_MAP of %s did not fit the catalogue: %+v", table, f.shapes[0])
+		f.t.Fatalf("a TABLE_MAP of %s did not fit the catalogue: %+v", table, f.nameless[0])
 	}
 	if !hasFull {
-		return min(len(f.shapes), 1)
+		return min(len(f.nameless), 1)
 	}
-	if len(f.shapes) == 0 || len(f.full) == 0 {
+	if len(f.nameless) == 0 || len(f.named) == 0 {
 		return 0
 	}
-	got, want := essence(f.shapes[0]), essence(f.full[0])
+	got, want := decodedPart(f.nameless[0]), decodedPart(f.named[0])
 	if got.PrimaryKey == nil {
 		want.PrimaryKey = nil // full metadata lets a UNIQUE NOT NULL index stand in
 	}
@@ -81,15 +86,15 @@ func compareWithFullMetadata(f *follower, g *randomddl.Generator, table string) 
 	return 1
 }
 
-// essence leaves out what no decoder reads.
-func essence(t *row.Table) row.Table {
+// decodedPart returns a TABLE_MAP without the fields that no decoder reads.
+func decodedPart(t *row.Table) row.Table {
 	e := *t
 	e.Columns = slices.Clone(t.Columns)
 	for i, c := range e.Columns {
 		switch typ := columnOf(&c).Type; {
 		case c.Hidden:
 			e.Columns[i] = row.Column{Type: c.Type, Meta: c.Meta, Hidden: true}
-		case !isNumber(typ) && !hasCharset(typ):
+		case !isNumeric(typ) && !hasCharset(typ):
 			e.Columns[i].Unsigned, e.Columns[i].Charset = false, ""
 		}
 	}

@@ -14,26 +14,26 @@ var readings = []struct {
 	only, sql string
 	// values are inserted into t, and row is how they read.
 	values, row string
-	// unsureOn has the servers whose binlog does not tell, where a backlog must stop.
-	unsureOn string
+	// uncertainOn has the servers whose binlog does not tell, where a backlog must stop.
+	uncertainOn string
 }{
 	// Statements that the server writes.
-	{sql: sourceTable + "SET NAMES latin1 ;; CREATE TABLE t AS SELECT * FROM src", values: "2, 2", row: `größe=2 e="süß"`, unsureOn: "mysql-5.7"},
-	{sql: sourceTable + "SET sql_mode = NO_BACKSLASH_ESCAPES ;; CREATE TABLE t SELECT * FROM src", values: "2, 1", row: `größe=2 e="a\\b"`, unsureOn: "mysql-5.7"},
-	{only: "mysql-5 mysql-8 mariadb", sql: sourceTable + "SET NAMES sjis ;; CREATE TABLE t ENGINE = MyISAM SELECT * FROM src", values: "2, 2", row: `größe=2 e="süß"`, unsureOn: onMySQL},
-	{sql: sourceTable + "SET character_set_connection = ascii ;; CREATE TABLE t SELECT * FROM src", values: "2, 2", row: `größe=2 e="süß"`, unsureOn: "mysql-5.7"},
+	{sql: sourceTable + "SET NAMES latin1 ;; CREATE TABLE t AS SELECT * FROM src", values: "2, 2", row: `größe=2 e="süß"`, uncertainOn: "mysql-5.7"},
+	{sql: sourceTable + "SET sql_mode = NO_BACKSLASH_ESCAPES ;; CREATE TABLE t SELECT * FROM src", values: "2, 1", row: `größe=2 e="a\\b"`, uncertainOn: "mysql-5.7"},
+	{only: "mysql-5 mysql-8 mariadb", sql: sourceTable + "SET NAMES sjis ;; CREATE TABLE t ENGINE = MyISAM SELECT * FROM src", values: "2, 2", row: `größe=2 e="süß"`, uncertainOn: onMySQL},
+	{sql: sourceTable + "SET character_set_connection = ascii ;; CREATE TABLE t SELECT * FROM src", values: "2, 2", row: `größe=2 e="süß"`, uncertainOn: "mysql-5.7"},
 	{sql: "SET NAMES latin1, sql_quote_show_create = OFF ;; CREATE TEMPORARY TABLE tmp (\xe9 INT) ;; CREATE TABLE t LIKE tmp", values: "1", row: "é=1"},
-	{sql: "CREATE TEMPORARY TABLE tmp (a TEXT) CHARSET koi8r ;; CREATE TABLE t LIKE tmp", values: "'щ'", row: `a="щ"`, unsureOn: "mysql mariadb"},
-	{sql: "SET sql_mode = ANSI ;; CREATE TABLE t (a TEXT) CHARSET koi8r SELECT 1 b LIMIT 0", values: "'щ', 1", row: `a="щ" b=1`, unsureOn: "mysql mariadb"},
+	{sql: "CREATE TEMPORARY TABLE tmp (a TEXT) CHARSET koi8r ;; CREATE TABLE t LIKE tmp", values: "'щ'", row: `a="щ"`, uncertainOn: "mysql mariadb"},
+	{sql: "SET sql_mode = ANSI ;; CREATE TABLE t (a TEXT) CHARSET koi8r SELECT 1 b LIMIT 0", values: "'щ', 1", row: `a="щ" b=1`, uncertainOn: "mysql mariadb"},
 	{only: onMySQL8, sql: "SET NAMES latin1, sql_generate_invisible_primary_key = ON ;; CREATE TABLE t (\xe9 INT)", values: "2", row: "my_row_id=1 é=2"},
 	{only: onMariaDB, sql: sourceTable + "CREATE TABLE t (a INT) ;; SET NAMES cp1251 ;; CREATE OR REPLACE TABLE t SELECT * FROM src", values: "2, 2", row: `größe=2 e="süß"`},
 	{sql: "CREATE TABLE é (a INT) ;; SET NAMES latin1, sql_quote_show_create = OFF ;; DROP TABLE \xe9 ;; CREATE TABLE IF NOT EXISTS \xe9 (b INT) ;; RENAME TABLE \xe9 TO t", values: "1", row: "b=1"},
 
 	// A client's statements that are laid out like the server's.
 	{sql: "SET NAMES latin1 ;; CREATE TABLE `t` (\n  `\xe9` int DEFAULT NULL\n)", values: "1", row: "é=1"},
-	{sql: "SET NAMES latin1 ;; CREATE TABLE `t` (\n  `e` enum('é') DEFAULT NULL\n)", values: "1", row: `e="Ã©"`, unsureOn: onMySQL},
-	{sql: "CREATE TABLE `t` (\n  `e` enum('why?') DEFAULT NULL\n) ENGINE=InnoDB DEFAULT CHARSET=utf8mb4", values: "1", row: `e="why?"`, unsureOn: "mysql-5.7"},
-	{sql: "SET sql_mode = NO_BACKSLASH_ESCAPES ;; CREATE TABLE `t` (\n  `e` enum('a\\\\b') DEFAULT NULL\n)", values: "1", row: `e="a\\\\b"`, unsureOn: onMySQL},
+	{sql: "SET NAMES latin1 ;; CREATE TABLE `t` (\n  `e` enum('é') DEFAULT NULL\n)", values: "1", row: `e="Ã©"`, uncertainOn: onMySQL},
+	{sql: "CREATE TABLE `t` (\n  `e` enum('why?') DEFAULT NULL\n) ENGINE=InnoDB DEFAULT CHARSET=utf8mb4", values: "1", row: `e="why?"`, uncertainOn: "mysql-5.7"},
+	{sql: "SET sql_mode = NO_BACKSLASH_ESCAPES ;; CREATE TABLE `t` (\n  `e` enum('a\\\\b') DEFAULT NULL\n)", values: "1", row: `e="a\\\\b"`, uncertainOn: onMySQL},
 
 	// Labels pass through the client's, the connection's and the column's character sets.
 	{sql: "SET character_set_connection = latin1 ;; CREATE TABLE t (щ ENUM('a', 'éщ😀'))", values: "2", row: `щ="é??"`},
@@ -74,14 +74,14 @@ func testReadings(t *testing.T, db *testenv.Server) {
 			continue
 		}
 		statements, insert := strings.Split(c.sql, " ;; "), "INSERT INTO t VALUES ("+c.values+")"
-		unsure := c.unsureOn != "" && runsOn(db, c.unsureOn)
+		uncertain := c.uncertainOn != "" && runsOn(db, c.uncertainOn)
 		t.Run("live/"+c.sql, func(t *testing.T) {
 			f := inEmptyShop(t, db)
 			f.start(Load)
 			f.runEach(statements, func() { check(t, f.catchUp()) })
 			f.run(insert)
 			f.expect("t " + c.row)
-			if !unsure {
+			if !uncertain {
 				equal(t, f.corrected, nil)
 			}
 		})
@@ -90,7 +90,7 @@ func testReadings(t *testing.T, db *testenv.Server) {
 			f.start(Load)
 			f.run(statements...)
 			f.run(insert, "ALTER TABLE t ADD z INT")
-			if unsure {
+			if uncertain {
 				f.stopsWith(RemedyRecapture, "shop.t")
 				f.start(Recapture)
 			}

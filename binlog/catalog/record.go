@@ -11,103 +11,117 @@ import (
 	"heaviside/binlog/catalog/schema"
 )
 
+// formatVersion is the version of the stored records. A record with a higher one is refused.
 const formatVersion = 1
 
-// record is the stored form of the header, a database or a table.
+// record is the stored form of the header, a database or a table. Exactly one of its pointers is set.
+// The JSON names here, and in the types that it holds, must not change.
 type record struct {
-	Version  int       `json:"version"`
-	Header   *header   `json:"catalog,omitempty"`
-	Database *database `json:"database,omitempty"`
-	Table    *entry    `json:"table,omitempty"`
+	Version  int            `json:"version"`
+	Header   *header        `json:"catalog,omitempty"`
+	Database *databaseEntry `json:"database,omitempty"`
+	Table    *tableEntry    `json:"table,omitempty"`
 }
 
-// keyOf is "/" for the header, "database/" or "database/table", with the names escaped.
-func keyOf(n schema.Name) string { return url.PathEscape(n.Database) + "/" + url.PathEscape(n.Table) }
-
-// nameOfKey reads a key that keyOf made.
-func nameOfKey(key string) (n schema.Name) {
-	database, table, _ := strings.Cut(key, "/")
-	n.Database, _ = url.PathUnescape(database)
-	n.Table, _ = url.PathUnescape(table)
-	return n
+// keyOf returns a record's key: "/" for the header, "database/" or "database/table". The names are escaped.
+func keyOf(name schema.Name) string {
+	return url.PathEscape(name.Database) + "/" + url.PathEscape(name.Table)
 }
 
-// Dirty returns the records that have changed since the last call, with nil for
-// one that is to be removed. Store them atomically with the stream's position.
+// nameOfKey is the inverse of keyOf.
+func nameOfKey(key string) schema.Name {
+	escapedDatabase, escapedTable, _ := strings.Cut(key, "/")
+	database, _ := url.PathUnescape(escapedDatabase)
+	table, _ := url.PathUnescape(escapedTable)
+	return schema.Name{Database: database, Table: table}
+}
+
+// Dirty returns, by key, the records that have changed since the last call, with nil for one that is to be removed.
+// Store them atomically with the stream's position.
 func (c *Catalog) Dirty() map[string][]byte {
 	if len(c.dirty) == 0 {
 		return nil
 	}
 	records := make(map[string][]byte, len(c.dirty))
 	for name := range c.dirty {
-		var r record
-		switch {
-		case name == schema.Name{}:
-			r.Header = &c.header
-		case name.Table == "":
-			r.Database = c.databases[name.Database]
-		default:
-			r.Table = c.tables[name]
-		}
-		var value []byte
-		if r != (record{}) {
-			r.Version = formatVersion
-			value, _ = json.Marshal(r) // strings and numbers cannot fail
-		}
-		records[keyOf(name)] = value
+		records[keyOf(name)] = c.encodeRecord(name)
 	}
 	c.dirty = map[schema.Name]bool{}
 	return records
 }
 
+// encodeRecord returns nil for a name that has no entry.
+func (c *Catalog) encodeRecord(name schema.Name) []byte {
+	var stored record
+	switch {
+	case name == headerName:
+		stored.Header = &c.header
+	case name.Table == "":
+		stored.Database = c.databases[name.Database]
+	default:
+		stored.Table = c.tables[name]
+	}
+	if stored == (record{}) {
+		return nil
+	}
+	stored.Version = formatVersion
+	value, _ := json.Marshal(stored) // marshalling strings and numbers cannot fail
+	return value
+}
+
+// decode fills an empty catalogue from stored records.
 func (c *Catalog) decode(records map[string][]byte) error {
 	for key, value := range records {
 		if value == nil {
 			continue
 		}
-		if err := c.decodeRecord(nameOfKey(key), value); err != nil {
-			return fmt.Errorf("the stored definition of %q cannot be read: %w", strings.Trim(nameOfKey(key).String(), "."), err)
+		name := nameOfKey(key)
+		if err := c.decodeRecord(name, value); err != nil {
+			return fmt.Errorf("the stored definition of %q cannot be read: %w", strings.Trim(name.String(), "."), err)
 		}
 	}
 	return nil
 }
 
 func (c *Catalog) decodeRecord(name schema.Name, value []byte) error {
-	var r record
-	err := json.Unmarshal(value, &r)
+	var stored record
+	err := json.Unmarshal(value, &stored)
 	switch {
-	case r.Version > formatVersion:
-		return fmt.Errorf("it has format %d, from a newer Heaviside, and this one reads format %d; run the newer one", r.Version, formatVersion)
+	case stored.Version > formatVersion: // this explains a failure to unmarshal better than the failure itself
+		return fmt.Errorf("it has format %d, from a newer Heaviside, and this one reads format %d; run the newer one",
+			stored.Version, formatVersion)
 	case err != nil:
 		return err
-	case r.Header != nil:
-		c.header = *r.Header
-	case r.Database != nil:
-		c.databases[name.Database] = r.Database
-	case r.Table == nil:
+	case stored.Header != nil:
+		c.header = *stored.Header
+	case stored.Database != nil:
+		c.databases[name.Database] = stored.Database
+	case stored.Table == nil:
 		return errors.New("it is empty")
-	case r.Table.Table != nil && !keyIsSound(r.Table.Table):
+	case stored.Table.isKnown() && !hasValidPrimaryKey(stored.Table.Definition):
 		return errors.New("its primary key names a column that it does not have")
 	default:
-		c.tables[name] = withRowEnd(r.Table)
+		c.tables[name] = withRowEnd(stored.Table)
 	}
 	return nil
 }
 
-func keyIsSound(t *schema.Table) bool {
-	return !slices.ContainsFunc(t.PrimaryKey, func(name string) bool { return findColumn(t.Columns, name) < 0 })
+// hasValidPrimaryKey reports whether the table has every column that its primary key names.
+func hasValidPrimaryKey(table *schema.Table) bool {
+	return !slices.ContainsFunc(table.PrimaryKey, func(name string) bool { return findColumn(table.Columns, name) < 0 })
 }
 
-// withRowEnd completes a stored definition that does not say which declared column
-// ends a row's period. The server puts that column last in the primary key.
-func withRowEnd(e *entry) *entry {
-	t := e.Table
-	if t == nil || t.Versioning != schema.Explicit || slices.ContainsFunc(t.Columns, func(c schema.Column) bool { return c.RowEnd }) {
-		return e
+// withRowEnd completes the stored definition of a system-versioned table, if it does not say which of the declared
+// columns is AS ROW END. The server puts that column last in the primary key.
+func withRowEnd(entry *tableEntry) *tableEntry {
+	table := entry.Definition
+	if table == nil || table.Versioning != schema.Explicit || findRowEnd(table.Columns) >= 0 {
+		return entry
 	}
-	if len(t.PrimaryKey) == 0 {
-		return unknown("its stored definition does not say which column ends a row's period", "")
+	if len(table.PrimaryKey) == 0 {
+		return unknownTable("its stored definition does not say which column ends a row's period", "")
 	}
-	t.Columns[findColumn(t.Columns, t.PrimaryKey[len(t.PrimaryKey)-1])].RowEnd = true
-	return e
+	lastInKey := table.PrimaryKey[len(table.PrimaryKey)-1]
+	table.Columns[findColumn(table.Columns, lastInKey)].RowEnd = true
+	return entry
 }

@@ -2,186 +2,207 @@ package catalog
 
 import (
 	"cmp"
-	"errors"
 	"slices"
 	"strings"
+
+	"heaviside/internal/sqltext"
 )
 
-// The parser is TiDB's, which lacks parts of MySQL and more of MariaDB. The
-// rewriter takes out what has no bearing on a row's shape (defaults,
-// expressions, engine options, partitioning, most indexes) and respells a few
-// types. Whatever it does not recognise stays, for the parser to accept or refuse.
+// rewriter simplifies the body of a CREATE TABLE or ALTER TABLE for the parser.
+//
+// The parser is TiDB's, which lacks parts of MySQL's syntax and more of MariaDB's. The rewriter removes whatever has no
+// bearing on the format of a row (defaults, expressions, engine options, partitioning, most indexes), respells a few
+// types, and puts the clauses that matter but would not parse straight into the edit. Whatever it does not recognise
+// stays in, for the parser to accept or refuse.
+//
+// Each method takes part of a statement, and returns what the parser should see in its place, which may be nothing.
 type rewriter struct {
-	dialect dialect
-	// spelling has each character set as the statement wrote it, by canonical name.
-	spelling map[string]string
-	// edit takes the clauses that the parser is not shown.
+	dialect sqltext.Dialect
+	// charsetSpellings maps the canonical name of each character set to the name that the statement used.
+	charsetSpellings map[string]string
+	// edit receives the clauses that the parser does not see.
 	edit *edit
-	err  error
 }
 
-func (r *rewriter) createBody(body tokens) tokens {
-	if body.has("SELECT") || !body.at(0).is("(") {
-		r.err = errors.New("its columns come from a query")
+// createBody rewrites "(columns and constraints) options".
+func (r *rewriter) createBody(body sqltext.Tokens) sqltext.Tokens {
+	elements := body.Take().Inside().MapItems(r.element)
+	options, _ := body.Cut("PARTITION")
+	return append(elements.Parenthesized(), r.options(options)...)
+}
+
+// alterBody rewrites the clauses of an ALTER TABLE. Partitioning and ORDER BY come last, and have commas of their own.
+func (r *rewriter) alterBody(body sqltext.Tokens) sqltext.Tokens {
+	body, _ = body.Cut("REMOVE PARTITIONING")
+	body, partitioning := body.Cut("PARTITION")
+	if partitioning != nil && !partitioning.StartsWith("PARTITION BY") && len(body) > 0 {
+		body = body[:len(body)-1] // remove the verb of ADD PARTITION, DROP PARTITION and the like
 	}
-	elements := rewriteList(body.take().inside(), r.element)
-	options, _ := body.cut("PARTITION")
-	return append(parenthesize(elements), r.options(options)...)
+	body, _ = body.Cut("ORDER BY")
+	return body.MapItems(r.alterClause)
 }
 
-func (r *rewriter) alterBody(body tokens) tokens {
-	body, _ = body.cut("REMOVE PARTITIONING")
-	body, partitioning := body.cut("PARTITION")
-	if partitioning != nil && !partitioning.startsWith("PARTITION BY") && len(body) > 0 {
-		body = body[:len(body)-1] // the verb of ADD PARTITION and its like
-	}
-	body, _ = body.cut("ORDER BY")
-	return rewriteList(body, r.alterClause)
-}
-
-func (r *rewriter) alterClause(clause tokens) tokens {
+func (r *rewriter) alterClause(clause sqltext.Tokens) sqltext.Tokens {
 	rest := clause
-	opening := func() tokens { return slices.Clone(clause[:len(clause)-len(rest)]) }
+	consumed := func() sqltext.Tokens { return slices.Clone(clause[:len(clause)-len(rest)]) }
 	switch {
-	case rest.accept("ALTER", "DROP FOREIGN KEY", "DROP CHECK"): // defaults, visibility and constraints
+	case rest.Accept("ALTER", "DROP FOREIGN KEY", "DROP CHECK"): // these are about defaults, visibility and constraints
 		return nil
-	case rest.accept("ADD SYSTEM VERSIONING"):
+	case rest.Accept("ADD SYSTEM VERSIONING"):
 		r.edit.addVersioning = true
 		return rest
-	case rest.accept("DROP SYSTEM VERSIONING"):
+	case rest.Accept("DROP SYSTEM VERSIONING"):
 		r.edit.dropVersioning = true
 		return rest
-	case rest.accept("ADD"):
-		return r.add(rest)
-	case rest.accept("MODIFY COLUMN", "MODIFY"):
-		rest.accept("IF EXISTS")
-		return append(opening(), r.column(rest)...)
-	case rest.accept("CHANGE COLUMN", "CHANGE"):
-		rest.accept("IF EXISTS")
-		return slices.Concat(opening(), tokens{rest.takeName()}, r.column(rest))
-	case rest.accept("DROP CONSTRAINT IF EXISTS", "DROP CONSTRAINT"):
-		// It may be an index. One that is kept in error only loosens a check.
-		if strings.EqualFold(rest.at(0).value, primaryIndex) {
-			return sqlOf("DROP PRIMARY KEY")
+	case rest.Accept("ADD"):
+		return r.addClause(rest)
+	case rest.Accept("MODIFY COLUMN", "MODIFY"):
+		rest.Accept("IF EXISTS")
+		return append(consumed(), r.column(rest)...)
+	case rest.Accept("CHANGE COLUMN", "CHANGE"):
+		rest.Accept("IF EXISTS")
+		rewritten := consumed()
+		rewritten = append(rewritten, rest.TakeName())
+		return append(rewritten, r.column(rest)...)
+	case rest.Accept("DROP CONSTRAINT IF EXISTS", "DROP CONSTRAINT"):
+		if strings.EqualFold(rest.At(0).Text, primaryIndex) {
+			return sqltext.Fragment("DROP PRIMARY KEY")
 		}
+		// The constraint may be an index. Keeping that by mistake only lets a TABLE_MAP have one more hidden column.
 		return nil
-	case rest.startsWith("DROP PRIMARY"):
+	case rest.StartsWith("DROP PRIMARY"):
 		return clause
-	case rest.accept("DROP PERIOD FOR", "DROP PERIOD IF EXISTS"):
+	case rest.Accept("DROP PERIOD FOR", "DROP PERIOD IF EXISTS"):
 		return nil
-	case rest.accept("DROP COLUMN", "DROP INDEX", "DROP KEY", "DROP"):
-		rest.accept("IF EXISTS")
-		return append(opening(), rest.takeName()) // RESTRICT or CASCADE may follow, and means nothing
-	case rest.accept("RENAME COLUMN"):
-		r.edit.renames = append(r.edit.renames, takeRename(&rest))
+	case rest.Accept("DROP COLUMN", "DROP INDEX", "DROP KEY", "DROP"):
+		rest.Accept("IF EXISTS")
+		rewritten := consumed()
+		return append(rewritten, rest.TakeName()) // RESTRICT or CASCADE may follow, and means nothing
+	case rest.Accept("RENAME COLUMN"):
+		r.edit.renameColumns = append(r.edit.renameColumns, takeRename(&rest))
 		return rest
-	case rest.accept("RENAME INDEX", "RENAME KEY"):
+	case rest.Accept("RENAME INDEX", "RENAME KEY"):
 		r.edit.renameIndexes = append(r.edit.renameIndexes, takeRename(&rest))
 		return rest
+	default:
+		return r.options(clause)
 	}
-	return r.options(clause)
 }
 
-func takeRename(rest *tokens) rename {
-	r := rename{conditional: rest.accept("IF EXISTS")}
-	r.from = rest.takeName().value
-	rest.accept("TO")
-	r.to = strings.Clone(rest.takeName().value)
-	return r
+// takeRename consumes "[IF EXISTS] old TO new".
+func takeRename(rest *sqltext.Tokens) rename {
+	conditional := rest.Accept("IF EXISTS")
+	from := rest.TakeName().Text
+	rest.Accept("TO")
+	to := strings.Clone(rest.TakeName().Text) // a stored name must not keep the whole statement in memory
+	return rename{from: from, to: to, conditional: conditional}
 }
 
-func (r *rewriter) add(rest tokens) tokens {
-	opening := "ADD COLUMN"
-	if !rest.accept("COLUMN") && isConstraint(rest) {
-		if constraint := r.constraint(rest); constraint != nil {
-			return append(sqlOf("ADD"), constraint...)
+// addClause rewrites an ADD clause, of which it is given what follows the ADD.
+func (r *rewriter) addClause(rest sqltext.Tokens) sqltext.Tokens {
+	saysColumn := rest.Accept("COLUMN")
+	if !saysColumn && isConstraint(rest) {
+		constraint := r.constraint(rest)
+		if constraint == nil {
+			return nil
 		}
-		return nil
+		return append(sqltext.Fragment("ADD"), constraint...)
 	}
-	if rest.accept("IF NOT EXISTS") {
-		opening += " IF NOT EXISTS"
+	add := sqltext.Fragment("ADD COLUMN")
+	if rest.Accept("IF NOT EXISTS") {
+		add = sqltext.Fragment("ADD COLUMN IF NOT EXISTS")
 	}
-	if rest.at(0).is("(") {
-		elements := rewriteList(rest.take().inside(), r.element)
-		if elements == nil {
-			return rest
-		}
-		return slices.Concat(sqlOf(opening), parenthesize(elements), rest)
+	if !rest.StartsWith("(") {
+		return append(add, r.column(rest)...)
 	}
-	return append(sqlOf(opening), r.column(rest)...)
+	elements := rest.Take().Inside().MapItems(r.element)
+	if elements == nil {
+		return rest
+	}
+	return slices.Concat(add, elements.Parenthesized(), rest)
 }
 
-func isConstraint(element tokens) bool {
-	return element.accept("CONSTRAINT", "PRIMARY", "UNIQUE", "KEY", "INDEX", "FULLTEXT", "SPATIAL", "FOREIGN", "CHECK",
+// isConstraint reports whether an element of a table's definition is anything other than a column.
+func isConstraint(element sqltext.Tokens) bool {
+	return element.StartsWith("CONSTRAINT", "PRIMARY", "UNIQUE", "KEY", "INDEX", "FULLTEXT", "SPATIAL", "FOREIGN", "CHECK",
 		"VECTOR INDEX", "VECTOR KEY", "PERIOD FOR", "PERIOD IF")
 }
 
-func (r *rewriter) element(element tokens) tokens {
+// element rewrites a column or a constraint.
+func (r *rewriter) element(element sqltext.Tokens) sqltext.Tokens {
 	if isConstraint(element) {
 		return r.constraint(element)
 	}
 	return r.column(element)
 }
 
-// constraint keeps the primary key, and the indexes that may have hidden columns.
-func (r *rewriter) constraint(rest tokens) tokens {
-	if rest.accept("CONSTRAINT IF NOT EXISTS", "CONSTRAINT") && !rest.at(0).is("PRIMARY", "UNIQUE", "FOREIGN", "CHECK") {
-		rest.take()
+// constraint keeps the primary key and the indexes that may have hidden columns. It records periods and JSON checks in the edit.
+func (r *rewriter) constraint(rest sqltext.Tokens) sqltext.Tokens {
+	if rest.Accept("CONSTRAINT IF NOT EXISTS", "CONSTRAINT") && !rest.StartsWith("PRIMARY", "UNIQUE", "FOREIGN", "CHECK") {
+		rest.Take() // the constraint's name
 	}
-	if rest.accept("PERIOD IF NOT EXISTS FOR", "PERIOD FOR") {
-		name := rest.takeName().value
-		if bounds := rest.take().inside(); len(bounds) == 3 {
-			r.edit.periods = append(r.edit.periods, period{name: name, start: bounds[0].value, end: bounds[2].value})
+	if rest.Accept("PERIOD IF NOT EXISTS FOR", "PERIOD FOR") {
+		name := rest.TakeName().Text
+		bounds := rest.Take().Inside()
+		if len(bounds) == 3 { // start, a comma and end
+			r.edit.periods = append(r.edit.periods, period{name: name, start: bounds[0].Text, end: bounds[2].Text})
 		}
 		return nil
 	}
-	if rest.accept("CHECK") && r.dialect.mariaDB {
-		if column := jsonCheckOf(rest.take().inside()); column != "" {
+	if rest.Accept("CHECK") && r.dialect.MariaDB {
+		expression := rest.Take().Inside()
+		if column := jsonValidColumn(expression); column != "" {
 			r.edit.jsonChecks = append(r.edit.jsonChecks, column)
 		}
 	}
-	if !rest.at(0).is("PRIMARY", "UNIQUE", "KEY", "INDEX") {
+	if !rest.StartsWith("PRIMARY", "UNIQUE", "KEY", "INDEX") {
 		return nil
 	}
 	return r.index(rest)
 }
 
-func (r *rewriter) index(rest tokens) tokens {
-	head, options := rest.cut("(")
-	functional := false
-	parts := rewriteList(options.take().inside(), func(part tokens) tokens {
-		if part.at(0).is("(") {
-			functional = true
-			return sqlOf("(0)")
+// index reduces a primary key or an index to its name and its parts. Two kinds of index can add a hidden column to a
+// row: one on an expression, and MariaDB's UNIQUE index. It drops all others.
+func (r *rewriter) index(index sqltext.Tokens) sqltext.Tokens {
+	isPrimary := index.StartsWith("PRIMARY")
+	head, rest := index.Cut("(")
+	hasExpression := false
+	parts := rest.Take().Inside().MapItems(func(part sqltext.Tokens) sqltext.Tokens {
+		if part.StartsWith("(") {
+			hasExpression = true
+			return sqltext.Fragment("(0)")
 		}
-		name := part.takeName()
-		if part.startsWith("WITHOUT OVERLAPS") && rest.startsWith("PRIMARY") {
-			r.edit.keyPeriod = name.value
+		name := part.TakeName()
+		if isPrimary && part.StartsWith("WITHOUT OVERLAPS") {
+			r.edit.primaryKeyPeriod = name.Text
 			return nil
 		}
-		return tokens{name}
+		return sqltext.Tokens{name}
 	})
-	if rest.startsWith("PRIMARY") {
-		r.edit.conditionalKey = head.has("IF NOT EXISTS")
-		return append(sqlOf("PRIMARY KEY"), parenthesize(parts)...)
+	if isPrimary {
+		r.edit.primaryKeyConditional = head.Contains("IF NOT EXISTS")
+		return append(sqltext.Fragment("PRIMARY KEY"), parts.Parenthesized()...)
 	}
-	if !functional && (!r.dialect.mariaDB || !rest.startsWith("UNIQUE")) {
+	mayBeHashed := r.dialect.MariaDB && index.StartsWith("UNIQUE")
+	if !hasExpression && !mayBeHashed {
 		return nil
 	}
-	head.accept("UNIQUE")
-	head.accept("KEY", "INDEX")
-	head.accept("IF NOT EXISTS")
-	index := sqlOf("INDEX")
-	if head.at(0).isName() && !head.at(0).is("USING") {
-		index = append(index, head[0].quoted())
+
+	head.Accept("UNIQUE")
+	head.Accept("KEY", "INDEX")
+	head.Accept("IF NOT EXISTS")
+	rewritten := sqltext.Fragment("INDEX")
+	if name := head.At(0); name.IsName() && !name.Is("USING") {
+		rewritten = append(rewritten, name.Quoted())
 	}
-	if index = append(index, parenthesize(parts)...); rest.has("HASH") {
-		index = append(index, sqlOf("USING HASH")...)
+	rewritten = append(rewritten, parts.Parenthesized()...)
+	if index.Contains("HASH") {
+		rewritten = append(rewritten, sqltext.Fragment("USING HASH")...)
 	}
-	return index
+	return rewritten
 }
 
-// ignoredOptions are the table options that take a value, with or without "=".
+// ignoredOptions are the table options that take a value, with or without "=", and have no bearing on a row's format.
 var ignoredOptions = []string{
 	"ALGORITHM", "AUTOEXTEND_SIZE", "AUTO_INCREMENT", "AVG_ROW_LENGTH", "CHECKSUM", "COMMENT", "COMPRESSION", "CONNECTION",
 	"DATA DIRECTORY", "DELAY_KEY_WRITE", "ENCRYPTION", "ENGINE", "ENGINE_ATTRIBUTE", "INDEX DIRECTORY", "INSERT_METHOD",
@@ -190,41 +211,65 @@ var ignoredOptions = []string{
 	"TABLESPACE", "TABLE_CHECKSUM", "TRANSACTIONAL", "UNION",
 }
 
-// options takes the character sets from a table's options, and returns what it does not recognise.
-func (r *rewriter) options(rest tokens) tokens {
-	var out tokens
+// options records a table's character sets and versioning in the edit, and returns the options that it does not recognise.
+func (r *rewriter) options(rest sqltext.Tokens) sqltext.Tokens {
+	var unrecognised sqltext.Tokens
 	for len(rest) > 0 {
-		switch {
-		case r.tableCharset(&rest):
-		case rest.accept(",", "START TRANSACTION", "DISCARD TABLESPACE", "IMPORT TABLESPACE", "UPGRADE PARTITIONING"):
-		case rest.accept("WITH SYSTEM VERSIONING"):
-			r.edit.addVersioning = true
-		case rest.accept(ignoredOptions...):
-			rest.accept("=")
-			rest.take()
-		case !rest.skipAssignment():
-			out = append(out, rest.take()...)
+		if !r.acceptOption(&rest) {
+			unrecognised = append(unrecognised, rest.Take()...)
 		}
 	}
-	return out
+	return unrecognised
 }
 
-// tableCharset takes a clause that sets a table's default character set or converts its columns.
-func (r *rewriter) tableCharset(rest *tokens) bool {
-	if rest.accept("CONVERT TO") {
-		r.edit.convertTo, _ = rest.acceptCharset()
-		if charset, _ := rest.acceptCollation(); strings.EqualFold(r.edit.convertTo, databaseCharset) {
-			r.edit.convertTo = cmp.Or(charset, databaseCharset)
+// acceptOption consumes one table option, if it recognises it.
+func (r *rewriter) acceptOption(rest *sqltext.Tokens) bool {
+	switch {
+	case r.acceptTableCharset(rest):
+		return true
+	case rest.Accept(",", "START TRANSACTION", "DISCARD TABLESPACE", "IMPORT TABLESPACE", "UPGRADE PARTITIONING"):
+		return true
+	case rest.Accept("WITH SYSTEM VERSIONING"):
+		r.edit.addVersioning = true
+		return true
+	case rest.Accept(ignoredOptions...):
+		rest.Accept("=")
+		rest.Take()
+		return true
+	default:
+		return acceptEngineOption(rest)
+	}
+}
+
+// acceptEngineOption consumes "name = value", the form in which MariaDB's storage engines add options of their own.
+func acceptEngineOption(rest *sqltext.Tokens) bool {
+	if !rest.At(0).IsName() || !rest.At(1).Is("=") {
+		return false
+	}
+	*rest = (*rest)[2:]
+	rest.Take()
+	return true
+}
+
+// acceptTableCharset consumes a clause that sets a table's default character set, or converts its columns.
+// A collation decides the character set only where the statement names none, or names DEFAULT.
+func (r *rewriter) acceptTableCharset(rest *sqltext.Tokens) bool {
+	if rest.Accept("CONVERT TO") {
+		r.edit.convertTo, _ = acceptCharset(rest)
+		ofCollation, _ := acceptCollation(rest)
+		if strings.EqualFold(r.edit.convertTo, defaultCharset) {
+			r.edit.convertTo = cmp.Or(ofCollation, defaultCharset)
 		}
 		return true
 	}
-	if charset, ok := rest.acceptCharset(); ok {
-		r.spelling[canonical(charset)], r.edit.charset = charset, charset
+	if charset, ok := acceptCharset(rest); ok {
+		r.charsetSpellings[canonicalCharset(charset)] = charset
+		r.edit.charset = charset
 		return true
 	}
-	charset, ok := rest.acceptCollation()
-	if r.edit.charset == "" || strings.EqualFold(r.edit.charset, databaseCharset) {
-		r.edit.charset = cmp.Or(canonical(charset), r.edit.charset)
+	ofCollation, ok := acceptCollation(rest)
+	if r.edit.charset == "" || strings.EqualFold(r.edit.charset, defaultCharset) {
+		r.edit.charset = cmp.Or(canonicalCharset(ofCollation), r.edit.charset)
 	}
 	return ok
 }

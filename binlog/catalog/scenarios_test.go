@@ -35,7 +35,7 @@ var scenarios = map[string]func(*testing.T, *follower){
 		equal(t, len(f.changes[1].New.Columns), 2)
 	},
 
-	"an unknown table stops only its rows, and recapturing mends it": func(t *testing.T, f *follower) {
+	"an unknown table stops only its rows, and recapturing fixes it": func(t *testing.T, f *follower) {
 		f.start(Load)
 		f.run("CREATE TABLE t (a INT)", "CREATE TABLE u (a INT)", unreadable, "INSERT INTO u VALUES (1)", "INSERT INTO t VALUES (2, 'A')",
 			"ALTER TABLE t ADD z INT FIRST, CHANGE a b INT", "INSERT INTO t VALUES (3, 4, 'A')",
@@ -47,12 +47,12 @@ var scenarios = map[string]func(*testing.T, *follower){
 		equal(t, f.rows, []string{"u a=1"})
 		id := f.SchemaID()
 		f.start(Recapture)
-		f.start(Load) // the flag is needed only once
+		f.start(Load) // one recapture is enough
 		equal(t, f.SchemaID(), id+1)
 		f.expect("u a=1", `t a=2 e="A"`, `t z=3 b=4 e="A"`, "u c=5")
 
 		f.run("CREATE TABLE t (a INT)", unreadable, "INSERT INTO t VALUES (2, 'A')", "ALTER TABLE t ADD z INT")
-		f.stops(unreadable) // it does not vouch for what comes later
+		f.stops(unreadable) // a recapture does not cover later DDL
 	},
 
 	"where recapturing cannot help, the filter does": func(_ *testing.T, f *follower) {
@@ -119,7 +119,7 @@ var scenarios = map[string]func(*testing.T, *follower){
 		f.run("ALTER TABLE other ADD e ENUM(x'41') CHARSET ucs2", "CREATE TABLE staging (c INT)", "CREATE TABLE twin LIKE t")
 		f.expect()
 		equal(t, f.storedTables(), []string{"_t_gho", "t", "twin"})
-		equal(t, len(f.changes)+len(f.asked), 0)
+		equal(t, len(f.changes)+len(f.fallbacks), 0)
 		f.run("ALTER TABLE _t_gho ADD z INT", "RENAME TABLE t TO _t_del, _t_gho TO t", "INSERT INTO t VALUES (1, 2)",
 			"DROP TABLE t, _t_del, twin", "RENAME TABLE staging TO t", "INSERT INTO t VALUES (3)", "ALTER TABLE t ADD d INT")
 		f.expect("t b=1 z=2", "t c=3")
@@ -135,12 +135,12 @@ var scenarios = map[string]func(*testing.T, *follower){
 		f.expect(`t e="\uD83D\uDE00" s=["\uD83C\uDF89"]`, `u e="\uD83C\uDF89"`, `v e="\uD83C\uDF89"`, `unused e="why?"`)
 	},
 
-	"a label that nothing confirms needs the operator's word": func(_ *testing.T, f *follower) {
+	"a label that nothing confirms needs a recapture": func(_ *testing.T, f *follower) {
 		f.run("CREATE TABLE t (e ENUM('yes', 'why?'))")
 		f.skipToEnd()
 		f.start(Load)
 		f.run("INSERT INTO t VALUES ('yes')")
-		if f.newDescriber(nil).hidesLabels {
+		if f.newDescriber(nil).masksLabels {
 			f.stopsWith(RemedyRecapture, "label")
 			f.start(Recapture)
 		}
@@ -158,7 +158,7 @@ var scenarios = map[string]func(*testing.T, *follower){
 		f.expect("t a=1")
 	},
 
-	"a passing fault leaves the catalogue as it was": func(t *testing.T, f *follower) {
+	"a transient error leaves the catalogue as it was": func(t *testing.T, f *follower) {
 		f.start(Load)
 		f.run("CREATE TABLE t (a INT)")
 		f.expect()
@@ -190,21 +190,21 @@ var scenarios = map[string]func(*testing.T, *follower){
 
 // fullMetadataScenarios are those that MySQL 5.7 cannot run.
 var fullMetadataScenarios = map[string]func(*testing.T, *follower){
-	"full metadata never stops, and teaches the catalogue": func(_ *testing.T, f *follower) {
+	"full metadata never stops, and updates the catalogue": func(_ *testing.T, f *follower) {
 		f.start(Load)
-		f.logMetadata(true)
+		f.logMetadata(fullMetadata)
 		f.run("CREATE TABLE t (a INT UNSIGNED PRIMARY KEY)", unreadable, "INSERT INTO t VALUES (4294967295, 'A')")
-		f.logMetadata(false)
+		f.logMetadata(defaultMetadata)
 		f.run("INSERT INTO t VALUES (4294967294, 'A')", "ALTER TABLE t ADD b INT FIRST", "INSERT INTO t VALUES (1, 2, 'A')", "DROP TABLE t")
 		f.expect(`t a=4294967295 e="A"`, `t a=4294967294 e="A"`, `t b=1 a=2 e="A"`)
 	},
 
 	"JSON is embedded under any metadata": func(_ *testing.T, f *follower) {
-		f.logMetadata(true)
+		f.logMetadata(fullMetadata)
 		f.run("CREATE TABLE t (j JSON)")
 		f.skipToEnd()
 		f.run("INSERT INTO t VALUES ('[1]')", "ALTER TABLE t ADD a INT", "INSERT INTO t VALUES ('[2]', 2)")
-		f.logMetadata(false)
+		f.logMetadata(defaultMetadata)
 		f.run("INSERT INTO t VALUES ('[3]', 3)")
 		f.start(Load)
 		f.expect("t j=[1]", "t j=[2] a=2", "t j=[3] a=3")
@@ -219,16 +219,16 @@ var fullMetadataScenarios = map[string]func(*testing.T, *follower){
 			f.run("CREATE TABLE implicit (a INT) WITH SYSTEM VERSIONING", "CREATE TABLE explicit ("+period+", a INT) WITH SYSTEM VERSIONING")
 			want["implicit"], want["explicit"] = "row_end", "e"
 		}
-		for _, full := range []bool{true, false} {
-			f.logMetadata(full)
+		for _, metadata := range []rowMetadata{fullMetadata, defaultMetadata} {
+			f.logMetadata(metadata)
 			for table := range want {
 				f.run("INSERT INTO " + table + " VALUES ()")
 			}
 		}
 		f.run("DROP DATABASE shop")
 		check(t, f.catchUp())
-		equal(t, len(f.full)+len(f.shapes), 2*len(want))
-		for _, table := range slices.Concat(f.full, f.shapes) {
+		equal(t, len(f.named)+len(f.nameless), 2*len(want))
+		for _, table := range slices.Concat(f.named, f.nameless) {
 			for _, c := range table.Columns {
 				equal(t, c.RowEnd, c.Name == want[table.Name])
 			}

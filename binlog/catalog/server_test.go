@@ -16,7 +16,7 @@ func TestOnServers(t *testing.T) {
 			t.Run("system tables", func(t *testing.T) { testSystemTables(t, db) })
 			t.Run("readings", func(t *testing.T) { testReadings(t, db) })
 			t.Run("locked table", func(t *testing.T) { testLockedTable(t, db) })
-			for _, set := range []map[string]func(*testing.T, *follower){scenarios, checkScenarios, heldScenarios, escapeScenarios, fullMetadataScenarios} {
+			for _, set := range []map[string]func(*testing.T, *follower){scenarios, checkScenarios, concurrentDDLScenarios, escapeScenarios, fullMetadataScenarios} {
 				for name, scenario := range set {
 					if fullMetadataScenarios[name] == nil || flavor != testenv.MySQL57 {
 						t.Run(name, func(t *testing.T) { scenario(t, inEmptyShop(t, db)) })
@@ -31,7 +31,7 @@ func TestOnServers(t *testing.T) {
 	}
 }
 
-// inEmptyShop stands after the creation of the database shop, which alone is captured.
+// inEmptyShop returns a follower just after the creation of an empty database shop, which is the only one captured.
 func inEmptyShop(t *testing.T, db *testenv.Server) *follower {
 	t.Helper()
 	f := newFollower(t, db, func(database, _ string) bool { return database == "shop" })

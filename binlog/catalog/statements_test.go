@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"heaviside/internal/sqlrows"
 	"heaviside/test/testenv"
 )
 
@@ -23,11 +24,11 @@ func runsOn(db *testenv.Server, only string) bool {
 
 type statementCase struct {
 	only, sql string
-	// asks is how many of the statements are beyond the parser.
-	asks int
+	// fallbacks is how many of the statements cannot be followed without the server's definition.
+	fallbacks int
 }
 
-// statementCases each start from an empty database. Their statements are parted by " ;; ".
+// statementCases each start from an empty database. Their statements are separated by " ;; ".
 var statementCases = []statementCase{
 	{sql: "CREATE TABLE t (id SERIAL, b BOOLEAN DEFAULT TRUE, d DEC(0), c CHAR(0), x BIT(64) DEFAULT b'1', y VARCHAR(3) DEFAULT _latin1'a' NOT NULL)"},
 	{sql: "CREATE TABLE t (a INT SERIAL DEFAULT VALUE, b DECIMAL(65) DEFAULT " + strings.Repeat("9", 65) + ", c DOUBLE DEFAULT -.5e+3 NOT NULL)"},
@@ -51,7 +52,7 @@ var statementCases = []statementCase{
 	{sql: "CREATE TABLE t (a INT) ;; CREATE VIEW v AS SELECT 1 a ;; RENAME TABLE v TO w ;; CREATE PROCEDURE p() ALTER TABLE t ADD b INT ;; " +
 		"CREATE TRIGGER g BEFORE INSERT ON t FOR EACH ROW SET @a = 1 ;; TRUNCATE t ;; OPTIMIZE TABLE t ;; CREATE USER IF NOT EXISTS u ;; GRANT ALTER ON t TO u"},
 	{sql: "CREATE TABLE t (e ENUM('é')) CHARSET utf8mb4 ;; ALTER TABLE t CONVERT TO CHARACTER SET latin1"},
-	{sql: "CREATE TABLE t (e ENUM(x'41') CHARSET ucs2)", asks: 1},
+	{sql: "CREATE TABLE t (e ENUM(x'41') CHARSET ucs2)", fallbacks: 1},
 	{only: notOn57, sql: "CREATE TABLE t (a TEXT) CHARSET latin1 ;; ALTER TABLE t CONVERT TO CHARACTER SET DEFAULT"},
 
 	{only: onMySQL8, sql: "CREATE TABLE t (n INT, g POINT SRID 4326 INVISIBLE, j JSON, INDEX ((CAST(j->'$' AS UNSIGNED ARRAY))), UNIQUE ((n + 1), (n + 2))) ;; " +
@@ -83,8 +84,8 @@ func testStatements(t *testing.T, db *testenv.Server) {
 			f := inEmptyShop(t, db)
 			f.start(Load)
 			f.runEach(strings.Split(c.sql, " ;; "), func() { check(t, f.catchUp()) })
-			if got, want := f.differences("shop"); len(got)+len(want)+len(f.corrected) > 0 || len(f.asked) != c.asks {
-				t.Errorf("after %s\n got %+v\nwant %+v\nasked the server because %q\nand was corrected: %q", c.sql, got, want, f.asked, f.corrected)
+			if got, want := f.differences("shop"); len(got)+len(want)+len(f.corrected) > 0 || len(f.fallbacks) != c.fallbacks {
+				t.Errorf("after %s\n got %+v\nwant %+v\nasked the server because %q\nand was corrected: %q", c.sql, got, want, f.fallbacks, f.corrected)
 			}
 		})
 	}
@@ -96,7 +97,7 @@ func testSystemTables(t *testing.T, db *testenv.Server) {
 	f := newFollower(t, db, func(database, _ string) bool { return database == "shop" })
 	f.start(Load)
 	var names []string
-	check(t, each(t.Context(), db.DB, "SELECT TABLE_NAME FROM information_schema.TABLES WHERE TABLE_SCHEMA = 'mysql' AND TABLE_TYPE = 'BASE TABLE'",
+	check(t, sqlrows.EachText(t.Context(), db.DB, "SELECT TABLE_NAME FROM information_schema.TABLES WHERE TABLE_SCHEMA = 'mysql' AND TABLE_TYPE = 'BASE TABLE'",
 		nil, func(cells []string) { names = append(names, cells[0]) }))
 	f.run("DROP DATABASE IF EXISTS shop; CREATE DATABASE shop")
 	for _, name := range names {
@@ -107,6 +108,6 @@ func testSystemTables(t *testing.T, db *testenv.Server) {
 	check(t, f.catchUp())
 	got, want := f.differences("shop")
 	equal(t, got, want)
-	equal(t, slices.Concat(f.asked, f.corrected), nil)
+	equal(t, slices.Concat(f.fallbacks, f.corrected), nil)
 	t.Logf("%d definitions were read", len(names))
 }

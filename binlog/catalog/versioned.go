@@ -10,101 +10,127 @@ import (
 	"heaviside/binlog/row"
 )
 
-// learnVersioning is learn for a MariaDB table that today's definition does not fit. Full
-// metadata does not show system versioning, and without it history rows would pass for current ones.
-func (c *Catalog) learnVersioning(ctx context.Context, name schema.Name, t *row.Table, at binlog.Point) error {
-	def := definitionOf(t, "")
-	if !mayBeVersioned(def) {
-		c.put(name, &entry{Table: def})
+// MariaDB keeps the history of a system-versioned table in the table itself. Each row has a period, from a row start
+// column to a row end column, and only rows whose period has not ended are current. History rows are logged like any
+// others. So the catalogue must know the row end column, or they would pass for current rows, and not even full
+// metadata shows which column that is.
+
+// unversioned is the Versioning of an ordinary table.
+const unversioned schema.Versioning = ""
+
+// implicitPeriodColumns are the columns that implicit system versioning adds after the declared ones.
+var implicitPeriodColumns = []schema.Column{
+	{Name: "row_start", Type: "timestamp", Length: 6},
+	{Name: "row_end", Type: "timestamp", Length: 6, RowEnd: true},
+}
+
+// learnVersioning records the definition that a Named TABLE_MAP shows, for a MariaDB table that today's definition does
+// not fit. It works out from the later DDL whether the table was system-versioned, and returns an [*Error] if it cannot.
+func (c *Catalog) learnVersioning(ctx context.Context, name schema.Name, logged *row.Table, at binlog.Point) error {
+	definition := definitionOf(logged, unversioned)
+	if !mayBeVersioned(definition) {
+		c.putTable(name, &tableEntry{Definition: definition})
 		return nil
 	}
-	f, err := c.futureOf(ctx, name, at, untilUnlocked)
+	later, err := c.laterChangesTo(ctx, name, at, waitUntilUnlocked)
 	if err != nil {
 		return fmt.Errorf("find out whether %q is system-versioned: %w", name, err)
 	}
-	rowEnd, certain := f.rowEndOf(def)
-	switch {
-	case !certain:
+	rowEnd, certain := later.rowEndOf(definition)
+	if !certain {
 		failure := &Error{Table: name, Named: true, Remedy: RemedyExclude}
 		failure.Cause = "they have the columns of a system-versioned table, and the server no longer shows whether it was one"
-		if f.today.denied {
+		if later.today.denied {
 			failure.Remedy = RemedyGrant
 		}
 		return failure
-	case rowEnd < 0:
-		c.put(name, &entry{Table: def})
-	case hasImplicitPeriod(def): // the two may also have been declared, and ALTER TABLE treats those differently
-		t.Columns[rowEnd].RowEnd = true
-		c.put(name, unknown("full metadata does not show how it is versioned", ""))
-	default:
-		t.Columns[rowEnd].RowEnd = true
-		c.put(name, &entry{Table: definitionOf(t, schema.Explicit)})
+	}
+	if rowEnd < 0 {
+		c.putTable(name, &tableEntry{Definition: definition})
+		return nil
+	}
+
+	logged.Columns[rowEnd].RowEnd = true
+	if endsInImplicitPeriod(definition) {
+		// Columns with these names may also have been declared, and ALTER TABLE treats declared ones differently.
+		c.putTable(name, unknownTable("full metadata does not show how it is versioned", ""))
+	} else {
+		c.putTable(name, &tableEntry{Definition: definitionOf(logged, schema.Explicit)})
 	}
 	return nil
 }
 
-// rowEndOf returns the place of the column that ends a row's period at the stream's place, or -1.
-func (f future) rowEndOf(def *schema.Table) (place int, certain bool) {
-	for _, a := range f.alters {
+// rowEndOf returns the index of the row end column in a definition of the current point, or -1 if it had none.
+func (l laterChanges) rowEndOf(definition *schema.Table) (index int, certain bool) {
+	// The first later statement about versioning shows what the table was before it.
+	for _, alter := range l.alters {
 		switch {
-		case a.body.has("ADD SYSTEM VERSIONING"):
+		case alter.body.Contains("ADD SYSTEM VERSIONING"):
 			return -1, true
-		case a.body.has("DROP SYSTEM VERSIONING"):
-			return rowEndByShape(def)
-		case a.body.has("WITH SYSTEM VERSIONING") && a.body.has("AS ROW END"):
+		case alter.body.Contains("DROP SYSTEM VERSIONING"):
+			return inferRowEnd(definition)
+		case alter.body.Contains("WITH SYSTEM VERSIONING") && alter.body.Contains("AS ROW END"):
 			return -1, false
 		}
 	}
-	switch today := f.today.table; {
+	// With no such statement, the table was versioned as it is today.
+	switch today := l.today.definition; {
 	case today == nil:
 		return -1, false
-	case today.Versioning == "":
+	case today.Versioning == unversioned:
 		return -1, true
-	case today.Versioning == schema.Implicit && hasImplicitPeriod(def):
-		return len(def.Columns) - 1, true
+	case today.Versioning == schema.Implicit && endsInImplicitPeriod(definition):
+		return len(definition.Columns) - 1, true
 	}
-	place = slices.IndexFunc(def.Columns, func(c schema.Column) bool {
-		today, _ := f.columnToday(c.Name)
-		return today != nil && today.RowEnd && fitsPeriod(c)
+	index = slices.IndexFunc(definition.Columns, func(column schema.Column) bool {
+		today, _ := l.columnToday(column.Name)
+		return today != nil && today.RowEnd && hasPeriodType(column)
 	})
-	return place, place >= 0
+	return index, index >= 0
 }
 
-// fitsPeriod reports whether a column's type can hold a period's start or end. A period
-// may also be of transaction ids, but the server logs the writes to such a table as statements.
-func fitsPeriod(c schema.Column) bool { return c.Type == "timestamp" && c.Length == 6 }
-
-// mayBeVersioned reports whether a table has the two columns of a period, and one
-// of them in its key if it has a key. The server adds the period's end to every unique key.
-func mayBeVersioned(def *schema.Table) bool {
-	first := slices.IndexFunc(def.Columns, fitsPeriod)
-	hasPeriod := first >= 0 && slices.ContainsFunc(def.Columns[first+1:], fitsPeriod)
-	return hasPeriod && (len(def.PrimaryKey) == 0 || len(periodColumnsInKey(def)) > 0)
-}
-
-func periodColumnsInKey(def *schema.Table) (places []int) {
-	for i, c := range def.Columns {
-		if fitsPeriod(c) && slices.Contains(def.PrimaryKey, c.Name) {
-			places = append(places, i)
-		}
+// inferRowEnd returns the index of the row end column of a table that is known to be versioned, from its columns and key alone.
+func inferRowEnd(definition *schema.Table) (index int, certain bool) {
+	if endsInImplicitPeriod(definition) {
+		return len(definition.Columns) - 1, true
 	}
-	return places
-}
-
-func hasImplicitPeriod(def *schema.Table) bool {
-	last := def.Columns[max(len(def.Columns)-len(periodColumns), 0):]
-	return slices.EqualFunc(last, periodColumns, func(got, want schema.Column) bool {
-		return got.Name == want.Name && got.Type == want.Type && got.Length == want.Length
-	})
-}
-
-// rowEndByShape returns the column that ends the period of a table which is known to be versioned.
-func rowEndByShape(def *schema.Table) (place int, certain bool) {
-	if hasImplicitPeriod(def) {
-		return len(def.Columns) - 1, true
-	}
-	if places := periodColumnsInKey(def); len(places) == 1 {
-		return places[0], true
+	if candidates := periodColumnsInKey(definition); len(candidates) == 1 {
+		return candidates[0], true
 	}
 	return -1, false
+}
+
+// hasPeriodType reports whether a column's type can hold the start or the end of a row's period. A period can also be
+// made of transaction ids, but the server logs the writes to such a table as statements.
+func hasPeriodType(column schema.Column) bool {
+	return column.Type == "timestamp" && column.Length == 6
+}
+
+// mayBeVersioned reports whether a table has two columns that could be a period, with one of them in its primary key
+// if it has one. The server adds the row end column to every unique key.
+func mayBeVersioned(definition *schema.Table) bool {
+	first := slices.IndexFunc(definition.Columns, hasPeriodType)
+	if first < 0 || !slices.ContainsFunc(definition.Columns[first+1:], hasPeriodType) {
+		return false
+	}
+	return len(definition.PrimaryKey) == 0 || len(periodColumnsInKey(definition)) > 0
+}
+
+// periodColumnsInKey returns the indexes of the primary key's columns that could be part of a period.
+func periodColumnsInKey(definition *schema.Table) []int {
+	var indexes []int
+	for i, column := range definition.Columns {
+		if hasPeriodType(column) && slices.Contains(definition.PrimaryKey, column.Name) {
+			indexes = append(indexes, i)
+		}
+	}
+	return indexes
+}
+
+// endsInImplicitPeriod reports whether a table's last columns look like those that implicit versioning adds.
+func endsInImplicitPeriod(definition *schema.Table) bool {
+	last := definition.Columns[max(len(definition.Columns)-len(implicitPeriodColumns), 0):]
+	return slices.EqualFunc(last, implicitPeriodColumns, func(got, want schema.Column) bool {
+		return got.Name == want.Name && got.Type == want.Type && got.Length == want.Length
+	})
 }

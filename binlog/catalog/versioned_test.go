@@ -34,8 +34,8 @@ func testUnknownVersionedTables(t *testing.T, db *testenv.Server) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := inEmptyShop(t, db)
-			f.logMetadata(true)
-			defer f.logMetadata(false)
+			f.logMetadata(fullMetadata)
+			defer f.logMetadata(defaultMetadata)
 			f.run("CREATE TABLE t " + c.table)
 			f.skipToEnd()
 			f.run("INSERT INTO t (id) VALUES (1)", "SET system_versioning_alter_history = KEEP", c.later)
@@ -46,7 +46,7 @@ func testUnknownVersionedTables(t *testing.T, db *testenv.Server) {
 			}
 			check(t, f.catchUp())
 			var rowEnd string
-			for _, column := range f.full[0].Columns {
+			for _, column := range f.named[0].Columns {
 				if column.RowEnd {
 					rowEnd += column.Name
 				}

@@ -1,5 +1,5 @@
 // Package schema holds table definitions and the changes that DDL makes to
-// them. It is apart from package catalog so that a program can write DDL
+// them. It is separate from package catalog so that a program can write DDL
 // messages without linking a SQL parser.
 //
 // The JSON names here are part of the catalogue's stored format.
@@ -13,14 +13,14 @@ type Name struct {
 // String returns the name as database.table.
 func (n Name) String() string { return n.Database + "." + n.Table }
 
-// Table is as much of a table's definition as decides what its rows look like.
-// A Table that the catalogue has handed out is never changed.
+// Table is the part of a table's definition that decides how its rows are decoded.
+// The catalogue never changes a Table that it has returned.
 type Table struct {
-	// Charset is what a new column inherits. It is empty where it is not known.
+	// Charset is the default character set, which a new column inherits. It is empty if it is not known.
 	Charset    string   `json:"charset,omitempty"`
 	Columns    []Column `json:"columns"`
 	PrimaryKey []string `json:"primary_key,omitempty"`
-	// Indexes lists only those that may put hidden columns into a row image.
+	// Indexes has only the indexes that may add hidden columns to a logged row.
 	Indexes    []Index    `json:"indexes,omitempty"`
 	Versioning Versioning `json:"versioning,omitempty"`
 }
@@ -37,29 +37,32 @@ type Column struct {
 	// Length counts the characters of a CHAR or VARCHAR, the bytes of a BINARY or
 	// VARBINARY, the bits of a BIT, the digits of a DECIMAL, or the digits in a
 	// time's fraction of a second.
-	Length int      `json:"length,omitempty"`
-	Scale  int      `json:"scale,omitempty"`
+	Length int `json:"length,omitempty"`
+	// Scale counts the digits after a DECIMAL's point.
+	Scale int `json:"scale,omitempty"`
+	// Labels are the values that an ENUM or SET allows, in UTF-8.
 	Labels []string `json:"labels,omitempty"`
 	// JSON marks MariaDB's JSON, which is text with a json_valid check.
 	JSON bool `json:"json,omitempty"`
-	// RowEnd marks the column that is declared AS ROW END.
+	// RowEnd marks the column of a system-versioned table that is declared AS ROW END.
 	RowEnd bool `json:"row_end,omitempty"`
 }
 
-// Index is an index on expressions, or a MariaDB UNIQUE index.
+// Index is an index that may add hidden columns to a logged row. MySQL adds one for each expression in an index.
+// MariaDB adds one, with a hash, for a UNIQUE index that is too long for its storage engine.
 type Index struct {
-	// Name is empty where the server chose it.
+	// Name is empty if the statement left it to the server.
 	Name string `json:"name,omitempty"`
-	// Columns is set while a UNIQUE index is too short to need a hash.
+	// Columns is set only while a UNIQUE index is too short to need a hash.
 	Columns []string `json:"columns,omitempty"`
-	// Hidden is the most columns that the index can add to a row image.
+	// Hidden is the largest number of columns that the index can add.
 	Hidden int `json:"hidden,omitempty"`
 }
 
 // Versioning says whether MariaDB keeps a table's history, and in which columns.
 type Versioning string
 
-// The kinds of system versioning. The zero value is none.
+// The kinds of system versioning. The zero value means that a table is not versioned.
 const (
 	// Implicit adds row_start and row_end after the declared columns.
 	Implicit Versioning = "implicit"

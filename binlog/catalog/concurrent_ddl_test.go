@@ -12,8 +12,8 @@ import (
 	"heaviside/test/testenv/tcpproxy"
 )
 
-// heldScenarios check a table while DDL is under way, so that the binlog and information_schema disagree.
-var heldScenarios = map[string]func(*testing.T, *follower){
+// concurrentDDLScenarios check a table while DDL is under way, so that the binlog and information_schema disagree.
+var concurrentDDLScenarios = map[string]func(*testing.T, *follower){
 	"the check waits for DDL that is logged and not yet committed": func(t *testing.T, f *follower) {
 		f.start(Load)
 		f.run("CREATE TABLE t (a INT)")
@@ -32,7 +32,7 @@ var heldScenarios = map[string]func(*testing.T, *follower){
 		if f.cfg.Server.GTIDs && !f.cfg.Server.MariaDB {
 			return // GTIDs rule out the statement below
 		}
-		path := newPause(t, f.db)
+		path := newPausingProxy(t, f.db)
 		f.cfg.Server = connect(t, path.server)
 		f.start(Load)
 		f.run("CREATE TABLE t (a INT)", "INSERT INTO t VALUES (1)")
@@ -66,7 +66,7 @@ var heldScenarios = map[string]func(*testing.T, *follower){
 	},
 }
 
-// delayCommits keeps the next statement for a while between the binlog and its end.
+// delayCommits makes each statement wait for a second between being logged and being committed.
 func (f *follower) delayCommits() {
 	on, off := "SET GLOBAL binlog_group_commit_sync_delay = 1000000", "SET GLOBAL binlog_group_commit_sync_delay = 0"
 	if f.db.Flavor == testenv.MariaDB {
@@ -77,7 +77,7 @@ func (f *follower) delayCommits() {
 	f.t.Cleanup(func() { f.db.Exec(f.t, off) })
 }
 
-// awaitLogged waits until the binlog has grown past the follower's place.
+// awaitLogged waits until the binlog has grown past the follower's current point.
 func (f *follower) awaitLogged() {
 	testenv.Eventually(f.t, func() error {
 		end, err := f.server.End(f.t.Context())
@@ -101,8 +101,8 @@ func hasSessionIn(db *testenv.Server, state string) error {
 	return db.DB.QueryRow("SELECT ID FROM information_schema.PROCESSLIST WHERE STATE = ?", state).Scan(new(int))
 }
 
-// pause is a way to a server that, once armed, holds up the next query on information_schema.
-type pause struct {
+// pausingProxy is a proxy to a server. Once it is armed, it holds up the next query on information_schema.
+type pausingProxy struct {
 	server *testenv.Server
 	armed  atomic.Bool
 	// reached is closed when the query has come, which resume then passes on.
@@ -110,9 +110,9 @@ type pause struct {
 	resume  func()
 }
 
-func newPause(t *testing.T, db *testenv.Server) *pause {
+func newPausingProxy(t *testing.T, db *testenv.Server) *pausingProxy {
 	resumed, resume := context.WithCancel(t.Context())
-	p := &pause{reached: make(chan struct{}), resume: resume}
+	p := &pausingProxy{reached: make(chan struct{}), resume: resume}
 	p.server = &testenv.Server{Host: db.Host, Port: testenv.FreePort(t), User: db.User, Password: db.Password}
 	tcpproxy.NewWithRelay(t, p.server.Addr(), db.Addr(), func(client, server io.ReadWriteCloser) {
 		go func() { _, _ = io.Copy(client, server) }()
