@@ -137,9 +137,8 @@ func (f *follower[K, V]) readAndPublish() error {
 			break
 		}
 		f.trackGroup(&record)
-		f.apply(&record)
-		if f.editor.latest.Len() > maxKeys {
-			return f.tooManyKeys()
+		if err := f.apply(&record); err != nil {
+			return err
 		}
 		timeout = 0
 	}
@@ -156,30 +155,31 @@ func (f *follower[K, V]) trackGroup(record *kafka.Record) {
 }
 
 // apply decodes a record and writes it to the map. Readers do not see the write until it is published.
-func (f *follower[K, V]) apply(record *kafka.Record) {
+// It fails only if the map has too many keys.
+func (f *follower[K, V]) apply(record *kafka.Record) error {
 	key, err := f.cache.cfg.Key(record.Key)
 	if err != nil {
 		f.countRefused(record, err)
-		return
+		return nil
 	}
 	if f.loaded {
 		f.changedKeys = append(f.changedKeys, key)
 	}
 	if record.Value == nil {
 		f.editor.delete(key)
-		return
+		return nil
 	}
 	value, err := f.cache.cfg.Value(record.Value)
 	if err != nil {
 		f.countRefused(record, err)
 		f.editor.delete(key) // The key's previous value is stale.
-		return
+		return nil
 	}
 	f.editor.set(key, value, len(record.Key)+len(record.Value))
-}
-
-func (f *follower[K, V]) tooManyKeys() error {
-	return retry.Stopf("topic %s has over %d keys, which is more than a cache holds", f.cache.cfg.Topic, maxKeys)
+	if f.editor.latest.Len() > maxKeys {
+		return retry.Stopf("topic %s has over %d keys, which is more than a cache holds", f.cache.cfg.Topic, maxKeys)
+	}
+	return nil
 }
 
 // countRefused counts a record that could not be decoded. It logs only the 1st, 2nd, 4th, 8th

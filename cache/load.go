@@ -70,9 +70,8 @@ func (f *follower[K, V]) pollBatches(ctx context.Context, full chan<- []kafka.Re
 func (f *follower[K, V]) applyBatches(full <-chan []kafka.Record, free chan<- []kafka.Record) error {
 	for batch := range full {
 		for i := range batch {
-			f.apply(&batch[i])
-			if f.editor.latest.Len() > maxKeys {
-				return f.tooManyKeys()
+			if err := f.apply(&batch[i]); err != nil {
+				return err
 			}
 		}
 		clear(batch) // This lets the garbage collector free the records' bytes.

@@ -101,7 +101,7 @@ func (p *Producer) Send(ctx context.Context, partition int32, record *Record) er
 	if p.failed.Err() != nil {
 		return context.Cause(p.failed)
 	}
-	size := record.size()
+	size := record.Size()
 	if size+batchOverhead > p.config.maxBatchBytes {
 		return retry.Stopf("send to %s: %w (the limit is %d bytes)", record.Topic, ErrTooLarge, p.config.maxBatchBytes)
 	}

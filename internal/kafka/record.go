@@ -53,8 +53,8 @@ const (
 	batchOverhead = 72 + recordOverhead
 )
 
-// size returns an upper bound of the bytes that the record's key, value and headers take in a batch.
-func (r *Record) size() int {
+// Size returns an upper bound of the bytes that the record's key, value and headers take in a batch.
+func (r *Record) Size() int {
 	size := len(r.Key) + len(r.Value)
 	for _, h := range r.Headers {
 		size += headerOverhead + len(h.Key) + len(h.Value)

@@ -79,7 +79,7 @@ func (b *sendBuffer) newSlab(maxRecords, maxBytes int) *slab {
 	return s
 }
 
-// currentSlabFits reports whether the current slab has room for a record whose [Record.size] is recordSize.
+// currentSlabFits reports whether the current slab has room for a record whose [Record.Size] is recordSize.
 func (b *sendBuffer) currentSlabFits(recordSize int) bool {
 	s := b.current
 	return s != nil && len(s.records) < cap(s.records) && recordSize+recordOverhead <= s.freeBytes

@@ -7,6 +7,7 @@ import (
 
 	"github.com/labstack/echo/v4"
 
+	"heaviside/internal/kafka"
 	"heaviside/pipeline"
 	"heaviside/services/text/blocklist"
 	"heaviside/services/text/sentiment"
@@ -74,7 +75,7 @@ func (c *classifier) handle(r keyedReview) error {
 	result := c.classify(r.review)
 	record := pipeline.Record{Topic: c.topics[result], Key: r.key, Value: mustMarshal(r.fields), Headers: r.headers}
 	// The producer would refuse a large record too, but only after the review had been counted.
-	if recordSize(record) > maxClassifiedBytes {
+	if (*kafka.Record)(&record).Size() > maxClassifiedBytes {
 		return fmt.Errorf("the judged review is over the limit of %d bytes", maxClassifiedBytes)
 	}
 	c.task.Emit(record)
@@ -96,16 +97,6 @@ func (c *classifier) classify(r *review) verdict {
 	label := sentiment.Embedded().Judge(r.text)
 	r.set("sentiment", string(label))
 	return verdictOf[label]
-}
-
-// recordSize is an upper bound of the bytes that a record's key, value and headers take in a Kafka batch.
-func recordSize(r pipeline.Record) int {
-	const headerOverhead = 10 // the lengths of a header's key and value, as varints
-	size := len(r.Key) + len(r.Value)
-	for _, header := range r.Headers {
-		size += len(header.Key) + len(header.Value) + headerOverhead
-	}
-	return size
 }
 
 // stats counts reviews by verdict. It is stored, and served, as JSON.
