@@ -29,7 +29,7 @@ type Keyed[V any] struct {
 // Combiner merges the values of one batch by key, so that a frequent key costs one record in each batch.
 type Combiner[V any] struct {
 	repartition Repartition[V]
-	task        *Task[None]
+	outbox      *outbox
 	// entries are in order of first use, and index gives each key's index in them.
 	entries []Keyed[V]
 	index   map[string]int
@@ -37,8 +37,8 @@ type Combiner[V any] struct {
 
 // NewCombiner returns a combiner that emits through task. Call it in [Pipeline.NewHandler],
 // and return [Combiner.Flush] as the handler's Flush.
-func (r Repartition[V]) NewCombiner(task *Task[None]) *Combiner[V] {
-	return &Combiner[V]{repartition: r, task: task, index: map[string]int{}}
+func (r Repartition[V]) NewCombiner(task AnyTask) *Combiner[V] {
+	return &Combiner[V]{repartition: r, outbox: task.getOutbox(), index: map[string]int{}}
 }
 
 // Add merges value into the batch's value for key, which must not be empty.
@@ -56,7 +56,7 @@ func (c *Combiner[V]) Add(key []byte, value V) {
 // Flush emits one record for each key that was added since the last call.
 func (c *Combiner[V]) Flush() error {
 	for _, entry := range c.entries {
-		if err := EmitValue(c.task, c.repartition.Topic, entry.Key, entry.Value, c.repartition.Codec); err != nil {
+		if err := addEncoded(c.outbox, c.repartition.Topic, entry.Key, entry.Value, c.repartition.Codec); err != nil {
 			return err
 		}
 	}

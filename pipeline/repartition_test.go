@@ -17,7 +17,7 @@ func TestRepartitionTotalsAreExactInAnyBatches(t *testing.T) {
 				t.Fatal(err)
 			}
 		}
-		combinerTask := NewTask[None](0)
+		combinerTask := NewTask[string](0) // The first pipeline may have state of its own.
 		combiner := sums.NewCombiner(combinerTask)
 		totalsTask := NewTask[int](0)
 		handler, err := totalsPipeline.NewHandler(t.Context(), totalsTask)

@@ -16,9 +16,21 @@ type Task[S any] struct {
 	values     map[string]S
 	// changed holds the keys that were set or deleted since the last commit.
 	changed map[string]struct{}
-	// emitted holds the records that have not yet been handed to the producer.
-	emitted []Record
+	outbox  outbox
 }
+
+// AnyTask is a *[Task] with any type of state.
+type AnyTask interface {
+	getOutbox() *outbox
+}
+
+func (t *Task[S]) getOutbox() *outbox { return &t.outbox }
+
+// An outbox holds the records that a task has emitted, until they are handed to the producer.
+// It has no type parameter, so that a [Combiner] can emit through a task with any type of state.
+type outbox struct{ records []Record }
+
+func (o *outbox) add(r Record) { o.records = append(o.records, r) }
 
 // NewTask returns a task with empty state, on which a test can call a handler with no broker.
 func NewTask[S any](partition int32) *Task[S] {
@@ -59,25 +71,30 @@ func (t *Task[S]) All() iter.Seq2[string, S] { return maps.All(t.values) }
 // The caller must not change the record's bytes afterwards. [EmitValue] does the same with a typed value.
 //
 // A record that is too large for the producer (1 MiB, or the setting message.max.bytes) sends the input record to
-// the dead-letter topic. If the pipeline has state, or no input record is being handled, it stops the pipeline instead.
-func (t *Task[S]) Emit(r Record) { t.emitted = append(t.emitted, r) }
+// the dead-letter topic. The records that the handler emitted before it are still sent, and those after it are not.
+// If the pipeline has state, or no input record is being handled, such a record stops the pipeline instead.
+func (t *Task[S]) Emit(r Record) { t.outbox.add(r) }
 
 // EmitValue encodes a value and emits it under key, as [Task.Emit] does. It emits nothing if the codec fails.
 func EmitValue[S, V any](task *Task[S], topic, key string, value V, codec Codec[V]) error {
+	return addEncoded(&task.outbox, topic, key, value, codec)
+}
+
+func addEncoded[V any](out *outbox, topic, key string, value V, codec Codec[V]) error {
 	data, err := codec.encodeValue(value)
 	if err != nil {
 		return fmt.Errorf("encode the value of key %.100q for topic %s: %w", key, topic, err)
 	}
-	task.Emit(Record{Topic: topic, Key: []byte(key), Value: data})
+	out.add(Record{Topic: topic, Key: []byte(key), Value: data})
 	return nil
 }
 
 // Emitted removes and returns the records emitted so far. The slice is valid until the next Emit.
 // It is for tests: in a running pipeline, the records that it removes are never sent.
 func (t *Task[S]) Emitted() []Record {
-	records := t.emitted
-	t.emitted = t.emitted[:0]
+	records := t.outbox.records
+	t.outbox.records = records[:0]
 	return records
 }
 
-func (t *Task[S]) hasUncommittedWork() bool { return len(t.emitted) > 0 || len(t.changed) > 0 }
+func (t *Task[S]) hasUncommittedWork() bool { return len(t.outbox.records) > 0 || len(t.changed) > 0 }
