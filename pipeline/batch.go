@@ -159,8 +159,9 @@ func (s *session[In, S]) sendChangedState(ctx context.Context, task *Task[S]) er
 func (s *session[In, S]) send(ctx context.Context, partition int32, record *kafka.Record) error {
 	err := s.producer.Send(ctx, partition, record)
 	if err != nil && s.pipeline.hasState() && errors.Is(err, kafka.ErrTooLarge) {
-		return fmt.Errorf("key %.100q has %d bytes: %w; raise max.message.bytes on topic %s and on this service's output topic, "+
-			"and start it with as much in -X message.max.bytes", record.Key, len(record.Value), err, s.pipeline.State.Topic)
+		return fmt.Errorf("key %.100q has %d bytes: %w; raise max.message.bytes on topic %s and on the output topics, "+
+			"and the client's limit to match (-X message.max.bytes, or Config.Settings in a Go program)",
+			record.Key, len(record.Value), err, s.pipeline.State.Topic)
 	}
 	return err
 }

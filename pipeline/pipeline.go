@@ -46,6 +46,9 @@ type Pipeline[In, S any] struct {
 	// unread records. If it returns nil, the pipeline continues from the oldest record that is left, and
 	// [Task.SkippedGap] reports true. If it returns an error, or is not set, the pipeline stops.
 	OnGap func(partition int32) error
+
+	// declarationErr is a mistake that [Repartition.Totals] found, for [NewRunner] to report.
+	declarationErr error
 }
 
 // Handler processes the records of one partition. [Pipeline.NewHandler] returns it, usually as closures or methods
@@ -99,7 +102,7 @@ func (p Pipeline[In, S]) prepare() (*member, error) {
 	if err := p.validate(); err != nil {
 		return nil, fmt.Errorf("pipeline %s: %w", p.Group, err)
 	}
-	m := newMember(p.Group, p.State.Topic)
+	m := newMember(p.Group, p.State.Topic, p.emittedTopics())
 	m.runSession = func(ctx context.Context, env environment) error {
 		s := &session[In, S]{pipeline: p, environment: env, member: m}
 		return s.run(ctx)
@@ -119,6 +122,8 @@ func (p *Pipeline[In, S]) setDefaults() {
 
 func (p *Pipeline[In, S]) validate() error {
 	switch {
+	case p.declarationErr != nil:
+		return p.declarationErr
 	case p.Input.Name == "":
 		return errors.New("it has no Input: name the topic to read")
 	case p.Handle == nil && p.NewHandler == nil:
@@ -131,6 +136,11 @@ func (p *Pipeline[In, S]) validate() error {
 		return errors.New("one of its Outputs has no Name")
 	case p.DeadLetters == p.Input.Name:
 		return fmt.Errorf("topic %s is both its Input and its DeadLetters, so a bad record would be read for ever", p.Input.Name)
+	}
+	for _, topic := range slices.Concat([]Topic{p.Input}, p.Outputs) {
+		if topic.Partitions < 0 {
+			return fmt.Errorf("topic %s has the Partitions %d: use 0 to accept any number", topic.Name, topic.Partitions)
+		}
 	}
 	return p.validateState()
 }
@@ -146,16 +156,23 @@ func (p *Pipeline[In, S]) validateState() error {
 	if !p.State.Codec.complete() {
 		return errors.New("its state has no codec: set State.Codec, with both Encode and Decode")
 	}
-	if topic == p.Input.Name || topic == p.DeadLetters || p.hasOutput(topic) {
+	if topic == p.Input.Name || containsTopic(p.emittedTopics(), topic) {
 		return fmt.Errorf("its State.Topic, %s, is also its input, an output or its dead-letter topic: give the state its own", topic)
 	}
 	return nil
 }
 
+// emittedTopics returns every topic that the pipeline writes, other than its state topic.
+func (p *Pipeline[In, S]) emittedTopics() []Topic {
+	return slices.Concat(p.Outputs, []Topic{{Name: p.DeadLetters}})
+}
+
 func (p *Pipeline[In, S]) hasState() bool { return p.State.Topic != "" }
 
-func (p *Pipeline[In, S]) hasOutput(topic string) bool {
-	return slices.ContainsFunc(p.Outputs, func(output Topic) bool { return output.Name == topic })
+func (p *Pipeline[In, S]) hasOutput(topic string) bool { return containsTopic(p.Outputs, topic) }
+
+func containsTopic(topics []Topic, name string) bool {
+	return slices.ContainsFunc(topics, func(topic Topic) bool { return topic.Name == name })
 }
 
 // handlerFor returns the handler of one partition, whichever way the pipeline declares it.

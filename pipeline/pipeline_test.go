@@ -48,6 +48,8 @@ func TestAWrongDeclarationIsExplained(t *testing.T) {
 		{"no Decode", func(p *counter) { p.Decode = nil }},
 		{"one of its Outputs has no Name", func(p *counter) { p.Outputs = []Topic{{Compacted: true}} }},
 		{"both its Input and its DeadLetters", func(p *counter) { p.DeadLetters = "in" }},
+		{"topic in has the Partitions -1", func(p *counter) { p.Input.Partitions = -1 }},
+		{"topic out has the Partitions -1", func(p *counter) { p.Outputs[0].Partitions = -1 }},
 		{"state has no topic", func(p *counter) { p.State.Topic = "" }},
 		{"state has no topic", func(p *counter) { p.State = State[int64]{} }},
 		{"state has no codec", func(p *counter) { p.State.Codec.Decode = nil }},
@@ -75,6 +77,27 @@ func TestAWrongRunIsExplained(t *testing.T) {
 	wantError(t, Run(t.Context(), Config{}, validCounter()), "no Kafka brokers")
 	wantError(t, Run(t.Context(), Config{}, validCounter(), validCounter()), "two pipelines have the Group counts")
 	wantError(t, Run(t.Context(), Config{}, validCounter(), renamed), "both have the State.Topic state")
+	wantError(t, Run(t.Context(), Config{}, nil), "one of the pipelines is nil")
+
+	writer := validCounter()
+	writer.Group = "writer"
+	writer.State.Topic = "writer-state"
+	writer.Outputs = []Topic{{Name: "state"}}
+	const want = "pipeline writer writes to state, which is the State.Topic of pipeline counts"
+	wantError(t, Run(t.Context(), Config{}, validCounter(), writer), want)
+	wantError(t, Run(t.Context(), Config{}, writer, validCounter()), want)
+}
+
+func TestAnIncompleteRepartitionIsExplained(t *testing.T) {
+	add := func(a, b int64) int64 { return a + b }
+	for want, repartition := range map[string]Repartition[int64]{
+		"has no Topic": {Merge: add, Codec: Int64()},
+		"has no Merge": {Topic: "by-key", Codec: Int64()},
+		"has no Codec": {Topic: "by-key", Merge: add},
+	} {
+		_, err := NewRunner(Config{}, repartition.Totals("totals", "state"))
+		wantError(t, err, "pipeline totals: its Repartition "+want)
+	}
 }
 
 func TestRunnersShareARegistryIfTheirGroupsDiffer(t *testing.T) {

@@ -37,6 +37,9 @@ type Header = kafka.Header
 
 // Topic describes a topic that a pipeline reads or writes. Only Name is required.
 // A missing topic is created. An existing one that contradicts Partitions or Compacted stops the pipeline.
+//
+// Whichever pipeline starts first creates a topic, so describe it in the same way in every pipeline that uses it.
+// To read another pipeline's state topic, set Compacted, and the Partitions of that pipeline's input.
 type Topic struct {
 	Name string
 	// Partitions is the number of partitions that the topic must have.

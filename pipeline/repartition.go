@@ -76,9 +76,6 @@ func (r Repartition[V]) Totals(group, stateTopic string, outputs ...Topic) Pipel
 		State:   State[V]{Topic: stateTopic, Codec: r.Codec},
 		Decode:  r.decode,
 		NewHandler: func(_ context.Context, task *Task[V]) (Handler[Keyed[V]], error) {
-			if r.Merge == nil {
-				return Handler[Keyed[V]]{}, Permanent(errors.New("pipeline " + group + ": its Repartition has no Merge"))
-			}
 			return Handler[Keyed[V]]{
 				Handle: func(input Keyed[V]) error {
 					if total, ok := task.Get(input.Key); ok {
@@ -90,6 +87,20 @@ func (r Repartition[V]) Totals(group, stateTopic string, outputs ...Topic) Pipel
 				Flush: func() error { return r.emitChangedTotals(task, outputs) },
 			}, nil
 		},
+		declarationErr: r.validate(),
+	}
+}
+
+func (r Repartition[V]) validate() error {
+	switch {
+	case r.Topic == "":
+		return errors.New("its Repartition has no Topic")
+	case r.Merge == nil:
+		return errors.New("its Repartition has no Merge")
+	case !r.Codec.complete():
+		return errors.New("its Repartition has no Codec, with both Encode and Decode")
+	default:
+		return nil
 	}
 }
 

@@ -80,6 +80,9 @@ func NewRunner(cfg Config, pipelines ...Runnable) (*Runner, error) {
 }
 
 func (r *Runner) add(p Runnable) error {
+	if p == nil {
+		return errors.New("one of the pipelines is nil")
+	}
 	added, err := p.prepare()
 	if err != nil {
 		return err
@@ -91,8 +94,20 @@ func (r *Runner) add(p Runnable) error {
 		if added.stateTopic != "" && other.stateTopic == added.stateTopic {
 			return fmt.Errorf("pipelines %s and %s both have the State.Topic %s: give each its own", other.group, added.group, added.stateTopic)
 		}
+		if err := errors.Join(checkStateNotWritten(added, other), checkStateNotWritten(other, added)); err != nil {
+			return err
+		}
 	}
 	r.members = append(r.members, added)
+	return nil
+}
+
+// checkStateNotWritten fails if writer sends records to owner's state topic, which owner would restore as its state.
+func checkStateNotWritten(owner, writer *member) error {
+	if containsTopic(writer.emittedTopics, owner.stateTopic) {
+		return fmt.Errorf("pipeline %s writes to %s, which is the State.Topic of pipeline %s: give the state its own",
+			writer.group, owner.stateTopic, owner.group)
+	}
 	return nil
 }
 
@@ -139,16 +154,17 @@ type environment struct {
 
 // A member is one pipeline of a runner, without its type parameters. It holds what outlives a session.
 type member struct {
-	group      string
-	stateTopic string
-	runSession func(context.Context, environment) error
-	metrics    *metrics
+	group         string
+	stateTopic    string
+	emittedTopics []Topic
+	runSession    func(context.Context, environment) error
+	metrics       *metrics
 	// notReady points to the reason why the pipeline is not ready, which is nil when it is ready.
 	notReady atomic.Pointer[error]
 }
 
-func newMember(group, stateTopic string) *member {
-	m := &member{group: group, stateTopic: stateTopic}
+func newMember(group, stateTopic string, emittedTopics []Topic) *member {
+	m := &member{group: group, stateTopic: stateTopic, emittedTopics: emittedTopics}
 	m.setNotReady(errors.New("joining group " + group))
 	return m
 }

@@ -3,7 +3,6 @@ package pipeline
 import (
 	"cmp"
 	"context"
-	"slices"
 	"time"
 
 	"heaviside/internal/kafka"
@@ -90,7 +89,7 @@ func (s *session[In, S]) ensureTopics(ctx context.Context) error {
 		return err
 	}
 	s.partitionCount = input.Partitions
-	for _, topic := range slices.Concat(s.pipeline.Outputs, []Topic{{Name: s.pipeline.DeadLetters}}) {
+	for _, topic := range s.pipeline.emittedTopics() {
 		if _, err := s.client.EnsureTopic(ctx, topic.internal()); err != nil {
 			return err
 		}
