@@ -138,3 +138,35 @@ func TestMisuseStopsThePipelineAndCommitsNothing(t *testing.T) {
 		})
 	}
 }
+
+func TestMaxBatchRecordsLimitsEachTransaction(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	want := strings.Split("abcdefg", "")
+	f.send(want...)
+	f.start(Pipeline[Record, None]{
+		Group: f.group, Input: Topic{Name: f.input}, Outputs: []Topic{{Name: f.output}},
+		MaxBatchRecords: 2,
+		NewHandler: func(_ context.Context, task *Task[None]) (Handler[Record], error) {
+			batchSize := 0
+			return Handler[Record]{
+				Handle: func(r Record) error {
+					batchSize++
+					task.Emit(Record{Topic: f.output, Value: r.Value})
+					return nil
+				},
+				Flush: func() error {
+					if batchSize > 2 {
+						t.Errorf("a batch had %d records, want at most 2", batchSize)
+					}
+					batchSize = 0
+					return nil
+				},
+			}, nil
+		},
+	})
+	f.waitForValues(f.output, want...)
+	if offset := f.committedOffset(); offset != int64(len(want)) {
+		t.Errorf("the group has committed offset %d, want %d", offset, len(want))
+	}
+}

@@ -44,6 +44,14 @@
 // wrong declaration, refused credentials, input that Kafka deleted before it was read, or an error that the handler
 // marked with [Permanent].
 //
+// A panic in a pipeline's function is not recovered, so it ends the process with the batch not committed.
+//
+// # Slow handlers
+//
+// A batch must be handled within Kafka's transaction timeout of 20 seconds, which for a full batch is a millisecond
+// for each record. For a handler that takes longer, as one that calls another service does, set
+// [Pipeline.MaxBatchRecords].
+//
 // # Testing
 //
 // A handler needs no broker. Call it with a task from [NewTask], and then inspect [Task.Get] and [Task.Emitted].
