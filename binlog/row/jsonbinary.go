@@ -295,14 +295,14 @@ func appendJSONTemporal(dst []byte, typeCode byte, value []byte) ([]byte, error)
 	packed := signedLittleEndian(value)
 	dst = append(dst, '"')
 	if typeCode == typeOldTime {
-		clock, err := unpackTime(packed, fractionBits, 1)
-		if err != nil {
+		var clock timeValue
+		if err := clock.unpack(packed, fractionBits, 1); err != nil {
 			return nil, err
 		}
 		return append(trimFraction(clock.appendTo(dst, maxFractionDigits)), '"'), nil
 	}
-	dateTime, err := unpackDatetime(uint64(packed)>>fractionBits, int(packed&(1<<fractionBits-1)))
-	if err != nil {
+	var dateTime DateTime
+	if err := dateTime.unpack(uint64(packed)>>fractionBits, int(packed&(1<<fractionBits-1))); err != nil {
 		return nil, err
 	}
 	if typeCode == typeDate {
