@@ -50,7 +50,7 @@ func (s *Stream) openPayload(outer *event) (io.Reader, error) {
 	var compression uint64
 	payload, ok := eachField(outer.body, func(field uint64, value []byte) {
 		if field == replication.OTW_PAYLOAD_COMPRESSION_TYPE_FIELD {
-			compression, _, _ = readPackedInt(value)
+			compression, _, _ = readLengthEncodedInt(value)
 		}
 	})
 	if !ok {

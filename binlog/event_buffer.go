@@ -44,7 +44,7 @@ func (b *eventBuffer) add(e *event) error {
 		return nil
 	}
 	if err := b.spill(b.memory, e.body); err != nil {
-		return &Error{Kind: Setup, Cause: fmt.Errorf("hold a large transaction: %w: %w", ErrSpill, err)}
+		return &Error{Kind: Setup, Cause: fmt.Errorf("buffer a large transaction: %w: %w", ErrSpill, err)}
 	}
 	b.memory = b.memory[:0]
 	return nil

@@ -110,7 +110,7 @@ func heartbeatOffset(heartbeat *rawEvent, file string) uint64 {
 			case replication.OTW_HB_LOG_FILENAME_FIELD:
 				path = value
 			case replication.OTW_HB_LOG_POSITION_FIELD:
-				offset, _, _ = readPackedInt(value)
+				offset, _, _ = readLengthEncodedInt(value)
 			}
 		})
 	}

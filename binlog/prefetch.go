@@ -15,7 +15,7 @@ import (
 	"golang.org/x/sync/semaphore"
 )
 
-// These limit what is queued between the network and the stream. A larger batch than maxQueuedBytes is queued alone.
+// These limit what is queued between the network and the stream. A batch that exceeds maxQueuedBytes is queued alone.
 const (
 	maxQueuedBatches = 8
 	maxQueuedBytes   = 1 << 20

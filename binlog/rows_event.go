@@ -19,7 +19,7 @@ type rowsFormat struct {
 	partialJSON bool
 }
 
-// rowsFormatOf returns the zero value for any other event than a rows event.
+// rowsFormatOf returns the layout of a type of rows event, or the zero value for any other type of event.
 // Within each family, the types for insert, update and delete have consecutive numbers, as the values of Op do.
 func rowsFormatOf(kind replication.EventType) rowsFormat {
 	switch kind {
@@ -61,7 +61,7 @@ func (r *rowsEvent) parse(e *event) error {
 	if r.hasExtraData && len(body) >= headerSize+extraLengthSize {
 		headerSize += int(binary.LittleEndian.Uint16(body[headerSize:])) // this length includes its own two bytes
 	}
-	columnCount, rest, ok := readPackedInt(body[min(headerSize, len(body)):])
+	columnCount, rest, ok := readLengthEncodedInt(body[min(headerSize, len(body)):])
 	bitmapSize := (columnCount + 7) / 8
 	bitmapsEnd := bitmapSize
 	if r.op == Update {

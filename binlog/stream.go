@@ -23,7 +23,7 @@ type Options struct {
 	// are not decoded, so nothing in them can stop the stream.
 	Captured func(database, table string) bool
 	// Required are tables that the user asked for by name. It matters only in the system schemas, such as mysql,
-	// to which servers write in statement format as a routine. Such a write stops the stream only if its table
+	// to which servers regularly write in statement format. Such a write stops the stream only if its table
 	// is listed here, or if Captured accepts that table but not every table of its schema.
 	Required []TableName
 	// Untraced, if set, names the tables through whose triggers, or definition as a view, the stream does not

@@ -57,7 +57,7 @@ func (s *Stream) tableOf(body []byte) *Table {
 
 // readMappedName reads a name in a TABLE_MAP event, which is a length, the name and a zero byte.
 func readMappedName(data []byte) (name string, rest []byte, ok bool) {
-	size, rest, ok := readPackedInt(data)
+	size, rest, ok := readLengthEncodedInt(data)
 	if !ok || size >= uint64(len(rest)) {
 		return "", nil, false
 	}

@@ -82,7 +82,7 @@ func bigEndian(data []byte) (value uint64) {
 	return value
 }
 
-// bitmapSize returns the number of bytes that hold so many bits.
+// bitmapSize returns the number of bytes in a bitmap with the given number of bits.
 func bitmapSize(bits int) int { return (bits + 7) / 8 }
 
 // isBitSet reads bit i of a rows event's bitmap, in which bit 0 is the lowest bit of the first byte.

@@ -52,14 +52,14 @@ func (d *DateTime) appendDate(dst []byte) []byte {
 		'-', digitPairs[month], digitPairs[month+1], '-', digitPairs[day], digitPairs[day+1])
 }
 
-// appendTo writes YYYY-MM-DD hh:mm:ss, and then so many digits of the fraction of a second.
+// appendTo writes YYYY-MM-DD hh:mm:ss, and then the first fractionDigits digits of the fraction of a second.
 func (d *DateTime) appendTo(dst []byte, fractionDigits int) []byte {
 	dst = append(d.appendDate(dst), ' ')
 	dst = appendClock(dst, uint(d.Hour), uint(d.Minute), uint(d.Second))
 	return appendFraction(dst, uint(d.Microsecond), fractionDigits)
 }
 
-// appendTo writes [-]hh:mm:ss, and then so many digits of the fraction of a second.
+// appendTo writes [-]hh:mm:ss, and then the first fractionDigits digits of the fraction of a second.
 func (t *timeValue) appendTo(dst []byte, fractionDigits int) []byte {
 	if t.negative {
 		dst = append(dst, '-')

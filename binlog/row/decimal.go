@@ -13,7 +13,7 @@ import (
 // The groups are counted outwards from the point, so the first and the last group may be shorter.
 const groupDigits = 9
 
-// groupSizes gives the size in bytes of a group with so many digits.
+// groupSizes gives the size in bytes of a group, indexed by its number of digits.
 var groupSizes = [groupDigits + 1]int{0, 1, 1, 2, 2, 3, 3, 4, 4, 4}
 
 var errBadDecimal = errors.New("malformed DECIMAL")

@@ -83,7 +83,7 @@ func (def *columnDefinition) applyStorageFormat(column *Column) {
 	}
 }
 
-// enumOrSetSize returns the size in bytes of a value of an ENUM or SET that has so many labels.
+// enumOrSetSize returns the size in bytes of a value of an ENUM or SET that has the given number of labels.
 func enumOrSetSize(typeCode byte, labels int) uint16 {
 	switch {
 	case typeCode == typeEnum && labels < 256:

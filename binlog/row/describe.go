@@ -2,6 +2,7 @@ package row
 
 import (
 	"context"
+	"database/sql"
 	"errors"
 	"fmt"
 	"slices"
@@ -14,7 +15,9 @@ import (
 )
 
 // Querier runs a query. *sql.DB, *sql.Conn and *sql.Tx are Queriers.
-type Querier = sqlrows.Querier
+type Querier interface {
+	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
+}
 
 // Describe reads the current shape of a table from information_schema, or of every table in the database if table is empty.
 // Views are left out, and a table that does not exist gives no result and no error.

@@ -89,7 +89,7 @@ func (w *wktWriter) readUint(size uint64) uint64 {
 	return w.in.uint(size)
 }
 
-// writeGeometry writes one member of a geometry of the parent type.
+// writeGeometry writes one geometry. parentType is the WKB type of the geometry that contains it.
 // WKT names the type of each member of a GEOMETRYCOLLECTION, but not of the members of a MULTIPOINT and its like.
 func (w *wktWriter) writeGeometry(parentType uint64, depth int) {
 	if depth > maxNesting {

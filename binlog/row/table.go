@@ -15,8 +15,8 @@ type Table struct {
 	Columns []Column
 	// PrimaryKey holds indexes into Columns, in key order.
 	PrimaryKey []int
-	// Named reports that names, signedness, character sets, labels and the key
-	// are known. A TABLE_MAP has them only under binlog_row_metadata=FULL.
+	// Named reports that the table has full metadata: the columns' names, signedness, character sets
+	// and labels, and the primary key. A TABLE_MAP has them only under binlog_row_metadata=FULL.
 	Named bool
 }
 

@@ -117,7 +117,7 @@ func (d *DateTime) decode(typeCode byte, cell []byte) error {
 
 func isZeroDatetime(cell []byte) bool { return cell[0] == 0x80 && isAllZero(cell[1:]) }
 
-// microsecondsPerUnit scales a stored fraction of so many bytes, each of which holds two digits, to microseconds.
+// microsecondsPerUnit scales a stored fraction to microseconds. It is indexed by the fraction's size in bytes.
 var microsecondsPerUnit = [...]uint64{0, 1e4, 100, 1}
 
 func decodeFraction(stored []byte) (microsecond int) {

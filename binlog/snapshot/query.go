@@ -46,13 +46,13 @@ func (b queryBuilder) fullScanQuery() string {
 	return b.selectFrom() + " WHERE " + b.request.condition()
 }
 
-// rangeEndQuery selects the row that lies so many rows after the cursor, whether or not those rows match the condition.
+// rangeEndQuery selects the last of the given number of rows after the cursor, whether or not they match the condition.
 func (b queryBuilder) rangeEndQuery(from Cursor, rows int) string {
 	return fmt.Sprintf("%s FORCE INDEX (PRIMARY) WHERE %s ORDER BY %s LIMIT 1 OFFSET %d",
 		b.selectFrom(), b.afterCursor(from), b.orderBy(from, nil), rows-1)
 }
 
-// chunkQuery selects at most so many rows after the cursor. If endKey is not nil, it selects no row beyond that key.
+// chunkQuery selects up to the given number of rows after the cursor. If endKey is not nil, it selects no row beyond that key.
 func (b queryBuilder) chunkQuery(from Cursor, endKey []string, rows int) string {
 	return fmt.Sprintf("%s FORCE INDEX (PRIMARY) WHERE %s AND %s AND %s ORDER BY %s LIMIT %d",
 		b.selectFrom(), b.afterCursor(from), b.upToKey(from, endKey), b.request.condition(), b.orderBy(from, endKey), rows)

@@ -63,7 +63,7 @@ func (r *Reader) SortsLikeItsIndex(ctx context.Context) (bool, error) {
 }
 
 // RefuseView returns [ErrView] if name is the name of a view.
-func RefuseView(ctx context.Context, db sqlrows.Querier, name binlog.TableName) error {
+func RefuseView(ctx context.Context, db binlog.Querier, name binlog.TableName) error {
 	isView, err := infoschema.IsView(ctx, db, name.Database, name.Table)
 	if err != nil {
 		return err

@@ -5,8 +5,8 @@ import (
 	"github.com/go-mysql-org/go-mysql/replication"
 )
 
-// readPackedInt reads one of MySQL's length-encoded integers. It reports false if data is too short.
-func readPackedInt(data []byte) (value uint64, rest []byte, ok bool) {
+// readLengthEncodedInt reads one of MySQL's length-encoded integers. It reports false if data is too short.
+func readLengthEncodedInt(data []byte) (value uint64, rest []byte, ok bool) {
 	var padded [9]byte // go-mysql would read past the end of a truncated integer
 	copy(padded[:], data)
 	value, _, size := gomysql.LengthEncodedInt(padded[:])
@@ -20,11 +20,11 @@ func readPackedInt(data []byte) (value uint64, rest []byte, ok bool) {
 // It returns what follows the list's end mark, and reports false if the list is malformed.
 func eachField(data []byte, use func(field uint64, value []byte)) (after []byte, ok bool) {
 	for {
-		field, rest, ok := readPackedInt(data)
+		field, rest, ok := readLengthEncodedInt(data)
 		if !ok || field == replication.OTW_PAYLOAD_HEADER_END_MARK {
 			return rest, ok
 		}
-		size, rest, ok := readPackedInt(rest)
+		size, rest, ok := readLengthEncodedInt(rest)
 		if !ok || size > uint64(len(rest)) {
 			return nil, false
 		}
