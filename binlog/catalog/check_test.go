@@ -79,7 +79,8 @@ var checkScenarios = map[string]func(*testing.T, *follower){
 	},
 
 	"a definition that was stored unchecked is corrected at the start": func(t *testing.T, f *follower) {
-		f.run("CREATE TABLE t (größe INT, e ENUM('é?', '😀'))", "INSERT INTO t VALUES (0, 1), (0, 2)", "CREATE TABLE u (a INT)", "CREATE VIEW v AS SELECT 1")
+		f.run("CREATE TABLE t (größe INT, e ENUM('é?', '😀'))", "INSERT INTO t VALUES (0, 1), (0, 2)", "CREATE TABLE u (a INT)",
+			"CREATE VIEW v AS SELECT 1")
 		f.skipToEnd()
 		f.records = map[string][]byte{
 			"/":      []byte(`{"version":1,"catalog":{"schema_id":3}}`),
@@ -99,7 +100,8 @@ var checkScenarios = map[string]func(*testing.T, *follower){
 
 	"rows from before DDL that was not logged keep their definition": func(_ *testing.T, f *follower) {
 		f.start(Load)
-		f.run("CREATE TABLE t (a INT)", "INSERT INTO t VALUES (1)", "SET sql_log_bin = 0", "ALTER TABLE t ADD b INT FIRST", "SET sql_log_bin = 1", "INSERT INTO t VALUES (2, 3)")
+		f.run("CREATE TABLE t (a INT)", "INSERT INTO t VALUES (1)", "SET sql_log_bin = 0", "ALTER TABLE t ADD b INT FIRST",
+			"SET sql_log_bin = 1", "INSERT INTO t VALUES (2, 3)")
 		f.expect("t a=1", "t b=2 a=3")
 	},
 
@@ -107,7 +109,8 @@ var checkScenarios = map[string]func(*testing.T, *follower){
 		f.run("CREATE TABLE t (a INT, b INT)", "CREATE TABLE u LIKE t")
 		f.skipToEnd()
 		f.start(Load)
-		f.run("CREATE USER partial", "GRANT REPLICATION SLAVE, REPLICATION CLIENT ON *.* TO partial", "GRANT SELECT (a) ON t TO partial", "GRANT SELECT (a), DELETE ON u TO partial")
+		f.run("CREATE USER partial", "GRANT REPLICATION SLAVE, REPLICATION CLIENT ON *.* TO partial",
+			"GRANT SELECT (a) ON t TO partial", "GRANT SELECT (a), DELETE ON u TO partial")
 		f.cfg.Server = connect(t, &testenv.Server{Host: f.db.Host, Port: f.db.Port, User: "partial"})
 		f.start(Load)
 		f.run("ALTER TABLE t ADD c INT", "ALTER TABLE u ADD c INT", "INSERT INTO t VALUES (1, 2, 3)", "INSERT INTO u VALUES (1, 2, 3)")

@@ -70,7 +70,8 @@ var concurrentDDLScenarios = map[string]func(*testing.T, *follower){
 func (f *follower) delayCommits() {
 	on, off := "SET GLOBAL binlog_group_commit_sync_delay = 1000000", "SET GLOBAL binlog_group_commit_sync_delay = 0"
 	if f.db.Flavor == testenv.MariaDB {
-		on = "SET GLOBAL rpl_semi_sync_master_wait_point = AFTER_SYNC, GLOBAL rpl_semi_sync_master_timeout = 1000, GLOBAL rpl_semi_sync_master_enabled = ON"
+		on = "SET GLOBAL rpl_semi_sync_master_wait_point = AFTER_SYNC, GLOBAL rpl_semi_sync_master_timeout = 1000, " +
+			"GLOBAL rpl_semi_sync_master_enabled = ON"
 		off = "SET GLOBAL rpl_semi_sync_master_enabled = OFF"
 	}
 	f.db.Exec(f.t, on)

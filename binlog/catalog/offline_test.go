@@ -42,7 +42,8 @@ func TestUnreadableNamesInvalidateTheTablesMentioned(t *testing.T) {
 func TestEveryCharsetCanBeParsed(t *testing.T) {
 	c := offline(&binlog.Server{})
 	for name := range maxCharBytes {
-		e, err := c.parse(step{verb: sqltext.AlterTable, body: sqltext.Fragment("ADD a TEXT CHARSET " + name + ", ADD b TEXT COLLATE " + name + "_any_ci")})
+		e, err := c.parse(step{verb: sqltext.AlterTable,
+			body: sqltext.Fragment("ADD a TEXT CHARSET " + name + ", ADD b TEXT COLLATE " + name + "_any_ci")})
 		check(t, err)
 		equal(t, []string{e.columns[0].Charset, e.columns[1].Charset}, []string{name, name})
 	}

@@ -68,7 +68,8 @@ func (p replicaPair) follower(t *testing.T) *follower {
 
 var replicaScenarios = map[string]func(*testing.T, replicaPair, *follower){
 	"later DDL that it has applied is found in its binlog": func(t *testing.T, p replicaPair, f *follower) {
-		p.run(t, "ALTER TABLE shop.t CHANGE a b INT", "INSERT INTO shop.t VALUES (1)", "ALTER TABLE shop.t CHANGE b c INT", "INSERT INTO shop.t VALUES (2)")
+		p.run(t, "ALTER TABLE shop.t CHANGE a b INT", "INSERT INTO shop.t VALUES (1)", "ALTER TABLE shop.t CHANGE b c INT",
+			"INSERT INTO shop.t VALUES (2)")
 		f.expect("t b=1", "t c=2")
 		equal(t, []int{len(f.corrected), f.lookAheads}, []int{0, 1})
 	},
@@ -122,7 +123,10 @@ func TestOnAReplicaAndAfterACrash(t *testing.T) {
 			p.replica.Kill()
 			if flavor == testenv.MariaDB { // MySQL trims such a file when it starts
 				t.Run("the look-ahead passes files that are cut short", func(t *testing.T) { testTruncatedFiles(t, inEmptyShop(t, p.primary)) })
-				t.Run("the look-ahead starts where a file is cut short", func(t *testing.T) { testTruncatedRightAfterStatement(t, inEmptyShop(t, p.primary)) })
+				t.Run("the look-ahead starts where a file is cut short", func(t *testing.T) {
+					testTruncatedRightAfterStatement(t,
+						inEmptyShop(t, p.primary))
+				})
 			}
 		})
 	}

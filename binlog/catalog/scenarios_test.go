@@ -105,7 +105,8 @@ var scenarios = map[string]func(*testing.T, *follower){
 
 	"DDL that was not logged is noticed": func(_ *testing.T, f *follower) {
 		f.start(Load)
-		f.run("CREATE TABLE t (a BIGINT UNIQUE)", "SET sql_log_bin = 0", "ALTER TABLE t ADD b BIGINT FIRST", "SET sql_log_bin = 1", "INSERT INTO t VALUES (1, 2)")
+		f.run("CREATE TABLE t (a BIGINT UNIQUE)", "SET sql_log_bin = 0", "ALTER TABLE t ADD b BIGINT FIRST", "SET sql_log_bin = 1",
+			"INSERT INTO t VALUES (1, 2)")
 		f.expect("t b=1 a=2")
 		f.run("SET sql_log_bin = 0", "ALTER TABLE t MODIFY a CHAR(3)", "SET sql_log_bin = 1", "INSERT INTO t VALUES (3, 'x')", "DROP TABLE t")
 		f.stops("column 2", "not logged")
@@ -127,7 +128,8 @@ var scenarios = map[string]func(*testing.T, *follower){
 	},
 
 	"labels of four bytes are never read as question marks": func(_ *testing.T, f *follower) {
-		f.run("CREATE TABLE t (e ENUM('😀', 'why?'), s SET('a', '🎉'))", "INSERT INTO t VALUES (1, 3), (2, 0)", "CREATE TABLE unused (e ENUM('why?'))")
+		f.run("CREATE TABLE t (e ENUM('😀', 'why?'), s SET('a', '🎉'))", "INSERT INTO t VALUES (1, 3), (2, 0)",
+			"CREATE TABLE unused (e ENUM('why?'))")
 		f.skipToEnd()
 		f.start(Load)
 		f.run("INSERT INTO t VALUES (1, 2)", "CREATE TABLE u (e ENUM('🎉'))", "INSERT INTO u VALUES (1)", "CREATE TABLE v SELECT * FROM u",
@@ -174,7 +176,8 @@ var scenarios = map[string]func(*testing.T, *follower){
 
 	"changes are those of Maxwell": func(t *testing.T, f *follower) {
 		f.start(Load)
-		f.run("CREATE DATABASE IF NOT EXISTS shop", "ALTER DATABASE shop CHARSET latin1", "CREATE TABLE t (a INT)", "CREATE TABLE IF NOT EXISTS t (b INT)",
+		f.run("CREATE DATABASE IF NOT EXISTS shop", "ALTER DATABASE shop CHARSET latin1", "CREATE TABLE t (a INT)",
+			"CREATE TABLE IF NOT EXISTS t (b INT)",
 			"CREATE INDEX i ON t (a)", "TRUNCATE t", "ALTER TABLE t FORCE", "RENAME TABLE t TO u", "DROP TABLE IF EXISTS t, u",
 			"DROP DATABASE IF EXISTS absent", "DROP DATABASE shop")
 		f.expect()
@@ -182,7 +185,8 @@ var scenarios = map[string]func(*testing.T, *follower){
 		for _, c := range f.changes {
 			got = append(got, string(c.Kind)+" "+c.Name.Table+">"+c.NewName.Table+" "+c.Charset)
 		}
-		equal(t, got, []string{"database-alter > latin1", "table-create t>t ", "table-alter t>t ", "table-alter t>u ", "table-drop u>u ", "database-drop > "})
+		equal(t, got, []string{"database-alter > latin1", "table-create t>t ", "table-alter t>t ", "table-alter t>u ",
+			"table-drop u>u ", "database-drop > "})
 		f.start(Load)
 		equal(t, f.SchemaID(), 7)
 	},

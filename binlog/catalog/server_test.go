@@ -16,11 +16,13 @@ func TestOnServers(t *testing.T) {
 			t.Run("system tables", func(t *testing.T) { testSystemTables(t, db) })
 			t.Run("readings", func(t *testing.T) { testReadings(t, db) })
 			t.Run("locked table", func(t *testing.T) { testLockedTable(t, db) })
-			for _, set := range []map[string]func(*testing.T, *follower){scenarios, checkScenarios, concurrentDDLScenarios, escapeScenarios, fullMetadataScenarios} {
+			sets := []map[string]func(*testing.T, *follower){scenarios, checkScenarios, concurrentDDLScenarios, escapeScenarios}
+			if flavor != testenv.MySQL57 {
+				sets = append(sets, fullMetadataScenarios)
+			}
+			for _, set := range sets {
 				for name, scenario := range set {
-					if fullMetadataScenarios[name] == nil || flavor != testenv.MySQL57 {
-						t.Run(name, func(t *testing.T) { scenario(t, inEmptyShop(t, db)) })
-					}
+					t.Run(name, func(t *testing.T) { scenario(t, inEmptyShop(t, db)) })
 				}
 			}
 			if flavor == testenv.MariaDB {

@@ -19,18 +19,20 @@ func testUnknownVersionedTables(t *testing.T, db *testenv.Server) {
 		stop     = "a stop"
 	)
 	for name, c := range map[string]struct{ table, later, rowEnd string }{
-		"implicit":                    {implicit, "ALTER TABLE t DROP a", "row_end"},
-		"explicit":                    {explicit, "ALTER TABLE t MODIFY a BIGINT", "e"},
-		"no key, and renamed":         {keyless, "ALTER TABLE t DROP a; RENAME TABLE t TO u; ALTER TABLE u RENAME COLUMN e TO till", "e"},
-		"before unreadable DDL":       {explicit, "ALTER TABLE t DROP a; SET STATEMENT sql_mode = '' FOR ALTER TABLE t ADD z INT COMMENT '\\\\'", "e"},
+		"implicit":            {implicit, "ALTER TABLE t DROP a", "row_end"},
+		"explicit":            {explicit, "ALTER TABLE t MODIFY a BIGINT", "e"},
+		"no key, and renamed": {keyless, "ALTER TABLE t DROP a; RENAME TABLE t TO u; ALTER TABLE u RENAME COLUMN e TO till", "e"},
+		"before unreadable DDL": {explicit, "ALTER TABLE t DROP a; SET STATEMENT sql_mode = '' FOR ALTER TABLE t ADD z INT " +
+			"COMMENT '\\\\'", "e"},
 		"implicit, no longer":         {implicit, "ALTER TABLE t DROP SYSTEM VERSIONING; DROP TABLE t", "row_end"},
 		"explicit, no longer":         {explicit, "ALTER TABLE t DROP s, DROP e, DROP PERIOD FOR SYSTEM_TIME, DROP SYSTEM VERSIONING", "e"},
 		"implicit, dropped":           {implicit, "DROP TABLE t", stop},
 		"explicit, replaced":          {explicit, "CREATE OR REPLACE TABLE t (id INT)", stop},
 		"no key, dropped":             {keyless, "DROP DATABASE shop", stop},
 		"plain with the same columns": {plain, "ALTER TABLE t DROP a", ""},
-		"versioned only later":        {plain, "ALTER TABLE t DROP PRIMARY KEY, DROP row_start, DROP row_end; ALTER TABLE t ADD SYSTEM VERSIONING", ""},
-		"ordinary, dropped":           {ordinary, "DROP TABLE t", ""},
+		"versioned only later": {plain, "ALTER TABLE t DROP PRIMARY KEY, DROP row_start, " +
+			"DROP row_end; ALTER TABLE t ADD SYSTEM VERSIONING", ""},
+		"ordinary, dropped": {ordinary, "DROP TABLE t", ""},
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := inEmptyShop(t, db)
