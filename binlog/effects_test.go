@@ -32,6 +32,7 @@ func TestWrites(t *testing.T) {
 		"WITH c (a) AS (SELECT 1) UPDATE t, c SET t.a = 1":                    "db.t",
 		"ANALYZE FORMAT=JSON DELETE FROM t":                                   "db.t",
 		"SET STATEMENT a=1 FOR UPDATE t SET a = 1":                            "db.t",
+		"SET STATEMENT a=1 FOR SET STATEMENT b=2 FOR DELETE FROM t":           "db.t",
 		"SELECT `db`.`f`()":                                                   "db.f()",
 		"UPDATE":                                                              "unclear",
 

@@ -6,11 +6,11 @@ import (
 	"heaviside/internal/sqltext"
 )
 
-// words returns the statement's words, without MariaDB's prefix SET STATEMENT … FOR.
+// words returns the statement's words, without MariaDB's prefix SET STATEMENT … FOR, which may be repeated.
 func (s Statement) words() words {
 	all := splitWords(s.SQL, s.SQLMode)
-	if all.is("SET") && all.after(1).is("STATEMENT") {
-		return all.outside("FOR").after(1)
+	for all.is("SET") && all.after(1).is("STATEMENT") {
+		all = all.outside("FOR").after(1)
 	}
 	return all
 }

@@ -53,6 +53,10 @@ var grammarCases = []statementCase{
 		"SET sql_mode = '' ;; ALTER TABLE t ADD h oracle_schema.DATE, ADD i maxdb_schema.TIMESTAMP(2)"},
 	{only: notOnMySQL8, sql: "SET sql_mode = MAXDB ;; CREATE TABLE t (a TIMESTAMP(2), b DATE)"},
 
+	// MariaDB's prefix can be repeated.
+	{only: onMariaDB, sql: "CREATE TABLE t (a INT) ;; " +
+		"SET STATEMENT lock_wait_timeout = 5 FOR SET STATEMENT max_statement_time = 60 FOR ALTER TABLE t CHANGE a b INT"},
+
 	// Keys and options.
 	{sql: "CREATE TABLE t (a INT, b CHAR(9), CONSTRAINT PRIMARY KEY pk USING BTREE (b(3) ASC, " +
 		"a) COMMENT 'x' KEY_BLOCK_SIZE 8) ENGINE MyISAM CHECKSUM 1 PACK_KEYS DEFAULT " +

@@ -10,7 +10,7 @@ type Statement struct {
 	// Actions are in the order in which they take effect.
 	// There are none for a statement that is not about tables, views or databases.
 	Actions []Action
-	// Settings are the assignments in MariaDB's prefix, SET STATEMENT settings FOR.
+	// Settings are the assignments in MariaDB's prefix, SET STATEMENT settings FOR, which a statement may have more than once.
 	Settings Tokens
 }
 
@@ -27,8 +27,8 @@ func Classify(sql, database string, dialect Dialect) Statement {
 	c := &classifier{Tokens: all, database: database}
 
 	var statement Statement
-	if c.Accept("SET STATEMENT") {
-		statement.Settings = c.takeThrough("FOR")
+	for c.Accept("SET STATEMENT") {
+		statement.Settings = append(statement.Settings, c.takeThrough("FOR")...)
 	}
 	statement.Actions = c.actions()
 	if c.unreadable {

@@ -74,6 +74,7 @@ var classifyCases = []struct{ sql, want string }{
 	{"TRUNCATE table.t", "replace-rows table.t"},
 	{"REPAIR LOCAL TABLES a, b QUICK", "replace-rows d.a; replace-rows d.b"},
 	{"SET STATEMENT a = MID('b' FROM 1 FOR 1) FOR TRUNCATE t", "replace-rows d.t"},
+	{"SET STATEMENT a = 1 FOR SET STATEMENT b = 2 FOR DROP TABLE t", "drop d.t"},
 
 	{"RENAME TABLE a ! b", "unknown d.RENAME?; unknown d.TABLE?; unknown d.a?; unknown d.b?"},
 }
