@@ -24,6 +24,9 @@ func openPrimary(ctx context.Context, source binlog.Source) (*sql.DB, error) {
 			return db, nil
 		}
 		_ = db.Close()
+		if errors.Is(err, binlog.ErrClientCertificate) {
+			err = fmt.Errorf("%w. The certificate is the file that ssl_cert names", err)
+		}
 		if err != nil {
 			errs = append(errs, fmt.Errorf("connect to MySQL at %s: %w", addr, err))
 		} else if firstReachable == "" {

@@ -34,6 +34,8 @@ func (c *checker) checkMySQL(ctx context.Context) *binlog.Server {
 
 func fixForConnectError(err error) string {
 	switch {
+	case errors.Is(err, binlog.ErrClientCertificate):
+		return "check the certificate that ssl_cert names in --mysql"
 	case retry.Permanent(err):
 		return "check the user, password and TLS parameters in --mysql"
 	case errors.Is(err, binlog.ErrReader):
