@@ -36,9 +36,6 @@ type Config struct {
 	Metrics prometheus.Registerer
 }
 
-// DeadLetterTopic returns the name of the topic for messages that the listener cannot read.
-func DeadLetterTopic(currencyTopic string) string { return mirror.DeadLetterTopic(currencyTopic) }
-
 // New returns a mirror of the currency table. It does not connect to Kafka.
 func New(cfg Config) (*mirror.Service, error) {
 	if cfg.Database == "" {

@@ -63,9 +63,6 @@ type Config struct {
 	Metrics prometheus.Registerer
 }
 
-// DeadLetterTopic returns the name of the topic for messages that a mirror cannot read.
-func DeadLetterTopic(outputTopic string) string { return outputTopic + ".dead-letters" }
-
 // Service is a mirror. Instances with the same output topic form one consumer group.
 type Service struct {
 	cfg    Config
@@ -109,9 +106,9 @@ func (s *Service) newPipeline() pipeline.Pipeline[changes.Message, string] {
 		Group:       s.group,
 		Input:       pipeline.Topic{Name: s.cfg.ChangeTopic},
 		Outputs:     s.outputs(),
-		DeadLetters: DeadLetterTopic(s.cfg.OutputTopic),
+		DeadLetters: topics.DeadLettersOf(s.cfg.OutputTopic),
 		State: pipeline.State[string]{
-			Topic:       s.cfg.OutputTopic + ".state",
+			Topic:       topics.StateOf(s.cfg.OutputTopic),
 			Codec:       pipeline.String(),
 			ResetAdvice: "delete that topic and " + s.cfg.OutputTopic + ", start this service again, and then the tailer with --resnapshot",
 		},
@@ -123,20 +120,12 @@ func (s *Service) newPipeline() pipeline.Pipeline[changes.Message, string] {
 	}
 }
 
-// The output topic's settings. A consumer that is less than compactionLag behind
-// reads every record, so it sees whole transactions. Tombstones stay for long
-// enough that a slow first read of the topic misses no delete.
-const (
-	compactionLag      = time.Hour
-	tombstoneRetention = 7 * 24 * time.Hour
-)
-
 func (s *Service) outputs() []pipeline.Topic {
 	return []pipeline.Topic{
 		// The output has one partition, so that a consumer can apply a transaction's records together.
 		{Name: s.cfg.OutputTopic, Partitions: 1, Compacted: true, Settings: map[string]string{
-			"min.compaction.lag.ms": fmt.Sprint(compactionLag.Milliseconds()),
-			"delete.retention.ms":   fmt.Sprint(tombstoneRetention.Milliseconds()),
+			"min.compaction.lag.ms": fmt.Sprint(topics.OutputCompactionLag.Milliseconds()),
+			"delete.retention.ms":   fmt.Sprint(topics.OutputTombstoneRetention.Milliseconds()),
 		}},
 		{Name: topics.ProgressOf(s.cfg.OutputTopic), Partitions: 1, Compacted: true, Settings: kafka.SmallSegments()},
 	}

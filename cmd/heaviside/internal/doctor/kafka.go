@@ -12,7 +12,6 @@ import (
 	"heaviside/internal/kafka"
 	"heaviside/internal/retry"
 	"heaviside/internal/topics"
-	"heaviside/services/listener"
 )
 
 // checkKafka checks the connection, each topic and the tailer's stored position. server is nil if MySQL's binlog cannot be read.
@@ -39,8 +38,8 @@ func (c *checker) checkKafka(ctx context.Context, server *binlog.Server) {
 	c.checkTopic(ctx, kafka.Topic{Name: currency, Partitions: 1, Compacted: true}, c.checkCurrencyTopicSettings)
 	c.checkTopic(ctx, kafka.Topic{Name: topics.ProgressOf(currency), Partitions: 1, Compacted: true}, nil)
 	// The listener's state has a partition for each partition of its input.
-	c.checkTopic(ctx, kafka.Topic{Name: currency + ".state", Partitions: changes.Partitions, Compacted: true}, nil)
-	c.checkTopic(ctx, kafka.Topic{Name: listener.DeadLetterTopic(currency)}, nil)
+	c.checkTopic(ctx, kafka.Topic{Name: topics.StateOf(currency), Partitions: changes.Partitions, Compacted: true}, nil)
+	c.checkTopic(ctx, kafka.Topic{Name: topics.DeadLettersOf(currency)}, nil)
 
 	if positionsReadable {
 		c.checkStoredPosition(ctx, server)
@@ -179,8 +178,10 @@ func (c *checker) checkChangeTopicSettings(settings topicSettings) {
 
 func (c *checker) checkCurrencyTopicSettings(settings topicSettings) {
 	topic := c.cfg.CurrencyTopic
-	c.adviseIfShorter(topic, settings, "min.compaction.lag.ms", time.Hour, "compaction can take part of a transaction from a slow reader")
-	c.adviseIfShorter(topic, settings, "delete.retention.ms", 7*24*time.Hour, "a consumer that is down for longer misses deletes")
+	c.adviseIfShorter(topic, settings, "min.compaction.lag.ms", topics.OutputCompactionLag,
+		"compaction can take part of a transaction from a slow reader")
+	c.adviseIfShorter(topic, settings, "delete.retention.ms", topics.OutputTombstoneRetention,
+		"a consumer that is down for longer misses deletes")
 }
 
 // adviseIfShorter adds advice if the named setting, in milliseconds, is shorter than want. A negative value means unlimited.
