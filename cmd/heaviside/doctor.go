@@ -10,8 +10,7 @@ import (
 	"heaviside/binlog"
 	"heaviside/cmd/heaviside/internal/doctor"
 	"heaviside/internal/dsn"
-	"heaviside/internal/topics"
-	"heaviside/services/listener"
+	"heaviside/internal/rate"
 )
 
 func doctorCommand() *cobra.Command {
@@ -30,8 +29,7 @@ With --kafka '' it checks only MySQL.`,
 	snapshotTables := cmd.Flags().String("snapshot", "",
 		"the tailer's snapshot `tables`, as a comma-separated list of db.table (default: the currency table)")
 	cmd.Flags().StringVar(&cfg.ClientID, "client_id", "maxwell", "the tailer's client id")
-	cmd.Flags().StringVar(&cfg.ChangeTopic, "maxwell-topic", topics.Changes, "topic with the row changes")
-	cmd.Flags().StringVar(&cfg.PositionTopic, "position-topic", topics.Positions, "topic that holds the tailer's position")
+	addTailerTopicFlags(cmd, &cfg.ChangeTopic, &cfg.PositionTopic)
 	addCurrencyTopicFlag(cmd, &cfg.CurrencyTopic)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if *mysqlDSN == "" {
@@ -51,7 +49,7 @@ With --kafka '' it checks only MySQL.`,
 			return fmt.Errorf("--snapshot: %w", err)
 		}
 		if !cmd.Flags().Changed("snapshot") { // An explicit --snapshot '' means no tables.
-			cfg.Snapshot = []binlog.TableName{{Database: mysqlConfig.DBName, Table: listener.Table}}
+			cfg.Snapshot = []binlog.TableName{{Database: mysqlConfig.DBName, Table: rate.TableName}}
 		}
 
 		findings := doctor.Examine(cmd.Context(), cfg)

@@ -13,6 +13,7 @@ import (
 
 	"heaviside/internal/kafka"
 	"heaviside/internal/rate"
+	"heaviside/internal/topics"
 )
 
 // readEnvironment sets each flag that is not on the command line from its environment variable: --data-dir from HEAVISIDE_DATA_DIR.
@@ -91,6 +92,20 @@ var errNoMySQL = errors.New("name a server with --mysql 'user:password@tcp(host:
 func addMySQLFlag(cmd *cobra.Command) *string {
 	return cmd.Flags().String("mysql", "",
 		"MySQL `DSN`, as user:password@tcp(host:3306)/cdc; HEAVISIDE_MYSQL keeps it out of the process list")
+}
+
+// addTailerTopicFlags adds the flags that name the two topics which the tailer writes.
+func addTailerTopicFlags(cmd *cobra.Command, changeTopic, positionTopic *string) {
+	cmd.Flags().StringVar(changeTopic, "maxwell-topic", topics.Changes, "topic with the row changes")
+	cmd.Flags().StringVar(positionTopic, "position-topic", topics.Positions, "topic with the tailer's position")
+}
+
+func addCurrencyTopicFlag(cmd *cobra.Command, topic *string) {
+	cmd.Flags().StringVar(topic, "currency-topic", topics.Currency, "compacted topic with the rates")
+}
+
+func addSkipGapFlag(cmd *cobra.Command, skipGap *bool) {
+	cmd.Flags().BoolVar(skipGap, "skip-gap", false, "continue if Kafka has deleted changes that were not yet read")
 }
 
 func addBaseFlag(cmd *cobra.Command, base *string) {

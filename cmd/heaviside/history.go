@@ -5,7 +5,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"heaviside/internal/topics"
 	"heaviside/services/history"
 )
 
@@ -24,10 +23,9 @@ GET /currencies/SYMBOL/history and Frankfurter's routes under /v1. Several insta
 	kafkaFlags := addKafkaFlags(cmd)
 	webFlags := addWebFlags(cmd, "127.0.0.1:8093")
 	addBaseFlag(cmd, &cfg.Base)
-	cmd.Flags().StringVar(&cfg.ChangeTopic, "maxwell-topic", topics.Changes, "topic with the row changes")
-	cmd.Flags().StringVar(&cfg.PositionTopic, "position-topic", topics.Positions, "topic on which the tailer reports its position")
+	addTailerTopicFlags(cmd, &cfg.ChangeTopic, &cfg.PositionTopic)
 	cmd.Flags().DurationVar(&cfg.FreshTimeout, "fresh-timeout", history.DefaultFreshTimeout, "how long a read with ?after= waits for its write")
-	cmd.Flags().BoolVar(&cfg.SkipGap, "skip-gap", false, "continue if Kafka has deleted changes that were not yet read")
+	addSkipGapFlag(cmd, &cfg.SkipGap)
 	addSearchFlags(cmd, &cfg)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if *mysqlDSN == "" {

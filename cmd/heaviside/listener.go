@@ -8,7 +8,6 @@ import (
 
 	"heaviside/binlog"
 	"heaviside/internal/dsn"
-	"heaviside/internal/topics"
 	"heaviside/services/listener"
 	"heaviside/services/listener/mirror"
 )
@@ -18,7 +17,7 @@ func listenerCommand() *cobra.Command {
 		Use:   "listener",
 		Short: "Turn changes of the currency table into the compacted currency topic",
 		Long: `Read Maxwell's messages and write a record for each changed rate, or a tombstone, exactly once.
-The listener never connects to MySQL; of --mysql it uses only the database's name.`,
+The listener never connects to MySQL. It reads only the database's name from --mysql.`,
 		Example: "  heaviside listener --kafka localhost:9092",
 		Args:    cobra.NoArgs,
 	}
@@ -108,12 +107,7 @@ type mirrorFlags struct {
 
 func addMirrorFlags(cmd *cobra.Command, defaultAddress string) *mirrorFlags {
 	flags := &mirrorFlags{kafka: addKafkaFlags(cmd), web: addListenFlag(cmd, defaultAddress)}
-	cmd.Flags().StringVar(&flags.changeTopic, "maxwell-topic", topics.Changes, "topic with the row changes")
-	cmd.Flags().StringVar(&flags.positionTopic, "position-topic", topics.Positions, "topic on which the tailer reports its position")
-	cmd.Flags().BoolVar(&flags.skipGap, "skip-gap", false, "go on if Kafka has deleted changes that were not yet read")
+	addTailerTopicFlags(cmd, &flags.changeTopic, &flags.positionTopic)
+	addSkipGapFlag(cmd, &flags.skipGap)
 	return flags
-}
-
-func addCurrencyTopicFlag(cmd *cobra.Command, topic *string) {
-	cmd.Flags().StringVar(topic, "currency-topic", topics.Currency, "compacted topic with the rates")
 }

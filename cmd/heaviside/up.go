@@ -32,7 +32,7 @@ an embedded broker, which is meant for evaluation and development. Both keep the
 	flags.Lookup("kafka").DefValue = ""
 	flags.StringVar(&cfg.DataDir, "data-dir", "heaviside-data", "`folder` for the private server and the embedded broker")
 	flags.IntVar(&cfg.KafkaPort, "kafka-port", 9092, "loopback `port` of the embedded broker")
-	flags.BoolVar(&cfg.SkipGap, "skip-gap", false, "continue if Kafka has deleted changes that the listener had not read")
+	addSkipGapFlag(cmd, &cfg.SkipGap)
 	addTailerFlags(cmd, &cfg)
 	addReaderFlags(cmd, &cfg.Reader)
 	addSearchFlags(cmd, &cfg.History)

@@ -1,11 +1,21 @@
 package rate
 
+import "time"
+
 const (
 	// Euro is the base currency of published rates, since the European Central Bank publishes them.
 	Euro Symbol = "EUR"
 	// MaxPublishedLength is the maximum length of a published rate, in characters.
 	MaxPublishedLength = 40
 )
+
+// Tomorrow returns the next date in UTC, in the form 2024-01-31. It is the latest date
+// that can have published rates, because it may already have begun in another time zone.
+func Tomorrow() string { return time.Now().UTC().AddDate(0, 0, 1).Format(time.DateOnly) }
+
+// IsPlausibleDate reports whether a date in the form 2024-01-31 is between 1900 and [Tomorrow].
+// Dates in that form sort correctly as text.
+func IsPlausibleDate(date string) bool { return date >= "1900" && date <= Tomorrow() }
 
 // Published is the body of POST /history: daily rates as their publisher gave them.
 type Published struct {

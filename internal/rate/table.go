@@ -2,6 +2,9 @@ package rate
 
 import "math/big"
 
+// TableName is the name of the currency table in MySQL.
+const TableName = "currency"
+
 // DefaultBase is the currency in which the table's rates are quoted, unless --base names another.
 const DefaultBase Symbol = "USD"
 

@@ -78,7 +78,7 @@ func parseQuoteRequest(c echo.Context) (quoteRequest, error) {
 // parseDates reads "latest", "DATE", "DATE..DATE", or "DATE.." for a range with no end.
 func (r *quoteRequest) parseDates(text string) error {
 	if text == "latest" || text == "current" {
-		text = tomorrow()
+		text = rate.Tomorrow()
 	}
 	r.firstDate, r.lastDate, r.isRange = strings.Cut(text, "..")
 	if !r.isRange {
@@ -135,7 +135,7 @@ func (s *Service) getQuote(ctx context.Context, c echo.Context) (any, error) {
 // daysFor reads the published days that answer a request. If its first date has no
 // rates, such as on a weekend, the result starts at the last earlier day that has.
 func (s *Service) daysFor(ctx context.Context, request quoteRequest) ([]publishedDay, error) {
-	if request.firstDate > tomorrow() {
+	if request.firstDate > rate.Tomorrow() {
 		return nil, nil
 	}
 	first, err := s.lastPublishedDate(ctx, request.firstDate)
@@ -166,7 +166,7 @@ func (s *Service) explainNoRates(ctx context.Context, request quoteRequest, days
 	switch {
 	case !newest.Valid:
 		return httpErrorf(http.StatusNotFound, "not found: no published rates are loaded; run heaviside import with one of the ECB's files")
-	case request.lastDate < oldest.String || request.firstDate > tomorrow():
+	case request.lastDate < oldest.String || request.firstDate > rate.Tomorrow():
 		return httpErrorf(http.StatusNotFound,
 			"not found: there are no rates %s; the published ones run from %s to %s", when, oldest.String, newest.String)
 	case !hasBase:
@@ -228,7 +228,7 @@ func roundQuote(value *big.Rat) rate.Decimal {
 
 // getCurrencyNames serves GET /v1/currencies: the ISO 4217 name of each currency on the latest published day.
 func (s *Service) getCurrencyNames(ctx context.Context, _ echo.Context) (any, error) {
-	days, err := s.daysFor(ctx, quoteRequest{firstDate: tomorrow(), lastDate: maxDate})
+	days, err := s.daysFor(ctx, quoteRequest{firstDate: rate.Tomorrow(), lastDate: maxDate})
 	if err != nil {
 		return nil, err
 	}

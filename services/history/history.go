@@ -119,7 +119,7 @@ func New(cfg Config) (*Service, error) {
 	}
 	s.tailer = &progress.Follower{
 		Kafka: cfg.Kafka, PositionTopic: cfg.PositionTopic, ChangeTopic: cfg.ChangeTopic,
-		Table: binlog.TableName{Database: s.mysql.DBName, Table: currencyTable},
+		Table: binlog.TableName{Database: s.mysql.DBName, Table: rate.TableName},
 	}
 	s.currentAt.Store(time.Now().UnixMilli())
 	s.notRecording.Store(new(errors.New("not yet connected to MySQL and Kafka")))

@@ -7,10 +7,8 @@ import (
 	"heaviside/binlog"
 	"heaviside/internal/changes"
 	"heaviside/internal/kafka"
+	"heaviside/internal/rate"
 )
-
-// currencyTable is the name of the table whose changes are recorded.
-const currencyTable = "currency"
 
 // maxUnixTime is the last second of the year 9999, after which a time has no RFC 3339 form.
 const maxUnixTime = 253402300799
@@ -30,11 +28,11 @@ type message struct {
 // not about the currency table in the given database.
 func decode(database string, record *kafka.Record) (*message, error) {
 	// Most records may be about other tables, and searching is far cheaper than parsing.
-	if !bytes.Contains(record.Value, []byte(`"`+currencyTable+`"`)) {
+	if !bytes.Contains(record.Value, []byte(`"`+rate.TableName+`"`)) {
 		return nil, nil
 	}
 	decoded := &message{Time: record.Time.Unix(), partition: record.Partition, offset: record.Offset}
-	err := changes.Decode(record, binlog.TableName{Database: database, Table: currencyTable}, decoded)
+	err := changes.Decode(record, binlog.TableName{Database: database, Table: rate.TableName}, decoded)
 	if errors.Is(err, changes.ErrUnrelated) {
 		return nil, nil
 	}

@@ -19,9 +19,6 @@ import (
 // form 2024-01-31 throughout, so comparing the strings compares the dates.
 const maxDate = "9999-12-31"
 
-// tomorrow returns the next date in UTC, which may already have begun in another time zone.
-func tomorrow() string { return time.Now().UTC().AddDate(0, 0, 1).Format(time.DateOnly) }
-
 // postPublished serves POST /history. It stores daily rates in one transaction,
 // and replaces any that are already stored for the same day and symbol.
 func (s *Service) postPublished(ctx context.Context, c echo.Context) (any, error) {
@@ -55,7 +52,7 @@ func publishedRows(body rate.Published) ([][]any, error) {
 	}
 	var rows [][]any
 	for _, date := range slices.Sorted(maps.Keys(body.Days)) {
-		if parsed, err := time.Parse(time.DateOnly, date); err != nil || parsed.Year() < 1900 || date > tomorrow() {
+		if _, err := time.Parse(time.DateOnly, date); err != nil || !rate.IsPlausibleDate(date) {
 			return nil, httpErrorf(http.StatusBadRequest, "%.40q is not a date such as 2024-01-31, between 1900 and today", date)
 		}
 		for _, symbol := range slices.Sorted(maps.Keys(body.Days[date])) {

@@ -19,9 +19,6 @@ import (
 	"heaviside/services/listener/mirror"
 )
 
-// Table is the name of the currency table.
-const Table = "currency"
-
 // Config configures a listener. Only Kafka and Database are required.
 type Config struct {
 	Kafka kafka.Config
@@ -43,7 +40,7 @@ func New(cfg Config) (*mirror.Service, error) {
 	}
 	return mirror.New(mirror.Config{
 		Kafka:         cfg.Kafka,
-		Table:         binlog.TableName{Database: cfg.Database, Table: Table},
+		Table:         binlog.TableName{Database: cfg.Database, Table: rate.TableName},
 		Mapping:       mapRates,
 		ChangeTopic:   cfg.ChangeTopic,
 		PositionTopic: cfg.PositionTopic,

@@ -4,7 +4,8 @@ import (
 	"fmt"
 	"io"
 	"strings"
-	"unicode"
+
+	"heaviside/cmd/heaviside/internal/terminal"
 )
 
 // Level says how much a finding matters.
@@ -43,26 +44,16 @@ func (f Findings) Count(level Level) int {
 }
 
 // Print writes the findings, and a summary, as text for a terminal.
+// A finding can quote names and messages from a server, so its text is sanitized.
 func (f Findings) Print(out io.Writer) error {
 	var text strings.Builder
 	for _, finding := range f {
-		fmt.Fprintf(&text, "%-7s %s\n", finding.Level, printable(finding.Found))
+		fmt.Fprintf(&text, "%-7s %s\n", finding.Level, terminal.SanitizeLine(finding.Found))
 		if finding.Fix != "" {
-			fmt.Fprintf(&text, "        fix: %s\n", printable(finding.Fix))
+			fmt.Fprintf(&text, "        fix: %s\n", terminal.SanitizeLine(finding.Fix))
 		}
 	}
 	fmt.Fprintf(&text, "\nfaults: %d, advice: %d\n", f.Count(Fault), f.Count(Advice))
 	_, err := io.WriteString(out, text.String())
 	return err
-}
-
-// printable replaces line breaks and other control characters. A finding can quote
-// names and messages from a server, which must not be able to control the terminal.
-func printable(text string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsGraphic(r) {
-			return r
-		}
-		return unicode.ReplacementChar
-	}, text)
 }

@@ -5,7 +5,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"time"
 
 	"heaviside/internal/rate"
 )
@@ -33,7 +32,7 @@ func (b *fileBuilder) add(line int, date string, symbol rate.Symbol, value rate.
 	}
 	day, ok := b.days[date]
 	if !ok {
-		if date != "" && !isPlausibleDate(date) {
+		if date != "" && !rate.IsPlausibleDate(date) {
 			return lineErrorf(line, "the date %s is not between 1900 and today", date)
 		}
 		day = Day{Date: date, Rates: rate.Set{}, Lines: map[rate.Symbol]int{}}
@@ -48,12 +47,6 @@ func (b *fileBuilder) add(line int, date string, symbol rate.Symbol, value rate.
 		return lineErrorf(line, "a list or a day must have fewer than %d currencies", maxDayRates)
 	}
 	return nil
-}
-
-// isPlausibleDate allows tomorrow in UTC, which is already today in some time zones. Dates in this form sort correctly as text.
-func isPlausibleDate(date string) bool {
-	tomorrow := time.Now().UTC().AddDate(0, 0, 1).Format(time.DateOnly)
-	return date >= "1900" && date <= tomorrow
 }
 
 func (b *fileBuilder) build() (*File, error) {

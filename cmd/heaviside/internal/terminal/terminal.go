@@ -12,9 +12,19 @@ import (
 func Sanitize(text string) string {
 	indented := strings.ReplaceAll(strings.TrimSpace(text), "\n", "\n  ")
 	return strings.Map(func(r rune) rune {
-		if unicode.IsGraphic(r) || r == '\n' || r == '\t' {
+		if r == '\n' || r == '\t' {
 			return r
 		}
-		return unicode.ReplacementChar
+		return replaceControl(r)
 	}, indented)
+}
+
+// SanitizeLine is for text that must stay on one line. It replaces line breaks and tabs too.
+func SanitizeLine(text string) string { return strings.Map(replaceControl, text) }
+
+func replaceControl(r rune) rune {
+	if unicode.IsGraphic(r) {
+		return r
+	}
+	return unicode.ReplacementChar
 }

@@ -10,6 +10,7 @@ import (
 	"heaviside/binlog"
 	"heaviside/binlog/filter"
 	"heaviside/internal/dsn"
+	"heaviside/internal/rate"
 	"heaviside/internal/web"
 	"heaviside/services/history"
 	"heaviside/services/listener"
@@ -27,7 +28,7 @@ func (s *stack) services() ([]web.Service, error) {
 	if err != nil {
 		return nil, err
 	}
-	currencyTable := binlog.TableName{Database: mysqlConfig.DBName, Table: listener.Table}
+	currencyTable := binlog.TableName{Database: mysqlConfig.DBName, Table: rate.TableName}
 	log := slog.Default()
 
 	var services []web.Service

@@ -16,7 +16,6 @@ import (
 	"heaviside/internal/mysqlconn"
 	"heaviside/internal/rate"
 	"heaviside/internal/sqlrows"
-	"heaviside/services/listener"
 )
 
 // currencyTable reads the currency table. It decodes each row as the tailer and the
@@ -41,7 +40,7 @@ func openTable(config *mysql.Config) (*currencyTable, error) {
 	}
 	db.SetMaxIdleConns(0) // each use sets its own session variables, so no connection is used again
 	return &currencyTable{
-		db: db, addr: config.Addr, name: binlog.TableName{Database: config.DBName, Table: listener.Table},
+		db: db, addr: config.Addr, name: binlog.TableName{Database: config.DBName, Table: rate.TableName},
 		storedSymbols: map[string]string{},
 	}, nil
 }
