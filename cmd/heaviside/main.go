@@ -12,9 +12,9 @@ import (
 	"os/signal"
 	"syscall"
 
-	"heaviside/cmd/heaviside/internal/terminal"
-
 	"github.com/spf13/cobra"
+
+	"heaviside/cmd/heaviside/internal/terminal"
 )
 
 func commands() []*cobra.Command {

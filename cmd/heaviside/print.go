@@ -3,9 +3,9 @@ package main
 import (
 	"errors"
 
-	"heaviside/cmd/heaviside/internal/printer"
-
 	"github.com/spf13/cobra"
+
+	"heaviside/cmd/heaviside/internal/printer"
 )
 
 func printCommand() *cobra.Command {

@@ -64,7 +64,7 @@ func (c *checkpoint) tracker(partition int32) marks.Tracker {
 }
 
 func (c *checkpoint) setTracker(partition int32, tracker marks.Tracker) {
-	if tracker.Latest != (marks.Mark{}) {
+	if tracker.Latest != (marks.Mark{}) { // A partition that has had no marked change gets no entry in the stored JSON.
 		c.Latest[partition] = tracker.Latest
 	}
 	c.Snapshot = tracker.Snapshot

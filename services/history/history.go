@@ -8,7 +8,7 @@
 // The service has these parts:
 //
 //   - recorder.go copies changes from Kafka to MySQL, and is the place to start reading.
-//     detector.go decides which messages change a rate, and checkpoint.go stores how far it is.
+//     detector.go decides which messages change a rate, and checkpoint.go stores the offsets that are recorded.
 //   - progress.go follows the tailer's reports, so that a read can wait for a write.
 //   - series.go serves one currency's history, from both sources.
 //   - published.go stores published rates, and frankfurter.go serves them in the API of frankfurter.dev.

@@ -65,7 +65,7 @@ func (s *Service) record(ctx context.Context, client *kafka.Client) error {
 	return nil
 }
 
-// prepareCheckpoint creates the checkpoint if it is missing, and fits it to the change topic as that is now.
+// prepareCheckpoint creates the checkpoint if it is missing, and checks its topic and offsets against Kafka.
 func (r *recorder) prepareCheckpoint(ctx context.Context) error {
 	if _, err := r.client.EnsureTopic(ctx, kafka.Topic{Name: r.cfg.ChangeTopic}); err != nil {
 		return err

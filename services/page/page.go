@@ -18,14 +18,13 @@ import (
 	"net/http"
 	"time"
 
-	"heaviside/internal/topics"
-
 	"github.com/cespare/xxhash/v2"
 	"github.com/labstack/echo/v4"
 	"github.com/prometheus/client_golang/prometheus"
 
 	"heaviside/binlog"
 	"heaviside/internal/kafka"
+	"heaviside/internal/topics"
 )
 
 //go:embed static

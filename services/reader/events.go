@@ -48,7 +48,7 @@ func (s *Service) getEvents(c echo.Context, current *state) error {
 	})
 }
 
-// sendRates brings a client that has the rates as of the offset sent up to the current state.
+// sendRates sends what a client lacks of the current state. The client already has the rates as of the offset sent.
 func sendRates(events *web.Events, current *state, sent topicOffset) error {
 	changes, ok := current.changesSince(sent)
 	if !ok {
@@ -76,7 +76,7 @@ func (s *state) changesSince(since topicOffset) (map[string]*json.Number, bool) 
 	}
 	changes := map[string]*json.Number{}
 	for _, entry := range slices.Backward(s.journal.entries) {
-		if entry.before <= since.offset {
+		if entry.endOffset <= since.offset {
 			break
 		}
 		changes[entry.symbol] = nil

@@ -39,8 +39,8 @@ type journal struct {
 
 type journalEntry struct {
 	symbol string
-	// before is an offset that the write's own offset is below.
-	before int64
+	// endOffset is the cache's offset after it applied the write, so the write's own offset is below it.
+	endOffset int64
 }
 
 // add appends the symbols that were written between the previous call and end.
@@ -51,10 +51,10 @@ func (j *journal) add(symbols []string, end topicOffset) {
 		return
 	}
 	for _, symbol := range symbols {
-		j.entries = append(j.entries, journalEntry{symbol: symbol, before: end.offset})
+		j.entries = append(j.entries, journalEntry{symbol: symbol, endOffset: end.offset})
 	}
 	if excess := len(j.entries) - maxJournalEntries; excess > 0 {
-		j.start.offset = j.entries[excess-1].before
+		j.start.offset = j.entries[excess-1].endOffset
 		j.entries = j.entries[excess:]
 	}
 }

@@ -77,9 +77,11 @@ func (p *publisher) handle(message changes.Message) error {
 	case marks.SnapshotAbandoned:
 		p.publishPending()
 	}
+	// A repeat, an unmarked bootstrap and the start of a snapshot change nothing on the output topic.
 	return nil
 }
 
+// handleWrites publishes or buffers the writes of one row, according to what the tracker said of that row.
 func (p *publisher) handleWrites(event marks.Event, writes []Write) {
 	if event == marks.UnmarkedRow {
 		p.publish(writes)

@@ -173,7 +173,8 @@ func (r *reporter) waitForCommit(ctx context.Context, offsets []int64) (bool, er
 	}
 }
 
-// send reports that the output topic, up to its present end, has all the changes that covered describes.
+// send writes the mirror's report. It says that every change in the report covered is
+// on the output topic, below that topic's present end offset.
 func (r *reporter) send(ctx context.Context, covered progress.Report, snapshot progress.SnapshotState) error {
 	ends, err := r.client.EndOffsets(ctx, r.cfg.OutputTopic, 1)
 	if err != nil {
