@@ -5,12 +5,17 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"time"
 
 	"heaviside/internal/kafka"
 	"heaviside/internal/retry"
 )
 
-// processBatch handles each record of the batch, and commits the results in one transaction.
+// maxTransactionAge is how long records are handled before their results are committed. Kafka aborts a transaction
+// after 20 seconds, so without this limit a slow handler with a full batch would be retried for ever.
+const maxTransactionAge = 2 * time.Second
+
+// processBatch handles each record of the batch, and commits the results. That takes one transaction, unless the handler is slow.
 func (s *session[In, S]) processBatch(ctx context.Context) error {
 	if len(s.assigned) == 0 {
 		return nil
@@ -24,31 +29,64 @@ func (s *session[In, S]) processBatch(ctx context.Context) error {
 	if len(advanced) == 0 {
 		return nil
 	}
-	deadLetters := 0
-	for i := range s.batch {
-		record := &s.batch[i]
-		rejection, err := s.processRecord(ctx, record)
+	remaining := s.batch
+	for {
+		handled, deadLetters, err := s.processRecords(ctx, remaining)
 		if err != nil {
 			return err
 		}
-		if rejection == nil {
-			continue
+		remaining = remaining[len(handled):]
+		offsets := advanced
+		if len(remaining) > 0 {
+			offsets = offsetsAfter(handled)
 		}
-		deadLetters++
-		if err := s.sendDeadLetter(ctx, record, rejection); err != nil {
+		if err := s.commit(ctx, offsets); err != nil {
+			return err
+		}
+		metrics := s.member.metrics
+		metrics.records.Add(float64(len(handled)))
+		metrics.deadLetters.Add(float64(deadLetters))
+		if len(handled) > 0 {
+			metrics.setHandledUpTo(handled[len(handled)-1].Time)
+		}
+		if len(remaining) == 0 {
+			return nil
+		}
+		if err := ctx.Err(); err != nil {
 			return err
 		}
 	}
-	if err := s.commit(ctx, advanced); err != nil {
-		return err
+}
+
+// processRecords processes records until none is left or maxTransactionAge has passed, and returns those that it has handled.
+func (s *session[In, S]) processRecords(ctx context.Context, records []kafka.Record) (handled []kafka.Record, deadLetters int, err error) {
+	began := time.Now()
+	for i := range records {
+		record := &records[i]
+		rejection, err := s.processRecord(ctx, record)
+		if err != nil {
+			return nil, 0, err
+		}
+		if rejection != nil {
+			deadLetters++
+			if err := s.sendDeadLetter(ctx, record, rejection); err != nil {
+				return nil, 0, err
+			}
+		}
+		if time.Since(began) > maxTransactionAge {
+			return records[:i+1], deadLetters, nil
+		}
 	}
-	metrics := s.member.metrics
-	metrics.records.Add(float64(len(s.batch)))
-	metrics.deadLetters.Add(float64(deadLetters))
-	if len(s.batch) > 0 {
-		metrics.setHandledUpTo(s.batch[len(s.batch)-1].Time)
+	return records, deadLetters, nil
+}
+
+// offsetsAfter returns, for each partition, the offset that follows the last of the records.
+func offsetsAfter(records []kafka.Record) map[int32]int64 {
+	offsets := map[int32]int64{}
+	for i := range records {
+		offsets[records[i].Partition] = records[i].Offset + 1
 	}
-	return nil
+	return offsets
 }
 
 // processRecord decodes and handles a record, and sends what the handler emitted.

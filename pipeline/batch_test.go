@@ -7,6 +7,7 @@ import (
 	"math"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 
@@ -139,34 +140,32 @@ func TestMisuseStopsThePipelineAndCommitsNothing(t *testing.T) {
 	}
 }
 
-func TestMaxBatchRecordsLimitsEachTransaction(t *testing.T) {
+// The records are all on the topic before the pipeline starts, so they arrive as one batch.
+func TestASlowBatchIsCommittedInPartsAndResumesAfterTheLastOne(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t)
-	want := strings.Split("abcdefg", "")
-	f.send(want...)
-	f.start(Pipeline[Record, None]{
-		Group: f.group, Input: Topic{Name: f.input}, Outputs: []Topic{{Name: f.output}},
-		MaxBatchRecords: 2,
-		NewHandler: func(_ context.Context, task *Task[None]) (Handler[Record], error) {
-			batchSize := 0
-			return Handler[Record]{
-				Handle: func(r Record) error {
-					batchSize++
-					task.Emit(Record{Topic: f.output, Value: r.Value})
-					return nil
-				},
-				Flush: func() error {
-					if batchSize > 2 {
-						t.Errorf("a batch had %d records, want at most 2", batchSize)
-					}
-					batchSize = 0
-					return nil
-				},
-			}, nil
-		},
-	})
-	f.waitForValues(f.output, want...)
-	if offset := f.committedOffset(); offset != int64(len(want)) {
-		t.Errorf("the group has committed offset %d, want %d", offset, len(want))
+	f.send("a", "slow", "b", "fatal", "c")
+	echo := func(fatal error) Pipeline[Record, None] {
+		return Pipeline[Record, None]{
+			Group: f.group, Input: Topic{Name: f.input}, Outputs: []Topic{{Name: f.output}},
+			Handle: func(task *Task[None], r Record) error {
+				task.Emit(Record{Topic: f.output, Value: r.Value})
+				switch string(r.Value) {
+				case "slow":
+					time.Sleep(maxTransactionAge + time.Millisecond)
+				case "fatal":
+					return fatal
+				}
+				return nil
+			},
+		}
 	}
+	_ = f.runUntilError(echo(Permanent(errors.New("stop here"))))
+	f.waitForValues(f.output, "a", "slow")
+	if offset := f.committedOffset(); offset != 2 {
+		t.Errorf("the group has committed offset %d, want 2", offset)
+	}
+
+	f.start(echo(nil))
+	f.waitForValues(f.output, "a", "slow", "b", "fatal", "c")
 }

@@ -48,9 +48,8 @@
 //
 // # Slow handlers
 //
-// A batch must be handled within Kafka's transaction timeout of 20 seconds, which for a full batch is a millisecond
-// for each record. For a handler that takes longer, as one that calls another service does, set
-// [Pipeline.MaxBatchRecords].
+// A batch also ends once it has taken two seconds, so a handler may be slow, as one that calls another service is.
+// A single call must return well within Kafka's transaction timeout of 20 seconds.
 //
 // # Testing
 //

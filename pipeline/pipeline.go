@@ -27,10 +27,6 @@ type Pipeline[In, S any] struct {
 	DeadLetters string
 	// State says where the values are stored. It is required unless S is [None].
 	State State[S]
-	// MaxBatchRecords is the most records in one batch, and so in one Kafka transaction. It defaults to 20,000.
-	// Lower it for a slow handler: Kafka aborts a transaction after 20 seconds (the setting transaction.timeout.ms),
-	// and a batch that always takes longer than that is retried for ever.
-	MaxBatchRecords int
 
 	// Decode turns a record into the handler's argument. To decode only the record's value, use [Codec.DecodeValue].
 	// Decode may be left out when In is [Record]. Its errors are treated as those of Handle are.
@@ -118,9 +114,6 @@ func (p *Pipeline[In, S]) setDefaults() {
 	if p.DeadLetters == "" {
 		p.DeadLetters = p.Group + ".dead-letters"
 	}
-	if p.MaxBatchRecords == 0 {
-		p.MaxBatchRecords = defaultMaxBatchRecords
-	}
 	if p.Decode == nil {
 		// The assertion succeeds only when In is Record. Otherwise Decode stays nil, and validate reports that.
 		p.Decode, _ = any(func(r Record) (Record, error) { return r, nil }).(func(Record) (In, error))
@@ -139,8 +132,6 @@ func (p *Pipeline[In, S]) validate() error {
 		return errors.New("it has both Handle and NewHandler: set only one")
 	case p.Decode == nil:
 		return errors.New("it has no Decode, which is required unless the input type is pipeline.Record")
-	case p.MaxBatchRecords < 0:
-		return errors.New("its MaxBatchRecords is negative: use 0 for the default")
 	case p.hasOutput(""):
 		return errors.New("one of its Outputs has no Name")
 	case p.DeadLetters == p.Input.Name:

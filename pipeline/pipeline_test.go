@@ -46,7 +46,6 @@ func TestAWrongDeclarationIsExplained(t *testing.T) {
 		{"no handler", func(p *counter) { p.Handle = nil }},
 		{"both Handle and NewHandler", func(p *counter) { p.NewHandler = emptyHandler }},
 		{"no Decode", func(p *counter) { p.Decode = nil }},
-		{"MaxBatchRecords is negative", func(p *counter) { p.MaxBatchRecords = -1 }},
 		{"one of its Outputs has no Name", func(p *counter) { p.Outputs = []Topic{{Compacted: true}} }},
 		{"both its Input and its DeadLetters", func(p *counter) { p.DeadLetters = "in" }},
 		{"topic in has the Partitions -1", func(p *counter) { p.Input.Partitions = -1 }},

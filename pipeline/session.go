@@ -12,8 +12,8 @@ import (
 // A batch is whatever has already arrived, up to these limits. So an idle pipeline
 // commits each record at once, and a busy one spreads the cost of a commit over many records.
 const (
-	defaultMaxBatchRecords = 20_000
-	maxBatchBytes          = 8 << 20
+	maxBatchRecords = 20_000
+	maxBatchBytes   = 8 << 20
 )
 
 // idleCheckInterval is how often a pipeline that receives nothing checks whether it has read all of its input.
@@ -120,7 +120,7 @@ func (s *session[In, S]) pollBatch() error {
 	s.batch = s.batch[:0]
 	wait := kafka.PollInterval
 	size := 0
-	for len(s.batch) < s.pipeline.MaxBatchRecords && size < maxBatchBytes {
+	for len(s.batch) < maxBatchRecords && size < maxBatchBytes {
 		record, ok, err := s.consumer.Poll(wait)
 		if !ok {
 			return err
