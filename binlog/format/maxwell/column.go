@@ -5,41 +5,44 @@ import (
 	"heaviside/binlog/row"
 )
 
-const null = "null"
-
-// column reads one column's values.
+// column is what an encoder needs in order to write one column's values.
 type column struct {
+	// index is the column's index in the table, and so in a row image.
 	index int
 	name  string
-	// member is what precedes the value in an object: `,"name":`.
-	member []byte
-	// nullZero makes a zero date null.
-	nullZero bool
+	// prefix is the text that precedes the value in a JSON object: `,"name":`.
+	prefix []byte
+	// zeroDateIsNull is the option output_null_zerodates.
+	zeroDateIsNull bool
 }
 
-// isNull reports whether the value is null; a JSON document that is null is not.
-// A nil image gives null.
-func (c *column) isNull(img *row.Image) bool {
-	return img == nil || img.IsNull(c.index) || c.nullZero && img.IsZeroDate(c.index)
+// isNull reports whether Maxwell treats the column's value as NULL. A JSON document whose content is null
+// is not NULL. In a nil image, every column is.
+func (c *column) isNull(image *row.Image) bool {
+	if image == nil || image.IsNull(c.index) {
+		return true
+	}
+	return c.zeroDateIsNull && image.IsZeroDate(c.index)
 }
 
-func (c *column) appendJSON(dst []byte, img *row.Image) ([]byte, error) {
-	if c.isNull(img) {
+// appendJSON appends the column's value as JSON.
+func (c *column) appendJSON(dst []byte, image *row.Image) ([]byte, error) {
+	if c.isNull(image) {
 		return append(dst, null...), nil
 	}
-	return img.AppendJSON(dst, c.index)
+	return image.AppendJSON(dst, c.index)
 }
 
-// appendText appends the value's text, or nothing for a null.
-func (c *column) appendText(dst []byte, img *row.Image) ([]byte, error) {
-	if c.isNull(img) {
+// appendText appends the column's value as plain text, or nothing for NULL.
+func (c *column) appendText(dst []byte, image *row.Image) ([]byte, error) {
+	if c.isNull(image) {
 		return dst, nil
 	}
-	return img.AppendText(dst, c.index)
+	return image.AppendText(dst, c.index)
 }
 
-// imagesOf returns the images behind the fields "data" and "old". Maxwell puts a deleted row in "data".
-func imagesOf(change *format.Change) (data, old *row.Image) {
+// dataAndOld returns the images that the fields "data" and "old" are written from. Maxwell puts a deleted row in "data".
+func dataAndOld(change *format.Change) (data, old *row.Image) {
 	if change.After == nil {
 		return change.Before, nil
 	}

@@ -9,100 +9,90 @@ import (
 	"heaviside/binlog/row"
 )
 
-// EncodeSchemaChange emits the one DDL message for a change. A definition that is not known is written as null.
-func (f *Format) EncodeSchemaChange(d *format.SchemaChange, emit format.Emit) error {
-	o, m := &f.opts, &f.buffers
-	hashed := d.Change.Name.Database
-	if o.PartitionBy == ByTable {
-		hashed = cmp.Or(d.Change.Name.Table, hashed)
+// EncodeSchemaChange emits the one DDL message for a change. A table definition that is not known is written as null.
+func (f *Format) EncodeSchemaChange(change *format.SchemaChange, emit format.Emit) error {
+	hashedName := change.Name.Database
+	if f.opts.PartitionBy == ByTable && change.Name.Table != "" {
+		hashedName = change.Name.Table
 	}
-	m.Topic = cmp.Or(o.DDLTopic, o.Topic)
-	m.PartitionByKey = false
-	m.Key = appendRandomUUID(m.Key[:0])
-	m.Hash = o.PartitionHash.Sum([]byte(hashed))
-
-	b := appendChange(m.Value[:0], d.Change)
-	b = strconv.AppendInt(append(b, `,"ts":`...), d.Time*1000, 10)
-	b = row.AppendString(append(b, `,"sql":`...), d.SQL)
-	if o.OutputBinlogPosition {
-		b = row.AppendString(append(b, `,"position":`...), d.File+":"+strconv.FormatUint(d.Offset, 10))
-	}
-	if o.OutputGTIDPosition {
-		b = appendStringOrNull(append(b, `,"gtid":`...), d.GTID)
-	}
-	if o.OutputSchemaID {
-		b = strconv.AppendInt(append(b, `,"schema_id":`...), d.SchemaID, 10)
-	}
-	m.Value = append(b, '}')
-	return emit(&m.Message)
+	message := &f.buffers.Message
+	message.Topic = cmp.Or(f.opts.DDLTopic, f.opts.Topic)
+	message.PartitionByKey = false
+	message.Hash = f.opts.PartitionHash.Sum([]byte(hashedName))
+	message.Key = appendRandomUUID(message.Key[:0])
+	message.Value = f.appendSchemaChange(message.Value[:0], change)
+	return emit(message)
 }
 
-func appendChange(b []byte, c schema.Change) []byte {
-	b = row.AppendString(append(b, `{"type":`...), string(c.Kind))
-	b = row.AppendString(append(b, `,"database":`...), c.Name.Database)
-	if c.Name.Table != "" {
-		b = row.AppendString(append(b, `,"table":`...), c.Name.Table)
+func (f *Format) appendSchemaChange(dst []byte, change *format.SchemaChange) []byte {
+	dst = row.AppendString(append(dst, `{"type":`...), string(change.Kind))
+	dst = row.AppendString(append(dst, `,"database":`...), change.Name.Database)
+	if change.Name.Table != "" {
+		dst = row.AppendString(append(dst, `,"table":`...), change.Name.Table)
 	}
-	switch c.Kind {
+	dst = appendDefinitions(dst, change.Change)
+
+	// Maxwell's "ts" is in milliseconds for DDL, though in seconds for a row.
+	dst = strconv.AppendInt(append(dst, `,"ts":`...), change.Time*1000, 10)
+	dst = row.AppendString(append(dst, `,"sql":`...), change.SQL)
+	if f.opts.OutputBinlogPosition {
+		dst = appendPosition(dst, change.File, change.Offset)
+	}
+	if f.opts.OutputGTIDPosition {
+		dst = appendStringOrNull(append(dst, `,"gtid":`...), change.GTID)
+	}
+	if f.opts.OutputSchemaID {
+		dst = strconv.AppendInt(append(dst, `,"schema_id":`...), change.SchemaID, 10)
+	}
+	return append(dst, '}')
+}
+
+// appendDefinitions appends the fields that describe the database or table.
+func appendDefinitions(dst []byte, change schema.Change) []byte {
+	switch change.Kind {
 	case schema.DatabaseCreate, schema.DatabaseAlter:
-		b = appendStringOrNull(append(b, `,"charset":`...), c.Charset)
-	case schema.TableAlter:
-		b = appendDefinition(append(b, `,"old":`...), c.Name, c.Old)
-		fallthrough
+		dst = appendStringOrNull(append(dst, `,"charset":`...), change.Charset)
 	case schema.TableCreate:
-		b = appendDefinition(append(b, `,"def":`...), c.NewName, c.New)
+		dst = appendTableDefinition(append(dst, `,"def":`...), change.NewName, change.New)
+	case schema.TableAlter:
+		dst = appendTableDefinition(append(dst, `,"old":`...), change.Name, change.Old)
+		dst = appendTableDefinition(append(dst, `,"def":`...), change.NewName, change.New)
 	case schema.DatabaseDrop, schema.TableDrop:
+		// Maxwell only names what was dropped.
 	}
-	return b
+	return dst
 }
 
-func appendDefinition(b []byte, name schema.Name, t *schema.Table) []byte {
-	if t == nil {
-		return append(b, null...)
+func appendTableDefinition(dst []byte, name schema.Name, table *schema.Table) []byte {
+	if table == nil {
+		return append(dst, null...)
 	}
-	b = row.AppendString(append(b, `{"database":`...), name.Database)
-	b = appendStringOrNull(append(b, `,"charset":`...), t.Charset)
-	b = row.AppendString(append(b, `,"table":`...), name.Table)
-	b = appendArray(append(b, `,"columns":`...), t.Columns, appendColumnDefinition)
-	b = appendArray(append(b, `,"primary-key":`...), t.PrimaryKey, row.AppendString)
-	return append(b, '}')
+	dst = row.AppendString(append(dst, `{"database":`...), name.Database)
+	dst = appendStringOrNull(append(dst, `,"charset":`...), table.Charset)
+	dst = row.AppendString(append(dst, `,"table":`...), name.Table)
+	dst = appendArray(append(dst, `,"columns":`...), table.Columns, appendColumnDefinition)
+	dst = appendArray(append(dst, `,"primary-key":`...), table.PrimaryKey, row.AppendString)
+	return append(dst, '}')
 }
 
-func appendColumnDefinition(b []byte, c schema.Column) []byte {
-	if c.JSON {
-		c = schema.Column{Name: c.Name, Type: "json"}
+func appendColumnDefinition(dst []byte, definition schema.Column) []byte {
+	if definition.JSON {
+		// MariaDB stores a JSON column as LONGTEXT, but the message gives the type that the user declared.
+		definition = schema.Column{Name: definition.Name, Type: "json"}
 	}
-	b = row.AppendString(append(b, `{"type":`...), c.Type)
-	b = row.AppendString(append(b, `,"name":`...), c.Name)
-	switch c.Type {
+	dst = row.AppendString(append(dst, `{"type":`...), definition.Type)
+	dst = row.AppendString(append(dst, `,"name":`...), definition.Name)
+	switch definition.Type {
 	case "tinyint", "smallint", "mediumint", "int", "bigint":
-		b = strconv.AppendBool(append(b, `,"signed":`...), !c.Unsigned)
+		dst = strconv.AppendBool(append(dst, `,"signed":`...), !definition.Unsigned)
 	case "enum", "set":
-		b = appendArray(append(b, `,"enum-values":`...), c.Labels, row.AppendString)
+		dst = appendArray(append(dst, `,"enum-values":`...), definition.Labels, row.AppendString)
 	case "time", "datetime", "timestamp":
-		b = strconv.AppendInt(append(b, `,"column-length":`...), int64(c.Length), 10)
+		dst = strconv.AppendInt(append(dst, `,"column-length":`...), int64(definition.Length), 10)
 	default:
-		if c.Charset != "" {
-			b = row.AppendString(append(b, `,"charset":`...), c.Charset)
+		if definition.Charset != "" {
+			dst = row.AppendString(append(dst, `,"charset":`...), definition.Charset)
 		}
 	}
-	return append(b, '}')
-}
-
-func appendArray[T any](b []byte, items []T, appendItem func([]byte, T) []byte) []byte {
-	b = append(b, '[')
-	for i, item := range items {
-		if i > 0 {
-			b = append(b, ',')
-		}
-		b = appendItem(b, item)
-	}
-	return append(b, ']')
-}
-
-func appendStringOrNull(b []byte, s string) []byte {
-	if s == "" {
-		return append(b, null...)
-	}
-	return row.AppendString(b, s)
+	return append(dst, '}')
 }

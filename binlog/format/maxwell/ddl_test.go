@@ -8,8 +8,10 @@ import (
 	"heaviside/binlog/format"
 )
 
-func TestDDLValues(t *testing.T) {
-	shop, tag, label := schema.Name{Database: "shop"}, schema.Name{Database: "shop", Table: "tag"}, schema.Name{Database: "old", Table: "label"}
+func TestSchemaChangeValues(t *testing.T) {
+	shop := schema.Name{Database: "shop"}
+	tag := schema.Name{Database: "shop", Table: "tag"}
+	label := schema.Name{Database: "old", Table: "label"}
 	def := &schema.Table{Charset: "utf8", PrimaryKey: []string{"id"}, Columns: []schema.Column{
 		{Name: "id", Type: "int", Unsigned: true},
 		{Name: "v", Type: "varchar", Charset: "latin1", Length: 9},
@@ -33,33 +35,32 @@ func TestDDLValues(t *testing.T) {
 			Kind: schema.TableAlter, Name: tag, NewName: label, New: def,
 		},
 	} {
-		m := encodeSchemaChange(t, DefaultOptions(), format.SchemaChange{Change: change, SQL: "a\nb", Time: 1700000000})
-		if want = `{"type":` + want + `,"ts":1700000000000,"sql":"a\nb"}`; string(m.Value) != want {
-			t.Errorf("\n got %s\nwant %s", m.Value, want)
-		}
+		message := encodeSchemaChange(t, DefaultOptions(), format.SchemaChange{Change: change, SQL: "a\nb", Time: 1700000000})
+		expect(t, message.Value, `{"type":`+want+`,"ts":1700000000000,"sql":"a\nb"}`)
 	}
 }
 
-func TestDDLOptions(t *testing.T) {
-	o := DefaultOptions()
-	d := format.SchemaChange{Change: schema.Change{Kind: schema.TableDrop, Name: schema.Name{Database: "shop", Table: "42"}}, File: "b.1", Offset: 4, SchemaID: 7}
-	m := encodeSchemaChange(t, o, d)
-	if m.Topic != "maxwell" || m.Hash != 3529462 || !regexp.MustCompile(`^[0-9a-f-]{36}$`).Match(m.Key) {
-		t.Errorf("by default: topic %q, hash %d, key %s", m.Topic, m.Hash, m.Key)
+func TestSchemaChangeOptions(t *testing.T) {
+	opts := DefaultOptions()
+	drop := schema.Change{Kind: schema.TableDrop, Name: schema.Name{Database: "shop", Table: "42"}}
+	change := format.SchemaChange{Change: drop, File: "b.1", Offset: 4, SchemaID: 7}
+	message := encodeSchemaChange(t, opts, change)
+	if message.Topic != "maxwell" || message.Hash != 3529462 || !regexp.MustCompile(`^[0-9a-f-]{36}$`).Match(message.Key) {
+		t.Errorf("by default: topic %q, hash %d, key %s", message.Topic, message.Hash, message.Key)
 	}
-	o.DDLTopic, o.PartitionBy = "ddl", ByTable
-	o.OutputBinlogPosition, o.OutputGTIDPosition, o.OutputSchemaID = true, true, true
-	m = encodeSchemaChange(t, o, d)
+	opts.DDLTopic, opts.PartitionBy = "ddl", ByTable
+	opts.OutputBinlogPosition, opts.OutputGTIDPosition, opts.OutputSchemaID = true, true, true
+	message = encodeSchemaChange(t, opts, change)
 	const want = `{"type":"table-drop","database":"shop","table":"42","ts":0,"sql":"","position":"b.1:4","gtid":null,"schema_id":7}`
-	if m.Topic != "ddl" || m.Hash != 1662 || string(m.Value) != want {
-		t.Errorf("with options: topic %q, hash %d, value %s", m.Topic, m.Hash, m.Value)
+	if message.Topic != "ddl" || message.Hash != 1662 || string(message.Value) != want {
+		t.Errorf("with options: topic %q, hash %d, value %s", message.Topic, message.Hash, message.Value)
 	}
 }
 
-func encodeSchemaChange(t *testing.T, opts Options, change format.SchemaChange) (m format.Message) {
+func encodeSchemaChange(t *testing.T, opts Options, change format.SchemaChange) (message format.Message) {
 	t.Helper()
-	if err := newFormat(t, opts).EncodeSchemaChange(&change, into(&m)); err != nil {
+	if err := newFormat(t, opts).EncodeSchemaChange(&change, captureInto(&message)); err != nil {
 		t.Fatal(err)
 	}
-	return m
+	return message
 }

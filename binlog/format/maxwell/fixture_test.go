@@ -11,13 +11,16 @@ import (
 
 var (
 	itemTable = rowtest.ShopTable("item", []int{0}, rowtest.IntColumn("id"), rowtest.IntColumn("qty"))
-	// regionTable has a key in another order than its columns.
+	// regionTable has a primary key whose order differs from the order of its columns.
 	regionTable = rowtest.ShopTable("item", []int{1, 0}, rowtest.IntColumn("id"), rowtest.TextColumn("Region"), rowtest.TextColumn("note"))
 	logTable    = rowtest.ShopTable("log", nil, rowtest.TextColumn("line"))
 )
 
-// setup is the format's options, and the columns that the tailer hides before it plans a table.
-type setup struct {
+// absent stands for a column that a row image lacks.
+var absent = rowtest.Absent{}
+
+// testOptions is the format's options, and the columns that the tailer hides before it plans a table.
+type testOptions struct {
 	Options
 	ExcludeColumns []string
 }
@@ -31,13 +34,14 @@ func newFormat(tb testing.TB, opts Options) *Format {
 	return f
 }
 
-func plan(tb testing.TB, table *row.Table, configure func(*setup)) *encoder {
+// plan returns the encoder for a table, as the tailer would make it. configure may be nil.
+func plan(tb testing.TB, table *row.Table, configure func(*testOptions)) *encoder {
 	tb.Helper()
-	s := setup{Options: DefaultOptions()}
+	opts := testOptions{Options: DefaultOptions()}
 	if configure != nil {
-		configure(&s)
+		configure(&opts)
 	}
-	exclusions, err := filter.ParseExclusions(s.ExcludeColumns)
+	exclusions, err := filter.ParseExclusions(opts.ExcludeColumns)
 	if err != nil {
 		tb.Fatal(err)
 	}
@@ -45,28 +49,28 @@ func plan(tb testing.TB, table *row.Table, configure func(*setup)) *encoder {
 	if err != nil {
 		tb.Fatal(err)
 	}
-	planned, err := newFormat(tb, s.Options).Plan(tb.Context(), visible)
+	planned, err := newFormat(tb, opts.Options).Plan(tb.Context(), visible)
 	if err != nil {
 		tb.Fatal(err)
 	}
 	return planned.(*encoder)
 }
 
-// into returns an emit function that keeps the message in m.
-func into(m *format.Message) format.Emit {
+// captureInto returns an emit function that copies each message to dst.
+func captureInto(dst *format.Message) format.Emit {
 	return func(emitted *format.Message) error {
-		*m = *emitted
+		*dst = *emitted
 		return nil
 	}
 }
 
-func encode(tb testing.TB, table *row.Table, configure func(*setup), change format.Change) *format.Message {
+func encode(tb testing.TB, table *row.Table, configure func(*testOptions), change format.Change) *format.Message {
 	tb.Helper()
-	m := new(format.Message)
-	if err := plan(tb, table, configure).Encode(&change, into(m)); err != nil {
+	message := new(format.Message)
+	if err := plan(tb, table, configure).Encode(&change, captureInto(message)); err != nil {
 		tb.Fatal(err)
 	}
-	return m
+	return message
 }
 
 func expect(tb testing.TB, got []byte, want string) {
@@ -76,8 +80,22 @@ func expect(tb testing.TB, got []byte, want string) {
 	}
 }
 
-func everyField(o *setup) {
-	o.OutputRowQuery, o.OutputBinlogPosition, o.OutputGTIDPosition = true, true, true
-	o.OutputServerID, o.OutputThreadID, o.OutputSchemaID = true, true, true
-	o.OutputPrimaryKeys, o.OutputPrimaryKeyColumns = true, true
+func enableEveryField(opts *testOptions) {
+	opts.OutputRowQuery = true
+	opts.OutputBinlogPosition = true
+	opts.OutputGTIDPosition = true
+	opts.OutputServerID = true
+	opts.OutputThreadID = true
+	opts.OutputSchemaID = true
+	opts.OutputPrimaryKeys = true
+	opts.OutputPrimaryKeyColumns = true
+}
+
+// cells has a row's values, in the order of its table's columns.
+type cells = []any
+
+// update returns a change with the two images. Nil cells give a nil image.
+func update(tb testing.TB, table *row.Table, before, after cells) format.Change {
+	tb.Helper()
+	return format.Change{Op: format.Update, Before: rowtest.Image(tb, table, before...), After: rowtest.Image(tb, table, after...)}
 }

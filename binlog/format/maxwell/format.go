@@ -1,8 +1,16 @@
 // Package maxwell writes the messages of Maxwell's daemon: its JSON values,
 // its Kafka keys, its choice of partition and its topic templates.
 //
-// [New] returns the format. Its Plan method works out the fixed text for one
-// shape of a table, and the encoder that it returns fills in each row's values.
+// The value of a message about a row looks like this:
+//
+//	{"database":"shop","table":"item","type":"update","ts":1700000000,"xid":81,"commit":true,"data":{"id":7,"qty":2},"old":{"qty":1}}
+//
+// "data" is the row, and "old" has the earlier values of the columns that an update changed. This package
+// calls the fields before "data" the envelope. What Heaviside calls a snapshot, Maxwell calls a bootstrap.
+//
+// [New] returns the format. [Format.Plan] prepares the fixed text for one shape of a table, and returns an encoder
+// that fills in each row's values. The encoder runs for every row, so it appends JSON to reused buffers
+// and does not use encoding/json. Start reading at plan.go, and go on to encode.go.
 package maxwell
 
 import (
@@ -28,18 +36,21 @@ type Format struct {
 	buffers buffers
 }
 
-// buffers holds a message while it is written. They are reused for the next one.
+// buffers holds a message while it is being written. The next message overwrites it.
 type buffers struct {
 	format.Message
-	// spans says, by column, where "data" has that column's value in the message's Value.
-	spans []span
-	// hashed is the text that chooses the partition.
-	hashed []byte
+	// dataSpans locates each value of "data" in the message's Value. It is indexed by column.
+	dataSpans []span
+	// hashInput is the text that is hashed to choose the partition.
+	hashInput []byte
 }
 
+// span is a range of byte offsets in a message's value.
 type span struct{ start, end int }
 
-// New returns the format, or the first wrong option by its Maxwell name.
+func (s span) in(value []byte) []byte { return value[s.start:s.end] }
+
+// New returns the format, or the error from [Options.Validate].
 func New(opts Options) (*Format, error) {
 	if err := opts.Validate(); err != nil {
 		return nil, err
@@ -52,7 +63,7 @@ func (f *Format) Properties() format.Properties {
 	partitionsByName := f.opts.PartitionBy == ByDatabase || f.opts.PartitionBy == ByTable
 	properties := format.Properties{
 		Topic:               f.opts.Topic,
-		TableOnOnePartition: partitionsByName && !strings.Contains(f.opts.Topic, typeField),
+		TableOnOnePartition: partitionsByName && !strings.Contains(f.opts.Topic, typePlaceholder),
 		SchemaChanges:       f.opts.OutputDDL,
 		Queries:             f.opts.OutputRowQuery,
 		GTIDs:               f.opts.OutputGTIDPosition,

@@ -11,71 +11,80 @@ import (
 	"heaviside/binlog/row"
 )
 
-// keyPlan is the fixed text of a Kafka key, around its values.
-type keyPlan struct {
-	head   []byte
-	before [][]byte // one for each key column
-	tail   string
+// keyTemplate is the fixed text of a Kafka key, which surrounds the values of the primary key. [KeyFormat] has examples.
+type keyTemplate struct {
+	start []byte
+	// prefixes has the text that precedes each key column's value.
+	prefixes [][]byte
+	end      string
 }
 
-func (e *encoder) newKeyPlan() keyPlan {
-	if e.opts.KeyFormat == KeyHash {
-		p := keyPlan{head: e.head, tail: "}"}
-		for _, c := range e.key {
-			p.before = append(p.before, member("pk."+strings.ToLower(c.name)))
-		}
-		return p
+func (e *encoder) hashKeyTemplate() keyTemplate {
+	template := keyTemplate{start: e.valueStart, end: "}"}
+	for _, col := range e.keyColumns {
+		template.prefixes = append(template.prefixes, fieldPrefix("pk."+strings.ToLower(col.name)))
 	}
-	head := row.AppendString([]byte{'['}, e.database)
-	head = row.AppendString(append(head, ','), e.table)
-	p := keyPlan{head: append(head, ",["...), tail: "}]]"}
+	return template
+}
+
+func (e *encoder) arrayKeyTemplate() keyTemplate {
+	start := row.AppendString([]byte{'['}, e.database)
+	start = row.AppendString(append(start, ','), e.table)
+	template := keyTemplate{start: append(start, ",["...), end: "}]]"}
 	opening := []byte("{")
-	for _, c := range e.key {
-		p.before = append(p.before, slices.Concat(opening, member(strings.ToLower(c.name))[1:]))
+	for _, col := range e.keyColumns {
+		name := row.AppendString(nil, strings.ToLower(col.name))
+		template.prefixes = append(template.prefixes, slices.Concat(opening, name, []byte(":")))
 		opening = []byte("},{")
 	}
-	return p
+	return template
 }
 
-// keyOf returns the key columns of change. Maxwell keys the end of a bootstrap as
-// if its table had none, and the start with nulls.
-func (e *encoder) keyOf(change *format.Change) []column {
+// keyColumnsOf returns the columns that identify a change. Maxwell gives "bootstrap-complete" the key of a table
+// that has no primary key, whereas "bootstrap-start" has the key columns, with null values.
+func (e *encoder) keyColumnsOf(change *format.Change) []column {
 	if change.Op == format.SnapshotEnd {
 		return nil
 	}
-	return e.key
+	return e.keyColumns
 }
 
-func (e *encoder) writeKey(m *buffers, change *format.Change) error {
-	b := append(m.Key[:0], e.keyPlan.head...)
-	key := e.keyOf(change)
+// writeKey sets the message's key.
+func (e *encoder) writeKey(buf *buffers, change *format.Change) error {
+	key := append(buf.Key[:0], e.keyTemplate.start...)
+	keyColumns := e.keyColumnsOf(change)
 	switch {
-	case len(key) > 0:
-		for i := range key {
+	case len(keyColumns) > 0:
+		for i := range keyColumns {
+			col := &keyColumns[i]
 			var err error
-			if b, err = key[i].appendJSON(append(b, e.keyPlan.before[i]...), change.ImageWith(key[i].index)); err != nil {
+			key, err = col.appendJSON(append(key, e.keyTemplate.prefixes[i]...), change.ImageWith(col.index))
+			if err != nil {
 				return err
 			}
 		}
-		m.Key = append(b, e.keyPlan.tail...)
+		buf.Key = append(key, e.keyTemplate.end...)
 	case e.opts.KeyFormat == KeyArray:
-		m.Key = append(b, "]]"...)
+		buf.Key = append(key, "]]"...)
 	default:
-		m.Key = append(appendRandomUUID(append(b, `,"_uuid":"`...)), `"}`...)
+		// In the hash format, Maxwell gives each row without a primary key a random key.
+		key = appendRandomUUID(append(key, `,"_uuid":"`...))
+		buf.Key = append(key, `"}`...)
 	}
 	return nil
 }
 
-// appendRandomUUID appends a version 4 UUID. It has to be unique, not secret.
-func appendRandomUUID(b []byte) []byte {
+// appendRandomUUID appends a version 4 UUID without allocating. The UUID has to be unique but not secret,
+// so math/rand is good enough.
+func appendRandomUUID(dst []byte) []byte {
 	var id [16]byte
 	binary.LittleEndian.PutUint64(id[:8], rand.Uint64())
 	binary.LittleEndian.PutUint64(id[8:], rand.Uint64())
-	id[6] = id[6]&0x0f | 0x40
-	id[8] = id[8]&0x3f | 0x80
-	b = hex.AppendEncode(b, id[:4])
+	id[6] = id[6]&0x0f | 0x40 // the version
+	id[8] = id[8]&0x3f | 0x80 // the variant
+	dst = hex.AppendEncode(dst, id[:4])
 	for i := 4; i < 10; i += 2 {
-		b = hex.AppendEncode(append(b, '-'), id[i:i+2])
+		dst = hex.AppendEncode(append(dst, '-'), id[i:i+2])
 	}
-	return hex.AppendEncode(append(b, '-'), id[10:])
+	return hex.AppendEncode(append(dst, '-'), id[10:])
 }

@@ -55,7 +55,7 @@ type Options struct {
 	OutputPushTimestamp     bool     // output_push_timestamp
 	OutputDDL               bool     // output_ddl
 	RowQueryMaxLength       int      // row_query_max_length, in UTF-16 units; 0 is no limit
-	ExcludeColumns          []string // exclude_columns; see Exclusion
+	ExcludeColumns          []string // exclude_columns; package filter applies it, before the format
 	NamingStrategy          string   // output_naming_strategy: "" or CamelCase
 
 	KeyFormat         KeyFormat   // kafka_key_format
@@ -80,7 +80,7 @@ func DefaultOptions() Options {
 	}
 }
 
-// Validate reports the first wrong option, by its Maxwell name.
+// Validate returns an error for the first invalid option. The error uses Maxwell's name for the option.
 func (o Options) Validate() error {
 	if o.RowQueryMaxLength < 0 {
 		return fmt.Errorf("row_query_max_length is %d; use 0 for no limit", o.RowQueryMaxLength)
@@ -88,25 +88,29 @@ func (o Options) Validate() error {
 	if o.NamingStrategy != "" && o.NamingStrategy != CamelCase {
 		return fmt.Errorf("output_naming_strategy is %q; the only strategy is %s", o.NamingStrategy, CamelCase)
 	}
-	return cmp.Or(
-		oneOf("kafka_key_format", o.KeyFormat, KeyHash, KeyArray),
-		oneOf("kafka_partition_hash", o.PartitionHash, HashDefault, HashMurmur3),
-		o.validatePartitioning(),
-		o.validateTopics(),
-	)
+	if err := validateChoice("kafka_key_format", o.KeyFormat, KeyHash, KeyArray); err != nil {
+		return err
+	}
+	if err := validateChoice("kafka_partition_hash", o.PartitionHash, HashDefault, HashMurmur3); err != nil {
+		return err
+	}
+	if err := o.validatePartitioning(); err != nil {
+		return err
+	}
+	return o.validateTopics()
 }
 
 func (o Options) validatePartitioning() error {
 	fallbacks := []PartitionBy{ByDatabase, ByTable, ByPrimaryKey, ByTransactionID, ByThreadID, ByRandom}
 	switch {
 	case o.PartitionBy != ByColumn:
-		return oneOf("producer_partition_by", o.PartitionBy, append(fallbacks, ByColumn)...)
+		return validateChoice("producer_partition_by", o.PartitionBy, append(fallbacks, ByColumn)...)
 	case len(o.PartitionColumns) == 0:
 		return errors.New("producer_partition_by=column needs producer_partition_columns")
 	case o.PartitionFallback == "":
 		return errors.New("producer_partition_by=column needs producer_partition_by_fallback, for rows without those columns")
 	}
-	return oneOf("producer_partition_by_fallback", o.PartitionFallback, fallbacks...)
+	return validateChoice("producer_partition_by_fallback", o.PartitionFallback, fallbacks...)
 }
 
 func (o Options) validateTopics() error {
@@ -126,13 +130,13 @@ func (o Options) validateTopics() error {
 	return nil
 }
 
-func oneOf[T ~string](option string, value T, allowed ...T) error {
+func validateChoice[T ~string](option string, value T, allowed ...T) error {
 	if slices.Contains(allowed, value) {
 		return nil
 	}
 	names := make([]string, len(allowed))
-	for i, a := range allowed {
-		names[i] = string(a)
+	for i, choice := range allowed {
+		names[i] = string(choice)
 	}
 	return fmt.Errorf("%s is %q; use one of %s", option, value, strings.Join(names, ", "))
 }

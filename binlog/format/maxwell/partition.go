@@ -6,9 +6,9 @@ import (
 	"unicode/utf16"
 	"unicode/utf8"
 
-	"heaviside/binlog/format"
-
 	"github.com/twmb/murmur3"
+
+	"heaviside/binlog/format"
 )
 
 // Hash is a value of kafka_partition_hash.
@@ -20,31 +20,39 @@ const (
 	HashMurmur3 Hash = "murmur3"
 )
 
-const murmur3Seed = 25342 // Maxwell's
+// murmur3Seed is the seed that Maxwell uses. With another, rows would move to other partitions.
+const murmur3Seed = 25342
 
 // Sum hashes UTF-8 text, for [format.Message.Hash].
 func (h Hash) Sum(text []byte) int32 {
 	if h == HashMurmur3 {
 		return int32(murmur3.SeedSum32(murmur3Seed, text))
 	}
+	// Java hashes UTF-16 code units, so a character such as an emoji counts as two.
 	var sum int32
 	for len(text) > 0 {
-		r, size := utf8.DecodeRune(text)
-		if utf16.RuneLen(r) == 2 {
-			var high rune
-			high, r = utf16.EncodeRune(r)
+		char, size := utf8.DecodeRune(text)
+		if utf16.RuneLen(char) == 2 {
+			high, low := utf16.EncodeRune(char)
 			sum = 31*sum + high
+			sum = 31*sum + low
+		} else {
+			sum = 31*sum + char
 		}
-		sum = 31*sum + r
 		text = text[size:]
 	}
 	return sum
 }
 
-func (e *encoder) writeHash(m *buffers, change *format.Change) (err error) {
-	mode, text := e.opts.PartitionBy, m.hashed[:0]
+// writeHash sets the hash that chooses the message's partition. It hashes the same text as Maxwell,
+// oddities included, so that a row stays on its partition when a user moves from Maxwell.
+func (e *encoder) writeHash(buf *buffers, change *format.Change) error {
+	mode := e.opts.PartitionBy
+	text := buf.hashInput[:0]
+	var err error
 	if mode == ByColumn {
-		if text, err = appendTexts(text, e.partitionColumns, change); err != nil {
+		text, err = appendColumnTexts(text, e.partitionColumns, change)
+		if err != nil {
 			return err
 		}
 		if len(text) == 0 {
@@ -53,51 +61,58 @@ func (e *encoder) writeHash(m *buffers, change *format.Change) (err error) {
 	}
 	switch mode {
 	case ByDatabase:
-		m.Hash = e.databaseHash
+		buf.Hash = e.databaseHash
 		return nil
 	case ByTable:
-		m.Hash = e.tableHash
+		buf.Hash = e.tableHash
 		return nil
 	case ByRandom:
-		m.Hash = rand.Int32()
+		buf.Hash = rand.Int32()
 		return nil
 	case ByPrimaryKey:
-		text, err = e.appendKeyText(text, change)
+		text, err = e.appendPrimaryKeyText(text, change)
 	case ByTransactionID:
 		text = appendNumberOrNull(text, change.XID, change.HasXID)
 	case ByThreadID:
 		text = appendNumberOrNull(text, uint64(change.ThreadID), change.HasThreadID)
 	case ByColumn:
+		// The text was written above.
 	}
-	m.Hash, m.hashed = e.opts.PartitionHash.Sum(text), text
+	buf.Hash = e.opts.PartitionHash.Sum(text)
+	buf.hashInput = text
 	return err
 }
 
-func (e *encoder) appendKeyText(text []byte, change *format.Change) ([]byte, error) {
-	key := e.keyOf(change)
-	if len(key) == 0 {
-		return append(append(text, e.database...), e.table...), nil
+// appendPrimaryKeyText appends the text that producer_partition_by=primary_key hashes.
+func (e *encoder) appendPrimaryKeyText(text []byte, change *format.Change) ([]byte, error) {
+	keyColumns := e.keyColumnsOf(change)
+	if len(keyColumns) == 0 {
+		text = append(text, e.database...)
+		return append(text, e.table...), nil
 	}
-	text, err := appendTexts(text, key, change)
+	text, err := appendColumnTexts(text, keyColumns, change)
 	if len(text) == 0 {
 		text = append(text, "None"...)
 	}
 	return text, err
 }
 
-// appendTexts joins the values that are neither null nor missing.
-func appendTexts(text []byte, columns []column, change *format.Change) (_ []byte, err error) {
+// appendColumnTexts appends the columns' values with no separator. It skips a value that is NULL or was not logged.
+func appendColumnTexts(text []byte, columns []column, change *format.Change) ([]byte, error) {
 	for i := range columns {
-		if text, err = columns[i].appendText(text, change.ImageWith(columns[i].index)); err != nil {
-			break
+		col := &columns[i]
+		var err error
+		text, err = col.appendText(text, change.ImageWith(col.index))
+		if err != nil {
+			return text, err
 		}
 	}
-	return text, err
+	return text, nil
 }
 
-func appendNumberOrNull(text []byte, n uint64, known bool) []byte {
+func appendNumberOrNull(text []byte, number uint64, known bool) []byte {
 	if !known {
 		return append(text, null...)
 	}
-	return strconv.AppendUint(text, n, 10)
+	return strconv.AppendUint(text, number, 10)
 }

@@ -9,6 +9,7 @@ import (
 	"heaviside/test/rowtest"
 )
 
+// For each hash function, a case has the hash, the partition among 3 and the partition among 12.
 // The expected values were computed by Maxwell 1.45.
 func TestHashesAndPartitions(t *testing.T) {
 	for text, want := range map[string][2][3]int32{
@@ -20,8 +21,9 @@ func TestHashesAndPartitions(t *testing.T) {
 		"polygenelubricants": {{-2147483648, 2, 8}, {65225368, 1, 4}},
 	} {
 		for i, hash := range []Hash{HashDefault, HashMurmur3} {
-			m := encode(t, &row.Table{Database: text}, func(o *setup) { o.PartitionHash = hash }, format.Change{Op: format.SnapshotStart})
-			if got := [3]int32{m.Hash, m.Partition(3), m.Partition(12)}; got != want[i] {
+			useHash := func(o *testOptions) { o.PartitionHash = hash }
+			message := encode(t, &row.Table{Database: text}, useHash, format.Change{Op: format.SnapshotStart})
+			if got := [3]int32{message.Hash, message.Partition(3), message.Partition(12)}; got != want[i] {
 				t.Errorf("%s of %q: got %v, want %v", hash, text, got, want[i])
 			}
 		}
@@ -30,11 +32,11 @@ func TestHashesAndPartitions(t *testing.T) {
 
 func TestHashedText(t *testing.T) {
 	known := format.Change{After: rowtest.Image(t, regionTable, 7, "eu", nil), XID: 81, HasXID: true, ThreadID: 12, HasThreadID: true}
-	for _, c := range []struct {
+	for _, test := range []struct {
 		mode    PartitionBy
 		columns string
 		table   *row.Table
-		event   format.Change
+		change  format.Change
 		want    string
 	}{
 		{ByDatabase, "", regionTable, known, "shop"},
@@ -48,14 +50,17 @@ func TestHashedText(t *testing.T) {
 		{ByThreadID, "", regionTable, known, "12"},
 		{ByColumn, "note,Region,other,qty", regionTable, known, "eu"},
 		{ByColumn, "note,Region", regionTable, format.Change{After: rowtest.Image(t, regionTable, 7, "eu", `a"😀`)}, `a"😀eu`},
-		{ByColumn, "note,region,id", regionTable, known, "item"}, // null, in another case, and excluded
+		// The fallback applies, because note is NULL, region is spelled Region, and id is excluded.
+		{ByColumn, "note,region,id", regionTable, known, "item"},
 	} {
-		m := encode(t, c.table, func(o *setup) {
-			o.PartitionBy, o.PartitionColumns, o.PartitionFallback = c.mode, strings.Split(c.columns, ","), ByTable
+		message := encode(t, test.table, func(o *testOptions) {
+			o.PartitionBy = test.mode
+			o.PartitionColumns = strings.Split(test.columns, ",")
+			o.PartitionFallback = ByTable
 			o.ExcludeColumns = []string{"id"}
-		}, c.event)
-		if m.Hash != HashDefault.Sum([]byte(c.want)) {
-			t.Errorf("by %s %s: %q was not what was hashed", c.mode, c.columns, c.want)
+		}, test.change)
+		if message.Hash != HashDefault.Sum([]byte(test.want)) {
+			t.Errorf("by %s %s: %q was not what was hashed", test.mode, test.columns, test.want)
 		}
 	}
 }
@@ -63,62 +68,10 @@ func TestHashedText(t *testing.T) {
 func TestRandomReachesEveryPartition(t *testing.T) {
 	seen := map[int32]bool{}
 	for range 200 {
-		seen[encode(t, itemTable, func(o *setup) { o.PartitionBy = ByRandom }, format.Change{Op: format.SnapshotStart}).Partition(3)] = true
+		message := encode(t, itemTable, func(o *testOptions) { o.PartitionBy = ByRandom }, format.Change{Op: format.SnapshotStart})
+		seen[message.Partition(3)] = true
 	}
 	if len(seen) != 3 || !seen[0] || !seen[1] || !seen[2] {
 		t.Errorf("partitions: %v", seen)
-	}
-}
-
-func TestTopics(t *testing.T) {
-	for _, c := range [][4]string{
-		{"cdc.%{database}.%{table}-%{type}", "shop", "item", "cdc.shop.item-bootstrap-start"},
-		{"%{database}.%{table}", "my shop", "a$é😀", "my_shop.a___"},
-		{"%{database}.%{table}", "%{table}", "x", "__table_.x"},
-		{"%{table}", "shop", "..", "__"},
-		{strings.Repeat("x", 247) + "%{table}", "shop", "item", strings.Repeat("x", 247) + "it"},
-	} {
-		m := encode(t, &row.Table{Database: c[1], Name: c[2]}, func(o *setup) { o.Topic = c[0] }, format.Change{Op: format.SnapshotStart})
-		expect(t, []byte(m.Topic), c[3])
-	}
-}
-
-func TestValidateNamesTheOption(t *testing.T) {
-	for want, change := range map[string]func(*Options){
-		"kafka_key_format":                     func(o *Options) { o.KeyFormat = "json" },
-		"kafka_partition_hash":                 func(o *Options) { o.PartitionHash = "crc" },
-		"producer_partition_by is":             func(o *Options) { o.PartitionBy = "key" },
-		"needs producer_partition_columns":     func(o *Options) { o.PartitionBy = ByColumn },
-		"needs producer_partition_by_fallback": func(o *Options) { o.PartitionBy, o.PartitionColumns = ByColumn, []string{"a"} },
-		"producer_partition_by_fallback is": func(o *Options) {
-			o.PartitionBy, o.PartitionColumns, o.PartitionFallback = ByColumn, []string{"a"}, ByColumn
-		},
-		"output_naming_strategy": func(o *Options) { o.NamingStrategy = "camel" },
-		"row_query_max_length":   func(o *Options) { o.RowQueryMaxLength = -1 },
-		"kafka_topic: \"a b\"":   func(o *Options) { o.Topic = "a b" },
-		"unknown field":          func(o *Options) { o.Topic = "%{db}" },
-		"set ddl_kafka_topic":    func(o *Options) { o.Topic, o.OutputDDL = "%{table}", true },
-	} {
-		o := DefaultOptions()
-		change(&o)
-		if err := o.Validate(); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("got %v, want %q", err, want)
-		}
-	}
-}
-
-func TestTableOnOnePartition(t *testing.T) {
-	for _, c := range []struct {
-		options Options
-		want    bool
-	}{
-		{DefaultOptions(), true},
-		{Options{PartitionBy: ByTable, Topic: "%{database}.%{table}"}, true},
-		{Options{PartitionBy: ByTable, Topic: "%{type}"}, false},
-		{Options{PartitionBy: ByPrimaryKey, Topic: "maxwell"}, false},
-	} {
-		if got := (&Format{opts: c.options}).Properties().TableOnOnePartition; got != c.want {
-			t.Errorf("by %s to %s: got %v", c.options.PartitionBy, c.options.Topic, got)
-		}
 	}
 }

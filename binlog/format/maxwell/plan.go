@@ -10,148 +10,157 @@ import (
 	"heaviside/binlog/row"
 )
 
-// encoder writes the messages of one table shape. All its fixed text is worked out by [Format.Plan].
+// encoder writes the messages for one shape of a table. [Format.Plan] prepares all the text that is the same
+// for every row, so that encoding a row is mostly copying.
 type encoder struct {
 	opts            *Options
 	buffers         *buffers
 	database, table string
-	width           int // columns in a row image
+	// columnCount is the number of columns in a row image, the hidden ones included.
+	columnCount int
 
+	// topics has the topic for each [format.Op].
 	topics [len(typeNames)]string
-	head   []byte                 // `{"database":…,"table":…`
-	types  [len(typeNames)][]byte // `,"type":…,"ts":`
-	names  envelopeNames
-	tail   []byte // ends the message
+	// valueStart is `{"database":…,"table":…`.
+	valueStart []byte
+	// typeFields has `,"type":…,"ts":` for each [format.Op].
+	typeFields [len(typeNames)][]byte
+	prefixes   envelopePrefixes
+	// valueEnd is the closing brace. In an encoder from [encoder.Smaller], the field "omitted" precedes the brace.
+	valueEnd []byte
 
-	data     []column // those that are not hidden, in table order
-	old      []column // those of data that "old" may have
-	key      []column // in key order
-	keyNames []byte   // the key's names as a JSON array
-	keyPlan  keyPlan
+	// dataColumns are the columns that "data" may have, in table order.
+	dataColumns []column
+	// oldColumns are the columns that "old" may have. They are a subset of dataColumns.
+	oldColumns []column
+	// keyColumns are the columns of the primary key, in key order. They include any that are hidden.
+	keyColumns []column
+	// keyColumnNames is the value of "primary_key_columns".
+	keyColumnNames []byte
+	keyTemplate    keyTemplate
 
+	// partitionColumns are those of producer_partition_columns that the table has and does not hide.
 	partitionColumns        []column
 	databaseHash, tableHash int32
 }
 
-// envelopeNames holds the fields that a naming strategy changes, as `,"name":`.
-type envelopeNames struct {
+// envelopePrefixes has the [fieldPrefix] of each envelope field whose name depends on output_naming_strategy.
+type envelopePrefixes struct {
 	serverID, threadID, schemaID, pushTS, primaryKey, primaryKeyColumns []byte
 }
 
 // Plan implements [format.Format].
-func (f *Format) Plan(_ context.Context, t *row.Table) (format.Encoder, error) {
-	o := &f.opts
+func (f *Format) Plan(_ context.Context, table *row.Table) (format.Encoder, error) {
 	e := &encoder{
-		opts:         o,
+		opts:         &f.opts,
 		buffers:      &f.buffers,
-		database:     t.Database,
-		table:        t.Name,
-		width:        len(t.Columns),
-		databaseHash: o.PartitionHash.Sum([]byte(t.Database)),
-		tableHash:    o.PartitionHash.Sum([]byte(t.Name)),
+		database:     table.Database,
+		table:        table.Name,
+		columnCount:  len(table.Columns),
+		databaseHash: f.opts.PartitionHash.Sum([]byte(table.Database)),
+		tableHash:    f.opts.PartitionHash.Sum([]byte(table.Name)),
 	}
 	e.planEnvelope()
-	e.planData(t)
-	if err := e.planKey(t); err != nil {
-		return nil, e.wrap(err)
+	e.planColumns(table)
+	if err := e.planKey(table); err != nil {
+		return nil, e.wrapError(err)
 	}
 	return e, nil
 }
 
 func (e *encoder) planEnvelope() {
-	e.tail = []byte("}")
-	e.head = row.AppendString([]byte(`{"database":`), e.database)
-	e.head = row.AppendString(append(e.head, `,"table":`...), e.table)
-	for i, name := range typeNames {
-		e.types[i] = []byte(`,"type":"` + name + `","ts":`)
-		e.topics[i] = expandTopic(e.opts.Topic, e.database, e.table, format.Op(i))
+	e.valueStart = row.AppendString([]byte(`{"database":`), e.database)
+	e.valueStart = row.AppendString(append(e.valueStart, `,"table":`...), e.table)
+	e.valueEnd = []byte("}")
+	for op, name := range typeNames {
+		e.typeFields[op] = []byte(`,"type":"` + name + `","ts":`)
+		e.topics[op] = expandTopic(e.opts.Topic, e.database, e.table, format.Op(op))
 	}
-	e.names = envelopeNames{
-		serverID:          e.renamed("server_id"),
-		threadID:          e.renamed("thread_id"),
-		schemaID:          e.renamed("schema_id"),
-		pushTS:            e.renamed("push_ts"),
-		primaryKey:        e.renamed("primary_key"),
-		primaryKeyColumns: e.renamed("primary_key_columns"),
+	e.prefixes = envelopePrefixes{
+		serverID:          e.renamedPrefix("server_id"),
+		threadID:          e.renamedPrefix("thread_id"),
+		schemaID:          e.renamedPrefix("schema_id"),
+		pushTS:            e.renamedPrefix("push_ts"),
+		primaryKey:        e.renamedPrefix("primary_key"),
+		primaryKeyColumns: e.renamedPrefix("primary_key_columns"),
 	}
 }
 
-func (e *encoder) planData(t *row.Table) {
-	for i := range t.Columns {
-		if t.Columns[i].Hidden {
+func (e *encoder) planColumns(table *row.Table) {
+	for i := range table.Columns {
+		if table.Columns[i].Hidden {
 			continue
 		}
-		c := e.column(t, i)
-		c.member = e.renamed(c.name)
-		e.data = append(e.data, c)
+		col := e.newColumn(table, i)
+		col.prefix = e.renamedPrefix(col.name)
+		e.dataColumns = append(e.dataColumns, col)
 	}
-	e.old = e.data
+	e.oldColumns = e.dataColumns
 	for _, name := range e.opts.PartitionColumns {
-		for _, c := range e.data {
-			if c.name == name {
-				e.partitionColumns = append(e.partitionColumns, c)
+		for _, col := range e.dataColumns {
+			if col.name == name {
+				e.partitionColumns = append(e.partitionColumns, col)
 			}
 		}
 	}
 }
 
-func (e *encoder) planKey(t *row.Table) error {
-	e.keyNames = []byte{'['}
-	for _, i := range t.PrimaryKey {
-		if i < 0 || i >= len(t.Columns) {
-			return fmt.Errorf("the primary key names column %d of %d", i+1, len(t.Columns))
+func (e *encoder) planKey(table *row.Table) error {
+	var names []string
+	for _, i := range table.PrimaryKey {
+		if i < 0 || i >= len(table.Columns) {
+			return fmt.Errorf("the primary key names column %d of %d", i+1, len(table.Columns))
 		}
-		if t.Columns[i].RowEnd {
-			continue // the server adds it to tell history rows apart, and those are never sent
+		if table.Columns[i].RowEnd {
+			// MariaDB adds this column to the key of a system-versioned table, to tell its history rows apart.
+			// History rows are never sent.
+			continue
 		}
-		if len(e.key) > 0 {
-			e.keyNames = append(e.keyNames, ',')
-		}
-		c := e.column(t, i)
-		c.member = member(c.name)
-		e.key = append(e.key, c)
-		e.keyNames = row.AppendString(e.keyNames, c.name)
+		col := e.newColumn(table, i)
+		col.prefix = fieldPrefix(col.name) // The naming strategy does not apply to keys.
+		e.keyColumns = append(e.keyColumns, col)
+		names = append(names, col.name)
 	}
-	e.keyNames = append(e.keyNames, ']')
-	e.keyPlan = e.newKeyPlan()
+	e.keyColumnNames = appendArray(nil, names, row.AppendString)
+	if e.opts.KeyFormat == KeyHash {
+		e.keyTemplate = e.hashKeyTemplate()
+	} else {
+		e.keyTemplate = e.arrayKeyTemplate()
+	}
 	return nil
 }
 
-func (e *encoder) column(t *row.Table, i int) column {
-	return column{index: i, name: t.Columns[i].Name, nullZero: e.opts.OutputNullZeroDates}
+func (e *encoder) newColumn(table *row.Table, index int) column {
+	return column{index: index, name: table.Columns[index].Name, zeroDateIsNull: e.opts.OutputNullZeroDates}
 }
 
-func (e *encoder) wrap(err error) error {
+// wrapError adds the table's name to an error.
+func (e *encoder) wrapError(err error) error {
 	return fmt.Errorf("table %q.%q: %w", e.database, e.table, err)
 }
 
-// renamed is member under the naming strategy.
-func (e *encoder) renamed(name string) []byte {
+// renamedPrefix applies output_naming_strategy to a name, and returns its [fieldPrefix].
+func (e *encoder) renamedPrefix(name string) []byte {
 	if e.opts.NamingStrategy == CamelCase {
 		name = camelCase(name)
 	}
-	return member(name)
+	return fieldPrefix(name)
 }
 
-// member returns `,"name":`.
-func member(name string) []byte {
-	return append(row.AppendString([]byte{','}, name), ':')
-}
-
-// camelCase drops underscores and upper-cases what follows an inner one.
+// camelCase turns unit_price into unitPrice. A leading underscore is dropped, and capitalizes nothing.
 func camelCase(name string) string {
-	var b strings.Builder
-	upper := false
-	for _, r := range name {
+	var result strings.Builder
+	capitalizeNext := false
+	for _, char := range name {
 		switch {
-		case r == '_':
-			upper = b.Len() > 0
-		case upper:
-			b.WriteRune(unicode.ToUpper(r))
-			upper = false
+		case char == '_':
+			capitalizeNext = result.Len() > 0
+		case capitalizeNext:
+			result.WriteRune(unicode.ToUpper(char))
+			capitalizeNext = false
 		default:
-			b.WriteRune(r)
+			result.WriteRune(char)
 		}
 	}
-	return b.String()
+	return result.String()
 }

@@ -8,13 +8,15 @@ import (
 	"heaviside/binlog/format"
 )
 
+// The placeholders that a topic template may have.
 const (
-	databaseField = "%{database}"
-	tableField    = "%{table}"
-	typeField     = "%{type}"
-
-	maxTopicLength = 249 // Kafka's limit
+	databasePlaceholder = "%{database}"
+	tablePlaceholder    = "%{table}"
+	typePlaceholder     = "%{type}"
 )
+
+// maxTopicLength is Kafka's limit.
+const maxTopicLength = 249
 
 // expandTopic fills in %{database}, %{table} and %{type}. The result is a name
 // that Kafka accepts: any character but ASCII letters, digits, '.', '_' and '-'
@@ -24,9 +26,9 @@ func expandTopic(template, database, table string, op format.Op) string {
 	if !format.IsTemplate(template) {
 		return template
 	}
-	topic := strings.NewReplacer(databaseField, database, tableField, table, typeField, typeNames[op]).Replace(template)
+	topic := fillPlaceholders(template, database, table, typeNames[op])
 	topic = strings.Map(func(r rune) rune {
-		if illegalInTopic(r) {
+		if isIllegalInTopic(r) {
 			return '_'
 		}
 		return r
@@ -37,17 +39,22 @@ func expandTopic(template, database, table string, op format.Op) string {
 	return topic[:min(len(topic), maxTopicLength)]
 }
 
-// CheckTopic reports why a topic name or template is not one that Kafka accepts.
+func fillPlaceholders(template, database, table, typeName string) string {
+	return strings.NewReplacer(databasePlaceholder, database, tablePlaceholder, table, typePlaceholder, typeName).Replace(template)
+}
+
+// CheckTopic returns an error if Kafka would refuse a topic name, or the names that a template gives.
 func CheckTopic(template string) error {
-	name := strings.NewReplacer(databaseField, "x", tableField, "x", typeField, "x").Replace(template)
+	name := fillPlaceholders(template, "x", "x", "x")
 	switch {
 	case name == "":
 		return errors.New("the topic name is empty")
 	case name == "." || name == "..":
 		return fmt.Errorf("%q cannot be a topic name", name)
 	case format.IsTemplate(name):
-		return fmt.Errorf("%q has an unknown field; the fields are %s, %s and %s", template, databaseField, tableField, typeField)
-	case strings.ContainsFunc(name, illegalInTopic):
+		return fmt.Errorf("%q has an unknown field; the fields are %s, %s and %s",
+			template, databasePlaceholder, tablePlaceholder, typePlaceholder)
+	case strings.ContainsFunc(name, isIllegalInTopic):
 		return fmt.Errorf("%q is not a topic name; use ASCII letters, digits, '.', '_' and '-'", template)
 	case len(name) > maxTopicLength:
 		return fmt.Errorf("the topic name is longer than %d characters", maxTopicLength)
@@ -55,10 +62,8 @@ func CheckTopic(template string) error {
 	return nil
 }
 
-func illegalInTopic(r rune) bool {
-	return !isASCIIAlphanumeric(r) && r != '.' && r != '_' && r != '-'
-}
-
-func isASCIIAlphanumeric(r rune) bool {
-	return 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9'
+func isIllegalInTopic(r rune) bool {
+	isLetter := ('a' <= r && r <= 'z') || ('A' <= r && r <= 'Z')
+	isDigit := '0' <= r && r <= '9'
+	return !isLetter && !isDigit && r != '.' && r != '_' && r != '-'
 }
