@@ -11,12 +11,13 @@ import (
 )
 
 // Exclusion is one entry of exclude_columns: column, table.column or database.table.column.
-// The column may be a /regex/ for its whole name. Letter case does not matter, and * stands for any one part.
+// The column may be a /regex/, which must match a whole name. Letter case does not matter, and * stands for any one part.
 type Exclusion struct {
+	// text is the entry as it was given.
 	text string
 	// database and table are * if they are left out.
 	database, table, column string
-	// regex is set if column is one.
+	// regex is set if column is a /regex/.
 	regex regex
 }
 
@@ -27,54 +28,80 @@ type Exclusions []Exclusion
 func ParseExclusions(entries []string) (Exclusions, error) {
 	exclusions := make(Exclusions, len(entries))
 	for i, entry := range entries {
-		x, err := parseExclusion(entry)
+		exclusion, err := parseExclusion(entry)
 		if err != nil {
 			return nil, fmt.Errorf("exclude_columns: %q %w", entry, err)
 		}
-		exclusions[i] = x
+		exclusions[i] = exclusion
 	}
 	return exclusions, nil
 }
 
-func parseExclusion(entry string) (x Exclusion, err error) {
-	parts := splitName(entry)
-	expr, isRegex := strings.CutPrefix(entry, "/")
-	if isRegex {
-		parts = []string{entry}
-	} else if qualifier, rest, found := strings.Cut(entry, "./"); found {
-		expr, isRegex = rest, true
-		parts = append(splitName(qualifier), "/"+rest)
+func parseExclusion(entry string) (Exclusion, error) {
+	parts, isRegex := splitEntry(entry)
+	exclusion := Exclusion{text: entry, database: "*", table: "*"}
+	switch len(parts) {
+	case 1:
+		exclusion.column = parts[0]
+	case 2:
+		exclusion.table, exclusion.column = parts[0], parts[1]
+	case 3:
+		exclusion.database, exclusion.table, exclusion.column = parts[0], parts[1], parts[2]
+	default:
+		exclusion.column = entry // With so many dots, the entry can only be a column's own name.
 	}
-	names := []string{"*", "*", entry} // with more parts than three, it can only be a column's own name
-	if len(parts) <= len(names) {
-		copy(names[len(names)-len(parts):], parts)
-	}
-	x = Exclusion{text: entry, database: names[0], table: names[1], column: names[2]}
-	if strings.HasPrefix(x.database, "/") || strings.HasPrefix(x.table, "/") || isRegex && !strings.HasSuffix(expr, "/") {
-		return x, errors.New("lacks its closing /, or has a regex in place of a database or table; only the column can be one")
+	if strings.HasPrefix(exclusion.database, "/") || strings.HasPrefix(exclusion.table, "/") {
+		return Exclusion{}, errMisplacedRegex
 	}
 	if !isRegex {
-		return x, nil
+		return exclusion, nil
 	}
-	x.regex, err = compileWholeRegex("(?i)" + strings.TrimSuffix(expr, "/"))
+
+	expr := strings.TrimPrefix(parts[len(parts)-1], "/")
+	expr, isClosed := strings.CutSuffix(expr, "/")
+	if !isClosed {
+		return Exclusion{}, errMisplacedRegex
+	}
+	compiled, err := compileWholeRegex("(?i)" + expr)
 	if err != nil {
-		return x, fmt.Errorf("has a regex that cannot be used: %w", err)
+		return Exclusion{}, fmt.Errorf("has a regex that cannot be used: %w", err)
 	}
-	return x, nil
+	exclusion.regex = compiled
+	return exclusion, nil
+}
+
+// errMisplacedRegex is worded to follow the entry that it is about.
+var errMisplacedRegex = errors.New("lacks its closing /, or has a regex in place of a database or table; only the column can be one")
+
+// splitEntry splits an entry into its dotted parts, and reports whether the last part is a regex.
+// A regex is not split at its own dots, and keeps its slashes.
+func splitEntry(entry string) (parts []string, isRegex bool) {
+	if strings.HasPrefix(entry, "/") {
+		return []string{entry}, true
+	}
+	if qualifier, rest, found := strings.Cut(entry, "./"); found {
+		return append(splitName(qualifier), "/"+rest), true
+	}
+	return splitName(entry), false
 }
 
 // splitName splits a name at the dots that are outside backquotes, and drops the backquotes.
 func splitName(name string) []string {
-	parts := []string{""}
-	for i, piece := range strings.Split(name, "`") {
-		pieces := []string{piece}
-		if quoted := i%2 == 1; !quoted {
-			pieces = strings.Split(piece, ".")
+	var parts []string
+	var part []byte
+	inQuotes := false
+	for _, char := range []byte(name) {
+		switch {
+		case char == '`':
+			inQuotes = !inQuotes
+		case char == '.' && !inQuotes:
+			parts = append(parts, string(part))
+			part = part[:0]
+		default:
+			part = append(part, char)
 		}
-		parts[len(parts)-1] += pieces[0]
-		parts = append(parts, pieces[1:]...)
 	}
-	return parts
+	return append(parts, string(part))
 }
 
 // String returns the entry as it was given.
@@ -82,7 +109,7 @@ func (x Exclusion) String() string { return x.text }
 
 // Matches reports whether the entry excludes a column.
 func (x Exclusion) Matches(database, table, column string) (bool, error) {
-	if strings.EqualFold(x.text, column) { // a column's own name may have dots
+	if strings.EqualFold(x.text, column) { // A column's own name may contain dots.
 		return true, nil
 	}
 	if !x.Covers(database, table) {
@@ -91,12 +118,14 @@ func (x Exclusion) Matches(database, table, column string) (bool, error) {
 	return x.matchesColumn(column)
 }
 
-// Covers reports whether the entry applies to a table, whichever columns that has.
+// Covers reports whether the entry applies to a table, whatever the table's columns are. An entry also applies
+// to the copy of its table that a tool for online schema changes makes, since the copy gets the same values.
 func (x Exclusion) Covers(database, table string) bool {
 	return matchesName(x.database, database) && (matchesName(x.table, table) || onlineddl.IsCopyOf(table, x.table))
 }
 
 // For returns the text of an entry that excludes the same columns of another table.
+// Checkpoints store that text, so its form must not change.
 func (x Exclusion) For(database, table string) string {
 	column := x.column
 	if x.regex == nil {
@@ -112,10 +141,12 @@ func (x Exclusion) matchesColumn(column string) (bool, error) {
 	return matchesName(x.column, column), nil
 }
 
-func matchesName(want, name string) bool { return want == "*" || strings.EqualFold(want, name) }
+// matchesName reports whether one part of an entry matches a name.
+func matchesName(part, name string) bool { return part == "*" || strings.EqualFold(part, name) }
 
 // Hide returns the table as a format is to see it, with each excluded column hidden.
-// It returns the table itself if no column is excluded. An excluded column of the primary key stays in that key.
+// It never modifies its argument, and returns that same pointer if no column is excluded.
+// An excluded column of the primary key stays in that key.
 func (xs Exclusions) Hide(table *row.Table) (*row.Table, error) {
 	visible := table
 	for i, column := range table.Columns {
@@ -139,8 +170,8 @@ func (xs Exclusions) Hide(table *row.Table) (*row.Table, error) {
 }
 
 func (xs Exclusions) excludes(database, table, column string) (bool, error) {
-	for _, x := range xs {
-		matches, err := x.Matches(database, table, column)
+	for _, exclusion := range xs {
+		matches, err := exclusion.Matches(database, table, column)
 		if err != nil {
 			return false, fmt.Errorf("exclude_columns: %w", err)
 		}

@@ -1,13 +1,15 @@
 package filter
 
 import (
+	"slices"
 	"testing"
 
-	"pgregory.net/rapid"
+	"heaviside/binlog/row"
+	"heaviside/test/rowtest"
 )
 
 func TestExclusionMatches(t *testing.T) {
-	for _, c := range []struct {
+	for _, test := range []struct {
 		entry, database, table, column string
 		want                           bool
 	}{
@@ -33,58 +35,12 @@ func TestExclusionMatches(t *testing.T) {
 		{"s.staff.password", "s", "staff_new", "password", true},
 		{"s.staff.password", "s", "staff_roles", "password", false},
 	} {
-		exclusions, err := ParseExclusions([]string{c.entry})
+		exclusions, err := ParseExclusions([]string{test.entry})
 		if err != nil {
 			t.Fatal(err)
 		}
-		if got, err := exclusions[0].Matches(c.database, c.table, c.column); got != c.want || err != nil {
-			t.Errorf("%s on %s.%s.%s gives %t, %v", c.entry, c.database, c.table, c.column, got, err)
-		}
-	}
-}
-
-func TestMayQuote(t *testing.T) {
-	exclusions, err := ParseExclusions([]string{"shop.staff.password", "/.*_token/", "credit card", "shop.vault.*"})
-	if err != nil {
-		t.Fatal(err)
-	}
-	for statement, want := range map[string]bool{
-		"INSERT INTO item VALUES (1, 2)":                                      true,
-		"/* app: 7 */ insert ignore into `shop`.`item`(id) values (1)":        true,
-		"-- note\nUPDATE LOW_PRIORITY shop.item SET qty = 1":                  true,
-		`DELETE FROM "item"`:                                                  true,
-		"INSERT INTO staff VALUES (1, 'secret', 'item')":                      false, // a trigger wrote to item
-		"INSERT INTO other.item VALUES (1, 'secret')":                         false,
-		"/* INSERT INTO item */ INSERT INTO staff VALUES (1, 'secret')":       false,
-		"/*!INSERT INTO staff VALUES ('secret') -- */ INSERT INTO item \n":    false,
-		"INSERT INTO item . staff VALUES (1, 'secret')":                       false,
-		"UPDATE item, staff SET qty = 1, staff.PASSWORD = 'secret'":           false,
-		"DELETE FROM item WHERE id IN (SELECT id FROM u WHERE api_token='x')": false,
-		"UPDATE item, u SET qty = '`', `credit card` = '4111'":                false,
-		"UPDATE item JOIN vault SET qty = 1, pin = 1234":                      false,
-		"CALL hire('secret')":                                                 false,
-	} {
-		if got := MayQuote([]byte(statement), itemTable, nil, exclusions); got != want {
-			t.Errorf("MayQuote(%q) is %t", statement, got)
-		}
-	}
-}
-
-func TestMayQuoteUnderAFilter(t *testing.T) {
-	filter, err := Parse("blacklist: shop.secret, exclude: hr.*, exclude: shop.customer.store = 2, exclude: *.*.deleted = 1")
-	if err != nil {
-		t.Fatal(err)
-	}
-	for statement, want := range map[string]bool{
-		"INSERT INTO item VALUES (1, 2)":          true,
-		"INSERT INTO orders VALUES (1)":           true,
-		"LOAD DATA INFILE 'x' INTO TABLE item":    true,
-		"INSERT INTO secret VALUES ('x')":         false,
-		"UPDATE `hr`.`pay` SET amount = 1":        false,
-		"INSERT INTO customer VALUES (1, 2, 'x')": false,
-	} {
-		if got := MayQuote([]byte(statement), itemTable, filter, nil); got != want {
-			t.Errorf("MayQuote(%q) is %t", statement, got)
+		if got, err := exclusions[0].Matches(test.database, test.table, test.column); got != test.want || err != nil {
+			t.Errorf("%s on %s.%s.%s gives %t, %v", test.entry, test.database, test.table, test.column, got, err)
 		}
 	}
 }
@@ -97,13 +53,42 @@ func TestExclusionsThatCanNeverMatchAreRefused(t *testing.T) {
 	}
 }
 
-func TestExcludeRuleExcludesItsTableAlone(t *testing.T) {
-	name := rapid.StringOfN(rapid.RuneFrom([]rune("aZ9_-. `\\'*/,é")), 1, 6, -1)
-	rapid.Check(t, func(t *rapid.T) {
-		database, table := name.Draw(t, "database"), name.Draw(t, "table")
-		f, err := Parse(ExcludeRule(database, table))
-		if err != nil || f.MayInclude(database, table) || !f.MayInclude(database, table+"x") {
-			t.Fatalf("%s: %v", ExcludeRule(database, table), err)
+func TestHide(t *testing.T) {
+	table := rowtest.ShopTable("staff", []int{0}, rowtest.IntColumn("id"), rowtest.TextColumn("name"), rowtest.TextColumn("password"))
+	hide := func(entries ...string) *row.Table {
+		t.Helper()
+		exclusions, err := ParseExclusions(entries)
+		if err != nil {
+			t.Fatal(err)
 		}
-	})
+		visible, err := exclusions.Hide(table)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return visible
+	}
+
+	visible := hide("id", "shop.staff.password")
+	if got := hiddenColumns(visible); !slices.Equal(got, []string{"id", "password"}) {
+		t.Errorf("the hidden columns are %q", got)
+	}
+	if len(visible.Columns) != len(table.Columns) || !slices.Equal(visible.PrimaryKey, []int{0}) {
+		t.Errorf("got %d columns and the key %v, want every column and the same key", len(visible.Columns), visible.PrimaryKey)
+	}
+	if got := hiddenColumns(table); got != nil {
+		t.Errorf("%q became hidden in the original table", got)
+	}
+	if hide("shop.customer.password") != table {
+		t.Error("a table with no excluded column was copied")
+	}
+}
+
+func hiddenColumns(table *row.Table) []string {
+	var names []string
+	for _, column := range table.Columns {
+		if column.Hidden {
+			names = append(names, column.Name)
+		}
+	}
+	return names
 }

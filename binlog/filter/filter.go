@@ -1,7 +1,19 @@
 // Package filter decides which tables, rows and columns are sent. It comes before the format, so every format obeys it.
 //
-// A [Filter] is Maxwell's filter language. It picks tables by name, and rows by a column's value.
+// A [Filter] is a list of rules in Maxwell's filter language, such as
+//
+//	exclude: *.*, include: shop.*, exclude: shop.item.qty = 0
+//
+// A table rule picks tables by name. A value rule, like the last one above, picks rows by a column's value.
+// Every row starts as included, and the last rule that matches the row decides. A blacklist rule is the exception:
+// no other rule overrides it, and the definitions of its tables are not even tracked.
+// [Filter.Table] matches the names once for each table, and returns a [RowFilter] that has only values left to test.
+//
 // [Exclusions] are Maxwell's exclude_columns. They hide columns.
+//
+// The text of an SQL statement can reveal what the rules and exclusions keep out. [MayQuote] guards against that.
+//
+// Start reading at filter.go, and go on to rows.go.
 package filter
 
 import (
@@ -10,114 +22,15 @@ import (
 	"strings"
 
 	"heaviside/binlog/catalog/schema"
-	"heaviside/binlog/format"
-	"heaviside/binlog/row"
 )
 
-// Filter is a parsed filter option. Every row starts as included, and the last
-// rule that matches it decides. A nil Filter has no rules. Goroutines may share one.
+// Filter is the parsed value of the option filter. A nil Filter has no rules. A Filter is safe for concurrent use.
 type Filter struct {
 	text  string
 	rules []rule
 }
 
-type action uint8
-
-const (
-	include action = iota
-	exclude
-	blacklist
-)
-
-type rule struct {
-	text            string // as the user wrote it
-	action          action
-	database, table pattern
-	column          string // "" unless the rule tests a value
-	value           pattern
-}
-
-func (r *rule) covers(database, table string) (bool, error) {
-	if ok, err := r.database.match([]byte(database)); !ok {
-		return false, err
-	}
-	return r.table.match([]byte(table))
-}
-
-// Within returns the filter with one change: only a database's rows start as included.
-func (f *Filter) Within(database string) *Filter {
-	all := pattern{any: true}
-	return &Filter{
-		text:  fmt.Sprintf("exclude: *.*, include: `%s`.*, %s", database, f.text),
-		rules: append([]rule{{action: exclude, database: all, table: all}, {action: include, database: pattern{literal: database}, table: all}}, f.rules...),
-	}
-}
-
-// verdict is what the rules make of a table before any row is seen.
-type verdict struct {
-	included    bool
-	blacklisted bool
-	// valueRules are the column rules that can still overturn included.
-	valueRules []*rule
-	// err is a regex that gave up. RowFilter.Match reports it, and until then the
-	// table counts as included, so that nothing is skipped in silence.
-	err error
-}
-
-func (f *Filter) judge(database, table string) verdict {
-	if database == "mysql" && (table == "ha_health_check" || strings.HasPrefix(table, "rds_heartbeat")) {
-		return verdict{blacklisted: true}
-	}
-	v := verdict{included: true}
-	if f == nil {
-		return v
-	}
-	for i := range f.rules {
-		r := &f.rules[i]
-		switch covered, err := r.covers(database, table); {
-		case err != nil:
-			return verdict{included: true, err: err}
-		case !covered:
-		case r.action == blacklist && (table != "" || r.table.any):
-			return verdict{blacklisted: true}
-		case r.column != "":
-			v.valueRules = append(v.valueRules, r)
-		default:
-			v = verdict{included: r.action == include}
-		}
-	}
-	return v
-}
-
-// MayInclude reports whether some row of the table could pass.
-func (f *Filter) MayInclude(database, table string) bool {
-	v := f.judge(database, table)
-	for _, r := range v.valueRules {
-		if r.action == include {
-			return true
-		}
-	}
-	return v.included
-}
-
-// IncludesDDL reports whether DDL messages about the table pass. Column rules
-// play no part. The table is "" for DDL on a database.
-func (f *Filter) IncludesDDL(database, table string) bool {
-	return f.judge(database, table).included
-}
-
-// IncludesChange reports whether the DDL message about a change passes. For a rename, both names must pass.
-func (f *Filter) IncludesChange(c schema.Change) bool {
-	return f.IncludesDDL(c.Name.Database, c.Name.Table) && f.IncludesDDL(c.NewName.Database, c.NewName.Table)
-}
-
-// Blacklisted reports whether the table, or with table "" the whole database,
-// is to be left alone: no rows, and no tracking of its definition.
-func (f *Filter) Blacklisted(database, table string) bool {
-	return f.judge(database, table).blacklisted
-}
-
-// String returns the text that the filter was parsed from.
+// String returns the text that the filter was parsed from. Checkpoints store it, so its form must not change.
 func (f *Filter) String() string {
 	if f == nil {
 		return ""
@@ -125,94 +38,111 @@ func (f *Filter) String() string {
 	return f.text
 }
 
-// RowFilter is a filter's plan for one table shape, for one goroutine.
-type RowFilter struct {
-	included bool
-	tests    []valueTest
-	err      error
-	text     []byte
-}
-
-type valueTest struct {
-	column     int
-	columnName string
-	value      pattern
-	wantsNull  bool
-	include    bool
-}
-
-// Table plans the filter for the rows of one shape.
-func (f *Filter) Table(t *row.Table) *RowFilter {
-	v := f.judge(t.Database, t.Name)
-	rf := &RowFilter{included: v.included}
-	if v.err != nil {
-		rf.err = fmt.Errorf("filter on table %q.%q: %w", t.Database, t.Name, v.err)
+// Within returns a copy of the filter in which only one database's rows start as included.
+func (f *Filter) Within(database string) *Filter {
+	wildcard := pattern{isWildcard: true}
+	firstRules := []rule{
+		{action: exclude, database: wildcard, table: wildcard},
+		{action: include, database: pattern{literal: database}, table: wildcard},
 	}
-	for _, r := range v.valueRules {
-		if i, ok := findColumn(t, r.column); ok {
-			rf.tests = append(rf.tests, valueTest{
-				column:     i,
-				columnName: r.column,
-				value:      r.value,
-				wantsNull:  strings.EqualFold(r.value.literal, "null"),
-				include:    r.action == include,
-			})
-		}
+	return &Filter{
+		text:  fmt.Sprintf("exclude: *.*, include: `%s`.*, %s", database, f.text),
+		rules: slices.Concat(firstRules, f.rules),
 	}
-	return rf
 }
 
-// ByValue reports whether the filter can pass some of the table's rows and not others.
-func (rf *RowFilter) ByValue() bool { return len(rf.tests) > 0 }
-
-// MissingColumn returns the name of a column that the filter tests and the image lacks, or "".
-func (rf *RowFilter) MissingColumn(image *row.Image) string {
-	for i := range rf.tests {
-		if test := &rf.tests[i]; !image.Has(test.column) {
-			return test.columnName
-		}
-	}
-	return ""
+// tableDecision is what the rules decide about a table from its name alone.
+type tableDecision struct {
+	// included is the answer for a row that none of the valueRules matches.
+	included    bool
+	blacklisted bool
+	// valueRules are the table's value rules that come after its last table rule, and so can override included.
+	valueRules []*rule
+	// err is set if a regex timed out. [RowFilter.Match] reports the error. Until then
+	// the table counts as included, so that no row is skipped silently.
+	err error
 }
 
-// Match reports whether a changed row passes. A rule tests the column's latest value.
-func (rf *RowFilter) Match(change *format.Change) (bool, error) {
-	for i := len(rf.tests) - 1; i >= 0; i-- {
-		test := &rf.tests[i]
-		matched, err := rf.matches(test, change)
+// decide applies the rules to a table's name. With the table "", it decides about the database itself.
+func (f *Filter) decide(database, table string) tableDecision {
+	if isHeartbeatTable(database, table) {
+		return tableDecision{blacklisted: true}
+	}
+	decision := tableDecision{included: true}
+	if f == nil {
+		return decision
+	}
+	for i := range f.rules {
+		rule := &f.rules[i]
+		covered, err := rule.covers(database, table)
 		if err != nil {
-			return false, fmt.Errorf("filter on column %q: %w", test.columnName, err)
+			return tableDecision{included: true, err: err}
 		}
-		if matched {
-			return test.include, nil
+		if !covered {
+			continue
+		}
+		// A whole database is blacklisted only by *, and not by a regex that happens to match the empty name.
+		canBlacklist := table != "" || rule.table.isWildcard
+		switch {
+		case rule.action == blacklist && canBlacklist:
+			return tableDecision{blacklisted: true}
+		case rule.isValueRule():
+			decision.valueRules = append(decision.valueRules, rule)
+		default:
+			decision = tableDecision{included: rule.action == include}
 		}
 	}
-	return rf.included, rf.err
+	return decision
 }
 
-func (rf *RowFilter) matches(test *valueTest, change *format.Change) (bool, error) {
-	image := change.ImageWith(test.column)
-	switch {
-	case image == nil:
-		return false, nil
-	case test.value.any:
-		return true, nil
-	case image.IsNull(test.column):
-		return test.wantsNull, nil
+// isHeartbeatTable recognizes the tables in which hosted MySQL services, such as RDS, write their own health checks.
+// Like Maxwell, the filter always blacklists them.
+func isHeartbeatTable(database, table string) bool {
+	if database != "mysql" {
+		return false
 	}
-	text, err := image.AppendText(rf.text[:0], test.column)
-	rf.text = text
-	switch {
-	case err != nil:
-		return false, err
-	case test.wantsNull:
-		return string(text) == "null" || string(text) == "NULL", nil
-	}
-	return test.value.match(text)
+	return table == "ha_health_check" || strings.HasPrefix(table, "rds_heartbeat")
 }
 
-// findColumn returns the index of the visible column with exactly this name.
-func findColumn(t *row.Table, name string) (int, bool) {
-	i := slices.IndexFunc(t.Columns, func(c row.Column) bool { return c.Name == name && !c.Hidden })
-	return i, i >= 0
+// MayInclude reports whether some row of the table could pass.
+func (f *Filter) MayInclude(database, table string) bool {
+	decision := f.decide(database, table)
+	return decision.included || slices.ContainsFunc(decision.valueRules, func(r *rule) bool { return r.action == include })
+}
+
+// IncludesChange reports whether the DDL message about a change passes. For a rename, both names must pass.
+func (f *Filter) IncludesChange(change schema.Change) bool {
+	return f.includesDDL(change.Name.Database, change.Name.Table) && f.includesDDL(change.NewName.Database, change.NewName.Table)
+}
+
+// includesDDL reports whether DDL messages about the table pass. Value rules play no part.
+// The table is "" for DDL on a database.
+func (f *Filter) includesDDL(database, table string) bool {
+	return f.decide(database, table).included
+}
+
+// Blacklisted reports whether the table is to be ignored completely: its rows are not sent, and its definition
+// is not tracked. With the table "", it reports the same of the whole database.
+func (f *Filter) Blacklisted(database, table string) bool {
+	return f.decide(database, table).blacklisted
+}
+
+// IncludesNothing reports whether the rules let no row pass, whatever tables there are.
+func (f *Filter) IncludesNothing() bool {
+	if f == nil {
+		return false
+	}
+	allExcluded := false
+	for _, rule := range f.rules {
+		coversEveryTable := rule.database.isWildcard && rule.table.isWildcard
+		switch {
+		case rule.action == include:
+			allExcluded = false
+		case coversEveryTable && rule.action == blacklist:
+			return true
+		case coversEveryTable && !rule.isValueRule():
+			allExcluded = true
+		}
+	}
+	return allExcluded
 }

@@ -9,7 +9,7 @@ import (
 
 const maxFilterLength = 1 << 20
 
-// Parse parses Maxwell's filter language. An empty text includes all.
+// Parse parses Maxwell's filter language. An empty text gives a filter that includes every row.
 //
 //	filter  = { rule [","] }
 //	rule    = ("include" | "exclude" | "blacklist") ":" pattern "." pattern [ "." word "=" pattern ]
@@ -18,158 +18,198 @@ func Parse(text string) (*Filter, error) {
 	if len(text) > maxFilterLength {
 		return nil, fmt.Errorf("filter: longer than %d bytes", maxFilterLength)
 	}
-	f := &Filter{text: strings.TrimSpace(text)}
-	p := filterParser{text: text}
-	for p.skipSpace(); p.pos < len(text); p.skipSpace() {
-		start := p.pos
-		r, err := p.rule()
+	filter := &Filter{text: strings.TrimSpace(text)}
+	p := parser{text: text}
+	for {
+		p.skipSpace()
+		if p.offset == len(text) {
+			return filter, nil
+		}
+		start := p.offset
+		parsed, err := p.readRule()
 		if err != nil {
 			return nil, err
 		}
-		r.text = strings.TrimSpace(text[start:p.pos])
-		f.rules = append(f.rules, r)
+		parsed.text = strings.TrimSpace(text[start:p.offset])
+		filter.rules = append(filter.rules, parsed)
 		p.accept(',')
 	}
-	return f, nil
 }
 
-type filterParser struct {
+// parser reads a filter from left to right.
+type parser struct {
 	text string
-	pos  int
+	// offset is where the unread part of the text starts.
+	offset int
 }
 
 var actions = map[string]action{"include": include, "exclude": exclude, "blacklist": blacklist}
 
-func (p *filterParser) rule() (r rule, err error) {
-	start := p.pos
-	keyword := p.word()
-	var known bool
-	if r.action, known = actions[strings.ToLower(keyword)]; !known {
-		return r, p.errorAt(start, "expected include, exclude or blacklist; each rule has its own, and a name with other signs than _ and - needs quotes")
+func (p *parser) readRule() (rule, error) {
+	ruleAction, err := p.readAction()
+	if err != nil {
+		return rule{}, err
 	}
-	if !p.accept(':') {
-		return r, p.errorAt(p.pos, "expected ':' after "+keyword)
-	}
-	if r.database, err = p.pattern("a database"); err != nil {
-		return r, err
+	database, err := p.readPattern("a database")
+	if err != nil {
+		return rule{}, err
 	}
 	if !p.accept('.') {
-		return r, p.errorAt(p.pos, "expected '.' and a table after the database, as in shop.*")
+		return rule{}, p.errorAt(p.offset, "expected '.' and a table after the database, as in shop.*")
 	}
-	if r.table, err = p.pattern("a table"); err != nil || !p.accept('.') {
-		return r, err
+	table, err := p.readPattern("a table")
+	if err != nil {
+		return rule{}, err
 	}
-	if r.column = p.word(); r.column == "" {
-		return r, p.errorAt(p.pos, "expected a column name, without quotes")
+	parsed := rule{action: ruleAction, database: database, table: table}
+	if !p.accept('.') {
+		return parsed, nil
+	}
+
+	parsed.column = p.readWord()
+	if parsed.column == "" {
+		return rule{}, p.errorAt(p.offset, "expected a column name, without quotes")
 	}
 	if !p.accept('=') {
-		return r, p.errorAt(p.pos, "expected '=' and a value after the column")
+		return rule{}, p.errorAt(p.offset, "expected '=' and a value after the column")
 	}
-	r.value, err = p.pattern("a value")
-	return r, err
+	parsed.value, err = p.readPattern("a value")
+	return parsed, err
 }
 
-func (p *filterParser) pattern(what string) (pattern, error) {
-	const starAlone = "* stands only alone; for part of a name use a regex, as in /^log/"
+// readAction reads the keyword and the colon that start a rule.
+func (p *parser) readAction() (action, error) {
+	start := p.offset
+	keyword := p.readWord()
+	ruleAction, known := actions[strings.ToLower(keyword)]
+	if !known {
+		return 0, p.errorAt(start,
+			"expected include, exclude or blacklist; each rule has its own, and a name with other signs than _ and - needs quotes")
+	}
+	if !p.accept(':') {
+		return 0, p.errorAt(p.offset, "expected ':' after "+keyword)
+	}
+	return ruleAction, nil
+}
+
+// readPattern reads a pattern. For the error message, expected says what the pattern stands for.
+func (p *parser) readPattern(expected string) (pattern, error) {
+	const misplacedStar = "* stands only alone; for part of a name use a regex, as in /^log/"
 	p.skipSpace()
-	start := p.pos
-	switch c := p.peek(); c {
+	start := p.offset
+	switch first := p.peek(); first {
 	case '*':
-		if p.pos++; isWordRune(p.peek()) {
-			return pattern{}, p.errorAt(start, starAlone)
+		p.offset++
+		if isWordRune(p.peek()) {
+			return pattern{}, p.errorAt(start, misplacedStar)
 		}
-		return pattern{any: true}, nil
+		return pattern{isWildcard: true}, nil
 	case '`', '\'', '"':
-		text, err := p.delimited(byte(c))
+		text, err := p.readDelimited(byte(first))
 		return pattern{literal: unescape(text)}, err
 	case '/':
-		expr, err := p.delimited('/')
-		if err != nil || expr == "" {
-			return pattern{any: true}, err
-		}
-		re, err := compileRegex(expr)
-		if err != nil {
-			return pattern{}, p.errorAt(start, err.Error())
-		}
-		return pattern{regex: re}, nil
+		return p.readRegex()
 	}
-	word := p.word()
+	word := p.readWord()
 	if word == "" {
-		return pattern{}, p.errorAt(start, "expected "+what+": a word, *, quoted text or a /regex/")
+		return pattern{}, p.errorAt(start, "expected "+expected+": a word, *, quoted text or a /regex/")
 	}
 	if p.peek() == '*' {
-		return pattern{}, p.errorAt(start, starAlone)
+		return pattern{}, p.errorAt(start, misplacedStar)
 	}
 	return pattern{literal: word}, nil
 }
 
-// delimited reads up to the closing delimiter and keeps backslash escapes.
-func (p *filterParser) delimited(delimiter byte) (string, error) {
-	start := p.pos
+// readRegex reads a /regex/. An empty one is the same as *.
+func (p *parser) readRegex() (pattern, error) {
+	start := p.offset
+	expr, err := p.readDelimited('/')
+	if err != nil {
+		return pattern{}, err
+	}
+	if expr == "" {
+		return pattern{isWildcard: true}, nil
+	}
+	compiled, err := compileRegex(expr)
+	if err != nil {
+		return pattern{}, p.errorAt(start, err.Error())
+	}
+	return pattern{regex: compiled}, nil
+}
+
+// readDelimited returns the text between two delimiters, with its backslash escapes still in it.
+func (p *parser) readDelimited(delimiter byte) (string, error) {
+	start := p.offset
 	for i := start + 1; i < len(p.text); i++ {
 		switch p.text[i] {
 		case '\\':
 			i++
 		case delimiter:
-			p.pos = i + 1
+			p.offset = i + 1
 			return p.text[start+1 : i], nil
 		}
 	}
 	return "", p.errorAt(start, fmt.Sprintf("the closing %c is missing", delimiter))
 }
 
-// unescape reads a backslash as "take the next character as it is".
+// unescape removes each escaping backslash, and keeps the character after it as it is.
 func unescape(text string) string {
-	var b strings.Builder
+	var result strings.Builder
 	for i := 0; i < len(text); i++ {
 		if text[i] == '\\' && i+1 < len(text) {
 			i++
 		}
-		b.WriteByte(text[i])
+		result.WriteByte(text[i])
 	}
-	return b.String()
+	return result.String()
 }
 
-// word reads a bare word, or returns "".
-func (p *filterParser) word() string {
+// readWord reads an unquoted word, or returns "". A word may contain a dash, but not start with one.
+func (p *parser) readWord() string {
 	p.skipSpace()
-	rest := p.text[p.pos:]
+	rest := p.text[p.offset:]
 	if strings.HasPrefix(rest, "-") {
 		return ""
 	}
 	word := rest[:len(rest)-len(strings.TrimLeftFunc(rest, isWordRune))]
-	p.pos += len(word)
+	p.offset += len(word)
 	return word
 }
 
 func isWordRune(r rune) bool {
-	return unicode.IsLetter(r) || unicode.IsDigit(r) || r == '_' || r == '-' || r >= utf8.RuneSelf && !unicode.IsSpace(r)
+	if r >= utf8.RuneSelf {
+		return !unicode.IsSpace(r)
+	}
+	return unicode.IsLetter(r) || unicode.IsDigit(r) || r == '_' || r == '-'
 }
 
-func (p *filterParser) accept(c rune) bool {
-	if p.skipSpace(); p.peek() != c {
+// accept consumes an ASCII symbol if it comes next, and reports whether it did.
+func (p *parser) accept(symbol rune) bool {
+	p.skipSpace()
+	if p.peek() != symbol {
 		return false
 	}
-	p.pos++
+	p.offset++
 	return true
 }
 
 // peek returns the next character, or 0 at the end.
-func (p *filterParser) peek() rune {
-	if p.pos == len(p.text) {
+func (p *parser) peek() rune {
+	if p.offset == len(p.text) {
 		return 0
 	}
-	r, _ := utf8.DecodeRuneInString(p.text[p.pos:])
+	r, _ := utf8.DecodeRuneInString(p.text[p.offset:])
 	return r
 }
 
-func (p *filterParser) skipSpace() {
-	p.pos = len(p.text) - len(strings.TrimLeftFunc(p.text[p.pos:], unicode.IsSpace))
+func (p *parser) skipSpace() {
+	p.offset = len(p.text) - len(strings.TrimLeftFunc(p.text[p.offset:], unicode.IsSpace))
 }
 
-func (p *filterParser) errorAt(pos int, problem string) error {
-	if pos == len(p.text) {
+func (p *parser) errorAt(offset int, problem string) error {
+	if offset == len(p.text) {
 		return fmt.Errorf("filter: at the end: %s", problem)
 	}
-	return fmt.Errorf("filter: at character %d (%q): %s", utf8.RuneCountInString(p.text[:pos])+1, shorten(p.text[pos:]), problem)
+	character := utf8.RuneCountInString(p.text[:offset]) + 1
+	return fmt.Errorf("filter: at character %d (%q): %s", character, shorten(p.text[offset:]), problem)
 }

@@ -22,11 +22,12 @@ var (
 	sqlWord = regexp.MustCompile(`[\w$\x{80}-\x{10FFFF}]+`)
 )
 
-// MayQuote reports whether a statement that changed a table, which has no excluded column itself,
-// can go into the field "query" without giving away what is excluded of other tables.
+// MayQuote reports whether a statement can go into a message about one of the rows that it changed, without revealing
+// what is excluded of other tables. The caller must already know that nothing is excluded of the changed table itself.
 //
-// A trigger's rows are logged with the statement that fired it. So the statement must not write to a table
-// that the filter keeps out. With exclude_columns it must write to this very table, and name no excluded column.
+// The rows that a trigger writes are logged with the statement that fired the trigger, and that statement may hold
+// another table's values. So the statement must not write to a table that the filter keeps out.
+// If there are exclusions, it must write to the changed table itself, and name no excluded column.
 func MayQuote(statement []byte, changed *row.Table, filter *Filter, exclusions Exclusions) bool {
 	if len(exclusions) == 0 && filter.String() == "" {
 		return true
@@ -41,16 +42,14 @@ func MayQuote(statement []byte, changed *row.Table, filter *Filter, exclusions E
 	if database != changed.Database || table != changed.Name {
 		return false
 	}
-	// The text is not parsed, since the session's quoting rules are not known. Whatever could be a name counts as one.
-	text := string(statement)
-	for _, names := range [][]string{sqlWord.FindAllString(text, -1), strings.Split(text, "`"), strings.Split(text, `"`)} {
-		for _, name := range names {
-			if exclusions.isExcludedAnywhere(name) {
-				return false
-			}
-		}
-	}
-	return true
+	return !slices.ContainsFunc(possibleNames(string(statement)), exclusions.isExcludedAnywhere)
+}
+
+// possibleNames returns every piece of a statement that could be a name: each word, and whatever lies between two quotes.
+// It does not use a lexer, because where a string ends depends on the session's sql_mode, which is not known here.
+// A lexer that guessed wrong would take an excluded column's name for part of a string.
+func possibleNames(statement string) []string {
+	return slices.Concat(sqlWord.FindAllString(statement, -1), strings.Split(statement, "`"), strings.Split(statement, `"`))
 }
 
 // targetOf returns the first table that a statement writes to, or "" if that is not plain to see.
@@ -64,22 +63,22 @@ func targetOf(statement []byte, defaultDatabase string) (database, table string)
 	return parts[len(parts)-2], parts[len(parts)-1]
 }
 
-// includesEveryRow disregards the column rules for *, which are about only those tables that have the column.
+// includesEveryRow reports whether the filter passes all of a table's rows. It disregards a value rule whose table is *,
+// because such a rule is only about the tables that have its column.
 func (f *Filter) includesEveryRow(database, table string) bool {
-	v := f.judge(database, table)
-	return v.included && !slices.ContainsFunc(v.valueRules, func(r *rule) bool { return !r.table.any })
+	decision := f.decide(database, table)
+	return decision.included && !slices.ContainsFunc(decision.valueRules, func(r *rule) bool { return !r.table.isWildcard })
 }
 
-// isExcludedAnywhere reports whether some table's column of this name is excluded.
+// isExcludedAnywhere reports whether a name may be that of an excluded column, in any table.
 func (xs Exclusions) isExcludedAnywhere(name string) bool {
-	for _, x := range xs {
-		if x.column == "*" { // every column of a table: look for the table
-			if matchesName(x.table, name) {
-				return true
-			}
-		} else if ok, err := x.matchesColumn(name); ok || err != nil || strings.EqualFold(x.text, name) {
-			return true
+	return slices.ContainsFunc(xs, func(exclusion Exclusion) bool {
+		if exclusion.column == "*" {
+			// Every column of a table is excluded. Their names are not known here, so look for the table's name.
+			return matchesName(exclusion.table, name)
 		}
-	}
-	return false
+		matches, err := exclusion.matchesColumn(name)
+		timedOut := err != nil
+		return matches || timedOut || strings.EqualFold(exclusion.text, name)
+	})
 }

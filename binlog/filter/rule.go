@@ -5,14 +5,62 @@ import (
 	"unicode"
 )
 
-// Rule is one rule of a [Filter], for checking its names against a server.
+// action is what a rule does with the rows that it matches.
+type action uint8
+
+const (
+	include action = iota
+	exclude
+	blacklist
+)
+
+// rule is "action: database.table", or for a value rule "action: database.table.column = value".
+type rule struct {
+	// text is the rule as the user wrote it. It is empty for a rule that [Filter.Within] added.
+	text            string
+	action          action
+	database, table pattern
+	column          string
+	value           pattern
+}
+
+func (r *rule) isValueRule() bool { return r.column != "" }
+
+// covers reports whether the rule's patterns match a table's name.
+func (r *rule) covers(database, table string) (bool, error) {
+	if matched, err := r.database.match([]byte(database)); !matched {
+		return false, err
+	}
+	return r.table.match([]byte(table))
+}
+
+// pattern matches a name or a value. It is the wildcard *, a regex, or else a literal.
+type pattern struct {
+	isWildcard bool
+	regex      regex
+	literal    string
+}
+
+func (p *pattern) match(text []byte) (bool, error) {
+	switch {
+	case p.isWildcard:
+		return true, nil
+	case p.regex != nil:
+		return p.regex(text)
+	default:
+		return string(text) == p.literal, nil
+	}
+}
+
+// Rule is one rule of a [Filter]. It lets a caller find the rules that match nothing on a server.
 type Rule struct{ rule }
 
 // Rules lists the rules that the user wrote.
-func (f *Filter) Rules() (rules []Rule) {
+func (f *Filter) Rules() []Rule {
 	if f == nil {
 		return nil
 	}
+	var rules []Rule
 	for _, r := range f.rules {
 		if r.text != "" {
 			rules = append(rules, Rule{r})
@@ -25,21 +73,30 @@ func (f *Filter) Rules() (rules []Rule) {
 func (r Rule) String() string { return r.text }
 
 // Names reports whether the rule is about this database, table or column.
-// The column is "" for a table, and the table too for a database.
+// To ask about a table, pass "" as the column. To ask about a database, pass "" as the table too.
 func (r Rule) Names(database, table, column string) bool {
-	if table == "" && !r.table.any || r.column != "" && r.column != column {
+	if table == "" && !r.table.isWildcard {
+		return false
+	}
+	if r.isValueRule() && r.column != column {
 		return false
 	}
 	covered, err := r.covers(database, table)
-	return covered || err != nil // a regex that gives up is reported with the table's first row
+	return covered || err != nil // A regex that times out is reported later, with the table's first row.
 }
 
 // ExcludeRule returns the text of a rule that excludes one table.
 func ExcludeRule(database, table string) string {
-	return "exclude: " + filterName(database) + "." + filterName(table)
+	return "exclude: " + quoteIfNeeded(database) + "." + quoteIfNeeded(table)
 }
 
-func filterName(name string) string {
+// BlacklistRule returns the text of a rule that blacklists one table.
+func BlacklistRule(database, table string) string {
+	return "blacklist: " + quoteIfNeeded(database) + "." + quoteIfNeeded(table)
+}
+
+// quoteIfNeeded writes a name in the filter language. Unlike SQL, that language escapes a quote with a backslash.
+func quoteIfNeeded(name string) string {
 	needsQuotes := func(r rune) bool { return r != '_' && !unicode.IsLetter(r) && !unicode.IsDigit(r) }
 	if name != "" && !strings.ContainsFunc(name, needsQuotes) {
 		return name

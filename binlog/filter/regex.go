@@ -14,33 +14,16 @@ import (
 const (
 	maxRegexLength = 64 << 10
 	maxRegexDepth  = 100
-	// matchTimeout bounds backtracking, which only lookaround and the like need.
+	// matchTimeout limits one match by the backtracking engine, which can take exponential time.
 	matchTimeout = 2 * time.Second
 )
 
-// pattern matches a name or a value: anything, a regex, or else the literal.
-type pattern struct {
-	any     bool
-	regex   regex
-	literal string
-}
-
-func (p *pattern) match(text []byte) (bool, error) {
-	switch {
-	case p.any:
-		return true, nil
-	case p.regex != nil:
-		return p.regex(text)
-	}
-	return string(text) == p.literal, nil
-}
-
-// regex searches text.
+// regex reports whether a compiled regular expression matches somewhere in the text. It fails only by timing out.
 type regex func(text []byte) (bool, error)
 
-// compileRegex compiles a regular expression in Java's syntax. Go's engine, which
-// takes linear time, runs all that it can. A backtracking one runs the rest:
-// lookaround, backreferences and atomic groups.
+// compileRegex compiles a regular expression in Java's syntax, which is what Maxwell's users write.
+// It prefers Go's engine, which takes linear time. It falls back on a backtracking engine
+// for what Go's lacks: lookaround, backreferences and atomic groups.
 func compileRegex(expr string) (regex, error) {
 	if err := checkJavaSyntax(expr); err != nil {
 		return nil, err
@@ -53,18 +36,19 @@ func compileRegex(expr string) (regex, error) {
 	if !errors.As(err, &cause) {
 		return nil, err
 	}
-	refusal := fmt.Errorf("%s: %q", cause.Code, shorten(cause.Expr))
+	syntaxErr := fmt.Errorf("%s: %q", cause.Code, shorten(cause.Expr))
 	if cause.Code == syntax.ErrLarge || cause.Code == syntax.ErrInvalidRepeatSize {
-		return nil, refusal
+		return nil, syntaxErr
 	}
 	backtracking, err := regexp2.Compile(expr, regexp2.RE2)
 	if err != nil {
-		return nil, refusal
+		return nil, syntaxErr
 	}
 	backtracking.MatchTimeout = matchTimeout
 	return func(text []byte) (bool, error) {
 		ok, err := backtracking.MatchString(string(text))
-		if err != nil { // it would quote the row's value
+		if err != nil {
+			// The library's error is not passed on, because it quotes the row's value.
 			return false, fmt.Errorf("the regex %q backtracks too much; simplify it", shorten(expr))
 		}
 		return ok, nil
@@ -79,29 +63,36 @@ func compileWholeRegex(expr string) (regex, error) {
 	return compileRegex(`\A(?:` + expr + `)\z`)
 }
 
-// checkJavaSyntax refuses what Java reads one way and our engines another.
+// checkJavaSyntax refuses the syntax that would mean one thing to Java and another to the engines used here.
+// It also limits the expression's length and nesting.
 func checkJavaSyntax(expr string) error {
 	if len(expr) > maxRegexLength {
 		return fmt.Errorf("a regex may have at most %d bytes", maxRegexLength)
 	}
-	inClass, depth := false, 0
+	inClass := false // whether i is inside a character class, such as [a-z]
+	depth := 0
 	for i := 0; i < len(expr); i++ {
-		switch rest := expr[i:]; {
+		rest := expr[i:]
+		combinesClasses := rest[0] == '[' || strings.HasPrefix(rest, "&&")
+		switch {
 		case strings.HasPrefix(rest, `\Q`):
+			// Everything from \Q to \E is literal text.
 			quoted, _, _ := strings.Cut(rest, `\E`)
 			i += len(quoted) + 1
 		case rest[0] == '\\':
-			if i++; len(rest) > 1 && strings.IndexByte("hHvVRXN", rest[1]) >= 0 {
+			i++
+			if len(rest) > 1 && strings.IndexByte("hHvVRXN", rest[1]) >= 0 {
 				return fmt.Errorf("the escape %s is not supported; list the characters in a class", rest[:2])
 			}
-		case inClass && (rest[0] == '[' || strings.HasPrefix(rest, "&&")):
+		case inClass && combinesClasses:
 			return errors.New("unions and intersections of classes, as in [a[b]] and [a&&b], are not supported; write one plain class")
 		case inClass || rest[0] == '[':
 			inClass = rest[0] != ']'
 		case strings.HasPrefix(rest, "(?U"):
 			return errors.New(`the flag (?U) is not supported; use classes such as \p{L}`)
 		case rest[0] == '(':
-			if depth++; depth > maxRegexDepth {
+			depth++
+			if depth > maxRegexDepth {
 				return fmt.Errorf("a regex may nest at most %d groups", maxRegexDepth)
 			}
 		case rest[0] == ')':
@@ -111,11 +102,11 @@ func checkJavaSyntax(expr string) error {
 	return nil
 }
 
-// shorten keeps the start of a text that an error quotes.
+// shorten truncates a text so that an error can quote it.
 func shorten(text string) string {
-	const keep = 40
-	if len(text) <= keep {
+	const maxBytes = 40
+	if len(text) <= maxBytes {
 		return text
 	}
-	return strings.ToValidUTF8(text[:keep], "") + "…"
+	return strings.ToValidUTF8(text[:maxBytes], "") + "…"
 }
