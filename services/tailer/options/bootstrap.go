@@ -9,20 +9,22 @@ import (
 	"heaviside/services/tailer/requests"
 )
 
-// Bootstrap is everything that heaviside bootstrap is told.
+// Bootstrap is the configuration of "heaviside bootstrap".
 type Bootstrap struct {
-	// Source has the table, and StateServer the requests. They may be the same.
+	// Source is the server with the table to send, and StateServer is the one with the bootstrap table. They may be the same.
 	Source, StateServer binlog.Source
 	SchemaDatabase      string
 	ClientID            string
-	// Request is the one to file, unless Monitor or Abort has the id of an earlier one.
-	Request        requests.Request
+	// Request is the request to add. It is not used if Monitor or Abort is set.
+	Request requests.Request
+	// Monitor and Abort are each the id of an earlier request, or 0.
 	Monitor, Abort int64
 	LogLevel       slog.Level
-	Notes          []string
+	// Notes say which options have no effect, and why. The caller should log each of them once.
+	Notes []string
 }
 
-// ParseBootstrap is [ParseTail] for heaviside bootstrap.
+// ParseBootstrap is [ParseTail] for "heaviside bootstrap".
 func ParseBootstrap(args, environ []string) (*Bootstrap, error) {
 	v, err := bootstrapCommand.load(args, environ)
 	if err != nil {
@@ -30,25 +32,36 @@ func ParseBootstrap(args, environ []string) (*Bootstrap, error) {
 	}
 	cfg := tailer.DefaultConfig()
 	v.readServers(&cfg)
-	b := &Bootstrap{
-		Source: cfg.Source, StateServer: cfg.StateServer, SchemaDatabase: cfg.SchemaDatabase, ClientID: cfg.ClientID,
-		Request:  requests.Request{Database: v.text("database"), Table: v.text("table"), Where: v.text("where"), Comment: v.text("comment")},
+	bootstrap := &Bootstrap{
+		Source:         cfg.Source,
+		StateServer:    cfg.StateServer,
+		SchemaDatabase: cfg.SchemaDatabase,
+		ClientID:       cfg.ClientID,
+		Request: requests.Request{
+			Database: v.text("database"),
+			Table:    v.text("table"),
+			Where:    v.text("where"),
+			Comment:  v.text("comment"),
+		},
 		Monitor:  v.number("monitor", 0, 1, math.MaxInt64),
 		Abort:    v.number("abort", 0, 1, math.MaxInt64),
 		LogLevel: v.logLevel(),
 	}
-	if len(b.StateServer.Addrs) == 0 {
-		b.StateServer = b.Source
+	if len(bootstrap.StateServer.Addrs) == 0 {
+		bootstrap.StateServer = bootstrap.Source
 	}
-	switch earlier := b.Monitor != 0 || b.Abort != 0; {
-	case b.Monitor != 0 && b.Abort != 0:
+
+	if bootstrap.Monitor != 0 && bootstrap.Abort != 0 {
 		v.failf("--monitor and --abort contradict each other; give one")
-	case !earlier && (b.Request.Database == "" || b.Request.Table == ""):
+	}
+	isNewRequest := bootstrap.Monitor == 0 && bootstrap.Abort == 0
+	namesTable := v.has("database") && v.has("table")
+	if isNewRequest && !namesTable {
 		v.failf("--database and --table are required, as in --database shop --table item")
 	}
 	if v.err != nil {
 		return nil, v.err
 	}
-	b.Notes = v.notes
-	return b, nil
+	bootstrap.Notes = v.notes
+	return bootstrap, nil
 }

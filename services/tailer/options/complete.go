@@ -7,15 +7,15 @@ import (
 
 // Completion is what a shell can offer for the word being typed.
 type Completion struct {
-	// Words may each end in a tab and a description.
+	// Words are the candidates. Each may end in a tab and a description.
 	Words []string
 	// Files is set when the word is a path.
 	Files bool
 }
 
-var sslModeWords = []string{"DISABLED", "PREFERRED", "REQUIRED", "VERIFY_CA", "VERIFY_IDENTITY"}
+var sslModeWords = []string{sslDisabled, sslPreferred, sslRequired, sslVerifyCA, sslVerifyIdentity}
 
-// valueWords has the values of the options that take one from a list.
+// valueWords has the values to offer for each option that takes one of a fixed list.
 var valueWords = map[string][]string{
 	"ssl":                            sslModeWords,
 	"replication_ssl":                sslModeWords,
@@ -31,7 +31,7 @@ var valueWords = map[string][]string{
 }
 
 // CompleteTail completes word, which follows args on a command line of heaviside tail.
-// After --name= the words are bare values.
+// If the word starts with --name=, the candidates are values, without that start.
 func CompleteTail(args []string, word string) Completion { return tailCommand.complete(args, word) }
 
 // CompleteBootstrap is [CompleteTail] for heaviside bootstrap.
@@ -40,33 +40,33 @@ func CompleteBootstrap(args []string, word string) Completion {
 }
 
 func (c command) complete(args []string, word string) Completion {
-	if typed, start, ok := strings.Cut(word, "="); ok && isFlag(typed) {
+	if typed, prefix, ok := strings.Cut(word, "="); ok && isFlag(typed) {
 		if o, err := c.resolve(typed); err == nil {
-			return o.completeValue(start)
+			return o.completeValue(prefix)
 		}
 		return Completion{}
 	}
-	if n := len(args); n > 0 && isFlag(args[n-1]) {
-		if o, err := c.resolve(args[n-1]); err == nil && o.arg != "" {
+	if last := len(args) - 1; last >= 0 && isFlag(args[last]) {
+		if o, err := c.resolve(args[last]); err == nil && !o.isBoolean() {
 			return o.completeValue(word)
 		}
 	}
 	var names []string
 	for _, o := range c.options {
-		if !o.is(ignored|refused) && strings.HasPrefix("--"+o.name, word) {
+		if !o.isUnsupported() && strings.HasPrefix("--"+o.name, word) {
 			names = append(names, "--"+o.name+"\t"+o.help)
 		}
 	}
 	return Completion{Words: names}
 }
 
-func (o option) completeValue(start string) Completion {
+func (o option) completeValue(prefix string) Completion {
 	words := slices.Clone(valueWords[o.name])
-	if o.arg == "" {
+	if o.isBoolean() {
 		words = []string{"true", "false"}
 	}
 	return Completion{
-		Words: slices.DeleteFunc(words, func(word string) bool { return !strings.HasPrefix(word, start) }),
-		Files: o.arg == "FILE" || o.arg == "DIR",
+		Words: slices.DeleteFunc(words, func(word string) bool { return !strings.HasPrefix(word, prefix) }),
+		Files: o.placeholder == "FILE" || o.placeholder == "DIR",
 	}
 }

@@ -10,151 +10,171 @@ import (
 // ErrHelp is returned for --help.
 var ErrHelp = errors.New("help was asked for")
 
+// commandLine is the origin of a value that was given as a flag.
 const commandLine = "the command line"
 
-// readFlags reads Maxwell's flag grammar: one dash or two, = or a space before
-// the value, and any unique start of a name. Any argument may be a misplaced
-// password, so errors quote only what has the form of a flag's name.
-func (c command) readFlags(args []string) (layer, error) {
-	flags := layer{}
+// readFlags parses a command line as Maxwell does. A flag has one dash or two, its value follows = or a space,
+// and its name may be shortened to any unique prefix.
+//
+// Any argument may be a misplaced password, so an error quotes only text that has the form of a flag's name.
+func (c command) readFlags(args []string) (source, error) {
+	flags := source{}
 	previous := "heaviside " + c.name
 	for i := 0; i < len(args); i++ {
 		if !isFlag(args[i]) {
 			return nil, fmt.Errorf("argument %d, after %s, belongs to no flag; put quotes around a value that has spaces", i+1, previous)
 		}
 		typed, text, hasValue := strings.Cut(args[i], "=")
-		o, err := c.resolve(typed)
+		opt, err := c.resolve(typed)
 		if err != nil {
 			return nil, err
 		}
-		if o.name == "help" {
+		if opt.name == "help" {
 			return nil, ErrHelp
 		}
-		switch rest := args[i+1:]; {
-		case hasValue:
-		case len(rest) > 0 && c.isValue(o, rest[0]):
-			text = rest[0]
-			i++
-		case o.arg == "":
-			text = "true"
-		default:
-			return nil, fmt.Errorf("--%s needs a value", o.name)
+		if !hasValue {
+			switch {
+			case i+1 < len(args) && c.isValueOf(opt, args[i+1]):
+				i++
+				text = args[i]
+			case opt.isBoolean():
+				text = "true"
+			default:
+				return nil, fmt.Errorf("--%s needs a value", opt.name)
+			}
 		}
-		if earlier, repeated := flags[o.name]; repeated && (o.arg != "" || earlier.text != text) {
-			return nil, fmt.Errorf("--%s is given twice", o.name)
+		earlier, repeated := flags[opt.name]
+		harmlessRepeat := opt.isBoolean() && earlier.text == text
+		if repeated && !harmlessRepeat {
+			return nil, fmt.Errorf("--%s is given twice", opt.name)
 		}
-		flags[o.name] = value{text, commandLine}
-		previous = "--" + o.name
+		flags[opt.name] = rawValue{text: text, origin: commandLine}
+		previous = "--" + opt.name
 	}
 	return flags, nil
 }
 
 func isFlag(arg string) bool { return len(arg) > 1 && arg[0] == '-' }
 
-// isValue reports whether the argument after o is its value. A value may start
-// with a dash, unless it is a flag: then an empty shell variable has vanished.
-func (c command) isValue(o option, next string) bool {
-	if o.arg == "" {
+// isValueOf reports whether next, the argument that follows a flag, is that flag's value.
+//
+// A value such as a password may start with a dash. But a known flag with two dashes is never taken for a value,
+// since "--user --password=x" is what the shell makes of "--user $UNSET --password=x".
+func (c command) isValueOf(opt option, next string) bool {
+	if opt.isBoolean() {
 		return !isFlag(next)
 	}
 	typed, _, _ := strings.Cut(next, "=")
 	_, err := c.resolve(typed)
-	return err != nil || !strings.HasPrefix(next, "--")
+	isKnownFlag := err == nil && strings.HasPrefix(next, "--")
+	return !isKnownFlag
 }
 
-// resolve finds the option that a flag, typed with its dashes, stands for.
+// flagName matches as much of a text's start as has the form of a flag.
+var flagName = regexp.MustCompile(`^[\w.-]{0,80}`)
+
+// resolve finds the option that a flag stands for. typed is the flag as the user typed it, with its dashes.
 func (c command) resolve(typed string) (option, error) {
 	name := strings.TrimPrefix(strings.TrimPrefix(typed, "-"), "-")
 	if name == "h" {
 		name = "help"
 	}
 	if name == "" || flagName.FindString(name) != name {
-		return option{}, c.unknownFlag(typed)
+		return option{}, c.unknownFlagError(typed)
 	}
 	if !strings.HasPrefix(name, kafkaPrefix) {
 		name = strings.ReplaceAll(name, "-", "_")
 	}
-	if o, ok := c.find(name); ok && !strings.HasPrefix(kafkaPrefix+"bootstrap.server", name) {
-		return o, nil
+	// find accepts any kafka.NAME, so it would take an abbreviation such as kafka.boot for a setting of its own.
+	abbreviatesBrokers := strings.HasPrefix(kafkaPrefix+"bootstrap.server", name)
+	if opt, found := c.find(name); found && !abbreviatesBrokers {
+		return opt, nil
 	}
 	switch matches := c.startingWith(name); len(matches) {
 	case 0:
-		return option{}, c.unknownFlag(typed)
+		return option{}, c.unknownFlagError(typed)
 	case 1:
 		return matches[0], nil
 	default:
 		names := make([]string, len(matches))
-		for i, o := range matches {
-			names[i] = "--" + o.name
+		for i, match := range matches {
+			names[i] = "--" + match.name
 		}
 		return option{}, fmt.Errorf("%s could be any of %s", typed, strings.Join(names, ", "))
 	}
 }
 
-// startingWith prefers Maxwell's options, so that ours never make ambiguous an
-// abbreviation that works there.
+// startingWith returns the options that an abbreviation may stand for. If any is Maxwell's, it leaves out
+// Heaviside's own, so that an abbreviation that works with Maxwell does not become ambiguous.
 func (c command) startingWith(prefix string) []option {
-	var maxwells, others []option
-	for _, o := range c.options {
-		switch {
-		case !strings.HasPrefix(o.name, prefix):
-		case o.is(ours):
-			others = append(others, o)
-		default:
-			maxwells = append(maxwells, o)
+	var maxwellOptions, heavisideOptions []option
+	for _, opt := range c.options {
+		if !strings.HasPrefix(opt.name, prefix) {
+			continue
+		}
+		if opt.is(heavisideOnly) {
+			heavisideOptions = append(heavisideOptions, opt)
+		} else {
+			maxwellOptions = append(maxwellOptions, opt)
 		}
 	}
-	if len(maxwells) > 0 {
-		return maxwells
+	if len(maxwellOptions) > 0 {
+		return maxwellOptions
 	}
-	return others
+	return heavisideOptions
 }
 
-var (
-	flagName = regexp.MustCompile(`^[\w.-]{0,80}`)
-	// gluedPassword matches the mysql client's -pSECRET, and a forgotten = sign.
-	gluedPassword = regexp.MustCompile(`^(-p|--(?:replication_|schema_)?password)[^_-]`)
-)
+// flagJoinedToPassword matches the mysql client's -pSECRET, and --passwordSECRET with its = forgotten.
+// It captures the flag alone.
+var flagJoinedToPassword = regexp.MustCompile(`^(-p|--(?:replication_|schema_)?password)[^_-]`)
 
-func (c command) unknownFlag(typed string) error {
-	shown := flagName.FindString(typed)
-	if m := gluedPassword.FindStringSubmatch(typed); m != nil {
-		shown = m[1]
+func (c command) unknownFlagError(typed string) error {
+	safeToQuote := flagName.FindString(typed)
+	if match := flagJoinedToPassword.FindStringSubmatch(typed); match != nil {
+		safeToQuote = match[1]
 	}
-	if shown != typed {
-		return fmt.Errorf("unknown flag %s…; write each flag as --name=value, and see heaviside %s --help", shown, c.name)
+	if safeToQuote != typed {
+		return fmt.Errorf("unknown flag %s…; write each flag as --name=value, and see heaviside %s --help", safeToQuote, c.name)
 	}
-	if similar := c.similar(strings.TrimLeft(typed, "-")); similar != "" {
-		return fmt.Errorf("unknown flag %s; did you mean --%s?", typed, similar)
+	if suggestion := c.suggest(strings.TrimLeft(typed, "-")); suggestion != "" {
+		return fmt.Errorf("unknown flag %s; did you mean --%s?", typed, suggestion)
 	}
 	return fmt.Errorf("unknown flag %s; see heaviside %s --help", typed, c.name)
 }
 
-// similar returns the option that name is probably a slip for, or "".
-func (c command) similar(name string) string {
-	best, least := "", 3
-	for _, o := range c.options {
-		if d := editDistance(strings.ToLower(name), o.name); d < least && d < len(o.name)/2 {
-			best, least = o.name, d
+// suggest returns the option that name is probably a misspelling of, or "".
+func (c command) suggest(name string) string {
+	const maxDistance = 2
+	best := ""
+	bestDistance := maxDistance + 1
+	for _, opt := range c.options {
+		// The second condition keeps a short option from being suggested for any short word.
+		distance := editDistance(strings.ToLower(name), opt.name)
+		if distance < bestDistance && distance < len(opt.name)/2 {
+			best, bestDistance = opt.name, distance
 		}
 	}
 	return best
 }
 
-func editDistance(a, b string) int {
-	costs := make([]int, len(b)+1)
-	for j := range costs {
-		costs[j] = j
+// editDistance returns the Levenshtein distance between two strings, in bytes.
+func editDistance(from, to string) int {
+	// previous[j] is the distance between from[:i] and to[:j]. current is the same for from[:i+1].
+	previous := make([]int, len(to)+1)
+	current := make([]int, len(to)+1)
+	for j := range previous {
+		previous[j] = j
 	}
-	for i := range len(a) {
-		diagonal := costs[0]
-		costs[0]++
-		for j := range len(b) {
-			if a[i] != b[j] {
-				diagonal++
+	for i := range len(from) {
+		current[0] = i + 1
+		for j := range len(to) {
+			substitution := previous[j]
+			if from[i] != to[j] {
+				substitution++
 			}
-			diagonal, costs[j+1] = costs[j+1], min(diagonal, costs[j]+1, costs[j+1]+1)
+			current[j+1] = min(substitution, current[j]+1, previous[j+1]+1)
 		}
+		previous, current = current, previous
 	}
-	return costs[len(b)]
+	return previous[len(to)]
 }

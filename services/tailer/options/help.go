@@ -7,14 +7,15 @@ import (
 )
 
 const helpFooter = `
-A flag is --name=value or --name value; a boolean alone means true. The flags
-override the environment, which overrides the properties file. Options marked *
-are not Maxwell's, and can also be set as HEAVISIDE_<NAME>.
+Write a flag as --name=value or --name value. A boolean flag alone means true.
+Defaults are in parentheses. Flags override the environment, which overrides the
+properties file. Options marked * are not Maxwell's, and can also be set as the
+environment variable HEAVISIDE_<NAME>.
 `
 
 // TailHelp returns the text of heaviside tail --help.
 func TailHelp() string {
-	return help(`Publish a MySQL server's row changes as Maxwell's JSON messages.
+	return helpText(`Publish a MySQL server's row changes as Maxwell's JSON messages.
 It takes Maxwell's flags and config.properties.
 
 Usage:
@@ -32,7 +33,7 @@ and noted in the log if not. docs/options.md lists them all.
 
 // BootstrapHelp returns the text of heaviside bootstrap --help.
 func BootstrapHelp() string {
-	return help(`Ask a running tailer to publish the rows that a table already has, and show its
+	return helpText(`Ask a running tailer to publish the rows that a table already has, and show its
 progress. Interrupting this command does not stop the tailer; --abort does.
 It takes maxwell-bootstrap's flags and the tailer's config.properties.
 
@@ -46,20 +47,21 @@ Example:
 `, bootstrapGroups)
 }
 
-func help(intro string, groups []group) string {
-	var b strings.Builder
-	b.WriteString(intro)
-	w := tabwriter.NewWriter(&b, 0, 0, 2, ' ', 0)
-	for _, g := range groups {
-		fmt.Fprintf(w, "\n%s:\n", g.title)
-		for _, o := range g.options {
+// helpText returns the introduction, a table of the options in each group, and the footer.
+func helpText(intro string, groups []group) string {
+	var text strings.Builder
+	text.WriteString(intro)
+	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
+	for _, section := range groups {
+		fmt.Fprintf(table, "\n%s:\n", section.title)
+		for _, opt := range section.options {
 			star := " "
-			if o.is(ours) {
+			if opt.is(heavisideOnly) {
 				star = "*"
 			}
-			fmt.Fprintf(w, "%s --%s %s\t%s\n", star, o.name, o.arg, o.help)
+			fmt.Fprintf(table, "%s --%s %s\t%s\n", star, opt.name, opt.placeholder, opt.help)
 		}
 	}
-	_ = w.Flush() // a Builder cannot fail
-	return b.String() + helpFooter
+	_ = table.Flush() // Writing to a strings.Builder cannot fail.
+	return text.String() + helpFooter
 }

@@ -3,7 +3,6 @@ package options
 import (
 	"maps"
 	"math"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -11,36 +10,41 @@ import (
 	"heaviside/internal/kafka/security"
 )
 
-// kafkaSettings turns the kafka.* options, which Maxwell gives to the Java client,
-// into librdkafka's. A name that is not listed here passes as it is, and
-// librdkafka refuses it by name if it is not one of its own.
-type kafkaSettings struct {
-	v *values
-	// settings starts as what was given, without the prefix, and is rewritten in place.
+// kafkaTranslator turns the kafka.* options, which Maxwell gives to Kafka's Java client, into librdkafka's settings.
+// A name that the translator does not know is passed on unchanged. If librdkafka does not know it either,
+// librdkafka refuses it by name.
+type kafkaTranslator struct {
+	values *values
+	// settings starts as the options that were given, without their prefix. Each step of the translation edits it.
 	settings map[string]string
 }
 
+// These are reasons that several overridden settings share.
 const (
-	exactlyOnce = "exactly-once delivery rests on the tailer's own setting"
+	exactlyOnce = "exactly-once delivery depends on the tailer's own setting"
 	javaOnly    = "it applies to the Java client only"
 )
 
-// dropped lists the settings that are not passed on, with the reason, and the
-// values that need no note because they are what happens anyway.
-var dropped = []struct {
-	names, why string
-	harmless   []string
+// overriddenSettings lists the settings that are not passed on to the Kafka client.
+var overriddenSettings = []struct {
+	// names has one or more names, with white space between them.
+	names  string
+	reason string
+	// harmlessValues cause no note, because they ask for what the tailer does anyway.
+	harmlessValues []string
 }{
 	{"acks request.required.acks", "exactly-once delivery needs acks=all", []string{"all", "-1"}},
 	{"retries message.send.max.retries", "a send is retried until its transaction ends", []string{"2147483647"}},
 	{"enable.idempotence", exactlyOnce, []string{"true"}},
-	{"delivery.timeout.ms message.timeout.ms max.block.ms socket.timeout.ms", "the Kafka transaction bounds a send, and a failed one is sent again", nil},
+	{"delivery.timeout.ms message.timeout.ms max.block.ms socket.timeout.ms",
+		"the Kafka transaction bounds a send, and a failed one is sent again", nil},
 	{"transactional.id", "the tailer derives it from client_id", nil},
 	{`isolation.level group.id group.protocol enable.auto.commit auto.offset.reset partition.assignment.strategy
 		enable.partition.eof enable.gapless.guarantee queuing.strategy delivery.report.only.error`, exactlyOnce, nil},
 	{"allow.auto.create.topics", "the tailer creates missing topics; see kafka_partitions and kafka_replication", nil},
 	{"partitioner partitioner.class partitioner.ignore.keys", "producer_partition_by chooses the partition", nil},
-	{"key.serializer value.serializer", "keys and values are always JSON text", []string{"org.apache.kafka.common.serialization.stringserializer"}},
+	{"key.serializer value.serializer", "keys and values are always JSON text",
+		[]string{"org.apache.kafka.common.serialization.stringserializer"}},
 	{`metadata.max.idle.ms metric.reporters metrics.num.samples metrics.recording.level metrics.sample.window.ms
 		socket.connection.setup.timeout.max.ms partitioner.adaptive.partitioning.enable partitioner.availability.timeout.ms
 		security.providers ssl.provider ssl.keymanager.algorithm ssl.trustmanager.algorithm ssl.secure.random.implementation
@@ -49,14 +53,14 @@ var dropped = []struct {
 	{"ssl.protocol ssl.enabled.protocols", "the newest TLS version that the broker has is used", nil},
 }
 
-// javaClasses name code that the Java client would load.
-var javaClasses = []string{
+// javaClassSettings are the settings whose values are classes for the Java client to load.
+var javaClassSettings = []string{
 	"interceptor.classes", "sasl.client.callback.handler.class", "sasl.login.callback.handler.class",
 	"sasl.login.class", "ssl.engine.factory.class", "config.providers",
 }
 
-// synonyms maps a name to the one that the tailer's own tuning uses for it, so
-// that the user's value replaces ours.
+// synonyms has the settings that librdkafka knows by two names. It maps each to the name that the tailer's defaults use,
+// so that the user's value replaces the default.
 var synonyms = map[string]string{
 	"metadata.broker.list":   "bootstrap.servers",
 	"compression.codec":      "compression.type",
@@ -65,15 +69,15 @@ var synonyms = map[string]string{
 	"sasl.mechanisms":        "sasl.mechanism",
 }
 
-// kafka returns the brokers and librdkafka's settings.
-func (v *values) kafka() (brokers string, settings map[string]string) {
-	k := kafkaSettings{v, map[string]string{}}
-	for full, val := range v.given {
-		if name, ok := strings.CutPrefix(full, kafkaPrefix); ok {
-			k.settings[name] = strings.TrimSpace(val.text) // as the Java client does
+// kafkaClientSettings translates the kafka.* options, and returns the brokers and librdkafka's other settings.
+func (v *values) kafkaClientSettings() (brokers string, settings map[string]string) {
+	k := kafkaTranslator{values: v, settings: map[string]string{}}
+	for optionName, value := range v.given {
+		if name, ok := strings.CutPrefix(optionName, kafkaPrefix); ok {
+			k.settings[name] = strings.TrimSpace(value.text) // The Java client trims its values too.
 		}
 	}
-	// This is the one setting for which empty is not the default.
+	// An empty value means the default, except in this setting, where it turns off the check of the broker's host name.
 	if algorithm, ok := k.settings["ssl.endpoint.identification.algorithm"]; ok && algorithm == "" {
 		k.settings["ssl.endpoint.identification.algorithm"] = "none"
 	}
@@ -81,14 +85,16 @@ func (v *values) kafka() (brokers string, settings map[string]string) {
 	for _, name := range slices.Sorted(maps.Keys(synonyms)) {
 		k.rename(name, synonyms[name])
 	}
-	k.refuse()
-	k.translateProtocols()
-	k.drop()
+	k.refuseUnsupported()
+	k.translateTLSVersions()
+	k.dropOverridden()
 	k.translateSizes()
 	k.translateJAAS()
 	k.translateTrustStore()
 	k.translateKeyStore()
-	brokers = strings.Join(strings.Fields(strings.ReplaceAll(k.take("bootstrap.servers"), ",", " ")), ",")
+
+	addresses := strings.Fields(strings.ReplaceAll(k.take("bootstrap.servers"), ",", " "))
+	brokers = strings.Join(addresses, ",")
 	if brokers == "" {
 		v.failf("producer=kafka needs kafka.bootstrap.servers, as in --kafka.bootstrap.servers=localhost:9092")
 	}
@@ -96,136 +102,112 @@ func (v *values) kafka() (brokers string, settings map[string]string) {
 }
 
 // take removes a setting and returns its value.
-func (k kafkaSettings) take(name string) string {
+func (k kafkaTranslator) take(name string) string {
 	text := k.settings[name]
 	delete(k.settings, name)
 	return text
 }
 
-// set gives librdkafka's name the value that stands for the option from.
-func (k kafkaSettings) set(from, name, text string) {
+// set stores text under librdkafka's name for a setting. givenName is the name that the user gave, for the error
+// if the two names have different values.
+func (k kafkaTranslator) set(givenName, name, text string) {
 	if other, given := k.settings[name]; given && other != text {
-		k.v.failf("%s and %s set the same thing; keep one", k.describe(from), k.describe(name))
+		k.values.failf("%s and %s set the same thing; keep one", k.describe(givenName), k.describe(name))
 	}
 	k.settings[name] = text
 }
 
-func (k kafkaSettings) rename(from, name string) {
-	if text := k.take(from); text != "" {
-		k.set(from, name, text)
+// rename moves a setting to librdkafka's name for it, if it is given.
+func (k kafkaTranslator) rename(givenName, name string) {
+	text := k.take(givenName)
+	if text != "" {
+		k.set(givenName, name, text)
 	}
 }
 
-func (k kafkaSettings) describe(name string) string { return k.v.describe(kafkaPrefix + name) }
+func (k kafkaTranslator) describe(name string) string { return k.values.describe(kafkaPrefix + name) }
 
-func (k kafkaSettings) refuse() {
+func (k kafkaTranslator) refuseUnsupported() {
 	for _, name := range slices.Sorted(maps.Keys(k.settings)) {
 		switch {
-		case slices.Contains(javaClasses, name):
-			k.v.failf("%s is not supported: Java classes cannot be loaded", k.describe(name))
+		case slices.Contains(javaClassSettings, name):
+			k.values.failf("%s is not supported: Java classes cannot be loaded", k.describe(name))
 		case strings.HasPrefix(name, "go."):
-			k.v.failf("%s is not a setting of librdkafka", k.describe(name))
+			k.values.failf("%s is not a setting of librdkafka", k.describe(name))
 		case name == "ssl.cipher.suites" && strings.HasPrefix(k.settings[name], "TLS_"):
-			k.v.failf("%s has Java's names; use OpenSSL's, as in ECDHE-RSA-AES256-GCM-SHA384", k.describe(name))
+			k.values.failf("%s has Java's names; use OpenSSL's, as in ECDHE-RSA-AES256-GCM-SHA384", k.describe(name))
 		}
 	}
 }
 
-func (k kafkaSettings) drop() {
-	for _, d := range dropped {
-		for name := range strings.FieldsSeq(d.names) {
-			if text := k.take(name); text != "" && !slices.Contains(d.harmless, strings.ToLower(text)) {
-				k.v.note("%s%s is overridden: %s", kafkaPrefix, name, d.why)
+func (k kafkaTranslator) dropOverridden() {
+	for _, overridden := range overriddenSettings {
+		for name := range strings.FieldsSeq(overridden.names) {
+			text := k.take(name)
+			if text != "" && !slices.Contains(overridden.harmlessValues, strings.ToLower(text)) {
+				k.values.note("%s%s is overridden: %s", kafkaPrefix, name, overridden.reason)
 			}
 		}
 	}
-	const inFlight, mostInFlight = "max.in.flight.requests.per.connection", 5
-	if n, _ := strconv.Atoi(k.settings[inFlight]); n > mostInFlight {
+	const inFlight, maxInFlight = "max.in.flight.requests.per.connection", 5
+	if n, _ := strconv.Atoi(k.settings[inFlight]); n > maxInFlight {
 		k.take(inFlight)
-		k.v.note("%s%s is overridden: Kafka keeps order for at most %d", kafkaPrefix, inFlight, mostInFlight)
+		k.values.note("%s%s is overridden: Kafka keeps order for at most %d", kafkaPrefix, inFlight, maxInFlight)
 	}
-	if k.settings["client.dns.lookup"] == "default" { // a value that only old Java clients have
+	if k.settings["client.dns.lookup"] == "default" { // Only old Java clients have this value.
 		k.take("client.dns.lookup")
 	}
 }
 
-// translateProtocols honours a demand for TLS 1.3, which neither client would otherwise insist on.
-func (k kafkaSettings) translateProtocols() {
+// translateTLSVersions honours a demand for TLS 1.3, which the Kafka clients would otherwise not insist on.
+// librdkafka has no setting for the version, so the demand is passed on as a list of cipher suites.
+func (k kafkaTranslator) translateTLSVersions() {
 	const name = "ssl.enabled.protocols"
-	if strings.EqualFold(k.settings[name], "TLSv1.3") && strings.HasSuffix(strings.ToUpper(k.settings["security.protocol"]), "SSL") {
+	usesTLS := strings.HasSuffix(strings.ToUpper(k.settings["security.protocol"]), "SSL")
+	if usesTLS && strings.EqualFold(k.settings[name], "TLSv1.3") {
 		k.take(name)
 		k.settings["ssl.cipher.suites"] = security.OnlyTLS13
 	}
 }
 
-func (k kafkaSettings) translateSizes() {
+// translateSizes renames the Java client's sizes in bytes, and brings them within librdkafka's limits.
+func (k kafkaTranslator) translateSizes() {
 	const (
-		largestMessage = 1_000_000_000 // librdkafka's limits
-		largestSocket  = 100_000_000
-		queueSize      = "queue.buffering.max.kbytes"
-		fitsAnyQueue   = 4 << 20
+		// These three are librdkafka's limits.
+		minMessageBytes      = 1000
+		maxMessageBytes      = 1_000_000_000
+		maxSocketBufferBytes = 100_000_000
+
+		queueKilobytes = "queue.buffering.max.kbytes"
 	)
-	size := func(java, name string, least int64, convert func(int64) int64) {
-		if k.take(java) != "" {
-			k.set(java, name, strconv.FormatInt(convert(k.number(java, least)), 10))
-		}
-	}
-	socket := func(n int64) int64 { return min(max(n, 0), largestSocket) } // Java's -1 is 0: the system's size
-	size("max.request.size", "message.max.bytes", 1000, func(n int64) int64 { return min(n, largestMessage) })
-	size("buffer.memory", queueSize, 1, func(n int64) int64 { return min((n-1)/1024+1, math.MaxInt32) })
-	size("send.buffer.bytes", "socket.send.buffer.bytes", -1, socket)
-	size("receive.buffer.bytes", "socket.receive.buffer.bytes", -1, socket)
-	// The send queue has to hold the largest message, or raising that limit would do nothing.
-	if largest, _ := strconv.Atoi(k.settings["message.max.bytes"]); largest > fitsAnyQueue && k.settings[queueSize] == "" {
-		k.settings[queueSize] = strconv.Itoa(largest / 1024 * 4)
+	toMessageBytes := func(bytes int64) int64 { return min(bytes, maxMessageBytes) }
+	toKilobytes := func(bytes int64) int64 { return min((bytes-1)/1024+1, math.MaxInt32) }
+	// To ask for the operating system's default size, Java uses -1 and librdkafka uses 0.
+	toSocketBytes := func(bytes int64) int64 { return min(max(bytes, 0), maxSocketBufferBytes) }
+
+	k.translateSize("max.request.size", "message.max.bytes", minMessageBytes, toMessageBytes)
+	k.translateSize("buffer.memory", queueKilobytes, 1, toKilobytes)
+	k.translateSize("send.buffer.bytes", "socket.send.buffer.bytes", -1, toSocketBytes)
+	k.translateSize("receive.buffer.bytes", "socket.receive.buffer.bytes", -1, toSocketBytes)
+
+	// The send queue has to hold the largest message, or raising the limit on messages would do nothing.
+	const fitsDefaultQueue = 4 << 20
+	const messagesInQueue = 4
+	largestMessage, _ := strconv.Atoi(k.settings["message.max.bytes"])
+	if largestMessage > fitsDefaultQueue && k.settings[queueKilobytes] == "" {
+		k.settings[queueKilobytes] = strconv.Itoa(largestMessage / 1024 * messagesInQueue)
 	}
 }
 
-func (k kafkaSettings) number(name string, least int64) int64 {
-	n, err := strconv.ParseInt(strings.TrimSpace(k.v.text(kafkaPrefix+name)), 10, 64)
-	if err != nil || n < least {
-		k.v.reject(kafkaPrefix+name, "a number of bytes, at least "+strconv.FormatInt(least, 10))
-	}
-	return n
-}
-
-const jaasValue = `"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|[^\s;"']+`
-
-var (
-	jaasEntry  = regexp.MustCompile(`^([\w.$]+)\s+(?i:required|requisite|sufficient|optional)((?:\s+[\w.]+\s*=\s*(?:` + jaasValue + `))*)\s*;?$`)
-	jaasOption = regexp.MustCompile(`([\w.]+)\s*=\s*(` + jaasValue + `)`)
-	jaasEscape = regexp.MustCompile(`\\(.)`)
-)
-
-// translateJAAS takes the user name and password out of sasl.jaas.config. Its
-// errors never quote the text.
-func (k kafkaSettings) translateJAAS() {
-	const name = "sasl.jaas.config"
-	text := k.take(name)
+// translateSize moves one size from its Java name to librdkafka's, if it is given.
+func (k kafkaTranslator) translateSize(javaName, name string, minimum int64, convert func(bytes int64) int64) {
+	text := k.take(javaName)
 	if text == "" {
 		return
 	}
-	entry := jaasEntry.FindStringSubmatch(text)
-	if entry == nil {
-		k.v.failf(`%s must have the form: LoginModule required username="…" password="…";`, k.describe(name))
-		return
+	bytes, err := strconv.ParseInt(text, 10, 64)
+	if err != nil || bytes < minimum {
+		k.values.reject(kafkaPrefix+javaName, "a number of bytes, at least "+strconv.FormatInt(minimum, 10))
 	}
-	fields := map[string]string{}
-	for _, m := range jaasOption.FindAllStringSubmatch(entry[2], -1) {
-		if fields[m[1]] = m[2]; m[2][0] == '"' || m[2][0] == '\'' {
-			fields[m[1]] = jaasEscape.ReplaceAllString(m[2][1:len(m[2])-1], "$1")
-		}
-	}
-	plain, scram := strings.HasSuffix(entry[1], ".PlainLoginModule"), strings.HasSuffix(entry[1], ".ScramLoginModule")
-	switch {
-	case !plain && !scram, strings.EqualFold(fields["tokenauth"], "true"):
-		k.v.failf("%s is translated only for a PLAIN or SCRAM password; for OAuth set kafka.sasl.oauthbearer.method=oidc and "+
-			"librdkafka's other kafka.sasl.oauthbearer.* in its place. Kerberos is not supported", k.describe(name))
-	case fields["username"] == "" || fields["password"] == "":
-		k.v.failf("%s needs a username and a password", k.describe(name))
-	case k.settings["sasl.mechanism"] == "":
-		k.v.failf("%s needs kafka.sasl.mechanism: PLAIN, SCRAM-SHA-256 or SCRAM-SHA-512", k.describe(name))
-	}
-	k.set(name, "sasl.username", fields["username"])
-	k.set(name, "sasl.password", fields["password"])
+	k.set(javaName, name, strconv.FormatInt(convert(bytes), 10))
 }

@@ -11,9 +11,9 @@ import (
 
 const plainLogin = "org.apache.kafka.common.security.plain.PlainLoginModule required"
 
-func TestKafkaNames(t *testing.T) {
+func TestKafkaSettingsAreTranslated(t *testing.T) {
 	type settings = map[string]string
-	for name, c := range map[string]struct {
+	for name, test := range map[string]struct {
 		file  string
 		want  settings
 		notes []string
@@ -41,19 +41,23 @@ func TestKafkaNames(t *testing.T) {
 			"kafka.ssl.endpoint.identification.algorithm=", settings{"ssl.endpoint.identification.algorithm": "none"}, nil,
 		},
 		"only TLS 1.3": {
-			"kafka.security.protocol=SSL\nkafka.ssl.enabled.protocols=TLSv1.3", settings{"security.protocol": "SSL", "ssl.cipher.suites": security.OnlyTLS13}, nil,
+			"kafka.security.protocol=SSL\nkafka.ssl.enabled.protocols=TLSv1.3",
+			settings{"security.protocol": "SSL", "ssl.cipher.suites": security.OnlyTLS13}, nil,
 		},
 		"SCRAM": {
 			"kafka.security.protocol=SASL_PLAINTEXT\nkafka.sasl.mechanism=SCRAM-SHA-512\n" +
 				"kafka.sasl.jaas.config=org.apache.kafka.common.security.scram.ScramLoginModule required \\\r\n" +
 				`  username='a b' password = "x\\" username=y;";`,
-			settings{"security.protocol": "SASL_PLAINTEXT", "sasl.mechanism": "SCRAM-SHA-512", "sasl.username": "a b", "sasl.password": `x" username=y;`}, nil,
+			settings{
+				"security.protocol": "SASL_PLAINTEXT", "sasl.mechanism": "SCRAM-SHA-512",
+				"sasl.username": "a b", "sasl.password": `x" username=y;`,
+			}, nil,
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			tail := parseFile(t, "producer=kafka\nkafka.bootstrap.servers="+testenv.FreeAddr(t)+"\n"+c.file)
-			equal(t, maps.Clone(tail.Tailer.Kafka.Settings), c.want)
-			noted(t, tail.Notes, c.notes...)
+			tail := parseFile(t, "producer=kafka\nkafka.bootstrap.servers="+testenv.FreeAddr(t)+"\n"+test.file)
+			expectEqual(t, maps.Clone(tail.Tailer.Kafka.Settings), test.want)
+			expectNotes(t, tail.Notes, test.notes...)
 			client, err := kafka.NewClient(tail.Tailer.Kafka)
 			if err != nil {
 				t.Fatalf("librdkafka refuses the translation: %v", err)
@@ -66,16 +70,18 @@ func TestKafkaNames(t *testing.T) {
 	}
 }
 
-func TestKafkaRefusals(t *testing.T) {
+func TestInvalidKafkaSettings(t *testing.T) {
 	jks := writeFile(t, "\xfe\xed\xfe\xed")
-	for _, c := range [][]string{
+	// Each case is a part of the error, followed by the flags that cause it.
+	for _, test := range [][]string{
 		{"--kafka.interceptor.classes is not supported", "--kafka.interceptor.classes=x"},
 		{"--kafka.max.request.size is \"1MB\"", "--kafka.max.request.size=1MB"},
 		{"set the same thing", "--kafka.max.request.size=2000", "--kafka.message.max.bytes=3000"},
 		{"use OpenSSL's", "--kafka.ssl.cipher.suites=TLS_AES_256_GCM_SHA384"},
 		{"keytool -importkeystore", "--kafka.ssl.truststore.location=" + jks},
 		{"keytool -importkeystore", "--kafka.ssl.keystore.location=" + jks},
-		{"check kafka.ssl.truststore.password", "--kafka.ssl.truststore.location=" + writeFile(t, "x"), "--kafka.ssl.truststore.password=" + secret},
+		{"check kafka.ssl.truststore.password", "--kafka.ssl.truststore.location=" + writeFile(t, "x"),
+			"--kafka.ssl.truststore.password=" + secret},
 		{"holds no PEM block", "--kafka.ssl.keystore.key=" + secret},
 		{"must have the form", "--kafka.sasl.jaas.config=" + plainLogin + ` password="hunter2`},
 		{"needs a username", "--kafka.sasl.jaas.config=" + plainLogin + ` password="hunter2";`},
@@ -83,7 +89,8 @@ func TestKafkaRefusals(t *testing.T) {
 		{"only for a PLAIN or SCRAM", "--kafka.sasl.jaas.config=com.sun.security.auth.module.Krb5LoginModule required useKeyTab=true;"},
 		{"--dead_letter_topic: ", "--dead_letter_topic=a b"},
 	} {
-		_, err := ParseTail(append(c[1:], "--producer=kafka", "--kafka.bootstrap.servers=k:1"), nil)
-		refusal(t, err, c[0])
+		want, flags := test[0], test[1:]
+		_, err := ParseTail(append(flags, "--producer=kafka", "--kafka.bootstrap.servers=k:1"), nil)
+		expectError(t, err, want)
 	}
 }

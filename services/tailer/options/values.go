@@ -8,21 +8,24 @@ import (
 	"strings"
 )
 
-// values gives typed access to the merged options. It keeps the first error, so
-// that callers can read many and check once. An empty text counts as not given.
+// values gives typed access to the options, once all sources are merged. An empty text counts as not given.
+//
+// Its methods return no errors. They record the first one in err, so that a caller can read many options and check once.
 type values struct {
 	command command
-	given   layer
+	given   source
 	notes   []string
 	err     error
 }
 
+// note records a message for the log, unless it has been recorded already.
 func (v *values) note(format string, args ...any) {
 	if note := fmt.Sprintf(format, args...); !slices.Contains(v.notes, note) {
 		v.notes = append(v.notes, note)
 	}
 }
 
+// fail records an error, unless there is an earlier one. err may be nil.
 func (v *values) fail(err error) {
 	if v.err == nil {
 		v.err = err
@@ -31,12 +34,12 @@ func (v *values) fail(err error) {
 
 func (v *values) failf(format string, args ...any) { v.fail(fmt.Errorf(format, args...)) }
 
-// reject fails on an option's value, which it quotes. It is not for secrets.
+// reject records that an option's value is invalid. The error quotes the value, so it must not be used for a secret.
 func (v *values) reject(name, want string) {
 	v.failf("%s is %.60q; use %s", v.describe(name), v.text(name), want)
 }
 
-// describe names an option as the user wrote it.
+// describe returns an option's name for a message, in a form that tells the user where it was set.
 func (v *values) describe(name string) string {
 	switch origin := v.given[name].origin; origin {
 	case "":
@@ -48,6 +51,7 @@ func (v *values) describe(name string) string {
 	}
 }
 
+// text returns an option's value, or "" if it is not given.
 func (v *values) text(name string) string {
 	if o, _ := v.command.find(name); o.is(verbatim) {
 		return v.given[name].text
@@ -57,32 +61,33 @@ func (v *values) text(name string) string {
 
 func (v *values) has(name string) bool { return v.text(name) != "" }
 
-// setText replaces a default by the option's text, if it is given.
+// setText overwrites the default in dst with the option's text, if the option is given.
 func setText[T ~string](v *values, name string, dst *T) {
 	if v.has(name) {
 		*dst = T(v.text(name))
 	}
 }
 
-// setWord is setText for keywords, whose case is free.
-func setWord[T ~string](v *values, name string, dst *T) {
+// setKeyword is setText for a keyword, which may be given in any letter case.
+func setKeyword[T ~string](v *values, name string, dst *T) {
 	if v.has(name) {
 		*dst = T(strings.ToLower(v.text(name)))
 	}
 }
 
-func (v *values) boolean(name string, otherwise bool) bool {
+func (v *values) boolean(name string, fallback bool) bool {
 	switch strings.ToLower(v.text(name)) {
 	case "":
-		return otherwise
+		return fallback
 	case "true":
 		return true
 	case "false":
 		return false
 	}
-	// Maxwell reads any other word after one of its boolean flags as false. The
-	// word is not quoted: it can be a stray argument.
-	if o, _ := v.command.find(name); v.given[name].origin == commandLine && !o.is(ours|flagOnly) {
+	// Maxwell reads any other word after one of its boolean flags as false.
+	// The messages do not quote the word, which could be a misplaced password.
+	opt, _ := v.command.find(name)
+	if v.given[name].origin == commandLine && !opt.is(heavisideOnly|flagOnly) {
 		v.note("--%s is taken as false, as Maxwell takes any value but true", name)
 	} else {
 		v.failf("%s must be true or false", v.describe(name))
@@ -90,22 +95,23 @@ func (v *values) boolean(name string, otherwise bool) bool {
 	return false
 }
 
-func (v *values) number(name string, otherwise, least, most int64) int64 {
+// number returns a whole number between minimum and maximum, or fallback if the option is not given.
+func (v *values) number(name string, fallback, minimum, maximum int64) int64 {
 	if !v.has(name) {
-		return otherwise
+		return fallback
 	}
 	n, err := strconv.ParseInt(v.text(name), 10, 64)
-	if err != nil || n < least || n > most {
-		v.reject(name, fmt.Sprintf("a whole number from %d to %d", least, most))
-		return otherwise
+	if err != nil || n < minimum || n > maximum {
+		v.reject(name, fmt.Sprintf("a whole number from %d to %d", minimum, maximum))
+		return fallback
 	}
 	return n
 }
 
-// choice returns one of the allowed words, whatever the case it was given in.
-func (v *values) choice(name, otherwise string, allowed ...string) string {
+// choice returns one of the allowed words, whatever letter case it was given in.
+func (v *values) choice(name, fallback string, allowed ...string) string {
 	if !v.has(name) {
-		return otherwise
+		return fallback
 	}
 	for _, word := range allowed {
 		if strings.EqualFold(word, v.text(name)) {
@@ -113,29 +119,33 @@ func (v *values) choice(name, otherwise string, allowed ...string) string {
 		}
 	}
 	v.reject(name, "one of "+strings.Join(allowed, ", "))
-	return otherwise
+	return fallback
 }
 
-// list splits at commas, apart from those inside a /regex/ or `quoted name`.
+// list splits an option at its commas, except for those inside a /regex/ or a `quoted name`.
 func (v *values) list(name string) []string {
 	var items []string
-	open := ""
+	unfinished := "" // the start of an item that has a comma inside it
 	for part := range strings.SplitSeq(v.text(name), ",") {
-		item := strings.TrimSpace(open + part)
-		if strings.HasPrefix(item, "/") && !strings.HasSuffix(item[1:], "/") || strings.Count(item, "`")%2 == 1 {
-			open += part + ","
+		item := strings.TrimSpace(unfinished + part)
+		inRegex := strings.HasPrefix(item, "/") && !strings.HasSuffix(item[1:], "/")
+		inQuotes := strings.Count(item, "`")%2 == 1
+		if inRegex || inQuotes {
+			unfinished += part + ","
 			continue
 		}
-		if open = ""; item != "" {
+		unfinished = ""
+		if item != "" {
 			items = append(items, item)
 		}
 	}
-	if open != "" {
-		v.failf("%s: %.60q lacks its closing / or `", v.describe(name), strings.TrimSpace(strings.TrimSuffix(open, ",")))
+	if unfinished != "" {
+		v.failf("%s: %.60q lacks its closing / or `", v.describe(name), strings.TrimSpace(strings.TrimSuffix(unfinished, ",")))
 	}
 	return items
 }
 
+// logLevel reads log_level. It also accepts the levels trace and fatal, which Maxwell has and slog lacks.
 func (v *values) logLevel() slog.Level {
 	switch v.choice("log_level", "info", "trace", "debug", "info", "warn", "error", "fatal") {
 	case "trace", "debug":

@@ -4,8 +4,6 @@ import (
 	"errors"
 	"log/slog"
 	"os"
-	"path/filepath"
-	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -17,83 +15,23 @@ import (
 	"heaviside/binlog/format/maxwell"
 	"heaviside/services/tailer"
 	"heaviside/services/tailer/monitor"
-	"heaviside/services/tailer/requests"
 )
 
-// secret is the password of every test. No error or note may hold it.
-const secret = "hunter2"
-
-func writeFile(t *testing.T, content string) string {
-	t.Helper()
-	path := filepath.Join(t.TempDir(), "file")
-	if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
-		t.Fatal(err)
-	}
-	return path
-}
-
-func parse(t *testing.T, args []string, environ ...string) *Tail {
-	t.Helper()
-	tail, err := ParseTail(args, environ)
-	if err != nil {
-		t.Fatal(err)
-	}
-	if notes := strings.Join(tail.Notes, "\n"); strings.Contains(notes, secret) {
-		t.Errorf("a note holds the password: %s", notes)
-	}
-	return tail
-}
-
-func parseLine(t *testing.T, line string, environ ...string) *Tail {
-	t.Helper()
-	return parse(t, strings.Fields(line), environ...)
-}
-
-func parseFile(t *testing.T, content string) *Tail {
-	t.Helper()
-	return parse(t, []string{"--config", writeFile(t, content)})
-}
-
-func equal[T any](t *testing.T, got, want T) {
-	t.Helper()
-	if !reflect.DeepEqual(got, want) {
-		t.Errorf("\n got %+v\nwant %+v", got, want)
-	}
-}
-
-func refusal(t *testing.T, err error, want string) {
-	t.Helper()
-	if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), secret) || strings.Contains(err.Error(), "\n") {
-		t.Errorf("got %v, want one line with %q and no password", err, want)
-	}
-}
-
-// noted checks that the notes start with these texts, in any order.
-func noted(t *testing.T, notes []string, starts ...string) {
-	t.Helper()
-	for _, start := range starts {
-		if !slices.ContainsFunc(notes, func(note string) bool { return strings.HasPrefix(note, start) }) {
-			t.Errorf("no note starts with %q", start)
-		}
-	}
-	if len(notes) != len(starts) {
-		t.Errorf("want %d notes, got %q", len(starts), notes)
-	}
-}
-
 func TestDefaults(t *testing.T) {
-	equal(t, parse(t, nil), &Tail{Tailer: tailer.DefaultConfig()})
+	expectEqual(t, parse(t, nil), &Tail{Tailer: tailer.DefaultConfig()})
 }
 
 func TestMaxwellsQuickStart(t *testing.T) {
 	tail := parseLine(t, "--user maxwell --password maxwell --producer=kafka --kafka.bootstrap.servers=localhost:9092 --kafka_topic=maxwell")
 	want := tailer.DefaultConfig()
-	want.Source.User, want.Source.Password, want.Producer = "maxwell", "maxwell", tailer.ProducerKafka
-	want.Kafka.Brokers, want.Kafka.Settings = "localhost:9092", map[string]string{}
-	equal(t, tail, &Tail{Tailer: want})
+	want.Source.User, want.Source.Password = "maxwell", "maxwell"
+	want.Producer = tailer.ProducerKafka
+	want.Kafka.Brokers = "localhost:9092"
+	want.Kafka.Settings = map[string]string{}
+	expectEqual(t, tail, &Tail{Tailer: want})
 }
 
-func TestEveryOptionArrives(t *testing.T) {
+func TestEveryOptionReachesTheConfig(t *testing.T) {
 	tail := parseLine(t, `--host state --port 3307 --user u --password p --schema_database mx --client_id c --replica_server_id 9
 		--replication_host a,b:1,[::1]:2,::2,/run/mysqld.sock --replication_port 3308 --replication_user ru --replication_password rp
 		--filter exclude:*.* --snapshot shop.item,shop.tag,shop.item --resnapshot --resync --bootstrapper none --gtid_mode
@@ -107,9 +45,12 @@ func TestEveryOptionArrives(t *testing.T) {
 		--row_query_max_length 50 --output_ddl --output_naming_strategy underscore_to_camelcase --exclude_columns a,/b{1,2}/,c
 		--metrics_type http --metrics_prefix M --http_port 1 --http_bind_address ::1 --http_path_prefix mx/ --http_diagnostic
 		--http_diagnostic_timeout 500`)
-	equal(t, tail.Tailer.Filter.String(), "exclude:*.*")
+	expectEqual(t, tail.Tailer.Filter.String(), "exclude:*.*")
 	want := tailer.Config{
-		Source:         binlog.Source{Addrs: []string{"a:3308", "b:1", "[::1]:2", "[::2]:3308", "/run/mysqld.sock"}, User: "ru", Password: "rp", ReplicaID: 9},
+		Source: binlog.Source{
+			Addrs: []string{"a:3308", "b:1", "[::1]:2", "[::2]:3308", "/run/mysqld.sock"},
+			User:  "ru", Password: "rp", ReplicaID: 9,
+		},
 		StateServer:    binlog.Source{Addrs: []string{"state:3307"}, User: "u", Password: "p"},
 		SchemaDatabase: "mx", ClientID: "c", RequireGTIDs: true, Producer: "kafka", OutputFile: "out", DeadLetterTopic: "dead.%{table}",
 		Bootstrapper: "none", InitPosition: binlog.Point{File: "bin.000003", Offset: 120}, Replay: true, RecaptureSchema: true,
@@ -119,29 +60,34 @@ func TestEveryOptionArrives(t *testing.T) {
 			OutputBinlogPosition: true, OutputGTIDPosition: true, OutputServerID: true, OutputThreadID: true, OutputSchemaID: true,
 			OutputRowQuery: true, OutputPrimaryKeys: true, OutputPrimaryKeyColumns: true, OutputNullZeroDates: true,
 			OutputPushTimestamp: true, OutputDDL: true, RowQueryMaxLength: 50, ExcludeColumns: []string{"a", "/b{1,2}/", "c"},
-			NamingStrategy: maxwell.CamelCase, KeyFormat: maxwell.KeyArray, PartitionBy: maxwell.ByColumn, PartitionColumns: []string{"a", "B"},
+			NamingStrategy: maxwell.CamelCase, KeyFormat: maxwell.KeyArray,
+			PartitionBy: maxwell.ByColumn, PartitionColumns: []string{"a", "B"},
 			PartitionFallback: maxwell.ByTable, PartitionHash: maxwell.HashMurmur3, Topic: "t.%{table}", DDLTopic: "ddl",
 		},
 		Filter: tail.Tailer.Filter, Stdout: os.Stdout, Log: slog.Default(),
 	}
-	want.Kafka.Brokers, want.Kafka.Settings, want.Kafka.Partitions, want.Kafka.Replication = "k:1", map[string]string{}, 6, 3
-	equal(t, tail, &Tail{Tailer: want, Listen: "127.0.0.1:1", LogLevel: slog.LevelDebug, Monitor: &monitor.Config{
-		Addr: "[::1]:1", PathPrefix: "/mx", Metrics: true, MetricsPrefix: "M", Diagnostic: true, MaxLag: 500 * time.Millisecond, Kafka: true,
+	want.Kafka.Brokers = "k:1"
+	want.Kafka.Settings = map[string]string{}
+	want.Kafka.Partitions = 6
+	want.Kafka.Replication = 3
+	expectEqual(t, tail, &Tail{Tailer: want, Listen: "127.0.0.1:1", LogLevel: slog.LevelDebug, Monitor: &monitor.Config{
+		Addr: "[::1]:1", PathPrefix: "/mx", Metrics: true, MetricsPrefix: "M",
+		Diagnostic: true, MaxLag: 500 * time.Millisecond, Kafka: true,
 	}})
 }
 
 func TestFlagSpellings(t *testing.T) {
 	for _, line := range []string{"--password=-a=b", "--password -a=b", "-password -a=b", "--pass=-a=b", "--output_ddl --password -a=b"} {
-		equal(t, parseLine(t, line).Tailer.Source.Password, "-a=b")
+		expectEqual(t, parseLine(t, line).Tailer.Source.Password, "-a=b")
 	}
-	equal(t, parseLine(t, "--client-id x").Tailer.ClientID, "x")
-	equal(t, parseLine(t, "--producer kafka --kafka.boot k:1").Tailer.Kafka.Brokers, "k:1")
-	equal(t, parseLine(t, "--ss required").Tailer.Source.TLS != nil, true) // our ssl_ca does not make it ambiguous
-	equal(t, parseLine(t, "", "GTID_MODE=").Tailer.RequireGTIDs, true)
+	expectEqual(t, parseLine(t, "--client-id x").Tailer.ClientID, "x")
+	expectEqual(t, parseLine(t, "--producer kafka --kafka.boot k:1").Tailer.Kafka.Brokers, "k:1")
+	expectEqual(t, parseLine(t, "--ss required").Tailer.Source.TLS != nil, true) // ssl_ca does not make --ss ambiguous.
+	expectEqual(t, parseLine(t, "", "GTID_MODE=").Tailer.RequireGTIDs, true)
 
 	tail := parseLine(t, "--output_nulls=yes")
-	equal(t, tail.Tailer.Output.OutputNulls, false)
-	noted(t, tail.Notes, "--output_nulls is taken as false")
+	expectEqual(t, tail.Tailer.Output.OutputNulls, false)
+	expectNotes(t, tail.Notes, "--output_nulls is taken as false")
 
 	for _, line := range []string{"--help", "-h", "--user u --help"} {
 		if _, err := ParseTail(strings.Fields(line), nil); !errors.Is(err, ErrHelp) {
@@ -158,15 +104,21 @@ func TestPrecedence(t *testing.T) {
 	}
 	cfg := parseLine(t, "--env_config JSON --user flag",
 		`JSON={"user":"json","password":"json","CLIENT_ID":"json","port":3307,"output_ddl":true,"filter":null}`,
-		"MX_USER=env", "Mx_Password=env", "MX_KAFKA.BOOTSTRAP.SERVERS=k:1", "HEAVISIDE_SPILL_DIR=own", "HEAVISIDE_PORT=tcp://x", "HOST=unprefixed",
+		"MX_USER=env", "Mx_Password=env", "MX_KAFKA.BOOTSTRAP.SERVERS=k:1",
+		"HEAVISIDE_SPILL_DIR=own", "HEAVISIDE_PORT=tcp://x", "HOST=unprefixed",
 	).Tailer
-	equal(t, []string{cfg.Source.User, cfg.Source.Password, cfg.ClientID, cfg.SchemaDatabase, cfg.SpillDir, cfg.Source.Addrs[0], cfg.Kafka.Brokers},
+	expectEqual(t,
+		[]string{
+			cfg.Source.User, cfg.Source.Password, cfg.ClientID, cfg.SchemaDatabase,
+			cfg.SpillDir, cfg.Source.Addrs[0], cfg.Kafka.Brokers,
+		},
 		[]string{"flag", "env", "json", "file", "own", "localhost:3307", "k:1"})
-	equal(t, cfg.Output.OutputDDL, true)
+	expectEqual(t, cfg.Output.OutputDDL, true)
 }
 
-func TestPropertiesAsPeopleSaveThem(t *testing.T) {
-	const clean = "user = u\n# comment\n! comment\n\n  password:p\\\\é${x} \nkafka_topic t \nfilter=exclude: *.*, \\\n    include: shop.*\nclient_id=\\u00e9"
+func TestPropertiesFileEncodings(t *testing.T) {
+	const clean = "user = u\n# comment\n! comment\n\n  password:p\\\\é${x} \nkafka_topic t \n" +
+		"filter=exclude: *.*, \\\n    include: shop.*\nclient_id=\\u00e9"
 	windows := strings.ReplaceAll(clean, "\n", "\r\n")
 	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(windows)
 	if err != nil {
@@ -175,21 +127,21 @@ func TestPropertiesAsPeopleSaveThem(t *testing.T) {
 	for _, content := range []string{clean, windows, "\uFEFF" + windows, utf16} {
 		tail := parseFile(t, content)
 		cfg := tail.Tailer
-		equal(t, []string{cfg.Source.User, cfg.Source.Password, cfg.Output.Topic, cfg.Filter.String(), cfg.ClientID},
+		expectEqual(t, []string{cfg.Source.User, cfg.Source.Password, cfg.Output.Topic, cfg.Filter.String(), cfg.ClientID},
 			[]string{"u", `p\é${x} `, "t", "exclude: *.*, include: shop.*", "é"})
-		noted(t, tail.Notes)
+		expectNotes(t, tail.Notes)
 	}
 }
 
 func TestNotes(t *testing.T) {
 	tail := parseFile(t, "ignore_producer_error=true\nha=false\nencrypt=none\njavascript=\nredis_auth="+secret+"\n"+secret+
 		"\nreplay=true\nHOST=db\ncolour=red\nreplication_port=1\nmetrics_type=jmx\n")
-	noted(t, tail.Notes, "ignore_producer_error is ignored", "redis_auth is ignored", "a line of", "replay in", "HOST in", "colour in",
+	expectNotes(t, tail.Notes, "ignore_producer_error is ignored", "redis_auth is ignored", "a line of", "replay in", "HOST in", "colour in",
 		"replication_port is ignored", "metrics_type jmx is ignored")
-	equal(t, tail.Tailer.Replay, false)
+	expectEqual(t, tail.Tailer.Replay, false)
 }
 
-func TestMonitorStartsAsMaxwellsDoes(t *testing.T) {
+func TestMonitorStartsWhenMaxwellsWould(t *testing.T) {
 	for line, want := range map[string]string{
 		"": "", "--http_port 8080": "", "--http_port 1 --metrics_type jmx": "",
 		"--http_port 1": "127.0.0.1:1", "--metrics_type jmx,HTTP": "127.0.0.1:8080", "--http_path_prefix /mx": "127.0.0.1:8080",
@@ -205,7 +157,7 @@ func TestMonitorStartsAsMaxwellsDoes(t *testing.T) {
 	}
 }
 
-func TestWrongFlags(t *testing.T) {
+func TestInvalidFlags(t *testing.T) {
 	for line, want := range map[string]string{
 		"--pasword=hunter2":                  "unknown flag --pasword; did you mean --password?",
 		"--colour":                           "unknown flag --colour; see heaviside tail --help",
@@ -223,7 +175,7 @@ func TestWrongFlags(t *testing.T) {
 		"--replay=yes":                       "--replay must be true or false",
 		"--ssl on":                           "use one of DISABLED, PREFERRED",
 		"--ssl_cert x":                       "ssl_cert and ssl_key go together",
-		"--ssl_ca options.go":                "holds no PEM certificate",
+		"--ssl_ca doc.go":                    "holds no PEM certificate",
 		"--ssl_ca missing.pem":               "--ssl_ca: open missing.pem",
 		"--jdbc_options useSSL=true&hunter2": "set ssl=REQUIRED",
 		"--jdbc_options sslMode=VERIFY_CA":   "set ssl=VERIFY_IDENTITY",
@@ -248,11 +200,11 @@ func TestWrongFlags(t *testing.T) {
 		`--env_config {"password":hunter2}`:  "the name of an environment variable",
 	} {
 		_, err := ParseTail(strings.Fields(line), []string{`BROKEN={"password":hunter2}`})
-		refusal(t, err, want)
+		expectError(t, err, want)
 	}
 }
 
-func TestWrongFiles(t *testing.T) {
+func TestInvalidPropertiesFiles(t *testing.T) {
 	for content, want := range map[string]string{
 		"user=u\npassword=hunter2\\user":    "line 2: expected name=value",
 		"=hunter2":                          "expected name=value",
@@ -262,27 +214,7 @@ func TestWrongFiles(t *testing.T) {
 		strings.Repeat("#", maxFileBytes+1): "is larger than",
 	} {
 		_, err := ParseTail([]string{"--config", writeFile(t, content)}, nil)
-		refusal(t, err, want)
-	}
-}
-
-func TestBootstrap(t *testing.T) {
-	file := writeFile(t, "user=u\nclient_id=c\njavascript=f.js\nkafka.acks=1\n")
-	got, err := ParseBootstrap([]string{"--config", file, "--database", "shop", "--table=item", "--where", "id > 1", "--comment", "why"}, nil)
-	if err != nil {
-		t.Fatal(err)
-	}
-	server := binlog.Source{Addrs: []string{"localhost:3306"}, User: "u", ReplicaID: binlog.DefaultReplicaID}
-	equal(t, got, &Bootstrap{
-		Source: server, StateServer: server, SchemaDatabase: "maxwell", ClientID: "c",
-		Request: requests.Request{Database: "shop", Table: "item", Where: "id > 1", Comment: "why"},
-	})
-	for line, want := range map[string]string{
-		"--database shop": "--database and --table are required", "--abort x": "--abort is", "--abort 1 --monitor 2": "give one",
-		"--kafka.acks=1": "see heaviside bootstrap --help",
-	} {
-		_, err := ParseBootstrap(strings.Fields(line), nil)
-		refusal(t, err, want)
+		expectError(t, err, want)
 	}
 }
 

@@ -1,0 +1,80 @@
+package options
+
+import (
+	"slices"
+	"strings"
+)
+
+// option describes one flag, which is also a key of the properties file.
+type option struct {
+	name string
+	// placeholder stands for the value in the help. It is empty for a boolean.
+	placeholder string
+	// help says what the option does. For an unsupported option, it says why the option is ignored or refused.
+	help   string
+	traits trait
+}
+
+// trait is a set of bits that say how an option is treated.
+type trait uint8
+
+const (
+	// heavisideOnly is for an option that Maxwell does not have. Such an option can also be set as HEAVISIDE_<NAME>.
+	heavisideOnly trait = 1 << iota
+	// flagOnly is for an option that would be dangerous in a file, which is read at every start.
+	flagOnly
+	// verbatim keeps the white space around the value.
+	verbatim
+	// ignored is for an unsupported option of Maxwell's that has no effect on the output. Giving it causes a note.
+	ignored
+	// refused is for an unsupported option of Maxwell's that would change the output. Giving it is an error.
+	refused
+)
+
+// is reports whether the option has any of the traits.
+func (o option) is(traits trait) bool { return o.traits&traits != 0 }
+
+func (o option) isBoolean() bool { return o.placeholder == "" }
+
+func (o option) isUnsupported() bool { return o.is(ignored | refused) }
+
+// group is the options under one heading of the help.
+type group struct {
+	title   string
+	options []option
+}
+
+func optionsOf(groups []group) []option {
+	var all []option
+	for _, g := range groups {
+		all = append(all, g.options...)
+	}
+	return all
+}
+
+// command is the set of options that one subcommand takes.
+type command struct {
+	name    string
+	options []option
+}
+
+var (
+	tailCommand      = command{name: "tail", options: slices.Concat(optionsOf(tailGroups), unsupportedOptions)}
+	bootstrapCommand = command{name: "bootstrap", options: optionsOf(bootstrapGroups)}
+)
+
+func (c command) isTail() bool { return c.name == tailCommand.name }
+
+// kafkaPrefix starts the name of a setting for the Kafka client. "heaviside tail" accepts any name after it.
+const kafkaPrefix = "kafka."
+
+// find returns the option with exactly this name.
+func (c command) find(name string) (option, bool) {
+	if i := slices.IndexFunc(c.options, func(o option) bool { return o.name == name }); i >= 0 {
+		return c.options[i], true
+	}
+	if c.isTail() && strings.HasPrefix(name, kafkaPrefix) && name != kafkaPrefix {
+		return option{name: name, placeholder: "VALUE", traits: verbatim}, true
+	}
+	return option{}, false
+}
