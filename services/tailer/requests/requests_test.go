@@ -16,7 +16,7 @@ func TestStore(t *testing.T) {
 	for _, flavor := range testenv.Flavors() {
 		t.Run(flavor.String(), func(t *testing.T) {
 			db := testenv.StartMySQL(t, flavor)
-			t.Run("life of a request", func(t *testing.T) { testLife(t, db) })
+			t.Run("lifecycle", func(t *testing.T) { testLifecycle(t, db) })
 			t.Run("order", func(t *testing.T) { testOrder(t, db) })
 			t.Run("read-only account", func(t *testing.T) { testReadOnly(t, db) })
 			t.Run("count", func(t *testing.T) { testCount(t, db) })
@@ -44,9 +44,17 @@ func expectDue(t *testing.T, store requests.Store, want ...int64) {
 	}
 }
 
-func testLife(t *testing.T, db *testenv.Server) {
-	ctx, store := t.Context(), requests.Store{DB: db.DB, Schema: "odd`name", ClientID: "c"}
-	expectDue(t, store) // the table is missing
+func expectStatus(t *testing.T, store requests.Store, want requests.Status) {
+	t.Helper()
+	if got, err := store.Status(t.Context(), want.ID); got != want || err != nil {
+		t.Errorf("got %+v, %v; want %+v", got, err, want)
+	}
+}
+
+func testLifecycle(t *testing.T, db *testenv.Server) {
+	ctx := t.Context()
+	store := requests.Store{DB: db.DB, Schema: "odd`name", ClientID: "c"}
+	expectDue(t, store) // The table does not exist yet.
 	check(t, store.Ensure(ctx))
 	check(t, store.Ensure(ctx))
 
@@ -58,23 +66,29 @@ func testLife(t *testing.T, db *testenv.Server) {
 		t.Fatalf("got %+v, %v", due, err)
 	}
 	want := requests.Status{Request: request, ClientID: "c", Total: 9}
-	for _, step := range []func() error{
-		func() error { return nil },
-		func() error { want.Started = true; return store.Started(ctx, id) },
-		func() error { want.Rows = 4; return store.Progress(ctx, id, 4) },
-		func() error { want.Rows, want.Complete = 10, true; return store.Complete(ctx, id, 10) },
-	} {
-		check(t, step())
-		if got, err := store.Status(ctx, id); got != want || err != nil {
-			t.Errorf("got %+v, %v; want %+v", got, err, want)
-		}
-	}
+	expectStatus(t, store, want)
+
+	check(t, store.Started(ctx, id))
+	want.Started = true
+	expectStatus(t, store, want)
+
+	check(t, store.Progress(ctx, id, 4))
+	want.Rows = 4
+	expectStatus(t, store, want)
+
+	check(t, store.Complete(ctx, id, 10))
+	want.Rows = 10
+	want.Complete = true
+	expectStatus(t, store, want)
 	expectDue(t, store)
 
 	check(t, store.Abort(ctx, id))
 	check(t, store.Progress(ctx, id, 11))
-	if _, err := store.Status(ctx, id); !errors.Is(err, requests.ErrGone) || !errors.Is(store.Abort(ctx, id), requests.ErrGone) {
-		t.Errorf("after the abort: %v", err)
+	if _, err := store.Status(ctx, id); !errors.Is(err, requests.ErrGone) {
+		t.Errorf("the status after the abort: %v", err)
+	}
+	if err := store.Abort(ctx, id); !errors.Is(err, requests.ErrGone) {
+		t.Errorf("a second abort: %v", err)
 	}
 }
 
@@ -95,10 +109,11 @@ func testReadOnly(t *testing.T, db *testenv.Server) {
 	pool, err := sql.Open("mysql", fmt.Sprintf("reader:p@tcp(%s)/", db.Addr()))
 	check(t, err)
 	defer pool.Close()
-	seen, unseen := requests.Store{DB: pool, Schema: "seen"}, requests.Store{DB: pool, Schema: "unseen"}
-	check(t, seen.Ensure(t.Context()))
-	expectDue(t, unseen)
-	for _, err := range []error{unseen.Ensure(t.Context()), seen.Started(t.Context(), 1)} {
+	readable := requests.Store{DB: pool, Schema: "seen"}
+	forbidden := requests.Store{DB: pool, Schema: "unseen"}
+	check(t, readable.Ensure(t.Context()))
+	expectDue(t, forbidden)
+	for _, err := range []error{forbidden.Ensure(t.Context()), readable.Started(t.Context(), 1)} {
 		if err == nil || !strings.Contains(err.Error(), "GRANT ALL ON") {
 			t.Errorf("got %v, want the missing grant", err)
 		}
@@ -108,8 +123,9 @@ func testReadOnly(t *testing.T, db *testenv.Server) {
 func testCount(t *testing.T, db *testenv.Server) {
 	db.Exec(t, "CREATE DATABASE shop; CREATE TABLE shop.`order` (id INT); INSERT INTO shop.`order` VALUES (1), (2), (3)")
 	for where, want := range map[string]int64{"": 3, "id > 1 -- recent": 2, "id = 1 OR '?' = 'x'": 1} {
-		if n, err := requests.Count(t.Context(), db.DB, requests.Request{Database: "shop", Table: "order", Where: where}); n != want || err != nil {
-			t.Errorf("%q: got %d, %v", where, n, err)
+		request := requests.Request{Database: "shop", Table: "order", Where: where}
+		if got, err := requests.Count(t.Context(), db.DB, request); got != want || err != nil {
+			t.Errorf("%q: got %d, %v", where, got, err)
 		}
 	}
 }
