@@ -6,20 +6,7 @@ import (
 	"strings"
 
 	"heaviside/binlog/row"
-)
-
-const (
-	sqlName = "(?:`(?:[^`]|``)*`|\"(?:[^\"]|\"\")*\"|[\\w$\\x{80}-\\x{10FFFF}]+)"
-	// sqlGap is white space and comments. A comment that starts with /*! or /*M! is code.
-	sqlGap = `(?:\s|/\*(?:[^!M*](?:[^*]|\*+[^*/])*)?\*+/|(?:#|--\s)[^\n]*\n)`
-)
-
-var (
-	// writeTarget captures the first table that an INSERT, REPLACE, UPDATE or DELETE names.
-	writeTarget = regexp.MustCompile(`(?i)\A` + sqlGap + `*(?:INSERT|REPLACE|UPDATE|DELETE)\b` +
-		`(?:` + sqlGap + `+(?:LOW_PRIORITY|HIGH_PRIORITY|DELAYED|QUICK|IGNORE|INTO|FROM)\b)*` +
-		sqlGap + `*(` + sqlName + `(?:\.` + sqlName + `)?)(?:\s*[(,;]|\s+[\w` + "`" + `]|\s*\z)`)
-	sqlWord = regexp.MustCompile(`[\w$\x{80}-\x{10FFFF}]+`)
+	"heaviside/internal/sqltext"
 )
 
 // MayQuote reports whether a statement can go into a message about one of the rows that it changed, without revealing
@@ -32,35 +19,44 @@ func MayQuote(statement []byte, changed *row.Table, filter *Filter, exclusions E
 	if len(exclusions) == 0 && filter.String() == "" {
 		return true
 	}
-	database, table := targetOf(statement, changed.Database)
-	if table != "" && !filter.includesEveryRow(database, table) {
-		return false
+	text := string(statement)
+	for _, dialect := range possibleDialects {
+		target, found := findWriteTarget(text, dialect, changed.Database)
+		if found && !filter.includesEveryRow(target.database, target.table) {
+			return false
+		}
 	}
 	if len(exclusions) == 0 {
 		return true
 	}
-	if database != changed.Database || table != changed.Name {
+	return certainlyWritesTo(text, changed) && !slices.ContainsFunc(possibleNames(text), exclusions.isExcludedAnywhere)
+}
+
+// certainlyWritesTo reports whether a statement's target is the given table, whichever server ran the statement.
+func certainlyWritesTo(statement string, table *row.Table) bool {
+	// Whether a server runs the contents of a version comment depends on its flavor and version.
+	// So the target, and the token that shows where its name ends, must both precede the first such comment.
+	head, _, hasMySQLComment := strings.Cut(statement, "/*!")
+	head, _, hasMariaDBComment := strings.Cut(head, "/*M!")
+	target, found := findWriteTarget(head, mariaDBDialect, table.Database)
+	if !found || target.next.Is(".") {
 		return false
 	}
-	return !slices.ContainsFunc(possibleNames(string(statement)), exclusions.isExcludedAnywhere)
+	wasCut := hasMySQLComment || hasMariaDBComment
+	if wasCut && target.next == (sqltext.Token{}) {
+		return false
+	}
+	return target.database == table.Database && target.table == table.Name
 }
+
+// sqlWord matches a keyword, a number or an unquoted name.
+var sqlWord = regexp.MustCompile(`[\w$\x{80}-\x{10FFFF}]+`)
 
 // possibleNames returns every piece of a statement that could be a name: each word, and whatever lies between two quotes.
 // It does not use a lexer, because where a string ends depends on the session's sql_mode, which is not known here.
 // A lexer that guessed wrong would take an excluded column's name for part of a string.
 func possibleNames(statement string) []string {
 	return slices.Concat(sqlWord.FindAllString(statement, -1), strings.Split(statement, "`"), strings.Split(statement, `"`))
-}
-
-// targetOf returns the first table that a statement writes to, or "" if that is not plain to see.
-// The session's database is not known, so a bare name is taken to be in defaultDatabase.
-func targetOf(statement []byte, defaultDatabase string) (database, table string) {
-	target := writeTarget.FindSubmatch(statement)
-	if target == nil {
-		return "", ""
-	}
-	parts := append([]string{defaultDatabase}, splitName(strings.ReplaceAll(string(target[1]), `"`, "`"))...)
-	return parts[len(parts)-2], parts[len(parts)-1]
 }
 
 // includesEveryRow reports whether the filter passes all of a table's rows. It disregards a value rule whose table is *,
