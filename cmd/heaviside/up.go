@@ -70,7 +70,7 @@ func addTailerFlags(cmd *cobra.Command, cfg *up.Config) {
 	flags.BoolVar(&cfg.Tailer.Resnapshot, "resnapshot", false, "send the whole currency table again")
 	flags.StringVar(&cfg.Filter, "filter", "",
 		"Maxwell's filter `rules`; with --mysql, they follow a rule that includes only the DSN's database")
-	flags.StringSliceVar(&cfg.Tailer.Output.ExcludeColumns, "exclude_columns", nil, "`columns` to leave out of the row changes")
+	flags.StringSliceVar(&cfg.Tailer.ExcludeColumns, "exclude_columns", nil, "`columns` to leave out of the row changes")
 	flags.StringVar(&cfg.Tailer.DeadLetterTopic, "dead_letter_topic", "", "`topic` for the keys of rows that are too large for Kafka")
 	flags.BoolVar(&cfg.Tailer.RecaptureSchema, "recapture_schema", false, "take unknown table definitions from the server")
 	flags.StringVar(&cfg.Tailer.SpillDir, "spill_dir", "", "`folder` for transactions and table scans that are too large for memory")

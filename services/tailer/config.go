@@ -61,6 +61,8 @@ type Config struct {
 
 	// Filter picks the tables and rows that are sent.
 	Filter *filter.Filter
+	// ExcludeColumns lists the columns that are left out: see [filter.Exclusion].
+	ExcludeColumns []string
 	// Output says what the messages look like, and which topic and partition each goes to.
 	Output maxwell.Options
 	// Bootstrapper says whether the bootstrap table is obeyed.
@@ -113,7 +115,7 @@ func DefaultConfig() Config {
 }
 
 func (c *Config) validate(properties format.Properties) error {
-	if _, err := filter.ParseExclusions(c.Output.ExcludeColumns); err != nil {
+	if _, err := filter.ParseExclusions(c.ExcludeColumns); err != nil {
 		return err
 	}
 	hasSnapshots := len(c.Snapshot) > 0

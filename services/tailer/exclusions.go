@@ -22,7 +22,7 @@ type columnExclusions struct {
 func newColumnExclusions(cfg *Config, checkpoint *checkpoint) (*columnExclusions, error) {
 	// An added entry goes when the user removes the entry that it came from.
 	maps.DeleteFunc(checkpoint.RenamedExclusions, func(_, origin string) bool {
-		return !slices.Contains(cfg.Output.ExcludeColumns, origin)
+		return !slices.Contains(cfg.ExcludeColumns, origin)
 	})
 	c := &columnExclusions{cfg: cfg, checkpoint: checkpoint}
 	return c, c.parse()
@@ -30,7 +30,7 @@ func newColumnExclusions(cfg *Config, checkpoint *checkpoint) (*columnExclusions
 
 func (c *columnExclusions) parse() (err error) {
 	added := slices.Sorted(maps.Keys(c.checkpoint.RenamedExclusions))
-	c.list, err = filter.ParseExclusions(slices.Concat(c.cfg.Output.ExcludeColumns, added))
+	c.list, err = filter.ParseExclusions(slices.Concat(c.cfg.ExcludeColumns, added))
 	return err
 }
 

@@ -17,7 +17,7 @@ func TestExclusions(t *testing.T) {
 
 func excludedColumns(r *rig) {
 	r.exec("CREATE TABLE staff (id INT PRIMARY KEY, Password TEXT, PIN INT); CREATE TABLE game LIKE staff; INSERT INTO staff VALUES (1, 'secret', 1234)")
-	r.cfg.Output.ExcludeColumns = []string{r.name + ".staff.password", "pin"}
+	r.cfg.ExcludeColumns = []string{r.name + ".staff.password", "pin"}
 	r.cfg.Snapshot = append(r.cfg.Snapshot, r.table("staff"))
 	r.start()
 	r.same(r.snapshot(), "bootstrap-start staff {}", `bootstrap-insert staff {"id":1}`, "bootstrap-complete staff {}")
@@ -27,7 +27,7 @@ func excludedColumns(r *rig) {
 }
 
 func excludedValuesStayOutOfQuery(r *rig) {
-	r.cfg.Output.OutputRowQuery, r.cfg.Output.ExcludeColumns = true, []string{"password"}
+	r.cfg.Output.OutputRowQuery, r.cfg.ExcludeColumns = true, []string{"password"}
 	r.filter("exclude: DB.vault")
 	r.exec("CREATE TABLE staff (id INT PRIMARY KEY, password TEXT); CREATE TABLE vault LIKE staff; CREATE TABLE audit (id INT)",
 		"CREATE TRIGGER on_staff AFTER INSERT ON staff FOR EACH ROW INSERT INTO audit VALUES (NEW.id)",
@@ -55,7 +55,7 @@ func excludedValuesStayOutOfQuery(r *rig) {
 
 func unmatchedExclusions(r *rig) {
 	r.exec("CREATE TABLE staff (login VARCHAR(9) PRIMARY KEY, pass TEXT, store INT)")
-	r.cfg.Output.ExcludeColumns = []string{r.name + ".staff.PASS", r.name + ".staff.pasword", "/no_such.*/", r.name + ".staff.login"}
+	r.cfg.ExcludeColumns = []string{r.name + ".staff.PASS", r.name + ".staff.pasword", "/no_such.*/", r.name + ".staff.login"}
 	r.filter("exclude: DB.Staff, exclude: DB.staff.store = 2, exclude: DB.staff.Store = 3, blacklist: nowhere.*")
 	log := r.captureLog()
 	r.start()
@@ -122,7 +122,7 @@ func newExclusionSendsTheTableAgain(r *rig) {
 	r.cfg.Snapshot = append(r.cfg.Snapshot, r.table("t"))
 	restart := func(exclusions ...string) {
 		r.must(r.stop())
-		r.cfg.Output.ExcludeColumns = exclusions
+		r.cfg.ExcludeColumns = exclusions
 		r.start()
 	}
 	restart()
@@ -135,12 +135,12 @@ func newExclusionSendsTheTableAgain(r *rig) {
 
 func exclusionFollowsItsTable(r *rig) {
 	r.exec("CREATE TABLE staff (id INT PRIMARY KEY, password TEXT, api_token TEXT)")
-	r.cfg.Output.ExcludeColumns = []string{r.name + ".staff.password", "staff./.*_token/"}
+	r.cfg.ExcludeColumns = []string{r.name + ".staff.password", "staff./.*_token/"}
 	r.start()
 	r.exec("RENAME TABLE staff TO people", "INSERT INTO people VALUES (1, 'secret', 'secret')", "ALTER TABLE people RENAME TO former")
 	r.want(`insert people {"id":1} commit`)
 	r.must(r.stop())
-	r.cfg.Output.ExcludeColumns = r.cfg.Output.ExcludeColumns[:1]
+	r.cfg.ExcludeColumns = r.cfg.ExcludeColumns[:1]
 	r.start()
 	r.exec("INSERT INTO former VALUES (2, 'secret', 'open')")
 	r.want(`insert former {"id":2,"api_token":"open"} commit`)

@@ -100,7 +100,7 @@ func initPositionAfterACrash(r *rig) {
 	r.exec("INSERT INTO t VALUES (2, REPEAT('x', 2000000))")
 	r.wantStop("too large")
 
-	r.cfg.Output.ExcludeColumns = []string{"v"}
+	r.cfg.ExcludeColumns = []string{"v"}
 	r.start()
 	r.want(`insert t {"id":2} commit`)
 

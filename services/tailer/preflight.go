@@ -79,7 +79,7 @@ var serverObjectQueries = []string{
 // since a misspelt one lets out the data that it was meant to keep in. It is only a warning,
 // because the safe moment to exclude a table or a column is before it is created.
 func warnAboutUnmatchedRules(ctx context.Context, cfg *Config, server *binlog.Server) error {
-	exclusions, err := filter.ParseExclusions(cfg.Output.ExcludeColumns)
+	exclusions, err := filter.ParseExclusions(cfg.ExcludeColumns)
 	if err != nil {
 		return err
 	}

@@ -201,7 +201,7 @@ func statementFormat(r *rig) {
 func spilled(r *rig) {
 	r.cfg.SpillDir = r.t.TempDir()
 	r.exec("CREATE TABLE t (id INT PRIMARY KEY, v MEDIUMTEXT); CREATE TABLE m (id INT) ENGINE=MyISAM")
-	r.cfg.Output.ExcludeColumns = []string{"v"}
+	r.cfg.ExcludeColumns = []string{"v"}
 	r.start()
 	insert := func(id int) string { return fmt.Sprintf("INSERT INTO t VALUES (%d, REPEAT('x', 3000000))", id) }
 	r.exec("BEGIN", insert(1), insert(2), insert(3), insert(4), "INSERT INTO m VALUES (1); SAVEPOINT s",

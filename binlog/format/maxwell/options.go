@@ -40,23 +40,22 @@ const CamelCase = "underscore_to_camelcase"
 // Options decides what messages look like and where they go. Each field is the
 // Maxwell option named beside it. Start from [DefaultOptions].
 type Options struct {
-	OutputCommitInfo        bool     // output_commit_info: xid, xoffset and commit
-	OutputXOffset           bool     // output_xoffset
-	OutputNulls             bool     // output_nulls
-	OutputBinlogPosition    bool     // output_binlog_position
-	OutputGTIDPosition      bool     // output_gtid_position
-	OutputServerID          bool     // output_server_id
-	OutputThreadID          bool     // output_thread_id
-	OutputSchemaID          bool     // output_schema_id
-	OutputRowQuery          bool     // output_row_query
-	OutputPrimaryKeys       bool     // output_primary_keys
-	OutputPrimaryKeyColumns bool     // output_primary_key_columns
-	OutputNullZeroDates     bool     // output_null_zerodates
-	OutputPushTimestamp     bool     // output_push_timestamp
-	OutputDDL               bool     // output_ddl
-	RowQueryMaxLength       int      // row_query_max_length, in UTF-16 units; 0 is no limit
-	ExcludeColumns          []string // exclude_columns; package filter applies it, before the format
-	NamingStrategy          string   // output_naming_strategy: "" or CamelCase
+	OutputCommitInfo        bool   // output_commit_info: xid, xoffset and commit
+	OutputXOffset           bool   // output_xoffset
+	OutputNulls             bool   // output_nulls
+	OutputBinlogPosition    bool   // output_binlog_position
+	OutputGTIDPosition      bool   // output_gtid_position
+	OutputServerID          bool   // output_server_id
+	OutputThreadID          bool   // output_thread_id
+	OutputSchemaID          bool   // output_schema_id
+	OutputRowQuery          bool   // output_row_query
+	OutputPrimaryKeys       bool   // output_primary_keys
+	OutputPrimaryKeyColumns bool   // output_primary_key_columns
+	OutputNullZeroDates     bool   // output_null_zerodates
+	OutputPushTimestamp     bool   // output_push_timestamp
+	OutputDDL               bool   // output_ddl
+	RowQueryMaxLength       int    // row_query_max_length, in UTF-16 units; 0 is no limit
+	NamingStrategy          string // output_naming_strategy: "" or CamelCase
 
 	KeyFormat         KeyFormat   // kafka_key_format
 	PartitionBy       PartitionBy // producer_partition_by

@@ -111,7 +111,6 @@ func (v *values) readOutput(output *maxwell.Options) {
 		*field.value = v.boolean(field.name, *field.value)
 	}
 	output.RowQueryMaxLength = int(v.number("row_query_max_length", 0, 0, math.MaxInt32))
-	output.ExcludeColumns = v.list("exclude_columns")
 	output.PartitionColumns = v.list("producer_partition_columns")
 	setKeyword(v, "output_naming_strategy", &output.NamingStrategy)
 	setKeyword(v, "kafka_key_format", &output.KeyFormat)
@@ -120,8 +119,6 @@ func (v *values) readOutput(output *maxwell.Options) {
 	setKeyword(v, "producer_partition_by_fallback", &output.PartitionFallback)
 	setText(v, "kafka_topic", &output.Topic)
 	output.DDLTopic = v.text("ddl_kafka_topic")
-	_, err := filter.ParseExclusions(output.ExcludeColumns)
-	v.fail(err)
 	v.fail(output.Validate())
 }
 
@@ -130,6 +127,9 @@ func (v *values) readStream(cfg *tailer.Config) {
 	rules, err := filter.Parse(v.text("filter"))
 	v.fail(err)
 	cfg.Filter = rules
+	cfg.ExcludeColumns = v.list("exclude_columns")
+	_, err = filter.ParseExclusions(cfg.ExcludeColumns)
+	v.fail(err)
 	cfg.Bootstrapper = v.choice("bootstrapper", cfg.Bootstrapper, tailer.BootstrapAsync, tailer.BootstrapSync, tailer.BootstrapNone)
 	cfg.InitPosition = v.initPosition()
 	cfg.Replay = v.boolean("replay", false)

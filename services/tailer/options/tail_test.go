@@ -56,10 +56,11 @@ func TestEveryOptionReachesTheConfig(t *testing.T) {
 		Bootstrapper: "none", InitPosition: binlog.Point{File: "bin.000003", Offset: 120}, Replay: true, RecaptureSchema: true,
 		Snapshot:   []binlog.TableName{{Database: "shop", Table: "item"}, {Database: "shop", Table: "tag"}},
 		Resnapshot: true, Resync: true, PositionTopic: "p", PositionFile: "pos", SpillDir: "/spill",
+		ExcludeColumns: []string{"a", "/b{1,2}/", "c"},
 		Output: maxwell.Options{
 			OutputBinlogPosition: true, OutputGTIDPosition: true, OutputServerID: true, OutputThreadID: true, OutputSchemaID: true,
 			OutputRowQuery: true, OutputPrimaryKeys: true, OutputPrimaryKeyColumns: true, OutputNullZeroDates: true,
-			OutputPushTimestamp: true, OutputDDL: true, RowQueryMaxLength: 50, ExcludeColumns: []string{"a", "/b{1,2}/", "c"},
+			OutputPushTimestamp: true, OutputDDL: true, RowQueryMaxLength: 50,
 			NamingStrategy: maxwell.CamelCase, KeyFormat: maxwell.KeyArray,
 			PartitionBy: maxwell.ByColumn, PartitionColumns: []string{"a", "B"},
 			PartitionFallback: maxwell.ByTable, PartitionHash: maxwell.HashMurmur3, Topic: "t.%{table}", DDLTopic: "ddl",

@@ -2,7 +2,7 @@
 //
 //	proxy := kafkaproxy.New(t, testenv.KafkaAt(t, 0))
 //	// Point the client at proxy.Brokers.
-//	fault := proxy.Inject(kafkaproxy.Rule{Kind: kmsg.EndTxn, Action: kafkaproxy.Strand, Until: kafkaproxy.BetweenWrites})
+//	fault := proxy.Inject(kafkaproxy.Rule{Kind: kmsg.EndTxn, Action: kafkaproxy.DelayPastClose, Until: kafkaproxy.BetweenWrites})
 //	// Commit one transaction, and then one of two writes.
 //	fault.AwaitDone(t)
 //
