@@ -136,7 +136,7 @@ func TestRandomWrites(t *testing.T) {
 		"producer_partition_by=primary_key kafka_partition_hash=murmur3 exclude_columns=body,/(?-i)^t.*/",
 		"producer_partition_by=column producer_partition_columns=Title,price,kind producer_partition_by_fallback=table output_row_query=true",
 		"producer_partition_by=transaction_id output_binlog_position=true output_server_id=true output_thread_id=true",
-		// In this version of Maxwell, unlike later ones, a column rule cannot bring back rows of an excluded table.
+		// In this version of Maxwell, unlike later ones, a value rule cannot bring back rows of an excluded table.
 		"filter=exclude:*.*,include:steps.*,include:shop./^(St|i)/,exclude:shop.item.Region=eu",
 	} {
 		t.Run(options, func(t *testing.T) { startPair(t, db, from, strings.Fields(options)...).expectSame(t, 300) })

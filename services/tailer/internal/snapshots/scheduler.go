@@ -42,7 +42,7 @@ type Reader interface {
 	Close()
 }
 
-// Rules is what the tailer's filter and column rules say about a table.
+// Rules is what the tailer's filter and exclude_columns say about a table.
 type Rules interface {
 	// Fingerprint returns a short text that changes whenever other rows or columns of the table would be sent.
 	Fingerprint(binlog.TableName) string
