@@ -103,8 +103,8 @@ func (c *Catalog) fetchDiffering(
 				return err
 			}
 			today := d.found[name]
-			hasHiddenColumns := today.definition != nil && countColumns(create) > len(today.definition.Columns)
-			today.denied = denied || hasHiddenColumns
+			hasDeniedColumns := today.definition != nil && countColumns(create) > len(today.definition.Columns)
+			today.denied = denied || hasDeniedColumns
 			differing[name] = today
 		}
 		if len(differing) == 0 {

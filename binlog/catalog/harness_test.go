@@ -100,16 +100,8 @@ func (f *follower) runEach(statements []string, after func()) {
 	}
 }
 
-// stopsWith is like stops, and also checks the error's remedy.
+// stopsWith catches up, and expects an error that has the given remedy, and all of the given parts in its text.
 func (f *follower) stopsWith(remedy Remedy, parts ...string) {
-	f.t.Helper()
-	if got := f.stops(parts...); got.Remedy != remedy {
-		f.t.Fatalf("got remedy %d, want %d, for: %v", got.Remedy, remedy, got)
-	}
-}
-
-// stops catches up, and expects an error whose text has all of the given parts.
-func (f *follower) stops(parts ...string) *Error {
 	f.t.Helper()
 	err := f.catchUp()
 	failure, ok := errors.AsType[*Error](err)
@@ -121,7 +113,9 @@ func (f *follower) stops(parts ...string) *Error {
 			f.t.Fatalf("%q is missing from: %v", part, err)
 		}
 	}
-	return failure
+	if failure.Remedy != remedy {
+		f.t.Fatalf("got remedy %d, want %d, for: %v", failure.Remedy, remedy, err)
+	}
 }
 
 func (f *follower) closeStream() {

@@ -52,7 +52,7 @@ var scenarios = map[string]func(*testing.T, *follower){
 		f.expect("u a=1", `t a=2 e="A"`, `t z=3 b=4 e="A"`, "u c=5")
 
 		f.run("CREATE TABLE t (a INT)", unreadable, "INSERT INTO t VALUES (2, 'A')", "ALTER TABLE t ADD z INT")
-		f.stops(unreadable) // a recapture does not cover later DDL
+		f.stopsWith(RemedyRecapture, unreadable) // a recapture does not cover later DDL
 	},
 
 	"where recapturing cannot help, the filter does": func(_ *testing.T, f *follower) {
@@ -109,7 +109,7 @@ var scenarios = map[string]func(*testing.T, *follower){
 			"INSERT INTO t VALUES (1, 2)")
 		f.expect("t b=1 a=2")
 		f.run("SET sql_log_bin = 0", "ALTER TABLE t MODIFY a CHAR(3)", "SET sql_log_bin = 1", "INSERT INTO t VALUES (3, 'x')", "DROP TABLE t")
-		f.stops("column 2", "not logged")
+		f.stopsWith(RemedyExclude, "column 2", "not logged")
 	},
 
 	"only captured tables and their copies are stored": func(t *testing.T, f *follower) {
