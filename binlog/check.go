@@ -10,6 +10,7 @@ import (
 
 	"heaviside/internal/infoschema"
 	"heaviside/internal/sqlrows"
+	"heaviside/internal/sqltext"
 )
 
 // Problem is one thing that is wrong with a server's settings or an account's grants.
@@ -169,7 +170,7 @@ func (s *Server) checkTable(ctx context.Context, account string, table TableName
 	_, readErr := sqlrows.AllText(ctx, s.DB, "SELECT * FROM "+table.SQL()+" LIMIT 0")
 	switch {
 	case Denied(readErr):
-		return []Problem{missingGrant(account, "SELECT", Quote(table.Database)+".*")}, nil
+		return []Problem{missingGrant(account, "SELECT", sqltext.QuoteName(table.Database)+".*")}, nil
 	case Missing(readErr):
 		return nil, nil
 	case readErr != nil && isTransient(readErr):

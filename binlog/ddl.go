@@ -3,6 +3,8 @@ package binlog
 import (
 	"slices"
 	"strings"
+
+	"heaviside/internal/sqltext"
 )
 
 // ddl is what one DDL statement does to the definitions that tracing depends on.
@@ -14,8 +16,11 @@ type ddl struct {
 	conditional bool
 
 	dropped []object
-	// isDropTable marks DROP TABLE, which never drops a view.
+	// isDropTable marks DROP TABLE and the other statements that drop a table, but never a view.
 	isDropTable bool
+	// unreadable says that the statement's tables could not be made out. Then dropped has every table that it may have
+	// changed, so that their definitions are in doubt, although they may all still exist.
+	unreadable bool
 
 	// renamed is in the order in which the names change.
 	renamed []rename
@@ -29,96 +34,111 @@ type ddl struct {
 
 type rename struct{ from, to object }
 
-// objectKinds maps the keyword after CREATE, ALTER, DROP or RENAME to a namespace.
-var objectKinds = map[string]objectKind{
-	"TABLE": tableKind, "TABLES": tableKind, "VIEW": tableKind, "TRIGGER": triggerKind,
-	"FUNCTION": functionKind, "PROCEDURE": procedureKind, "DATABASE": databaseKind, "SCHEMA": databaseKind,
+// parseDDL reports false for a statement that creates, drops and renames no table, view, database, trigger or routine.
+func (s *Server) parseDDL(statement Statement) (ddl, bool) {
+	dialect := sqltext.Dialect{Mode: statement.SQLMode, MariaDB: s.MariaDB}
+	actions := sqltext.Classify(statement.SQL, statement.Database, dialect).Actions
+	if len(actions) == 0 {
+		return s.parseProgramDDL(statement)
+	}
+	change := ddl{end: statement.End}
+	for _, action := range actions {
+		s.addAction(&change, action, statement.Database)
+	}
+	return change, len(change.dropped) > 0 || len(change.renamed) > 0 || change.created != object{}
 }
 
-// parseDDL reports false for a statement that creates, drops and renames no object of the kinds in objectKinds.
-func (s *Server) parseDDL(statement Statement) (ddl, bool) {
+// addAction adds to change what a statement does to one table, view or database. database is the session's.
+func (s *Server) addAction(change *ddl, action sqltext.Action, database string) {
+	target := s.objectNamed(action.Name)
+	switch action.Verb {
+	case sqltext.CreateDatabase, sqltext.CreateTable:
+		change.created = target
+		change.conditional = action.Conditional
+	case sqltext.CreateView, sqltext.AlterView:
+		change.created = target
+		change.conditional = action.Conditional
+		change.definition = parseView(wordsOf(action.Body).from("AS").after(1), database)
+	case sqltext.DropDatabase, sqltext.DropTable, sqltext.DropView, sqltext.UnknownChange:
+		change.dropped = append(change.dropped, target)
+		change.conditional = action.Conditional
+		change.isDropTable = action.Verb == sqltext.DropTable
+		change.unreadable = action.Verb == sqltext.UnknownChange
+	case sqltext.AlterTable:
+		if action.NewName != action.Name {
+			change.renamed = append(change.renamed, rename{from: target, to: s.objectNamed(action.NewName)})
+		}
+	}
+	if action.OrReplace || action.Verb == sqltext.AlterView {
+		change.dropped = append(change.dropped, target)
+	}
+}
+
+// objectNamed returns the table, view or database that an action names.
+func (s *Server) objectNamed(name sqltext.Name) object {
+	if name.Table == "" {
+		return s.canonical(object{databaseKind, TableName(name)})
+	}
+	return s.canonical(object{tableKind, TableName(name)})
+}
+
+// programKinds maps the keyword for each kind of stored program that tracing follows to its namespace.
+var programKinds = map[string]objectKind{"TRIGGER": triggerKind, "FUNCTION": functionKind, "PROCEDURE": procedureKind}
+
+// parseProgramDDL reads the CREATE or DROP of a trigger or a routine, which [sqltext.Classify] does not cover.
+// It reports false for any other statement.
+func (s *Server) parseProgramDDL(statement Statement) (ddl, bool) {
 	sql := statement.words()
 	// keyword starts at the word that says what kind of object the statement is about.
-	keyword := sql.after(1).skip("OR", "REPLACE", "ONLINE", "IGNORE")
-	if keyword.is("ALGORITHM", "DEFINER", "SQL", "AGGREGATE") {
-		keyword = keyword.from("VIEW", "TRIGGER", "FUNCTION", "PROCEDURE", "EVENT", "PACKAGE")
+	keyword := sql.after(1).skip("OR", "REPLACE")
+	if keyword.is("DEFINER", "AGGREGATE") {
+		keyword = keyword.from("TRIGGER", "FUNCTION", "PROCEDURE", "EVENT", "PACKAGE", "VIEW")
 	}
-	if len(keyword) == 0 || !sql.is("CREATE", "ALTER", "DROP", "RENAME") {
+	if len(keyword) == 0 || !sql.is("CREATE", "DROP") {
 		return ddl{}, false
 	}
-	kind, ok := objectKinds[strings.ToUpper(keyword[0].text)]
+	kind, ok := programKinds[strings.ToUpper(keyword[0].text)]
 	if !ok {
 		return ddl{}, false
 	}
-	objectNamed := func(name TableName) object {
-		if kind == databaseKind {
-			name = TableName{Database: name.Table}
-		}
-		return s.canonical(object{kind, name})
-	}
+	name, afterName := keyword[1:].skip("IF", "NOT", "EXISTS").table(statement.Database)
+	program := s.canonical(object{kind, name})
 
-	change := ddl{end: statement.End}
-	conditional := keyword[1:].is("IF")
-	names := keyword[1:].skip("IF", "NOT", "EXISTS")
-	firstName, afterName := names.table(statement.Database)
-	switch {
-	case sql.is("DROP"):
-		for _, name := range names.tables(statement.Database) {
-			change.dropped = append(change.dropped, objectNamed(name))
-		}
-		change.isDropTable = keyword.is("TABLE", "TABLES")
-		change.conditional = conditional
-	case sql.is("RENAME"):
-		for _, clause := range names.clauses() {
-			from, rest := clause.table(statement.Database)
-			to, _ := rest.from("TO").after(1).table(statement.Database)
-			change.renamed = append(change.renamed, rename{objectNamed(from), objectNamed(to)})
-		}
-	case sql.is("ALTER") && !keyword.is("VIEW"):
-		for _, clause := range afterName.clauses() {
-			if clause.is("RENAME") && !clause[1:].is("COLUMN", "INDEX", "KEY") {
-				to, _ := clause[1:].skip("TO", "AS").table(statement.Database)
-				change.renamed = []rename{{objectNamed(firstName), objectNamed(to)}}
-			}
-		}
-		return change, change.renamed != nil
-	default: // CREATE, CREATE OR REPLACE or ALTER VIEW
-		change.created = objectNamed(firstName)
-		change.conditional = conditional
-		if sql.is("ALTER") || sql.after(1).is("OR") {
-			change.dropped = []object{change.created}
-		}
-		s.parseCreated(&change, keyword, afterName, statement)
+	change := ddl{end: statement.End, conditional: keyword[1:].is("IF")}
+	if sql.is("DROP") || sql.after(1).is("OR") {
+		change.dropped = []object{program}
+	}
+	if sql.is("CREATE") {
+		change.created = program
+		s.parseProgram(&change, afterName, statement)
 	}
 	return change, true
 }
 
-// parseCreated fills in the definition or the trigger that a statement creates, from the words after its name.
-func (s *Server) parseCreated(change *ddl, keyword, afterName words, statement Statement) {
+// parseProgram fills in the trigger or the routine that a statement creates, from the words after its name.
+func (s *Server) parseProgram(change *ddl, afterName words, statement Statement) {
 	database := change.created.name.Database
 	// In Oracle's syntax a procedure is called by its bare name, so a body's calls cannot all be found.
-	oracleSyntax := s.MariaDB && statement.SQLMode&modeOracle != 0
-	switch {
-	case keyword.is("VIEW"):
-		change.definition = parseView(afterName.from("AS").after(1), statement.Database)
-	case keyword.is("TRIGGER"):
-		table, _ := afterName.from("ON").after(1).table(database)
-		change.created.name.Database = s.Name(table).Database // a trigger is in its table's database
-		change.trigger = trigger{
-			object: change.created,
-			table:  s.Name(table),
-			ops:    parseTriggerOps(afterName.before("ON")),
-			body:   afterName.from("EACH").effects(table.Database),
-		}
-		if oracleSyntax {
-			change.trigger.body.unclear = true
-		}
-	case keyword.is("FUNCTION", "PROCEDURE"):
+	oracleSyntax := s.MariaDB && statement.SQLMode&sqltext.ModeOracle != 0
+	if change.created.kind != triggerKind {
 		_, afterParameters := afterName.brackets()
 		change.definition.body = afterParameters.effects(database)
 		if oracleSyntax {
 			change.definition.body.unclear = true
 		}
+		return
+	}
+
+	table, _ := afterName.from("ON").after(1).table(database)
+	change.created.name.Database = s.Name(table).Database // a trigger is in its table's database
+	change.trigger = trigger{
+		object: change.created,
+		table:  s.Name(table),
+		ops:    parseTriggerOps(afterName.before("ON")),
+		body:   afterName.from("EACH").effects(table.Database),
+	}
+	if oracleSyntax {
+		change.trigger.body.unclear = true
 	}
 }
 

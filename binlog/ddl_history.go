@@ -214,7 +214,7 @@ func (h *ddlHistory) replay(target object, at Point) (result definition, complet
 		if change.drops(name) || change.creates(name.database()) {
 			result = definition{}
 			complete = false
-			knownAbsent = true
+			knownAbsent = !change.unreadable
 		}
 		result.triggers = slices.DeleteFunc(result.triggers, func(t trigger) bool { return change.drops(t.object) })
 		takesEffect := knownAbsent || !change.conditional

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"heaviside/internal/sqlrows"
+	"heaviside/internal/sqltext"
 )
 
 // Cascades returns a problem for each foreign key of the given tables that has a CASCADE or SET NULL rule.
@@ -67,7 +68,7 @@ func (s *Server) cascadingKeys(ctx context.Context, table TableName) ([]cascadin
 	for _, match := range foreignKeyWithRules.FindAllStringSubmatch(created[0][1], -1) {
 		name, columns, rules := match[1], match[2], match[3]
 		if strings.Contains(rules, "CASCADE") || strings.Contains(rules, "SET NULL") {
-			parent, _ := splitWords(columns, modeANSIQuotes).from("REFERENCES").after(1).table(table.Database)
+			parent, _ := splitWords(columns, sqltext.ModeANSIQuotes).from("REFERENCES").after(1).table(table.Database)
 			keys = append(keys, cascadingKey{quotedName: name, rules: rules, parent: parent})
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"heaviside/internal/sqlrows"
+	"heaviside/internal/sqltext"
 )
 
 // currentAccount returns the account that is logged in, quoted for a GRANT statement.
@@ -17,7 +18,7 @@ func (s *Server) currentAccount(ctx context.Context) (string, error) {
 	}
 	account := rows[0][0]
 	at := strings.LastIndexByte(account, '@')
-	return Quote(account[:at]) + "@" + Quote(account[at+1:]), nil
+	return sqltext.QuoteName(account[:at]) + "@" + sqltext.QuoteName(account[at+1:]), nil
 }
 
 // grants holds the rows of SHOW GRANTS, which include the grants of the active roles. It is for the privileges
@@ -36,7 +37,7 @@ func (g grants) allow(privilege string, table TableName) bool {
 	}
 	allowed := false
 	for _, cells := range g {
-		statement := splitWords(cells[0], modeANSIQuotes)
+		statement := splitWords(cells[0], sqltext.ModeANSIQuotes)
 		privileges := statement.after(1).before("ON").clauses()
 		scope := statement.from("ON").after(1)
 		if !slices.ContainsFunc(privileges, isPrivilege) || !scopeCovers(scope, table) {

@@ -1,6 +1,10 @@
 package binlog
 
-import "strings"
+import (
+	"strings"
+
+	"heaviside/internal/sqltext"
+)
 
 // handleQuery takes an event that holds SQL text: transaction control, DDL, or a write that was logged as a statement.
 func (s *Stream) handleQuery(e *event) error {
@@ -97,7 +101,7 @@ func (s *Stream) statementOf(e *event, query queryEvent) Statement {
 	fromServer.SQL = string(query.text)
 	fromServer.ClientCharset = "utf8mb4"
 	fromServer.ConnectionCharset = "utf8mb4"
-	fromServer.SQLMode &^= modeNoBackslashEscapes
+	fromServer.SQLMode &^= sqltext.ModeNoBackslashEscapes
 	if !certain {
 		fromServer.Alternative = new(fromClient)
 	}

@@ -11,6 +11,7 @@ import (
 
 	"heaviside/internal/infoschema"
 	"heaviside/internal/sqlrows"
+	"heaviside/internal/sqltext"
 )
 
 // showDefinition asks the server for an object's current definition, as far as the account may see it.
@@ -30,7 +31,7 @@ func (s *Server) showTableOrView(ctx context.Context, name TableName, granted gr
 	hidden := func(what, privileges string) *uncertainty {
 		return &uncertainty{
 			reason: "the account may not see " + what + " " + name.String(),
-			grant:  privileges + " ON " + Quote(name.Database) + ".*",
+			grant:  privileges + " ON " + sqltext.QuoteName(name.Database) + ".*",
 		}
 	}
 	tableType, err := infoschema.TableType(ctx, s.DB, name.Database, name.Table)
@@ -142,6 +143,14 @@ func (s *Server) showRoutine(ctx context.Context, routine object, granted grants
 	return definition{unknown: &uncertainty{reason: "the account may not see the definition of " + routine.String(), grant: grant}}, nil
 }
 
+// modeBits maps the names in the text of sql_mode to their bits, for the modes that change how a body is read.
+var modeBits = map[string]uint64{
+	"ANSI_QUOTES":          sqltext.ModeANSIQuotes,
+	"MSSQL":                sqltext.ModeMSSQL,
+	"NO_BACKSLASH_ESCAPES": sqltext.ModeNoBackslashEscapes,
+	"ORACLE":               sqltext.ModeOracle,
+}
+
 // showCreate runs SHOW CREATE for a view, trigger or routine, and parses the result.
 // It reports false for an object that is missing, or whose text the account may not see.
 func (s *Server) showCreate(ctx context.Context, keyword string, name TableName) (created ddl, ok bool, err error) {
@@ -157,7 +166,7 @@ func (s *Server) showCreate(ctx context.Context, keyword string, name TableName)
 	if keyword == "VIEW" {
 		// The server writes a view's text itself, and never puts a string in double quotes.
 		statement.SQL = cells[1]
-		statement.SQLMode = modeANSIQuotes
+		statement.SQLMode = sqltext.ModeANSIQuotes
 	} else {
 		// Any other object's text is as its author wrote it, and comes after the sql_mode that applies to it.
 		for mode := range strings.SplitSeq(cells[1], ",") {

@@ -72,7 +72,7 @@ func parseListedStatement(info string, at Point) Statement {
 		return Statement{SQL: info, End: at}
 	}
 	nameSize := sqltext.QuotedNameLength(rest)
-	database, _ := splitWords(rest[:nameSize], modeANSIQuotes).table("")
+	database, _ := splitWords(rest[:nameSize], sqltext.ModeANSIQuotes).table("")
 	return Statement{Database: database.Table, SQL: strings.TrimPrefix(rest[nameSize:], "; "), End: at}
 }
 
@@ -112,7 +112,7 @@ func (s *Server) listDDL(ctx context.Context, from, to Point) ([]ddl, bool) {
 			return nil, false
 		}
 		if s.MariaDB { // any routine's body may be in Oracle's syntax, so assume that it is
-			statement.SQLMode = modeOracle
+			statement.SQLMode = sqltext.ModeOracle
 			change, _ = s.parseDDL(statement)
 		}
 		found = append(found, change)
@@ -127,7 +127,13 @@ func isGarbled(listed word) bool {
 
 // dependsOnSQLMode reports whether a statement, which parses to change, would parse differently under other rules for quotes.
 func (s *Server) dependsOnSQLMode(statement Statement, change ddl) bool {
-	for _, mode := range []uint64{modeANSIQuotes, modeNoBackslashEscapes, modeANSIQuotes | modeNoBackslashEscapes} {
+	modes := []uint64{
+		sqltext.ModeANSIQuotes,
+		sqltext.ModeNoBackslashEscapes,
+		sqltext.ModeANSIQuotes | sqltext.ModeNoBackslashEscapes,
+		sqltext.ModeANSIQuotes | sqltext.ModeMSSQL,
+	}
+	for _, mode := range modes {
 		statement.SQLMode = mode
 		if other, _ := s.parseDDL(statement); !reflect.DeepEqual(change, other) {
 			return true

@@ -1,6 +1,10 @@
 package binlog
 
-import "testing"
+import (
+	"testing"
+
+	"heaviside/internal/sqltext"
+)
 
 func TestRewrites(t *testing.T) {
 	for sql, want := range map[string]bool{
@@ -53,7 +57,7 @@ func TestRewrites(t *testing.T) {
 			t.Errorf("%q: got %t", sql, got)
 		}
 	}
-	if !(Statement{SQL: `TRUNCATE "cdc"."a""b"`, SQLMode: modeANSIQuotes}).Rewrites(TableName{"cdc", `a"b`}) {
+	if !(Statement{SQL: `TRUNCATE "cdc"."a""b"`, SQLMode: sqltext.ModeANSIQuotes}).Rewrites(TableName{"cdc", `a"b`}) {
 		t.Error("ANSI_QUOTES is not honoured")
 	}
 }

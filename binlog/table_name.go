@@ -26,7 +26,9 @@ func ParseTableName(text string) (TableName, error) {
 func (n TableName) String() string { return n.Database + "." + n.Table }
 
 // SQL returns the name quoted for a statement.
-func (n TableName) SQL() string { return Quote(n.Database) + "." + Quote(n.Table) }
+func (n TableName) SQL() string {
+	return sqltext.QuoteName(n.Database) + "." + sqltext.QuoteName(n.Table)
+}
 
 // Quote returns an identifier quoted for a statement.
 func Quote(name string) string { return sqltext.QuoteName(name) }

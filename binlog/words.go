@@ -7,16 +7,6 @@ import (
 	"heaviside/internal/sqltext"
 )
 
-// The bits of sql_mode that change which words a statement has, or what they mean.
-const (
-	modeANSIQuotes         = sqltext.ModeANSIQuotes
-	modeOracle             = sqltext.ModeOracle
-	modeNoBackslashEscapes = sqltext.ModeNoBackslashEscapes
-)
-
-// modeBits has those bits by their names in the text of sql_mode.
-var modeBits = map[string]uint64{"ANSI_QUOTES": modeANSIQuotes, "ORACLE": modeOracle, "NO_BACKSLASH_ESCAPES": modeNoBackslashEscapes}
-
 // word is a keyword, a name or one character of punctuation.
 type word struct {
 	text string
@@ -45,14 +35,30 @@ func splitWords(sql string, mode uint64) words {
 		if !ok {
 			return all
 		}
-		if token.Kind != sqltext.String {
-			quoted := token.Kind == sqltext.QuotedName || token.Qualified
-			all = append(all, word{text: token.Text, quoted: quoted, symbol: token.Kind == sqltext.Symbol})
-		} else if token.Qualified {
-			// The string in @'name' is a name. Without a word for it, the @ would seem to qualify the next keyword.
-			all = append(all, word{quoted: true})
-		}
+		all = appendWord(all, token)
 	}
+}
+
+// wordsOf returns the words of a part of a statement that has already been split into tokens.
+func wordsOf(tokens sqltext.Tokens) words {
+	var all words
+	for _, token := range tokens {
+		all = appendWord(all, token)
+	}
+	return all
+}
+
+// appendWord appends the word for a token, unless the token is a string literal.
+func appendWord(all words, token sqltext.Token) words {
+	if token.Kind != sqltext.String {
+		quoted := token.Kind == sqltext.QuotedName || token.Qualified
+		return append(all, word{text: token.Text, quoted: quoted, symbol: token.Kind == sqltext.Symbol})
+	}
+	if token.Qualified {
+		// The string in @'name' is a name. An empty word stands for it, so that the @ does not seem to precede the next word.
+		return append(all, word{quoted: true})
+	}
+	return all
 }
 
 // is reports whether the first word is one of the keywords or symbols.

@@ -29,7 +29,7 @@ type step struct {
 	unreadable error
 }
 
-// steps returns nothing for a statement that changes the definition of no table, view or database.
+// steps returns nothing for a statement that changes no table's or database's definition, and creates or drops no view.
 func (c *Catalog) steps(statement binlog.Statement) []step {
 	dialect := sqltext.Dialect{Mode: statement.SQLMode, MariaDB: c.server.MariaDB}
 	classified := sqltext.Classify(statement.SQL, statement.Database, dialect)
@@ -43,8 +43,8 @@ func (c *Catalog) steps(statement binlog.Statement) []step {
 
 	var steps []step
 	for _, action := range classified.Actions {
-		if action.Verb == sqltext.ReplaceRows {
-			continue
+		if action.Verb == sqltext.ReplaceRows || action.Verb == sqltext.AlterView {
+			continue // neither changes a table's definition, or which names are in use
 		}
 		next := c.stepOf(action)
 		next.dialect = dialect
@@ -72,7 +72,7 @@ func (c *Catalog) stepOf(action sqltext.Action) step {
 	switch action.Verb {
 	case sqltext.CreateDatabase, sqltext.AlterDatabase, sqltext.DropDatabase:
 		s.charset = databaseCharset(action.Body)
-	default:
+	case sqltext.CreateTable, sqltext.AlterTable:
 		s.body = action.Body
 	}
 	return s

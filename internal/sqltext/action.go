@@ -28,6 +28,7 @@ const (
 	UnknownChange
 	// Views and temporary tables have no rows in the binlog. They matter because they share a namespace with tables.
 	CreateView
+	AlterView
 	DropView
 	CreateTemporary
 	DropTemporary
@@ -42,10 +43,12 @@ type Action struct {
 	Like Name
 	// Conditional says that the action may have done nothing, as with IF EXISTS or IF NOT EXISTS.
 	Conditional bool
+	// OrReplace marks the CREATE OR REPLACE of a table or a view. That of a database is a DropDatabase and a CreateDatabase.
+	OrReplace bool
 	// Implied says that the action comes from a statement about something else: an index, a sequence or a partition.
 	Implied bool
 	// Body is what follows the name: the columns and options of a CreateTable, the clauses of an AlterTable
-	// without the one that renames the table, or the options of a database.
+	// without the one that renames the table, the column names and query of a view, or the options of a database.
 	Body Tokens
 
 	// ignore marks ALTER IGNORE TABLE, which deletes the rows that a new unique key would reject.

@@ -66,8 +66,16 @@ func (c *classifier) actions() []Action {
 	case c.Accept("DROP DATABASE", "DROP SCHEMA"):
 		return []Action{c.databaseAction(DropDatabase)}
 
-	case c.Accept("CREATE OR REPLACE", "CREATE"):
+	case c.Accept("CREATE OR REPLACE"):
+		actions := c.create()
+		for i, action := range actions {
+			actions[i].OrReplace = action.Verb == CreateTable || action.Verb == CreateView
+		}
+		return actions
+	case c.Accept("CREATE"):
 		return c.create()
+	case c.StartsWith("ALTER VIEW", "ALTER ALGORITHM ="):
+		return []Action{c.view(AlterView)}
 	case c.Accept("ALTER TABLE", "ALTER ONLINE TABLE"):
 		return c.alterTable(Action{Verb: AlterTable})
 	case c.Accept("ALTER IGNORE TABLE", "ALTER ONLINE IGNORE TABLE", "ALTER IGNORE ONLINE TABLE"):
@@ -119,9 +127,8 @@ func (c *classifier) atDatabaseOption() bool {
 // create reads what follows CREATE or CREATE OR REPLACE.
 func (c *classifier) create() []Action {
 	switch {
-	case c.StartsWith("VIEW", "ALGORITHM ="): // the server logs a view's algorithm first
-		c.takeThrough("VIEW")
-		return []Action{c.created(CreateView)}
+	case c.StartsWith("VIEW", "ALGORITHM ="):
+		return []Action{c.view(CreateView)}
 	case c.Accept("TEMPORARY TABLE", "TEMPORARY SEQUENCE"):
 		return []Action{c.created(CreateTemporary)}
 	case c.Accept("SEQUENCE"):
@@ -144,6 +151,15 @@ func (c *classifier) create() []Action {
 	default:
 		return nil
 	}
+}
+
+// view reads "[options] VIEW [IF NOT EXISTS] name body". A server writes the start of such a statement itself, both in
+// the binlog and in SHOW CREATE VIEW. If it writes any options, ALGORITHM is the first, so callers look for no other.
+func (c *classifier) view(verb Verb) Action {
+	c.takeThrough("VIEW")
+	action := c.created(verb)
+	action.Body = c.Tokens
+	return action
 }
 
 // created reads "[IF NOT EXISTS] name".

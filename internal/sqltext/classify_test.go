@@ -9,7 +9,8 @@ import (
 var verbNames = map[Verb]string{
 	CreateDatabase: "create-database", AlterDatabase: "alter-database", DropDatabase: "drop-database",
 	CreateTable: "create", AlterTable: "alter", DropTable: "drop", ReplaceRows: "replace-rows", UnknownChange: "unknown",
-	CreateView: "create-view", DropView: "drop-view", CreateTemporary: "create-temporary", DropTemporary: "drop-temporary",
+	CreateView: "create-view", AlterView: "alter-view", DropView: "drop-view",
+	CreateTemporary: "create-temporary", DropTemporary: "drop-temporary",
 }
 
 // describeActions marks a conditional action with a ?, and puts a body in braces.
@@ -26,6 +27,9 @@ func describeActions(actions []Action) string {
 		}
 		if action.Like != (Name{}) {
 			text += " like " + dotted(action.Like)
+		}
+		if action.OrReplace {
+			text += " replacing"
 		}
 		if action.Implied {
 			text += " implied"
@@ -51,9 +55,12 @@ var classifyCases = []struct{ sql, want string }{
 	{"DROP DATABASE x", "drop-database x."},
 
 	{"CREATE TABLE IF NOT EXISTS x.t (a INT)", "create x.t? {(a INT)}"},
-	{"CREATE OR REPLACE TABLE .t (LIKE x.like)", "create d.t like x.like"},
+	{"CREATE OR REPLACE TABLE .t (LIKE x.like)", "create d.t like x.like replacing"},
 	{"CREATE TEMPORARY TABLE t (a INT)", "create-temporary d.t"},
-	{"CREATE ALGORITHM=MERGE DEFINER=`u`@`h` VIEW v AS SELECT 1", "create-view d.v"},
+	{"CREATE ALGORITHM=MERGE DEFINER=`u`@`h` VIEW v AS SELECT 1", "create-view d.v {AS SELECT 1}"},
+	{"CREATE OR REPLACE VIEW v (a) AS SELECT 1", "create-view d.v replacing {(a) AS SELECT 1}"},
+	{"ALTER ALGORITHM=MERGE DEFINER=`u`@`h` VIEW x.v AS SELECT 1", "alter-view x.v {AS SELECT 1}"},
+	{"CREATE OR REPLACE INDEX i ON t (a)", "alter d.t implied {ADD INDEX i (a)}"},
 	{"CREATE UNIQUE INDEX i ON t (a)", "alter d.t implied {ADD UNIQUE INDEX i (a)}"},
 	{"DROP INDEX i ON t", "alter d.t implied {DROP INDEX i}"},
 
