@@ -121,7 +121,7 @@ func (s *Server) parseProgram(change *ddl, afterName words, statement Statement)
 	// In Oracle's syntax a procedure is called by its bare name, so a body's calls cannot all be found.
 	oracleSyntax := s.MariaDB && statement.SQLMode&sqltext.ModeOracle != 0
 	if change.created.kind != triggerKind {
-		_, afterParameters := afterName.brackets()
+		_, afterParameters := afterName.parentheses()
 		change.definition.body = afterParameters.effects(database)
 		if oracleSyntax {
 			change.definition.body.unclear = true
@@ -145,7 +145,7 @@ func (s *Server) parseProgram(change *ddl, afterName words, statement Statement)
 // parseView reads a view's SELECT. If its outer FROM clause names no table, any table that it reads counts as a base table.
 func parseView(query words, database string) definition {
 	view := definition{isView: true, body: query.effects(database)}
-	bases, _ := query.outside("FROM").after(1).references(database)
+	bases, _ := query.fromTopLevel("FROM").after(1).references(database)
 	view.baseTables = bases.tables()
 	if len(bases) == 0 {
 		view.baseTables = view.body.reads

@@ -34,7 +34,7 @@ func (w words) references(database string) (found references, rest words) {
 		switch {
 		case rest.is("("):
 			var inside words
-			inside, rest = rest.brackets()
+			inside, rest = rest.parentheses()
 			isSubquery := inside.skip("(").is("SELECT", "WITH", "VALUES", "TABLE")
 			if expectTable && !isSubquery {
 				nested, _ := inside.references(database)
@@ -65,7 +65,7 @@ func (w words) references(database string) (found references, rest words) {
 func (w words) reference(database string) (found reference, rest words) {
 	found.table, rest = w.table(database)
 	if rest.is("PARTITION") {
-		_, rest = rest[1:].brackets()
+		_, rest = rest[1:].parentheses()
 	}
 	rest = rest.skip("AS")
 	if rest.isName() && !rest.is(listEnds...) && !rest.is(afterTable...) {

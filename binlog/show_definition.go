@@ -189,7 +189,7 @@ var keywordsBeforeBracket = []string{
 func (s *Server) isBuiltIn(ctx context.Context, name string) (bool, error) {
 	// Only a plain word may go into the query unquoted.
 	parsed := splitWords(name, 0)
-	if len(parsed) != 1 || parsed[0].text != name || parsed[0].quoted {
+	if len(parsed) != 1 || parsed[0].text != name || parsed[0].nameOnly {
 		return false, nil
 	}
 	if parsed.is(keywordsBeforeBracket...) {

@@ -10,7 +10,7 @@ import (
 func (s Statement) words() words {
 	all := splitWords(s.SQL, s.SQLMode)
 	for all.is("SET") && all.after(1).is("STATEMENT") {
-		all = all.outside("FOR").after(1)
+		all = all.fromTopLevel("FOR").after(1)
 	}
 	return all
 }

@@ -10,8 +10,8 @@ import (
 // word is a keyword, a name or one character of punctuation.
 type word struct {
 	text string
-	// quoted marks a word that can only be a name, because it is in quotes or has a dot or an @ beside it.
-	quoted bool
+	// nameOnly marks a word that can only be a name, because it is in quotes or has a dot or an @ beside it.
+	nameOnly bool
 	// symbol marks punctuation.
 	symbol bool
 }
@@ -51,19 +51,19 @@ func wordsOf(tokens sqltext.Tokens) words {
 // appendWord appends the word for a token, unless the token is a string literal.
 func appendWord(all words, token sqltext.Token) words {
 	if token.Kind != sqltext.String {
-		quoted := token.Kind == sqltext.QuotedName || token.Qualified
-		return append(all, word{text: token.Text, quoted: quoted, symbol: token.Kind == sqltext.Symbol})
+		nameOnly := token.Kind == sqltext.QuotedName || token.Qualified
+		return append(all, word{text: token.Text, nameOnly: nameOnly, symbol: token.Kind == sqltext.Symbol})
 	}
 	if token.Qualified {
 		// The string in @'name' is a name. An empty word stands for it, so that the @ does not seem to precede the next word.
-		return append(all, word{quoted: true})
+		return append(all, word{nameOnly: true})
 	}
 	return all
 }
 
 // is reports whether the first word is one of the keywords or symbols.
 func (w words) is(keywords ...string) bool {
-	if len(w) == 0 || w[0].quoted {
+	if len(w) == 0 || w[0].nameOnly {
 		return false
 	}
 	for _, keyword := range keywords {
@@ -104,20 +104,20 @@ func (w words) from(keywords ...string) words {
 // before returns the words before the first occurrence of any of the keywords, or all of them.
 func (w words) before(keywords ...string) words { return w[:len(w)-len(w.from(keywords...))] }
 
-// outside is like from, but does not look inside parentheses.
-func (w words) outside(keyword string) words {
+// fromTopLevel is like from, but does not look inside parentheses.
+func (w words) fromTopLevel(keyword string) words {
 	for {
 		w = w.from(keyword, "(")
 		if !w.is("(") {
 			return w
 		}
-		_, w = w.brackets()
+		_, w = w.parentheses()
 	}
 }
 
-// brackets returns what is inside the parentheses that come next, and what follows them.
+// parentheses returns what is inside the parentheses that come next, and what follows them.
 // If no parenthesis comes next, rest is all of the words.
-func (w words) brackets() (inside, rest words) {
+func (w words) parentheses() (inside, rest words) {
 	if !w.is("(") {
 		return nil, w
 	}
