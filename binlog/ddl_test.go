@@ -115,3 +115,19 @@ func TestListedDDLThatDependsOnSQLMode(t *testing.T) {
 		}
 	}
 }
+
+func TestListedAlterInDoubleQuotes(t *testing.T) {
+	server := &Server{}
+	for sql, want := range map[string]bool{
+		`ALTER TABLE "t" ADD a INT`:  true,
+		`CREATE INDEX i ON "t" (a)`:  true,
+		`ALTER TABLE "t" RENAME "u"`: false,
+		`DROP TABLE "t"`:             false,
+	} {
+		statement := Statement{SQL: sql, Database: "d"}
+		change, _ := server.parseDDL(statement)
+		if got := server.onlyAltersQuotedTable(statement, change); got != want {
+			t.Errorf("%s: got %t", sql, got)
+		}
+	}
+}

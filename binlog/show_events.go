@@ -105,7 +105,7 @@ func (s *Server) listDDL(ctx context.Context, from, to Point) ([]ddl, bool) {
 	var found []ddl
 	for _, statement := range statements {
 		change, isDDL := s.parseDDL(statement)
-		if !isDDL {
+		if !isDDL || s.onlyAltersQuotedTable(statement, change) {
 			continue
 		}
 		if slices.ContainsFunc(statement.words(), isGarbled) || s.dependsOnSQLMode(statement, change) {
@@ -118,6 +118,17 @@ func (s *Server) listDDL(ctx context.Context, from, to Point) ([]ddl, bool) {
 		found = append(found, change)
 	}
 	return found, true
+}
+
+// onlyAltersQuotedTable reports whether a statement, which parses to change, is unreadable only because its names are
+// in double quotes, and in fact creates, drops and renames nothing.
+func (s *Server) onlyAltersQuotedTable(statement Statement, change ddl) bool {
+	if !change.unreadable {
+		return false
+	}
+	statement.SQLMode = sqltext.ModeANSIQuotes
+	_, isDDL := s.parseDDL(statement)
+	return !isDDL
 }
 
 // isGarbled reports whether a listed word may have been written in another character set than UTF-8.
