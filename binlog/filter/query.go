@@ -13,18 +13,16 @@ import (
 // what is excluded of other tables. The caller must already know that nothing is excluded of the changed table itself.
 //
 // The rows that a trigger writes are logged with the statement that fired the trigger, and that statement may hold
-// another table's values. So the statement must not write to a table that the filter keeps out.
+// another table's values. So the statement must clearly write to no table that the filter keeps out.
 // If there are exclusions, it must write to the changed table itself, and name no excluded column.
 func MayQuote(statement []byte, changed *row.Table, filter *Filter, exclusions Exclusions) bool {
-	if len(exclusions) == 0 && filter.String() == "" {
+	hasRules := filter.String() != ""
+	if len(exclusions) == 0 && !hasRules {
 		return true
 	}
 	text := string(statement)
-	for _, dialect := range possibleDialects {
-		target, found := findWriteTarget(text, dialect, changed.Database)
-		if found && !filter.includesEveryRow(target.database, target.table) {
-			return false
-		}
+	if hasRules && filter.mayKeepOutTarget(text, changed.Database) {
+		return false
 	}
 	if len(exclusions) == 0 {
 		return true
@@ -32,21 +30,41 @@ func MayQuote(statement []byte, changed *row.Table, filter *Filter, exclusions E
 	return certainlyWritesTo(text, changed) && !slices.ContainsFunc(possibleNames(text), exclusions.isExcludedAnywhere)
 }
 
-// certainlyWritesTo reports whether a statement's target is the given table, whichever server ran the statement.
+// mayKeepOutTarget reports whether a statement may write to a table of which the filter keeps rows out.
+// If the statement's targets are unclear, the answer is yes.
+func (f *Filter) mayKeepOutTarget(statement, defaultDatabase string) bool {
+	isKeptOut := func(target sqltext.Name) bool { return !f.includesEveryRow(target.Database, target.Table) }
+	for _, dialect := range possibleDialects {
+		reader := newTargetReader(statement, dialect, defaultDatabase)
+		targets := reader.readPossibleTargets()
+		if reader.unclear || slices.ContainsFunc(targets, isKeptOut) {
+			return true
+		}
+	}
+	return false
+}
+
+// certainlyWritesTo reports whether a statement is an INSERT, REPLACE, UPDATE or DELETE whose first target
+// is the given table, whichever server ran the statement.
 func certainlyWritesTo(statement string, table *row.Table) bool {
 	// Whether a server runs the contents of a version comment depends on its flavor and version.
 	// So the target, and the token that shows where its name ends, must both precede the first such comment.
 	head, _, hasMySQLComment := strings.Cut(statement, "/*!")
 	head, _, hasMariaDBComment := strings.Cut(head, "/*M!")
-	target, found := findWriteTarget(head, mariaDBDialect, table.Database)
-	if !found || target.next.Is(".") {
+	reader := newTargetReader(head, mariaDBDialect, table.Database)
+	if !reader.token.Is("INSERT", "REPLACE", "UPDATE", "DELETE") {
+		return false
+	}
+	reader.skipVerb()
+	target := reader.readTable()
+	if reader.unclear || reader.token.Is(".") {
 		return false
 	}
 	wasCut := hasMySQLComment || hasMariaDBComment
-	if wasCut && target.next == (sqltext.Token{}) {
+	if wasCut && reader.atEnd() {
 		return false
 	}
-	return target.database == table.Database && target.table == table.Name
+	return target == sqltext.Name{Database: table.Database, Table: table.Name}
 }
 
 // sqlWord matches a keyword, a number or an unquoted name.

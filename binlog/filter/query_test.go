@@ -1,6 +1,7 @@
 package filter
 
 import (
+	"strings"
 	"testing"
 )
 
@@ -64,6 +65,73 @@ func TestMayQuoteUnderAFilter(t *testing.T) {
 	} {
 		if got := MayQuote([]byte(statement), itemTable, filter, nil); got != want {
 			t.Errorf("MayQuote(%q) is %t", statement, got)
+		}
+	}
+}
+
+// Each statement must be withheld if it names an excluded table, and quoted if it names an included one.
+// The second filter excludes every other name, so it also shows that no alias or column is taken for a table.
+func TestMayQuoteChecksEveryTarget(t *testing.T) {
+	statements := []string{
+		"WITH c AS (SELECT 1 FROM item FOR UPDATE) UPDATE TARGET SET pin = 1234",
+		"WITH RECURSIVE c (n) AS (SELECT ')'), d AS (SELECT 2) DELETE FROM TARGET WHERE pin = 1234",
+		"SET STATEMENT max_statement_time = 1 FOR SET STATEMENT sql_mode = '' FOR INSERT INTO TARGET VALUES (1234)",
+		"LOAD DATA LOCAL INFILE 'INTO TABLE item' REPLACE INTO TABLE TARGET SET pin = 1234",
+		"LOAD XML INFILE \"x\" INTO TABLE `shop`.`TARGET` ROWS IDENTIFIED BY '<a>' SET pin = 1234",
+		"CREATE TABLE IF NOT EXISTS TARGET SELECT log(1234) AS pin",
+		"INSERT INTO TARGET VALUES ('it\\'s')",
+		"UPDATE TARGET AS t SET pin = 'it\\'s', b = 2 ORDER BY a, b",
+		"UPDATE item, TARGET SET pin = 1234",
+		"UPDATE item i LEFT JOIN shop.TARGET t ON (i.id = t.id AND t.a IN (1, 2)) SET pin = 1234",
+		"UPDATE item i STRAIGHT_JOIN TARGET SET pin = 1234",
+		"UPDATE item PARTITION (p0, p1) USE INDEX FOR ORDER BY (a, b), TARGET SET pin = 1234",
+		"UPDATE ((item) JOIN (item i, TARGET)) SET pin = 1234",
+		"UPDATE item JOIN item i ON i.set = CAST(' SET ' AS CHAR CHARACTER SET utf8) JOIN TARGET SET pin = 1234",
+		"UPDATE item /*!50000 , TARGET */ SET pin = 1234",
+		"UPDATE item /*M! , TARGET */ SET pin = 1234",
+		"DELETE item.*, TARGET.* FROM item JOIN TARGET WHERE pin = 1234",
+		"DELETE item FROM TARGET AS item WHERE pin = 1234",
+		"DELETE FROM item USING TARGET AS item WHERE pin IN (1234, 5678)",
+	}
+	for _, rules := range []string{"exclude: shop.secret", "exclude: *.*, include: shop.item, include: shop.orders"} {
+		filter, err := Parse(rules)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, template := range statements {
+			for table, want := range map[string]bool{"secret": false, "orders": true} {
+				statement := strings.ReplaceAll(template, "TARGET", table)
+				if got := MayQuote([]byte(statement), itemTable, filter, nil); got != want {
+					t.Errorf("under %q, MayQuote(%q) is %t", rules, statement, got)
+				}
+			}
+		}
+	}
+}
+
+func TestMayQuoteWithholdsAnUnclearStatementUnderAFilter(t *testing.T) {
+	filter, err := Parse("exclude: shop.secret")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, statement := range []string{
+		"SELECT hire(1234)",
+		"SET @id = hire(1234)",
+		"WITH c AS (SELECT 1) SELECT hire(1234) FROM c",
+		"ANALYZE UPDATE secret SET pin = 1234",
+		"INSERT INTO .secret VALUES (1234)",
+		"UPDATE { OJ item LEFT JOIN secret ON TRUE } SET pin = 1234",
+		"UPDATE item JOIN (SELECT id FROM item WHERE TRUE) d JOIN secret SET pin = 1234",
+		`UPDATE item JOIN orders ON a = '\' JOIN secret ON b = ' SET ' SET pin = 1234`,  // with NO_BACKSLASH_ESCAPES
+		`UPDATE item JOIN orders ON a = "\" SET " JOIN secret ON b = "" SET pin = 1234`, // without ANSI_QUOTES
+		"UPDATE item JOIN (",
+		"LOAD DATA INFILE 'x",
+	} {
+		if MayQuote([]byte(statement), itemTable, filter, nil) {
+			t.Errorf("%q is quoted under a filter", statement)
+		}
+		if !MayQuote([]byte(statement), itemTable, nil, nil) {
+			t.Errorf("%q is withheld with no filter", statement)
 		}
 	}
 }
