@@ -52,7 +52,7 @@ type Commit struct {
 	Replace State
 }
 
-// State is the content of [FinalTable].
+// State is the content of [Table].
 type State map[string]int64
 
 // Run is all that was recorded during a soak run.

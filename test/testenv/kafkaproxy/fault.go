@@ -137,7 +137,7 @@ func (f *Fault) AwaitFired(t testing.TB) Request {
 }
 
 // AwaitDone waits until the action is complete. It returns the error in the broker's response to the last
-// copy of the request: nil if the broker accepted it, and [ErrNoAnswer] if there was no response.
+// copy of the request: nil if the broker accepted it, and [ErrNoResponse] if there was no response.
 func (f *Fault) AwaitDone(t testing.TB) error {
 	t.Helper()
 	f.AwaitFired(t)
