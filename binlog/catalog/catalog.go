@@ -98,8 +98,6 @@ func newCatalog(cfg Config) *Catalog {
 // SchemaID returns a number that grows with each statement that makes a [Change].
 func (c *Catalog) SchemaID() int64 { return c.header.SchemaID }
 
-func (c *Catalog) isMySQL57() bool { return !c.server.MariaDB && c.server.OlderThan(8, 0) }
-
 // isMySQL8 reports whether the server is MySQL 8 or later. Among other things, every TABLE_MAP of such a server has
 // the signedness of its numbers and the character sets of its strings.
 func (c *Catalog) isMySQL8() bool { return !c.server.MariaDB && !c.server.OlderThan(8, 0) }

@@ -81,7 +81,7 @@ func testOlderTable(fixture bootstrapFixture, db *testenv.Server) {
 	db.Exec(fixture, "INSERT INTO older.bootstrap (database_name, table_name) VALUES ('shop', 'keyless')")
 	tail := fixture.tail()
 	tail.WaitLog(fixture, `"table":"keyless","type":"bootstrap-complete"`)
-	fixture.bootstrap("filed without its comment", "item", "--comment", "why")
+	fixture.bootstrap("added without its comment", "item", "--comment", "why")
 	fixture.bootstrap("ADD COLUMN where_clause", "item", "--where", "id > 1")
 	fixture.bootstrap("is a view", "seen")
 
