@@ -63,6 +63,9 @@ type partitionCounts struct {
 	client    *kafka.Client
 	byTopic   map[string]int
 	countedAt time.Time
+	// lastTopic and lastCount repeat the entry that was used last. Most messages then need no look-up in the map.
+	lastTopic string
+	lastCount int
 }
 
 func newPartitionCounts(client *kafka.Client) *partitionCounts {
@@ -71,7 +74,11 @@ func newPartitionCounts(client *kafka.Client) *partitionCounts {
 
 // of returns a topic's number of partitions. It creates the topic if that is missing.
 func (p *partitionCounts) of(ctx context.Context, topic string) (int, error) {
+	if topic == p.lastTopic && p.lastCount > 0 {
+		return p.lastCount, nil
+	}
 	if count, ok := p.byTopic[topic]; ok {
+		p.lastTopic, p.lastCount = topic, count
 		return count, nil
 	}
 	info, err := p.client.EnsureTopic(ctx, kafka.Topic{Name: topic, Rights: []kafka.Right{kafka.Write}})
@@ -87,5 +94,6 @@ func (p *partitionCounts) of(ctx context.Context, topic string) (int, error) {
 func (p *partitionCounts) expire() {
 	if time.Since(p.countedAt) > recountEvery {
 		clear(p.byTopic)
+		p.lastCount = 0
 	}
 }
