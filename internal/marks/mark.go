@@ -5,7 +5,7 @@
 // a transaction's changes to one table end, or whether a snapshot covered the
 // whole table. A [Mark] adds those facts without changing the message itself.
 //
-// The tailer writes marks with [Mark.Append]. A consumer reads them with [Parse]
+// The tailer writes marks with a [Writer]. A consumer reads them with [Parse]
 // and passes them to a [Tracker], which tells it what to do with each message.
 package marks
 
@@ -57,14 +57,19 @@ func (m Mark) Repeats(latest Mark) bool {
 // isChange reports whether m marks a row change from the binlog.
 func (m Mark) isChange() bool { return m.Epoch != 0 && m.Snapshot == 0 }
 
-// Append appends the mark's text to dst.
-func (m Mark) Append(dst []byte) []byte {
+// appendPrefix appends the part of the text that all messages of one transaction or snapshot share.
+func (m Mark) appendPrefix(dst []byte) []byte {
+	kind, number := "c ", m.Tx
 	if m.Snapshot != 0 {
-		dst = digits.AppendUint(append(dst, "s "...), m.Epoch)
-		dst = digits.AppendUint(append(dst, ' '), m.Snapshot)
-	} else {
-		dst = digits.AppendUint(append(dst, "c "...), m.Epoch)
-		dst = digits.AppendUint(append(dst, ' '), m.Tx)
+		kind, number = "s ", m.Snapshot
+	}
+	dst = digits.AppendUint(append(dst, kind...), m.Epoch)
+	return digits.AppendUint(append(dst, ' '), number)
+}
+
+// appendSuffix appends the rest of the text.
+func (m Mark) appendSuffix(dst []byte) []byte {
+	if m.Snapshot == 0 {
 		dst = digits.AppendUint(append(dst, ' '), m.Row)
 	}
 	if m.End {

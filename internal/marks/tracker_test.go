@@ -190,7 +190,7 @@ func (s *simulation) continueSnapshot() {
 func (s *simulation) consume(kind Kind, row simulatedRow, want Event) {
 	event := s.tracker.Observe(kind, row.mark)
 	if event != want {
-		s.t.Fatalf("seed %d: %q gives event %d; want %d", s.seed, row.mark.Append(nil), event, want)
+		s.t.Fatalf("seed %d: %q gives event %d; want %d", s.seed, new(Writer).Text(row.mark), event, want)
 	}
 	if event == PendingRow || event == LastRow {
 		setOrDelete(s.copied, row.key, row.value)

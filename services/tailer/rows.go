@@ -22,8 +22,8 @@ type rowSender struct {
 	// ctx and header are emitMessage's other arguments, during a call of an encoder. header is nil for no mark.
 	ctx    context.Context
 	header []byte
-	// headerBuffer is reused for each mark's text.
-	headerBuffer []byte
+	// markWriter owns the bytes of header.
+	markWriter marks.Writer
 	// emitted counts the messages that the batch has taken during this call of an encoder.
 	emitted int
 	// sendErr and refusedSize are set when the batch refuses a message. They tell that from an error of the encoder's own.
@@ -62,8 +62,7 @@ func (r *rowSender) prepare(ctx context.Context, mark marks.Mark) {
 	r.sendErr = nil
 	r.header = nil
 	if mark.Epoch != 0 {
-		r.headerBuffer = mark.Append(r.headerBuffer[:0])
-		r.header = r.headerBuffer
+		r.header = r.markWriter.Text(mark)
 	}
 }
 

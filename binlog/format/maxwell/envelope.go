@@ -22,7 +22,7 @@ func (e *encoder) appendEnvelope(dst []byte, change *format.Change) []byte {
 		// AppendString only reads the text, so it need not be copied for each row.
 		dst = row.AppendString(append(dst, `,"query":`...), unsafe.String(unsafe.SliceData(query), len(query)))
 	}
-	dst = digits.AppendInt(append(dst, e.typeFields[change.Op]...), change.Time)
+	dst = e.buffers.time.Append(append(dst, e.typeFields[change.Op]...), uint64(change.Time))
 	if change.Op.FromBinlog() {
 		dst = e.appendBinlogFields(dst, change)
 	}
@@ -43,7 +43,7 @@ func (e *encoder) appendBinlogFields(dst []byte, change *format.Change) []byte {
 	opts := e.opts
 	if opts.OutputCommitInfo {
 		if change.HasXID {
-			dst = digits.AppendUint(append(dst, `,"xid":`...), change.XID)
+			dst = e.buffers.xid.Append(append(dst, `,"xid":`...), change.XID)
 		}
 		if change.Last {
 			dst = append(dst, `,"commit":true`...)

@@ -17,6 +17,7 @@ import (
 	"strings"
 
 	"heaviside/binlog/format"
+	"heaviside/internal/digits"
 )
 
 // typeNames has the value of the field "type" for each [format.Op].
@@ -43,6 +44,8 @@ type buffers struct {
 	dataSpans []span
 	// hashInput is the text that is hashed to choose the partition.
 	hashInput []byte
+	// time and xid are the same for most rows of a transaction.
+	time, xid digits.Repeated
 }
 
 // span is a range of byte offsets in a message's value.

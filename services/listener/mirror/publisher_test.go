@@ -174,7 +174,7 @@ func TestTopicMovesBetweenStatesOfTheTable(t *testing.T) {
 						delete(table, key)
 					}
 					mark := marks.Mark{Epoch: 1, Tx: uint64(tx), Row: uint64(row), End: row == rows}
-					send(string(mark.Append(nil)), messageType, pair(key, value))
+					send(string(new(marks.Writer).Text(mark)), messageType, pair(key, value))
 				}
 			},
 			"ddl": func(t *rapid.T) {

@@ -1,0 +1,22 @@
+package digits
+
+// Repeated writes a number that is often the same as the last one, such as the time of a transaction's rows.
+// It keeps that number's text, so that only a new number is converted. The zero value is ready to use.
+type Repeated struct {
+	value uint64
+	text  []byte
+}
+
+// Append appends value in decimal.
+func (r *Repeated) Append(dst []byte, value uint64) []byte {
+	if value != r.value || r.text == nil {
+		r.convert(value)
+	}
+	return append(dst, r.text...)
+}
+
+// convert is apart from Append so that the compiler can inline Append.
+func (r *Repeated) convert(value uint64) {
+	r.value = value
+	r.text = AppendUint(r.text[:0], value)
+}
