@@ -167,16 +167,3 @@ func (w words) table(database string) (name TableName, rest words) {
 		return TableName{database, w[0].text}, w[1:]
 	}
 }
-
-// tables reads every name among the words as a table's name, keywords included.
-func (w words) tables(database string) []TableName {
-	var names []TableName
-	for len(w) > 0 {
-		var name TableName
-		name, w = w.table(database)
-		if name.Table != "" {
-			names = append(names, name)
-		}
-	}
-	return names
-}
