@@ -10,13 +10,8 @@ type Repeated struct {
 // Append appends value in decimal.
 func (r *Repeated) Append(dst []byte, value uint64) []byte {
 	if value != r.value || r.text == nil {
-		r.convert(value)
+		r.value = value
+		r.text = AppendUint(r.text[:0], value)
 	}
 	return append(dst, r.text...)
-}
-
-// convert is apart from Append so that the compiler can inline Append.
-func (r *Repeated) convert(value uint64) {
-	r.value = value
-	r.text = AppendUint(r.text[:0], value)
 }
