@@ -16,6 +16,8 @@ type Message struct {
 	AllPartitions bool
 	// Mark is the header with which a consumer drops repeats, or nil. The tailer sets it, not the format.
 	Mark []byte
+	// EndsTable is set on a transaction's last message for a table. The tailer sets it, not the format.
+	EndsTable bool
 }
 
 // Partition returns the partition that Hash chooses in a topic with count partitions.

@@ -20,6 +20,9 @@ import (
 // Header is the name of the Kafka header that holds a [Mark].
 const Header = "heaviside"
 
+// endSuffix ends the text of a [Mark] or an [Order] whose End is set.
+const endSuffix = " end"
+
 // Mark identifies a message within the tailer's output. Its text is
 // "c EPOCH TX ROW" for a row change and "s EPOCH SNAPSHOT" for a message of a
 // snapshot, followed by " end" if End is set.
@@ -73,7 +76,7 @@ func (m Mark) appendSuffix(dst []byte) []byte {
 		dst = digits.AppendUint(append(dst, ' '), m.Row)
 	}
 	if m.End {
-		dst = append(dst, " end"...)
+		dst = append(dst, endSuffix...)
 	}
 	return dst
 }
@@ -84,7 +87,7 @@ func Parse(text []byte) (Mark, error) {
 	if text == nil {
 		return Mark{}, nil
 	}
-	body, end := bytes.CutSuffix(text, []byte(" end"))
+	body, end := bytes.CutSuffix(text, []byte(endSuffix))
 	letter, rest, _ := bytes.Cut(body, []byte(" "))
 	var numbers [3]uint64
 	switch {

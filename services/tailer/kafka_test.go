@@ -1,9 +1,12 @@
 package tailer_test
 
 import (
+	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -17,7 +20,7 @@ import (
 func TestKafka(t *testing.T) {
 	db := testenv.MySQL(t)
 	for name, run := range map[string]func(*rig){
-		"marks": markHeaders, "partitions and templates": partitionsAndTemplates, "too large": tooLarge,
+		"marks": markHeaders, "order": orderHeaders, "partitions and templates": partitionsAndTemplates, "too large": tooLarge,
 		"ddl": ddlMessages, "another server never fences": anotherServerNeverFences, "replay never fences": replayNeverFences,
 	} {
 		t.Run(name, func(t *testing.T) { run(newRig(t, db).useKafka()) })
@@ -46,9 +49,61 @@ func markHeaders(r *rig) {
 			r.t.Errorf("%s has mark %+v after %+v", got[i], mark, latest)
 		}
 		latest = mark
+		if order := got[i].record.Header(marks.OrderHeader); order != nil {
+			r.t.Errorf("%s is on one partition, but has the order %s", got[i], order)
+		}
 	}
 	if key, want := string(got[0].record.Key), `{"database":"`+r.name+`","table":"a","pk.id":1}`; key != want {
 		r.t.Errorf("the key is %s, not %s", key, want)
+	}
+}
+
+func (m message) order(r *rig) marks.Order {
+	order, err := marks.ParseOrder(m.record.Header(marks.OrderHeader))
+	r.must(err)
+	return order
+}
+
+// merged waits until the topics have count messages between them, and returns those in the order of their order headers.
+func (r *rig) merged(count int, topics ...string) (messages []message) {
+	r.t.Helper()
+	r.eventually(func() error {
+		messages = nil
+		for _, topic := range topics {
+			for _, record := range r.records(topic) {
+				m := message{record: record}
+				r.must(json.Unmarshal(record.Value, &m))
+				messages = append(messages, m)
+			}
+		}
+		if len(messages) != count {
+			return fmt.Errorf("there are %d messages, not %d: %v", len(messages), count, messages)
+		}
+		return nil
+	})
+	slices.SortFunc(messages, func(a, b message) int { return cmp.Compare(a.order(r).N, b.order(r).N) })
+	return messages
+}
+
+func orderHeaders(r *rig) {
+	r.cfg.Kafka.Partitions, r.cfg.Output.PartitionBy = 2, maxwell.ByPrimaryKey
+	r.cfg.Snapshot.Names = []binlog.TableName{r.table("a")}
+	r.exec("CREATE TABLE a (id INT PRIMARY KEY); CREATE TABLE b LIKE a; INSERT INTO a VALUES (9)")
+	r.start()
+	r.merged(5, r.cfg.Output.Topic)
+	r.must(r.stop())
+	r.exec("BEGIN; INSERT INTO a VALUES (1), (2); INSERT INTO b VALUES (1); INSERT INTO a VALUES (3); COMMIT")
+	r.start()
+	got := r.merged(9, r.cfg.Output.Topic)
+	r.same(got, "bootstrap-start a {}", "bootstrap-start a {}", `bootstrap-insert a {"id":9}`, "bootstrap-complete a {}", "bootstrap-complete a {}",
+		`insert a {"id":1}`, `insert a {"id":2}`, `insert b {"id":1}`, `insert a {"id":3} commit`)
+	var latest uint64
+	for i, m := range got {
+		order := m.order(r)
+		if order.N <= latest || order.End != (i >= 7) || (m.Type == "insert" && !m.mark(r).End) {
+			r.t.Errorf("%s has the order %+v after %d, and the mark %+v", m, order, latest, m.mark(r))
+		}
+		latest = order.N
 	}
 }
 

@@ -19,9 +19,13 @@ type rowSender struct {
 	// emit is the method emitMessage. It is bound once, since binding it for each row would allocate.
 	emit format.Emit
 
-	// ctx and header are emitMessage's other arguments, during a call of an encoder. header is nil for no mark.
-	ctx    context.Context
-	header []byte
+	// isSpread is set if a table's messages can go to several partitions or topics.
+	isSpread bool
+
+	// ctx, header and endsTable are emitMessage's other arguments, during a call of an encoder. header is nil for no mark.
+	ctx       context.Context
+	header    []byte
+	endsTable bool
 	// markWriter owns the bytes of header.
 	markWriter marks.Writer
 	// emitted counts the messages that the batch has taken during this call of an encoder.
@@ -31,8 +35,8 @@ type rowSender struct {
 	refusedSize int
 }
 
-func newRowSender(cfg *Config, batch *batch.Batcher) *rowSender {
-	r := &rowSender{cfg: cfg, batch: batch}
+func newRowSender(cfg *Config, batch *batch.Batcher, properties format.Properties) *rowSender {
+	r := &rowSender{cfg: cfg, batch: batch, isSpread: !properties.TableOnOnePartition}
 	r.emit = r.emitMessage
 	return r
 }
@@ -77,6 +81,11 @@ func (r *rowSender) prepare(ctx context.Context, mark marks.Mark) {
 	r.emitted = 0
 	r.sendErr = nil
 	r.header = nil
+	isChange := mark.Epoch != 0 && mark.Snapshot == 0
+	r.endsTable = isChange && mark.End
+	if isChange && r.isSpread {
+		mark.End = true // a consumer of one partition is not sure to see the table's last change
+	}
 	if mark.Epoch != 0 {
 		r.header = r.markWriter.Text(mark)
 	}
@@ -84,6 +93,7 @@ func (r *rowSender) prepare(ctx context.Context, mark marks.Mark) {
 
 func (r *rowSender) emitMessage(message *format.Message) error {
 	message.Mark = r.header
+	message.EndsTable = r.endsTable
 	if err := r.batch.Send(r.ctx, message); err != nil {
 		r.sendErr = err
 		r.refusedSize = len(message.Key) + len(message.Value)

@@ -67,7 +67,7 @@ func TestTheMessagesOfOneRowAreCommittedTogetherOrNotAtAll(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			writer := new(recordingWriter)
 			batcher := batch.New(writer, writer)
-			rows := newRowSender(&Config{Log: slog.Default()}, batcher)
+			rows := newRowSender(&Config{Log: slog.Default()}, batcher, format.Properties{})
 			send := func(encoder listEncoder) error {
 				// A row with a query is encoded a second time, without it, if it is too large.
 				return rows.send(t.Context(), &tablePlan{encoder: encoder}, &format.Change{Query: []byte("INSERT")}, marks.Mark{})

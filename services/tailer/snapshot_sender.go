@@ -75,6 +75,7 @@ func (s *snapshotSender) SendMarker(ctx context.Context, job *snapshots.Job, tab
 	return plan.encoder.Encode(&change, func(encoded *format.Message) error {
 		message := *encoded
 		message.Mark = new(marks.Writer).Text(mark)
+		message.EndsTable = false
 		message.AllPartitions = true
 		if err := s.batch.Send(ctx, &message); err != nil || message.Topic == rowTopic {
 			return err

@@ -197,7 +197,7 @@ func (s *session) buildParts(writer sink.Writer, stored sink.State) error {
 	}
 	s.exclusions = exclusions
 	planner := &planner{cfg: s.cfg, format: messageFormat, exclusions: exclusions}
-	rows := newRowSender(s.cfg, s.batch)
+	rows := newRowSender(s.cfg, s.batch, messageFormat.Properties())
 
 	s.snapshots, err = s.newScheduler(stored, planner, rows)
 	if err != nil {

@@ -42,6 +42,7 @@ func (s *statementSender) send(ctx context.Context, tx *binlog.Tx) error {
 
 	emit := func(message *format.Message) error {
 		message.Mark = nil
+		message.EndsTable = false
 		return s.batch.Send(ctx, message)
 	}
 	for _, change := range schemaChanges {

@@ -197,8 +197,7 @@ func (t *transactionSender) sendRows(ctx context.Context, tx *binlog.Tx) error {
 			Epoch: t.checkpoint.Epoch,
 			Tx:    t.checkpoint.Transactions + 1,
 			Row:   rowsRead,
-			// If a table is spread over partitions, no consumer is sure to see its last row. So every row counts as an end.
-			End: row.ID == count.lastRow || !t.properties.TableOnOnePartition,
+			End:   row.ID == count.lastRow,
 		}
 		if err := t.rows.send(ctx, table.plan, change, mark); err != nil {
 			return fmt.Errorf("at %s:%d: %w", tx.File, change.Offset, err)

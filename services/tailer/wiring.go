@@ -64,6 +64,7 @@ func newKafkaDestination(cfg *Config, messageFormat format.Format) (sink.Destina
 		OtherTopics:   []string{cfg.DeadLetterTopic, properties.SchemaChangeTopic},
 		TopicOf:       messageFormat.TopicOf,
 		PartitionBy:   string(cfg.Output.PartitionBy),
+		Ordered:       !properties.TableOnOnePartition,
 		ReportEvery:   reportEvery,
 		Replay:        cfg.Replay,
 		Log:           cfg.Log,

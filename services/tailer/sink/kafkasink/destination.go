@@ -36,6 +36,8 @@ type Config struct {
 	TopicOf func(database, table string) string
 	// PartitionBy names what chooses a row's partition, such as "primary_key". It goes into a [marks.Spread].
 	PartitionBy string
+	// Ordered gives every message a [marks.Order]. It is for a format that spreads a table over partitions or topics.
+	Ordered bool
 
 	// ReportEvery is the least time between two progress reports.
 	ReportEvery time.Duration
@@ -133,6 +135,9 @@ func (d *Destination) Open(ctx context.Context) (sink.Writer, sink.State, error)
 		return nil, nil, err
 	}
 	w := &writer{destination: d, producer: producer}
+	if d.cfg.Ordered {
+		w.order = newOrderCounter(stored.state, time.Now())
+	}
 	if !d.cfg.Replay {
 		w.reporter = startReporter(ctx, &d.cfg, d.client, stored.endOffset)
 		// These tables' records are deleted, unless the first report names them again.

@@ -22,6 +22,9 @@ type writer struct {
 	// uncommitted is set while the producer has messages that wait for their checkpoint.
 	uncommitted bool
 
+	// order is nil unless Config.Ordered is set.
+	order *orderCounter
+
 	// reporter is nil under Config.Replay.
 	reporter *reporter
 	// unreported has the snapshot states that have changed since their tables' records were written.
@@ -32,7 +35,7 @@ type writer struct {
 	lastCount int
 	// record and headers are reused for every message, so that sending does not allocate.
 	record  kafka.Record
-	headers [1]kafka.Header
+	headers [3]kafka.Header
 }
 
 func (w *writer) Send(ctx context.Context, message *format.Message) error {
@@ -48,29 +51,29 @@ func (w *writer) Send(ctx context.Context, message *format.Message) error {
 	record.Topic = message.Topic
 	record.Key = message.Key
 	record.Value = message.Value
-	record.Headers = nil
+	record.Headers = w.headers[:0]
 	if message.Mark != nil {
-		w.headers[0] = kafka.Header{Key: marks.Header, Value: message.Mark}
-		record.Headers = w.headers[:]
+		record.Headers = append(record.Headers, kafka.Header{Key: marks.Header, Value: message.Mark})
 	}
 	switch {
 	case message.AllPartitions:
-		return w.sendToAll(ctx, count)
+		return w.sendToAll(ctx, count, message.EndsTable)
 	case message.PartitionByKey:
-		return w.sendTo(ctx, kafka.ByKey)
+		return w.sendTo(ctx, kafka.ByKey, message.EndsTable)
 	default:
-		return w.sendTo(ctx, message.Partition(count))
+		return w.sendTo(ctx, message.Partition(count), message.EndsTable)
 	}
 }
 
 // sendToAll sends w.record to each of a topic's partitions.
-func (w *writer) sendToAll(ctx context.Context, partitions int) error {
+func (w *writer) sendToAll(ctx context.Context, partitions int, endsTable bool) error {
 	if partitions > 1 {
 		spread := marks.Spread{Partitions: partitions, By: w.destination.cfg.PartitionBy}
 		w.record.Headers = append(w.record.Headers, kafka.Header{Key: marks.SpreadHeader, Value: spread.Text()})
 	}
 	for partition := range int32(partitions) {
-		if err := w.sendTo(ctx, partition); err != nil {
+		isLastCopy := int(partition) == partitions-1
+		if err := w.sendTo(ctx, partition, endsTable && isLastCopy); err != nil {
 			return err
 		}
 	}
@@ -78,8 +81,13 @@ func (w *writer) sendToAll(ctx context.Context, partitions int) error {
 }
 
 // sendTo sends w.record to one partition.
-func (w *writer) sendTo(ctx context.Context, partition int32) error {
+func (w *writer) sendTo(ctx context.Context, partition int32, endsTable bool) error {
+	sharedHeaders := w.record.Headers
+	if w.order != nil {
+		w.record.Headers = append(w.record.Headers, kafka.Header{Key: marks.OrderHeader, Value: w.order.next(endsTable)})
+	}
 	err := w.producer.Send(ctx, partition, &w.record)
+	w.record.Headers = sharedHeaders
 	if err != nil && errors.Is(err, kafka.ErrTooLarge) {
 		return tooLargeError{err}
 	}
@@ -95,7 +103,7 @@ func (e tooLargeError) Unwrap() []error { return []error{e.error, sink.ErrTooLar
 func (w *writer) Commit(ctx context.Context, changes sink.State) error {
 	d := w.destination
 	if !d.cfg.Replay {
-		if err := w.sendState(ctx, changes); err != nil {
+		if err := w.sendPosition(ctx, changes); err != nil {
 			return fmt.Errorf("store the position: %w", err)
 		}
 	}
@@ -109,6 +117,14 @@ func (w *writer) Commit(ctx context.Context, changes sink.State) error {
 	d.partitions.expire()
 	w.lastCount = 0
 	return nil
+}
+
+// sendPosition adds the tailer's changes to the open transaction, and the writer's own.
+func (w *writer) sendPosition(ctx context.Context, changes sink.State) error {
+	if err := w.sendState(ctx, changes); err != nil || w.order == nil {
+		return err
+	}
+	return w.sendState(ctx, w.order.takeChanges())
 }
 
 // sendState adds the changes to the open transaction. A nil value becomes a tombstone.
