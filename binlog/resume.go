@@ -1,6 +1,7 @@
 package binlog
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -92,7 +93,8 @@ func (s *Server) canUseCoordinates(point Point) bool {
 // while GTIDs were switched off. So if the server has skipped a file, resume asks again by file and offset.
 // It goes back to asking by GTID only if the server no longer has that file.
 func (s *Server) resume(ctx context.Context, from Position, opts Options) (*Stream, error) {
-	stream, err := s.openStream(ctx, from, opts, s.source.ReplicaID)
+	replicaID := cmp.Or(s.source.ReplicaID, temporaryReplicaID())
+	stream, err := s.openStream(ctx, from, opts, replicaID)
 	if err != nil {
 		return nil, err
 	}
@@ -102,9 +104,9 @@ func (s *Server) resume(ctx context.Context, from Position, opts Options) (*Stre
 		return stream, nil
 	}
 	stream.Close()
-	stream, err = s.openStreamBy(ctx, requestByCoordinates, from, opts, s.source.ReplicaID)
+	stream, err = s.openStreamBy(ctx, requestByCoordinates, from, opts, replicaID)
 	if permanent, ok := errors.AsType[*Error](err); ok && permanent.Kind == Gap {
-		return s.openStream(ctx, from, opts, s.source.ReplicaID)
+		return s.openStream(ctx, from, opts, replicaID)
 	}
 	return stream, err
 }

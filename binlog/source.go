@@ -38,7 +38,7 @@ type Source struct {
 	// TLSOptional allows an unencrypted connection to a server that has no TLS.
 	TLSOptional bool
 	// ReplicaID is the server id under which the binlog is read.
-	// It should differ from the id of every other replica of the server.
+	// It should differ from the id of every other replica of the server. 0 gives each stream a random id of 2³¹ or more.
 	ReplicaID uint32
 }
 

@@ -29,7 +29,7 @@ type tablePlan struct {
 	encoder format.Encoder
 	filter  *filter.RowFilter
 	// versioning is nil unless the table is system-versioned.
-	versioning *versioning
+	versioning *row.Versioning
 	// protection is nil unless a column rule applies to the table.
 	protection *columns.Protection
 
@@ -69,7 +69,7 @@ func (p *planner) planAnyShape(ctx context.Context, table *row.Table) (*tablePla
 		table:          table,
 		encoder:        encoder,
 		filter:         p.cfg.Filter.Table(table), // the filter may test a column that is protected
-		versioning:     versioningOf(table),
+		versioning:     row.VersioningOf(table),
 		protection:     protection,
 		isRequestTable: table.Database == p.cfg.SchemaDatabase,
 		isMirrored:     p.isMirrored(name),
@@ -109,7 +109,7 @@ func (p *tablePlan) describe(change *format.Change, changed *binlog.Change) (pas
 		return change.Op == format.Insert, nil
 	}
 	if p.versioning != nil {
-		touchesCurrentRow := p.versioning.translate(change)
+		touchesCurrentRow := narrowToCurrentRows(change, p.versioning)
 		if !touchesCurrentRow {
 			return false, nil
 		}
