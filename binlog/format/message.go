@@ -1,6 +1,6 @@
 package format
 
-import "strings"
+import "heaviside/internal/topicname"
 
 // Message is what a destination sends. One that has no topics or partitions, such as a file, may use only Value.
 type Message struct {
@@ -31,4 +31,4 @@ func (m *Message) Partition(count int) int32 {
 }
 
 // IsTemplate reports whether a topic's name has fields, such as %{table}, that are filled in for each message.
-func IsTemplate(topic string) bool { return strings.Contains(topic, "%{") }
+func IsTemplate(topic string) bool { return topicname.IsTemplate(topic) }

@@ -1,15 +1,17 @@
-// Package changes reads the change topic's records, which are JSON messages in
-// Maxwell's format, for a consumer that follows one table.
+// Package changes reads the change topic's records, which are JSON messages in Maxwell's format.
 //
-// [Decode] picks out the messages about that table. Package marks then says what
-// each of them means for a copy of the table.
+// [Message.Decode] picks out the messages about the wanted tables. Package marks then says what
+// each of them means for a copy of its table, and [Members] splits a row into its columns.
 package changes
 
 import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strconv"
 	"strings"
+
+	"github.com/go-faster/jx"
 
 	"heaviside/binlog"
 	"heaviside/internal/kafka"
@@ -24,30 +26,34 @@ const (
 	BootstrapStart    = "bootstrap-start"
 	BootstrapInsert   = "bootstrap-insert"
 	BootstrapComplete = "bootstrap-complete"
+	// CascadeDelete deletes every row that has all the values in Data.
+	CascadeDelete = "cascade-delete"
+	// CascadeUpdate sets the values in Data, in every row that has all those in Old.
+	CascadeUpdate = "cascade-update"
 )
 
-// ErrUnrelated is returned by [Decode] for DDL, and for a JSON object that is not about the wanted table.
+var knownTypes = []string{Insert, Update, BootstrapInsert, Delete, BootstrapStart, BootstrapComplete, CascadeDelete, CascadeUpdate}
+
+// ErrUnrelated is returned by [Message.Decode] for DDL, and for a message that is not about a wanted table.
 var ErrUnrelated = errors.New("the message is not about the table's rows")
 
-// Message is a row change, a row of a snapshot, or the start or end of a snapshot.
+// Message is a row change, a row of a snapshot, or the start or end of a snapshot. Its slices point into the record.
 type Message struct {
-	Database string `json:"database"`
-	Table    string `json:"table"`
-	Type     string `json:"type"`
-	// Data is the row, and Old has the previous values of the columns that an update
-	// changed. They are left undecoded, because a message whose row cannot be read
-	// may still end a transaction.
-	Data json.RawMessage `json:"data"`
-	Old  json.RawMessage `json:"old"`
-	// Omitted names the columns that the tailer left out of Data and Old, because
-	// the row is too large for Kafka.
-	Omitted struct{ Data, Old []string } `json:"omitted"`
+	Table binlog.TableName
+	Type  string
+	// Time is when the change was made in MySQL, in Unix seconds. It is -1 if the message has no such number.
+	Time int64
+	// Data is the row, and Old has the previous values of the columns that an update changed. They are
+	// left as JSON, because a message whose row cannot be read may still end a transaction.
+	Data, Old []byte
+	// Omitted names the columns that the tailer left out of Data and Old, because the row is too large for Kafka.
+	Omitted struct{ Data, Old []string }
 
-	// Key is the Kafka record's key, and Mark comes from its header.
-	Key  []byte     `json:"-"`
-	Mark marks.Mark `json:"-"`
-	// Spread comes from a header of a snapshot's start or end.
-	Spread marks.Spread `json:"-"`
+	// Key is the Kafka record's key. The other fields come from its headers.
+	Key    []byte
+	Mark   marks.Mark
+	Order  marks.Order
+	Spread marks.Spread
 }
 
 // Kind classifies the message for a [marks.Tracker].
@@ -62,41 +68,128 @@ func (m *Message) Kind() marks.Kind {
 	}
 }
 
-// Target is a *[Message], or a pointer to a struct that embeds Message in order
-// to decode further members of the JSON, such as "ts".
-type Target interface{ message() *Message }
+// Only returns the argument of [Message.Decode] that wants one table.
+func Only(table binlog.TableName) func(binlog.TableName) bool {
+	return func(name binlog.TableName) bool { return name == table }
+}
 
-func (m *Message) message() *Message { return m }
-
-// Decode reads a record of the change topic into target. It returns
-// [ErrUnrelated] if the record is not about the rows of the given table.
-func Decode(record *kafka.Record, table binlog.TableName, target Target) error {
-	if err := json.Unmarshal(record.Value, target); err != nil {
-		return fmt.Errorf("not a Maxwell message: %w", err)
-	}
-	message := target.message()
-	isDDL := strings.HasPrefix(message.Type, "table-")
-	if message.Database != table.Database || message.Table != table.Table || isDDL {
+// Decode reads a record of the change topic, in place of the message that m had. It returns [ErrUnrelated] as soon as
+// it finds that the record is not about the rows of a wanted table. After another error, Table is set if it could be read.
+//
+// It allocates nothing while one message after another is about the same table.
+func (m *Message) Decode(record *kafka.Record, wanted func(binlog.TableName) bool) error {
+	previous := m.Table
+	*m = Message{Key: record.Key, Time: -1}
+	err := m.decodeMembers(record.Value, previous, wanted)
+	switch {
+	case errors.Is(err, ErrUnrelated):
 		return ErrUnrelated
+	case err != nil:
+		return fmt.Errorf("not a Maxwell message: %w", err)
+	case m.Table.Database == "" || m.Type == "":
+		// JSON of another shape might be about a wanted table, so it must not be skipped in silence.
+		return errors.New(`not a Maxwell message: it has no "database" or no "type"`)
+	case m.Table.Table == "" || strings.HasPrefix(m.Type, "table-"):
+		return ErrUnrelated
+	case knownType([]byte(m.Type)) == "":
+		return fmt.Errorf("the type %.40q is not known", m.Type)
 	}
-	if !knownType(message.Type) {
-		return fmt.Errorf("the type %.40q is not known", message.Type)
+	return m.decodeHeaders(record)
+}
+
+func (m *Message) decodeMembers(text []byte, previous binlog.TableName, wanted func(binlog.TableName) bool) error {
+	var decoder jx.Decoder
+	decoder.ResetBytes(text)
+	members, err := decoder.ObjIter()
+	for err == nil && members.Next() {
+		switch string(members.Key()) {
+		case "database":
+			m.Table.Database, err = readName(&decoder, previous.Database)
+		case "table":
+			m.Table.Table, err = readName(&decoder, previous.Table)
+		default:
+			err = m.decodeMember(&decoder, members.Key())
+			continue
+		}
+		if m.Table.Database != "" && m.Table.Table != "" && !wanted(m.Table) {
+			return ErrUnrelated
+		}
 	}
-	mark, err := marks.Parse(record.Header(marks.Header))
 	if err != nil {
 		return err
 	}
-	message.Key = record.Key
-	message.Mark = mark
-	message.Spread, err = marks.ParseSpread(record.Header(marks.SpreadHeader))
+	if members.Err() == nil && decoder.Next() != jx.Invalid {
+		return errors.New("more JSON follows the object")
+	}
+	return members.Err()
+}
+
+func (m *Message) decodeMember(decoder *jx.Decoder, name []byte) (err error) {
+	var text []byte
+	switch string(name) {
+	case "type":
+		text, err = decoder.StrBytes()
+		m.Type = knownType(text)
+		if m.Type == "" {
+			m.Type = string(text)
+		}
+	case "ts":
+		text, err = decoder.Raw()
+		if seconds, err := strconv.ParseInt(string(text), 10, 64); err == nil {
+			m.Time = seconds
+		}
+	case "data":
+		m.Data, err = decoder.Raw()
+	case "old":
+		m.Old, err = decoder.Raw()
+	case "omitted":
+		text, err = decoder.Raw()
+		if err == nil {
+			m.Omitted, err = decodeOmitted(text)
+		}
+	default:
+		err = decoder.Skip()
+	}
 	return err
 }
 
-func knownType(name string) bool {
-	switch name {
-	case Insert, Update, Delete, BootstrapStart, BootstrapInsert, BootstrapComplete:
-		return true
-	default:
-		return false
+func decodeOmitted(text []byte) (omitted struct{ Data, Old []string }, err error) {
+	err = json.Unmarshal(text, &omitted)
+	return omitted, err
+}
+
+// readName reads a string. It returns likely if that is the same, which saves an allocation.
+func readName(decoder *jx.Decoder, likely string) (string, error) {
+	text, err := decoder.StrBytes()
+	if string(text) == likely {
+		return likely, err
 	}
+	return string(text), err
+}
+
+// knownType returns the constant that equals name, or "" if there is none.
+func knownType(name []byte) string {
+	for _, known := range knownTypes {
+		if string(name) == known {
+			return known
+		}
+	}
+	return ""
+}
+
+func (m *Message) decodeHeaders(record *kafka.Record) (err error) {
+	for _, header := range record.Headers {
+		switch header.Key {
+		case marks.Header:
+			m.Mark, err = marks.Parse(header.Value)
+		case marks.OrderHeader:
+			m.Order, err = marks.ParseOrder(header.Value)
+		case marks.SpreadHeader:
+			m.Spread, err = marks.ParseSpread(header.Value)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }

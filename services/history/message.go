@@ -15,10 +15,8 @@ const maxUnixTime = 253402300799
 
 // message is a message about the currency table, with its time and its location in Kafka.
 type message struct {
+	// If the message has no usable Time, it gets the time of the Kafka record.
 	changes.Message
-	// Time is when the change was made in MySQL, in Unix seconds. If the message
-	// has no usable time, it is the time of the Kafka record.
-	Time int64 `json:"ts"`
 
 	partition int32
 	offset    int64
@@ -31,8 +29,8 @@ func decode(database string, record *kafka.Record) (*message, error) {
 	if !bytes.Contains(record.Value, []byte(`"`+rate.TableName+`"`)) {
 		return nil, nil
 	}
-	decoded := &message{Time: record.Time.Unix(), partition: record.Partition, offset: record.Offset}
-	err := changes.Decode(record, binlog.TableName{Database: database, Table: rate.TableName}, decoded)
+	decoded := &message{partition: record.Partition, offset: record.Offset}
+	err := decoded.Decode(record, changes.Only(binlog.TableName{Database: database, Table: rate.TableName}))
 	if errors.Is(err, changes.ErrUnrelated) {
 		return nil, nil
 	}

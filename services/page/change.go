@@ -3,6 +3,7 @@ package page
 import (
 	"bytes"
 	"encoding/json"
+	"math"
 	"strings"
 	"time"
 
@@ -44,22 +45,20 @@ func parseChange(table binlog.TableName, record *kafka.Record) (change, bool) {
 	if !bytes.Contains(record.Value, []byte(table.Table)) { // This rules out most other tables, and is far cheaper than parsing.
 		return change{}, false
 	}
-	// The fields Data and Old hide the undecoded ones in Message.
-	var message struct {
-		changes.Message
-		TS   uint32   `json:"ts"`
-		Data rowImage `json:"data"`
-		Old  rowImage `json:"old"`
+	var message changes.Message
+	if err := message.Decode(record, changes.Only(table)); err != nil || message.Kind() != marks.Row {
+		return change{}, false
 	}
-	if err := changes.Decode(record, table, &message); err != nil || message.Kind() != marks.Row {
+	var data, old rowImage
+	if json.Unmarshal(message.Data, &data) != nil || (message.Old != nil && json.Unmarshal(message.Old, &old) != nil) {
 		return change{}, false
 	}
 	return change{
 		Type:      message.Type,
-		Time:      time.Unix(int64(message.TS), 0).UTC(),
-		Symbol:    strings.ToUpper(message.Data.Symbol),
-		Rate:      message.Data.plainRate(),
-		OldSymbol: strings.ToUpper(message.Old.Symbol),
-		OldRate:   message.Old.plainRate(),
+		Time:      time.Unix(min(max(message.Time, 0), math.MaxUint32), 0).UTC(),
+		Symbol:    strings.ToUpper(data.Symbol),
+		Rate:      data.plainRate(),
+		OldSymbol: strings.ToUpper(old.Symbol),
+		OldRate:   old.plainRate(),
 	}, true
 }

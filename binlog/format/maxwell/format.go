@@ -18,6 +18,7 @@ import (
 
 	"heaviside/binlog/format"
 	"heaviside/internal/digits"
+	"heaviside/internal/topicname"
 )
 
 // typeNames has the value of the field "type" for each [format.Op].
@@ -66,7 +67,7 @@ func (f *Format) Properties() format.Properties {
 	partitionsByName := f.opts.PartitionBy == ByDatabase || f.opts.PartitionBy == ByTable
 	properties := format.Properties{
 		Topic:               f.opts.Topic,
-		TableOnOnePartition: partitionsByName && !strings.Contains(f.opts.Topic, typePlaceholder),
+		TableOnOnePartition: partitionsByName && !strings.Contains(f.opts.Topic, topicname.TypeField),
 		SchemaChanges:       f.opts.OutputDDL,
 		Queries:             f.opts.OutputRowQuery,
 		GTIDs:               f.opts.OutputGTIDPosition,

@@ -167,13 +167,8 @@ func (s *Service) Run(ctx context.Context) error {
 // decode reads a record of the change topic. It skips messages about other tables.
 func decode(table binlog.TableName, record kafka.Record) (changes.Message, error) {
 	var message changes.Message
-	err := changes.Decode(&record, table, &message)
-	if !errors.Is(err, changes.ErrUnrelated) {
+	if err := message.Decode(&record, changes.Only(table)); !errors.Is(err, changes.ErrUnrelated) {
 		return message, err
-	}
-	// JSON of another shape might be about our table, so it must not be skipped in silence.
-	if message.Database == "" || message.Type == "" {
-		return message, errors.New(`not a Maxwell message: it has no "database" or no "type"`)
 	}
 	return message, pipeline.ErrSkip
 }
