@@ -102,14 +102,14 @@ linters:
             - { pkg: heaviside/internal/topics, desc: "binlog must build without cgo, and this package uses Kafka" }
         internal:
           list-mode: lax
-          files: ["${config-path}/internal/**", "!${config-path}/internal/changes/**", "!${config-path}/internal/progress/**", "${config-path}/migrations/**", "!$test"]
+          files: ["${config-path}/internal/**", "!${config-path}/internal/changes/**", "!${config-path}/internal/progress/**", "!${config-path}/internal/writetoken/**", "${config-path}/migrations/**", "!$test"]
           allow: [heaviside/internal]
           deny:
             - { pkg: heaviside/, desc: "imports point down the layout in CONTRIBUTING.md" }
-        # The one exception: messages and reports carry binlog's table names and points.
+        # The one exception: messages, reports and tokens carry binlog's table names and points.
         internal-on-binlog:
           list-mode: lax
-          files: ["${config-path}/internal/changes/**", "${config-path}/internal/progress/**", "!$test"]
+          files: ["${config-path}/internal/changes/**", "${config-path}/internal/progress/**", "${config-path}/internal/writetoken/**", "!$test"]
           allow: [heaviside/internal, heaviside/binlog$]
           deny:
             - { pkg: heaviside/, desc: "imports point down the layout in CONTRIBUTING.md" }

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"heaviside/internal/progress"
+	"heaviside/internal/writetoken"
 
 	"github.com/getkin/kin-openapi/openapi3"
 	"github.com/getkin/kin-openapi/openapi3filter"
@@ -202,7 +202,7 @@ func tryReads(c *client) {
 }
 
 func tryErrors(c *client) {
-	unreachableToken := progress.Token(binlog.Point{Server: "another", File: "binlog.000001", Offset: 4})
+	unreachableToken := writetoken.Encode(binlog.Point{Server: "another", File: "binlog.000001", Offset: 4})
 	for status, lines := range map[int][]string{
 		http.StatusBadRequest: {
 			"GET /currencies?after=x", "GET /events?after=x", "GET /convert?from=EUR", "POST /update/EUR/abc", "PUT /currencies {}",

@@ -1,5 +1,5 @@
 // Package progress defines the reports in which services say how far they have
-// followed MySQL's binlog, and the tokens with which a client waits for its own write.
+// followed MySQL's binlog.
 //
 // The reports form a chain:
 //
@@ -9,9 +9,6 @@
 //     end offsets. Once the consumer has processed those offsets, it has every change before that point.
 //  3. A mirror then writes a [MirrorReport], which names the same point and an offset
 //     of its output topic. A reader that has passed that offset has those changes too.
-//
-// A [Token] is the binlog point just after a write. A service has that write once
-// it has caught up with a report whose point covers the token's.
 package progress
 
 import (

@@ -8,6 +8,7 @@ import (
 	"heaviside/internal/kafka"
 	"heaviside/internal/progress"
 	"heaviside/internal/retry"
+	"heaviside/internal/writetoken"
 )
 
 // DefaultFreshTimeout is how long a read waits for the write that its token names.
@@ -51,7 +52,7 @@ func (s *Service) hasRecorded(report *progress.TailerReport) bool {
 
 // waitForWrite returns once the write that a token names is in the history.
 func (s *Service) waitForWrite(ctx context.Context, token string) error {
-	written, err := progress.ParseToken(token)
+	written, err := writetoken.Parse(token)
 	if err != nil {
 		return httpErrorf(http.StatusBadRequest, "%v", err)
 	}
@@ -61,7 +62,7 @@ func (s *Service) waitForWrite(ctx context.Context, token string) error {
 	var target *progress.TailerReport
 	for {
 		if latest := s.tailer.Latest(); target == nil && latest != nil {
-			if covered, _ := latest.Position.Covers(written); covered { // ParseToken has validated the GTIDs
+			if covered, _ := latest.Position.Covers(written); covered { // Parse has validated the GTIDs
 				target = latest
 			}
 		}

@@ -19,6 +19,7 @@ import (
 	"heaviside/internal/progress"
 	"heaviside/internal/topics"
 	"heaviside/internal/web"
+	"heaviside/internal/writetoken"
 	"heaviside/services/reader"
 	"heaviside/test/testenv"
 )
@@ -134,7 +135,7 @@ func TestReadinessStalenessAndTokens(t *testing.T) {
 	f.write("EUR=0.8", `<"X">=1`)
 	f.await("/currencies", http.StatusServiceUnavailable, "first snapshot")
 	f.report(100, 0, time.Hour)
-	header := f.await("/currencies?after="+progress.Token(binlogPoint(100)), http.StatusOK, `{"\u003c\"X\"\u003e":1,"EUR":0.8}`)
+	header := f.await("/currencies?after="+writetoken.Encode(binlogPoint(100)), http.StatusOK, `{"\u003c\"X\"\u003e":1,"EUR":0.8}`)
 	if age, err := time.ParseDuration(header.Get(reader.AgeHeader) + "s"); err != nil || age < time.Hour {
 		t.Errorf("the age is %v, %v", age, err)
 	}
@@ -142,11 +143,11 @@ func TestReadinessStalenessAndTokens(t *testing.T) {
 	f.await("/currencies/%3C%22%58%22%3E", http.StatusOK, `"rate":1}`)
 
 	f.report(200, 2, 0) // a report that is ahead of the records counts only when they come
-	f.await("/currencies/EUR?after="+progress.Token(binlogPoint(200)), http.StatusGatewayTimeout, "200ms")
+	f.await("/currencies/EUR?after="+writetoken.Encode(binlogPoint(200)), http.StatusGatewayTimeout, "200ms")
 	f.write("EUR=0.9", "GBP=0.7")
-	f.await("/currencies/EUR?after="+progress.Token(binlogPoint(200)), http.StatusOK, `"rate":0.9`)
-	f.await("/currencies?after="+progress.Token(binlog.Point{Server: "other", File: "binlog.000001"}), http.StatusGatewayTimeout, "message")
-	for _, token := range []string{"", "x", "!!", progress.Token(binlog.Point{ByGTID: true, GTIDs: "a:b"})} {
+	f.await("/currencies/EUR?after="+writetoken.Encode(binlogPoint(200)), http.StatusOK, `"rate":0.9`)
+	f.await("/currencies?after="+writetoken.Encode(binlog.Point{Server: "other", File: "binlog.000001"}), http.StatusGatewayTimeout, "message")
+	for _, token := range []string{"", "x", "!!", writetoken.Encode(binlog.Point{ByGTID: true, GTIDs: "a:b"})} {
 		f.await("/currencies?after="+token, http.StatusBadRequest, "malformed")
 	}
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"heaviside/binlog"
-	"heaviside/internal/progress"
+	"heaviside/internal/writetoken"
 )
 
 // Headers on the responses that come from the cache.
@@ -62,7 +62,7 @@ func (s *Service) withState(handler func(echo.Context, *state) error) echo.Handl
 
 // waitForWrite returns once the cache has the write that a token names.
 func (s *Service) waitForWrite(ctx context.Context, token string) error {
-	written, err := progress.ParseToken(token)
+	written, err := writetoken.Parse(token)
 	if err != nil {
 		return echo.NewHTTPError(http.StatusBadRequest, err.Error())
 	}
@@ -77,7 +77,7 @@ func (s *Service) waitForWrite(ctx context.Context, token string) error {
 		case <-changed:
 		}
 		current := s.state.Load()
-		if covered, _ := current.progress.Position.Covers(written); covered { // ParseToken has validated the GTIDs
+		if covered, _ := current.progress.Position.Covers(written); covered { // Parse has validated the GTIDs
 			return nil
 		}
 		changed = current.replaced

@@ -8,7 +8,7 @@ import (
 	"sync"
 	"testing"
 
-	"heaviside/internal/progress"
+	"heaviside/internal/writetoken"
 
 	"heaviside/binlog"
 	"heaviside/test/testenv"
@@ -57,7 +57,7 @@ func testTokens(t *testing.T, db *testenv.Server) {
 		if err := json.Unmarshal([]byte(updater.expect(t, request, `{"rate":1}`, 200, "")), &written); err != nil {
 			t.Fatal(err)
 		}
-		point, err := progress.ParseToken(written.Token)
+		point, err := writetoken.Parse(written.Token)
 		if err != nil {
 			t.Fatalf("%s: %v", request, err)
 		}

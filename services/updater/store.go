@@ -10,9 +10,9 @@ import (
 	"strings"
 
 	"heaviside/binlog"
-	"heaviside/internal/progress"
 	"heaviside/internal/rate"
 	"heaviside/internal/sqlrows"
+	"heaviside/internal/writetoken"
 )
 
 // receipt is the part of a response that lets the client read its own write.
@@ -27,7 +27,7 @@ type receipt struct {
 func newReceipt(point binlog.Point, err error) receipt {
 	switch {
 	case err == nil:
-		return receipt{Token: progress.Token(point)}
+		return receipt{Token: writetoken.Encode(point)}
 	case binlog.Denied(err):
 		return receipt{NoToken: "the updater's MySQL account may not read the binlog position: grant it REPLICATION CLIENT ON *.*"}
 	default:

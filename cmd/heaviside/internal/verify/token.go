@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"heaviside/binlog"
-	"heaviside/internal/progress"
 	"heaviside/internal/sqlrows"
+	"heaviside/internal/writetoken"
 )
 
 // querier is a [sql.DB] or a [sql.Tx].
@@ -41,5 +41,5 @@ func currentToken(ctx context.Context, db querier) (string, error) {
 	if point.ByGTID && owned != "" {
 		point.GTIDs = strings.TrimPrefix(point.GTIDs+","+threadIDsAndSpace.ReplaceAllString(owned, ""), ",")
 	}
-	return progress.Token(point), nil
+	return writetoken.Encode(point), nil
 }
