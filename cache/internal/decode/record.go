@@ -1,0 +1,151 @@
+package decode
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"unsafe"
+
+	"github.com/go-faster/jx"
+)
+
+// Record sets *into to the row in a mirror's record.
+//
+// A column that the record lacks counts as NULL, because a tailer with output_nulls=false leaves those out.
+func (d *Decoder[K, V]) Record(value []byte, into *V) error {
+	plan, err := d.records.read(value)
+	if err != nil {
+		return err
+	}
+	var zero V
+	*into = zero
+	d.values.open(unsafe.Pointer(into), len(plan.bound))
+	for i := range plan.bound {
+		b := &plan.bound[i]
+		if err := d.cell.setJSON(d.records.members[b.column].raw); err != nil {
+			return fmt.Errorf("column %q: %w", b.name, err)
+		}
+		if err := d.values.store(b, &d.cell); err != nil {
+			return err
+		}
+	}
+	d.cell.kind = nullValue
+	for _, f := range plan.unbound {
+		if d.values.store(&binding{field: f}, &d.cell) != nil {
+			return fmt.Errorf(`no column matches field %s, which cannot be NULL; the row has %s. Name the column in a db tag, or add db:"-" or db:",optional"`,
+				f, listNames(plan.names))
+		}
+	}
+	return nil
+}
+
+// Unmatched lists the fields that no record has had a column for, other than the optional ones. Each is either
+// misspelled, or NULL in every row under output_nulls=false. The list is empty before the first record.
+func (d *Decoder[K, V]) Unmatched() (paths []string) {
+	for _, f := range d.records.unmatched {
+		if d.records.last != nil && !f.optional {
+			paths = append(paths, f.path)
+		}
+	}
+	return paths
+}
+
+// member is a member of a JSON object. It points into the object's text.
+type member struct{ name, raw []byte }
+
+// recordPlan says how to read the records whose members have these names, in this order.
+type recordPlan struct {
+	names   []string
+	bound   []binding
+	unbound []*field
+}
+
+// recordReader splits records into their members, and finds the plan for each.
+type recordReader struct {
+	target *rowType
+	parser jx.Decoder
+	// members are those of the latest record.
+	members []member
+
+	// plans is keyed by the members' names, each followed by a zero byte.
+	plans   map[string]*recordPlan
+	planKey []byte
+	last    *recordPlan
+
+	unmatched []*field
+}
+
+func newRecordReader(target *rowType) recordReader {
+	return recordReader{target: target, plans: map[string]*recordPlan{}, unmatched: slices.Clone(target.fields)}
+}
+
+func (r *recordReader) read(record []byte) (*recordPlan, error) {
+	if err := r.split(record); err != nil {
+		return nil, fmt.Errorf("the record is not a row in JSON: %w", err)
+	}
+	hasName := func(m member, name string) bool { return string(m.name) == name }
+	if r.last != nil && slices.EqualFunc(r.members, r.last.names, hasName) {
+		return r.last, nil
+	}
+	r.planKey = r.planKey[:0]
+	for _, m := range r.members {
+		r.planKey = append(append(r.planKey, m.name...), 0)
+	}
+	plan := r.plans[string(r.planKey)]
+	if plan == nil {
+		var err error
+		plan, err = r.addPlan()
+		if err != nil {
+			return nil, err
+		}
+	}
+	r.last = plan
+	return plan, nil
+}
+
+var errTrailingData = errors.New("more follows its end")
+
+func (r *recordReader) split(record []byte) error {
+	r.members = r.members[:0]
+	r.parser.ResetBytes(record)
+	object, err := r.parser.ObjIter()
+	if err != nil {
+		return err
+	}
+	for object.Next() {
+		raw, err := r.parser.Raw()
+		if err != nil {
+			return err
+		}
+		r.members = append(r.members, member{name: object.Key(), raw: raw})
+	}
+	if err := object.Err(); err != nil {
+		return err
+	}
+	return expectEnd(&r.parser)
+}
+
+func expectEnd(parser *jx.Decoder) error {
+	if !errors.Is(parser.Skip(), io.EOF) {
+		return errTrailingData
+	}
+	return nil
+}
+
+func (r *recordReader) addPlan() (plan *recordPlan, err error) {
+	plan = &recordPlan{names: make([]string, len(r.members))}
+	for i, m := range r.members {
+		plan.names[i] = string(m.name)
+	}
+	plan.bound, plan.unbound, err = r.target.bind(plan.names)
+	if err != nil {
+		return nil, err
+	}
+	r.unmatched = slices.DeleteFunc(r.unmatched, func(f *field) bool { return !slices.Contains(plan.unbound, f) })
+	if len(r.plans) >= maxPlans {
+		clear(r.plans)
+	}
+	r.plans[string(r.planKey)] = plan
+	return plan, nil
+}
