@@ -196,25 +196,9 @@ func (s *Scan) yieldToDDL() {
 // MariaDB reports the exact point. On MySQL the point is exact only if the binlog does not grow while the transaction starts.
 // The changes in between cannot be matched with rows that have no identity, so for those the start is repeated for a while.
 func (s *Scan) openView() (err error) {
-	ctx, source := s.ctx, s.reader.source
 	began := time.Now()
 	for {
-		if err := execAll(ctx, s.conn, "ROLLBACK"); err != nil {
-			return err
-		}
-		s.At, err = source.commits.committedEnd(ctx, s.conn)
-		if err != nil {
-			return err
-		}
-		if err := execAll(ctx, s.conn, "START TRANSACTION READ ONLY, WITH CONSISTENT SNAPSHOT"); err != nil {
-			return err
-		}
-		if source.server.MariaDB {
-			s.At, err = source.commits.mariaDBVisibleEnd(ctx, s.conn)
-			s.Newest = s.At
-			return err
-		}
-		s.Newest, err = source.server.Place(ctx, s.conn)
+		s.At, s.Newest, err = s.reader.source.startConsistentRead(s.ctx, s.conn)
 		if err != nil {
 			return err
 		}
