@@ -62,7 +62,7 @@ func (s *session[In, S]) run(ctx context.Context) error {
 	defer s.closeProducer()
 
 	for ctx.Err() == nil {
-		if err := s.pollBatch(); err != nil {
+		if err := s.pollBatch(ctx); err != nil {
 			return err
 		}
 		partitions, rebalanced := s.consumer.Assignment()
@@ -113,15 +113,15 @@ func (s *session[In, S]) ensureStateTopic(ctx context.Context) error {
 	return err
 }
 
-// pollBatch waits briefly for a record, and then takes those that have already arrived.
+// pollBatch waits for a record, and then takes those that have already arrived.
 // Rebalances happen only here, when no transaction is open.
-func (s *session[In, S]) pollBatch() error {
+func (s *session[In, S]) pollBatch(ctx context.Context) error {
 	clear(s.batch)
 	s.batch = s.batch[:0]
-	wait := kafka.PollInterval
+	wait := idleCheckInterval
 	size := 0
 	for len(s.batch) < maxBatchRecords && size < maxBatchBytes {
-		record, ok, err := s.consumer.Poll(wait)
+		record, ok, err := s.consumer.PollContext(ctx, wait)
 		if !ok {
 			return err
 		}

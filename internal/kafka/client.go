@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	confluent "github.com/confluentinc/confluent-kafka-go/v2/kafka"
+	"github.com/twmb/franz-go/pkg/kgo"
 
 	"heaviside/internal/kafka/security"
 	"heaviside/internal/retry"
@@ -17,120 +17,55 @@ import (
 // Client manages topics, looks up offsets, and sends records outside transactions.
 // Its methods are safe for concurrent use, except for Close.
 type Client struct {
-	cfg   Config
-	admin *confluent.AdminClient
-	// adminProducer provides admin's connections, and sends no records. It is separate from sender
-	// because an idempotent producer fails permanently if its Kafka user may not write to any topic,
-	// as is usual for a service that only reads.
-	adminProducer *confluentProducer
+	cfg    Config
+	config *franzConfig
+	// admin serves the calls that are made at a start, and says best why a connection has failed. queries serves the rest.
+	admin   *admin
+	queries *kgo.Client
 	// tokens is nil unless the login needs a token. See [Client.tokenError].
 	tokens security.TokenSource
 
-	// sender is started on first use, and again after a fatal error.
-	sender   *sender
+	// sender is started on first use, and again after an error.
+	sender   *kgo.Client
 	senderMu sync.Mutex
-
-	// offsetReaders holds, by group name, the consumers through which [Client.CommittedOffsets] asks.
-	offsetReaders   map[string]*Consumer
-	offsetReadersMu sync.Mutex
-
-	// lastConnectionError is kept because a call that fails for lack of a connection only reports a timeout.
-	lastConnectionError atomic.Pointer[connectionError]
-}
-
-// connectionError is an error that librdkafka reported in the background, with the time of the report.
-type connectionError struct {
-	err  confluent.Error
-	time time.Time
 }
 
 // NewClient validates the settings and returns without waiting for a broker.
 func NewClient(cfg Config) (*Client, error) {
-	c := &Client{cfg: cfg, offsetReaders: map[string]*Consumer{}}
+	c := &Client{cfg: cfg, admin: &admin{cfg: cfg}}
 	var err error
 	c.tokens, err = cfg.tokens()
 	if err != nil {
 		return nil, err
 	}
-	c.adminProducer, err = c.newConfluentProducer(nil)
+	// Only librdkafka knows the names of all the settings.
+	if _, err := c.admin.acquire(); err != nil {
+		return nil, err
+	}
+	c.admin.release()
+	c.config, err = newFranzConfig(cfg)
 	if err != nil {
 		return nil, err
 	}
-	c.admin, err = confluent.NewAdminClientFromProducer(c.adminProducer.Producer)
+	// With a shorter age, each request for offsets would first ask for the partitions' leaders. An error still refreshes them.
+	// [retryQuery] repeats a request, and needs to see why it has failed.
+	c.queries, err = c.config.newClient(kgo.MetadataMinAge(10*time.Second), kgo.MetadataMaxAge(time.Hour), kgo.RequestRetries(1))
 	if err != nil {
-		c.adminProducer.Close()
 		return nil, err
 	}
 	return c, nil
 }
 
-// confluentProducer is a librdkafka producer, with the goroutine that hands it tokens.
-type confluentProducer struct {
-	*confluent.Producer
-	stopTokens func()
-}
-
-func (p *confluentProducer) Close() {
-	p.stopTokens()
-	p.Producer.Close()
-}
-
-// newConfluentProducer starts a librdkafka producer, whose connection errors go to c.lastConnectionError.
-func (c *Client) newConfluentProducer(required settings) (*confluentProducer, error) {
-	defaults := settings{
-		"compression.type": defaultCompression,
-		// This is the Java client's partitioner, so a key goes to the partition where other clients put it.
-		"partitioner":        "murmur2_random",
-		"linger.ms":          "0",
-		"message.timeout.ms": milliseconds(requestTimeout),
-	}
-	config, err := c.cfg.confluentConfig(defaults, required)
-	if err != nil {
-		return nil, err
-	}
-	limits, err := c.cfg.producerLimits()
-	if err != nil {
-		return nil, err
-	}
-	config[maxRecordSetting] = limits.maxRecordBytes
-	config[queueSizeSetting] = limits.queueKiB
-	// By default these two channels have a million slots each, which take 24 MB.
-	config["go.events.channel.size"] = 64
-	config["go.produce.channel.size"] = 1
-	config["go.delivery.report.fields"] = "none"
-
-	producer, err := confluent.NewProducer(&config)
-	if err != nil {
-		return nil, invalidSettings(err)
-	}
-	go c.watchConnectionErrors(producer.Events())
-	stopTokens, err := c.cfg.feedTokens(producer)
-	if err != nil {
-		producer.Close()
-		return nil, err
-	}
-	return &confluentProducer{Producer: producer, stopTokens: stopTokens}, nil
-}
-
-// watchConnectionErrors returns when the producer that owns the channel is closed.
-func (c *Client) watchConnectionErrors(events <-chan confluent.Event) {
-	for event := range events {
-		// ErrAllBrokersDown follows the error of each connection, and would hide that more specific one.
-		if err, ok := event.(confluent.Error); ok && err.Code() != confluent.ErrAllBrokersDown && !err.IsFatal() {
-			c.lastConnectionError.Store(&connectionError{err: withoutTokenResponse(err), time: time.Now()})
-		}
-	}
-}
-
 // Close releases the client. No other call may be running.
 func (c *Client) Close() {
-	for _, reader := range c.offsetReaders {
-		reader.Close()
-	}
-	c.admin.Close()
-	c.adminProducer.Close()
-	if c.sender != nil {
-		c.sender.Close()
+	c.queries.Close()
+	c.admin.closeIfUnused()
+	c.senderMu.Lock()
+	sender := c.sender
+	c.sender = nil
+	c.senderMu.Unlock()
+	if sender != nil {
+		sender.Close()
 	}
 }
 
@@ -138,14 +73,18 @@ func (c *Client) Close() {
 func (c *Client) Ping(ctx context.Context) error {
 	// GetMetadata takes no context, so the wait is split into short attempts.
 	const attemptTimeout = 500 * time.Millisecond
-	var err error
+	admin, err := c.admin.acquire()
+	if err != nil {
+		return err
+	}
+	defer c.admin.release()
 	for range requestTimeout / attemptTimeout {
-		_, err = c.admin.GetMetadata(nil, false, int(attemptTimeout.Milliseconds()))
+		_, err = admin.GetMetadata(nil, false, int(attemptTimeout.Milliseconds()))
 		if err == nil {
 			return nil
 		}
 		err = c.wrapError("reach Kafka at "+c.cfg.Brokers, err)
-		if retry.Permanent(err) || ctx.Err() != nil || c.recentConnectionError() != nil {
+		if retry.Permanent(err) || ctx.Err() != nil || c.admin.recentConnectionError() != "" {
 			break
 		}
 	}
@@ -156,38 +95,29 @@ func (c *Client) Ping(ctx context.Context) error {
 func (c *Client) ClusterID(ctx context.Context) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	id, err := c.admin.ClusterID(ctx)
+	id, err := withAdmin(c.admin, func(admin *confluent.AdminClient) (string, error) {
+		return admin.ClusterID(ctx)
+	})
 	if err != nil {
 		return "", c.wrapError("ask for the cluster's id", err)
 	}
 	return id, nil
 }
 
-// recentConnectionError returns the latest connection error, or nil if there was none in the last minute.
-func (c *Client) recentConnectionError() error {
-	last := c.lastConnectionError.Load()
-	if last == nil || time.Since(last.time) >= time.Minute {
-		return nil
-	}
-	return last.err
-}
-
 // wrapError is like the function [wrapError], and also adds a recent connection error, which is the likely cause of a timeout.
 func (c *Client) wrapError(step string, err error) error {
 	wrapped := wrapError(step, err)
-	connectionErr := c.recentConnectionError()
-	mayLackToken := connectionErr != nil || errorCode(err) == confluent.ErrTransport || errorCode(err) == confluent.ErrTimedOut
+	cause := c.admin.recentConnectionError()
+	mayLackToken := cause != "" || errorCode(err) == confluent.ErrTransport || errorCode(err) == confluent.ErrTimedOut
 	if retry.Permanent(wrapped) || !mayLackToken {
 		return wrapped
 	}
 	if tokenErr := c.tokenError(); tokenErr != nil {
 		return fmt.Errorf("%s: %w", step, tokenErr)
 	}
-	if connectionErr == nil {
+	if cause == "" {
 		return wrapped
 	}
-	// The message ends with timings, which would make each retry look like a new error in the log.
-	cause, _, _ := strings.Cut(connectionErr.Error(), " (after ")
 	if advice := c.adviceForRefusedConnection(cause); advice != "" {
 		return retry.Stopf("%s: %s (%s)", step, advice, cause)
 	}

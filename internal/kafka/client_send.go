@@ -2,96 +2,80 @@ package kafka
 
 import (
 	"context"
-	"sync"
-	"time"
+	"errors"
+	"slices"
 
-	confluent "github.com/confluentinc/confluent-kafka-go/v2/kafka"
-
-	"heaviside/internal/retry"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
 )
 
-// sender is the idempotent producer behind [Client.Send].
-type sender struct {
-	*confluentProducer
-	// users counts the calls that are using the producer, which must not be closed before they finish.
-	users sync.WaitGroup
-}
-
 // Send sends records outside a transaction, and returns once Kafka has acknowledged all of them.
-// Each record is partitioned by its key.
+// Each record is partitioned by its key. After an error, any of them may still have been stored.
 func (c *Client) Send(ctx context.Context, records ...Record) error {
-	sender, err := c.acquireSender()
+	sender, err := c.currentSender()
 	if err != nil {
 		return err
 	}
-	defer sender.release()
-	sendError := func(topic string, err error) error {
-		// A fatal error fails every pending record, and is more informative than a record's own error.
-		if fatal := sender.GetFatalError(); fatal != nil {
-			err = fatal
+	results := make(chan error, len(records))
+	onResult := func(record *kgo.Record, err error) {
+		if err != nil {
+			err = c.sendError(sender, record.Topic, err)
 		}
-		return c.wrapError("send to "+topic, err)
+		results <- err
 	}
-
-	deliveries := make(chan confluent.Event, len(records))
 	for i := range records {
-		if err := sender.enqueue(ctx, &records[i], deliveries); err != nil {
-			return sendError(records[i].Topic, err)
+		// A record whose context has ended would also fail the records that other calls have queued behind it.
+		sender.Produce(context.WithoutCancel(ctx), toFranzRecord(&records[i]), onResult)
+		if ctx.Err() != nil {
+			return ctx.Err()
 		}
 	}
 	for range records {
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
-		case event := <-deliveries:
-			if message, ok := event.(*confluent.Message); ok && message.TopicPartition.Error != nil {
-				return sendError(*message.TopicPartition.Topic, message.TopicPartition.Error)
+		case err := <-results:
+			if err != nil {
+				return err
 			}
 		}
 	}
 	return nil
 }
 
-// acquireSender returns a working sender, which the caller must release.
-//
-// An idempotent producer is unusable after a fatal error, such as the one that follows a broker's
-// loss of the end of its log. Such a producer is replaced here.
-func (c *Client) acquireSender() (*sender, error) {
+// currentSender returns the idempotent producer behind Send, and starts one if there is none.
+func (c *Client) currentSender() (*kgo.Client, error) {
 	c.senderMu.Lock()
 	defer c.senderMu.Unlock()
-	if c.sender != nil && c.sender.GetFatalError() != nil {
-		c.sender.users.Wait() // The wait is short, because the fatal error fails their records.
-		c.sender.Close()
-		c.sender = nil
+	if c.sender != nil {
+		return c.sender, nil
 	}
-	if c.sender == nil {
-		producer, err := c.newConfluentProducer(settings{"enable.idempotence": "true"})
-		if err != nil {
-			return nil, err
-		}
-		c.sender = &sender{confluentProducer: producer}
-	}
-	c.sender.users.Add(1)
-	return c.sender, nil
+	var err error
+	c.sender, err = c.config.newClient(slices.Concat(c.config.producerOptions, []kgo.Opt{
+		kgo.ProducerLinger(0),
+		kgo.RecordDeliveryTimeout(requestTimeout),
+		kgo.AllowIdempotentProduceCancellation(),
+		// Without this, franz-go would carry on in silence after a broker has lost records that it had acknowledged.
+		kgo.StopProducerOnDataLossDetected(),
+		kgo.MaxBufferedBytes(max(c.config.sendBufferBytes, c.config.maxBatchBytes)),
+	})...)
+	return c.sender, err
 }
 
-func (s *sender) release() { s.users.Done() }
-
-// enqueue adds a copy of record to librdkafka's queue, and waits while that queue is full.
-// The record's delivery report is sent to deliveries.
-func (s *sender) enqueue(ctx context.Context, record *Record, deliveries chan confluent.Event) error {
-	message := &confluent.Message{
-		TopicPartition: confluent.TopicPartition{Topic: &record.Topic, Partition: confluent.PartitionAny},
-		Key:            record.Key,
-		Value:          record.Value,
-		Headers:        toConfluentHeaders(record.Headers),
+// sendError explains why a record was not sent, and lets the next Send start a new producer. franz-go's is of
+// no more use once a topic has been created again, or a broker has lost the end of its log.
+func (c *Client) sendError(sender *kgo.Client, topic string, err error) error {
+	c.senderMu.Lock()
+	defer c.senderMu.Unlock()
+	if c.sender == sender && !errors.Is(err, kerr.MessageTooLarge) {
+		c.sender = nil
+		go func() {
+			_ = sender.Flush(context.Background()) // Other calls' records get their own results, within requestTimeout.
+			sender.Close()
+		}()
 	}
-	for {
-		if err := s.Produce(message, deliveries); errorCode(err) != confluent.ErrQueueFull {
-			return err
-		}
-		if !retry.Sleep(ctx, time.Millisecond) {
-			return ctx.Err()
-		}
+	if errors.Is(err, kgo.ErrRecordTimeout) {
+		err = context.DeadlineExceeded
 	}
+	return wrapError("send to "+topic, c.config.addConnectionError(err))
 }

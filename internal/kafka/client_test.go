@@ -26,6 +26,7 @@ func TestClientSendsAgainAfterAFatalError(t *testing.T) {
 		response := request.ResponseKind().(*kmsg.ProduceResponse)
 		response.Topics = []kmsg.ProduceResponseTopic{{
 			Topic:      "topic",
+			TopicID:    request.(*kmsg.ProduceRequest).Topics[0].TopicID,
 			Partitions: []kmsg.ProduceResponseTopicPartition{{ErrorCode: kerr.OutOfOrderSequenceNumber.Code, BaseOffset: -1}},
 		}}
 		return response, nil, true

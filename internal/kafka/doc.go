@@ -14,8 +14,8 @@
 //
 // # Two client libraries
 //
-// Transactions, and the membership of a Group, use franz-go. It implements KIP-890, which gives each
-// transaction its own producer epoch. Everything else uses confluent-kafka-go, which wraps librdkafka.
+// Records are read and written with franz-go. It implements KIP-890, which gives each transaction its own producer
+// epoch, and it uses no CPU while it waits. The administration of topics and a Lease use confluent-kafka-go, which wraps librdkafka.
 // Users give settings once, under librdkafka's names: config.go passes them to librdkafka, and
 // franz_config.go translates them for franz-go.
 //

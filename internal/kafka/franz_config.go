@@ -29,9 +29,10 @@ const (
 
 // franzConfig is a [Config] translated for franz-go.
 type franzConfig struct {
-	// commonOptions are for every client. A producer adds producerOptions, and a group member adds memberOptions.
+	// commonOptions are for every client. A producer, a consumer and a group member each add their own.
 	commonOptions   []kgo.Opt
 	producerOptions []kgo.Opt
+	consumerOptions []kgo.Opt
 	memberOptions   []kgo.Opt
 	dial            dialFunc
 
@@ -68,11 +69,12 @@ func newFranzConfig(cfg Config) (*franzConfig, error) {
 	if err := f.readProducerSettings(cfg, reader); err != nil {
 		return nil, err
 	}
+	f.readConsumerSettings(reader)
 	f.readMemberSettings(reader)
 	if reader.err != nil {
 		return nil, invalidSettings(reader.err)
 	}
-	if err := kgo.ValidateOpts(slices.Concat(f.commonOptions, f.producerOptions, f.memberOptions)...); err != nil {
+	if err := kgo.ValidateOpts(slices.Concat(f.commonOptions, f.producerOptions, f.consumerOptions, f.memberOptions)...); err != nil {
 		return nil, invalidSettings(err)
 	}
 	for _, name := range slices.Sorted(maps.Keys(reader.unread)) {
@@ -90,7 +92,7 @@ var loggedSettings sync.Map
 func logUnusedSetting(name string) {
 	_, logged := loggedSettings.LoadOrStore(name, true)
 	if !logged {
-		slog.Info("a Kafka setting has no meaning for the transactional producer, which goes without it", "setting", name)
+		slog.Info("a Kafka setting has no meaning for the client that reads and writes records, which goes without it", "setting", name)
 	}
 }
 
@@ -184,6 +186,24 @@ func readSendBufferBytes(reader *settingsReader, limits producerLimits) int {
 		size = min(size, max(batchBytes-batchOverhead, 1))
 	}
 	return size
+}
+
+func (f *franzConfig) readConsumerSettings(reader *settingsReader) {
+	// A consumer holds only a few fetches, so the limit on its queue is a limit on each of them.
+	const maxResponseBytes = 1 << 30
+	queueBytes := reader.intOr(16<<10, "queued.max.messages.kbytes") << 10
+	fetchBytes := min(reader.intOr(queueBytes, "fetch.max.bytes"), queueBytes, maxResponseBytes)
+	f.consumerOptions = []kgo.Opt{
+		kgo.FetchMaxBytes(int32(fetchBytes)),
+		kgo.FetchMaxPartitionBytes(int32(reader.intOr(1<<20, "max.partition.fetch.bytes", "fetch.message.max.bytes"))),
+		kgo.FetchMinBytes(int32(reader.intOr(1, "fetch.min.bytes"))),
+		kgo.BrokerMaxReadBytes(maxResponseBytes), // A broker sends a record that is over the limits above all the same.
+		kgo.Rack(reader.stringOr("", "client.rack")),
+	}
+	if wait := reader.durationOr(-1, "fetch.wait.max.ms"); wait >= 0 {
+		const franzMinFetchWait = 10 * time.Millisecond
+		f.consumerOptions = append(f.consumerOptions, kgo.FetchMaxWait(max(wait, franzMinFetchWait)))
+	}
 }
 
 func (f *franzConfig) readMemberSettings(reader *settingsReader) {

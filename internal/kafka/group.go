@@ -9,6 +9,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
+
+	"heaviside/internal/retry"
 )
 
 // joinTimeout is how long a rebalance may take before Poll fails, so that the caller joins again.
@@ -20,9 +22,8 @@ const joinTimeout = 20 * time.Second
 // A rebalance takes effect only inside Poll, and stops the reading of every partition. The caller
 // detects it with [Group.Assignment], drops what it has read but not committed, and calls [Group.Start].
 //
-// A Group has two clients. The embedded Consumer fetches records, and never joins the group.
-// A franz-go client joins the group, and fetches nothing. It is needed because a transaction that commits
-// offsets must give the member's id and generation, which confluent-kafka-go does not expose.
+// A Group has two clients. The embedded Consumer fetches records, and never joins the group. The other joins the group,
+// and fetches nothing, because the caller restores its state and chooses its offsets before it reads.
 type Group struct {
 	*Consumer
 	member     *kgo.Client
@@ -57,12 +58,8 @@ func JoinGroup(cfg Config, name, topic string) (*Group, error) {
 	if err != nil {
 		return nil, err
 	}
-	consumer, err := newUnassignedConsumer(cfg, topic, nil, settings{"group.id": name})
-	if err != nil {
-		return nil, err
-	}
 	g := &Group{
-		Consumer:     consumer,
+		Consumer:     &Consumer{config: franz, topic: topic},
 		name:         name,
 		instanceID:   franz.groupInstanceID,
 		rebalances:   make(chan assignment),
@@ -82,7 +79,6 @@ func JoinGroup(cfg Config, name, topic string) (*Group, error) {
 		kgo.WithHooks(g.joinErrors),
 	)...)
 	if err != nil {
-		consumer.Close()
 		return nil, err
 	}
 	return g, nil
@@ -129,33 +125,48 @@ func (errs joinErrors) OnGroupManageError(err error) {
 	}
 }
 
-// Poll is like [Consumer.Poll], and also applies rebalances, at which it returns no record. It fails if a rebalance does not end in time.
+// Poll is [Group.PollContext] with a context that never ends.
 func (g *Group) Poll(timeout time.Duration) (record Record, ok bool, err error) {
+	return g.PollContext(context.Background(), timeout)
+}
+
+// PollContext is like [Consumer.PollContext], and also applies rebalances, at which it returns no record.
+// It fails if a rebalance does not end in time.
+func (g *Group) PollContext(ctx context.Context, timeout time.Duration) (record Record, ok bool, err error) {
 	if len(g.assignment.partitions) == 0 {
-		return Record{}, false, g.waitForAssignment(timeout)
+		return Record{}, false, g.waitForAssignment(ctx, timeout)
 	}
 	select {
 	case next := <-g.rebalances:
 		return Record{}, false, g.setAssignment(next)
 	default:
-		return g.Consumer.Poll(timeout)
 	}
+	if len(g.pending) == 0 && timeout > 0 {
+		select {
+		case next := <-g.rebalances:
+			return Record{}, false, g.setAssignment(next)
+		case g.pending = <-g.fetched():
+		case <-ctx.Done():
+		case <-time.After(timeout):
+		}
+	}
+	return g.Consumer.PollContext(ctx, 0)
 }
 
-// waitForAssignment does the work of Poll while the member has no partitions.
-func (g *Group) waitForAssignment(timeout time.Duration) error {
+// waitForAssignment does the work of PollContext while the member has no partitions.
+func (g *Group) waitForAssignment(ctx context.Context, timeout time.Duration) error {
 	select {
 	case next := <-g.rebalances:
 		return g.setAssignment(next)
 	case err := <-g.joinErrors:
 		return wrapError("join group "+g.name, err)
+	case <-ctx.Done():
 	case <-time.After(timeout):
 	}
 	if !g.joiningSince.IsZero() && time.Since(g.joiningSince) > joinTimeout {
 		return fmt.Errorf("join group %s: no assignment came within %s", g.name, joinTimeout)
 	}
-	_, _, err := g.Consumer.Poll(0) // The consumer has no records, but it may have errors to report.
-	return err
+	return nil
 }
 
 func (g *Group) setAssignment(next assignment) error {
@@ -179,25 +190,18 @@ func (g *Group) Assignment() (partitions []int32, changed bool) {
 // Committed returns the group's committed offset for each of this member's partitions, or [Oldest] where there is none.
 // If an open transaction is committing those offsets, Committed waits for it to end.
 func (g *Group) Committed() (map[int32]int64, error) {
-	step := "read the offsets of group " + g.name
-	offsets := make(map[int32]int64, len(g.assignment.partitions))
-	for _, partition := range g.assignment.partitions {
-		offsets[partition] = Oldest
-	}
-	const timeout = 2 * defaultTransactionTimeout
-	list, err := g.client.Committed(g.topicPartitions(offsets), int(timeout.Milliseconds()))
-	if err != nil {
-		return nil, wrapError(step, err)
-	}
-	for _, item := range list {
-		if item.Error != nil {
-			return nil, wrapError(step, item.Error)
+	ctx, cancel := context.WithTimeout(context.Background(), 2*defaultTransactionTimeout)
+	defer cancel()
+	const requireStable = true
+	for backoff := defaultRetryBackoff; ; backoff = min(2*backoff, PollInterval) {
+		offsets, err := queryCommitted(ctx, g.member, g.name, g.topic, g.assignment.partitions, requireStable)
+		if err == nil {
+			return offsets, nil
 		}
-		if item.Offset >= 0 {
-			offsets[item.Partition] = int64(item.Offset)
+		if !kerr.IsRetriable(err) || !retry.Sleep(ctx, backoff) {
+			return nil, wrapError("read the offsets of group "+g.name, err)
 		}
 	}
-	return offsets, nil
 }
 
 // Start begins to read this member's partitions at the given offsets.
@@ -208,5 +212,6 @@ func (g *Group) Start(from map[int32]int64) error {
 // Close leaves the group and releases both clients. It waits only briefly if Kafka is unreachable.
 func (g *Group) Close() {
 	close(g.closed)
-	closeWithTimeout(g.member.Close, g.closeClient)
+	g.Consumer.Close()
+	closeWithTimeout(g.member.Close)
 }

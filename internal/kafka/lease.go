@@ -3,10 +3,17 @@ package kafka
 import (
 	"context"
 	"errors"
+	"fmt"
 	"strconv"
+	"time"
 
 	confluent "github.com/confluentinc/confluent-kafka-go/v2/kafka"
+
+	"heaviside/internal/retry"
 )
+
+// leaderPollInterval is how often the leader looks for a rebalance.
+const leaderPollInterval = 250 * time.Millisecond
 
 // ErrLeaseLost is the cause with which the context from [Lease.Wait] ends.
 var ErrLeaseLost = errors.New("this instance no longer leads its Kafka group")
@@ -21,13 +28,17 @@ var ErrLeaseLost = errors.New("this instance no longer leads its Kafka group")
 // Transactions do: the new leader calls [NewProducer], which fences the old leader's producer.
 // Call [Lease.Confirm] first, so that an old leader does not fence the new one.
 type Lease struct {
-	member *Consumer
-	group  string
+	member     *confluent.Consumer
+	stopTokens func()
+	group      string
+	topic      string
 
 	// terms delivers a context at the start of each term, and endTerm cancels the latest one.
 	// Only the polling goroutine sends on terms or uses endTerm.
 	terms   chan context.Context
 	endTerm context.CancelCauseFunc
+	// leads is true during a term. Only the polling goroutine uses it.
+	leads bool
 
 	stopPolling context.CancelFunc
 	// pollingDone is closed when the polling goroutine has ended. After that, pollErr may be read.
@@ -45,21 +56,28 @@ func NewLease(cfg Config, group, topic string) (*Lease, error) {
 		"heartbeat.interval.ms": milliseconds(defaultHeartbeatInterval),
 		"max.poll.interval.ms":  strconv.FormatInt(max(userSessionMillis, requestTimeout.Milliseconds()), 10),
 	}
-	// The cooperative sticky assignor leaves the partition with the leader when a standby joins or leaves.
-	required := settings{"group.id": group, "partition.assignment.strategy": "cooperative-sticky"}
-	member, err := newUnassignedConsumer(cfg, topic, defaults, required)
+	required := settings{
+		"group.id":           group,
+		"enable.auto.commit": "false",
+		// This assignor leaves the partition with the leader when a standby joins or leaves.
+		"partition.assignment.strategy": "cooperative-sticky",
+	}
+	config, err := cfg.confluentConfig(defaults, required)
 	if err != nil {
 		return nil, err
 	}
-	l := &Lease{
-		member:      member,
-		group:       group,
-		terms:       make(chan context.Context, 1),
-		endTerm:     func(error) {},
-		pollingDone: make(chan struct{}),
+	l := &Lease{group: group, topic: topic, terms: make(chan context.Context, 1), endTerm: func(error) {}, pollingDone: make(chan struct{})}
+	l.member, err = confluent.NewConsumer(&config)
+	if err != nil {
+		return nil, invalidSettings(err)
 	}
-	if err := member.client.Subscribe(topic, l.onRebalance); err != nil {
-		member.Close()
+	l.stopTokens, err = cfg.feedTokens(l.member)
+	if err != nil {
+		_ = l.member.Close()
+		return nil, err
+	}
+	if err := l.member.Subscribe(topic, l.onRebalance); err != nil {
+		l.closeMember()
 		return nil, wrapError("join group "+group, err)
 	}
 	ctx, stop := context.WithCancel(context.Background())
@@ -72,15 +90,41 @@ func NewLease(cfg Config, group, topic string) (*Lease, error) {
 func (l *Lease) poll(ctx context.Context) {
 	defer close(l.pollingDone)
 	for ctx.Err() == nil && l.pollErr == nil {
-		_, _, l.pollErr = l.member.Poll(PollInterval)
+		// A blocking call into librdkafka costs far more than a sleep. A standby pays that, to take over at once.
+		// A leader that hears late of its term's end does no harm, since its successor fences it.
+		timeout := PollInterval
+		if l.leads {
+			retry.Sleep(ctx, leaderPollInterval)
+			timeout = 0
+		}
+		for event := l.member.Poll(int(timeout.Milliseconds())); event != nil && l.pollErr == nil; event = l.member.Poll(0) {
+			if err, isError := event.(confluent.Error); isError {
+				l.pollErr = l.pollError(withoutTokenResponse(err))
+			}
+		}
 	}
 	l.endTerm(ErrLeaseLost)
+}
+
+// pollError returns the error that ends the membership, or nil if librdkafka reconnects by itself.
+func (l *Lease) pollError(err confluent.Error) error {
+	switch err.Code() {
+	case confluent.ErrTransport, confluent.ErrAllBrokersDown, confluent.ErrResolve, confluent.ErrTimedOut:
+		return nil
+	case confluent.ErrAuthentication:
+		// This is not permanent, because a broker that restarts during the handshake also causes it.
+		// The next [Client.Ping] finds out whether the credentials are wrong.
+		return fmt.Errorf("read %s: %w", l.topic, err)
+	default:
+		return wrapError("read "+l.topic, err)
+	}
 }
 
 // onRebalance starts a term when the partition is assigned to this member, and ends the term when it is revoked.
 func (l *Lease) onRebalance(client *confluent.Consumer, event confluent.Event) error {
 	assigned, isAssignment := event.(confluent.AssignedPartitions)
 	if !isAssignment {
+		l.leads = false
 		l.endTerm(ErrLeaseLost)
 		return nil
 	}
@@ -99,6 +143,7 @@ func (l *Lease) onRebalance(client *confluent.Consumer, event confluent.Event) e
 func (l *Lease) startTerm() {
 	term, endTerm := context.WithCancelCause(context.Background())
 	l.endTerm = endTerm
+	l.leads = true
 	// Discard an earlier term that ended before Wait received it, so that the send below cannot block.
 	select {
 	case <-l.terms:
@@ -124,11 +169,11 @@ func (l *Lease) Wait(ctx context.Context) (term context.Context, err error) {
 // is not enough, because a process that was frozen has not yet been told that it was expelled from the group.
 func (l *Lease) Confirm(term context.Context) error {
 	// The coordinator accepts an offset commit only from a current member. The offset itself is never used.
-	anyOffset := l.member.topicPartitions(map[int32]int64{0: 0})
-	if _, err := l.member.client.CommitOffsets(anyOffset); err != nil {
+	anyOffset := []confluent.TopicPartition{{Topic: &l.topic}}
+	if _, err := l.member.CommitOffsets(anyOffset); err != nil {
 		return wrapError("confirm the leadership of group "+l.group, err)
 	}
-	if l.member.client.AssignmentLost() {
+	if l.member.AssignmentLost() {
 		return ErrLeaseLost
 	}
 	return context.Cause(term)
@@ -138,5 +183,10 @@ func (l *Lease) Confirm(term context.Context) error {
 func (l *Lease) Close() {
 	l.stopPolling()
 	<-l.pollingDone
-	l.member.Close()
+	closeWithTimeout(l.closeMember)
+}
+
+func (l *Lease) closeMember() {
+	l.stopTokens()
+	_ = l.member.Close() // Closing commits no offsets, so a failure loses nothing.
 }

@@ -13,13 +13,9 @@ import (
 
 // PartitionCounts returns the number of partitions of every topic that the Kafka user may describe, in one request.
 //
-// It uses a franz-go client of its own. librdkafka would remember all those topics, and ask for them again in later requests.
+// It uses a client of its own, because a client remembers the topics that it has been told of.
 func (c *Client) PartitionCounts(ctx context.Context) (map[string]int, error) {
-	config, err := newFranzConfig(c.cfg)
-	if err != nil {
-		return nil, err
-	}
-	client, err := config.newClient()
+	client, err := c.config.newClient()
 	if err != nil {
 		return nil, err
 	}
@@ -28,7 +24,7 @@ func (c *Client) PartitionCounts(ctx context.Context) (map[string]int, error) {
 	defer cancel()
 	response, err := kmsg.NewPtrMetadataRequest().RequestWith(ctx, client)
 	if err != nil {
-		return nil, wrapError("list the topics", config.addConnectionError(err))
+		return nil, wrapError("list the topics", c.config.addConnectionError(err))
 	}
 	counts := make(map[string]int, len(response.Topics))
 	for _, topic := range response.Topics {
@@ -47,7 +43,9 @@ func (c *Client) TryToCreate(ctx context.Context, names []string) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	_, err := c.admin.CreateTopics(ctx, specs)
+	_, err := withAdmin(c.admin, func(admin *confluent.AdminClient) ([]confluent.TopicResult, error) {
+		return admin.CreateTopics(ctx, specs)
+	})
 	return err
 }
 
@@ -73,7 +71,9 @@ func (c *Client) EnsureNewTopic(ctx context.Context, topic Topic) (TopicInfo, er
 func (c *Client) DefaultMessageLimit(ctx context.Context, existingTopic string) (int, error) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	results, err := c.admin.DescribeConfigs(ctx, []confluent.ConfigResource{{Type: confluent.ResourceTopic, Name: existingTopic}})
+	results, err := withAdmin(c.admin, func(admin *confluent.AdminClient) ([]confluent.ConfigResourceResult, error) {
+		return admin.DescribeConfigs(ctx, []confluent.ConfigResource{{Type: confluent.ResourceTopic, Name: existingTopic}})
+	})
 	if err != nil {
 		return 0, c.wrapError("read the settings of topic "+existingTopic, err)
 	}

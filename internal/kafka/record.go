@@ -1,10 +1,11 @@
 package kafka
 
 import (
+	"bytes"
 	"time"
 	"unsafe"
 
-	confluent "github.com/confluentinc/confluent-kafka-go/v2/kafka"
+	"github.com/twmb/franz-go/pkg/kgo"
 )
 
 // Record is a Kafka record.
@@ -62,13 +63,43 @@ func (r *Record) Size() int {
 	return size
 }
 
-// fromConfluentHeaders returns the same memory as a slice of [Header], since a copy would cost an allocation
+// fromFranzRecord converts a record that was fetched. It copies the key and the value, in one allocation,
+// so that a caller who keeps them does not keep the whole fetch in memory.
+func fromFranzRecord(fetched *kgo.Record) Record {
+	record := Record{
+		Topic:     fetched.Topic,
+		Headers:   fromFranzHeaders(fetched.Headers),
+		Partition: fetched.Partition,
+		Offset:    fetched.Offset,
+		Time:      fetched.Timestamp,
+	}
+	keySize := len(fetched.Key)
+	both := make([]byte, keySize+len(fetched.Value))
+	copy(both, fetched.Key)
+	copy(both[keySize:], fetched.Value)
+	if fetched.Key != nil {
+		record.Key = both[:keySize:keySize]
+	}
+	if fetched.Value != nil {
+		record.Value = both[keySize:]
+	}
+	return record
+}
+
+// fromFranzHeaders returns the same memory as a slice of [Header], since a copy would cost an allocation
 // for each record. The pointer conversion compiles only while the two structs have identical fields.
-func fromConfluentHeaders(headers []confluent.Header) []Header {
+func fromFranzHeaders(headers []kgo.RecordHeader) []Header {
+	if len(headers) == 0 {
+		return nil
+	}
 	return unsafe.Slice((*Header)(unsafe.SliceData(headers)), len(headers))
 }
 
-// toConfluentHeaders is the inverse of [fromConfluentHeaders].
-func toConfluentHeaders(headers []Header) []confluent.Header {
-	return unsafe.Slice((*confluent.Header)(unsafe.SliceData(headers)), len(headers))
+// toFranzRecord returns a copy of a record, which is partitioned by its key.
+func toFranzRecord(record *Record) *kgo.Record {
+	converted := &kgo.Record{Topic: record.Topic, Partition: ByKey, Key: bytes.Clone(record.Key), Value: bytes.Clone(record.Value)}
+	for _, header := range record.Headers {
+		converted.Headers = append(converted.Headers, kgo.RecordHeader{Key: header.Key, Value: bytes.Clone(header.Value)})
+	}
+	return converted
 }

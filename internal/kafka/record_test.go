@@ -5,12 +5,19 @@ import (
 	"testing"
 )
 
-func TestHeadersAreConvertedWithoutAllocation(t *testing.T) {
-	for _, headers := range [][]Header{nil, {{Key: "a", Value: []byte("1")}, {Key: "null"}, {Key: "a", Value: []byte{}}}} {
-		var got []Header
-		allocations := testing.AllocsPerRun(10, func() { got = fromConfluentHeaders(toConfluentHeaders(headers)) })
-		if allocations != 0 || !reflect.DeepEqual(got, headers) {
-			t.Errorf("got %v with %v allocations, want %v with none", got, allocations, headers)
+func TestConversionKeepsNullApartFromEmpty(t *testing.T) {
+	for _, record := range []Record{
+		{},
+		{Key: []byte{}, Value: []byte{}},
+		{Key: []byte("k"), Headers: []Header{{Key: "a", Value: []byte("1")}, {Key: "null"}, {Key: "a", Value: []byte{}}}},
+		{Value: []byte("v")},
+	} {
+		record.Partition = ByKey
+		converted := toFranzRecord(&record)
+		var got Record
+		allocations := testing.AllocsPerRun(10, func() { got = fromFranzRecord(converted) })
+		if allocations > 1 || !reflect.DeepEqual(got, record) {
+			t.Errorf("got %#v with %v allocations, want %#v with at most one", got, allocations, record)
 		}
 	}
 }

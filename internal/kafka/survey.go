@@ -65,8 +65,10 @@ func (c *Client) surveyDescriptions(
 ) (existing, missing []string, err error) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	result, err := c.admin.DescribeTopics(ctx, confluent.NewTopicCollectionOfTopicNames(topics),
-		confluent.SetAdminOptionIncludeAuthorizedOperations(true))
+	result, err := withAdmin(c.admin, func(admin *confluent.AdminClient) (confluent.DescribeTopicsResult, error) {
+		return admin.DescribeTopics(ctx, confluent.NewTopicCollectionOfTopicNames(topics),
+			confluent.SetAdminOptionIncludeAuthorizedOperations(true))
+	})
 	if err != nil {
 		return nil, nil, c.wrapError("describe the topics", err)
 	}
@@ -105,7 +107,9 @@ func (c *Client) surveySettings(ctx context.Context, topics []string, surveys ma
 	for i, topic := range topics {
 		resources[i] = confluent.ConfigResource{Type: confluent.ResourceTopic, Name: topic}
 	}
-	results, err := c.admin.DescribeConfigs(ctx, resources)
+	results, err := withAdmin(c.admin, func(admin *confluent.AdminClient) ([]confluent.ConfigResourceResult, error) {
+		return admin.DescribeConfigs(ctx, resources)
+	})
 	if err != nil {
 		return c.wrapError("read the topics' settings", err)
 	}
@@ -140,7 +144,9 @@ func (c *Client) surveyCreation(ctx context.Context, topics []string, surveys ma
 				Topic: topic, NumPartitions: cmp.Or(c.cfg.Partitions, brokerDefault), ReplicationFactor: c.cfg.Replication,
 			}
 		}
-		results, err := c.admin.CreateTopics(ctx, specs, confluent.SetAdminValidateOnly(true))
+		results, err := withAdmin(c.admin, func(admin *confluent.AdminClient) ([]confluent.TopicResult, error) {
+			return admin.CreateTopics(ctx, specs, confluent.SetAdminValidateOnly(true))
+		})
 		if err != nil {
 			return c.wrapError("ask whether the topics can be created", err)
 		}

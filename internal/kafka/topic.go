@@ -45,14 +45,6 @@ func (c *Client) EnsureTopic(ctx context.Context, topic Topic) (TopicInfo, error
 	if err := c.Ping(ctx); err != nil {
 		return TopicInfo{}, err
 	}
-	// A caller that creates topics is likely to send records next. The sender is
-	// started now, because an idempotent producer takes a while to get its producer id.
-	sender, err := c.acquireSender()
-	if err != nil {
-		return TopicInfo{}, err
-	}
-	sender.release()
-
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	if err := c.requireRights(ctx, topic); err != nil {
@@ -130,12 +122,12 @@ func (c *Client) AlterTopicCommand(topic, setting, value string) string {
 }
 
 // Describe returns a topic's id and number of partitions, or [ErrNoTopic].
-func (c *Client) Describe(ctx context.Context, topic string) (TopicInfo, error) {
-	description, err := c.describeTopic(ctx, topic)
-	if err != nil {
-		return TopicInfo{}, err
-	}
-	return TopicInfo{ID: description.TopicID.String(), Partitions: len(description.Partitions)}, nil
+func (c *Client) Describe(ctx context.Context, topic string) (info TopicInfo, err error) {
+	err = c.query(ctx, "describe topic "+topic, func(ctx context.Context) error {
+		info, err = queryTopic(ctx, c.queries, topic)
+		return err
+	})
+	return info, err
 }
 
 func (c *Client) describeTopic(
@@ -143,7 +135,9 @@ func (c *Client) describeTopic(
 ) (confluent.TopicDescription, error) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	result, err := c.admin.DescribeTopics(ctx, confluent.NewTopicCollectionOfTopicNames([]string{topic}), options...)
+	result, err := withAdmin(c.admin, func(admin *confluent.AdminClient) (confluent.DescribeTopicsResult, error) {
+		return admin.DescribeTopics(ctx, confluent.NewTopicCollectionOfTopicNames([]string{topic}), options...)
+	})
 	if err != nil {
 		return confluent.TopicDescription{}, c.wrapError("describe topic "+topic, err)
 	}
@@ -163,7 +157,9 @@ func noTopicError(topic string) error { return fmt.Errorf("%w: %s", ErrNoTopic, 
 func (c *Client) TopicSettings(ctx context.Context, topic string) (map[string]string, error) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	results, err := c.admin.DescribeConfigs(ctx, []confluent.ConfigResource{{Type: confluent.ResourceTopic, Name: topic}})
+	results, err := withAdmin(c.admin, func(admin *confluent.AdminClient) ([]confluent.ConfigResourceResult, error) {
+		return admin.DescribeConfigs(ctx, []confluent.ConfigResource{{Type: confluent.ResourceTopic, Name: topic}})
+	})
 	if err == nil && results[0].Error.Code() != confluent.ErrNoError {
 		err = results[0].Error
 	}

@@ -110,7 +110,9 @@ func (c *Client) sendCreateTopic(
 ) error {
 	spec.Config = maps.Clone(spec.Config)
 	maps.Copy(spec.Config, extra)
-	results, err := c.admin.CreateTopics(ctx, []confluent.TopicSpecification{spec}, options...)
+	results, err := withAdmin(c.admin, func(admin *confluent.AdminClient) ([]confluent.TopicResult, error) {
+		return admin.CreateTopics(ctx, []confluent.TopicSpecification{spec}, options...)
+	})
 	if err != nil {
 		return err
 	}

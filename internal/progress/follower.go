@@ -87,11 +87,11 @@ func (f *Follower) Awaited(previous *TailerReport) *TailerReport {
 	return previous
 }
 
-// Poll waits up to [kafka.PollInterval] for a record, and then reads all that have arrived.
+// Poll waits up to [kafka.IdleWait] for a record, and then reads all that have arrived.
 func (f *Follower) Poll(ctx context.Context) error {
-	wait := kafka.PollInterval
+	wait := kafka.IdleWait
 	for {
-		record, ok, err := f.consumer.Poll(wait)
+		record, ok, err := f.consumer.PollContext(ctx, wait)
 		if err != nil {
 			return err
 		}

@@ -16,6 +16,8 @@ const (
 	// a commit, which competes with the writes that are being recorded.
 	batchLinger      = 250 * time.Millisecond
 	maxBatchMessages = 5000
+	// minBatchLinger is how long a batch stays open after a first record that has ended a quiet period.
+	minBatchLinger = 10 * time.Millisecond
 	// topicCheckInterval is how often the recorder checks that the change topic is
 	// still the same one. It is also how often offsets are saved while only other tables change.
 	topicCheckInterval = 5 * time.Second
@@ -56,6 +58,8 @@ func (s *Service) record(ctx context.Context, client *kafka.Client) error {
 
 	s.notRecording.Store(nil)
 	s.cfg.Log.Info("recording changes", "topic", s.cfg.ChangeTopic, "database", s.mysql.DBName)
+	startOffsets := r.savedOffsets
+	s.recordedOffsets.Store(&startOffsets)
 	defer s.recordedOffsets.Store(nil)
 	for ctx.Err() == nil {
 		if err := r.recordBatch(ctx); err != nil {
@@ -149,7 +153,7 @@ func (r *recorder) validateOffsets(ctx context.Context, locked *checkpoint) erro
 
 // recordBatch reads one batch from Kafka, and commits it to MySQL.
 func (r *recorder) recordBatch(ctx context.Context) error {
-	batch, err := r.readBatch()
+	batch, err := r.readBatch(ctx)
 	if err != nil {
 		return err
 	}
@@ -186,11 +190,14 @@ func (r *recorder) checkTopicUnchanged(ctx context.Context) error {
 }
 
 // readBatch returns the next messages about the currency table, which may be none.
-func (r *recorder) readBatch() ([]*message, error) {
+func (r *recorder) readBatch(ctx context.Context) ([]*message, error) {
 	var batch []*message
 	deadline := time.Now().Add(batchLinger)
-	for len(batch) < maxBatchMessages && time.Now().Before(deadline) {
-		record, ok, err := r.consumer.Poll(kafka.PollInterval)
+	for wait := kafka.IdleWait; wait > 0 && len(batch) < maxBatchMessages && ctx.Err() == nil; wait = time.Until(deadline) {
+		record, ok, err := r.consumer.PollContext(ctx, wait)
+		if wait == kafka.IdleWait && ok && time.Until(deadline) < minBatchLinger {
+			deadline = time.Now().Add(minBatchLinger)
+		}
 		if err != nil {
 			return nil, err
 		}

@@ -123,7 +123,7 @@ func (s *sampler) readUntilFlood(ctx context.Context) error {
 	defer consumer.Close()
 	var meter floodMeter
 	for !meter.flooded() && ctx.Err() == nil {
-		record, ok, err := consumer.Poll(kafka.PollInterval)
+		record, ok, err := consumer.PollContext(ctx, time.Minute)
 		if err != nil {
 			return err
 		}

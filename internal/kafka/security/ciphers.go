@@ -57,7 +57,7 @@ func parseCipherList(list string) ([]uint16, error) {
 		// @STRENGTH only sorts the list. Other directives, such as @SECLEVEL, set limits that Go cannot apply.
 		unsupportedDirective := item != "@STRENGTH" && strings.Contains(item, "@")
 		if unsupportedDirective || strings.HasPrefix(item, "SUITEB") {
-			return nil, fmt.Errorf("ssl.cipher.suites has %s, which the transactional producer cannot honour; name the suites", item)
+			return nil, fmt.Errorf("ssl.cipher.suites has %s, which Go's TLS cannot honour; name the suites", item)
 		}
 		matching := matchingSuites(strings.TrimLeft(item, "!-+"))
 		switch item[0] {

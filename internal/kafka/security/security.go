@@ -110,7 +110,7 @@ func Load(settings Settings, brokers []string) (*Client, error) {
 	for _, name := range slices.Sorted(maps.Keys(settings)) {
 		translated := slices.Contains(translatedSettings, name) || strings.HasPrefix(name, assertionPrefix)
 		if settings[name] != "" && Covers(name) && !translated {
-			return nil, fmt.Errorf("%s is not supported: the transactional producer cannot honour it, "+
+			return nil, fmt.Errorf("%s is not supported: the client that reads and writes records cannot honour it, "+
 				"and a security setting is never ignored", name)
 		}
 	}

@@ -1,0 +1,147 @@
+package kafka
+
+// This file has the requests that services repeat for as long as they run. They go through franz-go, because
+// each blocking call into librdkafka makes Go's scheduler poll for about a millisecond.
+
+import (
+	"context"
+	"encoding/base64"
+	"errors"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"heaviside/internal/retry"
+)
+
+// newest stands for the end of a partition, as [Oldest] does for its start.
+const newest int64 = -1
+
+// retryQuery calls query until it succeeds, Kafka refuses it for good, or requestTimeout has passed.
+// If diagnose is set, it is called when no broker could be asked, and a permanent error from it ends the attempts.
+func retryQuery(ctx context.Context, diagnose, query func(context.Context) error) error {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	var lastErr error
+	for backoff := defaultRetryBackoff; ; backoff = min(2*backoff, time.Second) {
+		err := query(ctx)
+		if err == nil || errors.Is(err, ErrNoTopic) {
+			return err
+		}
+		if lastErr == nil || ctx.Err() == nil {
+			lastErr = err
+		}
+		_, fromBroker := errors.AsType[*kerr.Error](err)
+		unreachable := !fromBroker || errors.Is(err, kerr.SaslAuthenticationFailed)
+		if unreachable && diagnose != nil && ctx.Err() == nil {
+			if err := diagnose(ctx); retry.Permanent(err) {
+				return err
+			}
+		}
+		if !unreachable && !kerr.IsRetriable(err) {
+			return err
+		}
+		if !retry.Sleep(ctx, backoff) {
+			return lastErr
+		}
+	}
+}
+
+// query is [retryQuery] for one step of a client.
+func (c *Client) query(ctx context.Context, step string, query func(context.Context) error) error {
+	err := retryQuery(ctx, c.Ping, query)
+	switch {
+	case err == nil || errors.Is(err, ErrNoTopic) || retry.Permanent(err):
+		return err
+	case ctx.Err() != nil:
+		return c.wrapError(step, ctx.Err())
+	default:
+		return c.wrapError(step, err)
+	}
+}
+
+// queryTopic returns a topic's id and number of partitions, or [ErrNoTopic].
+func queryTopic(ctx context.Context, client *kgo.Client, topic string) (TopicInfo, error) {
+	request := kmsg.NewPtrMetadataRequest()
+	request.Topics = []kmsg.MetadataRequestTopic{{Topic: &topic}}
+	response, err := request.RequestWith(ctx, client)
+	if err != nil {
+		return TopicInfo{}, err
+	}
+	if len(response.Topics) == 0 || response.Topics[0].ErrorCode == kerr.UnknownTopicOrPartition.Code {
+		return TopicInfo{}, noTopicError(topic)
+	}
+	found := &response.Topics[0]
+	// Ids are stored, so their spelling must stay that of librdkafka.
+	info := TopicInfo{ID: base64.RawStdEncoding.EncodeToString(found.TopicID[:]), Partitions: len(found.Partitions)}
+	return info, kerr.ErrorForCode(found.ErrorCode)
+}
+
+// queryOffsets returns an offset for each of a topic's first partitions. at is [Oldest], newest, or a time in Unix milliseconds.
+func queryOffsets(ctx context.Context, client *kgo.Client, topic string, partitions int, at int64) ([]int64, error) {
+	if partitions == 0 {
+		return []int64{}, nil
+	}
+	asked := kmsg.ListOffsetsRequestTopic{Topic: topic}
+	for partition := range int32(partitions) {
+		item := kmsg.NewListOffsetsRequestTopicPartition()
+		item.Partition = partition
+		item.Timestamp = at
+		asked.Partitions = append(asked.Partitions, item)
+	}
+	request := kmsg.NewPtrListOffsetsRequest()
+	request.Topics = []kmsg.ListOffsetsRequestTopic{asked}
+	response, err := request.RequestWith(ctx, client)
+	if err != nil {
+		return nil, err
+	}
+	offsets := make([]int64, partitions)
+	for _, answered := range response.Topics {
+		for _, item := range answered.Partitions {
+			if err := kerr.ErrorForCode(item.ErrorCode); err != nil {
+				return nil, err
+			}
+			offsets[item.Partition] = item.Offset
+		}
+	}
+	return offsets, nil
+}
+
+// queryCommitted returns a group's offsets on some partitions of a topic, with [Oldest] where it has none.
+// If requireStable is set, it fails with an error that is worth a retry while a transaction is committing them.
+func queryCommitted(
+	ctx context.Context, client *kgo.Client, group, topic string, partitions []int32, requireStable bool,
+) (map[int32]int64, error) {
+	asked := kmsg.NewOffsetFetchRequestGroup()
+	asked.Group = group
+	asked.Topics = []kmsg.OffsetFetchRequestGroupTopic{{Topic: topic, Partitions: partitions}}
+	request := kmsg.NewPtrOffsetFetchRequest()
+	request.Groups = []kmsg.OffsetFetchRequestGroup{asked}
+	request.RequireStable = requireStable
+	response, err := request.RequestWith(ctx, client)
+	if err != nil {
+		return nil, err
+	}
+	offsets := make(map[int32]int64, len(partitions))
+	for _, partition := range partitions {
+		offsets[partition] = Oldest
+	}
+	for _, answered := range response.Groups {
+		if err := kerr.ErrorForCode(answered.ErrorCode); err != nil && !errors.Is(err, kerr.GroupIDNotFound) {
+			return nil, err
+		}
+		for _, answeredTopic := range answered.Topics {
+			for _, item := range answeredTopic.Partitions {
+				if err := kerr.ErrorForCode(item.ErrorCode); err != nil {
+					return nil, err
+				}
+				if item.Offset >= 0 {
+					offsets[item.Partition] = item.Offset
+				}
+			}
+		}
+	}
+	return offsets, nil
+}
