@@ -12,35 +12,58 @@ import (
 // Send sends records outside a transaction, and returns once Kafka has acknowledged all of them.
 // Each record is partitioned by its key. After an error, any of them may still have been stored.
 func (c *Client) Send(ctx context.Context, records ...Record) error {
+	refused, err := c.trySend(ctx, records)
+	if len(refused) > 0 {
+		_, err = c.trySend(ctx, refused)
+	}
+	return err
+}
+
+// sendResult is the outcome for the record at an index.
+type sendResult struct {
+	index int
+	err   error
+}
+
+// trySend sends records with the current producer. If its only failures come from a topic that has been
+// created again since that producer first wrote to it, trySend also returns the records that were refused.
+func (c *Client) trySend(ctx context.Context, records []Record) (refused []Record, refusal error) {
 	sender, err := c.currentSender()
 	if err != nil {
-		return err
+		return nil, err
 	}
-	results := make(chan error, len(records))
-	onResult := func(record *kgo.Record, err error) {
-		if err != nil {
-			err = c.sendError(sender, record.Topic, err)
-		}
-		results <- err
-	}
+	results := make(chan sendResult, len(records))
 	for i := range records {
 		// A record whose context has ended would also fail the records that other calls have queued behind it.
-		sender.Produce(context.WithoutCancel(ctx), toFranzRecord(&records[i]), onResult)
+		sender.Produce(context.WithoutCancel(ctx), toFranzRecord(&records[i]), func(_ *kgo.Record, err error) {
+			results <- sendResult{index: i, err: err}
+		})
 		if ctx.Err() != nil {
-			return ctx.Err()
+			return nil, ctx.Err()
 		}
 	}
+	var refusedIndexes []int
 	for range records {
+		var result sendResult
 		select {
 		case <-ctx.Done():
-			return ctx.Err()
-		case err := <-results:
-			if err != nil {
-				return err
-			}
+			return nil, ctx.Err()
+		case result = <-results:
 		}
+		if result.err == nil {
+			continue
+		}
+		refusal = c.sendError(sender, records[result.index].Topic, result.err)
+		if !errors.Is(result.err, kerr.UnknownTopicID) {
+			return nil, refusal
+		}
+		refusedIndexes = append(refusedIndexes, result.index)
 	}
-	return nil
+	slices.Sort(refusedIndexes)
+	for _, i := range refusedIndexes {
+		refused = append(refused, records[i])
+	}
+	return refused, refusal
 }
 
 // currentSender returns the idempotent producer behind Send, and starts one if there is none.
