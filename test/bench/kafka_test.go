@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"testing"
+	"time"
 
 	confluent "github.com/confluentinc/confluent-kafka-go/v2/kafka"
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -143,4 +144,15 @@ func (p *topic) eachCommitted(t *testing.T, use func(*kgo.Record)) {
 		}
 		return r.Offset+1 < end
 	}))
+}
+
+// pollFor returns the records that a consumer gets within the timeout, which may be none.
+func pollFor(t *testing.T, consumer *kgo.Client, timeout time.Duration) kgo.Fetches {
+	ctx, cancel := context.WithTimeout(t.Context(), timeout)
+	defer cancel()
+	fetches := consumer.PollFetches(ctx)
+	if err := fetches.Err(); !errors.Is(err, context.DeadlineExceeded) {
+		must(t, err)
+	}
+	return fetches
 }

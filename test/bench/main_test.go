@@ -29,9 +29,10 @@ var (
 	docs         = flag.String("docs", "", "`folder` whose performance.md and performance.svg get the report")
 	warmUpFor    = flag.Duration("warm-up", 10*time.Second, "how long a JVM drains a backlog before it is timed")
 	window       = flag.Duration("window", 5*time.Second, "how long a JVM's drain, or a steady load, is timed")
+	coreShare    = flag.Float64("core-share", 0, "share of a core to which the mirror and the listener are held; 0 is no limit")
 )
 
-var allPrograms = []string{heaviside, "maxwell", "debezium", "streams", confluentClient, franz}
+var allPrograms = []string{heaviside, released, "maxwell", "debezium", "streams", confluentClient, franz}
 
 // A measure is one entry of --measures.
 type measure struct {
@@ -46,6 +47,8 @@ var measures = []measure{
 	{"snapshot", snapshot.measure},
 	{"tenth", tenth.measure},
 	{"tables", tables.measure},
+	{"mirror", (*bench).measureMirror},
+	{"listener", (*bench).measureListener},
 	{"latency", (*bench).measureLatency},
 	{"service", (*bench).measureService},
 	{"cache", (*bench).measureCache},
@@ -66,8 +69,8 @@ func TestBench(t *testing.T) {
 	}
 	checkList(t, "measures", *measuresFlag, names)
 	checkList(t, "who", *whoFlag, allPrograms)
-	if *runs < 1 || *scale <= 0 || *dirFlag == "" {
-		t.Fatal("--runs and --scale must be above zero, and --dir must name a folder")
+	if *runs < 1 || *scale <= 0 || *coreShare < 0 || *dirFlag == "" {
+		t.Fatal("--runs and --scale must be above zero, --core-share must not be below it, and --dir must name a folder")
 	}
 	must(t, os.MkdirAll(resultsPath(), 0o700))
 	earlier, err := loadResults(resultsPath("results.json"))
@@ -108,9 +111,13 @@ func (b *bench) report(t *testing.T) {
 	must(t, os.WriteFile(filepath.Join(*docs, "performance.svg"), chart, 0o644))
 }
 
-// resultsPath returns a path in the folder for this --scale. Each scale has its own results and data.
+// resultsPath returns a path in the folder for this --scale. Each scale, and each --core-share, has its own results and data.
 func resultsPath(elem ...string) string {
-	return filepath.Join(*dirFlag, fmt.Sprint("scale-", *scale), filepath.Join(elem...))
+	folder := fmt.Sprint("scale-", *scale)
+	if *coreShare > 0 {
+		folder += fmt.Sprint("-core-share-", *coreShare)
+	}
+	return filepath.Join(*dirFlag, folder, filepath.Join(elem...))
 }
 
 // isSelected reports whether a flag's list, which is "all" or names with commas between, includes name.
@@ -179,9 +186,16 @@ func (b *bench) compete(t *testing.T, measure, rankBy string, contestants ...con
 	}
 }
 
+// forget drops a program's earlier results for a measure that compete does not know about, unless --who leaves the program out.
+func (b *bench) forget(measure, program string) {
+	if !slices.Contains(allPrograms, program) || isSelected(*whoFlag, program) {
+		delete(b.results.Runs[measure], program)
+	}
+}
+
 // record prints the figures of one run, and saves them with the other results.
 func (b *bench) record(t *testing.T, measure, contestant string, measured figures) {
-	line := fmt.Sprintf("%-10s %-20s", measure, contestant)
+	line := fmt.Sprintf("%-16s %-20s", measure, contestant)
 	for _, name := range slices.Sorted(maps.Keys(measured)) {
 		line += fmt.Sprintf("  %s %s;", formatNumber(measured[name]), name)
 	}
@@ -195,15 +209,16 @@ func machine() string {
 		mebibytes(procField("/proc/meminfo", "MemTotal"))/1024, runtime.Version())
 }
 
-// await polls until done returns true. It fails the test after waitTimeout, or if the process, which may be nil, ends.
+// await polls until done returns true. It fails the test after waitTimeout times any --scale above 1, or if the process, which may be nil, ends.
 func await(t *testing.T, process *testenv.Process, interval time.Duration, done func() bool) {
 	t.Helper()
+	timeout := time.Duration(float64(waitTimeout) * max(*scale, 1))
 	for began := time.Now(); !done(); time.Sleep(interval) {
 		if process != nil && process.Exited() {
 			t.Fatalf("the process ended: %v", process.Wait())
 		}
-		if time.Since(began) > waitTimeout {
-			t.Fatalf("not done after %s", waitTimeout)
+		if time.Since(began) > timeout {
+			t.Fatalf("not done after %s", timeout)
 		}
 	}
 }

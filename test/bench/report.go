@@ -60,9 +60,13 @@ func (r *results) markdown() string {
 		most := allocations[len(allocations)-1]
 		writeRow(&w, "Row image to JSON, allocations", allocations.String(), "", "", "", "none", verdict(most == 0))
 	}
+	for _, c := range ceilings {
+		r.writeCeiling(&w, c)
+	}
 	w.WriteString("\n### Every figure\n")
 	for _, group := range [][]string{
 		{"narrow", "single", "wide", "snapshot", "tenth", "tables"}, {"words"}, {"latency", "post"}, {"get", "cold"}, {"row", "reads", "updates"},
+		{"mirror", "mirror" + updatesSuffix, "listener", "listener" + updatesSuffix},
 	} {
 		r.writeFigures(&w, group)
 	}
@@ -93,6 +97,18 @@ func (r *results) writeTarget(w *strings.Builder, t target) {
 	if t.orElse != nil {
 		r.writeTarget(w, *t.orElse)
 	}
+}
+
+func (r *results) writeCeiling(w *strings.Builder, c ceiling) {
+	ours := r.sample(c.measure, c.contestant, c.figure)
+	if c.fullSizeOnly && r.Scale != 1 {
+		ours = nil
+	}
+	result := "not measured"
+	if ours != nil {
+		result = verdict(ours.median() <= c.most)
+	}
+	writeRow(w, c.title, ours.String(), "", "", "", "at most "+formatNumber(c.most), result)
 }
 
 // hasFigure reports whether any run of these measures gave the figure.

@@ -47,7 +47,12 @@ const (
 	confluentClient = "confluent-kafka-go"
 	franz           = "franz-go"
 	baseline        = "baseline"
+	// released is the commit of Heaviside that the mirror and the listener are compared with.
+	released = "6884c48"
 )
+
+// updatesSuffix ends the name of a measure whose figures come from the second half of another measure's runs.
+const updatesSuffix = " updates"
 
 // figures is the outcome of one run.
 type figures map[string]float64

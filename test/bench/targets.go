@@ -59,6 +59,10 @@ func targets() []target {
 		versusPeers("CPU seconds per million narrow rows", "narrow", cpu, 0.2, cdcPeerNames...),
 		versusPeers("Peak memory on narrow rows, MiB", "narrow", peakMiB, 0.1, cdcPeerNames...),
 		versusBenchmark("Row image to JSON, ns", "row", nanos, 0.1, rowBenchmark, "Rows/go-mysql+map+json"),
+		versusPeers("Mirror, CPU seconds per million snapshot rows", "mirror", cpu, 0.125, released),
+		versusPeers("Mirror, CPU seconds per million updates", "mirror"+updatesSuffix, cpu, 0.125, released),
+		versusPeers("Listener, CPU seconds per million snapshot rows", "listener", cpu, 0.125, released),
+		versusPeers("Listener, CPU seconds per million updates", "listener"+updatesSuffix, cpu, 0.125, released),
 		versusPeers("Commit to consumer, p50 ms", "latency", p50, 1, "debezium"),
 		versusPeers("Commit to consumer, p99 ms", "latency", p99, 1, "debezium"),
 		versusPeers("POST to visible, p99 ms", "post", p99, 1.5, baseline),
@@ -75,6 +79,21 @@ func targets() []target {
 		versusWorkload("1,000 tables against one, rows a second", rate, 0.8, "tables", "narrow"),
 		versusWorkload("1,000 tables against one, peak MiB", peakMiB, 1.25, "tables", "narrow"),
 	}
+}
+
+// A ceiling is a target that bounds one of Heaviside's figures by a fixed number.
+type ceiling struct {
+	title                       string
+	measure, contestant, figure string
+	most                        float64
+	// fullSizeOnly marks a figure that grows with --scale, so that its bound holds only at scale 1.
+	fullSizeOnly bool
+}
+
+// The peak after the updates includes the snapshot's, since one process does both.
+var ceilings = []ceiling{
+	{"Mirror of a million rows, peak MiB", "mirror" + updatesSuffix, heaviside, peakMiB, 350, true},
+	{"Listener of a million rows, peak MiB", "listener" + updatesSuffix, heaviside, peakMiB, 350, true},
 }
 
 // comparison is the result of checking one target.
