@@ -26,15 +26,17 @@ const (
 	statusPollInterval = 100 * time.Millisecond
 )
 
-var (
-	errReaderBehind = errors.New("the reader has not caught up")
-	errNoRate       = errors.New("the reader has no such rate")
-)
+var errNoRate = errors.New("the reader has no such rate")
 
-// readerClient is an HTTP client for a reader.
+// rates has rates as plain decimals, by symbol. An absent rate is "".
+type rates map[string]string
+
+// readerClient is the [tableCopy] in a reader, which it reaches by HTTP.
 type readerClient struct {
 	baseURL *url.URL
 	timeout time.Duration
+	// passed has the rates that read has passed since the last rewind.
+	passed rates
 }
 
 // newReaderClient accepts a reader's address with or without "http://" and "/currencies".
@@ -49,8 +51,57 @@ func newReaderClient(address string, timeout time.Duration) (*readerClient, erro
 	}
 	baseURL.Path = strings.TrimSuffix(strings.TrimRight(baseURL.Path, "/"), "/currencies")
 	baseURL.RawQuery = ""
-	return &readerClient{baseURL: baseURL, timeout: timeout}, nil
+	return &readerClient{baseURL: baseURL, timeout: timeout, passed: rates{}}, nil
 }
+
+func (c *readerClient) await(ctx context.Context, token string) (copyStatus, error) {
+	status, err := c.waitForToken(ctx, token)
+	return copyStatus{clientID: status.ClientID, incomplete: status.Incomplete}, err
+}
+
+// read passes each of the given keys. Without keys, it passes the rates that have changed since the last such call.
+func (c *readerClient) read(ctx context.Context, token string, keys []string, use func(key, value []byte)) error {
+	if keys != nil {
+		served, err := c.someRates(ctx, token, keys)
+		if err != nil {
+			return err
+		}
+		for _, key := range keys {
+			use([]byte(key), served.value(key))
+		}
+		return nil
+	}
+	served, err := c.allRates(ctx, token)
+	if err != nil {
+		return err
+	}
+	for _, side := range []rates{served, c.passed} {
+		for key := range side {
+			if served[key] != c.passed[key] {
+				use([]byte(key), served.value(key))
+			}
+		}
+	}
+	c.passed = served
+	return nil
+}
+
+// value returns nil for an absent rate.
+func (r rates) value(key string) []byte {
+	if r[key] == "" {
+		return nil
+	}
+	return []byte(r[key])
+}
+
+func (c *readerClient) rewind() { c.passed = rates{} }
+
+func (*readerClient) showsEveryWrite() bool { return false }
+
+// keyOf converts through runes, which replaces each byte that is not UTF-8, as the reader's JSON does.
+func (*readerClient) keyOf(topicKey []byte) []byte { return []byte(string([]rune(string(topicKey)))) }
+
+func (*readerClient) close() {}
 
 // waitForToken waits until the reader has every write that a token covers, and returns its status.
 func (c *readerClient) waitForToken(ctx context.Context, token string) (reader.Status, error) {
@@ -68,13 +119,13 @@ func (c *readerClient) waitForToken(ctx context.Context, token string) (reader.S
 		case err == nil:
 			lastSeen = fmt.Sprintf("it stands at %s of server %s", status.Position, status.Position.Server)
 			err = c.get(waitCtx, "status", token, &status)
-		case errors.Is(err, errReaderBehind):
+		case errors.Is(err, errBehind):
 			lastSeen = err.Error()
 		}
 		if err == nil || ctx.Err() != nil {
 			return status, err
 		}
-		tooSlow := errors.Is(err, errReaderBehind) || waitCtx.Err() != nil
+		tooSlow := errors.Is(err, errBehind) || waitCtx.Err() != nil
 		if !tooSlow {
 			return status, err
 		}
@@ -149,7 +200,7 @@ func (c *readerClient) get(ctx context.Context, path, token string, result any) 
 	case code == http.StatusServiceUnavailable, code == http.StatusGatewayTimeout:
 		var failure struct{ Message string }
 		_ = body.Decode(&failure) // a proxy's error page has no message
-		return fmt.Errorf("%w: %.300q", errReaderBehind, failure.Message)
+		return fmt.Errorf("%w: %.300q", errBehind, failure.Message)
 	default:
 		return fmt.Errorf("%s does not answer /%s as a reader does (status %d); give a reader's address with --url",
 			c.baseURL.Redacted(), path, code)

@@ -1,6 +1,7 @@
 package verify
 
 import (
+	"bytes"
 	"context"
 	"database/sql"
 	"errors"
@@ -10,6 +11,7 @@ import (
 
 	"heaviside/binlog"
 	"heaviside/binlog/row"
+	"heaviside/internal/sqltext"
 )
 
 // maxLockTime is the longest that one of our locks may block a writer.
@@ -28,6 +30,8 @@ const (
 	codeCollationMix3   = 1270 // ER_CANT_AGGREGATE_3COLLATIONS
 	codeCollationMixN   = 1271 // ER_CANT_AGGREGATE_NCOLLATIONS
 	codeNoConversion    = 3988 // ER_IMPOSSIBLE_STRING_CONVERSION
+	codeBadString       = 1300 // ER_INVALID_CHARACTER_STRING
+	codeWrongValue      = 1525 // ER_WRONG_VALUE
 )
 
 // errCannotLock means that some keys cannot be locked now, or cannot be locked together.
@@ -36,9 +40,9 @@ var errCannotLock = errors.New("the keys are locked")
 // keyLock is a shared lock on some keys of the table. A key that has no row is
 // locked too, by a gap lock, so that no row can be inserted for it.
 type keyLock struct {
-	keys []string
-	// rates has the table's rates for the keys.
-	rates rates
+	keys []*suspect
+	// values has the records that the table's rows make for the keys.
+	values map[string][]byte
 	// tx holds the lock. ctx ends after [maxLockTime], which rolls tx back.
 	tx  *sql.Tx
 	ctx context.Context
@@ -46,10 +50,10 @@ type keyLock struct {
 	release func() bool
 }
 
-// lock locks keys and reads their rates. It waits for another transaction's lock only if
+// lock locks keys and reads their rows. It waits for another transaction's lock only if
 // there is a single key. Waiting while holding other locks could make a writer the victim of a deadlock.
-func (t *currencyTable) lock(ctx context.Context, keys []string) (*keyLock, error) {
-	conn, err := t.connect(ctx, row.SelectSession, lockSession)
+func (v *Verifier) lock(ctx context.Context, keys []*suspect) (*keyLock, error) {
+	conn, err := v.table.connect(ctx, row.SelectSession, lockSession)
 	if err != nil {
 		return nil, err
 	}
@@ -66,30 +70,30 @@ func (t *currencyTable) lock(ctx context.Context, keys []string) (*keyLock, erro
 		defer cancel()
 		return tx.Commit() == nil
 	})
-	locked, err := t.readLocked(ctx, tx, keys)
+	locked, err := v.readLocked(ctx, tx, keys)
 	if err != nil {
 		release()
 		return nil, err
 	}
 	time.AfterFunc(maxLockTime, cancel)
-	return &keyLock{keys: keys, rates: locked, tx: tx, ctx: ctx, release: release}, nil
+	return &keyLock{keys: keys, values: locked, tx: tx, ctx: ctx, release: release}, nil
 }
 
-func (t *currencyTable) readLocked(ctx context.Context, tx *sql.Tx, keys []string) (rates, error) {
-	var args []any
-	for _, key := range keys {
-		args = append(args, key)
-		if symbol, ok := t.storedSymbols[key]; ok {
-			args = append(args, symbol) // the column's collation may be case-sensitive
-		}
-	}
+func (v *Verifier) readLocked(ctx context.Context, tx *sql.Tx, keys []*suspect) (map[string][]byte, error) {
 	severalKeys := len(keys) > 1
 	lockClause := "LOCK IN SHARE MODE"
 	if severalKeys {
 		// MySQL runs only the first of these comments, and MariaDB only the second.
 		lockClause = "/*!50700 FOR SHARE NOWAIT */ /*M! LOCK IN SHARE MODE NOWAIT */"
 	}
-	found, err := t.read(ctx, tx, " WHERE symbol IN (?"+strings.Repeat(", ?", len(args)-1)+") "+lockClause, args...)
+	found := map[string][]byte{}
+	err := v.table.read(ctx, tx, whereKeys(v.table.shape, keys)+lockClause, func(shape *row.Table, image *row.Image) error {
+		key, value, err := v.source.record(ctx, shape, image)
+		if value != nil {
+			found[string(key)] = bytes.Clone(value)
+		}
+		return err
+	})
 	switch binlog.Code(err) {
 	case codeLockWaitTimeout, codeDeadlock, codeLockNowait:
 		return nil, errCannotLock
@@ -99,13 +103,25 @@ func (t *currencyTable) readLocked(ctx context.Context, tx *sql.Tx, keys []strin
 			return nil, errCannotLock
 		}
 		return nil, err
-	case codeCollationMix2, codeCollationMix3, codeCollationMixN, codeNoConversion:
-		// The column's character set cannot hold one of the keys, so the table has no row for that key.
+	case codeCollationMix2, codeCollationMix3, codeCollationMixN, codeNoConversion, codeBadString, codeWrongValue:
+		// A column cannot hold a value of one of the keys, so the table has no row for that key.
 		if severalKeys {
 			return nil, errCannotLock
 		}
-		return rates{}, nil
+		return found, nil
 	default:
 		return found, err
 	}
+}
+
+// whereKeys returns the clause that selects the suspects' rows.
+func whereKeys(shape *row.Table, suspects []*suspect) string {
+	var columns, tuples []string
+	for _, i := range keyColumns(nil, shape) {
+		columns = append(columns, sqltext.QuoteName(shape.Columns[i].Name))
+	}
+	for _, s := range suspects {
+		tuples = append(tuples, s.tuples(shape)...)
+	}
+	return " WHERE (" + strings.Join(columns, ", ") + ") IN (" + strings.Join(tuples, ", ") + ") "
 }

@@ -2,209 +2,157 @@ package verify
 
 import (
 	"context"
-	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
 	"heaviside/cache"
 	"heaviside/internal/kafka"
 	"heaviside/internal/retry"
-	"heaviside/services/tailer/requests"
 )
 
-// resnapshotAdvice is the remedy when the tailer cannot be asked for a snapshot through MySQL.
-const resnapshotAdvice = "restart the tailer once with --resnapshot"
-
-// requestPollInterval is how often the status of a snapshot request is read.
-const requestPollInterval = 200 * time.Millisecond
-
-// Repair fixes the differences in a report, and returns a new comparison. It never
-// writes to the currency table.
+// Repair fixes the differences in a report, and returns a new comparison. It never writes
+// to the table, and sends no value to Kafka: all rows come from the tailer, under its rules.
 //
-// A new snapshot fixes every key that the listener knows of. What can remain are stray
-// keys, which another program wrote to the currency topic. Repair deletes those itself.
+// A new snapshot fixes every key that the mirror or listener knows of. What can remain are
+// stray keys, which another program wrote to the topic. Repair deletes those itself.
 func (v *Verifier) Repair(ctx context.Context, found *Report) (*Report, error) {
-	report, err := v.snapshotAndCompare(ctx, found.clientID)
+	report, err := v.resendAndCompare(ctx, found.status.clientID)
+	if err != nil || len(report.extras) == 0 {
+		return report, err
+	}
+	wasUnguarded, err := v.deleteStrays(ctx, report)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("no snapshot removes %s, so it must be deleted from topic %s: %w", report.anExtra(), v.cfg.Topic, err)
 	}
-	var strays []string
-	for _, difference := range report.Differences {
-		if difference.Table == "" {
-			strays = append(strays, difference.Symbol)
-		}
-	}
-	if len(strays) == 0 {
-		return report, nil
-	}
-	lockExpired, err := v.deleteStrays(ctx, strays)
-	if err != nil {
-		return nil, fmt.Errorf("no snapshot removes %s, so it must be deleted from topic %s: %w", displayKey(strays[0]), v.cfg.CurrencyTopic, err)
-	}
-	if lockExpired {
+	report, err = v.compareOnceDeleted(ctx, report.extras)
+	if err == nil && wasUnguarded && !report.Equal() {
 		// A tombstone may have landed after a new write of its key. Another snapshot restores that write.
-		return v.snapshotAndCompare(ctx, found.clientID)
+		return v.resendAndCompare(ctx, found.status.clientID)
 	}
-	return v.compareOnceDeleted(ctx, strays)
+	return report, err
 }
 
-// snapshotAndCompare asks the tailer with the given client id to send the table again, and then compares.
-func (v *Verifier) snapshotAndCompare(ctx context.Context, clientID string) (*Report, error) {
-	store := requests.Store{DB: v.table.db, Schema: v.cfg.SchemaDatabase, ClientID: clientID}
-	id, err := v.requestSnapshot(ctx, store)
-	if err != nil {
-		return nil, fmt.Errorf("cannot ask for a snapshot: %w. Or else %s", err, resnapshotAdvice)
-	}
-	v.cfg.Log.Info("asked the tailer for a snapshot", "client_id", clientID, "request", id)
-	completed, err := v.waitForSnapshot(ctx, store, id)
+// resendAndCompare has the tailer with the given client id send the table again, and then compares.
+func (v *Verifier) resendAndCompare(ctx context.Context, clientID string) (*Report, error) {
+	doubt, err := v.resend(ctx, clientID)
 	if err != nil {
 		return nil, err
 	}
-	// A tailer with a read-only account serves the request, but cannot mark it as complete. So compare in any case.
 	report, err := v.Compare(ctx)
-	if err != nil {
-		return nil, err
+	if err == nil && doubt != nil && report.Different() > 0 {
+		return nil, doubt
 	}
-	if !completed && len(report.Differences) > 0 {
-		return nil, fmt.Errorf("the tailer with client_id %q has not served request %d in %s.%s within %s: "+
-			"its account must be able to read that table, with the same schema_database and a bootstrapper other than none. Or else %s",
-			clientID, id, store.Schema, requests.Table, v.cfg.Timeout, resnapshotAdvice)
-	}
-	return report, nil
+	return report, err
 }
 
-// requestSnapshot adds a row to the tailer's table of requests, and returns its id.
-func (v *Verifier) requestSnapshot(ctx context.Context, store requests.Store) (int64, error) {
-	// An administrator's account can write even to a read-only replica. That would
-	// leave an errant transaction there, which breaks a later failover.
-	var readOnly string
-	if err := store.DB.QueryRowContext(ctx, "SELECT CONCAT(@@GLOBAL.read_only)").Scan(&readOnly); err != nil {
-		return 0, err
-	}
-	if readOnly != "0" && readOnly != "OFF" {
-		return 0, fmt.Errorf("%s is read-only; name its primary with --mysql", v.table.addr)
-	}
-	if err := store.Ensure(ctx); err != nil {
-		return 0, err
-	}
-	return store.Add(ctx, requests.Request{Database: v.table.name.Database, Table: v.table.name.Table, Comment: "heaviside verify --repair"}, 0)
-}
-
-// waitForSnapshot returns true once a request is complete, or false if its status
-// has not changed for the length of the timeout.
-func (v *Verifier) waitForSnapshot(ctx context.Context, store requests.Store, id int64) (bool, error) {
-	var previous requests.Status
-	lastProgress := time.Now()
-	for time.Since(lastProgress) < v.cfg.Timeout && retry.Sleep(ctx, requestPollInterval) {
-		status, err := store.Status(ctx, id)
-		if err != nil || status.Complete {
-			return status.Complete, err
-		}
-		if status != previous {
-			previous = status
-			lastProgress = time.Now()
-		}
-	}
-	return false, ctx.Err()
-}
-
-// deleteStrays writes tombstones for keys that the listener does not know of, and
-// that a snapshot therefore never deletes.
+// deleteStrays writes tombstones for the report's extra keys that the mirror or listener does not know of.
 //
-// A tombstone must not overwrite a real write of its key. So each is sent under a lock
-// that keeps the key out of the table, after the reader has shown every earlier write.
-// lockExpired reports that a lock ended before Kafka had confirmed its tombstones.
-func (v *Verifier) deleteStrays(ctx context.Context, keys []string) (lockExpired bool, err error) {
+// A tombstone must not overwrite a real write of its key. So each is sent under a lock that keeps
+// the key out of the table, after the copy has shown every earlier write. wasUnguarded reports that a
+// lock ended before Kafka had confirmed its tombstones, or that a key names no row that could be locked.
+func (v *Verifier) deleteStrays(ctx context.Context, report *Report) (wasUnguarded bool, err error) {
 	client, err := kafka.NewClient(v.cfg.Kafka)
 	if err != nil {
 		return false, err
 	}
 	defer client.Close()
-	foreign, err := v.foreignRecords(ctx, client)
+	strays, err := v.findStrays(ctx, client, report)
 	if err != nil {
-		return false, fmt.Errorf("%w; name the reader's cluster and topic with --kafka and --currency-topic", err)
+		return false, fmt.Errorf("%w; name the %s's cluster and topic with --kafka and %s", err, v.words.copy, v.words.topicFlag)
 	}
-	// Delete only what another program wrote, so that a mistaken --kafka or --mysql cannot empty a correct cache.
-	keys = slices.DeleteFunc(slices.Clone(keys), func(key string) bool { return foreign[key].Value == nil })
-	if len(keys) == 0 {
-		return false, fmt.Errorf("at %s it has no record but the listener's; "+
-			"check that --kafka and --mysql name the reader's cluster and database", v.cfg.Kafka.Brokers)
+	if len(strays) == 0 {
+		return false, fmt.Errorf("at %s it has no record but the %s's; check that --kafka and --mysql name the %s's cluster and database, and %s its topic",
+			v.cfg.Kafka.Brokers, v.words.writer, v.words.copy, v.words.topicFlag)
 	}
-	// A tombstone may land within a group of the listener's records. Without this header it would end that group early.
-	headers := []kafka.Header{{Key: cache.GroupHeader, Value: []byte(cache.More)}}
-	_, err = v.withLockedKeys(ctx, keys, func(lock *keyLock, served rates) error {
-		var tombstones []kafka.Record
-		for _, key := range lock.keys {
-			stillStray := lock.rates[key] == "" && served[key] == string(foreign[key].Value)
-			if stillStray {
-				v.cfg.Log.Info("deleting a stray key", "key", displayKey(key))
-				tombstones = append(tombstones, kafka.Record{Topic: v.cfg.CurrencyTopic, Key: foreign[key].Key, Headers: headers})
-			}
-		}
-		err := client.Send(ctx, tombstones...)
+	v.cfg.Log.Info("deleting stray keys", "keys", len(strays), "such_as", report.anExtra())
+	lockable, others := v.splitLockable(slices.Collect(maps.Keys(strays)))
+	wasUnguarded = len(others) > 0
+	if err := v.sendTombstones(ctx, client, others, strays); err != nil {
+		return false, err
+	}
+	_, err = v.withLockedKeys(ctx, lockable, func(lock *keyLock) error {
+		stillStray := slices.DeleteFunc(slices.Clone(lock.keys), func(s *suspect) bool {
+			return lock.values[s.key] != nil || hashValue(s.copy) != hashValue(strays[s].Value)
+		})
+		err := v.sendTombstones(ctx, client, stillStray, strays)
 		if !lock.release() {
-			lockExpired = true
+			wasUnguarded = true
 		}
 		return err
 	})
-	return lockExpired, err
+	return wasUnguarded, err
 }
 
-// foreignRecords reads the currency topic, and returns each key's latest record if the
-// listener did not write it. The listener's records all have the group header.
-func (v *Verifier) foreignRecords(ctx context.Context, client *kafka.Client) (map[string]kafka.Record, error) {
+func (v *Verifier) sendTombstones(ctx context.Context, client *kafka.Client, keys []*suspect, records map[*suspect]kafka.Record) error {
+	// A tombstone may land within a group of the mirror's records. Without this header it would end that group early.
+	headers := []kafka.Header{{Key: cache.GroupHeader, Value: []byte(cache.More)}}
+	for batch := range slices.Chunk(keys, maxLockedKeys) {
+		tombstones := make([]kafka.Record, len(batch))
+		for i, s := range batch {
+			tombstones[i] = kafka.Record{Topic: v.cfg.Topic, Key: records[s].Key, Headers: headers}
+		}
+		if err := client.Send(ctx, tombstones...); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// findStrays reads the topic, and returns the latest record of each extra key that may be deleted.
+//
+// So that a mistaken flag cannot empty a correct copy, that takes evidence that the mirror or listener does not know the key.
+// Either the record lacks the group header, which all of theirs have. Or the topic is certainly this table's, since it has
+// just got each of the table's rows again, and the record is older than those.
+func (v *Verifier) findStrays(ctx context.Context, client *kafka.Client, report *Report) (map[*suspect]kafka.Record, error) {
 	if err := client.Ping(ctx); err != nil {
 		return nil, err
 	}
-	if _, err := client.Describe(ctx, v.cfg.CurrencyTopic); err != nil {
+	if _, err := client.Describe(ctx, v.cfg.Topic); err != nil {
 		return nil, err
 	}
-	ends, err := client.EndOffsets(ctx, v.cfg.CurrencyTopic, 1)
-	if err != nil {
-		return nil, err
-	}
-	consumer, err := kafka.NewConsumer(v.cfg.Kafka, v.cfg.CurrencyTopic, kafka.FromStart(1))
+	consumer, err := kafka.NewConsumer(v.cfg.Kafka, v.cfg.Topic, kafka.FromStart(1))
 	if err != nil {
 		return nil, err
 	}
 	defer consumer.Close()
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	idleTimer := time.AfterFunc(v.cfg.Timeout, cancel)
-	defer idleTimer.Stop()
-	foreign := map[string]kafka.Record{}
-	err = consumer.ReadTo(ctx, ends, func(record kafka.Record) error {
-		idleTimer.Reset(v.cfg.Timeout)
-		// Converting through runes replaces each byte that is not UTF-8, as the reader's JSON does.
-		key := string([]rune(string(record.Key)))
-		if record.Header(cache.GroupHeader) == nil {
-			foreign[key] = record
+	hasEveryRow := report.Rows > 0 && report.Different() == len(report.extras)
+	latest := map[string]kafka.Record{}
+	resent := 0
+	err = readToEnd(ctx, client, consumer, v.cfg.Topic, v.cfg.Timeout, func(record kafka.Record) error {
+		isResent := record.Offset >= v.resentFrom
+		if isResent {
+			resent++
+		}
+		key := v.copy.keyOf(record.Key)
+		mayBeStray := record.Header(cache.GroupHeader) == nil || (hasEveryRow && !isResent)
+		if report.extras[hashKey(key)] && record.Value != nil && mayBeStray {
+			latest[string(key)] = record
 		} else {
-			delete(foreign, key)
+			delete(latest, string(key))
 		}
 		return nil
 	})
-	if errors.Is(err, context.Canceled) {
-		err = errors.New("the topic could not be read to its end")
+	strays := map[*suspect]kafka.Record{}
+	for key, record := range latest {
+		if record.Header(cache.GroupHeader) == nil || resent >= report.Rows {
+			strays[&suspect{key: key, copy: record.Value}] = record
+		}
 	}
-	return foreign, err
+	return strays, err
 }
 
-// compareOnceDeleted compares until the reader has dropped the keys, which must be
-// sorted, or the timeout passes. It has to poll, because the tombstones did not come
-// from MySQL and so no token covers them.
-func (v *Verifier) compareOnceDeleted(ctx context.Context, keys []string) (*Report, error) {
+// compareOnceDeleted compares until the copy has dropped the keys, or the timeout passes. It has
+// to poll a reader, because the tombstones did not come from MySQL and so no token covers them.
+func (v *Verifier) compareOnceDeleted(ctx context.Context, deleted map[keyHash]bool) (*Report, error) {
 	began := time.Now()
 	for {
 		report, err := v.Compare(ctx)
-		if err != nil {
-			return nil, err
+		if err != nil || v.copy.showsEveryWrite() {
+			return report, err
 		}
-		anyRemains := slices.ContainsFunc(report.Differences, func(difference Difference) bool {
-			_, found := slices.BinarySearch(keys, difference.Symbol)
-			return found
-		})
+		anyRemains := slices.ContainsFunc(slices.Collect(maps.Keys(report.extras)), func(key keyHash) bool { return deleted[key] })
 		if !anyRemains || time.Since(began) > v.cfg.Timeout || !retry.Sleep(ctx, maxLockTime) {
 			return report, nil
 		}
