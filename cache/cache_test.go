@@ -113,7 +113,9 @@ func TestFollowsCommittedRecords(t *testing.T) {
 	f.commit("a=1", "b=2", "c=3", "b")
 	f.send("aborted=1")
 	f.replaceProducer()
-	c := f.run(f.config())
+	cfg := f.config()
+	cfg.SkipUndecodable = true
+	c := f.run(cfg)
 	if got := maps.Collect(c.View().All()); !maps.Equal(got, map[string]int{"a": 1, "c": 3}) {
 		t.Fatalf("when ready, the cache has %v", got)
 	}

@@ -5,232 +5,289 @@ import (
 	"errors"
 	"maps"
 	"sync"
+	"time"
 
 	"heaviside/internal/kafka"
-	"heaviside/internal/retry"
 )
 
-// maxUnpublished is the most records that are applied between two views, unless a group of records is still open.
-// Without a limit, a topic that is written to without a pause would never get a new view.
-const maxUnpublished = 4096
+const (
+	// maxUnpublished is the most records that are applied between two views, unless a group of records is still open.
+	// Without a limit, a topic that is written to without a pause would never get a new view.
+	maxUnpublished = 4096
+	// quietWait is how long a load may wait for the topic's writer before that is logged.
+	quietWait = 10 * time.Second
+)
+
+// target is the map that a follower fills.
+type target interface {
+	// reset sends later writes to a new, empty map. Readers keep the old one until the next publish.
+	reset()
+	// apply decodes a record and writes it to the map. An error concerns only the record's key.
+	apply(record *kafka.Record) error
+	// publish shows a step to readers.
+	publish(step)
+	// setWaiting says why the map is not loaded or not advancing, or takes "" if all is well.
+	setWaiting(reason string)
+}
+
+// step is how far a follower has come.
+type step struct {
+	// hasWrites says to show the writes so far. Without it, readers keep their view, and only the fields below may be new.
+	hasWrites bool
+	// The view has every record below offsets. The target must not keep the map.
+	topicID string
+	offsets map[int32]int64
+	// progress is set if isMirror is.
+	isMirror bool
+	progress Progress
+}
 
 // follower is one attempt to build the map from the start of the topic, and then to keep it current.
-// After any error, [Cache.Run] starts a new follower. Readers keep the old view until the new follower has caught up.
-type follower[K comparable, V any] struct {
-	cache    *Cache[K, V]
-	consumer *kafka.Consumer
-	topicID  string
-	editor   *editor[K, V]
-	lag      *lagMonitor
+// After any error a new follower starts. Readers keep the old view until the new follower has caught up.
+//
+// Polling Kafka occupies a whole core during a load, so the subscriber does that on a goroutine of its own.
+type follower struct {
+	*topic
+	topicID string
+	started time.Time
+	records *kafka.Subscription
+	// reports is nil unless the topic is a mirror's.
+	reports *reports
+	lag     *lagMonitor
+	// checkErr is the result of the last check of the topic.
+	checkErr error
 
-	// loadEnds holds the end offsets that the topic had when the follower started.
-	// No view is published until the consumer has reached them.
+	// offsets has the next offset to read on each partition, or a negative number while that is unknown.
+	offsets     map[int32]int64
+	groups      openGroups
+	undecodable undecodable
+	// unpublished counts the records since the last view. overdue is set if an open group has held them back.
+	unpublished int
+	overdue     bool
+	// publishedOffsets is what offsets was at the last view.
+	publishedOffsets map[int32]int64
+
+	// loadEnds holds the end offsets that the topic had when the follower started. No view is published before those.
 	loadEnds []int64
 	// loaded is true once this follower has published its first view.
 	loaded bool
-	// openGroups holds the partitions whose latest record had the header value [More].
-	// No view is published while there are any.
-	openGroups map[int32]bool
-	// changedKeys holds the keys written since the last view, for [Config.OnChange]. It stays nil during the load.
-	changedKeys []K
-	// reportedOffsets holds the offsets that were last passed to [Config.OnOffsets].
-	reportedOffsets map[int32]int64
+	// loggedWait is the last reason for waiting that was logged.
+	loggedWait string
 }
 
 // follow runs one follower until it fails or ctx ends.
-func (c *Cache[K, V]) follow(ctx context.Context, kafkaConfig kafka.Config, client *kafka.Client) error {
-	startTime := wallClock()
-	info, err := waitForTopic(ctx, client, c.cfg.Topic)
+func (t *topic) follow(ctx context.Context) error {
+	f := &follower{topic: t, started: wallClock(), groups: openGroups{}, publishedOffsets: map[int32]int64{}}
+	ids, err := t.waitToExist(ctx)
 	if err != nil {
 		return err
 	}
-	if err := client.CheckTopic(ctx, kafka.Topic{Name: c.cfg.Topic, Compacted: true}, info); err != nil {
+	if ids.reports != (kafka.TopicInfo{}) {
+		t.mirror = RequireMirror
+	}
+	defer f.close()
+	if err := f.open(ctx, ids); err != nil {
 		return err
 	}
-	topicSettings, err := client.TopicSettings(ctx, c.cfg.Topic)
-	if err != nil {
-		return err
-	}
-	ends, err := client.EndOffsets(ctx, c.cfg.Topic, info.Partitions)
-	if err != nil {
-		return err
-	}
-	consumer, err := kafka.NewConsumer(kafkaConfig, c.cfg.Topic, kafka.FromStart(info.Partitions))
-	if err != nil {
-		return err
-	}
-	defer consumer.Close()
-	f := &follower[K, V]{
-		cache:      c,
-		consumer:   consumer,
-		topicID:    info.ID,
-		editor:     newEditor[K, V](),
-		lag:        newLagMonitor(topicSettings, startTime),
-		loadEnds:   ends,
-		openGroups: map[int32]bool{},
-	}
-	// Compaction can remove the last record of a group. A group is written in one
-	// transaction, so it is also complete when its partition has been read to the end.
-	consumer.OnEnd = func(partition int32) { delete(f.openGroups, partition) }
 
-	ctx, stop := context.WithCancelCause(ctx)
+	ctx, stop := context.WithCancel(ctx)
 	var watcher sync.WaitGroup
 	defer watcher.Wait()
-	defer stop(nil)
-	watcher.Go(func() { stop(f.watchTopic(ctx, client, info)) })
+	defer stop()
+	checks := make(chan error)
+	watcher.Go(func() { t.watch(ctx, ids, f.lag, checks) })
+	return f.run(ctx, checks)
+}
 
-	err = f.load(ctx)
-	for err == nil && ctx.Err() == nil {
-		err = f.readAndPublish()
+// open checks the topic, reads its mirror's reports and packed copy, and subscribes to the rest of its records.
+func (f *follower) open(ctx context.Context, ids topicIDs) error {
+	f.topicID = ids.records.ID
+	if err := f.client.CheckTopic(ctx, kafka.Topic{Name: f.name, Compacted: true}, ids.records); err != nil {
+		return err
 	}
-	if cause := context.Cause(ctx); cause != nil {
-		return cause
+	settings, err := f.client.TopicSettings(ctx, f.name)
+	if err != nil {
+		return err
 	}
+	f.lag = newLagMonitor(settings, f.started)
+	f.offsets = kafka.FromStart(ids.records.Partitions)
+	f.target.setWaiting(stillReading)
+	f.target.reset()
+	if f.mirror == RequireMirror {
+		f.reports, err = f.openReports(ctx, f.topicID)
+		if err != nil {
+			return err
+		}
+	}
+	// The ends are looked up last, so that they are beyond everything that the reports so far describe.
+	f.loadEnds, err = f.client.EndOffsets(ctx, f.name, ids.records.Partitions)
+	if err != nil {
+		return err
+	}
+	f.records, err = f.subscriber.Subscribe(f.name, f.offsets)
 	return err
 }
 
-// waitForTopic describes a topic, and waits a few seconds if it does not exist yet.
-// A writer that started at the same time as the cache is about to create it, which is not worth a warning in the log.
-func waitForTopic(ctx context.Context, client *kafka.Client, topic string) (info kafka.TopicInfo, err error) {
-	if err := client.Ping(ctx); err != nil {
-		return info, err
+func (f *follower) close() {
+	if f.records != nil {
+		f.records.Close()
 	}
-	const attempts = 50
-	for range attempts {
-		info, err = client.Describe(ctx, topic)
-		if !errors.Is(err, kafka.ErrNoTopic) || !retry.Sleep(ctx, kafka.PollInterval) {
-			break
-		}
+	if f.reports != nil {
+		f.reports.subscription.Close()
 	}
-	return info, err
 }
 
-// watchTopic periodically gives the topic's end offsets to f.lag. It returns an error
-// if the topic has been recreated or has gained partitions, and nil when ctx ends.
-func (f *follower[K, V]) watchTopic(ctx context.Context, client *kafka.Client, original kafka.TopicInfo) error {
-	topic := f.cache.cfg.Topic
-	for retry.Sleep(ctx, checkInterval) {
-		checkTime := wallClock()
-		info, err := client.Describe(ctx, topic)
+func (f *follower) run(ctx context.Context, checks <-chan error) error {
+	for {
+		err := f.settle()
 		if err != nil {
-			continue
+			return err
 		}
-		if info != original {
-			return errors.New("the topic was created again or gained partitions, so the map is being rebuilt")
+		select {
+		case batch, ok := <-f.records.Batches():
+			err = f.take(batch, ok)
+		case batch, ok := <-f.reports.batches():
+			err = f.reports.take(batch, ok)
+		case f.checkErr = <-checks:
+			if errors.Is(f.checkErr, errReplaced) {
+				err = f.checkErr
+			}
+		case <-ctx.Done():
+			err = ctx.Err()
 		}
-		if ends, err := client.EndOffsets(ctx, topic, info.Partitions); err == nil {
-			f.lag.observeEnds(checkTime, ends)
+		if err != nil {
+			return err
+		}
+	}
+}
+
+// take handles the result of a receive from the topic's subscription.
+func (f *follower) take(batch []kafka.Event, ok bool) error {
+	if !ok {
+		return f.records.Err()
+	}
+	defer f.records.Recycle(batch)
+	for i := range batch {
+		event := &batch[i]
+		if f.mustPublishBefore(event) {
+			if err := f.publish(); err != nil {
+				return err
+			}
+		}
+		f.groups.track(event)
+		f.offsets[event.Partition] = event.Position()
+		if event.Kind == kafka.RecordEvent {
+			f.apply(&event.Record)
 		}
 	}
 	return nil
 }
 
-// readAndPublish waits briefly for a record, applies all the records that have arrived, and publishes the result.
-func (f *follower[K, V]) readAndPublish() error {
-	timeout := kafka.PollInterval
-	for applied := 0; applied < maxUnpublished || len(f.openGroups) > 0; applied++ {
-		record, ok, err := f.consumer.Poll(timeout)
-		if err != nil {
-			return err
+func (f *follower) apply(record *kafka.Record) {
+	f.undecodable.note(record, f.target.apply(record))
+	f.unpublished++
+}
+
+// mustPublishBefore reports whether the records so far have waited long enough, or would have to wait for a large group.
+func (f *follower) mustPublishBefore(next *kafka.Event) bool {
+	if !f.loaded || len(f.groups) > 0 {
+		return false
+	}
+	return f.overdue || f.unpublished >= maxUnpublished || string(next.Header(GroupHeader)) == Part
+}
+
+// settle publishes what may be published after a batch, a report or a check, and says what the map is waiting for.
+func (f *follower) settle() error {
+	if !f.loaded {
+		if reason := f.whyNotLoaded(); reason != "" {
+			f.lag.observeOffsets(f.offsets)
+			f.wait(reason)
+			return nil
 		}
-		if !ok {
-			break
-		}
-		f.trackGroup(&record)
-		if err := f.apply(&record); err != nil {
-			return err
-		}
-		timeout = 0
+		f.target.setWaiting("")
+	} else if len(f.records.Batches()) > 0 {
+		return nil // One view will do for the next batch too.
 	}
-	return f.publish()
-}
-
-// trackGroup notes whether a record leaves its partition in the middle of a group.
-func (f *follower[K, V]) trackGroup(record *kafka.Record) {
-	if string(record.Header(GroupHeader)) == More {
-		f.openGroups[record.Partition] = true
-	} else {
-		delete(f.openGroups, record.Partition)
-	}
-}
-
-// apply decodes a record and writes it to the map. Readers do not see the write until it is published.
-// It fails only if the map has too many keys.
-func (f *follower[K, V]) apply(record *kafka.Record) error {
-	key, err := f.cache.cfg.Key(record.Key)
-	if err != nil {
-		f.countRefused(record, err)
-		return nil
-	}
-	if f.loaded {
-		f.changedKeys = append(f.changedKeys, key)
-	}
-	if record.Value == nil {
-		f.editor.delete(key)
-		return nil
-	}
-	value, err := f.cache.cfg.Value(record.Value)
-	if err != nil {
-		f.countRefused(record, err)
-		f.editor.delete(key) // The key's previous value is stale.
-		return nil
-	}
-	f.editor.set(key, value, len(record.Key)+len(record.Value))
-	if f.editor.latest.Len() > maxKeys {
-		return retry.Stopf("topic %s has over %d keys, which is more than a cache holds", f.cache.cfg.Topic, maxKeys)
-	}
-	return nil
-}
-
-// countRefused counts a record that could not be decoded. It logs only the 1st, 2nd, 4th, 8th
-// and so on, so that a topic in the wrong format does not flood the log.
-func (f *follower[K, V]) countRefused(record *kafka.Record, err error) {
-	count := f.cache.refused.Add(1)
-	if isPowerOfTwo := count&(count-1) == 0; isPowerOfTwo {
-		f.cache.cfg.Log.Warn("a record cannot be read",
-			"topic", record.Topic, "partition", record.Partition, "offset", record.Offset, "cause", err.Error(), "so_far", count)
-	}
-}
-
-// publish makes the map's current state visible to readers, and calls the callbacks.
-// It does nothing in the middle of a group of records, or before the load is complete.
-func (f *follower[K, V]) publish() error {
-	if len(f.openGroups) > 0 {
-		return nil
-	}
-	offsets, err := f.consumer.Positions()
-	if err != nil {
+	if err := f.publish(); err != nil {
 		return err
 	}
+	switch {
+	case f.checkErr != nil:
+		f.target.setWaiting(f.checkErr.Error())
+	case f.groups.spanTransactions():
+		f.target.setWaiting(largeGroupIsOpen)
+	default:
+		f.target.setWaiting("")
+	}
+	return nil
+}
+
+const (
+	stillReading     = "the topic is being read"
+	largeGroupIsOpen = "the topic's writer has sent only part of a large change, such as a snapshot"
+)
+
+// whyNotLoaded returns the reason why the first view may not be published yet, or "" if it may.
+func (f *follower) whyNotLoaded() string {
+	switch {
+	case !kafka.Reached(f.offsets, f.loadEnds):
+		return stillReading
+	case f.groups.spanTransactions():
+		return largeGroupIsOpen
+	case len(f.groups) > 0:
+		return stillReading
+	case f.reports == nil:
+		return ""
+	}
+	f.reports.Advance(max(f.offsets[0], 0))
+	if reason := f.reports.Unloaded(); reason != "" {
+		return reason
+	}
+	// A map that readers already have is better refreshed from the same topic than left as it is.
+	if reason := f.reports.Incomplete(); reason != "" && !f.allowIncomplete && f.loadedID != f.topicID {
+		return "the table is incomplete, and AllowIncomplete is not set: " + reason
+	}
+	return ""
+}
+
+// wait passes on why the map is not loaded, and logs each reason that lasts.
+func (f *follower) wait(reason string) {
+	if f.checkErr != nil {
+		reason = f.checkErr.Error()
+	}
+	f.target.setWaiting(reason)
+	if reason != stillReading && reason != f.loggedWait && time.Since(f.started) > quietWait {
+		f.loggedWait = reason
+		f.log.Warn("the map is not loaded yet", "cause", reason)
+	}
+}
+
+// publish makes the map's current state visible to readers. In the middle of a group it passes on only the mirror's reports.
+func (f *follower) publish() error {
 	// The load is exempt, because failing it for being slow would only start another that is as slow.
 	if f.loaded {
 		if err := f.lag.check(); err != nil {
 			return err
 		}
 	}
-	f.lag.observeOffsets(offsets)
-	if !f.loaded && !kafka.Reached(offsets, f.loadEnds) {
-		return nil
-	}
-	if !f.loaded || len(f.changedKeys) > 0 {
-		f.publishView()
-	}
-	if onOffsets := f.cache.cfg.OnOffsets; onOffsets != nil && !maps.Equal(offsets, f.reportedOffsets) {
-		f.reportedOffsets = offsets
-		onOffsets(f.topicID, offsets)
-	}
-	return nil
-}
+	f.lag.observeOffsets(f.offsets)
 
-func (f *follower[K, V]) publishView() {
-	view := f.editor.view()
-	previous := f.cache.view.Swap(view)
-	if previous == nil {
-		close(f.cache.ready)
+	s := step{topicID: f.topicID, offsets: f.publishedOffsets, isMirror: f.reports != nil}
+	f.overdue = len(f.groups) > 0
+	if !f.overdue {
+		if err := f.undecodable.err(f.name); err != nil {
+			return err
+		}
+		s.hasWrites = f.unpublished > 0 || !f.loaded
+		f.unpublished = 0
+		maps.Copy(f.publishedOffsets, f.offsets)
 	}
-	if onChange := f.cache.cfg.OnChange; onChange != nil {
-		onChange(view, f.changedKeys)
+	if s.isMirror {
+		f.reports.Advance(max(f.publishedOffsets[0], 0))
+		s.progress = f.reports.progress()
 	}
+	f.target.publish(s)
 	f.loaded = true
-	f.changedKeys = f.changedKeys[:0]
+	f.loadedID = f.topicID
+	return nil
 }

@@ -31,10 +31,10 @@ func (s *Service) logChanges(ctx context.Context) {
 		current := s.state.Load()
 		changed = current.replaced
 
-		if current.incomplete != loggedIncomplete && current.incomplete != "" {
-			s.cfg.Log.Warn("the cache may be incomplete", "cause", current.incomplete)
+		if current.progress.Incomplete != loggedIncomplete && current.progress.Incomplete != "" {
+			s.cfg.Log.Warn("the cache may be incomplete", "cause", current.progress.Incomplete)
 		}
-		loggedIncomplete = current.incomplete
+		loggedIncomplete = current.progress.Incomplete
 
 		if current.rates == loggedRates {
 			continue

@@ -1,12 +1,11 @@
 // Package reader serves the current rates over HTTP, from memory. It connects only
 // to Kafka, and never to MySQL.
 //
-// A reader keeps two topics in memory with package cache. The currency topic has the
-// rates. The listener's progress topic says which binlog point, and which time, an
-// offset of the currency topic corresponds to (see package progress). From the two,
-// the reader knows when it is ready, how stale it may be, and whether it has a client's write.
+// A reader keeps the currency topic in memory with package cache. The cache also follows the
+// listener's reports of which binlog point, and which time, an offset of that topic corresponds to.
+// From those the reader knows when it is ready, how stale it may be, and whether it has a client's write.
 //
-// Start at state.go, which combines the two topics into the state that requests read.
+// Start at state.go, which builds the state that requests read.
 // routes.go, convert.go and events.go have the handlers.
 package reader
 
@@ -17,7 +16,6 @@ import (
 	"fmt"
 	"log/slog"
 	"math"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -27,7 +25,6 @@ import (
 
 	"heaviside/cache"
 	"heaviside/internal/kafka"
-	"heaviside/internal/progress"
 	"heaviside/internal/rate"
 	"heaviside/internal/topics"
 )
@@ -52,18 +49,13 @@ type Config struct {
 
 // Service is a reader.
 type Service struct {
-	cfg     Config
-	rates   *cache.Cache[string, string]
-	reports *cache.Cache[string, progress.MirrorReport]
+	cfg   Config
+	rates *cache.Cache[string, string]
 	// state is nil until there is something to serve.
 	state atomic.Pointer[state]
 	// ready is closed when the first state is stored.
 	ready  chan struct{}
 	sorter symbolSorter
-
-	// mu guards tracker, which the goroutines of both caches update.
-	mu      sync.Mutex
-	tracker tracker
 }
 
 // New validates the configuration and returns a reader. It does not connect to Kafka.
@@ -78,42 +70,19 @@ func New(cfg Config) (*Service, error) {
 	cfg.Base = string(base)
 	s := &Service{cfg: cfg, ready: make(chan struct{})}
 	s.rates = s.newRateCache()
-	s.reports = s.newReportCache()
 	s.registerMetrics()
 	return s, nil
 }
 
-// newRateCache returns a cache of the currency topic that keeps the tracker up to date.
+// newRateCache returns a cache of the currency topic that keeps the reader's state up to date.
 func (s *Service) newRateCache() *cache.Cache[string, string] {
-	// The cache announces a new view in two calls: OnChange with the keys, and then
-	// OnOffsets with the offset. written carries the keys from the first to the second.
-	var written []string
+	builder := &stateBuilder{service: s}
 	return cache.New(cache.Config[string, string]{
 		Brokers: s.cfg.Kafka.Brokers, Settings: s.cfg.Kafka.Settings, Topic: s.cfg.CurrencyTopic, Log: s.cfg.Log,
+		// The reader serves what it has, and says in its headers and metrics what may be missing.
+		Mirror: cache.RequireMirror, AllowIncomplete: true, SkipUndecodable: true,
 		Key: decodeSymbol, Value: decodeRate,
-		OnChange: func(_ *cache.View[string, string], keys []string) { written = keys },
-		OnOffsets: func(topicID string, offsets map[int32]int64) {
-			s.update(func(t *tracker) {
-				t.view = s.rates.View()
-				t.offset = topicOffset{topicID: topicID, offset: max(offsets[0], 0)}
-				t.journal.add(written, t.offset)
-			})
-			written = []string{} // not nil, which would mean that the cache was rebuilt
-		},
-	})
-}
-
-// newReportCache returns a cache of the listener's progress topic that keeps the tracker up to date.
-func (s *Service) newReportCache() *cache.Cache[string, progress.MirrorReport] {
-	return cache.New(cache.Config[string, progress.MirrorReport]{
-		Brokers: s.cfg.Kafka.Brokers, Settings: s.cfg.Kafka.Settings, Topic: topics.ProgressOf(s.cfg.CurrencyTopic), Log: s.cfg.Log,
-		Key: cache.String, Value: progress.Decode[progress.MirrorReport],
-		OnChange: func(view *cache.View[string, progress.MirrorReport], _ []string) {
-			s.update(func(t *tracker) {
-				t.latest, _ = view.Get(progress.MirrorKey)
-				t.content, _ = view.Get(progress.ContentKey)
-			})
-		},
+		OnChange: builder.onChange, OnOffsets: builder.onOffsets, OnProgress: builder.onProgress,
 	})
 }
 
@@ -131,11 +100,10 @@ func decodeRate(value []byte) (string, error) {
 	return string(value), nil
 }
 
-// Run follows the topics until ctx ends or a permanent error occurs.
+// Run follows the topic until ctx ends or a permanent error occurs.
 func (s *Service) Run(ctx context.Context) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return s.rates.Run(ctx) })
-	group.Go(func() error { return s.reports.Run(ctx) })
 	group.Go(func() error {
 		s.logChanges(ctx)
 		return nil
@@ -146,14 +114,11 @@ func (s *Service) Run(ctx context.Context) error {
 // Ready returns nil once the reader has a state to serve. It stays ready when
 // that state grows stale, because an old answer that gives its age is better than none.
 func (s *Service) Ready() error {
-	switch {
-	case s.state.Load() != nil:
+	if s.state.Load() != nil {
 		return nil
-	case s.rates.View() == nil:
-		return fmt.Errorf("the reader has not yet caught up with topic %s; it needs Kafka and a listener", s.cfg.CurrencyTopic)
-	default:
-		return errors.New("the reader is waiting for the first snapshot of the table; it needs a listener, and a tailer with --snapshot")
 	}
+	return fmt.Errorf("the reader has not yet caught up with topic %s, whose mirror is the listener: %s",
+		s.cfg.CurrencyTopic, cmp.Or(s.rates.Waiting(), "it is about to"))
 }
 
 func (s *Service) registerMetrics() {
@@ -167,14 +132,14 @@ func (s *Service) registerMetrics() {
 		})
 	}
 	gauge("cache_age_seconds", "How stale the cache may be; +Inf while that is unknown.", math.Inf(1), func(current *state) float64 {
-		if age, known := current.progress.Age(); known {
+		if age, known := current.age(); known {
 			return age.Seconds()
 		}
 		return math.Inf(1)
 	})
 	gauge("currencies", "Currencies in the cache.", 0, func(current *state) float64 { return float64(current.rates.Len()) })
 	gauge("complete", "1 if the cache is known to hold every row of the table.", 0, func(current *state) float64 {
-		if current.incomplete != "" {
+		if current.progress.Incomplete != "" {
 			return 0
 		}
 		return 1

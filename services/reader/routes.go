@@ -53,8 +53,8 @@ func (s *Service) withState(handler func(echo.Context, *state) error) echo.Handl
 			age = strconv.FormatFloat(seconds, 'f', -1, 64)
 		}
 		header[AgeHeader] = []string{age}
-		if current.incomplete != "" {
-			header[IncompleteHeader] = []string{current.incomplete}
+		if current.progress.Incomplete != "" {
+			header[IncompleteHeader] = []string{current.progress.Incomplete}
 		}
 		return handler(c, current)
 	}
@@ -154,7 +154,7 @@ func getStatus(c echo.Context, current *state) error { return c.JSON(http.Status
 
 func (s *state) status() Status {
 	status := Status{
-		Currencies: s.rates.Len(), Complete: s.incomplete == "", Incomplete: s.incomplete,
+		Currencies: s.rates.Len(), Complete: s.progress.Incomplete == "", Incomplete: s.progress.Incomplete,
 		ClientID: s.progress.ClientID, Position: s.progress.Position,
 	}
 	if seconds, known := s.ageSeconds(); known {
@@ -165,6 +165,6 @@ func (s *state) status() Status {
 
 // ageSeconds returns how stale the state may be, to the millisecond. It returns false if that is unknown.
 func (s *state) ageSeconds() (float64, bool) {
-	age, known := s.progress.Age()
+	age, known := s.age()
 	return float64(age.Milliseconds()) / 1000, known
 }

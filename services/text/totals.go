@@ -42,6 +42,9 @@ func addTotals[V any](b *builder, repartition pipeline.Repartition[V], group, st
 			Key:      cache.String,
 			Value:    repartition.Codec.Decode,
 			Log:      b.cfg.Log,
+
+			Mirror:          cache.NoMirror,
+			SkipUndecodable: true,
 		}),
 	}
 	b.totals = append(b.totals, reader)
