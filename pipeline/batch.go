@@ -44,10 +44,10 @@ func (s *session[In, S]) processBatch(ctx context.Context) error {
 			return err
 		}
 		metrics := s.member.metrics
-		metrics.records.Add(float64(len(handled)))
-		metrics.deadLetters.Add(float64(deadLetters))
+		metrics.Records.Add(float64(len(handled)))
+		metrics.DeadLetters.Add(float64(deadLetters))
 		if len(handled) > 0 {
-			metrics.setHandledUpTo(handled[len(handled)-1].Time)
+			metrics.SetHandledUpTo(handled[len(handled)-1].Time)
 		}
 		if len(remaining) == 0 {
 			return nil
@@ -134,11 +134,11 @@ func (s *session[In, S]) commit(ctx context.Context, offsets map[int32]int64) er
 			return err
 		}
 	}
-	if err := s.producer.Commit(ctx, offsets); err != nil {
+	if err := s.producer.Commit(ctx, kafka.OffsetsOn(s.pipeline.Input.Name, offsets)); err != nil {
 		return err
 	}
 	maps.Copy(s.committed, offsets)
-	s.member.metrics.commits.Inc()
+	s.member.metrics.Commits.Inc()
 	return nil
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"golang.org/x/sync/errgroup"
 
+	"heaviside/internal/consumermetrics"
 	"heaviside/internal/kafka"
 	"heaviside/internal/retry"
 )
@@ -71,8 +72,8 @@ func NewRunner(cfg Config, pipelines ...Runnable) (*Runner, error) {
 		}
 	}
 	for _, m := range r.members {
-		m.metrics = newMetrics(cmp.Or(cfg.MetricsSubsystem, "pipeline"), m.group)
-		if err := m.metrics.register(cfg.Metrics); err != nil {
+		m.metrics = consumermetrics.New(cmp.Or(cfg.MetricsSubsystem, "pipeline"), m.group)
+		if err := m.metrics.Register(cfg.Metrics); err != nil {
 			return nil, fmt.Errorf("pipeline %s: register its metrics: %w", m.group, err)
 		}
 	}
@@ -158,7 +159,7 @@ type member struct {
 	stateTopic    string
 	emittedTopics []Topic
 	runSession    func(context.Context, environment) error
-	metrics       *metrics
+	metrics       *consumermetrics.Metrics
 	// notReady points to the reason why the pipeline is not ready, which is nil when it is ready.
 	notReady atomic.Pointer[error]
 }

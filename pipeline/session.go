@@ -138,7 +138,7 @@ func (s *session[In, S]) checkIdle(ctx context.Context) {
 	s.idleCheckedAt = time.Now()
 	ends, err := s.client.EndOffsets(ctx, s.pipeline.Input.Name, s.partitionCount)
 	if err == nil && kafka.Reached(s.committed, ends) {
-		s.member.metrics.setHandledUpTo(s.idleCheckedAt)
+		s.member.metrics.SetHandledUpTo(s.idleCheckedAt)
 	}
 }
 

@@ -2,6 +2,7 @@ package kafka
 
 import (
 	"context"
+	"maps"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -11,7 +12,9 @@ import (
 // A consume-transform-produce loop uses it to commit its output and its progress together.
 type GroupProducer struct {
 	producer *Producer
-	group    *Group
+	group    string
+	// member is nil if the offsets are committed from outside the group.
+	member *Group
 	// offsetsOnly is a second transactional id, for transactions that have offsets but no records.
 	// franz-go sends no EndTxn for such a transaction, so this type sends its own. Under KIP-890 an EndTxn
 	// raises the epoch, and franz-go would not learn the new epoch if the request used the producer's id.
@@ -20,7 +23,18 @@ type GroupProducer struct {
 
 // NewGroupProducer is like [NewProducer], for a member of a group.
 // It uses two transactional ids: id, and id followed by "-offsets".
-func NewGroupProducer(ctx context.Context, cfg Config, id string, group *Group) (*GroupProducer, error) {
+func NewGroupProducer(ctx context.Context, cfg Config, id string, member *Group) (*GroupProducer, error) {
+	p, err := NewLeaderProducer(ctx, cfg, id, member.name)
+	if err != nil {
+		return nil, err
+	}
+	p.member = member
+	return p, nil
+}
+
+// NewLeaderProducer is like [NewGroupProducer], for the holder of a [Lease], who commits all of the group's offsets.
+// Every holder must use the same id, since that alone fences the one before.
+func NewLeaderProducer(ctx context.Context, cfg Config, id, group string) (*GroupProducer, error) {
 	producer, err := NewProducer(ctx, cfg, id)
 	if err != nil {
 		return nil, err
@@ -59,9 +73,9 @@ func (p *GroupProducer) Send(ctx context.Context, partition int32, record *Recor
 	return p.producer.Send(ctx, partition, record)
 }
 
-// Commit is like [Producer.Commit], and commits the group's offsets, by partition, in the same transaction.
+// Commit is like [Producer.Commit], and commits the group's offsets in the same transaction.
 // Kafka refuses the offsets, and so the whole transaction, if the partitions have since been assigned to another member.
-func (p *GroupProducer) Commit(ctx context.Context, offsets map[int32]int64) error {
+func (p *GroupProducer) Commit(ctx context.Context, offsets Offsets) error {
 	ctx, cancel := p.producer.withTimeout(context.WithoutCancel(ctx), commitTimeout)
 	defer cancel()
 	// The records are flushed before the offsets are sent. If partitions and offsets were
@@ -79,7 +93,7 @@ func (p *GroupProducer) Commit(ctx context.Context, offsets map[int32]int64) err
 }
 
 // commitOffsetsOnly runs a whole transaction that has no records.
-func (p *GroupProducer) commitOffsetsOnly(ctx context.Context, offsets map[int32]int64) error {
+func (p *GroupProducer) commitOffsetsOnly(ctx context.Context, offsets Offsets) error {
 	p.producer.waitForCommitMarkers(ctx, &p.offsetsOnly)
 	if err := p.addOffsets(ctx, &p.offsetsOnly, offsets); err != nil {
 		return err
@@ -92,8 +106,8 @@ func (p *GroupProducer) commitOffsetsOnly(ctx context.Context, offsets map[int32
 }
 
 // addOffsets adds the group's offsets to the transaction of identity. An error fails the producer.
-func (p *GroupProducer) addOffsets(ctx context.Context, identity *producerIdentity, offsets map[int32]int64) error {
-	step := "commit the offsets of group " + p.group.name
+func (p *GroupProducer) addOffsets(ctx context.Context, identity *producerIdentity, offsets Offsets) error {
+	step := "commit the offsets of group " + p.group
 	// Under KIP-890 the broker adds the group to the transaction when the offsets arrive.
 	if !p.producer.protocol.kip890 {
 		if err := p.sendAddOffsetsToTxn(ctx, identity); err != nil {
@@ -113,7 +127,7 @@ func (p *GroupProducer) sendAddOffsetsToTxn(ctx context.Context, identity *produ
 		request.TransactionalID = identity.transactionalID
 		request.ProducerID = identity.producerID
 		request.ProducerEpoch = identity.epoch
-		request.Group = p.group.name
+		request.Group = p.group
 		response, err := request.RequestWith(ctx, p.producer.client)
 		if err != nil {
 			return 0, err
@@ -124,7 +138,7 @@ func (p *GroupProducer) sendAddOffsetsToTxn(ctx context.Context, identity *produ
 
 // sendTxnOffsetCommit sends the offsets to the group's coordinator. It sends them again only after
 // the previous request has been answered, so that no copy is left to arrive late. See [guard].
-func (p *GroupProducer) sendTxnOffsetCommit(ctx context.Context, identity *producerIdentity, offsets map[int32]int64) error {
+func (p *GroupProducer) sendTxnOffsetCommit(ctx context.Context, identity *producerIdentity, offsets Offsets) error {
 	return retryWhileCoordinatorBusy(ctx, func() (int16, error) {
 		p.producer.guard.allowOnce(kmsg.TxnOffsetCommit)
 		response, err := p.newTxnOffsetCommit(identity, offsets).RequestWith(ctx, p.producer.client)
@@ -142,25 +156,29 @@ func (p *GroupProducer) sendTxnOffsetCommit(ctx context.Context, identity *produ
 	})
 }
 
-func (p *GroupProducer) newTxnOffsetCommit(identity *producerIdentity, offsets map[int32]int64) *kmsg.TxnOffsetCommitRequest {
-	topic := kmsg.NewTxnOffsetCommitRequestTopic()
-	topic.Topic = p.group.topic
-	for partition, offset := range offsets {
-		item := kmsg.NewTxnOffsetCommitRequestTopicPartition()
-		item.Partition = partition
-		item.Offset = offset
-		topic.Partitions = append(topic.Partitions, item)
-	}
+func (p *GroupProducer) newTxnOffsetCommit(identity *producerIdentity, offsets Offsets) *kmsg.TxnOffsetCommitRequest {
 	request := kmsg.NewPtrTxnOffsetCommitRequest()
 	request.TransactionalID = identity.transactionalID
 	request.ProducerID = identity.producerID
 	request.ProducerEpoch = identity.epoch
-	request.Group = p.group.name
-	request.InstanceID = p.group.instanceID
-	// The member id and the generation let the coordinator refuse a member that has lost its partitions.
-	request.MemberID = p.group.assignment.memberID
-	request.Generation = p.group.assignment.generation
-	request.Topics = append(request.Topics, topic)
+	request.Group = p.group
+	if p.member != nil {
+		request.InstanceID = p.member.instanceID
+		// The member id and the generation let the coordinator refuse a member that has lost its partitions.
+		request.MemberID = p.member.assignment.memberID
+		request.Generation = p.member.assignment.generation
+	}
+	for name, numbers := range byTopic(maps.Keys(offsets)) {
+		topic := kmsg.NewTxnOffsetCommitRequestTopic()
+		topic.Topic = name
+		for _, number := range numbers {
+			item := kmsg.NewTxnOffsetCommitRequestTopicPartition()
+			item.Partition = number
+			item.Offset = offsets[Partition{name, number}]
+			topic.Partitions = append(topic.Partitions, item)
+		}
+		request.Topics = append(request.Topics, topic)
+	}
 	return request
 }
 

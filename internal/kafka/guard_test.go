@@ -112,7 +112,7 @@ func (f *fixture) commitOffset(producer *kafka.GroupProducer, offset int64, valu
 			return err
 		}
 	}
-	return producer.Commit(f.t.Context(), map[int32]int64{0: offset})
+	return producer.Commit(f.t.Context(), kafka.Offsets{{Topic: f.name}: offset})
 }
 
 func (f *fixture) wantOffset(group *kafka.Group, want int64) {

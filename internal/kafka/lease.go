@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
+	"sync/atomic"
 	"time"
 
 	confluent "github.com/confluentinc/confluent-kafka-go/v2/kafka"
@@ -37,8 +38,8 @@ type Lease struct {
 	// Only the polling goroutine sends on terms or uses endTerm.
 	terms   chan context.Context
 	endTerm context.CancelCauseFunc
-	// leads is true during a term. Only the polling goroutine uses it.
-	leads bool
+	// leads is true during a term. hasJoined is set by an assignment, even an empty one, and cleared by a revocation.
+	leads, hasJoined atomic.Bool
 
 	stopPolling context.CancelFunc
 	// pollingDone is closed when the polling goroutine has ended. After that, pollErr may be read.
@@ -93,7 +94,7 @@ func (l *Lease) poll(ctx context.Context) {
 		// A blocking call into librdkafka costs far more than a sleep. A standby pays that, to take over at once.
 		// A leader that hears late of its term's end does no harm, since its successor fences it.
 		timeout := PollInterval
-		if l.leads {
+		if l.leads.Load() {
 			retry.Sleep(ctx, leaderPollInterval)
 			timeout = 0
 		}
@@ -123,8 +124,9 @@ func (l *Lease) pollError(err confluent.Error) error {
 // onRebalance starts a term when the partition is assigned to this member, and ends the term when it is revoked.
 func (l *Lease) onRebalance(client *confluent.Consumer, event confluent.Event) error {
 	assigned, isAssignment := event.(confluent.AssignedPartitions)
+	defer l.hasJoined.Store(isAssignment)
 	if !isAssignment {
-		l.leads = false
+		l.leads.Store(false)
 		l.endTerm(ErrLeaseLost)
 		return nil
 	}
@@ -143,7 +145,7 @@ func (l *Lease) onRebalance(client *confluent.Consumer, event confluent.Event) e
 func (l *Lease) startTerm() {
 	term, endTerm := context.WithCancelCause(context.Background())
 	l.endTerm = endTerm
-	l.leads = true
+	l.leads.Store(true)
 	// Discard an earlier term that ended before Wait received it, so that the send below cannot block.
 	select {
 	case <-l.terms:
@@ -164,6 +166,9 @@ func (l *Lease) Wait(ctx context.Context) (term context.Context, err error) {
 		return term, nil
 	}
 }
+
+// IsStandby reports whether this process is in the group, and another is its leader. Any goroutine may call it.
+func (l *Lease) IsStandby() bool { return l.hasJoined.Load() && !l.leads.Load() }
 
 // Confirm checks with the group's coordinator that a term from [Lease.Wait] has not ended. The term's context
 // is not enough, because a process that was frozen has not yet been told that it was expelled from the group.

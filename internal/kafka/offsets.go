@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -41,27 +43,44 @@ func (c *Client) OffsetsAt(ctx context.Context, topic string, partitions int, at
 	return c.listOffsets(ctx, topic, partitions, at.UnixMilli())
 }
 
-func (c *Client) listOffsets(ctx context.Context, topic string, partitions int, at int64) (offsets []int64, err error) {
-	err = c.query(ctx, "list the offsets of "+topic, func(ctx context.Context) error {
-		offsets, err = queryOffsets(ctx, c.queries, topic, partitions, at)
+// EndsOf is [Client.EndOffsets] for the partitions of any topics, in one request to each broker.
+func (c *Client) EndsOf(ctx context.Context, partitions []Partition) (Offsets, error) {
+	return c.listOffsetsOf(ctx, partitions, newest)
+}
+
+// StartsOf is [Client.StartOffsets] for the partitions of any topics, in one request to each broker.
+func (c *Client) StartsOf(ctx context.Context, partitions []Partition) (Offsets, error) {
+	return c.listOffsetsOf(ctx, partitions, Oldest)
+}
+
+func (c *Client) listOffsets(ctx context.Context, topic string, partitions int, at int64) ([]int64, error) {
+	offsets, err := c.listOffsetsOf(ctx, TopicInfo{Partitions: partitions}.PartitionsOf(topic), at)
+	return offsets.list(), err
+}
+
+func (c *Client) listOffsetsOf(ctx context.Context, partitions []Partition, at int64) (offsets Offsets, err error) {
+	topics := slices.Sorted(maps.Keys(byTopic(slices.Values(partitions))))
+	err = c.query(ctx, "list the offsets of "+nameTopics(topics), func(ctx context.Context) error {
+		offsets, err = queryOffsetsOf(ctx, c.queries, partitions, at)
 		if !errors.Is(err, kerr.UnknownTopicOrPartition) {
 			return err
 		}
 		// This refreshes the leaders, and tells a missing topic from one that its leader has not yet heard of.
-		_, describeErr := queryTopic(ctx, c.queries, topic)
-		return cmp.Or(describeErr, err)
+		infos, describeErr := queryTopics(ctx, c.queries, topics)
+		for _, topic := range topics {
+			if _, exists := infos[topic]; !exists {
+				return cmp.Or(describeErr, noTopicError(topic))
+			}
+		}
+		return err
 	})
 	return offsets, err
 }
 
-// CommittedOffsets returns a group's committed offsets on a topic with so many partitions.
-// The offset is negative for a partition on which the group has none. It does not wait for the group's open transactions.
-func (c *Client) CommittedOffsets(ctx context.Context, group, topic string, partitions int) (offsets map[int32]int64, err error) {
-	const requireStable = false
-	numbers := slices.Sorted(maps.Keys(FromStart(partitions)))
-	err = c.query(ctx, "read the offsets of group "+group, func(ctx context.Context) error {
-		offsets, err = queryCommitted(ctx, c.queries, group, topic, numbers, requireStable)
-		return err
-	})
-	return offsets, err
+// nameTopics names the subject of a request, for an error.
+func nameTopics(topics []string) string {
+	if len(topics) > 1 {
+		return fmt.Sprintf("%s and %d more", topics[0], len(topics)-1)
+	}
+	return strings.Join(topics, "")
 }

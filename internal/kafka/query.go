@@ -7,6 +7,7 @@ import (
 	"context"
 	"encoding/base64"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -64,46 +65,71 @@ func (c *Client) query(ctx context.Context, step string, query func(context.Cont
 
 // queryTopic returns a topic's id and number of partitions, or [ErrNoTopic].
 func queryTopic(ctx context.Context, client *kgo.Client, topic string) (TopicInfo, error) {
-	request := kmsg.NewPtrMetadataRequest()
-	request.Topics = []kmsg.MetadataRequestTopic{{Topic: &topic}}
-	response, err := request.RequestWith(ctx, client)
-	if err != nil {
-		return TopicInfo{}, err
+	infos, err := queryTopics(ctx, client, []string{topic})
+	info, exists := infos[topic]
+	if err == nil && !exists {
+		err = noTopicError(topic)
 	}
-	if len(response.Topics) == 0 || response.Topics[0].ErrorCode == kerr.UnknownTopicOrPartition.Code {
-		return TopicInfo{}, noTopicError(topic)
-	}
-	found := &response.Topics[0]
-	// Ids are stored, so their spelling must stay that of librdkafka.
-	info := TopicInfo{ID: base64.RawStdEncoding.EncodeToString(found.TopicID[:]), Partitions: len(found.Partitions)}
-	return info, kerr.ErrorForCode(found.ErrorCode)
+	return info, err
 }
 
-// queryOffsets returns an offset for each of a topic's first partitions. at is [Oldest], newest, or a time in Unix milliseconds.
-func queryOffsets(ctx context.Context, client *kgo.Client, topic string, partitions int, at int64) ([]int64, error) {
-	if partitions == 0 {
-		return []int64{}, nil
+// queryTopics describes those of the topics that exist. There must be at least one to ask about.
+func queryTopics(ctx context.Context, client *kgo.Client, topics []string) (map[string]TopicInfo, error) {
+	request := kmsg.NewPtrMetadataRequest()
+	for i := range topics {
+		request.Topics = append(request.Topics, kmsg.MetadataRequestTopic{Topic: &topics[i]})
 	}
-	asked := kmsg.ListOffsetsRequestTopic{Topic: topic}
-	for partition := range int32(partitions) {
-		item := kmsg.NewListOffsetsRequestTopicPartition()
-		item.Partition = partition
-		item.Timestamp = at
-		asked.Partitions = append(asked.Partitions, item)
-	}
-	request := kmsg.NewPtrListOffsetsRequest()
-	request.Topics = []kmsg.ListOffsetsRequestTopic{asked}
 	response, err := request.RequestWith(ctx, client)
 	if err != nil {
 		return nil, err
 	}
-	offsets := make([]int64, partitions)
+	infos := make(map[string]TopicInfo, len(topics))
+	for _, found := range response.Topics {
+		if found.ErrorCode == kerr.UnknownTopicOrPartition.Code {
+			continue
+		}
+		if err := kerr.ErrorForCode(found.ErrorCode); err != nil {
+			return nil, err
+		}
+		// Ids are stored, so their spelling must stay that of librdkafka.
+		infos[*found.Topic] = TopicInfo{ID: base64.RawStdEncoding.EncodeToString(found.TopicID[:]), Partitions: len(found.Partitions)}
+	}
+	return infos, nil
+}
+
+// queryOffsets returns an offset for each of a topic's first partitions. at is [Oldest], newest, or a time in Unix milliseconds.
+func queryOffsets(ctx context.Context, client *kgo.Client, topic string, partitions int, at int64) ([]int64, error) {
+	offsets, err := queryOffsetsOf(ctx, client, TopicInfo{Partitions: partitions}.PartitionsOf(topic), at)
+	return offsets.list(), err
+}
+
+// queryOffsetsOf is [queryOffsets] for the partitions of any topics.
+func queryOffsetsOf(ctx context.Context, client *kgo.Client, partitions []Partition, at int64) (Offsets, error) {
+	offsets := make(Offsets, len(partitions))
+	if len(partitions) == 0 {
+		return offsets, nil
+	}
+	request := kmsg.NewPtrListOffsetsRequest()
+	for topic, numbers := range byTopic(slices.Values(partitions)) {
+		asked := kmsg.ListOffsetsRequestTopic{Topic: topic}
+		for _, number := range numbers {
+			item := kmsg.NewListOffsetsRequestTopicPartition()
+			item.Partition = number
+			item.Timestamp = at
+			asked.Partitions = append(asked.Partitions, item)
+		}
+		request.Topics = append(request.Topics, asked)
+	}
+	response, err := request.RequestWith(ctx, client)
+	if err != nil {
+		return nil, err
+	}
 	for _, answered := range response.Topics {
 		for _, item := range answered.Partitions {
 			if err := kerr.ErrorForCode(item.ErrorCode); err != nil {
 				return nil, err
 			}
-			offsets[item.Partition] = item.Offset
+			offsets[Partition{answered.Topic, item.Partition}] = item.Offset
 		}
 	}
 	return offsets, nil

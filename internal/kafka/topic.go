@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	confluent "github.com/confluentinc/confluent-kafka-go/v2/kafka"
@@ -128,6 +129,19 @@ func (c *Client) Describe(ctx context.Context, topic string) (info TopicInfo, er
 		return err
 	})
 	return info, err
+}
+
+// DescribeAll is [Client.Describe] for several topics, in one request. The result leaves out those that do not exist.
+func (c *Client) DescribeAll(ctx context.Context, topics []string) (infos map[string]TopicInfo, err error) {
+	if len(topics) == 0 {
+		return nil, nil
+	}
+	topics = slices.Compact(slices.Sorted(slices.Values(topics)))
+	err = c.query(ctx, "describe topic "+nameTopics(topics), func(ctx context.Context) error {
+		infos, err = queryTopics(ctx, c.queries, topics)
+		return err
+	})
+	return infos, err
 }
 
 func (c *Client) describeTopic(

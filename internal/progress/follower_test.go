@@ -9,7 +9,8 @@ import (
 )
 
 func TestFollowerChoosesItsTailer(t *testing.T) {
-	follower := &Follower{ChangeTopic: "changes", Table: binlog.TableName{Database: "shop", Table: "item"}}
+	var watcher Watcher
+	feed := watcher.Follow(binlog.TableName{Database: "shop", Table: "item"}, "changes")
 	const writesTopic, snapshotsTable = `"offsets":{"changes":[1]}`, `"snapshots":{"shop.item":"complete"}`
 	for _, step := range []struct {
 		name, key, value string
@@ -25,10 +26,10 @@ func TestFollowerChoosesItsTailer(t *testing.T) {
 		{"a tailer without the snapshot", "a/progress", `{"client_id":"a","time":5,` + writesTopic + `}`, 4},
 		{"the followed tailer, which dropped the snapshot", "d/progress", `{"client_id":"d","time":6,` + writesTopic + `}`, 6},
 	} {
-		if err := follower.handle(kafka.Record{Key: []byte(step.key), Value: []byte(step.value)}); err != nil {
+		if err := watcher.handle(kafka.Record{Key: []byte(step.key), Value: []byte(step.value)}); err != nil {
 			t.Fatalf("%s: %v", step.name, err)
 		}
-		if got := follower.chosen.Time; got != step.wantTime {
+		if got := feed.Report.Time; got != step.wantTime {
 			t.Errorf("after %s, the latest report is number %d; want %d", step.name, got, step.wantTime)
 		}
 	}
@@ -36,7 +37,7 @@ func TestFollowerChoosesItsTailer(t *testing.T) {
 
 func TestFollowerStopsAtAnUnreadableReport(t *testing.T) {
 	for _, value := range []string{`{`, `{"version":2}`} {
-		err := new(Follower).handle(kafka.Record{Key: []byte("a/progress"), Value: []byte(value)})
+		err := new(Watcher).handle(kafka.Record{Key: []byte("a/progress"), Value: []byte(value)})
 		if !retry.Permanent(err) {
 			t.Errorf("%s gives %v; want a permanent error", value, err)
 		}

@@ -20,20 +20,21 @@ const running, complete = `{"snapshot":"running","topic":"shop.item"}`, `{"snaps
 // follow hands the steps to a follower of shop.item. A step's index is its offset, and an empty value is a tombstone.
 func follow(t *testing.T, steps []step) {
 	t.Helper()
-	follower := &Follower{ChangeTopic: "shop.item", Table: binlog.TableName{Database: "shop", Table: "item"}}
+	var watcher Watcher
+	feed := watcher.Follow(binlog.TableName{Database: "shop", Table: "item"}, "shop.item")
 	for offset, step := range steps {
 		record := kafka.Record{Key: []byte(step.key), Offset: int64(offset)}
 		if step.value != "" {
 			record.Value = []byte(step.value)
 		}
-		if err := follower.handle(record); err != nil {
+		if err := watcher.handle(record); err != nil {
 			t.Fatalf("%s: %v", step.name, err)
 		}
 		var got TailerReport
-		if follower.chosen != nil {
-			got = *follower.chosen
+		if feed.Report != nil {
+			got = *feed.Report
 		}
-		if state := got.Snapshots["shop.item"]; got.Time != step.wantTime || state != step.want {
+		if state := feed.Snapshot; got.Time != step.wantTime || state != step.want {
 			t.Errorf("after %s, report %d says %q; want report %d and %q", step.name, got.Time, state, step.wantTime, step.want)
 		}
 	}
@@ -67,7 +68,6 @@ func TestFollowerKeepsATemplatesTopicWithoutItsRecord(t *testing.T) {
 		2: {"the record's removal", "a/progress/shop.item", "", 1, SnapshotComplete},
 		3: {"the report after that", "a/progress", `{"client_id":"a","time":2,` + template + `}`, 2, NoSnapshot},
 		4: {"a new session", "a/progress", `{"client_id":"a","time":3,"since":4,` + template + `}`, 3, NoSnapshot},
-		5: {"another tailer with that template", "b/progress", `{"client_id":"b","time":4,` + template + `}`, 3, NoSnapshot},
-		6: {"another template", "a/progress", `{"client_id":"a","time":5,"since":6,"topic":"%{table}"}`, 3, NoSnapshot},
+		5: {"another template", "a/progress", `{"client_id":"a","time":5,"since":6,"topic":"%{table}"}`, 3, NoSnapshot},
 	})
 }

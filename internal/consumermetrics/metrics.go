@@ -1,4 +1,5 @@
-package pipeline
+// Package consumermetrics has the metrics of a loop that consumes a topic exactly once, such as a pipeline or a mirror.
+package consumermetrics
 
 import (
 	"sync/atomic"
@@ -7,15 +8,16 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 )
 
-// metrics are those of one pipeline. [Config.Metrics] lists their names.
-type metrics struct {
-	records, commits, deadLetters prometheus.Counter
+// Metrics are those of one consumer group.
+type Metrics struct {
+	Records, Commits, DeadLetters prometheus.Counter
 	inputLag                      prometheus.GaugeFunc
 	// handledUpTo is the moment up to which the input has been handled, in Unix milliseconds.
 	handledUpTo atomic.Int64
 }
 
-func newMetrics(subsystem, group string) *metrics {
+// New returns metrics that are named heaviside_SUBSYSTEM_…, and have the label "group".
+func New(subsystem, group string) *Metrics {
 	options := func(name, help string) prometheus.Opts {
 		return prometheus.Opts{
 			Namespace: "heaviside", Subsystem: subsystem, Name: name, Help: help, ConstLabels: prometheus.Labels{"group": group},
@@ -24,10 +26,10 @@ func newMetrics(subsystem, group string) *metrics {
 	counter := func(name, help string) prometheus.Counter {
 		return prometheus.NewCounter(prometheus.CounterOpts(options(name, help)))
 	}
-	m := &metrics{
-		records:     counter("records_total", "Input records committed."),
-		commits:     counter("commits_total", "Kafka transactions committed."),
-		deadLetters: counter("dead_letters_total", "Input records sent to the dead-letter topic."),
+	m := &Metrics{
+		Records:     counter("records_total", "Input records committed."),
+		Commits:     counter("commits_total", "Kafka transactions committed."),
+		DeadLetters: counter("dead_letters_total", "Input records sent to the dead-letter topic."),
 	}
 	m.handledUpTo.Store(time.Now().UnixMilli())
 	m.inputLag = prometheus.NewGaugeFunc(
@@ -37,12 +39,12 @@ func newMetrics(subsystem, group string) *metrics {
 	return m
 }
 
-// register does nothing when registerer is nil.
-func (m *metrics) register(registerer prometheus.Registerer) error {
+// Register does nothing when registerer is nil.
+func (m *Metrics) Register(registerer prometheus.Registerer) error {
 	if registerer == nil {
 		return nil
 	}
-	for _, collector := range []prometheus.Collector{m.records, m.commits, m.deadLetters, m.inputLag} {
+	for _, collector := range []prometheus.Collector{m.Records, m.Commits, m.DeadLetters, m.inputLag} {
 		if err := registerer.Register(collector); err != nil {
 			return err
 		}
@@ -50,8 +52,8 @@ func (m *metrics) register(registerer prometheus.Registerer) error {
 	return nil
 }
 
-// setHandledUpTo never moves the moment backwards or into the future, because any producer can set a record's timestamp.
-func (m *metrics) setHandledUpTo(moment time.Time) {
+// SetHandledUpTo never moves the moment backwards or into the future, because any producer can set a record's timestamp.
+func (m *Metrics) SetHandledUpTo(moment time.Time) {
 	latest := max(moment.UnixMilli(), m.handledUpTo.Load())
 	m.handledUpTo.Store(min(latest, time.Now().UnixMilli()))
 }
