@@ -1,6 +1,7 @@
 package broker
 
 import (
+	"bytes"
 	"encoding/binary"
 	"fmt"
 	"hash/crc32"
@@ -22,21 +23,19 @@ const (
 // These are bits in a record batch's attributes.
 const (
 	codecMask        = 0x07
+	appendTimeBit    = 0x08
 	transactionalBit = 0x10
 	controlBit       = 0x20
 )
 
 var (
-	castagnoli   = crc32.MakeTable(crc32.Castagnoli)
-	decompressor = kgo.DefaultDecompressor()
+	castagnoli    = crc32.MakeTable(crc32.Castagnoli)
+	decompressor  = kgo.DefaultDecompressor()
+	compressor, _ = kgo.DefaultCompressor(kgo.Lz4Compression()) // It fails only for an unknown codec.
 )
 
 // batch is a Kafka record batch. It holds either records, or a marker that commits or aborts a producer's transaction.
-type batch struct {
-	kmsg.RecordBatch
-	// aborted is set by [partition.abortOpenTransactions] if the batch belongs to an aborted transaction.
-	aborted bool
-}
+type batch struct{ kmsg.RecordBatch }
 
 // readBatch decodes the batch at the start of data. It returns nil if that batch is incomplete or damaged.
 func readBatch(data []byte) (b *batch, rest []byte) {
@@ -55,6 +54,20 @@ func readBatch(data []byte) (b *batch, rest []byte) {
 		return nil, data
 	}
 	return b, data[size:]
+}
+
+func (b *batch) size() int { return lengthEnd + int(b.Length) }
+
+// end returns the offset after the batch.
+func (b *batch) end() int64 { return b.FirstOffset + int64(b.LastOffsetDelta) + 1 }
+
+func (b *batch) offsetOf(record *kmsg.Record) int64 { return b.FirstOffset + int64(record.OffsetDelta) }
+
+func (b *batch) timestampOf(record *kmsg.Record) int64 {
+	if b.Attributes&appendTimeBit != 0 {
+		return b.MaxTimestamp
+	}
+	return b.FirstTimestamp + record.TimestampDelta64
 }
 
 func (b *batch) isMarker() bool { return b.Attributes&controlBit != 0 }
@@ -77,22 +90,64 @@ func (b *batch) isCommitMarker() bool {
 	return key.Type == kmsg.ControlRecordKeyTypeCommit
 }
 
-// keys returns the key of each record in the batch.
-func (b *batch) keys() ([]string, error) {
+// records decodes the batch's records.
+func (b *batch) records() ([]kmsg.Record, error) {
 	data, err := decompressor.Decompress(b.Records, kgo.CompressionCodecType(b.Attributes&codecMask))
 	if err != nil {
 		return nil, fmt.Errorf("batch at offset %d: %w", b.FirstOffset, err)
 	}
-	var keys []string
+	var records []kmsg.Record
 	for len(data) > 0 {
 		record, rest, ok := readRecord(data)
 		if !ok {
 			return nil, fmt.Errorf("batch at offset %d: malformed record", b.FirstOffset)
 		}
-		keys = append(keys, string(record.Key))
+		records = append(records, record)
 		data = rest
 	}
-	return keys, nil
+	return records, nil
+}
+
+// deleteRecords removes the records for which isDeleted is true. The others keep their offsets, and so does the batch.
+func (b *batch) deleteRecords(isDeleted func(*kmsg.Record) bool) error {
+	records, err := b.records()
+	if err != nil {
+		return err
+	}
+	var kept []byte
+	var count int32
+	for i := range records {
+		if !isDeleted(&records[i]) {
+			kept = records[i].AppendTo(kept)
+			count++
+		}
+	}
+	if count == b.NumRecords {
+		return nil
+	}
+	wasCompressed := b.Attributes&codecMask != 0
+	b.Attributes &^= codecMask
+	b.NumRecords = count
+	b.Records = kept
+	const smallestWorthCompressing = 512
+	if wasCompressed && len(kept) >= smallestWorthCompressing {
+		if compressed, codec := compressor.Compress(new(bytes.Buffer), kept); codec > 0 {
+			b.Attributes |= int16(codec)
+			b.Records = compressed
+		}
+	}
+	b.seal()
+	return nil
+}
+
+// leaveTransaction turns a committed batch into one that was sent outside any transaction, and so needs no marker.
+func (b *batch) leaveTransaction() {
+	if !b.inTransaction() {
+		return
+	}
+	b.Attributes &^= transactionalBit
+	b.ProducerID, b.ProducerEpoch, b.FirstSequence = -1, -1, -1
+	b.seal()
 }
 
 // readRecord decodes the record at the start of data, which begins with its own length as a varint.
@@ -106,19 +161,19 @@ func readRecord(data []byte) (record kmsg.Record, rest []byte, ok bool) {
 	return record, data[size:], err == nil
 }
 
-// newAbortMarker returns a marker, at offset, that aborts the transaction to which member belongs.
-func newAbortMarker(member *batch, offset int64, now time.Time) *batch {
+// newAbortMarker returns a marker, at offset, that aborts a producer's open transaction.
+func newAbortMarker(producerID int64, open openTransaction, offset int64, now time.Time) *batch {
 	key := kmsg.ControlRecordKey{Type: kmsg.ControlRecordKeyTypeAbort}
 	value := kmsg.EndTxnMarker{}
 	marker := &batch{RecordBatch: kmsg.RecordBatch{
 		FirstOffset:          offset,
-		PartitionLeaderEpoch: member.PartitionLeaderEpoch,
+		PartitionLeaderEpoch: open.leaderEpoch,
 		Magic:                2,
 		Attributes:           transactionalBit | controlBit,
 		FirstTimestamp:       now.UnixMilli(),
 		MaxTimestamp:         now.UnixMilli(),
-		ProducerID:           member.ProducerID,
-		ProducerEpoch:        member.ProducerEpoch,
+		ProducerID:           producerID,
+		ProducerEpoch:        open.producerEpoch,
 		FirstSequence:        -1,
 	}}
 	marker.setOnlyRecord(key.AppendTo(nil), value.AppendTo(nil))
@@ -132,7 +187,11 @@ func (b *batch) setOnlyRecord(key, value []byte) {
 	record.Length = int32(len(record.AppendTo(nil)) - 1)
 	b.NumRecords = 1
 	b.Records = record.AppendTo(nil)
+	b.seal()
+}
 
+// seal computes the batch's length and checksum.
+func (b *batch) seal() {
 	encoded := b.AppendTo(nil)
 	b.Length = int32(len(encoded) - lengthEnd)
 	b.CRC = int32(crc32.Checksum(encoded[checksumEnd:], castagnoli))

@@ -1,6 +1,7 @@
 package broker
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -23,6 +24,7 @@ import (
 // kfake serves requests one at a time on a single goroutine, which these comments call the request loop.
 // That goroutine makes all of kfake's writes, so blocking it stops every write and every response.
 type Broker struct {
+	dir      string
 	log      *slog.Logger
 	listener *listener
 	cluster  *kfake.Cluster
@@ -36,6 +38,13 @@ type Broker struct {
 	needsSync atomic.Bool
 	// groupsToDelete has as its keys the names of the groups that clients have asked to delete.
 	groupsToDelete sync.Map
+
+	archives *archives
+	// trims holds, by [partitionKey], the offset below which kfake is to drop a partition's segments.
+	trims     sync.Map
+	startedAt time.Time
+	// stopCleaning ends the goroutine that cleans the topics, and waits for it.
+	stopCleaning func()
 
 	// done is closed when the broker has halted. After that, err may be read.
 	done chan struct{}
@@ -52,21 +61,25 @@ func Start(dir string, port int, log *slog.Logger) (*Broker, error) {
 	if err != nil {
 		return nil, fmt.Errorf("start the embedded broker: %w; choose another port with --kafka-port", err)
 	}
-	b := &Broker{log: log.With("service", "broker"), loopTasks: make(chan func(), 1), done: make(chan struct{})}
+	b := &Broker{
+		dir: dir, log: log.With("service", "broker"), startedAt: time.Now(),
+		loopTasks: make(chan func(), 1), done: make(chan struct{}),
+	}
 	b.listener = newListener(socket, b.beforeResponse)
-	if err := b.start(dir); err != nil {
+	if err := b.start(); err != nil {
 		_ = b.listener.Close()
 		return nil, fmt.Errorf("start the embedded broker in %s: %w", dir, err)
 	}
 	return b, nil
 }
 
-func (b *Broker) start(dir string) error {
-	if err := recoverData(dir, time.Now()); err != nil {
+func (b *Broker) start() error {
+	var err error
+	b.archives, err = recoverData(b.dir, b.startedAt)
+	if err != nil {
 		return err
 	}
-	var err error
-	b.journal, err = openJournal(dir)
+	b.journal, err = openJournal(b.dir)
 	if err != nil {
 		return err
 	}
@@ -74,7 +87,7 @@ func (b *Broker) start(dir string) error {
 	b.cluster, err = kfake.NewCluster(
 		kfake.NumBrokers(1),
 		kfake.ListenFn(b.listen),
-		kfake.DataDir(dir),
+		kfake.DataDir(b.dir),
 		kfake.DefaultNumPartitions(1),
 		kfake.WithLogger(kfakeLogger{b}),
 		kfake.BrokerConfigs(map[string]string{
@@ -92,9 +105,25 @@ func (b *Broker) start(dir string) error {
 		b.beforeRequest(request)
 		return false
 	}})
+	b.cluster.Control(b.intercept)
 	b.started.Store(true)
 	b.listener.startAccepting()
+	b.startCleaning()
 	return nil
+}
+
+func (b *Broker) startCleaning() {
+	ctx, cancel := context.WithCancel(context.Background())
+	var cleaner sync.WaitGroup
+	cleaner.Go(func() { b.keepCleaning(ctx) })
+	go func() {
+		<-b.done
+		cancel()
+	}()
+	b.stopCleaning = func() {
+		cancel()
+		cleaner.Wait()
+	}
 }
 
 // Addr returns the broker's host and port.
@@ -110,6 +139,7 @@ func (b *Broker) Done() <-chan struct{} { return b.done }
 // It does not call kfake's Close, which rewrites files and continues if that fails.
 // kfake's memory and open files are therefore freed only when the process ends.
 func (b *Broker) Close() error {
+	b.stopCleaning()
 	go b.runOnLoop(func() { b.halt(nil) })
 	<-b.done
 	return b.err

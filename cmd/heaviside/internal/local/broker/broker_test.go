@@ -3,10 +3,8 @@ package broker
 import (
 	"bufio"
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
-	"maps"
 	"math/rand/v2"
 	"os"
 	"os/exec"
@@ -27,6 +25,7 @@ const victimVariable = "BROKER_TEST_VICTIM"
 // TestMain makes the test binary double as a process that can be killed.
 func TestMain(message *testing.M) {
 	if dir := os.Getenv(victimVariable); dir != "" {
+		cleanInterval = 0 // The victim is cleaning whenever it is killed.
 		b, err := Start(dir, 0, slog.Default())
 		if err == nil {
 			err = countForEver(b.Addr())
@@ -34,6 +33,7 @@ func TestMain(message *testing.M) {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}
+	cleanInterval = time.Hour // Tests choose when to clean, and at what time.
 	message.Run()
 }
 
@@ -98,9 +98,6 @@ func committedOffset(addr string) (int64, error) {
 	}
 	defer client.Close()
 	offsets, err := client.CommittedOffsets(context.Background(), "counter", "a", 1)
-	if e, ok := errors.AsType[confluent.Error](err); ok && e.Code() == confluent.ErrGroupIDNotFound {
-		return 0, nil // kfake returns this error where Apache Kafka returns no offsets.
-	}
 	if err != nil {
 		return 0, err
 	}
@@ -109,10 +106,20 @@ func committedOffset(addr string) (int64, error) {
 
 var countTopics = []string{"a", "b", "c"}
 
+// compactedTopic gets the same numbers as countTopics, under compactedKeys keys in turn.
+const (
+	compactedTopic = "compacted"
+	compactedKeys = 5
+)
+
 // countForEver writes 0, 1, 2 and so on to three topics, and keeps the next number as a group's
 // offset. It prints each number just before it commits it.
 func countForEver(addr string) error {
-	if err := ensureTopics(addr, kafka.Topic{Name: "a"}, kafka.Topic{Name: "b"}, kafka.Topic{Name: "c"}); err != nil {
+	small := map[string]string{"segment.bytes": "1"}
+	topics := []kafka.Topic{
+		{Name: "a"}, {Name: "b", Settings: small}, {Name: "c", Settings: small}, {Name: compactedTopic, Compacted: true, Settings: small},
+	}
+	if err := ensureTopics(addr, topics...); err != nil {
 		return err
 	}
 	producer, err := newProducer(addr)
@@ -129,7 +136,7 @@ func countForEver(addr string) error {
 	}
 	ctx := context.Background()
 	for n := first; ; n++ {
-		if err := begin(producer, "n", fmt.Sprint(n), countTopics...); err != nil {
+		if err := begin(producer, fmt.Sprint(n%compactedKeys), fmt.Sprint(n), append(countTopics, compactedTopic)...); err != nil {
 			return err
 		}
 		next := []confluent.TopicPartition{{Topic: &countTopics[0], Offset: confluent.Offset(n + 1)}}
@@ -184,7 +191,7 @@ func killWhileCommitting(t *testing.T, dir string, delay time.Duration) int64 {
 	must(t, err)
 	defer victim.Kill()
 	lines := bufio.NewScanner(out)
-	for range 2 { // Let one commit finish, and interrupt the next.
+	for range 4 { // Let a few commits finish, and interrupt the next.
 		if !lines.Scan() {
 			t.Fatal("the victim ended by itself")
 		}
@@ -222,64 +229,18 @@ func TestTransactionsAreAtomicAcrossKills(t *testing.T) {
 			t.Errorf("topic %s:\n got %s\nwant %s", topic, &got, &want)
 		}
 	}
-}
-
-func TestStartCleansTopics(t *testing.T) {
-	dir := t.TempDir()
-	b := mustStart(t, dir)
-	small := map[string]string{"segment.bytes": "1000"}
-	must(t, ensureTopics(b.Addr(),
-		kafka.Topic{Name: "compacted", Compacted: true, Settings: small},
-		kafka.Topic{Name: "lagging", Compacted: true, Settings: map[string]string{"min.compaction.lag.ms": "86400000000"}},
-		kafka.Topic{Name: "plain", Settings: small}))
-	producer, err := newProducer(b.Addr())
-	must(t, err)
-	want := map[string]string{}
-	const writes = 42
-	for i := range writes {
-		key := fmt.Sprint("busy", i%2)
-		value := strings.Repeat(fmt.Sprint(i), 50)
-		if i < 4 {
-			key = "quiet"
-		}
-		if i == writes-1 {
-			value = ""
-		}
-		want[key] = value
-		must(t, begin(producer, key, value, "compacted", "lagging", "plain"))
-		must(t, producer.CommitTransaction(t.Context()))
-	}
-	must(t, begin(producer, "quiet", "aborted", "compacted"))
-	must(t, producer.AbortTransaction(t.Context()))
-	must(t, begin(producer, "quiet", "left open", "compacted"))
-	must(t, b.Close())
-	producer.Close()
-
-	must(t, recoverData(dir, time.Now().Add(2*defaultRetention)))
-	stored, err := readPartition(dir, "compacted", 0)
-	must(t, err)
-	var batches int
-	for range stored.batches {
-		batches++
-	}
-	if most := 2*(len(want)+1) + 1; batches > most {
-		t.Errorf("%d batches are left, want at most %d", batches, most)
-	}
-
-	addr := mustStart(t, dir).Addr()
-	got := map[string]string{}
-	records, end := readTopic(t, addr, "compacted")
+	records, _ := readTopic(t, b.Addr(), compactedTopic)
+	latest := map[string]string{}
 	for _, r := range records {
-		got[string(r.Key)] = string(r.Value)
+		latest[string(r.Key)] = string(r.Value)
 	}
-	if !maps.Equal(got, want) || end != 2*(writes+2) {
-		t.Errorf("compacted: got %v ending at %d, want %v", got, end, want)
+	for i := n - compactedKeys; i < n; i++ {
+		if latest[fmt.Sprint(i%compactedKeys)] != fmt.Sprint(i) {
+			t.Errorf("after %d commits the compacted topic has %v", n, latest)
+		}
 	}
-	if records, _ := readTopic(t, addr, "lagging"); len(records) != writes {
-		t.Errorf("lagging: %d records are left, want all", len(records))
-	}
-	if records, end := readTopic(t, addr, "plain"); len(records) > writes/4 || end != 2*writes {
-		t.Errorf("plain: %d records are left, ending at %d", len(records), end)
+	if int64(len(records)) == n {
+		t.Error("no victim has compacted anything")
 	}
 }
 

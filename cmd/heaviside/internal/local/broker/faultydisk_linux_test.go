@@ -2,6 +2,8 @@ package broker
 
 import (
 	"bufio"
+	"cmp"
+	"context"
 	"fmt"
 	"io"
 	"log/slog"
@@ -11,6 +13,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -49,16 +52,26 @@ func serveWatched() error {
 		return fmt.Errorf("this test needs seccomp, and Linux 5.7 or later: %w", err)
 	}
 	stateLogLimit = 200
+	cleanInterval = time.Hour
 	for input := bufio.NewScanner(os.Stdin); input.Scan(); {
 		b, err := Start(input.Text(), 0, slog.Default())
 		if err == nil {
 			fmt.Println(b.Addr())
 			input.Scan()
-			err = b.Close()
+			err = cleanAndClose(b)
 		}
 		fmt.Printf("%q\n", fmt.Sprint(err))
 	}
 	return io.EOF
+}
+
+// cleanAndClose runs one round of cleaning, at a known point in the broker's writes.
+func cleanAndClose(b *Broker) error {
+	var err error
+	if b.settle() == nil {
+		err = b.clean(context.Background(), time.Now())
+	}
+	return cmp.Or(b.Close(), err)
 }
 
 // handOverWrites installs the seccomp filter, and sends its notification descriptor to the parent over descriptor 3.

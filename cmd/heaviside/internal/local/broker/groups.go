@@ -54,6 +54,28 @@ func readCompactedGroups(dir string) ([]byte, error) {
 	return compacted, nil
 }
 
+// readGroupOffsets returns the offset that each group has committed on a partition.
+func readGroupOffsets(dir, topic string, partition int32) ([]int64, error) {
+	log, err := readCompactedGroups(dir)
+	if err != nil {
+		return nil, err
+	}
+	var offsets []int64
+	for data, rest := readEntry(log); data != nil; data, rest = readEntry(rest) {
+		var entry struct {
+			groupKey
+			Offset int64 `json:"o"`
+		}
+		if err := json.Unmarshal(data, &entry); err != nil {
+			return nil, fmt.Errorf("%s: %w", groupsFile, err)
+		}
+		if entry.Type == "commit" && entry.Topic == topic && entry.Partition == partition {
+			offsets = append(offsets, entry.Offset)
+		}
+	}
+	return offsets, nil
+}
+
 // compactGroupsAtStart leaves all the groups' state in groupsFile, which is the only one of the two files that kfake reads.
 func compactGroupsAtStart(dir string) error {
 	log, err := readCompactedGroups(dir)

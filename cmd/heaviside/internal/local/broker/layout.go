@@ -50,6 +50,10 @@ const (
 	legacyCommitFile = "last-commit"
 	// olderGroupsFile has the entries that were moved out of groupsFile while the broker ran.
 	olderGroupsFile = "groups.older"
+	// archivesDir has a folder for each [archive], with its manifestFile and the files that that lists.
+	archivesDir      = "archives"
+	manifestFile     = "manifest.json"
+	archiveExtension = ".log"
 )
 
 // topic is one topic in topicsFile.
@@ -58,6 +62,16 @@ type topic struct {
 	ID         []byte
 	Partitions int
 	Configs    map[string]string
+}
+
+func (t topic) id() (id topicID) {
+	copy(id[:], t.ID)
+	return id
+}
+
+// partitionPath returns the folder in which kfake keeps one of the topic's partitions.
+func (t topic) partitionPath(dataDir string, index int32) string {
+	return filepath.Join(dataDir, partitionDir(t.Name, index))
 }
 
 func readTopics(dir string) ([]topic, error) {

@@ -17,13 +17,37 @@ type legacyCommit struct {
 	Producers fileState
 }
 
+// barText is the content of legacyCommitFile in a folder that has an archive. It is too short to be a [legacyCommit].
+const barText = "needs a later Heaviside\n"
+
+// barEarlierReleases makes a release that knows no archives refuse the folder. It would serve only a part of each topic.
+func barEarlierReleases(dir string) error {
+	return replaceFile(filepath.Join(dir, legacyCommitFile), []byte(barText))
+}
+
+// removeLegacyCommit removes legacyCommitFile, unless it bars earlier releases.
+func removeLegacyCommit(dir string) error {
+	path := filepath.Join(dir, legacyCommitFile)
+	content, err := readFileIfExists(path)
+	if err != nil || string(content) == barText {
+		return err
+	}
+	return removeFile(path)
+}
+
+// unfinishedCommit is a [legacyCommit] that has to be undone in a data folder.
+type unfinishedCommit struct {
+	legacyCommit
+	dir string
+}
+
 // readUnfinishedLegacyCommit returns the commit that was in progress when the first release crashed, or nil.
 //
 // kfake's last step in a commit is to append to producersFile, and only then does it respond to any client.
 // So if that file is unchanged, no client has seen the commit, and it can be undone.
-func readUnfinishedLegacyCommit(dir string) (*legacyCommit, error) {
+func readUnfinishedLegacyCommit(dir string) (*unfinishedCommit, error) {
 	content, err := readFileIfExists(filepath.Join(dir, legacyCommitFile))
-	if err != nil || len(content) == 0 {
+	if err != nil || len(content) == 0 || string(content) == barText {
 		return nil, err
 	}
 	var commit legacyCommit
@@ -34,16 +58,12 @@ func readUnfinishedLegacyCommit(dir string) (*legacyCommit, error) {
 	if err != nil || producers != commit.Producers {
 		return nil, err
 	}
-	return &commit, nil
+	return &unfinishedCommit{legacyCommit: commit, dir: dir}, nil
 }
 
 // undo removes the commit's marker from the end of a partition, and the commit's offsets from groupsFile.
 // It does nothing if there is no such marker. A commit that kfake refused also looks unfinished, but has left no marker.
-func (c *legacyCommit) undo(dir string, p *partition) error {
-	if len(p.segments) == 0 {
-		return nil
-	}
-	lastSegment := p.segments[len(p.segments)-1]
+func (c *unfinishedCommit) undo(lastSegment *segment) error {
 	count := len(lastSegment.batches)
 	if count == 0 {
 		return nil
@@ -55,5 +75,5 @@ func (c *legacyCommit) undo(dir string, p *partition) error {
 	}
 	lastSegment.batches = lastSegment.batches[:count-1]
 	lastSegment.dataChanged = true
-	return truncateFile(filepath.Join(dir, groupsFile), c.Groups.Size)
+	return truncateFile(filepath.Join(c.dir, groupsFile), c.Groups.Size)
 }

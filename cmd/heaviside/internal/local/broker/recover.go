@@ -1,6 +1,7 @@
 package broker
 
 import (
+	"context"
 	"fmt"
 	"io/fs"
 	"os"
@@ -9,28 +10,65 @@ import (
 	"time"
 )
 
-// recoverData prepares the data folder for kfake. It undoes an unfinished commit, aborts open transactions,
-// drops incomplete writes, and applies each topic's cleanup policy.
+// recoverData prepares the data folder for kfake, and returns the archives. It undoes an unfinished commit, aborts open
+// transactions, drops incomplete writes, and archives the full segments, so that kfake reads only one for each partition.
 // If it is interrupted at any point, by a crash or a failed write, the next call completes the work.
-func recoverData(dir string, now time.Time) error {
+func recoverData(dir string, now time.Time) (*archives, error) {
 	if err := createDataDir(dir); err != nil {
-		return err
+		return nil, err
 	}
 	topics, err := readTopics(dir)
 	if err != nil {
+		return nil, err
+	}
+	if err := repairFiles(dir, topics, now); err != nil {
+		return nil, err
+	}
+	archives, err := openArchives(dir, topics)
+	if err != nil {
+		return nil, err
+	}
+	for _, topic := range topics {
+		for index := range int32(topic.Partitions) {
+			a := archives.get(partitionKey{topic: topic.id(), index: index})
+			if err := archiveAtStart(a, topic.partitionPath(dir, index), now); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return archives, nil
+}
+
+// archiveAtStart moves the full segments in dir to the archive. It removes each one
+// as soon as it is there, because a folder from an earlier release can have very many.
+func archiveAtStart(a *archive, dir string, now time.Time) error {
+	removeArchived := func() error {
+		archived, _, err := splitSegments(dir, a.state().End)
+		for i := 0; i < len(archived) && err == nil; i++ {
+			err = removeSegment(dir, archived[i])
+		}
 		return err
 	}
+	if err := removeArchived(); err != nil {
+		return err
+	}
+	return a.takeSegments(context.Background(), dir, now, archiverHooks{settle: func() error { return nil }, taken: removeArchived})
+}
+
+func repairFiles(dir string, topics []topic, now time.Time) error {
 	if err := removeTemporaryFiles(dir); err != nil {
 		return err
 	}
 	if err := undoOpenCommit(dir); err != nil {
 		return err
 	}
-	if err := recoverPartitions(dir, topics, now); err != nil {
+	if err := repairPartitions(dir, topics, now); err != nil {
+		return err
+	}
+	if err := removeLegacyCommit(dir); err != nil {
 		return err
 	}
 	obsolete := []string{
-		legacyCommitFile,
 		// From this file kfake would restore the transactions just aborted, and group members that it would wait for.
 		sessionFile,
 		// A producer that outlived the broker must not be told that its aborted transaction has committed.
@@ -69,27 +107,14 @@ func removeTemporaryFiles(dir string) error {
 	})
 }
 
-func recoverPartitions(dir string, topics []topic, now time.Time) error {
+func repairPartitions(dir string, topics []topic, now time.Time) error {
 	unfinished, err := readUnfinishedLegacyCommit(dir)
 	if err != nil {
 		return err
 	}
 	for _, topic := range topics {
-		for i := range topic.Partitions {
-			p, err := readPartition(dir, topic.Name, i)
-			if err != nil {
-				return err
-			}
-			if unfinished != nil {
-				if err := unfinished.undo(dir, p); err != nil {
-					return err
-				}
-			}
-			p.abortOpenTransactions(now)
-			if err := p.clean(topic.Configs, now); err != nil {
-				return err
-			}
-			if err := p.save(); err != nil {
+		for index := range int32(topic.Partitions) {
+			if err := repairSegments(topic.partitionPath(dir, index), unfinished, now); err != nil {
 				return err
 			}
 		}

@@ -37,7 +37,10 @@ const (
 	withKIP890
 )
 
-const wireGroup = "counter"
+const (
+	wireGroup     = "counter"
+	readCommitted = 1
+)
 
 var wireID = "wire"
 
@@ -101,7 +104,7 @@ func (c *wireClient) initProducer() {
 	c.epoch = response.ProducerEpoch
 }
 
-// produce adds a record to the transaction. With KIP-890 it names the topic by id,
+// produce adds a record to the transaction, or a tombstone if value is empty. With KIP-890 it names the topic by id,
 // and the broker adds the partition to the transaction.
 func (c *wireClient) produce(protocol protocol, topic, key, value string) {
 	version := int16(9)
@@ -127,7 +130,11 @@ func (c *wireClient) produce(protocol protocol, topic, key, value string) {
 		Magic: 2, Attributes: transactionalBit, FirstTimestamp: now, MaxTimestamp: now,
 		ProducerID: c.producer, ProducerEpoch: c.epoch, FirstSequence: c.sequences[topic],
 	}}
-	b.setOnlyRecord([]byte(key), []byte(value))
+	if value == "" {
+		b.setOnlyRecord([]byte(key), nil)
+	} else {
+		b.setOnlyRecord([]byte(key), []byte(value))
+	}
 	c.sequences[topic]++
 	target.Partitions = []kmsg.ProduceRequestTopicPartition{{Records: b.AppendTo(nil)}}
 	call(c, version, &kmsg.ProduceRequest{TransactionID: &wireID, Acks: -1, Topics: []kmsg.ProduceRequestTopic{target}},
@@ -168,24 +175,54 @@ func (c *wireClient) offset() int64 {
 	return max(response.Topics[0].Partitions[0].Offset, 0)
 }
 
-// values reads a topic's committed records.
-func (c *wireClient) values(topic string) (values []string) {
+// offsetAt returns a topic's offset for a timestamp, which may be one of the special ones.
+func (c *wireClient) offsetAt(topic string, timestamp int64) int64 {
+	asked := kmsg.ListOffsetsRequestTopicPartition{CurrentLeaderEpoch: -1, Timestamp: timestamp}
+	request := &kmsg.ListOffsetsRequest{
+		ReplicaID: -1, IsolationLevel: readCommitted,
+		Topics: []kmsg.ListOffsetsRequestTopic{{Topic: topic, Partitions: []kmsg.ListOffsetsRequestTopicPartition{asked}}},
+	}
+	response := call(c, 7, request, func(response *kmsg.ListOffsetsResponse) int16 { return response.Topics[0].Partitions[0].ErrorCode })
+	if c.err != nil {
+		return 0
+	}
+	return response.Topics[0].Partitions[0].Offset
+}
+
+// fetch returns the committed records that one request brings, and the offset from which to go on.
+func (c *wireClient) fetch(topic string, offset int64) ([]*kgo.Record, int64) {
 	request := kmsg.NewPtrFetchRequest()
-	const readCommitted = 1
 	request.IsolationLevel = readCommitted
-	request.MaxBytes = 1 << 30
 	request.Topics = []kmsg.FetchRequestTopic{{
 		Topic:      topic,
-		Partitions: []kmsg.FetchRequestTopicPartition{{CurrentLeaderEpoch: -1, PartitionMaxBytes: 1 << 30}},
+		Partitions: []kmsg.FetchRequestTopicPartition{{CurrentLeaderEpoch: -1, FetchOffset: offset, PartitionMaxBytes: 1000}},
 	}}
 	response := call(c, 12, request, func(response *kmsg.FetchResponse) int16 { return response.Topics[0].Partitions[0].ErrorCode })
 	if c.err != nil {
-		return nil
+		return nil, offset
 	}
-	options := kgo.ProcessFetchPartitionOpts{Topic: topic, IsolationLevel: kgo.ReadCommitted()}
-	fetched, _ := kgo.ProcessFetchPartition(options, &response.Topics[0].Partitions[0], decompressor, nil)
+	options := kgo.ProcessFetchPartitionOpts{Topic: topic, Offset: offset, IsolationLevel: kgo.ReadCommitted()}
+	fetched, next := kgo.ProcessFetchPartition(options, &response.Topics[0].Partitions[0], decompressor, nil)
 	c.err = fetched.Err
-	for _, record := range fetched.Records {
+	if c.err == nil && next == offset {
+		c.err = fmt.Errorf("a fetch of %s made no progress from offset %d", topic, offset)
+	}
+	return fetched.Records, next
+}
+
+// records reads a topic's committed records.
+func (c *wireClient) records(topic string) (all []*kgo.Record) {
+	end := c.offsetAt(topic, latestOffset)
+	for offset := c.offsetAt(topic, earliestOffset); offset < end && c.err == nil; {
+		var records []*kgo.Record
+		records, offset = c.fetch(topic, offset)
+		all = append(all, records...)
+	}
+	return all
+}
+
+func (c *wireClient) values(topic string) (values []string) {
+	for _, record := range c.records(topic) {
 		values = append(values, string(record.Value))
 	}
 	return values
