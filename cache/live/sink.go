@@ -55,6 +55,7 @@ func (s sink) Publish(tables ...feed.Table) {
 // tableWriter is a *writer[K, V] of any K and V.
 type tableWriter interface {
 	check(shape *row.Table) error
+	reads(shape *row.Table, column int) bool
 	reset()
 	applyImage(shape *row.Table, before, after *row.Image) error
 	applyJSON(key, value []byte) error
@@ -99,6 +100,10 @@ func (t *sourceTable) Check(shape *row.Table) error {
 		}
 	}
 	return nil
+}
+
+func (t *sourceTable) Reads(shape *row.Table, column int) bool {
+	return slices.ContainsFunc(t.writers, func(w tableWriter) bool { return w.reads(shape, column) })
 }
 
 func (t *sourceTable) Reset() {

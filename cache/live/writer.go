@@ -30,6 +30,10 @@ func (w *writer[K, V]) check(shape *row.Table) error {
 	return nil
 }
 
+func (w *writer[K, V]) reads(shape *row.Table, column int) bool {
+	return w.decoder.Reads(shape, column)
+}
+
 func (w *writer[K, V]) reset() {
 	w.decoder.Reset()
 	w.rows = store.NewEditor[K, V]()

@@ -29,6 +29,11 @@ type imageBinding struct {
 // A shape must not change once the decoder has seen it.
 func (d *Decoder[K, V]) Check(shape *row.Table) error { return d.planOf(shape).err }
 
+// Reads reports whether a field of the value takes a column of this shape.
+func (d *Decoder[K, V]) Reads(shape *row.Table, column int) bool {
+	return slices.ContainsFunc(d.planOf(shape).values, func(b imageBinding) bool { return b.column == column })
+}
+
 // ImageKey sets those parts of the key whose columns the image has.
 func (d *Decoder[K, V]) ImageKey(shape *row.Table, img *row.Image, key *K) error {
 	plan := d.planOf(shape)

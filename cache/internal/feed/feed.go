@@ -42,6 +42,8 @@ type Table interface {
 	// Check reports whether rows of this shape fit the program's types. Call it
 	// before a load and after DDL, so that an empty table is checked too.
 	Check(shape *row.Table) error
+	// Reads reports whether the program's types have a field for a column of this shape.
+	Reads(shape *row.Table, column int) bool
 	// Reset sends later writes to a new, empty map. Readers keep the old one until the next Publish.
 	Reset()
 	// ApplyImage writes one change. before is nil for an insert or a snapshot's row, which replaces
