@@ -174,6 +174,21 @@ func (s *Server) checkGrants(ctx context.Context, needs Needs) ([]Problem, error
 	return problems, nil
 }
 
+// CheckTable returns what keeps the account from reading a table, or from seeing its changes in the binlog.
+// Unlike [Server.Check], it does not look at the server's other settings. The table need not exist.
+func (s *Server) CheckTable(ctx context.Context, table TableName) ([]Problem, error) {
+	account, err := s.currentAccount(ctx)
+	if err != nil {
+		return nil, err
+	}
+	problems, err := s.checkTable(ctx, account, table)
+	if err != nil {
+		return nil, err
+	}
+	status, err := s.readStatus(ctx, s.DB)
+	return append(problems, status.checkLogged([]TableName{table})...), err
+}
+
 func missingGrant(account, privilege, on string) Problem {
 	return Problem{
 		Found: fmt.Sprintf("account %s lacks %s on %s", account, privilege, on),

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -20,21 +19,39 @@ const (
 	fewTables = 4
 )
 
+// Rule is what a foreign key does to the child's rows when their parent row is deleted or updated.
+type Rule string
+
+// These are the rules that change rows. The zero Rule stands for all the others, which refuse the parent's change.
+const (
+	Cascade Rule = "CASCADE"
+	SetNull Rule = "SET NULL"
+)
+
+// ForeignKey is a foreign key that has a [Cascade] or [SetNull] rule.
+type ForeignKey struct {
+	Name string
+	// Columns of Child refer to ParentColumns of Parent, in the same order.
+	Child, Parent          TableName
+	Columns, ParentColumns []string
+	OnDelete, OnUpdate     Rule
+}
+
+// String returns the key's name and table, for messages.
+func (k *ForeignKey) String() string { return fmt.Sprintf("%s of %s", Quote(k.Name), k.Child) }
+
+// LogsCascades reports whether the rows that foreign keys change are in the binlog.
+// They are from MySQL 9.6 on, unless innodb_native_foreign_keys hands the keys back to InnoDB.
+func (s *Server) LogsCascades() bool { return s.Settings["innodb_native_foreign_keys"] == "OFF" }
+
 // Cascades returns a problem for each foreign key of the given tables that has a CASCADE or SET NULL rule.
 // InnoDB applies such a rule by itself, so the rows that it changes are not in the binlog.
 // Tables that are missing, or that the account may not read, are skipped.
 func (s *Server) Cascades(ctx context.Context, tables []TableName) ([]Problem, error) {
-	ctx, cancel := context.WithTimeout(ctx, cascadesTimeout)
-	defer cancel()
-	// MySQL 9.6 does log cascades, unless this variable hands them back to InnoDB.
-	native, err := sqlrows.AllText(ctx, s.DB, "SHOW GLOBAL VARIABLES LIKE 'innodb_native_foreign_keys'")
-	if err != nil {
-		return nil, err
-	}
-	if len(native) > 0 && native[0][1] == "OFF" {
+	if s.LogsCascades() {
 		return nil, nil
 	}
-	keysOf, err := s.cascadingKeysOf(ctx, tables)
+	keysOf, err := s.CascadingKeys(ctx, tables)
 	if err != nil {
 		return nil, err
 	}
@@ -42,72 +59,63 @@ func (s *Server) Cascades(ctx context.Context, tables []TableName) ([]Problem, e
 	for _, table := range tables {
 		for _, key := range keysOf[table] {
 			problems = append(problems, Problem{
-				Found: fmt.Sprintf("foreign key %s of %s has%s, and rows that change in that way are not in the binlog",
-					key.quotedName, table, key.rules),
+				Found: fmt.Sprintf("foreign key %s has%s, and rows that change in that way are not in the binlog", &key, key.rules()),
 				Fix: fmt.Sprintf("ALTER TABLE %s DROP FOREIGN KEY %s; "+
-					"add it again without that rule, and change the rows by statements of their own", table.SQL(), key.quotedName),
+					"add it again without that rule, and change the rows by statements of their own", table.SQL(), Quote(key.Name)),
 
 				Kind:    "foreign keys have CASCADE or SET NULL, and rows that change in that way are not in the binlog",
-				Subject: fmt.Sprintf("%s of %s", key.quotedName, table),
+				Subject: key.String(),
 			})
 		}
 	}
 	return problems, nil
 }
 
-// cascadingKeysOf returns the cascading keys of many tables in few queries. It may leave out the keys' parents.
-func (s *Server) cascadingKeysOf(ctx context.Context, tables []TableName) (map[TableName][]cascadingKey, error) {
-	keysOf := map[TableName][]cascadingKey{}
-	undecided := tables
+// rules returns the key's rules as SQL that starts with a space, as in " ON DELETE CASCADE".
+func (k *ForeignKey) rules() (text string) {
+	if k.OnDelete != "" {
+		text += " ON DELETE " + string(k.OnDelete)
+	}
+	if k.OnUpdate != "" {
+		text += " ON UPDATE " + string(k.OnUpdate)
+	}
+	return text
+}
+
+// CascadingKeys returns the foreign keys by which the given tables' rows can change, as the server has them now.
+// A table that is missing, or that the account may not read, has none.
+func (s *Server) CascadingKeys(ctx context.Context, tables []TableName) (map[TableName][]ForeignKey, error) {
+	ctx, cancel := context.WithTimeout(ctx, cascadesTimeout)
+	defer cancel()
 	if len(tables) > fewTables {
 		var err error
-		keysOf, undecided, err = s.listCascadingKeys(ctx, tables)
+		tables, err = s.withForeignKeys(ctx, tables)
 		if err != nil {
 			return nil, fmt.Errorf("list the foreign keys: %w", err)
 		}
 	}
-	for _, table := range undecided {
+	keysOf := map[TableName][]ForeignKey{}
+	for _, table := range tables {
 		keys, err := s.cascadingKeys(ctx, table)
 		if err != nil {
 			return nil, err
 		}
-		keysOf[table] = keys
+		if len(keys) > 0 {
+			keysOf[table] = keys
+		}
 	}
 	return keysOf, nil
 }
 
-// listCascadingKeys asks information_schema. hidden are the tables that have foreign keys whose rules it does not show to this account.
-func (s *Server) listCascadingKeys(
-	ctx context.Context, tables []TableName,
-) (keysOf map[TableName][]cascadingKey, hidden []TableName, err error) {
+// withForeignKeys returns those of the tables that have a foreign key, whatever its rules are.
+func (s *Server) withForeignKeys(ctx context.Context, tables []TableName) ([]TableName, error) {
 	databases, args := DatabaseList(tables)
-	rulesAreHidden := map[TableName]bool{}
-	err = sqlrows.EachText(ctx, s.DB, `SELECT TABLE_SCHEMA, TABLE_NAME FROM information_schema.KEY_COLUMN_USAGE
+	hasKey := map[TableName]bool{}
+	err := sqlrows.EachText(ctx, s.DB, `SELECT TABLE_SCHEMA, TABLE_NAME FROM information_schema.KEY_COLUMN_USAGE
 		WHERE REFERENCED_TABLE_NAME IS NOT NULL AND TABLE_SCHEMA IN `+databases, args, func(row []string) {
-		rulesAreHidden[TableName{row[0], row[1]}] = true
+		hasKey[TableName{row[0], row[1]}] = true
 	})
-	if err != nil {
-		return nil, nil, err
-	}
-
-	keysOf = map[TableName][]cascadingKey{}
-	err = sqlrows.EachText(ctx, s.DB, `SELECT CONSTRAINT_SCHEMA, TABLE_NAME, CONSTRAINT_NAME, DELETE_RULE, UPDATE_RULE
-		FROM information_schema.REFERENTIAL_CONSTRAINTS WHERE CONSTRAINT_SCHEMA IN `+databases, args, func(row []string) {
-		table := TableName{row[0], row[1]}
-		delete(rulesAreHidden, table)
-		key := cascadingKey{quotedName: sqltext.QuoteName(row[2])}
-		if onDelete := row[3]; cascades(onDelete) {
-			key.rules += " ON DELETE " + onDelete
-		}
-		if onUpdate := row[4]; cascades(onUpdate) {
-			key.rules += " ON UPDATE " + onUpdate
-		}
-		if key.rules != "" {
-			keysOf[table] = append(keysOf[table], key)
-		}
-	})
-	hidden = slices.DeleteFunc(slices.Clone(tables), func(table TableName) bool { return !rulesAreHidden[table] })
-	return keysOf, hidden, err
+	return slices.DeleteFunc(slices.Clone(tables), func(table TableName) bool { return !hasKey[table] }), err
 }
 
 // DatabaseList returns "(?, ?, …)" with its arguments, for an IN that matches the databases of one or more tables.
@@ -119,26 +127,9 @@ func DatabaseList(tables []TableName) (placeholders string, args []any) {
 	return "(?" + strings.Repeat(", ?", len(databases)-1) + ")", slices.Collect(maps.Keys(databases))
 }
 
-// cascades reports whether a foreign key's rules change the rows of its own table.
-func cascades(rules string) bool {
-	return strings.Contains(rules, "CASCADE") || strings.Contains(rules, "SET NULL")
-}
-
-// foreignKeyWithRules matches, in the output of SHOW CREATE TABLE, a foreign key that has ON DELETE or ON UPDATE.
-// Its groups are the key's name, its columns with the REFERENCES clause, and its rules.
-var foreignKeyWithRules = regexp.MustCompile(`(?m)^ +CONSTRAINT (.+?) FOREIGN KEY (\(.*\))((?: ON (?:DELETE|UPDATE) [A-Z ]+?)+),?$`)
-
-// cascadingKey is a foreign key that changes its own table's rows when rows of the parent table change.
-type cascadingKey struct {
-	quotedName string
-	// rules starts with a space, as in " ON DELETE CASCADE".
-	rules  string
-	parent TableName
-}
-
-// cascadingKeys returns a table's cascading keys. A table that is missing, or that the account may not read, has none.
-func (s *Server) cascadingKeys(ctx context.Context, table TableName) ([]cascadingKey, error) {
-	// MariaDB hides information_schema's constraints from an account that has only SELECT.
+// cascadingKeys is [Server.CascadingKeys] for one table.
+func (s *Server) cascadingKeys(ctx context.Context, table TableName) ([]ForeignKey, error) {
+	// MariaDB hides the rules in information_schema from an account that has only SELECT.
 	created, err := sqlrows.AllText(ctx, s.DB, "SHOW CREATE TABLE "+table.SQL())
 	if Missing(err) || Denied(err) {
 		return nil, nil
@@ -146,15 +137,51 @@ func (s *Server) cascadingKeys(ctx context.Context, table TableName) ([]cascadin
 	if err != nil {
 		return nil, fmt.Errorf("read the foreign keys of %s: %w", table, err)
 	}
-	var keys []cascadingKey
-	for _, match := range foreignKeyWithRules.FindAllStringSubmatch(created[0][1], -1) {
-		name, columns, rules := match[1], match[2], match[3]
-		if cascades(rules) {
-			parent, _ := splitWords(columns, sqltext.ModeANSIQuotes).from("REFERENCES").after(1).table(table.Database)
-			keys = append(keys, cascadingKey{quotedName: name, rules: rules, parent: parent})
+	body, _ := splitWords(created[0][1], sqltext.ModeANSIQuotes).from("(").parentheses()
+	var keys []ForeignKey
+	for _, clause := range body.clauses() {
+		if !clause.is("CONSTRAINT") || !clause.after(2).is("FOREIGN") {
+			continue
+		}
+		key := parseForeignKey(table, clause)
+		key.Parent = s.Name(key.Parent)
+		if key.OnDelete != "" || key.OnUpdate != "" {
+			keys = append(keys, key)
 		}
 	}
 	return keys, nil
+}
+
+// parseForeignKey reads CONSTRAINT name FOREIGN KEY (columns) REFERENCES parent (columns), and the rules after it.
+func parseForeignKey(child TableName, clause words) ForeignKey {
+	key := ForeignKey{Name: clause[1].text, Child: child}
+	columns, rest := clause.from("(").parentheses()
+	key.Parent, rest = rest.after(1).table(child.Database)
+	parentColumns, rules := rest.parentheses()
+	key.Columns, key.ParentColumns = columnNames(columns), columnNames(parentColumns)
+	key.OnDelete = parseRule(rules.from("DELETE").after(1))
+	key.OnUpdate = parseRule(rules.from("UPDATE").after(1))
+	return key
+}
+
+func columnNames(list words) (names []string) {
+	for _, name := range list {
+		if !name.symbol {
+			names = append(names, name.text)
+		}
+	}
+	return names
+}
+
+func parseRule(rule words) Rule {
+	switch {
+	case rule.is("CASCADE"):
+		return Cascade
+	case rule.is("SET") && rule.after(1).is("NULL"):
+		return SetNull
+	default:
+		return ""
+	}
 }
 
 // cascadeRule is one rule of a cascading key: the operation onParent on the parent table causes childWrite.
@@ -163,15 +190,17 @@ type cascadeRule struct {
 	childWrite write
 }
 
-// cascadeClauses says what each clause of a foreign key does.
-var cascadeClauses = []struct {
-	text              string
-	onParent, onChild ops
-}{
-	{"DELETE CASCADE", deletes, deletes},
-	{"DELETE SET NULL", deletes, updates},
-	{"UPDATE CASCADE", updates, updates},
-	{"UPDATE SET NULL", updates, updates},
+func (k *ForeignKey) cascadeRules() (rules []cascadeRule) {
+	switch k.OnDelete {
+	case Cascade:
+		rules = append(rules, cascadeRule{deletes, write{k.Child, deletes}})
+	case SetNull:
+		rules = append(rules, cascadeRule{deletes, write{k.Child, updates}})
+	}
+	if k.OnUpdate != "" {
+		rules = append(rules, cascadeRule{updates, write{k.Child, updates}})
+	}
+	return rules
 }
 
 // showCascadeRules returns the rules of the foreign keys that refer to a table, as far as the account can see them.
@@ -183,19 +212,13 @@ func (s *Server) showCascadeRules(ctx context.Context, parent TableName) ([]casc
 	}
 	var rules []cascadeRule
 	for _, cells := range children {
-		child := TableName{cells[0], cells[1]}
-		keys, err := s.cascadingKeys(ctx, child)
+		keys, err := s.cascadingKeys(ctx, TableName{cells[0], cells[1]})
 		if err != nil {
 			return nil, err
 		}
 		for _, key := range keys {
-			if s.Name(key.parent) != parent {
-				continue
-			}
-			for _, clause := range cascadeClauses {
-				if strings.Contains(key.rules, clause.text) {
-					rules = append(rules, cascadeRule{onParent: clause.onParent, childWrite: write{child, clause.onChild}})
-				}
+			if key.Parent == parent {
+				rules = append(rules, key.cascadeRules()...)
 			}
 		}
 	}

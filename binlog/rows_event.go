@@ -42,13 +42,18 @@ func isRowsEvent(kind replication.EventType) bool { return rowsFormatOf(kind).op
 // rowsEvent is a rows event, split into its parts.
 type rowsEvent struct {
 	rowsFormat
-	columnCount int
+	// noForeignKeyChecks marks the rows of a session that has foreign_key_checks=0.
+	noForeignKeyChecks bool
+	columnCount        int
 	// beforeColumns and afterColumns are bitmaps of the columns that each before image and after image holds.
 	// Only an update has two. In the other events, both fields are the same bitmap.
 	beforeColumns, afterColumns []byte
 	// images holds the rows' images, one after another.
 	images []byte
 }
+
+// noForeignKeyChecksFlag is in the first byte of a rows event's flags.
+const noForeignKeyChecksFlag = 2
 
 var errShortEvent = errors.New("the rows event is cut short")
 
@@ -70,6 +75,7 @@ func (r *rowsEvent) parse(e *event) error {
 	if !ok || bitmapsEnd > uint64(len(rest)) {
 		return errShortEvent
 	}
+	r.noForeignKeyChecks = body[tableIDSize]&noForeignKeyChecksFlag != 0
 	r.columnCount = int(columnCount)
 	r.beforeColumns = rest[:bitmapSize]
 	r.afterColumns = rest[bitmapsEnd-bitmapSize : bitmapsEnd]

@@ -103,7 +103,7 @@ func (s *Server) inspect(ctx context.Context) error {
 func (s *Server) readSettings(ctx context.Context) error {
 	variables, err := sqlrows.AllText(ctx, s.DB, `SHOW GLOBAL VARIABLES WHERE Variable_name LIKE 'binlog%' OR Variable_name IN
 		('version', 'server_id', 'server_uuid', 'log_bin', 'gtid_mode', 'lower_case_table_names',
-		 'log_slave_updates', 'log_replica_updates', 'expire_logs_days', 'sync_binlog', `+readOnlyVariables+`)`)
+		 'log_slave_updates', 'log_replica_updates', 'expire_logs_days', 'sync_binlog', 'innodb_native_foreign_keys', `+readOnlyVariables+`)`)
 	if err != nil {
 		return err
 	}

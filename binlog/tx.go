@@ -69,6 +69,8 @@ type Change struct {
 	// QueryTables has every table that the statement could write to, captured or not, also through a view or a trigger.
 	// It is set along with Query.
 	QueryTables []TableName
+	// NoForeignKeyChecks says that the session had foreign_key_checks=0, so that the change set off no cascade.
+	NoForeignKeyChecks bool
 	// ID tells this change from the others in its transaction.
 	ID RowID
 }
@@ -88,6 +90,7 @@ func (id RowID) LastOfEvent() RowID { return RowID{event: id.event} }
 
 // ErrSkipEvent can be returned, unwrapped, by the function that is given to [Tx.Each].
 // Each then skips the remaining rows of the current rows event, and continues with the next event.
+// If [Options.Complete] returns it, Each skips the whole event.
 var ErrSkipEvent = errors.New("skip the rest of the rows event")
 
 // fillTx returns s.tx, set up for the pending transaction. Its arguments are those of [Stream.commit].
@@ -171,6 +174,9 @@ func (tx *Tx) eachRow(e *event, use func(*Change) error) error {
 	}
 	// The table is needed even for an event that cannot be parsed, so that the error can name it.
 	table, err := tx.tableOfRows(e)
+	if errors.Is(err, ErrSkipEvent) {
+		return nil
+	}
 	if err != nil {
 		return err
 	}
@@ -184,6 +190,7 @@ func (tx *Tx) eachRow(e *event, use func(*Change) error) error {
 	change := &tx.change
 	change.Table = table
 	change.Op = rows.op
+	change.NoForeignKeyChecks = rows.noForeignKeyChecks
 	change.Time = e.time
 	change.Offset = e.offset
 	change.ID.event++

@@ -35,6 +35,8 @@ type Request struct {
 type Reader struct {
 	source  *Source
 	request Request
+	// columns, unless it is nil, names the only columns to read.
+	columns []string
 
 	mu sync.Mutex
 	// shape is nil until the table has first been looked at.

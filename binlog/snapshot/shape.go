@@ -154,7 +154,7 @@ func (r *Reader) describeTable(ctx context.Context, db sqlrows.Querier) (*row.Ta
 	if len(tables) == 0 {
 		return r.missingTable(), RefuseView(ctx, db, r.request.TableName)
 	}
-	return tables[0], nil
+	return r.narrow(tables[0]), nil
 }
 
 func (r *Reader) missingTable() *row.Table {
