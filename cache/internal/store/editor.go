@@ -145,7 +145,7 @@ func (e *Editor[K, V]) makeRoom() {
 // fewer compactions, but the map must stay within twice the memory of a Go map at its fullest.
 func (e *Editor[K, V]) spare() int {
 	if unsafe.Sizeof(entry[K, V]{}) < 16 {
-		return max(e.latest.size/10, minSpare)
+		return max(e.latest.size/12, minSpare)
 	}
 	return max(e.latest.size/4, minSpare)
 }
