@@ -142,7 +142,8 @@ func (db *DB) finish(err error) {
 	db.err.Store(&err)
 	failedAfterLoad := err != nil && db.current.Load() != nil
 	if failedAfterLoad && db.onFailure == nil {
-		db.current.Store(nil)
+		s := sink{db}
+		s.show(nil, s.Tables())
 	}
 	close(db.done)
 	if failedAfterLoad && db.onFailure != nil {

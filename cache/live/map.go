@@ -3,6 +3,7 @@ package live
 import (
 	"fmt"
 	"iter"
+	"sync/atomic"
 
 	"heaviside/binlog"
 	"heaviside/cache/internal/decode"
@@ -19,6 +20,9 @@ type Map[K comparable, V any] struct {
 	slot   int
 	table  *sourceTable
 	writer *writer[K, V]
+	// current is a short cut to the map's view in the DB's current snapshot. It is nil while that
+	// snapshot is being replaced, so that no reader can see a new state in one map and then an old one in another.
+	current atomic.Pointer[View[K, V]]
 }
 
 // state is a map and its indexes at one moment.
@@ -52,7 +56,11 @@ func Table[K comparable, V any](db *DB, name string) *Map[K, V] {
 
 // Get returns the row with a primary key, and whether there is one. It takes no lock and allocates nothing.
 func (m *Map[K, V]) Get(key K) (V, bool) {
-	return m.db.Snapshot().states[m.slot].(*state[K, V]).rows.Get(key)
+	view := m.current.Load()
+	if view == nil {
+		view = m.View()
+	}
+	return view.Get(key)
 }
 
 // Len returns the number of rows.

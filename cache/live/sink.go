@@ -1,6 +1,7 @@
 package live
 
 import (
+	"iter"
 	"slices"
 	"sync"
 
@@ -37,19 +38,39 @@ func (s sink) Publish(tables ...feed.Table) {
 	if previous == nil && slices.Contains(states, nil) {
 		return
 	}
+	if previous == nil {
+		tables = s.Tables()
+		db.unloaded = nil
+		defer close(db.loaded)
+	}
 	next := &Snapshot{db: db, states: states}
-	db.current.Store(next)
-	if previous != nil {
+	s.show(next, tables)
+	for w := range writersOf(tables) {
+		w.notify(previous, next)
+	}
+}
+
+// show makes a snapshot, in which these tables have changed, the one that readers see. With nil, reads panic.
+func (s sink) show(snapshot *Snapshot, changed []feed.Table) {
+	for w := range writersOf(changed) {
+		w.setShortCut(nil)
+	}
+	s.db.current.Store(snapshot)
+	for w := range writersOf(changed) {
+		w.setShortCut(snapshot)
+	}
+}
+
+func writersOf(tables []feed.Table) iter.Seq[tableWriter] {
+	return func(yield func(tableWriter) bool) {
 		for _, table := range tables {
-			table.(*sourceTable).notify(previous, next)
+			for _, w := range table.(*sourceTable).writers {
+				if !yield(w) {
+					return
+				}
+			}
 		}
-		return
 	}
-	db.unloaded = nil
-	for _, table := range db.tables {
-		table.notify(nil, next)
-	}
-	close(db.loaded)
 }
 
 // tableWriter is a *writer[K, V] of any K and V.
@@ -62,6 +83,8 @@ type tableWriter interface {
 	unmatchedFields() []string
 	// commit puts the map's state, with all the writes so far, into its place in states.
 	commit(states []any)
+	// setShortCut points [Map.current] at the map's view in a snapshot, or at nothing.
+	setShortCut(*Snapshot)
 	// notify calls the map's callbacks with what has changed. previous is nil after the first load.
 	notify(previous, next *Snapshot)
 }
@@ -158,10 +181,4 @@ func (t *sourceTable) commit(states []any) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.loaded = true
-}
-
-func (t *sourceTable) notify(previous, next *Snapshot) {
-	for _, w := range t.writers {
-		w.notify(previous, next)
-	}
 }

@@ -155,6 +155,14 @@ func (w *writer[K, V]) commit(states []any) {
 	states[w.owner.slot] = next
 }
 
+func (w *writer[K, V]) setShortCut(snapshot *Snapshot) {
+	if snapshot == nil {
+		w.owner.current.Store(nil)
+	} else {
+		w.owner.current.Store(w.owner.In(snapshot))
+	}
+}
+
 func (w *writer[K, V]) notify(previous, next *Snapshot) {
 	if previous == nil {
 		w.changes.announceLoad(nil, w.owner.In(next))

@@ -3,7 +3,6 @@ package store
 import (
 	"math/bits"
 	"sync/atomic"
-	"unsafe"
 )
 
 // MaxKeys is the most keys that a map may have. It keeps the index of an entry within 31 bits.
@@ -141,10 +140,9 @@ func (e *Editor[K, V]) makeRoom() {
 	}
 }
 
-// spare returns the room for further writes that a compacted table gets. More room would mean
-// fewer compactions, but the map must stay within twice the memory of a Go map at its fullest.
+// spare returns the room for further writes that a compacted table gets. More room would mean fewer compactions, and more memory.
 func (e *Editor[K, V]) spare() int {
-	if unsafe.Sizeof(entry[K, V]{}) < 16 {
+	if isTiny[K, V]() {
 		return max(e.latest.size/12, minSpare)
 	}
 	return max(e.latest.size/4, minSpare)

@@ -22,20 +22,30 @@ func newHasher[K comparable]() hasher[K] {
 }
 
 func (h *hasher[K]) hash(key K) uint64 {
-	switch {
-	case h.isInteger && unsafe.Sizeof(key) == 8:
-		return mix(*(*uint64)(unsafe.Pointer(&key)) ^ h.salt)
-	case h.isInteger && unsafe.Sizeof(key) == 4:
-		return mix(uint64(*(*uint32)(unsafe.Pointer(&key))) ^ h.salt)
+	if h.isInteger {
+		return mix(integerOf(key) ^ h.salt)
+	}
+	return maphash.Comparable(h.seed, key)
+}
+
+// integerOf returns the bits of a key that is an integer. The compiler keeps only the case for its size.
+func integerOf[K comparable](key K) uint64 {
+	switch p := unsafe.Pointer(&key); unsafe.Sizeof(key) {
+	case 8:
+		return *(*uint64)(p)
+	case 4:
+		return uint64(*(*uint32)(p))
+	case 2:
+		return uint64(*(*uint16)(p))
 	default:
-		return maphash.Comparable(h.seed, key)
+		return uint64(*(*uint8)(p))
 	}
 }
 
 // mix spreads each bit of x over the result. One round would leave keys with a common stride in few buckets.
-func mix(x uint64) uint64 {
+func mix[W uint64](x W) uint64 {
 	const oddConstant = 0x9e3779b97f4a7c15 // 2^64 divided by the golden ratio
-	high, low := bits.Mul64(x, oddConstant)
+	high, low := bits.Mul64(uint64(x), oddConstant)
 	high, low = bits.Mul64(high^low, oddConstant)
 	return high ^ low
 }

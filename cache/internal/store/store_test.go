@@ -81,9 +81,9 @@ func TestStridedKeysSpread(t *testing.T) {
 		table := newTable[int64, int](newHasher[int64](), keys)
 		homes := map[int]int{}
 		for i := range int64(keys) {
-			homes[table.home(table.hasher.hash(i*stride))]++
+			homes[home(table.hasher.hash(i*stride), table.buckets)]++
 		}
-		if fullest := slices.Max(slices.Collect(maps.Values(homes))); fullest > 5*keysPerBucket {
+		if fullest := slices.Max(slices.Collect(maps.Values(homes))); fullest > 30 {
 			t.Errorf("with a stride of %d, %d keys start in one bucket", stride, fullest)
 		}
 	}

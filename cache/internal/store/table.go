@@ -7,6 +7,7 @@ package store
 import (
 	"math/bits"
 	"sync/atomic"
+	"unsafe"
 )
 
 // table is an append-only log of writes, with a hash index that leads from each key to its newest write.
@@ -46,7 +47,7 @@ type ref = uint32
 const deleteBit ref = 1
 
 func refTo(index uint32) ref { return index << 1 }
-func indexOf(r ref) uint32   { return r >> 1 }
+func indexOf[R ref](r R) R   { return r >> 1 }
 
 // hasValue reports whether r leads to an entry that is not a delete.
 func hasValue(r ref) bool { return r != 0 && r&deleteBit == 0 }
@@ -69,26 +70,35 @@ type bucket struct {
 const (
 	lowBits  = 0x0101010101010101
 	highBits = 0x8080808080808080
-	// keysPerBucket leaves an eighth of the slots free in a full table, which keeps probes short.
-	keysPerBucket = 7
 )
 
-func tagOf(hash uint64) uint64 { return hash&0x7f | 0x80 }
+// The small functions that [View.Get] uses have a type parameter only so that they are inlined. Get is compiled in
+// the package that names K and V, and the compiler has no other kind of function body from a package that it does not import.
+
+func tagOf[W uint64](hash W) W { return hash&0x7f | 0x80 }
 
 // matching returns the top bit of each byte of tags that equals tag. It may include a few other slots that are taken.
-func matching(tags, tag uint64) uint64 {
+func matching[W uint64](tags, tag W) W {
 	difference := tags ^ tag*lowBits
 	return (difference - lowBits) &^ difference & highBits
 }
 
 // freeSlots returns the top bit of each byte of tags whose slot is free.
-func freeSlots(tags uint64) uint64 { return ^tags & highBits }
+func freeSlots[W uint64](tags W) W { return ^tags & highBits }
 
 // firstSlot returns the lowest slot in a result of matching or freeSlots.
-func firstSlot(slots uint64) int { return bits.TrailingZeros64(slots) >> 3 & 7 }
+func firstSlot[W uint64](slots W) int { return bits.TrailingZeros64(uint64(slots)) >> 3 & 7 }
+
+// isTiny reports whether entries are so small that the index and the spare room are much of a table's memory.
+// Both are then kept tighter, at some cost in time, so as to stay within twice the memory of a Go map at its fullest.
+func isTiny[K comparable, V any]() bool { return unsafe.Sizeof(entry[K, V]{}) < 16 }
 
 // newTable returns a table with room for capacity entries.
 func newTable[K comparable, V any](hasher hasher[K], capacity int) *table[K, V] {
+	keysPerBucket := 5 // The free slots keep probes short.
+	if isTiny[K, V]() {
+		keysPerBucket = 7
+	}
 	return &table[K, V]{
 		hasher:  hasher,
 		buckets: make([]bucket, capacity/keysPerBucket+1),
@@ -98,14 +108,14 @@ func newTable[K comparable, V any](hasher hasher[K], capacity int) *table[K, V] 
 }
 
 // home returns the first bucket to probe for a hash.
-func (t *table[K, V]) home(hash uint64) int {
-	i, _ := bits.Mul64(hash, uint64(len(t.buckets)))
+func home[B bucket](hash uint64, buckets []B) int {
+	i, _ := bits.Mul64(hash, uint64(len(buckets)))
 	return int(i)
 }
 
 // after returns the bucket to probe after bucket i.
-func (t *table[K, V]) after(i int) int {
-	if i+1 == len(t.buckets) {
+func after[B bucket](i int, buckets []B) int {
+	if i+1 == len(buckets) {
 		return 0
 	}
 	return i + 1
@@ -113,7 +123,7 @@ func (t *table[K, V]) after(i int) int {
 
 // find returns key's slot and its newest entry. If the key has none, it returns the free slot that it would take, and 0.
 func (t *table[K, V]) find(hash uint64, key K) (b *bucket, slot int, newest ref) {
-	for i := t.home(hash); ; i = t.after(i) {
+	for i := home(hash, t.buckets); ; i = after(i, t.buckets) {
 		b = &t.buckets[i]
 		tags := atomic.LoadUint64(&b.tags)
 		for slots := matching(tags, tagOf(hash)); slots != 0; slots &= slots - 1 {
@@ -134,9 +144,9 @@ func (t *table[K, V]) find(hash uint64, key K) (b *bucket, slot int, newest ref)
 func (t *table[K, V]) fillIndex(end uint32) {
 	for index := uint32(1); index < end; index++ {
 		hash := t.hasher.hash(t.log[index].key)
-		i := t.home(hash)
+		i := home(hash, t.buckets)
 		for freeSlots(t.buckets[i].tags) == 0 {
-			i = t.after(i)
+			i = after(i, t.buckets)
 		}
 		b := &t.buckets[i]
 		slot := firstSlot(freeSlots(b.tags))

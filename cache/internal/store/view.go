@@ -1,6 +1,10 @@
 package store
 
-import "iter"
+import (
+	"hash/maphash"
+	"iter"
+	"sync/atomic"
+)
 
 // View is the whole map at one moment. It never changes, so several reads from one view are
 // consistent with each other. It is safe for concurrent use. A nil *View is an empty map.
@@ -15,18 +19,48 @@ type View[K comparable, V any] struct {
 
 // Get returns the value of key, and whether the key is present. It takes no lock and allocates nothing.
 func (v *View[K, V]) Get(key K) (value V, ok bool) {
-	if v.Len() == 0 {
+	if v == nil || v.table == nil {
 		return value, false
 	}
+	// This repeats hasher.hash and table.find. The compiler inlines neither, and the two calls would be a large part of the time.
 	t := v.table
-	_, _, r := t.find(t.hasher.hash(key), key)
-	if indexOf(r) >= v.end {
-		r = t.newestBefore(r, v.end)
+	var hash uint64
+	if t.hasher.isInteger {
+		hash = mix(integerOf(key) ^ t.hasher.salt)
+	} else {
+		hash = maphash.Comparable(t.hasher.seed, key)
 	}
+	buckets := t.buckets
+	for i := home(hash, buckets); ; i = after(i, buckets) {
+		b := &buckets[i]
+		tags := atomic.LoadUint64(&b.tags)
+		for slots := matching(tags, tagOf(hash)); slots != 0; slots &= slots - 1 {
+			newest := atomic.LoadUint32(&b.refs[firstSlot(slots)])
+			e := &t.log[indexOf(newest)]
+			if e.key != key {
+				continue
+			}
+			if indexOf(newest) >= v.end {
+				return v.valueBefore(newest)
+			}
+			if newest&deleteBit != 0 {
+				return value, false
+			}
+			return e.value, true
+		}
+		if freeSlots(tags) != 0 {
+			return value, false
+		}
+	}
+}
+
+// valueBefore returns the value of a key whose newest entry was written after the view was made.
+func (v *View[K, V]) valueBefore(newest ref) (value V, ok bool) {
+	r := v.table.newestBefore(newest, v.end)
 	if !hasValue(r) {
 		return value, false
 	}
-	return t.log[indexOf(r)].value, true
+	return v.table.log[indexOf(r)].value, true
 }
 
 // Len returns the number of keys.
