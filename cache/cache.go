@@ -133,7 +133,7 @@ func (c *Cache[K, V]) run(ctx context.Context) error {
 	}
 	return followAll(ctx, kafka.Config{Brokers: c.cfg.Brokers, Settings: c.cfg.Settings}, &topic{
 		name: c.cfg.Topic, mirror: c.cfg.Mirror, allowIncomplete: c.cfg.AllowIncomplete,
-		target: &cacheTarget[K, V]{cache: c}, log: c.cfg.Log.With("topic", c.cfg.Topic),
+		target: &cacheTarget[K, V]{cache: c}, keepsBytes: true, log: c.cfg.Log.With("topic", c.cfg.Topic),
 	})
 }
 

@@ -1,6 +1,7 @@
 package cache_test
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
@@ -26,7 +27,7 @@ type fixture struct {
 
 func newFixture(t *testing.T, topic kafka.Topic) *fixture {
 	f := &fixture{t: t, kafka: kafka.Config{Brokers: testenv.Kafka(t)}, topic: topic}
-	f.topic.Name = testenv.Name("cache")
+	f.topic.Name = cmp.Or(topic.Name, testenv.Name("cache"))
 	f.client = testenv.KafkaClient(t, f.kafka.Brokers)
 	_, err := f.client.EnsureTopic(t.Context(), f.topic)
 	f.must(err)
@@ -79,22 +80,46 @@ func (f *fixture) config() cache.Config[string, int] {
 	}
 }
 
-// run starts a cache, and waits until it is ready.
-func (f *fixture) run(cfg cache.Config[string, int]) *cache.Cache[string, int] {
+// start runs a cache until the test ends.
+func start[K comparable, V any](t *testing.T, cfg cache.Config[K, V]) *cache.Cache[K, V] {
 	c := cache.New(cfg)
-	ctx, stop := context.WithCancel(context.Background())
-	done := make(chan error)
-	go func() { done <- c.Run(ctx) }()
-	f.t.Cleanup(func() {
-		stop()
-		f.must(<-done)
+	var running sync.WaitGroup
+	running.Go(func() {
+		if err := c.Run(t.Context()); err != nil {
+			t.Error(err)
+		}
 	})
+	t.Cleanup(running.Wait)
+	return c
+}
+
+func awaitReady[K comparable, V any](t *testing.T, c *cache.Cache[K, V]) *cache.Cache[K, V] {
+	t.Helper()
 	select {
 	case <-c.Ready():
-	case err := <-done:
-		f.t.Fatal(err)
+	case <-time.After(time.Minute):
+		t.Fatal("the cache is not ready: ", c.Waiting())
 	}
 	return c
+}
+
+// run starts a cache, and waits until it is ready.
+func (f *fixture) run(cfg cache.Config[string, int]) *cache.Cache[string, int] {
+	return awaitReady(f.t, start(f.t, cfg))
+}
+
+// awaitWaiting waits until a cache gives a reason that has the text, and checks that its view is then as wanted.
+func (f *fixture) awaitWaiting(c *cache.Cache[string, int], text string, want map[string]int) {
+	f.t.Helper()
+	testenv.Eventually(f.t, func() error {
+		if reason := c.Waiting(); !strings.Contains(reason, text) {
+			return fmt.Errorf("the cache is waiting for %q; want %q", reason, text)
+		}
+		return nil
+	})
+	if got := maps.Collect(c.View().All()); !maps.Equal(got, want) || (c.View() == nil) != (want == nil) {
+		f.t.Fatalf("while waiting, the cache has %v; want %v", got, want)
+	}
 }
 
 func (f *fixture) await(c *cache.Cache[string, int], want map[string]int) {
@@ -148,14 +173,14 @@ func TestLongTopicIsLoadedInOrder(t *testing.T) {
 func TestStopsInTheMiddleOfALoad(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, kafka.Topic{Partitions: 1, Compacted: true})
-	for i := range 40_000 { // There are more records than all the batches can hold.
+	for i := range 40_000 { // There are more records than the subscription's batches can hold.
 		f.send(fmt.Sprint(i, "=", i))
 	}
 	f.commit()
 	ctx, stop := context.WithCancel(t.Context())
 	cfg := f.config()
 	stall := sync.OnceFunc(func() {
-		time.Sleep(3 * time.Second) // This lets polling run out of batches. If it has not, the test is weaker but still passes.
+		time.Sleep(2 * time.Second) // This lets polling run out of batches. If it has not, the test is weaker but still passes.
 		stop()
 		time.Sleep(100 * time.Millisecond)
 	})
@@ -199,6 +224,62 @@ func TestGroupIsOneChange(t *testing.T) {
 		want["end"] = round
 	}
 	f.await(c, want)
+}
+
+func TestGroupSpansTransactions(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, kafka.Topic{Partitions: 1, Compacted: true})
+	early := f.run(f.config())
+	f.commit("a=1 last", "a=2 part")
+	f.commit("planted more") // `heaviside verify --repair` can write this in the middle of a group.
+	f.commit("b=2 part")
+	f.commit("plain")
+	late := start(t, f.config())
+	f.awaitWaiting(early, "only part", map[string]int{"a": 1})
+	f.awaitWaiting(late, "only part", nil)
+	time.Sleep(500 * time.Millisecond) // This lets both reach the end of the partition. If they have not, the test is weaker but still passes.
+	f.awaitWaiting(early, "only part", map[string]int{"a": 1})
+	f.awaitWaiting(late, "only part", nil)
+
+	f.commit("c=2 more", "d=2 last")
+	for _, c := range []*cache.Cache[string, int]{early, late} {
+		f.await(c, map[string]int{"a": 2, "b": 2, "c": 2, "d": 2})
+	}
+}
+
+func TestUndecodableRecordEndsRun(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, kafka.Topic{Partitions: 1, Compacted: true})
+	f.commit("a=old", "b=old", "a=1", "b") // A record that has been replaced does not count.
+	c := cache.New(f.config())
+	done := make(chan error)
+	go func() { done <- c.Run(t.Context()) }()
+	f.await(c, map[string]int{"a": 1})
+	f.commit("c=3 more", "a=many last")
+	wantError(t, <-done, f.topic.Name, `key "a"`, "many", "SkipUndecodable")
+	f.awaitWaiting(c, "many", map[string]int{"a": 1})
+
+	// The only bad record that is left is one of those that have not kept their own error.
+	const keys = 1500
+	for key := range keys {
+		f.send(fmt.Sprint(key, "=bad"))
+	}
+	for key := range keys - 1 {
+		f.send(fmt.Sprint(key))
+	}
+	f.commit("a")
+	c = cache.New(f.config())
+	wantError(t, c.Run(t.Context()), `key "1499"`, "bad")
+	f.awaitWaiting(c, "1499", nil)
+}
+
+func wantError(t *testing.T, err error, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if err == nil || !strings.Contains(err.Error(), part) {
+			t.Errorf("got the error %v; want one with %q", err, part)
+		}
+	}
 }
 
 func TestRecreatedTopic(t *testing.T) {

@@ -58,9 +58,11 @@ type follower struct {
 	checkErr error
 
 	// offsets has the next offset to read on each partition, or a negative number while that is unknown.
-	offsets     map[int32]int64
-	groups      openGroups
-	undecodable undecodable
+	offsets map[int32]int64
+	// lastRecordOffset is that of the latest record. A mirror's topic has only one partition.
+	lastRecordOffset int64
+	groups           openGroups
+	undecodable      undecodable
 	// unpublished counts the records since the last view. overdue is set if an open group has held them back.
 	unpublished int
 	overdue     bool
@@ -119,10 +121,13 @@ func (f *follower) open(ctx context.Context, ids topicIDs) error {
 			return err
 		}
 	}
-	// The ends are looked up last, so that they are beyond everything that the reports so far describe.
+	// The ends are looked up after the reports, so that they are beyond everything that those describe.
 	f.loadEnds, err = f.client.EndOffsets(ctx, f.name, ids.records.Partitions)
 	if err != nil {
 		return err
+	}
+	if f.reports != nil {
+		f.loadCopy(ctx, settings)
 	}
 	f.records, err = f.subscriber.Subscribe(f.name, f.offsets)
 	return err
@@ -177,6 +182,7 @@ func (f *follower) take(batch []kafka.Event, ok bool) error {
 		f.groups.track(event)
 		f.offsets[event.Partition] = event.Position()
 		if event.Kind == kafka.RecordEvent {
+			f.lastRecordOffset = event.Offset
 			f.apply(&event.Record)
 		}
 	}
@@ -198,6 +204,10 @@ func (f *follower) mustPublishBefore(next *kafka.Event) bool {
 
 // settle publishes what may be published after a batch, a report or a check, and says what the map is waiting for.
 func (f *follower) settle() error {
+	// Kafka removes a group's last record in the end, if it is a tombstone. But a mirror reports no offset inside a group.
+	if f.reports != nil && f.reports.HasReportBetween(f.lastRecordOffset, f.offsets[0]) {
+		clear(f.groups)
+	}
 	if !f.loaded {
 		if reason := f.whyNotLoaded(); reason != "" {
 			f.lag.observeOffsets(f.offsets)

@@ -7,6 +7,7 @@ import (
 	"heaviside/binlog"
 	"heaviside/internal/kafka"
 	"heaviside/internal/progress"
+	"heaviside/internal/rowlog"
 	"heaviside/internal/topics"
 )
 
@@ -26,6 +27,8 @@ type reports struct {
 	progress.MirrorTracker
 	subscription *kafka.Subscription
 	position     int64
+	// copy is the latest announcement of the table's packed copy, or nil.
+	copy []byte
 }
 
 // openReports reads the progress topic to its end. The last few records are enough, unless the mirror does not repeat its reports.
@@ -88,6 +91,9 @@ func (r *reports) take(batch []kafka.Event, ok bool) error {
 	for i := range batch {
 		event := &batch[i]
 		r.position = event.Position()
+		if string(event.Key) == rowlog.CopyKey {
+			r.copy = event.Value
+		}
 		if err := r.Observe(event.Key, event.Value); err != nil {
 			return err
 		}

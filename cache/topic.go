@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"maps"
 
 	"golang.org/x/sync/errgroup"
 
@@ -32,7 +31,9 @@ type topic struct {
 	mirror          MirrorMode
 	allowIncomplete bool
 	target          target
-	log             *slog.Logger
+	// keepsBytes is set if the target may keep the keys and values that it is given.
+	keepsBytes bool
+	log        *slog.Logger
 
 	// These are shared with the other topics.
 	kafka      kafka.Config
@@ -43,13 +44,8 @@ type topic struct {
 	loadedID string
 }
 
-// followAll follows topics until ctx ends or one of them fails permanently. They share two Kafka clients.
+// followAll follows topics until ctx ends or one of them fails permanently. They share their Kafka clients.
 func followAll(ctx context.Context, cfg kafka.Config, all ...*topic) error {
-	// A new librdkafka client waits for half of this backoff between its first connection and its second.
-	// A short one therefore makes the cache ready sooner.
-	settings := map[string]string{"reconnect.backoff.ms": "20"}
-	maps.Copy(settings, cfg.Settings)
-	cfg.Settings = settings
 	client, err := kafka.NewClient(cfg)
 	if err != nil {
 		return err

@@ -49,7 +49,7 @@ func (u *undecodable) err(topic string) error {
 		}
 	}
 	if cause == nil {
-		cause = fmt.Errorf("key %.200q cannot be decoded; the last such error was: %w", anyKey, u.lastCause)
+		cause = fmt.Errorf("key %.200q cannot be decoded, probably for the same reason as this one: %w", anyKey, u.lastCause)
 	}
 	if others := len(u.causes) - 1; others > 0 {
 		return retry.Stopf("topic %s: %w (other keys that cannot be decoded: %d)", topic, cause, others)

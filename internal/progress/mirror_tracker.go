@@ -62,6 +62,11 @@ func (t *MirrorTracker) Advance(offset int64) {
 	}
 }
 
+// HasReportBetween reports whether the latest report's offset is above after, and at most upTo.
+func (t *MirrorTracker) HasReportBetween(after, upTo int64) bool {
+	return t.latest.TopicID == t.TopicID && after < t.latest.Offset && t.latest.Offset <= upTo
+}
+
 // Reached returns the latest report that the reader has caught up with, or the zero report if there is none.
 func (t *MirrorTracker) Reached() Report { return t.reached.Report }
 
