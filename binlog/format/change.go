@@ -19,12 +19,18 @@ const (
 	SnapshotRow
 	// SnapshotEnd is the marker after a snapshot's rows.
 	SnapshotEnd
+	// CascadeDelete and CascadeUpdate are what a foreign key has done to every row that has certain values. See [CascadeEncoder].
+	CascadeDelete
+	CascadeUpdate
 )
 
-// FromBinlog reports whether the change was read from the binlog, and is no part of a snapshot.
+// IsCascade reports whether the change is about all the rows that match a condition.
+func (op Op) IsCascade() bool { return op >= CascadeDelete }
+
+// FromBinlog reports whether the change is a row that was read from the binlog.
 func (op Op) FromBinlog() bool { return op <= Delete }
 
-// Change is one changed row, one row of a snapshot, or one of a snapshot's two markers.
+// Change is one changed row, one cascade, one row of a snapshot, or one of a snapshot's two markers.
 // It is valid only during the call that receives it.
 type Change struct {
 	Op Op
@@ -38,7 +44,7 @@ type Change struct {
 	// Comment is the comment of the bootstrap request that a snapshot serves.
 	Comment string
 
-	// The fields below are set only for a change from the binlog.
+	// The fields below are set only for a change from the binlog. A cascade has those that locate the change that caused it.
 
 	// XID is the server's number for the transaction. XA and MyISAM transactions have none.
 	XID    uint64

@@ -13,6 +13,7 @@ package format
 
 import (
 	"context"
+	"errors"
 	"iter"
 
 	"heaviside/binlog/row"
@@ -61,6 +62,18 @@ type OversizeEncoder interface {
 	// For a table that a mirror may follow, the tailer tries them in turn after the dead letter, until one's message fits.
 	Smaller(change *Change) iter.Seq[Encoder]
 }
+
+// CascadeEncoder is what an [Encoder] implements in order to describe the work of a cascading foreign key,
+// which most servers do not log. Without it, the tailer sends the whole table again after each cascade.
+type CascadeEncoder interface {
+	// EncodeCascade emits one message for a [CascadeDelete] or a [CascadeUpdate]. The change's Before has only the columns
+	// of the foreign key, with the values of the rows that are affected. For an update, After has their new values.
+	// It returns [ErrUnmatchable] if a consumer could not tell from the message which rows are meant.
+	EncodeCascade(change *Change, emit Emit) error
+}
+
+// ErrUnmatchable is matched by the error of a [CascadeEncoder] that cannot describe a cascade.
+var ErrUnmatchable = errors.New("a consumer could not find the rows of a cascade")
 
 // Properties is what the tailer must know about a format before the first row.
 type Properties struct {

@@ -12,7 +12,7 @@ type Message struct {
 	// PartitionByKey makes the destination ignore Hash, and partition by Key as its own clients do.
 	PartitionByKey bool
 	// AllPartitions makes the destination write a copy to every partition of the topic, whatever Hash and PartitionByKey say.
-	// The tailer sets it, not the format: on the markers of a snapshot whose rows are spread over partitions.
+	// The tailer sets it, not the format: on the markers and cascades of a table whose rows are spread over partitions.
 	AllPartitions bool
 	// Mark is the header with which a consumer drops repeats, or nil. The tailer sets it, not the format.
 	Mark []byte

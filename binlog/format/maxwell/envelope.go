@@ -23,7 +23,10 @@ func (e *encoder) appendEnvelope(dst []byte, change *format.Change) []byte {
 		dst = row.AppendString(append(dst, `,"query":`...), unsafe.String(unsafe.SliceData(query), len(query)))
 	}
 	dst = e.buffers.time.Append(append(dst, e.typeFields[change.Op]...), uint64(change.Time))
-	if change.Op.FromBinlog() {
+	if opts.OutputCommitInfo && change.Op.FromBinlog() {
+		dst = e.appendCommitFields(dst, change)
+	}
+	if change.Op.FromBinlog() || change.Op.IsCascade() {
 		dst = e.appendBinlogFields(dst, change)
 	}
 	if opts.OutputSchemaID && change.Op != format.SnapshotStart && change.Op != format.SnapshotEnd {
@@ -38,19 +41,23 @@ func (e *encoder) appendEnvelope(dst []byte, change *format.Change) []byte {
 	return dst
 }
 
-// appendBinlogFields appends the fields that locate a row in its transaction and in the binlog.
+// appendCommitFields appends the fields that locate a row in its transaction.
+func (e *encoder) appendCommitFields(dst []byte, change *format.Change) []byte {
+	if change.HasXID {
+		dst = e.buffers.xid.Append(append(dst, `,"xid":`...), change.XID)
+	}
+	if change.Last {
+		return append(dst, `,"commit":true`...)
+	}
+	if e.opts.OutputXOffset {
+		dst = digits.AppendInt(append(dst, `,"xoffset":`...), int64(change.Index))
+	}
+	return dst
+}
+
+// appendBinlogFields appends the fields that locate a change in the binlog.
 func (e *encoder) appendBinlogFields(dst []byte, change *format.Change) []byte {
 	opts := e.opts
-	if opts.OutputCommitInfo {
-		if change.HasXID {
-			dst = e.buffers.xid.Append(append(dst, `,"xid":`...), change.XID)
-		}
-		if change.Last {
-			dst = append(dst, `,"commit":true`...)
-		} else if opts.OutputXOffset {
-			dst = digits.AppendInt(append(dst, `,"xoffset":`...), int64(change.Index))
-		}
-	}
 	if opts.OutputBinlogPosition {
 		dst = appendPosition(dst, change.File, change.Offset)
 	}

@@ -29,6 +29,8 @@ var typeNames = [...]string{
 	format.SnapshotStart: "bootstrap-start",
 	format.SnapshotRow:   "bootstrap-insert",
 	format.SnapshotEnd:   "bootstrap-complete",
+	format.CascadeDelete: "cascade-delete",
+	format.CascadeUpdate: "cascade-update",
 }
 
 // Format is Maxwell's [format.Format].

@@ -41,9 +41,9 @@ func (e *encoder) arrayKeyTemplate() keyTemplate {
 }
 
 // keyColumnsOf returns the columns that identify a change. Maxwell gives "bootstrap-complete" the key of a table
-// that has no primary key, whereas "bootstrap-start" has the key columns, with null values.
+// that has no primary key, whereas "bootstrap-start" has the key columns, with null values. A cascade is about no one key.
 func (e *encoder) keyColumnsOf(change *format.Change) []column {
-	if change.Op == format.SnapshotEnd {
+	if change.Op == format.SnapshotEnd || change.Op.IsCascade() {
 		return nil
 	}
 	return e.keyColumns

@@ -12,5 +12,8 @@
 //   - A [Scan] serves a table that is read in one long query, and that may have no key. Its rows can be hours old, so it
 //     keeps no values. It has a row sent just before the row's first change, and leaves it out when the scan comes to it.
 //
+// The caller also shows a merger each [Cascade] into the table, in its place among the changes. Both mergers keep
+// the cascades that a read may lack, and apply them to its rows.
+//
 // A change is located by the point at which its transaction starts. A read whose At is later includes the change.
 package merge

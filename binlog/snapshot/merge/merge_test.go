@@ -158,7 +158,7 @@ func TestAWalkSendsRowsAsTheyAreAtTheStreamsPosition(t *testing.T) {
 				merger.Forget(point(at))
 			}
 		}
-		got := h.collect(merger.Current(h.table, h.rows(h.states[read])))
+		got := h.collect(merger.Current(h.table, point(at), h.rows(h.states[read])))
 		for _, sentRow := range got {
 			if !slices.Contains(h.states[sent], sentRow) {
 				t.Errorf("%v was sent, and the table has %v", sentRow, h.states[sent])

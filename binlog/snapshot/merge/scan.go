@@ -12,7 +12,11 @@ import (
 var (
 	errMovedPartialRow = errors.New("a row that is not sent yet has changed its key, and was logged without its other columns")
 	errTooManyChanges  = errors.New("too many of the table's rows changed before its scan could begin")
+	errTooManyCascades = errors.New("too many cascades changed the table during its scan")
 )
+
+// maxScanCascadeBytes bounds the memory for cascades, which a scan keeps until its end. It is enough for about 500,000.
+const maxScanCascadeBytes = 128 << 20
 
 // maxEarlySteps keeps the steps that wait for [Scan.Begin] at about 40 MiB.
 const maxEarlySteps = 500_000
@@ -34,7 +38,8 @@ type Scan struct {
 	// unwanted counts the rows that the scan has yet to return, but that the stream has already dealt with.
 	unwanted *counter
 	// patches has the changes to rows that could not be sent first, because the binlog has only some of their columns.
-	patches map[uint64]*row.Overlay
+	patches  map[uint64]updates
+	cascades cascadeLog
 
 	// early has the steps from before Begin. Their effect depends on whether the scan includes them, which is not yet known.
 	early []step
@@ -87,7 +92,7 @@ func NewScan(table *row.Table, key, virtual []string, spillDir string) *Scan {
 		seed:     maphash.MakeSeed(),
 		held:     newCounter(spillDir, maxCountsInMemory),
 		unwanted: newCounter(spillDir, maxCountsInMemory),
-		patches:  map[uint64]*row.Overlay{},
+		patches:  map[uint64]updates{},
 
 		uncertain: map[uint64]bool{},
 	}
@@ -123,7 +128,7 @@ func (s *Scan) Observe(at binlog.Point, table *row.Table, before, after *row.Ima
 	case after == nil:
 		err = s.note(step{at, old, removedUnsent})
 	default:
-		return false, s.patch(old, table, before, after)
+		return false, s.patch(at, old, table, before, after)
 	}
 	if err != nil || after == nil {
 		return sendBefore, err
@@ -144,7 +149,7 @@ func (s *Scan) add(at binlog.Point, table *row.Table, image, unchanged *row.Imag
 }
 
 // patch keeps an update until the scan comes to its row.
-func (s *Scan) patch(old uint64, table *row.Table, before, after *row.Image) error {
+func (s *Scan) patch(at binlog.Point, old uint64, table *row.Table, before, after *row.Image) error {
 	current, err := s.hash(&s.changed, table, after, before)
 	if err != nil {
 		return err
@@ -152,12 +157,24 @@ func (s *Scan) patch(old uint64, table *row.Table, before, after *row.Image) err
 	if current != old {
 		return errMovedPartialRow
 	}
-	if s.patches[old] == nil {
-		s.patches[old] = new(row.Overlay)
-	}
-	s.patches[old].Add(after)
+	own := s.patches[old]
+	s.cascades.addUpdate(&own, at, table, after)
+	s.patches[old] = own
 	return nil
 }
+
+// ObserveCascade takes a cascade of the transaction that starts at the given point. After an error, the snapshot must start again.
+func (s *Scan) ObserveCascade(at binlog.Point, cascade *Cascade) error {
+	s.cascades.add(at, cascade)
+	s.cascades.forget(s.includedBefore)
+	if s.cascades.bytes > maxScanCascadeBytes {
+		return errTooManyCascades
+	}
+	return nil
+}
+
+// CanMerge reports whether the cascades allow a scan with these points to be brought up to date. The stream must be past newest.
+func (s *Scan) CanMerge(at, newest binlog.Point) bool { return !s.cascades.ambiguous(at, newest) }
 
 // note works out what a step means for the scan, or keeps the step until that can be told.
 func (s *Scan) note(change step) error {
@@ -213,6 +230,7 @@ func (s *Scan) Begin(at, newest binlog.Point) error {
 		}
 	}
 	s.early = nil
+	s.includedBefore = at
 	s.begun = true
 	return nil
 }
@@ -235,9 +253,10 @@ func (s *Scan) Current(table *row.Table, rows Rows) Rows {
 			if s.uncertain[hash] {
 				s.miscounted = true
 			}
-			if values := s.patches[hash]; values != nil {
-				values.ApplyTo(image)
-				delete(s.patches, hash)
+			own := s.patches[hash]
+			delete(s.patches, hash)
+			if exists, err := s.cascades.replay(table, image, s.includedBefore, own); !exists {
+				return err
 			}
 			if err := s.held.add(hash, 1); err != nil {
 				return err

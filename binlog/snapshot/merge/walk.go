@@ -18,6 +18,8 @@ type Walk struct {
 	since   binlog.Point
 	patches map[string]*patch
 	bytes   int
+
+	cascades cascadeLog
 }
 
 // patch is what has lately happened to the row with one key.
@@ -25,8 +27,8 @@ type patch struct {
 	// at locates the row's latest change.
 	at binlog.Point
 	// gone is set once the row has been deleted, or given another key. A later row with this key has come by the stream.
-	gone   bool
-	values row.Overlay
+	gone    bool
+	updates updates
 }
 
 // emptyPatchBytes is about the size of a patch and its entry in the map.
@@ -42,17 +44,50 @@ func (w *Walk) Since() binlog.Point { return w.since }
 
 // Observe takes a change of the transaction that starts at the given point. before is nil for an insert, and after for a delete.
 func (w *Walk) Observe(at binlog.Point, table *row.Table, before, after *row.Image) {
-	// An inserted row needs no patch: a chunk either lacks it, or has it as it was inserted.
-	if before == nil || at.Compare(w.since) < 0 {
+	// An inserted row needs no patch: a chunk either lacks it, or has it as it was inserted. But an earlier cascade must not be applied to it.
+	if (before == nil && !w.hasCascades()) || at.Compare(w.since) < 0 {
 		return
 	}
-	if err := w.record(at, table, before, after); err != nil || w.bytes > maxPatchBytes {
-		at.Offset++ // the next point between transactions is the end of this one
-		w.Forget(at)
+	if err := w.record(at, table, before, after); err != nil || w.isFull() {
+		w.forgetThrough(at)
 	}
 }
 
+// ObserveCascade takes a cascade of the transaction that starts at the given point.
+func (w *Walk) ObserveCascade(at binlog.Point, cascade *Cascade) {
+	if at.Compare(w.since) < 0 {
+		return
+	}
+	w.cascades.add(at, cascade)
+	if w.isFull() {
+		w.forgetThrough(at)
+	}
+}
+
+// CanMerge reports whether a chunk with these points can be brought up to date. If not, it must be read again.
+// The stream must be past newest.
+func (w *Walk) CanMerge(at, newest binlog.Point) bool {
+	return at.Compare(w.since) >= 0 && !w.cascades.ambiguous(at, newest)
+}
+
+func (w *Walk) hasCascades() bool { return len(w.cascades.all) > 0 }
+
+func (w *Walk) isFull() bool { return w.bytes+w.cascades.bytes > maxPatchBytes }
+
+// forgetThrough gives up every chunk that may lack the transaction that starts at the given point.
+func (w *Walk) forgetThrough(at binlog.Point) {
+	at.Offset++ // the next point between transactions is the end of this one
+	w.Forget(at)
+}
+
 func (w *Walk) record(at binlog.Point, table *row.Table, before, after *row.Image) error {
+	if before == nil {
+		key, err := w.changed.identify(table, after, nil)
+		if err == nil {
+			w.touch(key, at).gone = true
+		}
+		return err
+	}
 	key, err := w.changed.identify(table, before, nil)
 	if err != nil {
 		return err
@@ -69,11 +104,11 @@ func (w *Walk) record(at binlog.Point, table *row.Table, before, after *row.Imag
 	current := w.touch(key, at)
 	if current != old {
 		old.gone = true
+		// A chunk may have an earlier row with the new key, which a cascade has deleted.
+		current.gone = current.gone || w.hasCascades()
 	}
 	if !current.gone {
-		w.bytes -= current.values.Bytes()
-		current.values.Add(after)
-		w.bytes += current.values.Bytes()
+		w.bytes += w.cascades.addUpdate(&current.updates, at, table, after)
 	}
 	return nil
 }
@@ -96,17 +131,19 @@ func (w *Walk) Forget(before binlog.Point) {
 		return
 	}
 	w.since = before
+	w.cascades.forget(before)
 	for key, old := range w.patches {
 		if old.at.Compare(before) < 0 {
 			delete(w.patches, key)
-			w.bytes -= emptyPatchBytes + len(key) + old.values.Bytes()
+			w.bytes -= emptyPatchBytes + len(key) + old.updates.bytes()
 		}
 	}
 }
 
 // Current returns a chunk's rows as they are at the stream's position, which must be past the chunk's Newest point.
-func (w *Walk) Current(table *row.Table, rows Rows) Rows {
-	if len(w.patches) == 0 {
+// at is the chunk's other point.
+func (w *Walk) Current(table *row.Table, at binlog.Point, rows Rows) Rows {
+	if len(w.patches) == 0 && !w.hasCascades() {
 		return rows
 	}
 	return func(use func(*row.Image) error) error {
@@ -115,14 +152,16 @@ func (w *Walk) Current(table *row.Table, rows Rows) Rows {
 			if err != nil {
 				return err
 			}
-			found := w.patches[string(key)]
-			if found == nil {
-				return use(image)
+			var own updates
+			if found := w.patches[string(key)]; found != nil {
+				if found.gone {
+					return nil
+				}
+				own = found.updates
 			}
-			if found.gone {
-				return nil
+			if exists, err := w.cascades.replay(table, image, at, own); !exists {
+				return err
 			}
-			found.values.ApplyTo(image)
 			return use(image)
 		})
 	}

@@ -136,14 +136,14 @@ func (w *walk) forgetChanges() {
 func (s *Scheduler) sendChunk(ctx context.Context, a *attempt, part *keyRange, chunk *snapshot.Chunk) error {
 	job, w := a.job, a.walk
 	tableIsGone := len(chunk.Table.Columns) == 0
-	if tableIsGone || chunk.At.Compare(w.merger.Since()) < 0 {
+	if tableIsGone || !w.merger.CanMerge(chunk.At, chunk.Newest) {
 		s.cfg.Log.Debug("a chunk cannot be brought up to date, so it is read again", "table", job.String())
 		s.retry(job)
 		return nil
 	}
 	// A chunk's rows are committed together with the cursor that follows them.
 	return s.cfg.Batch.Atomically(func() error {
-		if err := s.sendRows(ctx, a, chunk.Table, w.merger.Current(chunk.Table, chunk.Each)); err != nil {
+		if err := s.sendRows(ctx, a, chunk.Table, w.merger.Current(chunk.Table, chunk.At, chunk.Each)); err != nil {
 			return err
 		}
 		if !chunk.Last {
