@@ -67,7 +67,7 @@ type OversizeEncoder interface {
 // which most servers do not log. Without it, the tailer sends the whole table again after each cascade.
 type CascadeEncoder interface {
 	// EncodeCascade emits one message for a [CascadeDelete] or a [CascadeUpdate]. The change's Before has only the columns
-	// of the foreign key, with the values of the rows that are affected. For an update, After has their new values.
+	// of the foreign key, with the values of the rows that are affected. For an update, After has those that change.
 	// It returns [ErrUnmatchable] if a consumer could not tell from the message which rows are meant.
 	EncodeCascade(change *Change, emit Emit) error
 }

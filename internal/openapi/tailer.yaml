@@ -39,7 +39,7 @@ paths:
                       properties:
                         database: {type: string}
                         table: {type: string}
-                        state: {type: string, enum: [queued, running, complete, cancelled]}
+                        state: {type: string, enum: [queued, running, complete, cancelled, incomplete]}
                         rows: {type: integer}
                         estimated_rows: {type: integer}
                         seconds_left: {type: number}

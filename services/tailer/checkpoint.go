@@ -49,7 +49,12 @@ type checkpoint struct {
 
 // rowsByTable says, by a table's quoted name, how many of that table's rows in one transaction have been
 // sent or filtered out. It counts by table so that a change of the filter does not move the row to resume at.
+//
+// It also has the progress of each table's cascades, and markRowKey.
 type rowsByTable map[string]uint64
+
+// markRowKey is the key of a [rowsByTable] that has the Row in the mark of the last message that was sent.
+const markRowKey = "/mark"
 
 // startNewEpoch makes consumers take all that follows as new, and none of it as a repeat.
 // The epoch is at least the time in milliseconds, so that it differs from those of a checkpoint that was deleted.

@@ -164,6 +164,14 @@ func (c *Config) selection() *snapshots.Selection {
 	return snapshots.NewSelection(c.Snapshot, c.SnapshotOnce, c.captures)
 }
 
+// selectionOn is selection with the names spelled as in a server's binlog.
+func (c *Config) selectionOn(server *binlog.Server) *snapshots.Selection {
+	if server.LowerCaseNames {
+		return c.selection().Lowered()
+	}
+	return c.selection()
+}
+
 // captures reports whether some row of the table could be sent.
 func (c *Config) captures(database, table string) bool {
 	if database == c.SchemaDatabase {

@@ -122,6 +122,16 @@ func (c *columnExclusions) apply(table *row.Table) (protection *columns.Protecti
 	return protection, visible, err
 }
 
+// treatment returns what the two options do to a column. A regex that times out counts as matching.
+func (c *columnExclusions) treatment(table binlog.TableName, column string) filter.Treatment {
+	for _, exclusion := range c.list {
+		if matches, err := exclusion.Matches(table.Database, table.Table, column); matches || err != nil {
+			return filter.Exclude
+		}
+	}
+	return c.tracker.Treatment(table, column)
+}
+
 // follow must be given each DDL statement, with the changes that the catalogue made of it.
 func (c *columnExclusions) follow(statement binlog.Statement, changes []catalog.Change) error {
 	c.tracker.Follow(statement, changes)

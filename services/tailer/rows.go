@@ -75,6 +75,12 @@ func (r *rowSender) encode(ctx context.Context, plan *tablePlan, change *format.
 	}
 }
 
+// sendEncoded sends a message that was encoded earlier.
+func (r *rowSender) sendEncoded(ctx context.Context, message *format.Message, mark marks.Mark) error {
+	r.prepare(ctx, mark)
+	return r.emitMessage(message)
+}
+
 // prepare must come before each call of an encoder.
 func (r *rowSender) prepare(ctx context.Context, mark marks.Mark) {
 	r.ctx = ctx

@@ -54,6 +54,7 @@ type session struct {
 	exclusions   *columnExclusions
 	transactions *transactionSender
 	snapshots    *snapshots.Scheduler
+	cascades     *cascadeFollower
 	requests     *snapshots.RequestPoller
 	reporter     *progressReporter
 
@@ -101,6 +102,12 @@ func runSession(ctx context.Context, service *Service, server *binlog.Server, sh
 func (s *session) stopReading() {
 	if s.snapshots != nil {
 		s.snapshots.Close()
+	}
+	if s.transactions != nil {
+		s.transactions.cascades.reset()
+	}
+	if s.cascades != nil {
+		s.cascades.close()
 	}
 	if s.stream != nil {
 		s.stream.Close()
@@ -157,6 +164,9 @@ func (s *session) follow(ctx context.Context) error {
 // advance reads one event of the binlog, for which it waits at most wait, or else takes the snapshots' next steps.
 // Live changes go first, but not for so long that a busy stream would starve the snapshots.
 func (s *session) advance(ctx context.Context, wait time.Duration, sendTransaction func(*binlog.Tx) error) (moreIsReady bool, err error) {
+	if err := s.cascades.poll(ctx); err != nil {
+		return false, err
+	}
 	if !s.snapshots.Poll() {
 		return s.stream.Next(wait, sendTransaction)
 	}

@@ -23,16 +23,12 @@ func (s *session) newScheduler(stored sink.State, planner *planner, rows *rowSen
 		state = new(snapshots.State)
 		stored = nil
 	}
-	selection := s.cfg.selection()
-	if s.server.LowerCaseNames {
-		selection = selection.Lowered()
-	}
 	source := &snapshotSource{
 		cfg: s.cfg, server: s.server, tables: snapshot.NewSource(s.server, s.cfg.SpillDir), catalog: s.catalog, exclusions: planner.exclusions,
 	}
 	topics, _ := s.service.destination.(sink.TopicPreparer)
 	return snapshots.New(s.stream.Context(), snapshots.Config{
-		Selection:     selection,
+		Selection:     s.cfg.selectionOn(s.server),
 		TakesRequests: s.cfg.takesRequests(),
 		Readers:       s.cfg.SnapshotReaders,
 		RowsPerSecond: s.cfg.SnapshotRate,
@@ -41,6 +37,7 @@ func (s *session) newScheduler(stored sink.State, planner *planner, rows *rowSen
 		Stream:        s.stream,
 		Catalog:       s.catalog,
 		Rules:         source,
+		Cascades:      s.cascades,
 		Output:        &snapshotSender{cfg: s.cfg, planner: planner, rows: rows, batch: s.batch, topics: topics, catalog: s.catalog, epoch: s.checkpoint.Epoch},
 		Batch:         s.batch,
 		Log:           s.cfg.Log,

@@ -34,6 +34,11 @@ func (s *session) start(ctx context.Context, writer sink.Writer, stored sink.Sta
 			return err
 		}
 	}
+	service.status.SetStep("reading the foreign keys")
+	s.cascades, err = newCascadeFollower(ctx, s.cfg, s.server)
+	if err != nil {
+		return err
+	}
 	service.status.SetStep("opening the binlog")
 	if err := s.openStream(ctx); err != nil {
 		return err
@@ -151,7 +156,7 @@ func (s *session) marksWouldDiffer() bool {
 }
 
 func (s *session) openStream(ctx context.Context) (err error) {
-	s.stream, err = s.server.Open(ctx, s.checkpoint.Position, binlog.Options{
+	s.stream, err = s.cascades.openStream(ctx, s.server, s.checkpoint.Position, binlog.Options{
 		Captured:   s.cfg.captures,
 		Required:   s.cfg.namedSnapshots(),
 		Untraced:   s.cfg.skipsTracing,
@@ -168,7 +173,10 @@ func (s *session) openStream(ctx context.Context) (err error) {
 
 // loadCatalog returns the table definitions as of the session's position. records are those that were stored with the checkpoint.
 func (s *session) loadCatalog(ctx context.Context, records map[string][]byte, kind startKind) (*catalog.Catalog, error) {
-	cfg := catalog.Config{Server: s.server, Captured: s.cfg.captures, Log: s.cfg.Log, BeforeWait: s.batch.CommitBeforeWait}
+	captured := func(database, table string) bool {
+		return s.cfg.captures(database, table) || s.cascades.captures(database, table)
+	}
+	cfg := catalog.Config{Server: s.server, Captured: captured, Log: s.cfg.Log, BeforeWait: s.batch.CommitBeforeWait}
 	cfg.HideValues = s.cfg.Columns != ""
 	at := s.checkpoint.Position.Emitted
 	if !kind.resumed {
@@ -203,6 +211,7 @@ func (s *session) buildParts(writer sink.Writer, stored sink.State) error {
 	if err != nil {
 		return err
 	}
+	s.cascades.snapshots = s.snapshots
 	planner.isMirrored = s.snapshots.Follows
 	s.requests = &snapshots.RequestPoller{Scheduler: s.snapshots, Table: s.requestTable(), ReadOnly: !s.mayWriteToMySQL()}
 
@@ -215,8 +224,10 @@ func (s *session) buildParts(writer sink.Writer, stored sink.State) error {
 		planner:    planner,
 		rows:       rows,
 		snapshots:  s.snapshots,
+		cascades:   s.newCascadeCollector(planner),
 		statements: &statementSender{
-			cfg: s.cfg, format: messageFormat, catalog: s.catalog, exclusions: exclusions, snapshots: s.snapshots, batch: s.batch,
+			cfg: s.cfg, format: messageFormat, catalog: s.catalog, exclusions: exclusions,
+			snapshots: s.snapshots, cascades: s.cascades, batch: s.batch,
 		},
 		tables: map[*binlog.Table]*streamTable{},
 		counts: map[binlog.TableName]*tableCount{},
@@ -231,6 +242,7 @@ func (s *session) startSnapshots(ctx context.Context, kind startKind) error {
 	if err := s.snapshots.Resume(ctx, snapshots.ResumeOptions{SendAllAgain: !kind.resumed || resnapshot, NewEpoch: kind.newEpoch}); err != nil {
 		return err
 	}
+	s.cascades.review()
 	// A mirror must have a report from this tailer before it sees a message from it.
 	if err := s.reporter.reportStart(ctx); err != nil {
 		return err

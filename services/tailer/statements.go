@@ -18,6 +18,7 @@ type statementSender struct {
 	catalog    *catalog.Catalog
 	exclusions *columnExclusions
 	snapshots  *snapshots.Scheduler
+	cascades   *cascadeFollower
 	batch      *batch.Batcher
 }
 
@@ -38,6 +39,9 @@ func (s *statementSender) send(ctx context.Context, tx *binlog.Tx) error {
 			schemaChanges = append(schemaChanges, s.describe(tx, statement, changes)...)
 		}
 		s.snapshots.NoteDDL(s.catalog.Impact())
+		if err := s.cascades.noteDDL(statement); err != nil {
+			return err
+		}
 	}
 
 	emit := func(message *format.Message) error {

@@ -10,7 +10,6 @@ import (
 	"heaviside/binlog"
 	"heaviside/binlog/filter"
 	"heaviside/internal/infoschema"
-	"heaviside/internal/sumup"
 )
 
 // TableSurvey says what a tailer's options mean for the tables that its account sees on a server. Each list of tables is sorted.
@@ -81,40 +80,4 @@ func sortTables(tables []binlog.TableName) {
 	slices.SortFunc(tables, func(a, b binlog.TableName) int {
 		return cmp.Or(strings.Compare(a.Database, b.Database), strings.Compare(a.Table, b.Table))
 	})
-}
-
-// warnAboutCascades logs the foreign keys that change a snapshot's table behind the binlog. Many of them share one line.
-// A check that only leads to a warning is no reason to hold up the stream, so it fails only if ctx has ended.
-func warnAboutCascades(ctx context.Context, cfg *Config, server *binlog.Server) error {
-	const warning = "a cache of a --snapshot table can go wrong"
-	problems, err := snapshotCascades(ctx, cfg, server)
-	switch {
-	case ctx.Err() != nil:
-		return context.Cause(ctx)
-	case err != nil:
-		cfg.Log.Warn("the snapshot tables cannot be checked for cascading foreign keys", "cause", err.Error())
-	case len(problems) > sumup.Few:
-		keys := make([]string, len(problems))
-		for i, problem := range problems {
-			keys[i] = problem.Subject
-		}
-		cause := fmt.Sprintf("%d %s: %s; heaviside doctor --all lists each with its fix", len(keys), problems[0].Kind, sumup.Names(keys))
-		cfg.Log.Warn(warning, "cause", cause)
-	default:
-		for _, problem := range problems {
-			cfg.Log.Warn(warning, "cause", problem.String())
-		}
-	}
-	return nil
-}
-
-func snapshotCascades(ctx context.Context, cfg *Config, server *binlog.Server) ([]binlog.Problem, error) {
-	if !cfg.hasSnapshots() {
-		return nil, nil
-	}
-	survey, err := SurveyTables(ctx, cfg, server)
-	if err != nil {
-		return nil, err
-	}
-	return server.Cascades(ctx, survey.Snapshots)
 }

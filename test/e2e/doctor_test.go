@@ -52,7 +52,7 @@ func TestDoctorsFixesWork(t *testing.T) {
 			applyFixes(examine().fails("FAULT binlog_format is STATEMENT", "lacks SELECT", "lacks REPLICATION CLIENT", "lacks REPLICATION SLAVE",
 				"advice binlog retention is 24h", "advice sync_binlog is 0"))
 			if flavor != testenv.MySQL9 { // MySQL 9 writes cascaded changes to the binlog
-				applyFixes(examine().fails("`falls` of cdc.currency has ON DELETE CASCADE", "`empties`", "faults: 2"))
+				examine().passes("ok --snapshot tables whose cascades the tailer sends: 1")
 			}
 			examine().passes("ok binlog retention is 7 days", "ok sync_binlog is 1", "faults: 0")
 		})

@@ -28,7 +28,7 @@ type Cascade struct {
 // emptyCascadeBytes is about the size of a Cascade and its entry in a log.
 const emptyCascadeBytes = 256
 
-// NewCascade copies a cascade. The image where has only the foreign key's columns. set has their new values, and is nil for a delete.
+// NewCascade copies a cascade. The image where has only the foreign key's columns. set has those that change, and is nil for a delete.
 func NewCascade(table *row.Table, where, set *row.Image) (*Cascade, error) {
 	cascade := new(Cascade)
 	for i := range table.Columns {

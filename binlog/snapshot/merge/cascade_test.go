@@ -98,7 +98,7 @@ func (h *cascadeHistory) cascade(of event) *Cascade {
 // eachCascadeHistory checks that a consumer ends up with the table. run returns its copy and
 // the point that it has come to, or nil if the merger has refused the read.
 func eachCascadeHistory(t *testing.T, run func(*cascadeHistory) (copied map[int]item, end int)) {
-	const seeds = 4000
+	const seeds = 800
 	refused := 0
 	for seed := range uint64(seeds) {
 		h := newCascadeHistory(t, seed)

@@ -95,6 +95,7 @@ func (c streamCollector) Collect(out chan<- prometheus.Metric) {
 	gauge(snapshotTablesMetric, float64(counts.Running), SnapshotRunning)
 	gauge(snapshotTablesMetric, float64(counts.Complete), SnapshotComplete)
 	gauge(snapshotTablesMetric, float64(counts.Cancelled), SnapshotCancelled)
+	gauge(snapshotTablesMetric, float64(counts.Incomplete), SnapshotIncomplete)
 	for _, snapshot := range runningSnapshots(snapshots) {
 		gauge(snapshotRowsMetric, float64(snapshot.Rows), snapshot.Database, snapshot.Table)
 		gauge(snapshotEstimateMetric, float64(snapshot.EstimatedRows), snapshot.Database, snapshot.Table)

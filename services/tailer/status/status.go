@@ -82,10 +82,11 @@ type Position struct {
 
 // The values of [Snapshot.State].
 const (
-	SnapshotQueued    = snapshots.Queued
-	SnapshotRunning   = snapshots.Running
-	SnapshotComplete  = snapshots.Complete
-	SnapshotCancelled = snapshots.Cancelled
+	SnapshotQueued     = snapshots.Queued
+	SnapshotRunning    = snapshots.Running
+	SnapshotComplete   = snapshots.Complete
+	SnapshotCancelled  = snapshots.Cancelled
+	SnapshotIncomplete = snapshots.Incomplete
 )
 
 // Snapshot is the progress of one table's snapshot.
@@ -99,7 +100,7 @@ type Snapshot struct {
 	RowsPerSecond float64 `json:"rows_per_second,omitempty"`
 	// SecondsLeft is nil unless the snapshot is moving, and has yet to reach EstimatedRows.
 	SecondsLeft *float64 `json:"seconds_left,omitempty"`
-	// Waiting says why the snapshot is held up.
+	// Waiting says why the snapshot is held up, or is incomplete.
 	Waiting string `json:"waiting,omitempty"`
 }
 
@@ -128,10 +129,11 @@ func (s *Snapshot) estimateTimeLeft() {
 
 // SnapshotCounts has the number of tables in each state.
 type SnapshotCounts struct {
-	Complete  int `json:"complete"`
-	Running   int `json:"running"`
-	Queued    int `json:"queued"`
-	Cancelled int `json:"cancelled"`
+	Complete   int `json:"complete"`
+	Running    int `json:"running"`
+	Queued     int `json:"queued"`
+	Cancelled  int `json:"cancelled"`
+	Incomplete int `json:"incomplete,omitempty"`
 }
 
 func countSnapshots(list []Snapshot) SnapshotCounts {
@@ -140,10 +142,11 @@ func countSnapshots(list []Snapshot) SnapshotCounts {
 		byState[snapshot.State]++
 	}
 	return SnapshotCounts{
-		Complete:  byState[SnapshotComplete],
-		Running:   byState[SnapshotRunning],
-		Queued:    byState[SnapshotQueued],
-		Cancelled: byState[SnapshotCancelled],
+		Complete:   byState[SnapshotComplete],
+		Running:    byState[SnapshotRunning],
+		Queued:     byState[SnapshotQueued],
+		Cancelled:  byState[SnapshotCancelled],
+		Incomplete: byState[SnapshotIncomplete],
 	}
 }
 

@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"heaviside/binlog"
 	"heaviside/internal/kafka"
 	"heaviside/services/tailer"
 )
@@ -68,6 +69,8 @@ type checker struct {
 	tailer *tailer.Config
 	// tables is empty if MySQL could not be asked.
 	tables tailer.TableSurvey
+	// cascading are the tables whose cascades the tailer sends.
+	cascading []binlog.TableName
 	// client is set while the Kafka checks run.
 	client   *kafka.Client
 	findings Findings

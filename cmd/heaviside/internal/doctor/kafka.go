@@ -110,6 +110,7 @@ func (c *checker) tailersTopics() []*wantedTopic {
 		return byName[name]
 	}
 	hasSnapshot := setOf(c.tables.Snapshots)
+	hasCascades := setOf(c.cascading)
 	expand := func(template string, role topicRole) {
 		if !format.IsTemplate(template) {
 			want(template, role)
@@ -119,6 +120,9 @@ func (c *checker) tailersTopics() []*wantedTopic {
 			ops := []format.Op{format.Insert, format.Update, format.Delete}
 			if hasSnapshot[table] {
 				ops = append(ops, format.SnapshotStart, format.SnapshotRow, format.SnapshotEnd)
+			}
+			if hasCascades[table] {
+				ops = append(ops, format.CascadeDelete, format.CascadeUpdate)
 			}
 			for _, name := range maxwell.TopicsOf(template, table.Database, table.Table, ops...) {
 				topic := want(name, role)

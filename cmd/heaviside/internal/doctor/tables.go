@@ -170,13 +170,16 @@ func (c *checker) checkKeys(ctx context.Context, server *binlog.Server, tables [
 }
 
 // checkCascades looks for foreign keys that change a table without a row event in the binlog.
-// That is a fault for a snapshot table, whose copy is meant to stay equal to it.
+// That is a fault for a snapshot table, whose copy is meant to stay equal to it, unless the tailer sends those changes.
 func (c *checker) checkCascades(ctx context.Context, server *binlog.Server, tables []binlog.TableName) {
 	findingsBefore := len(c.findings)
-	problems, err := server.Cascades(ctx, c.tables.Snapshots)
-	c.reportProblems(Fault, problems, err)
-	problems, err = server.Cascades(ctx, c.withoutSnapshots(tables))
-	c.reportProblems(Advice, problems, err)
+	check, err := tailer.CheckCascades(ctx, c.tailer, server, tables)
+	c.reportProblems(Fault, check.Faults, err)
+	c.reportProblems(Advice, check.Unsent, nil)
+	c.cascading = check.Followed
+	if len(check.Followed) > 0 {
+		c.okf("--snapshot tables whose cascades the tailer sends: %d", len(check.Followed))
+	}
 	if len(c.findings) == findingsBefore {
 		c.okf("no cascading foreign key changes a table behind the binlog")
 	}

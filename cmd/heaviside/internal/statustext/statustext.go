@@ -148,16 +148,20 @@ func (p *page) snapshots(status *tailerstatus.Status) {
 	p.line("Snapshots", fmt.Sprintf("%d complete, %d running, %d queued, %d cancelled",
 		counts.Complete, counts.Running, counts.Queued, counts.Cancelled))
 
-	var running []string
+	var running, incomplete []string
 	namesByState := map[string][]string{}
 	for _, snapshot := range status.Snapshots {
 		name := snapshot.Database + "." + snapshot.Table
 		if snapshot.State == tailerstatus.SnapshotRunning {
 			running = append(running, name+": "+describeProgress(&snapshot))
 		}
+		if snapshot.State == tailerstatus.SnapshotIncomplete {
+			incomplete = append(incomplete, name+": "+snapshot.Waiting)
+		}
 		namesByState[snapshot.State] = append(namesByState[snapshot.State], name)
 	}
 	p.list("Running", running)
+	p.list("Incomplete", incomplete)
 	if queued := namesByState[tailerstatus.SnapshotQueued]; len(queued) > 0 {
 		p.line("Queued", sumup.Names(queued))
 	}

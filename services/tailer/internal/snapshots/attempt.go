@@ -84,7 +84,7 @@ func (s *Scheduler) startNextTask(a *attempt) bool {
 		return s.startWalkTask(a)
 	case a.scan != nil:
 		return s.startScanTask(a)
-	case a.inspecting || !s.tasks.hasConnection():
+	case a.inspecting || !s.tasks.hasConnection() || s.restsAfterWait(a) || s.waitsForCascades(a):
 		return false
 	default:
 		s.startInspecting(a)
@@ -141,7 +141,8 @@ func (s *Scheduler) begin(ctx context.Context, a *attempt, info snapshot.Info) e
 		return s.finishMissing(ctx, job)
 	}
 
-	resumes := info.Walkable && len(job.Ranges) > 0
+	walks := info.Walkable && !job.holdsUpStream()
+	resumes := walks && len(job.Ranges) > 0
 	isUntouched := job.Rows == 0 && len(info.Table.PrimaryKey) > 0
 	keepsItsMarker := job.started() && (resumes || isUntouched)
 	if !keepsItsMarker {
@@ -154,11 +155,12 @@ func (s *Scheduler) begin(ctx context.Context, a *attempt, info snapshot.Info) e
 	s.unsaved[job.TableName] = true
 	a.began = time.Now()
 	a.rowsBefore = job.Rows
-	if info.Walkable {
+	if walks {
 		a.walk = newWalk(job, info.Identity)
 	} else {
 		job.Ranges = nil
-		a.scan = &scan{merger: merge.NewScan(info.Table, info.Identity, info.Virtual, s.cfg.SpillDir)}
+		a.scan = &scan{info: info}
+		s.resetMerger(a.scan)
 	}
 	return nil
 }

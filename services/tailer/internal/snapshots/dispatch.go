@@ -19,7 +19,7 @@ func (s *Scheduler) Poll() bool {
 
 // Step applies one task's result, which may send a chunk. Call it between two transactions, after Poll has returned true.
 func (s *Scheduler) Step(ctx context.Context) error {
-	if err := s.tasks.applyOldest(ctx); err != nil {
+	if err := s.tasks.apply(ctx, 0); err != nil {
 		return err
 	}
 	s.Poll() // the readers go on while the caller commits

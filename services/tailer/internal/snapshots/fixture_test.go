@@ -44,6 +44,10 @@ type fixture struct {
 	rows     int
 	// fingerprint is every table's. forbidden, view, unsafeKey and protected each name one table.
 	fingerprint, forbidden, view, unsafeKey, protected string
+	// cascading names a table that has a cascading key. Its cascades cannot be followed yet while keysAreLoading is set.
+	cascading      string
+	keysAreLoading bool
+	unfollowed     map[binlog.TableName]string
 	// keyIsLost keeps what was sealed from being opened.
 	keyIsLost bool
 	// streamIsBehind keeps the stream from reaching any point.
@@ -100,7 +104,7 @@ func (f *fixture) restart(opts ResumeOptions, entries ...string) error {
 
 	cfg := Config{
 		TakesRequests: true, Readers: f.readers, RowsPerSecond: f.rate,
-		Server: f, Stream: f, Catalog: f, Rules: f, Output: f, Batch: f, Log: slog.New(slog.NewTextHandler(&f.log, nil)),
+		Server: f, Stream: f, Catalog: f, Rules: f, Cascades: f, Output: f, Batch: f, Log: slog.New(slog.NewTextHandler(&f.log, nil)),
 	}
 	cfg.WithAdvice = func(err error) error { return fmt.Errorf("%w; some advice", err) }
 	cfg.Selection = NewSelection(f.tables(entries...), f.tables(strings.Fields(f.once)...), func(_, table string) bool { return table != "excluded" })
@@ -110,6 +114,7 @@ func (f *fixture) restart(opts ResumeOptions, entries ...string) error {
 	if err := f.scheduler.Resume(f.t.Context(), opts); err != nil {
 		return err
 	}
+	f.scheduler.SetUnfollowed(f.unfollowed)
 	return f.scheduler.Start(f.t.Context())
 }
 
@@ -261,6 +266,11 @@ func (f *fixture) send(message string) {
 	}
 	f.events = append(f.events, message)
 }
+
+func (f *fixture) Affects(table binlog.TableName) bool { return table.Table == f.cascading }
+func (f *fixture) Ready(table binlog.TableName) bool   { return !f.Affects(table) || !f.keysAreLoading }
+
+func (f *fixture) CommitBeforeWait(context.Context) error { return nil }
 
 func (f *fixture) Atomically(step func() error) error {
 	f.openSteps++

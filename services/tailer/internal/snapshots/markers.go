@@ -23,8 +23,17 @@ func (s *Scheduler) Announce(ctx context.Context) error {
 	return nil
 }
 
-// start sends a start marker. Whatever the job has sent before no longer counts.
+// start is sendStart with a line in the log.
 func (s *Scheduler) start(ctx context.Context, job *Job, table *row.Table) error {
+	if err := s.sendStart(ctx, job, table); err != nil {
+		return err
+	}
+	s.cfg.Log.Info("snapshot started", "table", job.String())
+	return nil
+}
+
+// sendStart sends a start marker. Whatever the job has sent before no longer counts.
+func (s *Scheduler) sendStart(ctx context.Context, job *Job, table *row.Table) error {
 	return s.cfg.Batch.Atomically(func() error {
 		s.state.LastJobID++
 		job.ID = s.state.LastJobID
@@ -35,11 +44,7 @@ func (s *Scheduler) start(ctx context.Context, job *Job, table *row.Table) error
 		if !job.Requested() {
 			s.records[job.TableName].Outdated = false
 		}
-		if err := s.cfg.Output.SendMarker(ctx, job, table, Start); err != nil {
-			return err
-		}
-		s.cfg.Log.Info("snapshot started", "table", job.String())
-		return nil
+		return s.cfg.Output.SendMarker(ctx, job, table, Start)
 	})
 }
 

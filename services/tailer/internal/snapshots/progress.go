@@ -12,6 +12,8 @@ const (
 	Running   = "running"
 	Complete  = "complete"
 	Cancelled = "cancelled"
+	// Incomplete is for a table of --snapshot that has been sent, but whose cascades cannot be followed.
+	Incomplete = "incomplete"
 )
 
 // Progress says how far a table's latest snapshot has come.
@@ -22,7 +24,7 @@ type Progress struct {
 	Rows, EstimatedRows int64
 	// RowsPerSecond is the mean rate of a running snapshot, since it started or last resumed.
 	RowsPerSecond float64
-	// Waiting says why the snapshot is held up. It is empty if it is not.
+	// Waiting says why the snapshot is held up, or is Incomplete. It is empty otherwise.
 	Waiting string
 }
 
@@ -46,7 +48,7 @@ func progressOf(records map[binlog.TableName]*record) []Progress {
 	for _, table := range sortedRecords(records) {
 		job := table.Job
 		if job == nil {
-			all = append(all, Progress{Table: table.TableName, State: table.Outcome, Rows: table.Rows})
+			all = append(all, table.finalProgress())
 			continue
 		}
 		state := Queued
@@ -59,4 +61,12 @@ func progressOf(records map[binlog.TableName]*record) []Progress {
 		})
 	}
 	return all
+}
+
+// finalProgress is the progress of a table that has no job.
+func (r *record) finalProgress() Progress {
+	if r.Outcome == Complete && r.Unfollowed != "" && r.Unfollowed != SentOnce {
+		return Progress{Table: r.TableName, State: Incomplete, Rows: r.Rows, Waiting: r.Unfollowed}
+	}
+	return Progress{Table: r.TableName, State: r.Outcome, Rows: r.Rows}
 }

@@ -163,7 +163,7 @@ func (r *record) reportedState() progress.SnapshotState {
 		return progress.NoSnapshot
 	case r.Job != nil:
 		return progress.SnapshotRunning
-	case r.Outcome == Complete && !r.Outdated:
+	case r.Outcome == Complete && !r.Outdated && r.Unfollowed == "":
 		return progress.SnapshotComplete
 	default:
 		return progress.NoSnapshot

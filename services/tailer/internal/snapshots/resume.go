@@ -19,7 +19,8 @@ type ResumeOptions struct {
 }
 
 // Resume compares the stored state with the configuration and the server, and queues the tables that must be sent.
-// It sends nothing, so that the caller can first report the tables' states. Call [Scheduler.Start] next.
+// It sends nothing, so that the caller can first report the tables' states.
+// Call [Scheduler.SetUnfollowed] and [Scheduler.Start] next.
 func (s *Scheduler) Resume(ctx context.Context, opts ResumeOptions) error {
 	selected, err := s.selectedTables(ctx)
 	if err != nil {
@@ -34,6 +35,12 @@ func (s *Scheduler) Resume(ctx context.Context, opts ResumeOptions) error {
 	}
 	for _, table := range stored {
 		s.unreported[table.TableName] = true
+		if !s.state.CascadesChecked {
+			s.noteMissedCascades(table)
+		}
+		if table.Unfollowed != "" {
+			s.unfollowed[table.TableName] = true
+		}
 		if table.Job != nil && !table.Job.started() {
 			s.resumeJob(table.Job, opts)
 		}
@@ -42,6 +49,7 @@ func (s *Scheduler) Resume(ctx context.Context, opts ResumeOptions) error {
 		}
 	}
 	s.state.KeysChecked = true
+	s.state.CascadesChecked = true
 	for _, table := range selected {
 		if s.needsFirstSnapshot(table) {
 			s.queue(newJob(table))

@@ -19,6 +19,7 @@ var errNoQuietMoment = errors.New("the table has equal rows and no key, so its s
 
 // scan is an attempt that reads the whole table in one query. It keeps a connection from the opening of its view to its end.
 type scan struct {
+	info   snapshot.Info
 	merger *merge.Scan
 	// view is nil until it has been opened. accepted is set once the stream has passed it, and pages may be read.
 	view           *snapshot.Scan
@@ -26,6 +27,17 @@ type scan struct {
 	ambiguousViews int
 	// busy is set while a task runs, and exhausted once the last page has been read.
 	busy, exhausted bool
+}
+
+// resetMerger gives a scan that has not been accepted yet a merger that has seen no change. That must go with a start marker.
+func (s *Scheduler) resetMerger(state *scan) {
+	if state.merger != nil {
+		state.merger.Close()
+	}
+	state.merger = merge.NewScan(state.info.Table, state.info.Identity, state.info.Virtual, s.cfg.SpillDir)
+	if state.view != nil {
+		state.merger.Expect(state.view.At)
+	}
 }
 
 func (s *Scheduler) startScanTask(a *attempt) bool {
@@ -73,7 +85,12 @@ func (s *Scheduler) startView(a *attempt) {
 func (s *Scheduler) acceptView(a *attempt, openingTook time.Duration) error {
 	state, view := a.scan, a.scan.view
 	isAmbiguous := state.merger.Ambiguous(view.At, view.Newest)
+	mayLackInterruption := a.job.interruptedAt.File != "" && view.At.Compare(a.job.interruptedAt) <= 0
 	switch {
+	case mayLackInterruption || !state.merger.CanMerge(view.At, view.Newest):
+		state.ambiguousViews = min(state.ambiguousViews+1, maxAmbiguousViews)
+		s.closeView(state)
+		return nil
 	case isAmbiguous && a.job.needsQuietMoment:
 		s.closeView(state)
 		s.pause(a.job, errNoQuietMoment)

@@ -14,6 +14,9 @@
 // A job's first task inspects the table (attempt.go). The job then walks ranges of the primary key (walk.go),
 // or scans the whole table (scan.go). dispatch.go decides whose task runs next.
 //
+// Cascading foreign keys change rows that the binlog does not have. cascades.go merges them into a job's rows,
+// and interrupt.go deals with those that cannot be merged or sent.
+//
 // Each table's progress is a record of its own, which the tailer commits together with the messages. So a restart resumes each range.
 package snapshots
 
@@ -21,6 +24,7 @@ import (
 	"context"
 	"log/slog"
 	"slices"
+	"time"
 
 	"heaviside/binlog"
 	"heaviside/binlog/row"
@@ -105,9 +109,10 @@ type Output interface {
 	SendRows(ctx context.Context, job *Job, table *row.Table, rows merge.Rows) (int64, error)
 }
 
-// Batch is the open batch of messages. The package batch documents the method.
+// Batch is the open batch of messages. The package batch documents the methods.
 type Batch interface {
 	Atomically(step func() error) error
+	CommitBeforeWait(context.Context) error
 }
 
 // Config is a scheduler's set-up.
@@ -120,13 +125,14 @@ type Config struct {
 	Readers, RowsPerSecond int
 	SpillDir               string
 
-	Server  Server
-	Stream  Stream
-	Catalog Catalog
-	Rules   Rules
-	Output  Output
-	Batch   Batch
-	Log     *slog.Logger
+	Server   Server
+	Stream   Stream
+	Catalog  Catalog
+	Rules    Rules
+	Cascades Cascades
+	Output   Output
+	Batch    Batch
+	Log      *slog.Logger
 	// WithAdvice adds the remedy to an error that the scheduler logs. Errors that it returns are left to the caller.
 	WithAdvice func(error) error
 }
@@ -139,6 +145,10 @@ type Scheduler struct {
 	records map[binlog.TableName]*record
 	// unsaved has the tables whose records the next commit must store, and unreported those whose state the next report must give.
 	unsaved, unreported map[binlog.TableName]bool
+	// unfollowed has the tables whose records have Unfollowed set.
+	unfollowed map[binlog.TableName]bool
+	// restUntil says when a table may be read again, after the stream has waited for it.
+	restUntil map[binlog.TableName]time.Time
 
 	// These jobs wait for their turn, in this order. The queues may also hold jobs that have since ended or been replaced.
 	// The tables of --snapshot go before those of --snapshot_once, because a cache stands still until its table has been sent.
@@ -167,6 +177,7 @@ func New(ctx context.Context, cfg Config, state *State, stored map[string][]byte
 	s := &Scheduler{
 		cfg: cfg, state: state, records: records,
 		unsaved: map[binlog.TableName]bool{}, unreported: map[binlog.TableName]bool{},
+		unfollowed: map[binlog.TableName]bool{}, restUntil: map[binlog.TableName]time.Time{},
 		tasks: newTaskRunner(ctx, cfg.Readers, cfg.Stream.Wake),
 		pace:  pacer{rowsPerSecond: cfg.RowsPerSecond},
 	}
@@ -212,7 +223,7 @@ func (s *Scheduler) queue(job *Job) {
 			job.startsAtOnce = true
 			s.unannounced = append(s.unannounced, job)
 		}
-		*table = record{TableName: table.TableName}
+		*table = record{TableName: table.TableName, Unfollowed: table.Unfollowed}
 	}
 	table.Job = job
 	s.enqueue(job)

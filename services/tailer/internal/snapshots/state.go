@@ -14,6 +14,8 @@ type State struct {
 	// KeysChecked is false if the complete tables were sent by a release whose snapshots could miss rows under some primary keys.
 	KeysChecked  bool           `json:"keys_checked,omitempty"`
 	Version1Jobs []*version1Job `json:"jobs,omitempty"`
+	// CascadesChecked is false if the tables were sent by a release that sent no cascades.
+	CascadesChecked bool `json:"cascades_checked,omitempty"`
 	// LastJobID is the id of the job that started last.
 	LastJobID uint64 `json:"last_job,omitempty"`
 	// FinishedRequests has the bootstrap requests that are done, but not yet marked as complete in the bootstrap table.
@@ -35,6 +37,8 @@ type record struct {
 	// Outdated is set if DDL or new rules have changed the rows of a --snapshot_once table since its start marker.
 	// Its mirrors are then not complete, and it is sent again if it moves to --snapshot.
 	Outdated bool `json:"outdated,omitempty"`
+	// Unfollowed says why the table's cascades are not sent, if it has any. Its mirrors are then not complete.
+	Unfollowed string `json:"unfollowed,omitempty"`
 	// Job is the snapshot that is queued or under way, or nil.
 	Job *Job `json:"job,omitempty"`
 }
@@ -73,6 +77,9 @@ type Job struct {
 	startsAtOnce bool
 	// needsQuietMoment is set once a scan has miscounted equal rows. The next must begin while the table is not being written.
 	needsQuietMoment bool
+	// interruptions counts how often a cascade has cost the job its work. interruptedAt locates the latest such cascade.
+	interruptions int
+	interruptedAt binlog.Point
 	// reader is made when it is first needed. attempt is nil unless the job is among the scheduler's running ones.
 	reader  Reader
 	attempt *attempt

@@ -2,6 +2,7 @@ package snapshots
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -61,7 +62,8 @@ func newTaskRunner(ctx context.Context, readers int, wake func()) *taskRunner {
 	readers = max(readers, 1)
 	ctx, cancel := context.WithCancel(ctx)
 	// All readers can be filling a chunk while one more is sent. If more chunks wait, sending is the slower side, and they would only take memory.
-	return &taskRunner{ctx: ctx, cancel: cancel, readers: readers, ended: make(chan endedTask, readers+1), wake: wake}
+	// The last place is the spare one of hasSpareRoom.
+	return &taskRunner{ctx: ctx, cancel: cancel, readers: readers, ended: make(chan endedTask, readers+2), wake: wake}
 }
 
 func (r *taskRunner) signal() {
@@ -78,7 +80,10 @@ func (r *taskRunner) signalAt(when time.Time) {
 }
 
 // hasRoom reports whether there is room for one more result.
-func (r *taskRunner) hasRoom() bool { return r.outstanding < cap(r.ended) }
+func (r *taskRunner) hasRoom() bool { return r.outstanding < cap(r.ended)-1 }
+
+// hasSpareRoom is hasRoom for a task that the stream waits for. The other results may in turn be waiting for the stream.
+func (r *taskRunner) hasSpareRoom() bool { return r.outstanding < cap(r.ended) }
 
 func (r *taskRunner) hasConnection() bool {
 	if time.Now().Before(r.fewerReadersEnd) {
@@ -120,15 +125,23 @@ func (r *taskRunner) run(ended endedTask, work task, onError func(error) result)
 // collect takes the results of the tasks that have ended.
 func (r *taskRunner) collect() {
 	for len(r.ended) > 0 {
-		ended := <-r.ended
-		if ended.ownConnection {
-			r.connections--
-		}
-		if !ended.attempt.stopped && ended.arrived != nil {
-			ended.arrived()
-		}
-		r.waiting = append(r.waiting, ended)
+		r.take(<-r.ended)
 	}
+}
+
+func (r *taskRunner) take(ended endedTask) {
+	if ended.ownConnection {
+		r.connections--
+	}
+	if !ended.attempt.stopped && ended.arrived != nil {
+		ended.arrived()
+	}
+	r.waiting = append(r.waiting, ended)
+}
+
+// indexOfResult returns the index of an attempt's oldest result, or -1.
+func (r *taskRunner) indexOfResult(of *attempt) int {
+	return slices.IndexFunc(r.waiting, func(ended endedTask) bool { return ended.attempt == of })
 }
 
 // hasResult reports whether the oldest result can be dealt with.
@@ -136,11 +149,10 @@ func (r *taskRunner) hasResult(stream Stream) bool {
 	return len(r.waiting) > 0 && (r.waiting[0].attempt.stopped || stream.Reached(r.waiting[0].at))
 }
 
-// applyOldest applies or discards the oldest result.
-func (r *taskRunner) applyOldest(ctx context.Context) error {
-	oldest := r.waiting[0]
-	r.waiting[0] = endedTask{}
-	r.waiting = r.waiting[1:]
+// apply applies or discards the result with the given index, which must be its attempt's oldest.
+func (r *taskRunner) apply(ctx context.Context, index int) error {
+	oldest := r.waiting[index]
+	r.waiting = slices.Delete(r.waiting, index, index+1)
 	r.outstanding--
 	r.signalled.Store(true)
 	switch {

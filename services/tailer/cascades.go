@@ -1,0 +1,151 @@
+package tailer
+
+import (
+	"context"
+	"log/slog"
+	"maps"
+
+	"heaviside/binlog"
+	"heaviside/binlog/cascade"
+	"heaviside/binlog/snapshot"
+	"heaviside/services/tailer/internal/snapshots"
+)
+
+// cascadeFollower runs the engine that works out what cascading foreign keys do to the tables of --snapshot.
+// It tells the snapshot scheduler which tables must be sent again, and which cannot be kept right. It is a [snapshots.Cascades].
+//
+// Its methods do nothing in a tailer that has no --snapshot.
+type cascadeFollower struct {
+	// engine is nil without --snapshot.
+	engine    *cascade.Engine
+	snapshots *snapshots.Scheduler
+	log       *slog.Logger
+
+	// unsure has the tables whose cascades the engine has just failed to work out, each with the reason.
+	unsure map[binlog.TableName]string
+	// unfollowed has the tables whose cascades cannot be followed at all, each with the reason.
+	unfollowed map[binlog.TableName]string
+	// sentOnce has the same for the tables of --snapshot_once.
+	sentOnce map[binlog.TableName]string
+}
+
+// newCascadeEngine reads the foreign keys that lead to the followed tables.
+func newCascadeEngine(
+	ctx context.Context, cfg *Config, server *binlog.Server, followed func(binlog.TableName) bool, unsure func(binlog.TableName, string),
+) (*cascade.Engine, error) {
+	return cascade.New(ctx, cascade.Config{
+		Server:    server,
+		Snapshots: snapshot.NewSource(server, cfg.SpillDir),
+		Followed:  followed,
+		Forbidden: func(table binlog.TableName) bool { return cfg.Filter.Blacklisted(table.Database, table.Table) },
+		Unsure:    unsure,
+		Log:       cfg.Log,
+	})
+}
+
+func newCascadeFollower(ctx context.Context, cfg *Config, server *binlog.Server) (*cascadeFollower, error) {
+	f := &cascadeFollower{log: cfg.Log, unsure: map[binlog.TableName]string{}}
+	var err error
+	f.sentOnce, err = cascadesOfSnapshotOnce(ctx, cfg, server)
+	if err != nil || cfg.Snapshot.Empty() {
+		return f, err
+	}
+	noteUnsure := func(table binlog.TableName, reason string) { f.unsure[table] = reason }
+	f.engine, err = newCascadeEngine(ctx, cfg, server, cfg.selectionOn(server).FollowsCascades, noteUnsure)
+	return f, err
+}
+
+func (f *cascadeFollower) close() {
+	if f.engine != nil {
+		f.engine.Close()
+	}
+}
+
+// openStream opens a stream that also has the changes of the tables at which cascades start, whatever the filter says.
+func (f *cascadeFollower) openStream(
+	ctx context.Context, server *binlog.Server, from binlog.Position, opts binlog.Options,
+) (*binlog.Stream, error) {
+	if f.engine == nil {
+		return server.Open(ctx, from, opts)
+	}
+	stream, err := server.Open(ctx, from, f.engine.Widen(opts))
+	if err == nil {
+		f.engine.Start(stream)
+	}
+	return stream, err
+}
+
+// captures reports whether the engine needs a table's changes.
+func (f *cascadeFollower) captures(database, table string) bool {
+	return f.engine != nil && f.engine.Captures(database, table)
+}
+
+func (f *cascadeFollower) Affects(table binlog.TableName) bool {
+	return f.engine != nil && f.engine.Affects(table)
+}
+
+func (f *cascadeFollower) Ready(table binlog.TableName) bool {
+	return f.engine == nil || f.unfollowed[table] != "" || f.engine.Ready(table)
+}
+
+// poll lets the engine take in what it has read in the background. Call it between two transactions.
+func (f *cascadeFollower) poll(ctx context.Context) error {
+	if f.engine == nil {
+		return nil
+	}
+	if err := f.engine.Poll(); err != nil || len(f.unsure) == 0 {
+		return err
+	}
+	f.review()
+	return f.snapshots.Announce(ctx)
+}
+
+// noteDDL must be given each DDL statement, after the catalogue. Call [snapshots.Scheduler.Announce] before the next row is sent.
+func (f *cascadeFollower) noteDDL(statement binlog.Statement) error {
+	if f.engine == nil {
+		return nil
+	}
+	if err := f.engine.Statement(statement); err != nil {
+		return err
+	}
+	f.review()
+	return nil
+}
+
+// review brings the scheduler up to date with the engine. Call [snapshots.Scheduler.Announce] before the next row is sent.
+func (f *cascadeFollower) review() {
+	f.findUnfollowed()
+	f.snapshots.SetUnfollowed(f.unfollowed)
+	for table, reason := range f.takeUnsure() {
+		f.snapshots.Invalidate(table, reason)
+	}
+}
+
+// takeUnsure empties f.unsure. It leaves out the tables that no new snapshot could put right.
+func (f *cascadeFollower) takeUnsure() map[binlog.TableName]string {
+	if len(f.unsure) == 0 {
+		return nil
+	}
+	taken := maps.Clone(f.unsure)
+	clear(f.unsure)
+	maps.DeleteFunc(taken, func(table binlog.TableName, _ string) bool { return f.unfollowed[table] != "" })
+	return taken
+}
+
+// findUnfollowed updates f.unfollowed, and warns of each table that has joined it.
+func (f *cascadeFollower) findUnfollowed() {
+	earlier := f.unfollowed
+	f.unfollowed = map[binlog.TableName]string{}
+	maps.Copy(f.unfollowed, f.sentOnce)
+	if f.engine == nil {
+		return
+	}
+	var added []binlog.Problem
+	for _, problem := range f.engine.Problems() {
+		f.unfollowed[problem.Table] = problem.Problem.String()
+		if earlier[problem.Table] == "" {
+			added = append(added, problem.Problem)
+		}
+	}
+	warnOfProblems(f.log, "a --snapshot table is not reported as complete, since its cascades cannot be followed", added)
+}
