@@ -1,0 +1,111 @@
+package direct
+
+import (
+	"errors"
+
+	"heaviside/binlog"
+	"heaviside/binlog/cascade"
+	"heaviside/binlog/row"
+	"heaviside/cache/internal/feed"
+)
+
+// target says where the rows of one shape of a table go.
+type target struct {
+	// table is nil for a table that only the cascade engine needs.
+	table *table
+	// versioning is nil unless the table is system-versioned.
+	versioning *row.Versioning
+}
+
+// apply writes a transaction to the maps, where readers do not see it yet.
+func (s *session) apply(tx *binlog.Tx) error {
+	s.txStart = s.stream.Coordinates()
+	if len(tx.Statements) > 0 {
+		if err := s.applyStatements(tx.Statements); err != nil {
+			return err
+		}
+	}
+	applyEffect := s.applyEffect
+	err := tx.Each(func(change *binlog.Change) error {
+		s.midTransaction = true
+		if err := s.applyChange(change); err != nil {
+			return err
+		}
+		return s.cascades.Change(change, applyEffect)
+	})
+	if err == nil {
+		s.midTransaction = false
+	}
+	return err
+}
+
+func (s *session) applyChange(change *binlog.Change) error {
+	shape, before, after := change.Table.Table, change.Before, change.After
+	target := s.targetOf(shape)
+	t := target.table
+	if t == nil || !t.needs(s.txStart) {
+		return nil
+	}
+	if target.versioning != nil {
+		wasCurrent, isCurrent := target.versioning.Current(before, after)
+		if !wasCurrent && !isCurrent {
+			return nil
+		}
+		if !wasCurrent {
+			before = nil
+		}
+		if !isCurrent {
+			after = nil
+		}
+	}
+	if before == nil && !hasEveryColumn(shape, after) {
+		if err := s.fillDefaults(t, shape, after); err != nil {
+			s.invalidate(t, "an insert was logged without the columns that took their defaults: "+err.Error())
+			return nil
+		}
+	}
+	return s.write(t, shape, before, after)
+}
+
+// applyEffect writes a change that a foreign key has made, and that is not in the binlog.
+func (s *session) applyEffect(effect *cascade.Effect) error {
+	t := s.targetOf(effect.Table).table
+	if t == nil || !t.needs(s.txStart) {
+		return nil
+	}
+	return s.write(t, effect.Table, effect.Before, effect.After)
+}
+
+// write puts one change into a map. If the result would not be certain, it has the table loaded again instead.
+func (s *session) write(t *table, shape *row.Table, before, after *row.Image) error {
+	mayBeLoaded := t.window.contains(s.txStart)
+	if mayBeLoaded {
+		admitted, err := t.window.admit(shape, before, after)
+		if err != nil {
+			return &binlog.Error{Kind: binlog.Gap, Cause: err}
+		}
+		if !admitted {
+			s.invalidate(t, "a key passed from one row to another just as the load began")
+			return nil
+		}
+	}
+	t.unpublished = true
+	err := t.ApplyImage(shape, before, after)
+	if err == nil || !errors.Is(err, feed.ErrMissingRow) {
+		return err
+	}
+	if !mayBeLoaded { // otherwise the load includes a later change that removed the row
+		s.invalidate(t, err.Error())
+	}
+	return nil
+}
+
+func (s *session) targetOf(shape *row.Table) *target {
+	found := s.targets[shape]
+	if found == nil {
+		name := binlog.TableName{Database: shape.Database, Table: shape.Name}
+		found = &target{table: s.tableNamed(name), versioning: row.VersioningOf(shape)}
+		s.targets[shape] = found
+	}
+	return found
+}

@@ -1,0 +1,52 @@
+package direct_test
+
+import (
+	"maps"
+	"testing"
+
+	"heaviside/cache/live"
+	"heaviside/test/testenv"
+)
+
+// Only the last level of a chain is followed.
+func testCascades(t *testing.T, server *testenv.Server) {
+	f := newFixture(t, server, `CREATE TABLE top (id BIGINT PRIMARY KEY);
+		CREATE TABLE middle (id BIGINT PRIMARY KEY, top BIGINT, FOREIGN KEY (top) REFERENCES top (id) ON DELETE CASCADE);
+		CREATE TABLE leaf (id BIGINT PRIMARY KEY, middle BIGINT, FOREIGN KEY (middle) REFERENCES middle (id) ON DELETE SET NULL ON UPDATE CASCADE);
+		INSERT INTO top VALUES (1), (2); INSERT INTO middle VALUES (10, 1), (20, 2); INSERT INTO leaf VALUES (100, 10), (200, 20)`)
+	type leaf struct {
+		Middle int64 `db:",nullzero"`
+	}
+	leaves := live.Table[int64, leaf](f.db, f.name+".leaf")
+	f.start()
+	f.exec("INSERT INTO leaf VALUES (101, 10), (201, 20); DELETE FROM top WHERE id = 1; UPDATE middle SET id = 21")
+	f.catchUp()
+	want := map[int64]leaf{100: {}, 101: {}, 200: {21}, 201: {21}}
+	if got := maps.Collect(leaves.All()); !maps.Equal(got, want) {
+		t.Fatalf("got %v, want %v", got, want)
+	}
+	f.expectNoReload()
+
+	f.whileDisconnected(func() { f.exec("DELETE FROM top") })
+	f.catchUp()
+	if got, _ := leaves.Get(200); got != (leaf{}) {
+		t.Fatalf("after a cascade in a backlog, got %v", got)
+	}
+}
+
+func testNewForeignKey(t *testing.T, server *testenv.Server) {
+	f := newFixture(t, server, "CREATE TABLE item "+itemColumns+`; CREATE TABLE parent (id BIGINT PRIMARY KEY);
+		INSERT INTO parent VALUES (1), (2), (3); INSERT INTO item VALUES (1, 'one'), (2, 'two'), (3, 'three')`)
+	items := f.items("item")
+	f.start()
+	f.exec("ALTER TABLE item ADD CONSTRAINT fk FOREIGN KEY (id) REFERENCES parent (id) ON DELETE CASCADE")
+	f.expect(items, "item")
+	f.exec("DELETE FROM parent WHERE id = 1")
+	f.expect(items, "item")
+
+	// The key that caused this cascade is gone by the time that the source reads it.
+	f.whileDisconnected(func() {
+		f.exec("DELETE FROM parent WHERE id = 2; ALTER TABLE item DROP FOREIGN KEY fk; DELETE FROM parent")
+	})
+	f.expect(items, "item")
+}

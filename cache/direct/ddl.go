@@ -1,0 +1,65 @@
+package direct
+
+import (
+	"slices"
+
+	"heaviside/binlog"
+	"heaviside/binlog/catalog"
+)
+
+// applyStatements follows the DDL of a transaction.
+func (s *session) applyStatements(statements []binlog.Statement) error {
+	// The state before the DDL is a real one, and readers may have to keep it through a long load.
+	s.publish()
+	clear(s.targets)
+	for _, statement := range statements {
+		changes, err := s.catalog.Apply(s.stream.Context(), statement)
+		if err != nil {
+			return err
+		}
+		s.midTransaction = true
+		s.invalidateRewritten(s.catalog.Impact())
+		for _, change := range changes {
+			s.forgetDefaults(binlog.TableName(change.Name))
+		}
+		if err := s.cascades.Statement(statement); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// invalidateRewritten has the tables loaded again whose rows a statement may have changed.
+// Other DDL, such as a new index or a new column that is NULL, needs no load.
+func (s *session) invalidateRewritten(impact catalog.Impact) {
+	names := slices.Concat(impact.Rewritten, impact.Appeared)
+	for _, database := range impact.DroppedDatabases {
+		for _, t := range s.tables {
+			names = append(names, binlog.TableName{Database: database, Table: t.Name().Table})
+		}
+	}
+	for _, name := range names {
+		if t := s.tableNamed(name); t != nil && t.needs(s.txStart) {
+			s.invalidate(t, "DDL may have changed its rows")
+		}
+	}
+}
+
+// invalidateNamed is what the cascade engine calls when it cannot tell what has happened to a table.
+func (s *session) invalidateNamed(name binlog.TableName, reason string) {
+	if t := s.tableNamed(name); t != nil {
+		s.invalidate(t, reason)
+	}
+}
+
+// forgetDefaults deals with a statement that may have changed a table's defaults.
+func (s *session) forgetDefaults(name binlog.TableName) {
+	t := s.tableNamed(name)
+	if t == nil {
+		return
+	}
+	if s.txStart.Compare(t.defaults.readAt) < 0 {
+		s.invalidate(t, "inserts were given defaults that DDL may have changed since")
+	}
+	t.defaults = defaults{}
+}

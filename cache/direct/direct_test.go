@@ -1,0 +1,178 @@
+package direct_test
+
+import (
+	"fmt"
+	"os/exec"
+	"regexp"
+	"strings"
+	"testing"
+	"time"
+
+	"heaviside/cache/direct"
+	"heaviside/cache/live"
+	"heaviside/test/testenv"
+)
+
+// TestStockServer runs the cases that can share a server.
+func TestStockServer(t *testing.T) {
+	cases := map[string]func(*testing.T, *testenv.Server){
+		"changes":             testChanges,
+		"age":                 testAge,
+		"shared DSN":          testSharedDSN,
+		"mistakes":            testMistakes,
+		"row that won't fit":  testRowThatDoesNotFit,
+		"DDL":                 testDDL,
+		"harmless DDL":        testHarmlessDDL,
+		"dropped table":       testDroppedTable,
+		"locked table":        testLockedTable,
+		"MyISAM":              testMyISAM,
+		"system versioning":   testSystemVersioning,
+		"partial images":      testPartialImages,
+		"changed default":     testChangedDefault,
+		"cascades":            testCascades,
+		"new foreign key":     testNewForeignKey,
+		"dropped connections": testDroppedConnections,
+		"statement format":    testStatementFormat,
+		"XA":                  testXA,
+		"revoked grant":       testRevokedGrant,
+		"purged binlog":       testPurgedBinlog,
+	}
+	eachFlavor(t, func(t *testing.T, server *testenv.Server) {
+		for name, test := range cases {
+			t.Run(name, func(t *testing.T) { test(t, server) })
+		}
+	})
+}
+
+func testChanges(t *testing.T, server *testenv.Server) {
+	f := newFixture(t, server, "CREATE TABLE item "+itemColumns+"; CREATE TABLE other "+itemColumns+
+		"; INSERT INTO item VALUES (1, 'one'), (2, 'two'), (3, 'drei 🍐')")
+	items := f.items("item")
+	f.start()
+	if got, _ := items.Get(3); got.Name != "drei 🍐" || items.Len() != 3 {
+		t.Fatalf("after the load, row 3 of %d is %v", items.Len(), got)
+	}
+	for _, statements := range []string{
+		"INSERT INTO item VALUES (4, 'four')",
+		"UPDATE item SET name = 'uno' WHERE id = 1",
+		"UPDATE item SET id = id + 10",
+		"BEGIN; DELETE FROM item WHERE id = 12; SAVEPOINT s; DELETE FROM item; ROLLBACK TO s; COMMIT",
+		"INSERT INTO other VALUES (1, 'a token for this write is reached too')",
+		"FLUSH BINARY LOGS",
+	} {
+		f.exec(statements)
+		f.expect(items, "item")
+	}
+	f.expectNoReload()
+}
+
+func testAge(t *testing.T, server *testenv.Server) {
+	f := newFixture(t, server, "CREATE TABLE item "+itemColumns)
+	items := f.items("item")
+	f.start()
+	f.catchUp()
+	idleSince := time.Now()
+	testenv.Eventually(t, func() error {
+		if idleFor, status := time.Since(idleSince), items.Status(); status.Age >= idleFor || !status.Complete {
+			return fmt.Errorf("after %v with no write, the status is %+v", idleFor, status)
+		}
+		return nil
+	})
+}
+
+func testSharedDSN(t *testing.T, server *testenv.Server) {
+	f := newFixture(t, server, "CREATE TABLE item "+itemColumns)
+	followers := map[*live.DB]*live.Map[int64, item]{}
+	for range 3 {
+		f.db = f.newDB()
+		followers[f.db] = f.items("item")
+		f.start()
+	}
+	f.exec("INSERT INTO item VALUES (1, 'one')")
+	for db, items := range followers {
+		f.db = db
+		f.expect(items, "item")
+	}
+	if log := f.log.String(); log != "" {
+		t.Fatal("a stream was disturbed")
+	}
+}
+
+func testMistakes(t *testing.T, server *testenv.Server) {
+	const tables = "CREATE TABLE item " + itemColumns + "; "
+	for _, c := range []struct{ setup, table, want string }{
+		{"DO 0", "itme", `table \w+\.itme does not exist`},
+		{"CREATE VIEW v AS SELECT * FROM item", "v", `\.v cannot be followed: it is a view`},
+		{"CREATE TABLE heap (id BIGINT, name TEXT)", "heap", `heap.* primary key`},
+		{"CREATE TABLE short (id BIGINT PRIMARY KEY)", "short", `short.*Name`},
+		{"REVOKE SELECT ON $.* FROM $", "item", "GRANT SELECT ON"},
+		{"REVOKE REPLICATION SLAVE ON *.* FROM $", "item", "GRANT REPLICATION SLAVE"},
+		{"REVOKE REPLICATION CLIENT ON *.* FROM $", "item", "GRANT REPLICATION CLIENT"},
+		{"ALTER USER $ IDENTIFIED BY 'other'", "item", "Access denied"},
+		{`CREATE TABLE child (id BIGINT PRIMARY KEY, name TEXT, FOREIGN KEY (id) REFERENCES item (id) ON DELETE CASCADE);
+			REVOKE SELECT ON $.* FROM $; GRANT SELECT ON $.child TO $`, "child", "GRANT SELECT ON"},
+	} {
+		f := newFixture(t, server, tables+c.setup)
+		f.items(c.table)
+		ctx := f.context()
+		err := f.db.Start(ctx)
+		t.Log(err)
+		if err == nil || ctx.Err() != nil || !regexp.MustCompile(c.want).MatchString(err.Error()) {
+			t.Errorf("after %s, Start gave %v; want %s", c.setup, err, c.want)
+		}
+	}
+}
+
+func testRowThatDoesNotFit(t *testing.T, server *testenv.Server) {
+	const table = "CREATE TABLE item (id BIGINT PRIMARY KEY, name TEXT); INSERT INTO item VALUES (1, 'one')"
+	for _, mistake := range []string{"INSERT INTO item VALUES (2, NULL)", "ALTER TABLE item DROP name"} {
+		f := newFixture(t, server, table)
+		items := f.items("item")
+		f.start()
+		f.exec(mistake)
+		select {
+		case <-f.db.Done():
+		case <-f.context().Done():
+			t.Fatalf("the maps go on after %s", mistake)
+		}
+		if err := f.db.Err(); err == nil || !strings.Contains(err.Error(), "Name") || items.Len() != 1 {
+			t.Errorf("after %s the map has %d rows, and the error is %v", mistake, items.Len(), err)
+		}
+
+		f.db = f.newDB()
+		f.items("item")
+		if err := f.db.Start(f.context()); err == nil || !strings.Contains(err.Error(), "Name") {
+			t.Errorf("after %s, Start gave %v", mistake, err)
+		}
+	}
+}
+
+func TestServerWithoutBinlog(t *testing.T) {
+	t.Parallel()
+	server := testenv.StartMySQL(t, testenv.Flavors()[len(testenv.Flavors())-1], "--skip-log-bin")
+	f := newFixture(t, server, "CREATE TABLE item "+itemColumns)
+	f.items("item")
+	if err := f.db.Start(f.context()); err == nil || !strings.Contains(err.Error(), "log_bin is OFF") {
+		t.Fatalf("Start gave %v", err)
+	}
+}
+
+func TestMalformedDSN(t *testing.T) {
+	db := live.New(direct.Source{DSN: "mysql://app:secret@127.0.0.1"})
+	live.Table[int64, item](db, "shop.item")
+	if err := db.Start(t.Context()); err == nil || !strings.Contains(err.Error(), "DSN must have the form") {
+		t.Fatalf("Start gave %v", err)
+	}
+}
+
+func TestNeedsNeitherKafkaNorCgo(t *testing.T) {
+	t.Parallel()
+	const format = "{{if not .Standard}}{{.ImportPath}} {{if .CgoFiles}}cgo{{end}}{{end}}"
+	deps, err := exec.Command("go", "list", "-deps", "-f", format, ".", "../live").Output()
+	if err != nil || !strings.Contains(string(deps), "heaviside/binlog") {
+		t.Fatalf("go list: %v\n%s", err, deps)
+	}
+	if found := regexp.MustCompile(`(?m)^.*(kafka|franz| cgo).*$`).FindAll(deps, -1); found != nil {
+		t.Fatalf("the direct source depends on %s", found)
+	}
+}

@@ -1,0 +1,125 @@
+package direct
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"heaviside/binlog/row"
+	"heaviside/binlog/snapshot"
+)
+
+const (
+	// maxParallelLoads is how many tables are read at once, each on a connection of its own.
+	maxParallelLoads = 4
+	// busyPause is the time between two attempts to read a table that is locked.
+	busyPause = 200 * time.Millisecond
+)
+
+// loadStaleTables reads the tables that need it. The stream rests meanwhile, so the server's binlog is the only buffer.
+func (s *session) loadStaleTables(ctx context.Context) error {
+	if !s.anyIsStale() || time.Now().Before(s.nextLoadAt) {
+		return nil
+	}
+	if err := s.checkCascades(); err != nil {
+		return err
+	}
+	// The engine must know the effect of every cascade from a table's load on.
+	due := slices.DeleteFunc(slices.Clone(s.tables), func(t *table) bool { return !t.stale || !s.cascades.Ready(t.Name()) })
+	if len(due) == 0 {
+		return nil
+	}
+	// A long load does not depend on the stream's connection, which the server closes if it is not read for ten minutes.
+	err := s.server.Guard(ctx, func(ctx context.Context) error { return s.loadTables(ctx, due) })
+	if errors.Is(err, snapshot.ErrBusy) {
+		s.noteWaiting(err.Error())
+		s.nextLoadAt = time.Now().Add(busyPause)
+		return nil
+	}
+	return err
+}
+
+// loadTables loads as many of the tables as it can. The others stay stale.
+func (s *session) loadTables(ctx context.Context, tables []*table) error {
+	errs := make([]error, len(tables))
+	var loads errgroup.Group
+	loads.SetLimit(maxParallelLoads)
+	for i, t := range tables {
+		loads.Go(func() error {
+			errs[i] = explainReadError(t, t.load(ctx, s.readerOf(t)))
+			return nil
+		})
+	}
+	_ = loads.Wait() // the errors are in errs
+
+	// DDL may have replaced a table just before it was read. The stream meets any such statement before this point.
+	if err := s.holdUntilNow(ctx); err != nil {
+		return err
+	}
+	for i, t := range tables {
+		t.stale = errs[i] != nil
+		if !t.stale && t.missing {
+			s.log.Warn("a table does not exist, so its map is empty until it is created again", "table", t.Name().String())
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// load replaces the map with the rows of one consistent read.
+func (t *table) load(ctx context.Context, reader *snapshot.Reader) error {
+	scan, err := reader.Scan(ctx)
+	if err != nil {
+		return err
+	}
+	defer scan.Close()
+	t.missing = scan.Table.Columns == nil
+	if !t.missing {
+		if err := t.Check(scan.Table); err != nil {
+			return err
+		}
+	}
+	t.Reset()
+	t.unpublished = true
+	t.window = loadWindow{at: scan.At, newest: scan.Newest}
+	t.defaults = defaults{}
+	return eachRow(scan, func(image *row.Image) error { return t.ApplyImage(scan.Table, nil, image) })
+}
+
+// eachRow calls use with every row of a scan. Another goroutine reads the next page meanwhile.
+func eachRow(scan *snapshot.Scan, use func(*row.Image) error) error {
+	pages := make(chan *snapshot.Chunk, 1)
+	var readErr error
+	go func() {
+		defer close(pages)
+		readErr = sendPages(scan, pages)
+	}()
+	var useErr error
+	for page := range pages {
+		if useErr == nil {
+			useErr = page.Each(use)
+		}
+		if useErr != nil {
+			scan.Close()
+		}
+		page.Release()
+	}
+	if useErr != nil {
+		return useErr
+	}
+	return readErr
+}
+
+func sendPages(scan *snapshot.Scan, pages chan<- *snapshot.Chunk) error {
+	for last := false; !last; {
+		page, err := scan.Next(0)
+		if err != nil {
+			return err
+		}
+		last = page.Last
+		pages <- page
+	}
+	return nil
+}
