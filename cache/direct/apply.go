@@ -15,6 +15,8 @@ type target struct {
 	table *table
 	// versioning is nil unless the table is system-versioned.
 	versioning *row.Versioning
+	// generated has the generated columns that the table's map reads.
+	generated []int
 }
 
 // apply writes a transaction to the maps, where readers do not see it yet.
@@ -46,17 +48,13 @@ func (s *session) applyChange(change *binlog.Change) error {
 	if t == nil || !t.needs(s.txStart) {
 		return nil
 	}
-	if target.versioning != nil {
-		wasCurrent, isCurrent := target.versioning.Current(before, after)
-		if !wasCurrent && !isCurrent {
-			return nil
-		}
-		if !wasCurrent {
-			before = nil
-		}
-		if !isCurrent {
-			after = nil
-		}
+	before, after = target.withoutHistory(before, after)
+	if before == nil && after == nil {
+		return nil
+	}
+	if column := s.lostColumn(target, shape, before, after); column != "" {
+		s.invalidate(t, "a row was logged without its generated column "+column+"; to avoid this, set binlog_row_image=FULL")
+		return nil
 	}
 	if before == nil && !hasEveryColumn(shape, after) {
 		if err := s.fillDefaults(t, shape, after); err != nil {
@@ -65,6 +63,21 @@ func (s *session) applyChange(change *binlog.Change) error {
 		}
 	}
 	return s.write(t, shape, before, after)
+}
+
+// withoutHistory returns nil in place of each image that is of a system-versioned table's history row.
+func (t *target) withoutHistory(before, after *row.Image) (*row.Image, *row.Image) {
+	if t.versioning == nil {
+		return before, after
+	}
+	wasCurrent, isCurrent := t.versioning.Current(before, after)
+	if !wasCurrent {
+		before = nil
+	}
+	if !isCurrent {
+		after = nil
+	}
+	return before, after
 }
 
 // applyEffect writes a change that a foreign key has made, and that is not in the binlog.
@@ -101,11 +114,17 @@ func (s *session) write(t *table, shape *row.Table, before, after *row.Image) er
 }
 
 func (s *session) targetOf(shape *row.Table) *target {
-	found := s.targets[shape]
-	if found == nil {
-		name := binlog.TableName{Database: shape.Database, Table: shape.Name}
-		found = &target{table: s.tableNamed(name), versioning: row.VersioningOf(shape)}
-		s.targets[shape] = found
+	if found := s.targets[shape]; found != nil {
+		return found
 	}
-	return found
+	made := &target{table: s.tableNamed(nameOf(shape)), versioning: row.VersioningOf(shape)}
+	if made.table != nil {
+		made.generated = s.generatedColumnsIn(made.table, shape)
+	}
+	s.targets[shape] = made
+	return made
+}
+
+func nameOf(shape *row.Table) binlog.TableName {
+	return binlog.TableName{Database: shape.Database, Table: shape.Name}
 }

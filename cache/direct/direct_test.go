@@ -29,6 +29,7 @@ func TestStockServer(t *testing.T) {
 		"system versioning":   testSystemVersioning,
 		"partial images":      testPartialImages,
 		"changed default":     testChangedDefault,
+		"virtual column":      testVirtualColumn,
 		"cascades":            testCascades,
 		"new foreign key":     testNewForeignKey,
 		"dropped connections": testDroppedConnections,

@@ -114,7 +114,7 @@ func testRestartAndFailover(t *testing.T, flavor testenv.Flavor) {
 	items := f.items("item")
 	f.start()
 
-	primary.Shutdown(t)
+	primary.Kill()
 	primary.Start(t)
 	f.use(primary)
 	f.exec("INSERT INTO item VALUES (2, 'after the restart')")

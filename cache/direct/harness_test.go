@@ -62,8 +62,8 @@ func newFixture(t *testing.T, server *testenv.Server, setup string) *fixture {
 	f.exec(setup)
 	f.db = f.newDB()
 	t.Cleanup(func() {
-		if t.Failed() {
-			t.Log("the source's log:\n" + f.log.String())
+		if log := f.log.String(); t.Failed() && log != "" {
+			t.Log("the source's log:\n" + log)
 		}
 	})
 	return f

@@ -13,13 +13,14 @@ import (
 // With partial images, a map that followed the changes must equal one that is loaded afterwards.
 func testPartialImages(t *testing.T, server *testenv.Server) {
 	type wide struct {
-		ID, Number, Doubled, Tripled int64
-		Name, Size, Price, Flags     string
-		Note, Body                   *string
-		Raw                          []byte
-		Day, Created, Updated        time.Time
-		Ratio                        float64
-		On                           bool `db:"is_on"`
+		ID, Number, Doubled   int64
+		Name, Size, Price     string
+		Flags                 []string
+		Note, Body            *string
+		Raw                   []byte
+		Day, Created, Updated time.Time
+		Ratio                 float64
+		On                    bool `db:"is_on"`
 	}
 	f := newFixture(t, server, `CREATE TABLE wide (id BIGINT AUTO_INCREMENT PRIMARY KEY, number BIGINT NOT NULL DEFAULT -5,
 		doubled BIGINT AS (2 * number) STORED, tripled BIGINT AS (3 * number) VIRTUAL,
@@ -64,5 +65,21 @@ func testChangedDefault(t *testing.T, server *testenv.Server) {
 	f.expect(items, "item")
 
 	f.exec("ALTER TABLE item ALTER name SET DEFAULT 'fourth'; BEGIN; INSERT INTO item (id) VALUES (4); DELETE FROM item; COMMIT")
+	f.expect(items, "item")
+}
+
+// MariaDB leaves a virtual column out of a minimal image.
+func testVirtualColumn(t *testing.T, server *testenv.Server) {
+	f := newFixture(t, server, `CREATE TABLE item (id BIGINT PRIMARY KEY, word VARCHAR(9), name VARCHAR(9) AS (UPPER(word)) VIRTUAL);
+		INSERT INTO item (id, word) VALUES (1, 'one')`)
+	items := f.items("item")
+	f.start()
+	f.exec("INSERT INTO item (id, word) VALUES (2, 'two'); UPDATE item SET word = 'uno' WHERE id = 1")
+	f.expect(items, "item")
+	f.expectNoReload()
+
+	f.exec("SET binlog_row_image = MINIMAL; INSERT INTO item (id, word) VALUES (3, 'three')")
+	f.expect(items, "item")
+	f.exec("UPDATE item SET word = 'dos' WHERE id = 2")
 	f.expect(items, "item")
 }

@@ -77,7 +77,7 @@ func (t *table) load(ctx context.Context, reader *snapshot.Reader) error {
 	defer scan.Close()
 	t.missing = scan.Table.Columns == nil
 	if !t.missing {
-		if err := t.Check(scan.Table); err != nil {
+		if err := t.check(scan.Table); err != nil {
 			return err
 		}
 	}

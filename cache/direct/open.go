@@ -81,7 +81,7 @@ func (s *session) checkTable(ctx context.Context, t *table) error {
 	if info.Table.Columns == nil {
 		return retry.Stopf("table %s does not exist on %s; create it first, or correct its name", t.Name(), s.server.Addr)
 	}
-	return t.Check(info.Table)
+	return t.check(info.Table)
 }
 
 // explainReadError marks the errors from reading a table that only an operator can fix.

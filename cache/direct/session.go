@@ -113,6 +113,9 @@ func (s *session) publish() {
 			s.changed = append(s.changed, t.Table)
 		}
 	}
+	if !s.started {
+		s.report() // the first publication ends the program's wait, and it may ask for the status at once
+	}
 	if len(s.changed) > 0 {
 		s.sink.Publish(s.changed...)
 		s.started = true

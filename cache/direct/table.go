@@ -2,7 +2,9 @@ package direct
 
 import (
 	"heaviside/binlog"
+	"heaviside/binlog/row"
 	"heaviside/cache/internal/feed"
+	"heaviside/internal/retry"
 )
 
 // table is one followed table. It outlasts connections.
@@ -24,6 +26,14 @@ type table struct {
 // needs reports whether the map may lack the transaction that starts at a point, and can take it.
 func (t *table) needs(tx binlog.Point) bool {
 	return !t.stale && tx.Compare(t.window.at) >= 0
+}
+
+// check returns a permanent error unless rows of a shape can go into the map.
+func (t *table) check(shape *row.Table) error {
+	if len(shape.PrimaryKey) == 0 {
+		return retry.Stopf("table %s has no primary key, which its map needs; to fix it: ALTER TABLE %s ADD PRIMARY KEY (…);", t.Name(), t.Name().SQL())
+	}
+	return t.Check(shape)
 }
 
 // invalidate has the table loaded again. Until then, nothing is published for any table.
