@@ -22,6 +22,7 @@ type target struct {
 // apply writes a transaction to the maps, where readers do not see it yet.
 func (s *session) apply(tx *binlog.Tx) error {
 	s.txStart = s.stream.Coordinates()
+	s.lastQuery = lastQuery{}
 	if len(tx.Statements) > 0 {
 		if err := s.applyStatements(tx.Statements); err != nil {
 			return err
@@ -52,13 +53,9 @@ func (s *session) applyChange(change *binlog.Change) error {
 	if before == nil && after == nil {
 		return nil
 	}
-	if column := s.lostColumn(target, shape, before, after); column != "" {
-		s.invalidate(t, "a row was logged without its generated column "+column+"; to avoid this, set binlog_row_image=FULL")
-		return nil
-	}
-	if before == nil && !hasEveryColumn(shape, after) {
-		if err := s.fillDefaults(t, shape, after); err != nil {
-			s.invalidate(t, "an insert was logged without the columns that took their defaults: "+err.Error())
+	if after != nil && !hasEveryColumn(shape, after) {
+		if err := s.completeImage(target, change, before == nil); err != nil {
+			s.invalidate(t, "a row was logged with only some of its columns, which binlog_row_image=FULL avoids, and "+err.Error())
 			return nil
 		}
 	}

@@ -3,6 +3,7 @@ package direct
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"heaviside/binlog"
 	"heaviside/binlog/row"
@@ -56,7 +57,7 @@ func (s *session) fillDefaults(t *table, shape *row.Table, inserted *row.Image) 
 func (s *session) readDefaults(ctx context.Context, t *table, columns []string) (*row.Overlay, error) {
 	chunk, err := s.readerOf(t).Defaults(ctx, columns)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("the defaults of the others cannot be read: %w", err)
 	}
 	defer chunk.Release()
 	if chunk.Len() == 0 {

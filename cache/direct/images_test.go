@@ -36,7 +36,7 @@ func testPartialImages(t *testing.T, server *testenv.Server) {
 			INSERT INTO wide (id, number, body) VALUES (100, 4, 'long'), (101, 5, 'longer'), (102, 6, 'longest');
 			UPDATE wide SET number = 9 WHERE id = 100; UPDATE wide SET id = id + 1000 WHERE id >= 100 ORDER BY id DESC;
 			INSERT INTO wide (id, name, body) VALUES (50, 'old', 'old') ON DUPLICATE KEY UPDATE name = 'updated';
-			REPLACE INTO wide (id, note) VALUES (1101, 'replaced'); DELETE FROM wide WHERE id = 1102`)
+			/* a comment */ REPLACE INTO wide (id, note) VALUES (1101, 'replaced'); DELETE FROM wide WHERE id = 1102`)
 		f.catchUp()
 		fresh := f.newDB()
 		loaded := live.Table[int64, wide](fresh, f.name+".wide")
@@ -81,5 +81,16 @@ func testVirtualColumn(t *testing.T, server *testenv.Server) {
 	f.exec("SET binlog_row_image = MINIMAL; INSERT INTO item (id, word) VALUES (3, 'three')")
 	f.expect(items, "item")
 	f.exec("UPDATE item SET word = 'dos' WHERE id = 2")
+	f.expect(items, "item")
+}
+
+// The update that a REPLACE's trigger makes must not be taken for a replacement.
+func testReplaceWithTrigger(t *testing.T, server *testenv.Server) {
+	f := newFixture(t, server, `CREATE TABLE item (id BIGINT PRIMARY KEY, name VARCHAR(9) NOT NULL DEFAULT 'default', uses INT);
+		CREATE TABLE other (id BIGINT PRIMARY KEY); INSERT INTO item VALUES (1, 'one', 0);
+		CREATE TRIGGER count_uses AFTER INSERT ON other FOR EACH ROW UPDATE item SET uses = uses + 1`)
+	items := f.items("item")
+	f.start()
+	f.exec("SET binlog_row_image = MINIMAL; REPLACE INTO other VALUES (1)")
 	f.expect(items, "item")
 }

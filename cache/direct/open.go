@@ -36,6 +36,7 @@ func (s *session) open(ctx context.Context) error {
 		Complete: func(ctx context.Context, shape *row.Table, at binlog.Point) error {
 			return binlog.AwaitConnection(ctx, s.log, func() error { return s.catalog.Complete(ctx, shape, at) })
 		},
+		Queries:  s.server.MariaDB, // for completeImage
 		SpillDir: s.spillDir,
 		Log:      s.log,
 	}))

@@ -42,6 +42,7 @@ type session struct {
 	txStart binlog.Point
 	// midTransaction is set while the maps, the catalogue or the cascade engine have only a part of that transaction.
 	midTransaction bool
+	lastQuery      lastQuery
 	// changed is scratch space for publish.
 	changed []feed.Table
 }

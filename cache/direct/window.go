@@ -71,12 +71,3 @@ func keyText(shape *row.Table, image, unchanged *row.Image) (string, error) {
 	}
 	return string(text), nil
 }
-
-func hasEveryColumn(shape *row.Table, image *row.Image) bool {
-	for i := range shape.Columns {
-		if !image.Has(i) && !shape.Columns[i].Hidden {
-			return false
-		}
-	}
-	return true
-}
