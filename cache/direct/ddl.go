@@ -1,6 +1,7 @@
 package direct
 
 import (
+	"context"
 	"slices"
 
 	"heaviside/binlog"
@@ -13,20 +14,35 @@ func (s *session) applyStatements(statements []binlog.Statement) error {
 	s.publish()
 	clear(s.targets)
 	for _, statement := range statements {
-		changes, err := s.catalog.Apply(s.stream.Context(), statement)
-		if err != nil {
-			return err
-		}
-		s.midTransaction = true
-		s.invalidateRewritten(s.catalog.Impact())
-		for _, change := range changes {
-			s.forgetDefaults(binlog.TableName(change.Name))
-		}
-		if err := s.cascades.Statement(statement); err != nil {
+		if err := s.applyStatement(s.stream.Context(), statement); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func (s *session) applyStatement(ctx context.Context, statement binlog.Statement) error {
+	changes, err := s.catalog.Apply(ctx, statement)
+	if err != nil {
+		return err
+	}
+	s.midTransaction = true
+	impact := s.catalog.Impact()
+	s.invalidateRewritten(impact)
+	for _, change := range changes {
+		s.forgetDefaults(binlog.TableName(change.Name))
+	}
+	isCaptured := func(name binlog.TableName) bool { return s.captures(name.Database, name.Table) }
+	concernsUs := len(changes) > 0 || slices.ContainsFunc(impact.Rewritten, isCaptured)
+
+	if err := s.cascades.Statement(statement); err != nil || !concernsUs {
+		return err
+	}
+	if err := s.checkCascades(); err != nil {
+		return err
+	}
+	// The engine has read today's foreign keys again, so the stream must meet any later DDL before anything is shown.
+	return s.holdUntilNow(ctx)
 }
 
 // invalidateRewritten has the tables loaded again whose rows a statement may have changed.

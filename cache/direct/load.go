@@ -24,9 +24,6 @@ func (s *session) loadStaleTables(ctx context.Context) error {
 	if !s.anyIsStale() || time.Now().Before(s.nextLoadAt) {
 		return nil
 	}
-	if err := s.checkCascades(); err != nil {
-		return err
-	}
 	// The engine must know the effect of every cascade from a table's load on.
 	due := slices.DeleteFunc(slices.Clone(s.tables), func(t *table) bool { return !t.stale || !s.cascades.Ready(t.Name()) })
 	if len(due) == 0 {

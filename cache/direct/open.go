@@ -21,13 +21,12 @@ func (s *session) open(ctx context.Context) error {
 		if err := s.checkServer(ctx); err != nil {
 			return err
 		}
-		return s.choosePosition(ctx, s.server)
+		if err := s.choosePosition(ctx, s.server); err != nil {
+			return err
+		}
+		return s.readDefinitions(ctx)
 	})
 	if err != nil {
-		return err
-	}
-	// The cascade engine keeps the context that it is given, so that cannot be the guard's.
-	if err := s.server.Guard(ctx, func(guarded context.Context) error { return s.readDefinitions(ctx, guarded) }); err != nil {
 		return err
 	}
 	s.stream, err = s.server.Open(ctx, s.position, s.cascades.Widen(binlog.Options{
@@ -96,8 +95,8 @@ func explainReadError(t *table, err error) error {
 	return err
 }
 
-// readDefinitions sets up the cascade engine, which lasts as long as ctx, and the catalogue.
-func (s *session) readDefinitions(ctx, guarded context.Context) (err error) {
+// readDefinitions sets up the cascade engine and the catalogue.
+func (s *session) readDefinitions(ctx context.Context) (err error) {
 	s.cascades, err = cascade.New(ctx, cascade.Config{
 		Server: s.server, Snapshots: s.snapshots, Rows: true, Unsure: s.invalidateNamed, Log: s.log,
 		Followed: func(name binlog.TableName) bool { return s.tableNamed(name) != nil },
@@ -108,11 +107,8 @@ func (s *session) readDefinitions(ctx, guarded context.Context) (err error) {
 	if err := s.checkCascades(); err != nil {
 		return err
 	}
-	captured := func(database, table string) bool {
-		return s.follows(database, table) || s.cascades.Captures(database, table)
-	}
-	cfg := catalog.Config{Server: s.server, Captured: captured, Log: s.log}
-	s.catalog, err = catalog.Load(guarded, cfg, s.position.Emitted, s.definitions)
+	cfg := catalog.Config{Server: s.server, Captured: s.captures, Log: s.log}
+	s.catalog, err = catalog.Load(ctx, cfg, s.position.Emitted, s.definitions)
 	if err != nil {
 		return err
 	}
@@ -121,7 +117,12 @@ func (s *session) readDefinitions(ctx, guarded context.Context) (err error) {
 	}
 	s.saveDefinitions()
 	// The engine has today's foreign keys. If a backlog had others, the stream must meet their DDL before anything is shown.
-	return s.holdUntilNow(guarded)
+	return s.holdUntilNow(ctx)
+}
+
+// captures reports whether a table's changes are needed, by a map or by the cascade engine.
+func (s *session) captures(database, table string) bool {
+	return s.follows(database, table) || s.cascades.Captures(database, table)
 }
 
 // checkCascades returns an error if a foreign key can change a table in a way that cannot be followed.

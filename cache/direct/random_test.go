@@ -7,6 +7,7 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -68,6 +69,9 @@ var bankWrites = []string{
 	"DELETE FROM loose WHERE id = %[1]d",
 }
 
+// keyErrors are expected of random keys. They undo only their statement.
+var keyErrors = []uint16{gomysql.ER_DUP_ENTRY, gomysql.ER_NO_REFERENCED_ROW_2, gomysql.ER_FOREIGN_DUPLICATE_KEY_WITH_CHILD_INFO}
+
 // write commits random transactions until ctx ends.
 func write(ctx context.Context, conn *sql.Conn, writer int, random *rand.Rand) error {
 	exec := func(statement string) error {
@@ -85,7 +89,7 @@ func write(ctx context.Context, conn *sql.Conn, writer int, random *rand.Rand) e
 			if err == nil {
 				err = exec(fmt.Sprintf(bankWrites[random.IntN(len(bankWrites))], key, otherKey, 1+random.IntN(1000), random.IntN(3)))
 			}
-			if code := binlog.Code(err); code == gomysql.ER_DUP_ENTRY || code == gomysql.ER_NO_REFERENCED_ROW_2 {
+			if slices.Contains(keyErrors, binlog.Code(err)) {
 				err = nil
 			}
 		}
@@ -97,7 +101,7 @@ func write(ctx context.Context, conn *sql.Conn, writer int, random *rand.Rand) e
 			err = exec("ROLLBACK")
 		}
 		if err != nil {
-			return err
+			return errors.Join(err, exec("ROLLBACK"))
 		}
 	}
 	return nil
