@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
+	"time"
 
 	"heaviside/internal/kafka"
 	"heaviside/internal/retry"
@@ -31,7 +33,11 @@ func (s *session[In, S]) assign(ctx context.Context, partitions []int32) error {
 	for _, partition := range partitions {
 		s.assigned[partition] = &assignedPartition[In, S]{task: NewTask[S](partition)}
 	}
+	began := time.Now()
 	if err := s.restoreState(ctx); err != nil {
+		return err
+	}
+	if err := s.checkRestoreTime(time.Since(began)); err != nil {
 		return err
 	}
 	s.committed = maps.Clone(startOffsets)
@@ -98,6 +104,18 @@ func (s *session[In, S]) restoreState(ctx context.Context) error {
 		values[string(r.Key)] = value
 		return nil
 	})
+}
+
+// checkRestoreTime fails if Kafka may have removed a tombstone after its key was restored, which would bring that key back.
+func (s *session[In, S]) checkRestoreTime(took time.Duration) error {
+	// A retention below the default is someone's own choice, and does not stop a restore that the default would allow.
+	if took <= max(s.stateRetention, kafka.StateRetention) {
+		return nil
+	}
+	topic := s.pipeline.State.Topic
+	fix := s.client.AlterTopicCommand(topic, "delete.retention.ms", strconv.FormatInt(4*took.Milliseconds(), 10))
+	return retry.Stopf("reading the state in %s took %s, and the topic keeps deletes for only %s, so deleted keys may have come back; "+
+		"to fix it: %s", topic, took.Round(time.Second), s.stateRetention, fix)
 }
 
 // skipGaps finds the offsets in startOffsets that are no longer on the input topic.

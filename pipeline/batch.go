@@ -21,10 +21,7 @@ func (s *session[In, S]) processBatch(ctx context.Context) error {
 		return nil
 	}
 	// An offset can advance with no records in the batch, past transaction markers and aborted records.
-	advanced, err := s.consumer.Positions()
-	if err != nil {
-		return err
-	}
+	advanced := s.consumer.Positions()
 	maps.DeleteFunc(advanced, func(partition int32, offset int64) bool { return offset <= max(s.committed[partition], 0) })
 	if len(advanced) == 0 {
 		return nil

@@ -28,7 +28,9 @@ type session[In, S any] struct {
 	member   *member
 
 	// partitionCount is that of the input topic when the session began.
-	partitionCount  int
+	partitionCount int
+	// stateRetention is how long the state topic keeps a tombstone.
+	stateRetention  time.Duration
 	consumer        *kafka.Group
 	producer        *kafka.GroupProducer
 	transactionalID string
@@ -109,7 +111,11 @@ func (s *session[In, S]) ensureStateTopic(ctx context.Context) error {
 		return retry.Stopf("topic %s has %d partitions and its state in %s has %d, so keys have moved away from their state; %s",
 			s.pipeline.Input.Name, s.partitionCount, state.Topic, existing.Partitions, advice)
 	}
-	_, err = s.client.EnsureTopic(ctx, kafka.Topic{Name: state.Topic, Partitions: s.partitionCount, Compacted: true})
+	topic := kafka.Topic{Name: state.Topic, Partitions: s.partitionCount, Compacted: true, Settings: kafka.StateSettings()}
+	if _, err := s.client.EnsureTopic(ctx, topic); err != nil {
+		return err
+	}
+	s.stateRetention, err = s.client.ApplyStateRetention(ctx, state.Topic)
 	return err
 }
 

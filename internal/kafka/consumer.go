@@ -2,10 +2,12 @@ package kafka
 
 import (
 	"context"
-	"maps"
+	"errors"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
+
+	"heaviside/internal/retry"
 )
 
 const (
@@ -19,33 +21,28 @@ const (
 // Oldest is the offset that stands for a partition's oldest record. The value comes from Kafka's protocol.
 const Oldest int64 = -2
 
-// Consumer reads the committed records of one topic. It is not safe for concurrent use.
+// Consumer reads the committed records of one topic, one at a time, through a [Reader]. It is not safe for concurrent use.
 type Consumer struct {
-	// OnEnd, if set, is called from Poll when a partition has been read to its end, after at least one record or marker.
-	// At that moment no transaction on the partition has been read only in part.
-	OnEnd func(partition int32)
-
-	config      *franzConfig
-	topic       string
-	uncommitted bool
-	// fetcher is nil while no partition is assigned.
-	fetcher *fetcher
-	// pending has what has been fetched, and not yet returned by Poll.
-	pending []chunk
-	// positions has the next offset to read on each assigned partition.
-	positions map[int32]int64
+	config    *franzConfig
+	topic     string
+	isolation kgo.IsolationLevel
+	// reader is nil while no partition is assigned.
+	reader *Reader
+	queues []*Queue
+	// unread has the queues that may have a record from the latest fetch.
+	unread []*Queue
 }
 
 // NewConsumer reads the partitions in from, each from its offset there. It joins no consumer group.
 // It fails if one of those offsets is not on the topic.
 func NewConsumer(cfg Config, topic string, from map[int32]int64) (*Consumer, error) {
-	return startConsumer(&Consumer{topic: topic}, cfg, from)
+	return startConsumer(&Consumer{topic: topic, isolation: kgo.ReadCommitted()}, cfg, from)
 }
 
 // NewUncommittedConsumer is like [NewConsumer], for records that are sent outside transactions. It does not wait
 // for other producers' open transactions, and also returns the records of open and aborted ones.
 func NewUncommittedConsumer(cfg Config, topic string, from map[int32]int64) (*Consumer, error) {
-	return startConsumer(&Consumer{topic: topic, uncommitted: true}, cfg, from)
+	return startConsumer(&Consumer{topic: topic, isolation: kgo.ReadUncommitted()}, cfg, from)
 }
 
 func startConsumer(c *Consumer, cfg Config, from map[int32]int64) (*Consumer, error) {
@@ -75,16 +72,21 @@ func (c *Consumer) assign(from map[int32]int64) error {
 	if len(from) == 0 {
 		return nil
 	}
-	var err error
-	c.fetcher, c.positions, err = startFetcher(c, from)
-	return err
-}
-
-func (c *Consumer) isolationLevel() kgo.IsolationLevel {
-	if c.uncommitted {
-		return kgo.ReadUncommitted()
+	wait := fetchWait
+	if len(from) == 1 {
+		wait = loneFetchWait
 	}
-	return kgo.ReadCommitted()
+	var err error
+	c.reader, err = newReader(c.config, c.isolation, wait)
+	if err != nil {
+		return err
+	}
+	c.queues = c.reader.Add(OffsetsOn(c.topic, from))
+	if err := c.reader.start(context.Background()); err != nil {
+		c.Close()
+		return err
+	}
+	return nil
 }
 
 // Poll is [Consumer.PollContext] with a context that never ends.
@@ -96,60 +98,46 @@ func (c *Consumer) Poll(timeout time.Duration) (record Record, ok bool, err erro
 // It returns early, with no error, when ctx ends, and when a position has moved past markers or aborted records.
 // An unreachable broker is not an error, since the consumer reconnects.
 func (c *Consumer) PollContext(ctx context.Context, timeout time.Duration) (record Record, ok bool, err error) {
-	if len(c.pending) == 0 && timeout > 0 {
-		select {
-		case c.pending = <-c.fetched():
-		case <-ctx.Done():
-		case <-time.After(timeout):
-		}
-	}
-	// All that was fetched ahead is taken. A caller that ended its batch with each fetch might never catch up with a fast writer.
-	for c.refill() {
-		next := &c.pending[0]
-		if next.err != nil {
-			return Record{}, false, next.err
-		}
-		if len(next.records) > 0 {
-			record = next.records[0]
-			next.records = next.records[1:]
-			c.positions[record.Partition] = record.Offset + 1
+	for {
+		if queue := c.nextQueue(); queue != nil {
+			record = queue.Head().detached()
+			queue.Pop()
 			return record, true, nil
 		}
-		c.positions[next.partition] = next.nextOffset
-		if next.reachesEnd && c.OnEnd != nil {
-			c.OnEnd(next.partition)
+		if c.reader == nil {
+			retry.Sleep(ctx, timeout)
+			return Record{}, false, nil
 		}
-		*next = chunk{}
-		c.pending = c.pending[1:]
+		hasFetched, err := c.reader.Fetch(ctx, timeout)
+		c.unread = c.queues
+		if err != nil && !errors.Is(err, ctx.Err()) {
+			return Record{}, false, err
+		}
+		if !hasFetched {
+			return Record{}, false, nil
+		}
+		timeout = 0
 	}
-	return Record{}, false, nil
 }
 
-// fetched returns the channel on which fetches arrive. It is nil while no partition is assigned.
-func (c *Consumer) fetched() <-chan []chunk {
-	if c.fetcher == nil {
-		return nil
-	}
-	return c.fetcher.fetched
-}
-
-// refill reports whether a chunk is pending or has arrived. It does not wait.
-func (c *Consumer) refill() bool {
-	if len(c.pending) == 0 {
-		select {
-		case c.pending = <-c.fetched():
-		default:
+// nextQueue returns a queue that has a record, or nil.
+func (c *Consumer) nextQueue() *Queue {
+	for ; len(c.unread) > 0; c.unread = c.unread[1:] {
+		if c.unread[0].Head() != nil {
+			return c.unread[0]
 		}
 	}
-	return len(c.pending) > 0
+	return nil
 }
 
 // Positions returns the next offset to read on each partition.
 // A position also moves past transaction markers and aborted records, which Poll never returns.
-func (c *Consumer) Positions() (map[int32]int64, error) {
-	positions := make(map[int32]int64, len(c.positions))
-	maps.Copy(positions, c.positions)
-	return positions, nil
+func (c *Consumer) Positions() map[int32]int64 {
+	positions := make(map[int32]int64, len(c.queues))
+	for _, queue := range c.queues {
+		positions[queue.Partition.Number] = queue.Position()
+	}
+	return positions
 }
 
 // Reached reports whether each partition in positions has been read up to its offset in ends.
@@ -177,12 +165,12 @@ func (c *Consumer) ReadTo(ctx context.Context, ends []int64, use func(Record) er
 				return err
 			}
 			if record.Offset < ends[record.Partition] {
-				// Reached is too slow to call for each record, so first take all that has arrived.
+				// Positions is too slow to call for each record, so first take all that has arrived.
 				timeout = 0
 				continue
 			}
 		}
-		if Reached(c.positions, ends) {
+		if Reached(c.Positions(), ends) {
 			return nil
 		}
 	}
@@ -191,12 +179,12 @@ func (c *Consumer) ReadTo(ctx context.Context, ends []int64, use func(Record) er
 
 // Close releases the consumer.
 func (c *Consumer) Close() {
-	if c.fetcher != nil {
-		c.fetcher.close()
+	if c.reader != nil {
+		c.reader.Close()
 	}
-	c.fetcher = nil
-	c.pending = nil
-	c.positions = nil
+	c.reader = nil
+	c.queues = nil
+	c.unread = nil
 }
 
 // closeWithTimeout calls closeClient, but waits at most two seconds and then lets it finish

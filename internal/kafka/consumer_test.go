@@ -18,8 +18,6 @@ func TestPositionsPassMarkersAndAbortedRecords(t *testing.T) {
 	consumer, err := kafka.NewConsumer(f.cfg, f.name, kafka.FromStart(2))
 	f.must(err)
 	defer consumer.Close()
-	ends := 0
-	consumer.OnEnd = func(int32) { ends++ }
 
 	producer := f.newProducer()
 	f.must(f.commit(producer, "a"))
@@ -39,10 +37,9 @@ func TestPositionsPassMarkersAndAbortedRecords(t *testing.T) {
 		values = append(values, string(record.Value))
 		return nil
 	}))
-	positions, err := consumer.Positions()
-	f.must(err)
-	if !slices.Equal(values, []string{"a", "b"}) || ends == 0 || !maps.Equal(positions, map[int32]int64{0: 6, 1: 0}) {
-		t.Errorf("got %q and %d ends, with the positions %v", values, ends, positions)
+	positions := consumer.Positions()
+	if !slices.Equal(values, []string{"a", "b"}) || !maps.Equal(positions, map[int32]int64{0: 6, 1: 0}) {
+		t.Errorf("got %q, with the positions %v", values, positions)
 	}
 }
 

@@ -4,7 +4,8 @@
 //
 //   - A [Client] manages topics, looks up offsets, and sends records outside transactions.
 //   - A [Producer] sends records in transactions.
-//   - A [Consumer] reads the partitions of one topic from given offsets.
+//   - A [Reader] reads partitions of any topics from given offsets, and a [Consumer] those of one topic, a record at a time.
+//   - A [Subscriber] reads the topics of a cache.
 //   - A [Group] is a Consumer that shares a topic with the other members of a consumer group.
 //     A [GroupProducer] commits that group's offsets in the same transaction as its records.
 //   - A [Lease] elects one leader among several processes.
@@ -14,8 +15,8 @@
 //
 // # Two client libraries
 //
-// Records are read and written with franz-go. It implements KIP-890, which gives each transaction its own producer
-// epoch, and it uses no CPU while it waits. The administration of topics and a Lease use confluent-kafka-go, which wraps librdkafka.
+// A Subscriber, a Lease and the administration of topics use confluent-kafka-go, which wraps librdkafka. Everything else uses
+// franz-go. It implements KIP-890, which gives each transaction its own producer epoch, and it uses no CPU while it waits.
 // Users give settings once, under librdkafka's names: config.go passes them to librdkafka, and
 // franz_config.go translates them for franz-go.
 //

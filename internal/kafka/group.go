@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -33,14 +34,27 @@ type Group struct {
 	// rebalances carries each new assignment from franz-go's goroutine to Poll. It is unbuffered,
 	// so the member cannot give up its partitions until the caller is in Poll.
 	rebalances chan assignment
-	joinErrors joinErrors
-	closed     chan struct{}
+	// rebalanceDue is raised just before an assignment is sent on rebalances, to end the wait for a record.
+	rebalanceDue atomic.Pointer[signal]
+	joinErrors   joinErrors
+	closed       chan struct{}
 
 	assignment assignment
 	// assignmentChanged is set by a rebalance, and cleared by [Group.Assignment].
 	assignmentChanged bool
 	// joiningSince is when the member began to wait for an assignment. It is zero while the member has one, even an empty one.
 	joiningSince time.Time
+}
+
+// signal is a context that ends when it is raised.
+type signal struct {
+	context.Context
+	raise context.CancelFunc
+}
+
+func newSignal() *signal {
+	ctx, raise := context.WithCancel(context.Background())
+	return &signal{Context: ctx, raise: raise}
 }
 
 // assignment is what a member holds in one generation of its group. The zero value means that its partitions were revoked.
@@ -59,7 +73,7 @@ func JoinGroup(cfg Config, name, topic string) (*Group, error) {
 		return nil, err
 	}
 	g := &Group{
-		Consumer:     &Consumer{config: franz, topic: topic},
+		Consumer:     &Consumer{config: franz, topic: topic, isolation: kgo.ReadCommitted()},
 		name:         name,
 		instanceID:   franz.groupInstanceID,
 		rebalances:   make(chan assignment),
@@ -67,6 +81,7 @@ func JoinGroup(cfg Config, name, topic string) (*Group, error) {
 		closed:       make(chan struct{}),
 		joiningSince: time.Now(),
 	}
+	g.rebalanceDue.Store(newSignal())
 	g.member, err = franz.newClient(append(franz.memberOptions,
 		kgo.ConsumerGroup(name),
 		kgo.ConsumeTopics(topic),
@@ -101,6 +116,7 @@ func (g *Group) onRevoked(context.Context, *kgo.Client, map[string][]int32) {
 
 // sendToPoll blocks until Poll has received the assignment, or the group is closed.
 func (g *Group) sendToPoll(next assignment) {
+	g.rebalanceDue.Load().raise()
 	select {
 	case g.rebalances <- next:
 	case <-g.closed:
@@ -133,31 +149,27 @@ func (g *Group) Poll(timeout time.Duration) (record Record, ok bool, err error) 
 // PollContext is like [Consumer.PollContext], and also applies rebalances, at which it returns no record.
 // It fails if a rebalance does not end in time.
 func (g *Group) PollContext(ctx context.Context, timeout time.Duration) (record Record, ok bool, err error) {
+	rebalanceDue := g.rebalanceDue.Load()
+	if rebalanceDue.Err() != nil {
+		return Record{}, false, g.receiveAssignment()
+	}
 	if len(g.assignment.partitions) == 0 {
 		return Record{}, false, g.waitForAssignment(ctx, timeout)
 	}
-	select {
-	case next := <-g.rebalances:
-		return Record{}, false, g.setAssignment(next)
-	default:
+	if timeout > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithCancel(ctx)
+		defer cancel()
+		defer context.AfterFunc(rebalanceDue, cancel)()
 	}
-	if len(g.pending) == 0 && timeout > 0 {
-		select {
-		case next := <-g.rebalances:
-			return Record{}, false, g.setAssignment(next)
-		case g.pending = <-g.fetched():
-		case <-ctx.Done():
-		case <-time.After(timeout):
-		}
-	}
-	return g.Consumer.PollContext(ctx, 0)
+	return g.Consumer.PollContext(ctx, timeout)
 }
 
 // waitForAssignment does the work of PollContext while the member has no partitions.
 func (g *Group) waitForAssignment(ctx context.Context, timeout time.Duration) error {
 	select {
-	case next := <-g.rebalances:
-		return g.setAssignment(next)
+	case <-g.rebalanceDue.Load().Done():
+		return g.receiveAssignment()
 	case err := <-g.joinErrors:
 		return wrapError("join group "+g.name, err)
 	case <-ctx.Done():
@@ -169,7 +181,10 @@ func (g *Group) waitForAssignment(ctx context.Context, timeout time.Duration) er
 	return nil
 }
 
-func (g *Group) setAssignment(next assignment) error {
+// receiveAssignment applies the assignment that rebalanceDue has announced.
+func (g *Group) receiveAssignment() error {
+	g.rebalanceDue.Store(newSignal()) // The next assignment cannot be announced before this one is received.
+	next := <-g.rebalances
 	g.assignment = next
 	g.assignmentChanged = true
 	if next.memberID != "" {

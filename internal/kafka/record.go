@@ -63,24 +63,18 @@ func (r *Record) Size() int {
 	return size
 }
 
-// fromFranzRecord converts a record that was fetched. It copies the key and the value, in one allocation,
-// so that a caller who keeps them does not keep the whole fetch in memory.
-func fromFranzRecord(fetched *kgo.Record) Record {
-	record := Record{
-		Topic:     fetched.Topic,
-		Headers:   fromFranzHeaders(fetched.Headers),
-		Partition: fetched.Partition,
-		Offset:    fetched.Offset,
-		Time:      fetched.Timestamp,
-	}
-	keySize := len(fetched.Key)
-	both := make([]byte, keySize+len(fetched.Value))
-	copy(both, fetched.Key)
-	copy(both[keySize:], fetched.Value)
-	if fetched.Key != nil {
+// detached returns a record with a copy of the key and the value, in one allocation.
+// A caller who keeps those then does not keep a whole fetch in memory.
+func (r *Record) detached() Record {
+	record := *r
+	keySize := len(r.Key)
+	both := make([]byte, keySize+len(r.Value))
+	copy(both, r.Key)
+	copy(both[keySize:], r.Value)
+	if r.Key != nil {
 		record.Key = both[:keySize:keySize]
 	}
-	if fetched.Value != nil {
+	if r.Value != nil {
 		record.Value = both[keySize:]
 	}
 	return record

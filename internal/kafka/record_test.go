@@ -3,6 +3,8 @@ package kafka
 import (
 	"reflect"
 	"testing"
+
+	"github.com/twmb/franz-go/pkg/kgo"
 )
 
 func TestConversionKeepsNullApartFromEmpty(t *testing.T) {
@@ -13,9 +15,9 @@ func TestConversionKeepsNullApartFromEmpty(t *testing.T) {
 		{Value: []byte("v")},
 	} {
 		record.Partition = ByKey
-		converted := toFranzRecord(&record)
+		queue := Queue{records: []*kgo.Record{toFranzRecord(&record)}}
 		var got Record
-		allocations := testing.AllocsPerRun(10, func() { got = fromFranzRecord(converted) })
+		allocations := testing.AllocsPerRun(10, func() { got = queue.Head().detached() })
 		if allocations > 1 || !reflect.DeepEqual(got, record) {
 			t.Errorf("got %#v with %v allocations, want %#v with at most one", got, allocations, record)
 		}

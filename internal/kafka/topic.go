@@ -13,7 +13,7 @@ import (
 )
 
 // Topic describes a topic that a service needs. The topic is created if it is missing.
-// An existing topic is never altered, and is refused if it does not match Partitions or Compacted.
+// An existing topic is not altered, and is refused if it does not match Partitions or Compacted.
 type Topic struct {
 	Name string
 	// Partitions is the number of partitions that the topic must have. Zero accepts any number,
@@ -169,6 +169,18 @@ func noTopicError(topic string) error { return fmt.Errorf("%w: %s", ErrNoTopic, 
 
 // TopicSettings returns all of a topic's settings, including those that have the broker's default.
 func (c *Client) TopicSettings(ctx context.Context, topic string) (map[string]string, error) {
+	entries, err := c.topicConfig(ctx, topic)
+	if err != nil {
+		return nil, err
+	}
+	values := settings{}
+	for name, entry := range entries {
+		values[name] = entry.Value
+	}
+	return values, nil
+}
+
+func (c *Client) topicConfig(ctx context.Context, topic string) (map[string]confluent.ConfigEntryResult, error) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	results, err := withAdmin(c.admin, func(admin *confluent.AdminClient) ([]confluent.ConfigResourceResult, error) {
@@ -184,9 +196,5 @@ func (c *Client) TopicSettings(ctx context.Context, topic string) (map[string]st
 	if err != nil {
 		return nil, c.wrapError("read the settings of topic "+topic, err)
 	}
-	values := settings{}
-	for name, entry := range results[0].Config {
-		values[name] = entry.Value
-	}
-	return values, nil
+	return results[0].Config, nil
 }

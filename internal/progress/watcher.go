@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"heaviside/binlog"
 	"heaviside/internal/kafka"
@@ -25,6 +26,8 @@ type Watcher struct {
 
 	client   *kafka.Client
 	consumer *kafka.Consumer
+	// readAt is when the latest record was read, by the wall clock, which also runs while the machine sleeps.
+	readAt time.Time
 	// tailers has what each tailer has said, by client id.
 	tailers map[string]*tailerRecords
 	// feeds has the followed tables, by "database.table".
@@ -72,6 +75,7 @@ func (w *Watcher) Open(ctx context.Context, client *kafka.Client) error {
 	w.client = client
 	w.consumer = consumer
 	w.tailers = nil
+	w.readAt = time.Now().Round(0)
 	// Compaction may have left a report without the table's record of its time. The record that replaced that one comes later.
 	if err := w.ReadToEnd(ctx); err != nil {
 		w.Close()
@@ -124,12 +128,28 @@ func (w *Watcher) Poll(ctx context.Context) (hasRead bool, err error) {
 		if !ok {
 			return hasRead, err
 		}
+		if !hasRead && w.mayHaveMissedTombstones() {
+			return true, w.readAgain(ctx)
+		}
 		if err := w.handle(record); err != nil {
 			return hasRead, err
 		}
 		hasRead = true
 		wait = 0
 	}
+}
+
+// mayHaveMissedTombstones is called when a record arrives. It reports whether the silence before it was too long to be safe.
+func (w *Watcher) mayHaveMissedTombstones() bool {
+	previous := w.readAt
+	w.readAt = time.Now().Round(0)
+	return w.readAt.Sub(previous) > kafka.StateRetention/2
+}
+
+// readAgain forgets what the tailers have said, and reads the topic from its start.
+func (w *Watcher) readAgain(ctx context.Context) error {
+	w.Close()
+	return w.Open(ctx, w.client)
 }
 
 // ReadToEnd reads every record that is on the position topic at the time of the call.

@@ -7,6 +7,7 @@
 package topics
 
 import (
+	"maps"
 	"time"
 
 	"heaviside/internal/kafka"
@@ -25,7 +26,9 @@ const (
 // PositionsSpec returns the settings with which a position topic is created.
 // Services may start in any order, so any of them may be the one that creates it.
 func PositionsSpec(name string) kafka.Topic {
-	return kafka.Topic{Name: name, Partitions: 1, Compacted: true, Settings: kafka.SmallSegments()}
+	settings := kafka.SmallSegments()
+	maps.Copy(settings, kafka.StateSettings())
+	return kafka.Topic{Name: name, Partitions: 1, Compacted: true, Settings: settings}
 }
 
 // The settings with which a mirror creates its output topic. Doctor advises against shorter ones.

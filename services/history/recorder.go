@@ -157,10 +157,7 @@ func (r *recorder) recordBatch(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	nextOffsets, err := r.consumer.Positions()
-	if err != nil {
-		return err
-	}
+	nextOffsets := r.consumer.Positions()
 	saveIdleOffsets := false
 	if time.Since(r.topicCheckedAt) > topicCheckInterval {
 		if err := r.checkTopicUnchanged(ctx); err != nil {

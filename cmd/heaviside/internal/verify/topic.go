@@ -183,10 +183,7 @@ func readToEnd(ctx context.Context, client *kafka.Client, consumer *kafka.Consum
 		if !errors.Is(err, context.DeadlineExceeded) || ctx.Err() != nil {
 			return err
 		}
-		positions, err := consumer.Positions()
-		if err != nil {
-			return err
-		}
+		positions := consumer.Positions()
 		if positions[0] <= previous {
 			return fmt.Errorf("topic %s could not be read to its end within %s", topic, timeout)
 		}

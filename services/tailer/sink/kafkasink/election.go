@@ -63,6 +63,9 @@ func (d *Destination) joinElection(ctx context.Context) error {
 	if err := d.ensurePositionTopic(ctx); err != nil {
 		return err
 	}
+	if _, err := d.client.ApplyStateRetention(ctx, d.cfg.PositionTopic); err != nil {
+		return err
+	}
 	lease, err := kafka.NewLease(d.cfg.Kafka, d.id, d.cfg.PositionTopic)
 	if err != nil {
 		return err

@@ -1,0 +1,53 @@
+package kafka
+
+import "github.com/twmb/franz-go/pkg/kgo"
+
+// Queue has the records of one partition that have been fetched, and not yet popped.
+type Queue struct {
+	Partition Partition
+	records   []*kgo.Record
+	position  int64
+	// head is the first of records, if hasHead is set.
+	head     Record
+	hasHead  bool
+	isPaused bool
+}
+
+// Head returns the first record, or nil if the queue is empty. The result is valid until the call after the next [Queue.Pop].
+func (q *Queue) Head() *Record {
+	if q.hasHead {
+		return &q.head
+	}
+	for len(q.records) > 0 && q.records[0].Attrs.IsControl() {
+		q.Pop()
+	}
+	if len(q.records) == 0 {
+		return nil
+	}
+	first := q.records[0]
+	q.head = Record{
+		Topic: first.Topic, Key: first.Key, Value: first.Value, Partition: first.Partition, Offset: first.Offset, Time: first.Timestamp,
+		Headers: fromFranzHeaders(first.Headers),
+	}
+	q.hasHead = true
+	return &q.head
+}
+
+// Pop removes the record that [Queue.Head] has returned.
+func (q *Queue) Pop() {
+	q.position = q.records[0].Offset + 1
+	q.records[0] = nil
+	q.records = q.records[1:]
+	q.hasHead = false
+}
+
+// Position returns the offset after all that has been popped. [Queue.Head] moves it past transaction markers and aborted records.
+func (q *Queue) Position() int64 { return q.position }
+
+// Fetched returns the offset after all that has been fetched.
+func (q *Queue) Fetched() int64 {
+	if len(q.records) == 0 {
+		return q.position
+	}
+	return q.records[len(q.records)-1].Offset + 1
+}
