@@ -73,7 +73,7 @@ func converterOf(t reflect.Type, opts options) (converter, error) {
 	case t == rawMessageType:
 		return rawMessageConverter(opts), nil
 	case implements(t, scannerType):
-		return scannerConverter(t), nil
+		return scannerConverter(t, opts), nil
 	case isUnmarshaler(t) && !opts.binary:
 		return unmarshalerConverter(t), nil
 	case implements(t, binaryUnmarshalerType) && opts.binary:

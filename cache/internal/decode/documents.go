@@ -12,7 +12,12 @@ import (
 // Text is read as the document that it spells, since many tables keep JSON in a text column.
 func documentConverter(t reflect.Type) converter {
 	conv := converter{accepts: jsonColumn | textColumn}
-	conv.set = func(p unsafe.Pointer, v *value) error { return json.Unmarshal(v.text(), emptied(t, p)) }
+	conv.set = func(p unsafe.Pointer, v *value) error {
+		if v.kind == documentValue {
+			return json.Unmarshal(v.data, emptied(t, p))
+		}
+		return json.Unmarshal(v.text(), emptied(t, p))
+	}
 	if t.Kind() == reflect.Slice || t.Kind() == reflect.Array {
 		conv.accepts |= listColumn
 	}

@@ -22,6 +22,8 @@ type field struct {
 	depth int
 }
 
+const noColumnAdvice = `Name the column in a db tag, or add db:"-" or db:",optional"`
+
 var errNull = errors.New(`use a pointer or an sql.Null type, or add the tag db:",nullzero" to get the zero value`)
 
 // convert sets the field in the struct at base.

@@ -104,8 +104,7 @@ func planValues(target *rowType, shape *row.Table) ([]imageBinding, error) {
 	}
 	for _, f := range unbound {
 		if !f.optional {
-			return nil, fmt.Errorf(`no column matches field %s; the table has %s. Name the column in a db tag, or add db:"-" or db:",optional"`,
-				f.path, listNames(names))
+			return nil, fmt.Errorf("no column matches field %s; the table has %s. %s", f.path, listNames(names), noColumnAdvice)
 		}
 	}
 	return withReaders(bound, shape)

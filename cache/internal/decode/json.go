@@ -7,6 +7,8 @@ import (
 	"sync"
 	"unsafe"
 
+	"github.com/go-faster/jx"
+
 	"heaviside/binlog/row"
 )
 
@@ -15,14 +17,15 @@ import (
 // Either way, members match fields by encoding/json's rules, and null or a missing member leaves the zero value.
 // It is safe for concurrent use.
 func JSON[T any](data []byte) (T, error) {
-	var standard, lenient T
+	var standard T
 	refusal := json.Unmarshal(data, &standard)
-	if refusal == nil || !json.Valid(data) {
+	if refusal == nil || !jx.Valid(data) {
 		return standard, refusal
 	}
 	pool := lenientPool(reflect.TypeFor[T]())
 	decoder := pool.Get().(*lenientDecoder)
 	defer pool.Put(decoder)
+	var lenient T
 	err := decoder.decode(bytes.TrimSpace(data), &lenient, refusal)
 	return lenient, err
 }
@@ -43,8 +46,11 @@ type lenientDecoder struct {
 	// records has a target if the type is a row. Otherwise whole converts the value, if anything can.
 	records recordReader
 	whole   converter
-	cell    value
-	object  []byte
+
+	// These are reused from call to call.
+	cell      value
+	remaining []int
+	object    []byte
 }
 
 func newLenientDecoder(t reflect.Type) *lenientDecoder {
@@ -80,23 +86,70 @@ func (d *lenientDecoder) decode(data []byte, into any, refusal error) error {
 	}
 }
 
-// decodeRow offers encoding/json one member at a time, and converts those that it refuses.
+// decodeRow converts the members that encoding/json refuses, and leaves the others to it.
 func (d *lenientDecoder) decodeRow(data []byte, into any, p unsafe.Pointer) error {
 	plan, err := d.records.read(data)
 	if err != nil {
 		return err
 	}
+	d.remaining = d.remaining[:0]
 	for column, m := range d.records.members {
-		d.object = row.AppendString(append(d.object[:0], '{'), plan.names[column])
-		d.object = append(append(append(d.object, ':'), m.raw...), '}')
-		err := json.Unmarshal(d.object, into)
-		for i := 0; err != nil && i < len(plan.bound); i++ {
-			if plan.bound[i].column == column {
-				err = d.convert(p, &plan.bound[i], m.raw)
-			}
+		b := plan.bindingOf(column)
+		if b == nil || !isSureRefusal(b.field.typ, m.raw) {
+			d.remaining = append(d.remaining, column)
+		} else if err := d.convert(p, b, m.raw); err != nil {
+			return err
+		}
+	}
+	if d.unmarshal(plan, d.remaining, into) == nil {
+		return nil
+	}
+	// Only an attempt for each member shows which ones are refused.
+	for i, column := range d.remaining {
+		err := d.unmarshal(plan, d.remaining[i:i+1], into)
+		if b := plan.bindingOf(column); err != nil && b != nil {
+			err = d.convert(p, b, d.records.members[column].raw)
 		}
 		if err != nil {
 			return err
+		}
+	}
+	return nil
+}
+
+// isSureRefusal recognises MySQL's booleans and dates, which are the usual reasons for a refusal.
+func isSureRefusal(t reflect.Type, raw []byte) bool {
+	if t.Kind() == reflect.Pointer {
+		t = t.Elem()
+	}
+	switch t {
+	case reflect.TypeFor[bool]():
+		return len(raw) == 1
+	case timeType:
+		return raw[0] == '"' && bytes.IndexByte(raw, 'T') < 0
+	default:
+		return false
+	}
+}
+
+// unmarshal gives encoding/json an object with only these members of the latest record.
+func (d *lenientDecoder) unmarshal(plan *recordPlan, columns []int, into any) error {
+	object := append(d.object[:0], '{')
+	for i, column := range columns {
+		if i > 0 {
+			object = append(object, ',')
+		}
+		object = append(row.AppendString(object, plan.names[column]), ':')
+		object = append(object, d.records.members[column].raw...)
+	}
+	d.object = append(object, '}')
+	return json.Unmarshal(d.object, into)
+}
+
+func (p *recordPlan) bindingOf(column int) *binding {
+	for i := range p.bound {
+		if p.bound[i].column == column {
+			return &p.bound[i]
 		}
 	}
 	return nil

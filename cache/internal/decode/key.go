@@ -116,7 +116,7 @@ func rounds(goKind reflect.Kind, columnKind row.Kind) bool {
 // bindAll gives each of the key's columns a part of its own.
 func (k *keyType) bindAll(names []string) ([]binding, error) {
 	if len(names) != len(k.fields) {
-		return nil, errors.New("use a struct with an exported field for each of those columns")
+		return nil, errors.New("use a struct with an exported field for each of those columns, and no Scan or Unmarshal method")
 	}
 	if !k.byName {
 		bound := make([]binding, len(names))

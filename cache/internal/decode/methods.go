@@ -50,8 +50,8 @@ func holdsTime(t reflect.Type) bool {
 }
 
 // scannerConverter gives Scan what MySQL's driver would: nil, an int64 or bytes. A type that holds a time gets a date as a time.Time.
-func scannerConverter(t reflect.Type) converter {
-	wantsTime, isByteArray := holdsTime(t), isBytes(t, reflect.Array)
+func scannerConverter(t reflect.Type, opts options) converter {
+	wantsTime, isByteArray := holdsTime(t), isBytes(t, reflect.Array) && !opts.binary
 	scan := func(p unsafe.Pointer, source any) error { return emptied(t, p).(sql.Scanner).Scan(source) }
 	set := func(p unsafe.Pointer, v *value) error {
 		if v.kind == integerValue {
@@ -64,6 +64,9 @@ func scannerConverter(t reflect.Type) converter {
 		}
 		if isByteArray {
 			decodeIfBase64Of(t.Len(), v)
+			if v.kind == bytesValue && len(v.data) != t.Len() {
+				return errLength
+			}
 		}
 		// Scan ought to copy the bytes. One that does not would see them change under the map's readers.
 		return scan(p, append([]byte{}, v.text()...))

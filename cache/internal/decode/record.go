@@ -14,30 +14,9 @@ import (
 //
 // A column that the record lacks counts as NULL, because a tailer with output_nulls=false leaves those out.
 func (d *Decoder[K, V]) Record(value []byte, into *V) error {
-	plan, err := d.records.read(value)
-	if err != nil {
-		return err
-	}
 	var zero V
 	*into = zero
-	d.values.open(unsafe.Pointer(into), len(plan.bound))
-	for i := range plan.bound {
-		b := &plan.bound[i]
-		if err := d.cell.setJSON(d.records.members[b.column].raw); err != nil {
-			return fmt.Errorf("column %q: %w", b.name, err)
-		}
-		if err := d.values.store(b, &d.cell); err != nil {
-			return err
-		}
-	}
-	d.cell.kind = nullValue
-	for _, f := range plan.unbound {
-		if d.values.store(&binding{field: f}, &d.cell) != nil {
-			return fmt.Errorf(`no column matches field %s, which cannot be NULL; the row has %s. Name the column in a db tag, or add db:"-" or db:",optional"`,
-				f, listNames(plan.names))
-		}
-	}
-	return nil
+	return d.records.fill(unsafe.Pointer(into), value, &d.cell)
 }
 
 // Unmatched lists the fields that no record has had a column for, other than the optional ones. Each is either
@@ -80,6 +59,32 @@ func newRecordReader(target *rowType) recordReader {
 	return recordReader{target: target, plans: map[string]*recordPlan{}, unmatched: slices.Clone(target.fields)}
 }
 
+// fill stores a record in the row at p.
+func (r *recordReader) fill(p unsafe.Pointer, record []byte, cell *value) error {
+	plan, err := r.read(record)
+	if err != nil {
+		return err
+	}
+	r.target.open(p, len(plan.bound))
+	for i := range plan.bound {
+		b := &plan.bound[i]
+		if err := cell.setJSON(r.members[b.column].raw); err != nil {
+			return fmt.Errorf("column %q: %w", b.name, err)
+		}
+		if err := r.target.store(b, cell); err != nil {
+			return err
+		}
+	}
+	cell.kind = nullValue
+	for _, f := range plan.unbound {
+		if f.convert(r.target.bases[f.base], cell) != nil {
+			return fmt.Errorf("no column matches field %s, which cannot be NULL; the row has %s. %s", f, listNames(plan.names), noColumnAdvice)
+		}
+	}
+	return nil
+}
+
+// read splits a record into r.members, and returns the plan for them.
 func (r *recordReader) read(record []byte) (*recordPlan, error) {
 	if err := r.split(record); err != nil {
 		return nil, fmt.Errorf("the record is not a row in JSON: %w", err)

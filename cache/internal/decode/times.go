@@ -58,11 +58,13 @@ func setDuration(p unsafe.Pointer, v *value) error {
 	if !ok {
 		return errNotDuration
 	}
-	var buffer [len("-838h59m59.000000s")]byte
-	text := append(append(buffer[:0], hours...), 'h')
+	// v.data may be in v.buffer, so the text in Go's syntax goes after whatever that has.
+	start := len(v.buffer)
+	text := append(append(v.buffer, hours...), 'h')
 	text = append(append(text, minutes...), 'm')
 	text = append(append(text, seconds...), 's')
-	duration, err := time.ParseDuration(view(text))
+	v.buffer = text[:start]
+	duration, err := time.ParseDuration(view(text[start:]))
 	if err != nil {
 		return errNotDuration
 	}

@@ -3,9 +3,11 @@ package decode
 import (
 	"bytes"
 	"encoding/base64"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"strconv"
+	"strings"
 	"unsafe"
 
 	"github.com/cockroachdb/apd/v3"
@@ -91,7 +93,7 @@ func parseInteger(text []byte) (integer int64, ok bool) {
 	return int64(magnitude), magnitude < 1<<63
 }
 
-// text returns the value as a string field would hold it. A number has no exponent.
+// text returns the value as a string field would hold it. A number has no exponent, and a document is compact.
 func (v *value) text() []byte {
 	switch {
 	case v.kind == integerValue:
@@ -103,8 +105,29 @@ func (v *value) text() []byte {
 			v.spare = number.Append(v.spare[:0], 'f')
 			return v.spare
 		}
+	case v.kind == documentValue:
+		return v.normalDocument()
 	}
 	return v.data
+}
+
+// htmlUnescaper undoes the escapes that a mirror adds to JSON, as encoding/json does. The first pair steps over an escaped backslash.
+var htmlUnescaper = strings.NewReplacer(`\\`, `\\`, `\u003c`, "<", `\u003e`, ">", `\u0026`, "&", `\u2028`, "\u2028", `\u2029`, "\u2029")
+
+// normalDocument spells a document in one way, whichever route it came by. A mirror drops MariaDB's white space, and adds escapes.
+func (v *value) normalDocument() []byte {
+	document := v.data
+	if bytes.ContainsAny(document, " \t\r\n") {
+		compacted := bytes.NewBuffer(v.spare[:0])
+		if json.Compact(compacted, document) == nil {
+			v.spare = compacted.Bytes()
+			document = v.spare
+		}
+	}
+	if bytes.Contains(document, []byte(`\u`)) {
+		return []byte(htmlUnescaper.Replace(view(document)))
+	}
+	return document
 }
 
 // json returns the value as a record spells it.
@@ -126,7 +149,7 @@ func (v *value) decodeBase64() error {
 	if v.kind != textValue {
 		return nil
 	}
-	// Text never points into buffer unless it came from an image, where appending to buffer leaves it whole.
+	// The text may be in buffer or in spare, so the bytes go after whatever buffer has.
 	start := len(v.buffer)
 	decoded, err := base64.StdEncoding.AppendDecode(v.buffer, v.data)
 	if err != nil {
