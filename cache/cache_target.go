@@ -72,7 +72,7 @@ func (t *cacheTarget[K, V]) refuse(record *kafka.Record, err error) error {
 
 func (t *cacheTarget[K, V]) publish(s step) {
 	cfg := &t.cache.cfg
-	if !t.loaded || s.hasWrites && len(t.changedKeys) > 0 {
+	if !t.loaded || (s.hasWrites && len(t.changedKeys) > 0) {
 		t.publishView()
 	}
 	if cfg.OnOffsets != nil && !maps.Equal(s.offsets, t.offsets) {

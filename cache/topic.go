@@ -138,6 +138,9 @@ func (t *topic) check(ctx context.Context, original topicIDs, lag *lagMonitor) e
 	if ids != original {
 		return errReplaced
 	}
+	if !lag.wantsSample(checkTime) {
+		return nil
+	}
 	ends, err := t.client.EndOffsets(ctx, t.name, ids.records.Partitions)
 	if err != nil {
 		return err

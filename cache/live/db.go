@@ -25,6 +25,7 @@
 package live
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -108,7 +109,7 @@ func (db *DB) Start(ctx context.Context) error {
 	case <-db.done:
 		return db.whyStopped()
 	case <-ctx.Done():
-		err := fmt.Errorf("live: %w before the load was complete: %s", context.Cause(ctx), db.describeUnloaded())
+		err := db.unloadedError(ctx)
 		db.Close()
 		return err
 	}
@@ -151,14 +152,16 @@ func (db *DB) finish(err error) {
 	}
 }
 
-func (db *DB) describeUnloaded() string {
+// unloadedError returns the error for a ctx that has ended during the load.
+func (db *DB) unloadedError(ctx context.Context) error {
 	var reasons []string
 	for _, table := range db.tables {
 		if status := table.status(); !status.Loaded {
 			reasons = append(reasons, table.name.String()+": "+status.Waiting)
 		}
 	}
-	return strings.Join(reasons, "; ")
+	reason := cmp.Or(strings.Join(reasons, "; "), "a function given to OnChange had not returned")
+	return fmt.Errorf("live: %w before the load was complete: %s", context.Cause(ctx), reason)
 }
 
 // Close stops following the source, and waits until its connections are closed. The maps keep their last state.

@@ -1,6 +1,7 @@
 package live
 
 import (
+	"errors"
 	"fmt"
 	"iter"
 	"reflect"
@@ -34,7 +35,7 @@ func Index[I, K comparable, V any](m *Map[K, V], by func(V) I) *Lookup[I, K, V] 
 
 func checkIndex[I, V any](by func(V) I) error {
 	if by == nil {
-		return fmt.Errorf("its function is nil")
+		return errors.New("its function is nil")
 	}
 	if t := reflect.TypeFor[I](); comparesAddresses(t) {
 		return fmt.Errorf("values of type %s may be compared by address; return a plain value, or a sql.Null for a column that may be NULL", t)

@@ -3,6 +3,7 @@ package live
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"sync/atomic"
@@ -68,14 +69,14 @@ func (db *DB) Wait(ctx context.Context, token string) error {
 		return fmt.Errorf("live: %w", err)
 	}
 	if !db.started.Load() {
-		return fmt.Errorf("live: Wait was called before Start")
+		return errors.New("live: Wait was called before Start")
 	}
 	select {
 	case <-db.loaded:
 	case <-db.done:
 		return db.whyStopped()
 	case <-ctx.Done():
-		return fmt.Errorf("live: %w before the load was complete: %s", context.Cause(ctx), db.describeUnloaded())
+		return db.unloadedError(ctx)
 	}
 	for _, table := range db.tables {
 		if err := table.waitFor(ctx, written); err != nil {

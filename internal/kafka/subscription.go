@@ -45,12 +45,25 @@ func NewSubscriber(cfg Config) *Subscriber { return &Subscriber{cfg: cfg} }
 
 // Subscribe reads the partitions in from, each from its offset there.
 func (s *Subscriber) Subscribe(topic string, from map[int32]int64) (*Subscription, error) {
+	subscription, err := s.register(topic, from)
+	if err != nil {
+		return nil, err
+	}
+	if err := subscription.poller.assign(subscription); err != nil {
+		subscription.Close()
+		return nil, err
+	}
+	return subscription, nil
+}
+
+// register adds a subscription to the first poller that takes it, or else to a new one.
+func (s *Subscriber) register(topic string, from map[int32]int64) (*Subscription, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.pollers = slices.DeleteFunc(s.pollers, (*poller).hasEnded)
 	for _, p := range s.pollers {
 		if subscription := p.register(topic, from); subscription != nil {
-			return subscription.start()
+			return subscription, nil
 		}
 	}
 	p, err := newPoller(s.cfg)
@@ -60,7 +73,7 @@ func (s *Subscriber) Subscribe(topic string, from map[int32]int64) (*Subscriptio
 	s.pollers = append(s.pollers, p)
 	subscription := p.register(topic, from)
 	go p.run()
-	return subscription.start()
+	return subscription, nil
 }
 
 // queuedBatches is how far the polling of a topic may be ahead of its receiver.
@@ -103,15 +116,6 @@ func (s *Subscription) Recycle(batch []Event) {
 func (s *Subscription) Close() {
 	close(s.closed)
 	s.poller.unregister(s)
-}
-
-// start begins the reading, or closes the subscription if it cannot.
-func (s *Subscription) start() (*Subscription, error) {
-	if err := s.poller.assign(s); err != nil {
-		s.Close()
-		return nil, err
-	}
-	return s, nil
 }
 
 func (s *Subscription) add(event Event) {

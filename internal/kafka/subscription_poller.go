@@ -32,7 +32,9 @@ type poller struct {
 	// err is set before the subscriptions' channels are closed.
 	err error
 
-	// mu guards the fields below it, and changes to subscriptions. It also keeps the client open during a call.
+	// assigning keeps the client open during calls of assign. Each may wait for a fetch on its connection, so they must overlap.
+	assigning sync.RWMutex
+	// mu guards the fields below it, and changes to subscriptions.
 	mu      sync.Mutex
 	hasRead map[string]bool
 	ended   bool
@@ -99,9 +101,9 @@ func (p *poller) register(topic string, from map[int32]int64) *Subscription {
 }
 
 func (p *poller) assign(s *Subscription) error {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.ended {
+	p.assigning.RLock()
+	defer p.assigning.RUnlock()
+	if p.hasEnded() {
 		return nil // The subscription's channel reports the failure.
 	}
 	// Fetching the metadata first tells librdkafka the partitions' leaders, which saves leaderLookupWait.
@@ -150,6 +152,8 @@ func (p *poller) run() {
 	for _, s := range *p.subscriptions.Load() {
 		close(s.batches)
 	}
+	p.assigning.Lock()
+	defer p.assigning.Unlock()
 	p.stopTokens()
 	_ = p.client.Close() // Closing commits no offsets, so a failure loses nothing.
 }
