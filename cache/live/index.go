@@ -28,7 +28,7 @@ func Index[I, K comparable, V any](m *Map[K, V], by func(V) I) *Lookup[I, K, V] 
 		db.mistakes = append(db.mistakes, fmt.Errorf("live: an index of table %s: %w", m.table.name, err))
 	}
 	lists := &indexLists[I, K, V]{by: by}
-	lists.reset()
+	lists.Reset()
 	m.writer.indexes = append(m.writer.indexes, lists)
 	return &Lookup[I, K, V]{owner: m, slot: len(m.writer.indexes) - 1}
 }

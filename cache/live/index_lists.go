@@ -4,12 +4,12 @@ import "heaviside/cache/internal/store"
 
 // indexWriter is an *indexLists[I, K, V] of any I.
 type indexWriter[K comparable, V any] interface {
-	reset()
-	insert(key K, row V)
-	update(key K, old, row V)
-	delete(key K, old V)
-	// view returns an *IndexView[I, K, V] of the writes so far, which must be the same that rows has.
-	view(rows *View[K, V]) any
+	Reset()
+	Insert(key K, row V)
+	Update(key K, old, row V)
+	Delete(key K, old V)
+	// View returns an *IndexView[I, K, V] of the writes so far, which must be the same that rows has.
+	View(rows *View[K, V]) any
 }
 
 // indexLists keeps the keys of the rows that share a value in a doubly linked ring. The rings are stored in
@@ -28,19 +28,19 @@ type listHead[K comparable] struct {
 
 type neighbors[K comparable] struct{ prev, next K }
 
-func (x *indexLists[I, K, V]) reset() {
+func (x *indexLists[I, K, V]) Reset() {
 	x.heads = store.NewEditor[I, listHead[K]]()
 	x.neighbors = store.NewEditor[K, neighbors[K]]()
 }
 
-func (x *indexLists[I, K, V]) view(rows *View[K, V]) any {
+func (x *indexLists[I, K, V]) View(rows *View[K, V]) any {
 	return &IndexView[I, K, V]{rows: rows, heads: x.heads.View(), neighbors: x.neighbors.View()}
 }
 
-func (x *indexLists[I, K, V]) insert(key K, row V) { x.add(x.by(row), key) }
-func (x *indexLists[I, K, V]) delete(key K, old V) { x.remove(x.by(old), key) }
+func (x *indexLists[I, K, V]) Insert(key K, row V) { x.add(x.by(row), key) }
+func (x *indexLists[I, K, V]) Delete(key K, old V) { x.remove(x.by(old), key) }
 
-func (x *indexLists[I, K, V]) update(key K, old, row V) {
+func (x *indexLists[I, K, V]) Update(key K, old, row V) {
 	if from, to := x.by(old), x.by(row); from != to {
 		x.remove(from, key)
 		x.add(to, key)
@@ -49,7 +49,7 @@ func (x *indexLists[I, K, V]) update(key K, old, row V) {
 
 // add puts key at the end of the ring of a value.
 func (x *indexLists[I, K, V]) add(value I, key K) {
-	if isNaN := value != value; isNaN { //nolint:staticcheck // No look-up could find such a value, and no delete either.
+	if isNaN := value != value; isNaN { // No look-up could find such a value, and no delete either.
 		return
 	}
 	head, ok := x.heads.Get(value)

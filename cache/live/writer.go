@@ -38,7 +38,7 @@ func (w *writer[K, V]) reset() {
 	w.decoder.Reset()
 	w.rows = store.NewEditor[K, V]()
 	for _, index := range w.indexes {
-		index.reset()
+		index.Reset()
 	}
 	w.changes.reset()
 }
@@ -124,9 +124,9 @@ func (w *writer[K, V]) set(key K, value *V, sourceBytes int) error {
 		old, existed := w.rows.Get(key)
 		for _, index := range w.indexes {
 			if existed {
-				index.update(key, old, *value)
+				index.Update(key, old, *value)
 			} else {
-				index.insert(key, *value)
+				index.Insert(key, *value)
 			}
 		}
 	}
@@ -141,7 +141,7 @@ func (w *writer[K, V]) delete(key K) {
 		return
 	}
 	for _, index := range w.indexes {
-		index.delete(key, old)
+		index.Delete(key, old)
 	}
 	w.rows.Delete(key)
 	w.changes.add(key)
@@ -150,7 +150,7 @@ func (w *writer[K, V]) delete(key K) {
 func (w *writer[K, V]) commit(states []any) {
 	next := &state[K, V]{rows: w.rows.View()}
 	for _, index := range w.indexes {
-		next.indexes = append(next.indexes, index.view(next.rows))
+		next.indexes = append(next.indexes, index.View(next.rows))
 	}
 	states[w.owner.slot] = next
 }
