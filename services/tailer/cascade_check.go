@@ -17,8 +17,8 @@ type CascadeCheck struct {
 	Followed []binlog.TableName
 	// Faults are what keeps the copy of a snapshot table from staying equal to it.
 	Faults []binlog.Problem
-	// Unsent are the cascading keys of the other tables.
-	Unsent []binlog.Problem
+	// Advice is about the cascading keys of the other tables, and about those that send their table again.
+	Advice []binlog.Problem
 }
 
 // CheckCascades changes nothing, and reads no rows.
@@ -33,7 +33,7 @@ func CheckCascades(ctx context.Context, cfg *Config, server *binlog.Server, tabl
 	if err != nil {
 		return check, err
 	}
-	check.Unsent, err = unsentCascades(ctx, server, byMode[snapshots.Never])
+	check.Advice, err = unsentCascades(ctx, server, byMode[snapshots.Never])
 	if err != nil || cfg.Snapshot.Empty() {
 		return check, err
 	}
@@ -51,7 +51,9 @@ func CheckCascades(ctx context.Context, cfg *Config, server *binlog.Server, tabl
 	check.Followed = slices.DeleteFunc(byMode[snapshots.AfterDDL], func(table binlog.TableName) bool {
 		return hasFault[table] || !engine.Affects(table)
 	})
-	return check, nil
+	unsendable, err := unsendableCascades(ctx, cfg, server, check.Followed)
+	check.Advice = append(check.Advice, unsendable...)
+	return check, err
 }
 
 // unsentCascades returns a problem for each cascading key of tables that are not in --snapshot.
@@ -66,51 +68,46 @@ func unsentCascades(ctx context.Context, server *binlog.Server, tables []binlog.
 	return problems, err
 }
 
-// tablesSentOnce returns the tables that --snapshot_once takes.
-func tablesSentOnce(ctx context.Context, cfg *Config, server *binlog.Server) ([]binlog.TableName, error) {
-	if cfg.SnapshotOnce.Empty() {
+// unsendableCascades returns a problem for each foreign key whose cascades the filter or the column options keep from being sent.
+func unsendableCascades(ctx context.Context, cfg *Config, server *binlog.Server, tables []binlog.TableName) ([]binlog.Problem, error) {
+	if len(tables) == 0 {
 		return nil, nil
 	}
-	survey, err := SurveyTables(ctx, cfg, server)
-	selection := cfg.selectionOn(server)
-	return slices.DeleteFunc(survey.Snapshots, selection.FollowsCascades), err
-}
-
-// cascadesOfSnapshotOnce returns the tables of --snapshot_once that have cascading keys, for [snapshots.Scheduler.SetUnfollowed].
-func cascadesOfSnapshotOnce(ctx context.Context, cfg *Config, server *binlog.Server) (map[binlog.TableName]string, error) {
-	tables, err := tablesSentOnce(ctx, cfg, server)
-	if err != nil || len(tables) == 0 {
-		return nil, err
-	}
-	selection := cfg.selectionOn(server)
-	isSentOnce := func(table binlog.TableName) bool { return selection.ModeOf(table) == snapshots.Once }
-	engine, err := newCascadeEngine(ctx, cfg, server, isSentOnce, func(binlog.TableName, string) {})
+	exclusions, err := exclusionsAt(cfg, server, new(checkpoint))
 	if err != nil {
 		return nil, err
 	}
-	defer engine.Close()
-	reasons := map[binlog.TableName]string{}
+	rules := planner{cfg: cfg, exclusions: exclusions}
+	keysOf, err := server.CascadingKeys(ctx, tables)
+	var problems []binlog.Problem
 	for _, table := range tables {
-		if engine.Affects(table) {
-			reasons[table] = snapshots.SentOnce
+		for _, key := range keysOf[table] {
+			if reason := rules.whyCascadesAreHidden(&key); reason != "" {
+				problems = append(problems, binlog.Problem{
+					Found: fmt.Sprintf("a cascade through foreign key %s sends the whole table again, because %s", &key, reason),
+					Fix:   "give the key's columns a hash rule or no rule, in both tables",
+
+					Kind:    "foreign keys send their whole table again at a cascade, because of the filter or the column rules",
+					Subject: key.String(),
+				})
+			}
 		}
 	}
-	return reasons, nil
+	return problems, err
 }
 
-// warnAboutCascades logs the foreign keys that change a table of --snapshot_once behind the binlog.
-// A check that only leads to a warning is no reason to hold up the stream, so it fails only if ctx has ended.
-func warnAboutCascades(ctx context.Context, cfg *Config, server *binlog.Server) error {
-	var problems []binlog.Problem
-	tables, err := tablesSentOnce(ctx, cfg, server)
-	if err == nil {
-		problems, err = unsentCascades(ctx, server, tables)
+// cascadingTablesSentOnce returns the tables of --snapshot_once that have cascading keys, in order.
+func cascadingTablesSentOnce(ctx context.Context, cfg *Config, server *binlog.Server) ([]binlog.TableName, error) {
+	if cfg.SnapshotOnce.Empty() || server.LogsCascades() {
+		return nil, nil
 	}
-	if err != nil && ctx.Err() == nil {
-		cfg.Log.Warn("the snapshot tables cannot be checked for cascading foreign keys", "cause", err.Error())
+	survey, err := SurveyTables(ctx, cfg, server)
+	tables := slices.DeleteFunc(survey.Snapshots, cfg.selectionOn(server).FollowsCascades)
+	if err != nil || len(tables) == 0 {
+		return nil, err
 	}
-	warnOfProblems(cfg.Log, "a copy of a --snapshot_once table can go wrong, since only --snapshot sends cascades", problems)
-	return context.Cause(ctx)
+	keysOf, err := server.CascadingKeys(ctx, tables)
+	return slices.DeleteFunc(tables, func(table binlog.TableName) bool { return len(keysOf[table]) == 0 }), err
 }
 
 // warnOfProblems logs a warning for each problem. Many of them share one line.

@@ -33,37 +33,44 @@ func (p *planner) planCascades(ctx context.Context, effect *cascade.Effect, defi
 	if err != nil {
 		return nil, err
 	}
-	plan := &cascadePlan{table: table, weakest: filter.Exclude}
+	plan := &cascadePlan{table: table, weakest: filter.Exclude, whyUnsendable: p.whyCascadesAreHidden(effect.Key)}
 	plan.encoder, _ = table.encoder.(format.CascadeEncoder)
 	if plan.encoder == nil {
 		plan.whyUnsendable = "the format has no message for a cascade"
 	}
-	key := effect.Key
-	for i, column := range key.Columns {
+	for _, column := range effect.Key.Columns {
 		index := effect.Table.ColumnIndex(column)
 		plan.columns = append(plan.columns, index)
-		treatment := p.exclusions.treatment(table.name, column)
-		plan.weakest = min(plan.weakest, treatment)
-		if slices.Contains(effect.Table.PrimaryKey, index) {
-			plan.weakest = filter.Keep
-		}
+		plan.weakest = min(plan.weakest, p.exclusions.treatment(table.name, column))
 
-		switch {
-		case definition != nil && !hasColumn(definition, column):
-			// The rules for the column's present name may not be known yet, and the consumer's rows have another name.
+		// Before a rename, the consumer's rows have another name, and the rules for the new one are not known.
+		isRenamedLater := definition != nil && !hasColumn(definition, column)
+		if isRenamedLater {
 			plan.whyUnsendable = fmt.Sprintf("column %q had another name at that time", column)
+		}
+		if isRenamedLater || slices.Contains(effect.Table.PrimaryKey, index) || p.filtersByColumn(table.name, column) {
 			plan.weakest = filter.Keep
-		case p.filtersByColumn(table.name, column):
-			plan.whyUnsendable = fmt.Sprintf("a value rule of the filter tests column %q", column)
-			plan.weakest = filter.Keep
-		case treatment > filter.Hash:
-			plan.whyUnsendable = fmt.Sprintf("column %q is masked or excluded", column)
-		case p.exclusions.treatment(key.Parent, key.ParentColumns[i]) > treatment || p.filtersByColumn(key.Parent, key.ParentColumns[i]):
-			// A cascade has the parent's value even if no row refers to it.
-			plan.whyUnsendable = fmt.Sprintf("column %q would show values that the rules protect in %s", column, key.Parent)
 		}
 	}
 	return plan, nil
+}
+
+// whyCascadesAreHidden says why the options let no message describe the cascades through a key. It returns "" if they do.
+func (p *planner) whyCascadesAreHidden(key *binlog.ForeignKey) string {
+	for i, column := range key.Columns {
+		treatment := p.exclusions.treatment(key.Child, column)
+		parentColumn := key.ParentColumns[i]
+		switch {
+		case p.filtersByColumn(key.Child, column):
+			return fmt.Sprintf("a value rule of the filter tests column %q", column)
+		case treatment > filter.Hash:
+			return fmt.Sprintf("column %q is masked or excluded", column)
+		case p.exclusions.treatment(key.Parent, parentColumn) > treatment || p.filtersByColumn(key.Parent, parentColumn):
+			// A cascade has the parent's value even if no row refers to it.
+			return fmt.Sprintf("column %q would show values that the rules protect in %s", column, key.Parent)
+		}
+	}
+	return ""
 }
 
 func hasColumn(definition *schema.Table, name string) bool {

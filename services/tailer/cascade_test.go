@@ -18,6 +18,7 @@ func TestCascades(t *testing.T) {
 	cases := map[string]func(*rig){
 		"messages": cascadeMessages, "marks": cascadeMarks, "excluded parent": cascadeFromExcludedParent, "spread": cascadesOnEveryPartition,
 		"rules": cascadesUnderRules, "halfway": cascadesAcrossARestart, "upgrade": cascadesAfterAnUpgrade, "unfollowed": unfollowedCascades,
+		"missing grant": cascadesWithAMissingGrant, "chain in a backlog": chainInABacklog,
 		"during a snapshot": cascadesDuringSnapshots, "steady flow": steadyFlowOfUnsendableCascades,
 	}
 	onEachServerWith(t, func(flavor testenv.Flavor) map[string]func(*rig) {
@@ -265,4 +266,47 @@ func unfollowedCascades(r *rig) {
 	r.cfg.Snapshot, r.cfg.SnapshotOnce = r.cfg.SnapshotOnce, r.cfg.Snapshot
 	r.start()
 	r.wantSnapshots(`child {"id":30,"p":3}`)
+}
+
+func cascadesWithAMissingGrant(r *rig) {
+	account := r.name + "@'127.0.0.1'"
+	r.exec(parentTable, childTable("child", cascadeBoth), "CREATE USER "+account+" IDENTIFIED BY 'p'",
+		"GRANT REPLICATION SLAVE, REPLICATION CLIENT ON *.* TO "+account, "GRANT SELECT ON child TO "+account, "GRANT SELECT ON fence TO "+account)
+	r.cfg.Source.User, r.cfg.Source.Password = r.name, "p"
+	r.filter("exclude: DB.parent")
+	r.snapshotOf("child")
+	r.start()
+	r.snapshot()
+	r.exec("DELETE FROM parent WHERE id = 1")
+	r.want()
+	r.eventually(func() error {
+		if got := r.service.Status().Snapshots[0]; got.State != tailerstatus.SnapshotIncomplete || !strings.Contains(got.Waiting, "GRANT SELECT") {
+			return fmt.Errorf("the status is %+v", got)
+		}
+		return nil
+	})
+	r.must(r.stop())
+
+	r.exec("GRANT SELECT ON parent TO " + account)
+	r.start()
+	r.wantSnapshots(`child {"id":20,"p":2} {"id":30,"p":3}`)
+	r.exec("DELETE FROM parent WHERE id = 2")
+	r.want(`cascade-delete child {"p":2}`)
+}
+
+// chainInABacklog has a cascade through a middle table while the tailer is down. Nothing tells which of that table's rows it reached.
+func chainInABacklog(r *rig) {
+	r.exec(parentTable, childTable("middle", cascadeBoth),
+		"CREATE TABLE leaf (id INT PRIMARY KEY, FOREIGN KEY (id) REFERENCES middle (id) ON DELETE CASCADE); INSERT INTO leaf SELECT id FROM middle")
+	r.filter("exclude: DB.parent, exclude: DB.middle")
+	r.snapshotOf("leaf")
+	r.start()
+	r.snapshot()
+	r.must(r.stop())
+	r.exec("BEGIN; INSERT INTO middle VALUES (11, 1); INSERT INTO leaf VALUES (11); DELETE FROM parent WHERE id = 1; COMMIT")
+	r.start()
+	r.same(r.snapshot(), "bootstrap-start leaf {}", `insert leaf {"id":11} commit`, "bootstrap-start leaf {}",
+		`bootstrap-insert leaf {"id":20}`, `bootstrap-insert leaf {"id":30}`, "bootstrap-complete leaf {}")
+	r.exec("DELETE FROM parent WHERE id = 2")
+	r.want(`cascade-delete leaf {"id":20}`)
 }

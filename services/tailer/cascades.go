@@ -25,8 +25,8 @@ type cascadeFollower struct {
 	unsure map[binlog.TableName]string
 	// unfollowed has the tables whose cascades cannot be followed at all, each with the reason.
 	unfollowed map[binlog.TableName]string
-	// sentOnce has the same for the tables of --snapshot_once.
-	sentOnce map[binlog.TableName]string
+	// sentOnce are the tables of --snapshot_once that had cascading keys when the session began.
+	sentOnce []binlog.TableName
 }
 
 // newCascadeEngine reads the foreign keys that lead to the followed tables.
@@ -43,16 +43,30 @@ func newCascadeEngine(
 	})
 }
 
-func newCascadeFollower(ctx context.Context, cfg *Config, server *binlog.Server) (*cascadeFollower, error) {
-	f := &cascadeFollower{log: cfg.Log, unsure: map[binlog.TableName]string{}}
-	var err error
-	f.sentOnce, err = cascadesOfSnapshotOnce(ctx, cfg, server)
-	if err != nil || cfg.Snapshot.Empty() {
-		return f, err
+func (s *session) newCascadeFollower(ctx context.Context) (f *cascadeFollower, err error) {
+	cfg, server := s.cfg, s.server
+	f = &cascadeFollower{log: cfg.Log, unsure: map[binlog.TableName]string{}, sentOnce: s.findCascadesSentOnce(ctx)}
+	if cfg.Snapshot.Empty() {
+		return f, nil
 	}
 	noteUnsure := func(table binlog.TableName, reason string) { f.unsure[table] = reason }
 	f.engine, err = newCascadeEngine(ctx, cfg, server, cfg.selectionOn(server).FollowsCascades, noteUnsure)
 	return f, err
+}
+
+// findCascadesSentOnce returns the tables of --snapshot_once that have cascading keys, and warns of them at the first start.
+// No message depends on the answer, so a failure is no reason to hold up the stream.
+func (s *session) findCascadesSentOnce(ctx context.Context) []binlog.TableName {
+	tables, err := cascadingTablesSentOnce(ctx, s.cfg, s.server)
+	if err == nil && !s.service.hasStarted {
+		var problems []binlog.Problem
+		problems, err = unsentCascades(ctx, s.server, tables)
+		warnOfProblems(s.cfg.Log, "a copy of a --snapshot_once table can go wrong, since only --snapshot sends cascades", problems)
+	}
+	if err != nil && ctx.Err() == nil {
+		s.cfg.Log.Warn("the snapshot tables cannot be checked for cascading foreign keys", "cause", err.Error())
+	}
+	return tables
 }
 
 func (f *cascadeFollower) close() {
@@ -136,7 +150,9 @@ func (f *cascadeFollower) takeUnsure() map[binlog.TableName]string {
 func (f *cascadeFollower) findUnfollowed() {
 	earlier := f.unfollowed
 	f.unfollowed = map[binlog.TableName]string{}
-	maps.Copy(f.unfollowed, f.sentOnce)
+	for _, table := range f.sentOnce {
+		f.unfollowed[table] = snapshots.SentOnce
+	}
 	if f.engine == nil {
 		return
 	}

@@ -65,9 +65,6 @@ func (s *Service) checkOptions(ctx context.Context, server *binlog.Server, store
 			return err
 		}
 	}
-	if err := warnAboutCascades(ctx, cfg, server); err != nil {
-		return err
-	}
 	// A check that only leads to warnings is no reason to hold up the stream.
 	if err := warnAboutUnmatchedRules(ctx, cfg, server); err != nil && ctx.Err() == nil {
 		cfg.Log.Warn("the filter and exclude_columns cannot be checked against the server", "cause", err.Error())

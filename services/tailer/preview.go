@@ -73,6 +73,11 @@ func storedExclusions(cfg *Config, server *binlog.Server, state sink.State) (*co
 	if stored == nil {
 		return nil, fmt.Errorf("topic %s has no position for client_id %q: name the tailer's position topic", cfg.PositionTopic, cfg.ClientID)
 	}
+	return exclusionsAt(cfg, server, stored)
+}
+
+// exclusionsAt returns the column options as they apply at a checkpoint, for a caller that has no session.
+func exclusionsAt(cfg *Config, server *binlog.Server, stored *checkpoint) (*columnExclusions, error) {
 	columnsConfig, err := cfg.columnsConfig(server)
 	if err != nil {
 		return nil, err

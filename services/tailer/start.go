@@ -35,7 +35,7 @@ func (s *session) start(ctx context.Context, writer sink.Writer, stored sink.Sta
 		}
 	}
 	service.status.SetStep("reading the foreign keys")
-	s.cascades, err = newCascadeFollower(ctx, s.cfg, s.server)
+	s.cascades, err = s.newCascadeFollower(ctx)
 	if err != nil {
 		return err
 	}

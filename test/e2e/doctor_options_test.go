@@ -63,6 +63,15 @@ func TestDoctorTakesTheTailersOptions(t *testing.T) {
 			"lacks SELECT on `private`.*", "shop.seen is a view", "odd.a_b is shared by the tables odd.a$b, odd.a_b",
 			"odd.a_b and "+prefix+".odd.a.b cannot both exist", "topics do not exist, and cannot be created")
 	})
+	t.Run("cascades", func(t *testing.T) {
+		db.Exec(t, `CREATE TABLE odd.orphan (id INT PRIMARY KEY, FOREIGN KEY (id) REFERENCES private.log (id) ON DELETE CASCADE)`)
+		defer db.Exec(t, "DROP TABLE odd.orphan")
+		doctor(t, "--filter", "exclude: *.*, include: odd.orphan", "--snapshot", "odd.orphan").
+			fails("odd.orphan cannot be kept right", "GRANT SELECT ON `private`", "faults: 1")
+		doctor(t, "--snapshot", "shop.child00", "--columns", "mask: shop.child00.id").
+			passes("whose cascades the tailer sends: 1", "`f00` of shop.child00 sends the whole table again")
+		doctor(t, "--all").passes("put the table in --snapshot")
+	})
 	t.Run("rules", func(t *testing.T) {
 		const key = "--hash_key=0123456789abcdef0123456789abcdef"
 		doctor(t, "--columns", "hash: *.*.email", key).passes("ok the column rules fit the tables").omits("0123456789")

@@ -175,7 +175,7 @@ func (c *checker) checkCascades(ctx context.Context, server *binlog.Server, tabl
 	findingsBefore := len(c.findings)
 	check, err := tailer.CheckCascades(ctx, c.tailer, server, tables)
 	c.reportProblems(Fault, check.Faults, err)
-	c.reportProblems(Advice, check.Unsent, nil)
+	c.reportProblems(Advice, check.Advice, nil)
 	c.cascading = check.Followed
 	if len(check.Followed) > 0 {
 		c.okf("--snapshot tables whose cascades the tailer sends: %d", len(check.Followed))

@@ -1,7 +1,9 @@
 package snapshots
 
 import (
+	"strings"
 	"testing"
+	"time"
 
 	"heaviside/binlog"
 	"heaviside/internal/progress"
@@ -39,6 +41,28 @@ func TestCascadesThatAreNotSent(t *testing.T) {
 			f.must(f.restart(ResumeOptions{}, "a"))
 			f.runToEnd()
 			f.want("start a#1, a1, start a#2, a1, a2, a3, whole a#2")
+		},
+		"the stream waits only so long for a snapshot, and not again at once": func(f *fixture) {
+			f.must(f.restart(ResumeOptions{}, "a"))
+			wantWait := func(want time.Duration) {
+				began := time.Now()
+				finished, err := f.scheduler.FinishIfStarved(f.t.Context(), shop("a"))
+				if waited := time.Since(began); finished || err != nil || waited != want {
+					f.t.Fatalf("got %t, %v after %v of the fake clock; want a wait of %v", finished, err, waited, want)
+				}
+				f.interrupt()
+			}
+			for range maxInterruptions {
+				f.sendRow()
+				wantWait(0)
+			}
+			f.runToEnd()
+			wantWait(maxStreamWait)
+			f.runToEnd()
+			wantWait(0)
+			if !strings.Contains(f.log.String(), "cascades keep interrupting it") {
+				f.t.Errorf("the log is:\n%s", &f.log)
+			}
 		},
 		"a cancelled table is left alone": func(f *fixture) {
 			f.must(f.restart(ResumeOptions{}, "a"))

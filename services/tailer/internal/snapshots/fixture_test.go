@@ -325,7 +325,11 @@ func (r *fakeReader) SortsLikeItsIndex(context.Context) (bool, error) {
 	return r.table != r.unsafeKey, nil
 }
 
-func (r *fakeReader) Scan(context.Context) (*snapshot.Scan, error) { return nil, errors.ErrUnsupported }
+// Scan never opens.
+func (r *fakeReader) Scan(ctx context.Context) (*snapshot.Scan, error) {
+	<-ctx.Done()
+	return nil, ctx.Err()
+}
 
 func (r *fakeReader) ScanAtRest(ctx context.Context) (*snapshot.Scan, error) { return r.Scan(ctx) }
 

@@ -47,6 +47,7 @@ func (s *Scheduler) FinishIfStarved(ctx context.Context, table binlog.TableName)
 
 	finished = !s.isCurrent(a.job)
 	if limited.Err() != nil && !finished {
+		s.retry(a.job)
 		s.cfg.Log.Warn("a snapshot cannot finish, since cascades keep interrupting it, and the stream cannot wait for so many rows", "table", a.job.String())
 	}
 	if finished || limited.Err() != nil {
@@ -64,21 +65,24 @@ func (s *Scheduler) canFinishNow(a *attempt) bool {
 	case state.view == nil:
 		return state.busy && s.tasks.indexOfResult(a) < 0
 	default:
-		return s.cfg.Stream.Reached(state.view.Newest)
+		canAdvance := state.busy || s.tasks.hasSpareRoom() || s.tasks.indexOfResult(a) >= 0
+		return canAdvance && s.cfg.Stream.Reached(state.view.Newest)
 	}
 }
 
 // advanceScan applies a scan's next result, or else waits for one until limited ends.
 // The results of other jobs stay in the queue, since they may need the stream to go on.
 func (s *Scheduler) advanceScan(ctx, limited context.Context, a *attempt) error {
-	if !a.scan.busy && s.pace.allows(time.Now()) && s.tasks.hasSpareRoom() && a.scan.accepted && !a.scan.exhausted {
+	needsPage := a.scan.accepted && !a.scan.busy && !a.scan.exhausted
+	isPaced := needsPage && !s.pace.allows(time.Now())
+	if needsPage && !isPaced && s.tasks.hasSpareRoom() {
 		s.startPage(a)
 	}
 	if i := s.tasks.indexOfResult(a); i >= 0 {
 		return s.tasks.apply(ctx, i)
 	}
 	var paced <-chan time.Time
-	if !a.scan.busy && !s.pace.allows(time.Now()) {
+	if isPaced {
 		paced = time.After(time.Until(s.pace.next))
 	}
 	select {
