@@ -1,13 +1,14 @@
 package main
 
 import (
-	"cmp"
 	"log/slog"
+	"strings"
 
 	"github.com/spf13/cobra"
 
-	"heaviside/binlog"
+	"heaviside/binlog/filter"
 	"heaviside/internal/dsn"
+	"heaviside/internal/topicname"
 	"heaviside/services/listener"
 	"heaviside/services/listener/mirror"
 )
@@ -58,19 +59,22 @@ The listener never connects to MySQL. It reads only the database's name from --m
 
 func mirrorCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "mirror DATABASE.TABLE",
-		Short: "Keep a compacted topic equal to any table, for the cache package",
+		Use:   "mirror DATABASE.TABLE...",
+		Short: "Keep a compacted topic equal to each of some tables, for the cache package",
 		Long: `Write each row of a table to a compacted topic, as a JSON object under its primary key.
 A key of one column is its bare value, and a key of several is a JSON array.
-The tailer must name the table in --snapshot.`,
-		Example: `  heaviside tail --producer=kafka --kafka.bootstrap.servers=localhost:9092 --snapshot shop.item
-  heaviside mirror shop.item`,
-		Args: cobra.ExactArgs(1),
+
+Name the tables as in the tailer's --snapshot, which must take them too: shop.item, 'shop.*' or 'shop./^order/'.
+If the tailer writes a topic for each table, pass its kafka_topic as --maxwell-topic.`,
+		Example: `  heaviside tail --producer=kafka --kafka.bootstrap.servers=localhost:9092 --snapshot 'shop.*'
+  heaviside mirror shop.item
+  heaviside mirror 'shop.*' --maxwell-topic 'cdc.%{database}.%{table}'`,
+		Args: cobra.MinimumNArgs(1),
 	}
 	flags := addMirrorFlags(cmd, "127.0.0.1:8095")
-	topic := cmd.Flags().String("topic", "", "topic to write (default: DATABASE.TABLE)")
+	topic := cmd.Flags().String("topic", topicname.PerTable, "topic to write; may contain %{database} and %{table}")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		table, err := binlog.ParseTableName(args[0])
+		tables, err := filter.ParseTables(strings.Join(args, ","))
 		if err != nil {
 			return err
 		}
@@ -80,11 +84,11 @@ The tailer must name the table in --snapshot.`,
 		}
 		service, err := mirror.New(mirror.Config{
 			Kafka:         kafkaConfig,
-			Table:         table,
-			Mapping:       mirror.MapRows,
+			Tables:        tables,
+			AwaitTables:   true,
 			ChangeTopic:   flags.changeTopic,
 			PositionTopic: flags.positionTopic,
-			OutputTopic:   cmp.Or(*topic, table.String()),
+			OutputTopic:   *topic,
 			SkipGap:       flags.skipGap,
 			Log:           slog.Default(),
 			Metrics:       flags.web.metrics,

@@ -83,6 +83,9 @@ func (p *GroupProducer) Commit(ctx context.Context, offsets Offsets) error {
 	if err := p.producer.flush(ctx); err != nil {
 		return err
 	}
+	if len(offsets) == 0 {
+		return p.producer.Commit(ctx)
+	}
 	if !p.producer.inTransaction {
 		return p.commitOffsetsOnly(ctx, offsets)
 	}

@@ -1,10 +1,12 @@
 package rate
 
 import (
-	"encoding/json"
+	"bytes"
 	"errors"
 	"fmt"
 	"strings"
+
+	"heaviside/internal/changes"
 )
 
 // Row is a change to one row of the currency table, as a Maxwell message describes it.
@@ -12,37 +14,38 @@ type Row struct {
 	// Type is the message's type, such as "insert" or "bootstrap-insert".
 	Type string
 	// Data is the row after the change, or the deleted row. Old has the earlier values of the columns that an update changed.
-	Data, Old json.RawMessage
+	Data, Old []byte
 }
 
 // Write sets a symbol's rate, in plain units. An empty Rate deletes the symbol.
 type Write struct{ Symbol, Rate string }
 
-// columns is a row image: the "data" or "old" of a message. A field is nil when the image lacks that column.
+// columns is a row image: the "data" or "old" of a message. A field is empty when the image lacks that column.
 type columns struct {
-	Symbol *string
-	Rate   json.RawMessage
+	symbol string
+	rate   []byte
 }
 
-func parseColumns(object json.RawMessage) (columns, error) {
-	var image columns
-	if object != nil {
-		if err := json.Unmarshal(object, &image); err != nil {
-			return image, fmt.Errorf("the row cannot be read: %w", err)
+func parseColumns(object []byte) (image columns, err error) {
+	var buffer [4]changes.Member
+	members, err := changes.Members(buffer[:0], object)
+	if err != nil {
+		return image, fmt.Errorf("the row cannot be read: %w", err)
+	}
+	for _, member := range members {
+		switch {
+		case bytes.EqualFold(member.Name, []byte("rate")):
+			image.rate = member.Value
+		case !bytes.EqualFold(member.Name, []byte("symbol")) || string(member.Value) == "null":
+		case member.Value[0] != '"':
+			return image, fmt.Errorf("the row cannot be read: its symbol is %.40s, and not a string", member.Value)
+		default:
+			var text [32]byte
+			// The column's collation ignores case, so 'eur' and 'EUR' are the same row.
+			image.symbol = strings.ToUpper(string(changes.AppendBare(text[:0], member.Value)))
 		}
 	}
-	if image.Symbol != nil {
-		// The column's collation ignores case, so 'eur' and 'EUR' are the same row.
-		*image.Symbol = strings.ToUpper(*image.Symbol)
-	}
 	return image, nil
-}
-
-func (c columns) symbol() string {
-	if c.Symbol == nil {
-		return ""
-	}
-	return *c.Symbol
 }
 
 // Writes returns the row change's effect on the rates. An update that changes the symbol gives two writes:
@@ -67,10 +70,10 @@ func (r Row) Writes(currentRate func(symbol string) string) ([]Write, error) {
 	}
 
 	var writes []Write
-	symbol := data.symbol()
+	symbol := data.symbol
 	previousSymbol := symbol
-	if old.symbol() != "" && old.symbol() != symbol {
-		previousSymbol = old.symbol()
+	if old.symbol != "" && old.symbol != symbol {
+		previousSymbol = old.symbol
 		writes = append(writes, Write{Symbol: previousSymbol})
 	}
 	if symbol == "" {
@@ -81,14 +84,14 @@ func (r Row) Writes(currentRate func(symbol string) string) ([]Write, error) {
 	if r.Type == "delete" {
 		return append(writes, deletion), nil
 	}
-	if data.Rate != nil {
-		value, err := FromThousandths(string(data.Rate))
+	if data.rate != nil {
+		value, err := FromThousandths(string(data.rate))
 		if err != nil {
 			return append(writes, deletion), fmt.Errorf("the rate of %.40q cannot be read: %w", symbol, err)
 		}
 		return append(writes, Write{Symbol: symbol, Rate: value}), nil
 	}
-	if r.Type == "update" && old.Rate == nil {
+	if r.Type == "update" && old.rate == nil {
 		if unchanged := currentRate(previousSymbol); unchanged != "" {
 			return append(writes, Write{Symbol: symbol, Rate: unchanged}), nil
 		}

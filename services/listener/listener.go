@@ -12,6 +12,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"heaviside/binlog"
+	"heaviside/binlog/filter"
 	"heaviside/internal/changes"
 	"heaviside/internal/kafka"
 	"heaviside/internal/rate"
@@ -40,7 +41,7 @@ func New(cfg Config) (*mirror.Service, error) {
 	}
 	return mirror.New(mirror.Config{
 		Kafka:         cfg.Kafka,
-		Table:         binlog.TableName{Database: cfg.Database, Table: rate.TableName},
+		Tables:        filter.Tables{Names: []binlog.TableName{{Database: cfg.Database, Table: rate.TableName}}},
 		Mapping:       mapRates,
 		ChangeTopic:   cfg.ChangeTopic,
 		PositionTopic: cfg.PositionTopic,
@@ -52,12 +53,11 @@ func New(cfg Config) (*mirror.Service, error) {
 }
 
 // mapRates is the [mirror.Mapping] for the currency table.
-func mapRates(message changes.Message, current func(symbol string) string) ([]mirror.Write, error) {
+func mapRates(message *changes.Message, rows mirror.Rows) error {
 	row := rate.Row{Type: message.Type, Data: message.Data, Old: message.Old}
-	rates, err := row.Writes(current)
-	writes := make([]mirror.Write, len(rates))
-	for i, write := range rates {
-		writes[i] = mirror.Write{Key: write.Symbol, Value: write.Rate}
+	writes, err := row.Writes(func(symbol string) string { return string(rows.Get([]byte(symbol))) })
+	for _, write := range writes {
+		rows.Set([]byte(write.Symbol), []byte(write.Rate))
 	}
-	return writes, err
+	return err
 }

@@ -11,19 +11,24 @@ import (
 // currencyTopic has the rates that the mapping has written, by symbol.
 type currencyTopic map[string]string
 
-// apply maps one message. It returns the writes as "EUR=0.803", or as "EUR" for a delete.
+// recorder is the [mirror.Rows] of a topic. It lists the writes as "EUR=0.803", or as "EUR" for a delete.
+type recorder struct {
+	topic  currencyTopic
+	writes []string
+}
+
+func (r *recorder) Get(symbol []byte) []byte { return []byte(r.topic[string(symbol)]) }
+
+func (r *recorder) Set(symbol, rate []byte) {
+	r.topic[string(symbol)] = string(rate)
+	r.writes = append(r.writes, strings.TrimSuffix(string(symbol)+"="+string(rate), "="))
+}
+
+// apply maps one message, and returns its writes.
 func (topic currencyTopic) apply(messageType, data, old string) ([]string, error) {
-	message := changes.Message{Type: messageType, Data: []byte(data)}
-	if old != "" {
-		message.Old = []byte(old)
-	}
-	writes, err := mapRates(message, func(symbol string) string { return topic[symbol] })
-	var texts []string
-	for _, write := range writes {
-		topic[write.Key] = write.Value
-		texts = append(texts, strings.TrimSuffix(write.Key+"="+write.Value, "="))
-	}
-	return texts, err
+	rows := recorder{topic: topic}
+	err := mapRates(&changes.Message{Type: messageType, Data: []byte(data), Old: []byte(old)}, &rows)
+	return rows.writes, err
 }
 
 func TestRowsBecomeRates(t *testing.T) {

@@ -11,7 +11,9 @@ import (
 	"heaviside/internal/changes"
 	"heaviside/internal/kafka"
 	"heaviside/internal/marks"
-	"heaviside/pipeline"
+	"heaviside/internal/progress"
+	"heaviside/internal/rowlog"
+	"heaviside/internal/topics"
 )
 
 var testTable = binlog.TableName{Database: "shop", Table: "item"}
@@ -24,70 +26,108 @@ type testingT interface {
 	Fatalf(string, ...any)
 }
 
-// harness runs a publisher with no broker.
+func must(t testingT, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatalf("%v", err)
+	}
+}
+
+// harness runs a table with no broker.
 type harness struct {
-	t         testingT
-	task      *pipeline.Task[string]
-	mapping   Mapping
-	publisher *publisher
-	// kafkaKey is the key of the records that send makes.
-	kafkaKey string
-	// spread is put in a header of those records, unless it is zero.
-	spread marks.Spread
+	t     testingT
+	table *table
+	// kafkaKey, partition and headers are those of the records that send makes.
+	kafkaKey  string
+	partition int32
+	headers   []kafka.Header
+
+	// state has all of the state topic. published has the output topic's records that no test has looked at.
+	state, published []kafka.Record
+	content          progress.MirrorReport
 }
 
 func newHarness(t testingT, mapping Mapping) *harness {
-	h := &harness{t: t, task: pipeline.NewTask[string](0), mapping: mapping}
-	h.open("topic-1")
+	h := &harness{t: t, table: &table{output: testOutputTopic, outputID: "topic-1", mapping: mapping}}
+	h.table.meta.Partition = noPartition
+	h.table.resume()
 	return h
 }
 
-func (h *harness) open(outputTopicID string) {
-	publisher, err := openPublisher(h.task, h.mapping, testOutputTopic, outputTopicID)
-	if err != nil {
-		h.t.Fatalf("%v", err)
+// receive is the table's [sendFunc].
+func (h *harness) receive(record *kafka.Record) error {
+	kept := kafka.Record{Key: slices.Clone(record.Key), Value: slices.Clone(record.Value), Headers: record.Headers}
+	switch record.Topic {
+	case testOutputTopic:
+		h.published = append(h.published, kept)
+	case topics.StateOf(testOutputTopic):
+		h.state = append(h.state, kept)
+	default:
+		return json.Unmarshal(record.Value, &h.content)
 	}
-	h.publisher = publisher
+	return nil
 }
 
-// restart keeps only the state that a commit would have stored.
+// restart keeps only the state that a commit would have stored, and then publishes what is due.
 func (h *harness) restart(outputTopicID string) {
-	h.publisher.save()
-	restored := pipeline.NewTask[string](0)
-	for key, value := range h.task.All() {
-		restored.Set(key, value)
-	}
-	h.task = restored
-	h.open(outputTopicID)
+	h.reopen(outputTopicID)
+	h.publish()
 }
 
-// send handles a message, given as its mark, its type and the rest of its JSON members. The mark may be empty.
-func (h *harness) send(mark, messageType, members string) error {
+func (h *harness) reopen(outputTopicID string) {
+	must(h.t, h.table.save(h.receive))
+	meta, err := decodeMetadata("state", h.state[len(h.state)-1].Value)
+	must(h.t, err)
+	h.table = &table{output: testOutputTopic, outputID: outputTopicID, mapping: h.table.mapping, meta: meta}
+	decoder := rowlog.Decoder{Log: meta.Log, Use: h.table.store.replay}
+	for i := range h.state {
+		must(h.t, decoder.Add(&h.state[i]))
+	}
+	must(h.t, decoder.Finish())
+	h.table.resume()
+}
+
+// replaceLog starts a new log with a copy of the rows.
+func (h *harness) replaceLog() {
+	must(h.t, h.table.save(h.receive))
+	h.table.meta.Log = rowlog.Log{ID: h.table.meta.Log.ID + 1}
+	must(h.t, (&session{send: h.receive}).writeCopy(h.table, &h.table.meta.Log, nil))
+}
+
+func (h *harness) publish() {
+	err := errUnfinished
+	for errors.Is(err, errUnfinished) {
+		err = h.table.publish(h.receive)
+	}
+	must(h.t, err)
+}
+
+// handle passes on a message, given as its mark, its type and the rest of its JSON members. The mark may be empty.
+func (h *harness) handle(mark, messageType, members string) error {
 	record := kafka.Record{
-		Key:   []byte(h.kafkaKey),
-		Value: fmt.Appendf(nil, `{"database":"shop","table":"item","type":%q,"ts":1,%s}`, messageType, members),
+		Key:     []byte(h.kafkaKey),
+		Value:   fmt.Appendf(nil, `{"database":"shop","table":"item","type":%q,"ts":1,%s}`, messageType, members),
+		Headers: slices.Clone(h.headers),
 	}
 	if mark != "" {
-		record.Headers = []kafka.Header{{Key: marks.Header, Value: []byte(mark)}}
+		record.Headers = append(record.Headers, kafka.Header{Key: marks.Header, Value: []byte(mark)})
 	}
-	if h.spread != (marks.Spread{}) {
-		record.Headers = append(record.Headers, kafka.Header{Key: marks.SpreadHeader, Value: h.spread.Text()})
-	}
-	message, err := decode(testTable, record)
-	if err != nil {
-		return err
-	}
-	return h.publisher.handle(message)
+	var message changes.Message
+	must(h.t, message.Decode(&record, changes.Only(testTable)))
+	return h.table.handle(&message, h.partition)
+}
+
+// send handles a message, and publishes what is then due.
+func (h *harness) send(mark, messageType, members string) error {
+	defer h.publish()
+	return h.handle(mark, messageType, members)
 }
 
 // output returns the records sent to the output topic since the last call, each as
 // "KEY=VALUE", or as "KEY" for a tombstone. The last record of a group ends with a full stop.
 func (h *harness) output() []string {
 	var texts []string
-	for _, record := range h.task.Emitted() {
-		if record.Topic != testOutputTopic {
-			continue
-		}
+	for _, record := range h.published {
 		text := string(record.Key)
 		if record.Value != nil {
 			text += "=" + string(record.Value)
@@ -97,6 +137,7 @@ func (h *harness) output() []string {
 		}
 		texts = append(texts, text)
 	}
+	h.published = nil
 	return texts
 }
 
@@ -111,6 +152,14 @@ func (h *harness) expect(mark, messageType, members string, want ...string) {
 	}
 }
 
+// expectComplete checks what consumers have been told.
+func (h *harness) expectComplete(want bool) {
+	h.t.Helper()
+	if got := h.content.Snapshot == progress.SnapshotComplete; got != want {
+		h.t.Fatalf("complete is %v; want %v", got, want)
+	}
+}
+
 // noRow is the "data" member of a message that starts or ends a snapshot.
 const noRow = `"data":{}`
 
@@ -119,17 +168,19 @@ func pair(key, value string) string { return fmt.Sprintf(`"data":{"key":%q,"valu
 
 var errNoValue = errors.New("the row has no value")
 
-// mapPairs is a minimal mapping. For a row with no value it returns a delete and an error.
-func mapPairs(message changes.Message, _ func(string) string) ([]Write, error) {
-	var write Write
-	if err := json.Unmarshal(message.Data, &write); err != nil {
-		return nil, err
+// mapPairs is a minimal mapping. For a row with no value it makes a delete and returns an error.
+func mapPairs(message *changes.Message, rows Rows) error {
+	var row struct{ Key, Value string }
+	if err := json.Unmarshal(message.Data, &row); err != nil {
+		return err
 	}
 	if message.Type == changes.Delete {
-		return []Write{{Key: write.Key}}, nil
+		rows.Set([]byte(row.Key), nil)
+		return nil
 	}
-	if write.Value == "" {
-		return []Write{write}, errNoValue
+	rows.Set([]byte(row.Key), []byte(row.Value))
+	if row.Value == "" {
+		return errNoValue
 	}
-	return []Write{write}, nil
+	return nil
 }

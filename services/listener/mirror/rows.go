@@ -5,164 +5,224 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
 	"heaviside/internal/changes"
+	"heaviside/internal/rowlog"
 )
 
-// columnValues has a row's values as JSON, by column name.
-type columnValues = map[string]json.RawMessage
-
-// MapRows is the [Mapping] that mirrors the whole rows of any table with a primary
-// key. A record's key is the row's primary key: the bare value of a single column,
-// or a JSON array of several. Its value is the row as a JSON object.
+// rowMapper mirrors the whole rows of any table with a primary key. A record's key is the row's
+// primary key, as [changes.AppendKey] spells it. Its value is the row as a JSON object, with its members sorted by name.
 //
 // A row that came without some columns, because it is too large for Kafka, is
 // deleted from the output until those columns arrive.
-func MapRows(message changes.Message, current func(key string) string) ([]Write, error) {
-	keyColumns, err := primaryKeyColumns(message.Key)
+//
+// Apart from keyColumns and indexes, the fields are buffers that save an allocation for each row.
+type rowMapper struct {
+	// keyColumns names the primary key's columns, in key order and in lower case.
+	keyColumns []string
+	indexes    []*rowIndex
+
+	keyMembers, data, old []changes.Member
+	row                   partialRow
+	keyValues             [][]byte
+	key, oldKey, value    []byte
+}
+
+// errNoKey means that none of a table's rows can be mirrored.
+var errNoKey = errors.New("the row has no key to be mirrored under")
+
+func (m *rowMapper) apply(message *changes.Message, rows Rows) (err error) {
+	if err := m.readKeyColumns(message.Key); err != nil {
+		return fmt.Errorf("%w: %w", errNoKey, err)
+	}
+	if err := m.readImages(message); err != nil {
+		return err
+	}
+	m.key, err = m.appendKey(m.key[:0], m.data, nil)
 	if err != nil {
-		return nil, err
-	}
-	var data, old columnValues
-	if err := json.Unmarshal(message.Data, &data); err != nil {
-		return nil, fmt.Errorf("the row cannot be read: %w", err)
-	}
-	if message.Old != nil {
-		if err := json.Unmarshal(message.Old, &old); err != nil {
-			return nil, fmt.Errorf("the old row cannot be read: %w", err)
-		}
-	}
-	key, err := rowKey(keyColumns, data)
-	if err != nil {
-		return nil, err
+		return fmt.Errorf("%w: %w", errNoKey, err)
 	}
 	if message.Type == changes.Delete {
-		return []Write{{Key: key}}, nil
+		rows.Set(m.key, nil)
+		return nil
 	}
 
-	var writes []Write
-	row := partialRow{Columns: columnValues{}}
+	row := &m.row
+	row.load(nil)
+	m.oldKey = append(m.oldKey[:0], m.key...)
 	if message.Type == changes.Update {
-		before := maps.Clone(data)
-		maps.Copy(before, old)
-		oldKey, _ := rowKey(keyColumns, before) // cannot fail: before has every column that data has
-		if oldKey != key {
-			writes = append(writes, Write{Key: oldKey})
-		}
+		m.oldKey, _ = m.appendKey(m.oldKey[:0], m.data, m.old) // It cannot fail, since data has every column.
 		// A partial row image lacks the columns that did not change, so start from the stored row.
-		row.load(current(oldKey))
-		// Under output_nulls=false, data also lacks the columns that became NULL, so drop every changed column.
-		for _, changed := range slices.AppendSeq(message.Omitted.Old, maps.Keys(old)) {
-			row.remove(changed)
+		row.load(rows.Get(m.oldKey))
+	}
+	// Under output_nulls=false, data also lacks the columns that became NULL, so drop every changed column.
+	row.overlay(m.data, m.old, message.Omitted.Old)
+	row.setUnknown(message.Omitted.Data)
+	m.store(rows)
+	if len(row.unknown) > 0 {
+		return fmt.Errorf("the row is too large for Kafka, and came without %s. It is left out of the mirror until it comes whole",
+			strings.Join(row.unknown, ", "))
+	}
+	return nil
+}
+
+// readImages fills m.data and m.old, each sorted by name.
+func (m *rowMapper) readImages(message *changes.Message) (err error) {
+	m.data, err = changes.Members(m.data[:0], message.Data)
+	if err != nil {
+		return fmt.Errorf("the row cannot be read: %w", err)
+	}
+	m.old, err = changes.Members(m.old[:0], message.Old)
+	if err != nil {
+		return fmt.Errorf("the old row cannot be read: %w", err)
+	}
+	slices.SortFunc(m.data, byName)
+	slices.SortFunc(m.old, byName)
+	return nil
+}
+
+// store writes m.row under m.key, and deletes m.oldKey if that differs.
+func (m *rowMapper) store(rows Rows) {
+	m.value = m.row.append(m.value[:0])
+	if !bytes.Equal(m.oldKey, m.key) {
+		rows.Set(m.oldKey, nil)
+	}
+	rows.Set(m.key, m.value)
+}
+
+// readKeyColumns takes the key's columns from a Kafka key in Maxwell's hash format, such as {"database":"shop","table":"item","pk.id":1}.
+func (m *rowMapper) readKeyColumns(kafkaKey []byte) (err error) {
+	m.keyMembers, err = changes.Members(m.keyMembers[:0], kafkaKey)
+	if err != nil || len(m.keyMembers) == 0 {
+		return errors.New("the message's key is not in kafka_key_format=hash")
+	}
+	count := 0
+	for _, member := range m.keyMembers {
+		column, isColumn := bytes.CutPrefix(member.Name, []byte("pk."))
+		if !isColumn {
+			continue
+		}
+		if count == len(m.keyColumns) || m.keyColumns[count] != string(column) {
+			m.keyColumns = append(m.keyColumns[:count], string(column))
+		}
+		count++
+	}
+	m.keyColumns = m.keyColumns[:count]
+	if count == 0 {
+		return errors.New("the table has no primary key")
+	}
+	return nil
+}
+
+// appendKey appends a row's key on the output topic. A column's value in preferred wins over that in row.
+func (m *rowMapper) appendKey(dst []byte, row, preferred []changes.Member) ([]byte, error) {
+	m.keyValues = m.keyValues[:0]
+	for _, column := range m.keyColumns {
+		value := keyValue(preferred, column)
+		if value == nil {
+			value = keyValue(row, column)
+		}
+		if value == nil {
+			return dst, fmt.Errorf("the row lacks the key column %q", column)
+		}
+		m.keyValues = append(m.keyValues, value)
+	}
+	return changes.AppendKey(dst, m.keyValues), nil
+}
+
+func keyValue(row []changes.Member, column string) []byte {
+	for _, member := range row {
+		if bytes.EqualFold(member.Name, []byte(column)) {
+			return member.Value
 		}
 	}
-	for name, value := range data {
-		row.set(name, value)
+	return nil
+}
+
+func byName(a, b changes.Member) int { return bytes.Compare(a.Name, b.Name) }
+
+// valueOf returns a column's value in a sorted row, or nil.
+func valueOf(row []changes.Member, name []byte) []byte {
+	i, found := slices.BinarySearchFunc(row, changes.Member{Name: name}, byName)
+	if !found {
+		return nil
 	}
-	for _, name := range message.Omitted.Data {
-		row.setUnknown(name)
-	}
-	writes = append(writes, Write{Key: key, Value: row.encode()})
-	if len(row.Unknown) > 0 {
-		return writes, fmt.Errorf("the row is too large for Kafka, and came without %s. It is left out of the mirror until it comes whole",
-			strings.Join(row.Unknown, ", "))
-	}
-	return writes, nil
+	return row[i].Value
 }
 
 // partialRow is what the mirror knows of a row.
 type partialRow struct {
-	Columns columnValues `json:"columns"`
-	// Unknown lists the columns whose values were too large to be sent.
-	Unknown []string `json:"unknown"`
+	// columns is sorted by name. spare is the buffer for its next version.
+	columns, spare []changes.Member
+	// unknown lists the columns whose values were too large to be sent.
+	unknown []string
 }
 
-// load reads a value that encode returned. An empty value, for a row that the
-// mirror has not seen, is not JSON and so leaves r unchanged.
-func (r *partialRow) load(value string) {
-	if rest, unpublished := strings.CutPrefix(value, UnpublishedPrefix); unpublished {
-		_ = json.Unmarshal([]byte(rest), r)
-	} else {
-		_ = json.Unmarshal([]byte(value), &r.Columns)
+// withheldRow is how a row with unknown columns is stored, after [rowlog.WithheldPrefix].
+type withheldRow struct {
+	Columns json.RawMessage `json:"columns"`
+	Unknown []string        `json:"unknown"`
+}
+
+// load reads a value that append has written, or an empty one.
+func (r *partialRow) load(value []byte) {
+	r.unknown = nil
+	if rest, isWithheld := bytes.CutPrefix(value, []byte(rowlog.WithheldPrefix)); isWithheld {
+		var stored withheldRow
+		_ = json.Unmarshal(rest, &stored)
+		value, r.unknown = stored.Columns, stored.Unknown
 	}
+	r.columns, _ = changes.Members(r.columns[:0], value)
 }
 
-// encode returns the row as a JSON object. A row with an unknown column is kept
-// unpublished, because the table never had a row that lacks the column.
-func (r *partialRow) encode() string {
-	if len(r.Unknown) > 0 {
-		return UnpublishedPrefix + string(mustJSON(r))
-	}
-	return string(mustJSON(r.Columns))
-}
+// overlay sets the columns in data. Of the others, it drops those in changed and in omitted. data and changed are sorted.
+func (r *partialRow) overlay(data, changed []changes.Member, omitted []string) {
+	isChanged := func(name []byte) bool { return valueOf(changed, name) != nil || slices.Contains(omitted, string(name)) }
+	r.unknown = slices.DeleteFunc(r.unknown, func(name string) bool { return isChanged([]byte(name)) || valueOf(data, []byte(name)) != nil })
 
-func (r *partialRow) set(column string, value json.RawMessage) {
-	r.clearUnknown(column)
-	r.Columns[column] = value
-}
-
-func (r *partialRow) remove(column string) {
-	r.clearUnknown(column)
-	delete(r.Columns, column)
-}
-
-func (r *partialRow) setUnknown(column string) {
-	r.remove(column)
-	r.Unknown = append(r.Unknown, column)
-}
-
-func (r *partialRow) clearUnknown(column string) {
-	r.Unknown = slices.DeleteFunc(r.Unknown, func(unknown string) bool { return unknown == column })
-}
-
-// primaryKeyColumns returns the names of the primary key's columns, in key order and
-// in lower case. It reads them from a Kafka key in Maxwell's hash format, such as
-// {"database":"shop","table":"item","pk.id":1}. Decoding into a map would lose the order.
-func primaryKeyColumns(kafkaKey []byte) ([]string, error) {
-	decoder := json.NewDecoder(bytes.NewReader(kafkaKey))
-	if first, _ := decoder.Token(); first != json.Delim('{') {
-		return nil, errors.New("the message's key is not in kafka_key_format=hash")
-	}
-	var columns []string
-	for decoder.More() {
-		name, err := decoder.Token()
-		if err == nil {
-			err = decoder.Decode(new(json.RawMessage)) // skips the member's value
-		}
-		if err != nil {
-			return nil, fmt.Errorf("the message's key cannot be read: %w", err)
-		}
-		if column, ok := strings.CutPrefix(fmt.Sprint(name), "pk."); ok {
-			columns = append(columns, column)
-		}
-	}
-	if columns == nil {
-		return nil, errors.New("the table has no primary key")
-	}
-	return columns, nil
-}
-
-// rowKey returns a row's key on the output topic.
-func rowKey(keyColumns []string, row columnValues) (string, error) {
-	values := make([]json.RawMessage, len(keyColumns))
-	for i, column := range keyColumns {
-		for name, value := range row {
-			if strings.EqualFold(name, column) {
-				values[i] = value
+	merged := r.spare[:0]
+	for _, stored := range r.columns {
+		order := -1
+		for len(data) > 0 && order < 0 {
+			order = byName(data[0], stored)
+			if order <= 0 {
+				merged = append(merged, data[0])
+				data = data[1:]
 			}
 		}
-		if values[i] == nil {
-			return "", fmt.Errorf("the row lacks the key column %q", column)
+		if order != 0 && !isChanged(stored.Name) {
+			merged = append(merged, stored)
 		}
 	}
-	if len(values) > 1 {
-		return string(mustJSON(values)), nil
+	r.columns, r.spare = append(merged, data...), r.columns
+}
+
+func (r *partialRow) setUnknown(names []string) {
+	for _, name := range names {
+		r.columns = slices.DeleteFunc(r.columns, func(column changes.Member) bool { return string(column.Name) == name })
+		if !slices.Contains(r.unknown, name) {
+			r.unknown = append(r.unknown, name)
+		}
 	}
-	// Unmarshalling removes a string's quotes, and leaves key as it is for any other JSON value.
-	key := string(values[0])
-	_ = json.Unmarshal(values[0], &key)
-	return key, nil
+}
+
+// append appends the row as a JSON object. A row with an unknown column is withheld, because the table never had a row that lacks it.
+func (r *partialRow) append(dst []byte) []byte {
+	start := len(dst)
+	dst = append(dst, '{')
+	for i, column := range r.columns {
+		if i > 0 {
+			dst = append(dst, ',')
+		}
+		dst = append(changes.AppendName(dst, column.Name), ':')
+		dst = changes.AppendValue(dst, column.Value)
+	}
+	dst = append(dst, '}')
+	if len(r.unknown) == 0 {
+		return dst
+	}
+	withheld := mustJSON(withheldRow{Columns: dst[start:], Unknown: r.unknown})
+	return append(append(dst[:start], rowlog.WithheldPrefix...), withheld...)
 }

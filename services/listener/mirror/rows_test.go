@@ -1,13 +1,19 @@
 package mirror
 
 import (
+	"encoding/json"
+	"errors"
+	"maps"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
+
+	"pgregory.net/rapid"
 )
 
 func TestRowsOfAnyTable(t *testing.T) {
-	h := newHarness(t, MapRows)
+	h := newHarness(t, nil)
 	h.kafkaKey = `{"database":"shop","table":"item","pk.id":0}`
 	h.expect("", "insert", `"data":{"ID":18446744073709551615,"n":1.50,"s":"a"}`,
 		`18446744073709551615={"ID":18446744073709551615,"n":1.50,"s":"a"}.`)
@@ -27,7 +33,7 @@ func TestRowsOfAnyTable(t *testing.T) {
 }
 
 func TestRowThatIsTooLargeStaysOutOfTheMirror(t *testing.T) {
-	h := newHarness(t, MapRows)
+	h := newHarness(t, nil)
 	h.kafkaKey = `{"database":"shop","table":"item","pk.id":1}`
 	expectUnpublished := func(messageType, members string, want ...string) {
 		t.Helper()
@@ -51,4 +57,45 @@ func TestRowThatIsTooLargeStaysOutOfTheMirror(t *testing.T) {
 	// Under output_nulls=false, only "old" shows that a column became NULL.
 	expectUnpublished("bootstrap-insert", `"data":{"id":2,"n":3},"omitted":{"data":["body"],"old":[]}`, "2.")
 	h.expect("", "update", `"data":{"id":2,"n":3},"omitted":{"data":[],"old":["body"]}`, `2={"id":2,"n":3}.`)
+}
+
+// TestRowIsSpelledAsEncodingJSONWould compares inserts and partial updates with a model that uses maps.
+func TestRowIsSpelledAsEncodingJSONWould(t *testing.T) {
+	names := rapid.SampledFrom([]string{"a", "B", "c<", "d\"", "é", "z"})
+	values := rapid.SampledFrom([]json.RawMessage{[]byte(`1.50`), []byte(`"<a b>"`), []byte(`{"x": [1, 2]}`), []byte(`null`)})
+	rapid.Check(t, func(t *rapid.T) {
+		h := newHarness(t, nil)
+		h.kafkaKey = `{"pk.id":1}`
+		model := map[string]json.RawMessage{}
+		for range 4 {
+			data, old := rapid.MapOf(names, values).Draw(t, "data"), rapid.MapOf(names, values).Draw(t, "old")
+			data["id"] = []byte("1")
+			for name := range old {
+				delete(model, name)
+			}
+			maps.Copy(model, data)
+			members := `"data":` + objectInOrder(data, rapid.Permutation(slices.Sorted(maps.Keys(data))).Draw(t, "order")) +
+				`,"old":` + string(mustJSON(old))
+			h.expect("", "update", members, "1="+string(mustJSON(model))+".")
+		}
+	})
+}
+
+func objectInOrder(values map[string]json.RawMessage, names []string) string {
+	var members []string
+	for _, name := range names {
+		members = append(members, strconv.Quote(name)+":"+string(values[name]))
+	}
+	return "{" + strings.Join(members, ",") + "}"
+}
+
+func TestATableWithoutAKeyIsNeverComplete(t *testing.T) {
+	h := newHarness(t, nil)
+	h.kafkaKey = `{"_uuid":"x"}`
+	h.expect("s 1 1", "bootstrap-start", noRow)
+	if err := h.send("s 1 1", "bootstrap-insert", `"data":{"a":1}`); !errors.Is(err, errNoKey) {
+		t.Errorf("the row gives %v", err)
+	}
+	h.expect("s 1 1 end", "bootstrap-complete", noRow)
+	h.expectComplete(false)
 }

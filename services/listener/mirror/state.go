@@ -2,124 +2,136 @@ package mirror
 
 import (
 	"encoding/json"
-	"fmt"
-	"slices"
-	"strconv"
-	"strings"
+	"time"
 
+	"heaviside/internal/kafka"
 	"heaviside/internal/marks"
 	"heaviside/internal/retry"
+	"heaviside/internal/rowlog"
+	"heaviside/internal/topics"
 )
 
-// The keys of the state topic, which has one partition for each partition of the change topic.
+// A table's state is on partition 0 of its state topic: the blocks of a [rowlog.Log], and a [metadata] record.
+// Every Kafka transaction that writes a block ends with the metadata, so a start finds that near the topic's end.
+
 const (
-	// metadataKey holds the partition's [metadata] as JSON.
 	metadataKey = "meta"
-	// publishedPrefix, followed by an output key, holds that key's latest published value.
-	publishedPrefix = "value/"
-	// pendingPrefix, followed by an output key, holds a [pendingWrite] as "GENERATION VALUE".
-	pendingPrefix = "held/"
+	// stateVersion is the version of the state topic's format. migrate.go reads version 1.
+	stateVersion = 2
 )
 
-// stateVersion is the version of the state topic's format.
-const stateVersion = 1
-
-// metadata is the part of a partition's state that does not belong to any one key.
+// metadata is the part of a table's state that does not belong to any one row. It is stored as JSON.
 type metadata struct {
-	// Version is 0 until the partition has had a message about the table.
+	// Version is 0 until the table has had a message. Nothing is stored until then.
 	Version int `json:"version"`
-	// Latest, Snapshot and Generation are the fields of the partition's [marks.Tracker].
-	Latest     marks.Mark `json:"latest"`
-	Snapshot   marks.Mark `json:"snapshot"`
-	Generation uint64     `json:"round"`
-	// Complete is set if a whole snapshot has been published, and no message has been lost since.
+	// Group is the consumer group whose offsets say which messages the state includes.
+	Group string `json:"group"`
+	// From has, by partition, a higher offset for this table, while the group reads older messages for another.
+	From map[int32]int64 `json:"from,omitempty"`
+	// Key names the primary key's columns, in lower case.
+	Key []string `json:"key,omitempty"`
+
+	// Latest has the mark of the latest change on each partition. Snapshot is that of the running snapshot.
+	Latest   []marks.Mark `json:"marks"`
+	Snapshot marks.Mark   `json:"snapshot,omitzero"`
+	// MissingStarts counts the partitions that have yet to give their copy of that snapshot's start.
+	MissingStarts int `json:"missing_starts,omitempty"`
+	// Complete is set if a whole snapshot has ended, and no message has been lost since.
 	Complete bool `json:"whole"`
-	// TopicID is Kafka's id for the output topic that has the published values.
+
+	// Order and Partition are those of the latest message. Scattered is set while messages come in no known order.
+	// Stray is the latest snapshot of which a row came while it was not running. See order.go.
+	Order     uint64     `json:"order,omitempty"`
+	Partition int32      `json:"partition"`
+	Scattered bool       `json:"scattered,omitempty"`
+	Stray     marks.Mark `json:"stray,omitzero"`
+
+	// TopicID is Kafka's id for the output topic that has the published rows.
 	TopicID string `json:"topic_id"`
-	// Spread and Inherited are the publisher's fields of those names.
-	Spread    marks.Spread `json:"spread,omitzero"`
-	Inherited bool         `json:"inherited,omitempty"`
+	// Refilling is set while that topic is new, and waits for the rows that an earlier one had.
+	Refilling bool `json:"refilling,omitempty"`
+	// Publishing is set while the pending rows are due, and a part of them may be on that topic.
+	Publishing bool `json:"publishing,omitempty"`
+
+	Log      rowlog.Log `json:"log"`
+	LogBytes int        `json:"log_bytes"`
+	// Copy is what caches have been told of Log, or nil. Commits counts the Kafka transactions since the latest announcement.
+	Copy    *rowlog.Copy `json:"copy,omitempty"`
+	Commits int64        `json:"commits"`
+	// Garbage lists the logs whose blocks must be deleted. HasOldKeys says the same of the keys of version 1.
+	Garbage    []rowlog.Log `json:"garbage,omitempty"`
+	HasOldKeys bool         `json:"old_keys,omitempty"`
 }
 
-// restore loads the metadata and the pending writes. It reports whether the partition has any state.
-func (p *publisher) restore() (bool, error) {
-	text, found := p.task.Get(metadataKey)
-	if !found {
-		return false, nil
-	}
-	if err := json.Unmarshal([]byte(text), &p.saved); err != nil || p.saved.Version != stateVersion {
-		return false, retry.Stopf("the listener's state is not of format %d: %.200q", stateVersion, text)
-	}
-	p.active = true
-	p.complete = p.saved.Complete
-	p.spread = p.saved.Spread
-	p.inherited = p.saved.Inherited
-	p.tracker = marks.Tracker{Latest: p.saved.Latest, Snapshot: p.saved.Snapshot, Generation: p.saved.Generation}
+func (m *metadata) hasState() bool { return m.Version != 0 }
 
-	for stateKey, text := range p.task.All() {
-		key, isPending := strings.CutPrefix(stateKey, pendingPrefix)
-		if !isPending {
-			continue
+func (m *metadata) latestOn(partition int32) *marks.Mark {
+	for int(partition) >= len(m.Latest) {
+		m.Latest = append(m.Latest, marks.Mark{})
+	}
+	return &m.Latest[partition]
+}
+
+// newLog returns a log that will start at the state topic's present end.
+func newLog(end int64) rowlog.Log { return rowlog.Log{ID: time.Now().UnixMicro(), Offset: end} }
+
+func decodeMetadata(topic string, text []byte) (metadata, error) {
+	var meta metadata
+	if err := json.Unmarshal(text, &meta); err != nil || meta.Version < 1 {
+		return meta, retry.Stopf("the state in %s cannot be read: %.200q", topic, text)
+	}
+	if meta.Version > stateVersion {
+		return meta, retry.Stopf("the state in %s has format %d, from a newer Heaviside: upgrade this service", topic, meta.Version)
+	}
+	return meta, nil
+}
+
+// resume is called once the state is restored. It makes due what a crash, or the loss of the output topic, has left undone.
+func (t *table) resume() {
+	t.rows.keyColumns = t.meta.Key
+	isTopicNew := t.meta.hasState() && t.meta.TopicID != t.outputID
+	t.meta.TopicID = t.outputID
+	if t.meta.Publishing || (isTopicNew && t.store.pendingCount == 0) {
+		t.due = allDue
+	}
+	if isTopicNew {
+		t.store.record(rowlog.Republish, nil)
+		t.meta.Refilling = true
+		t.meta.Copy = nil
+	}
+	t.isContentDue = t.meta.hasState() // The progress topic may be new too.
+}
+
+// sendBlocks sends the first of entries as a log's next blocks, and returns the rest. Unless isFinal is set, it sends only full blocks.
+func (t *table) sendBlocks(send sendFunc, log *rowlog.Log, entries []byte, isFinal bool) ([]byte, error) {
+	unsent := entries
+	for len(unsent) >= rowlog.BlockBytes || (isFinal && len(unsent) > 0) {
+		block := unsent[:min(len(unsent), rowlog.BlockBytes)]
+		if err := send(&kafka.Record{Topic: topics.StateOf(t.output), Key: log.Key(log.Blocks), Value: block}); err != nil {
+			return nil, err
 		}
-		number, value, _ := strings.Cut(text, " ")
-		generation, err := strconv.ParseUint(number, 10, 64)
-		if err != nil {
-			return false, retry.Stopf("the listener's state for %q cannot be read: %w", stateKey, err)
-		}
-		p.pending[key] = pendingWrite{generation: generation, value: value}
-		p.pendingKeys = append(p.pendingKeys, key)
+		log.Blocks++
+		unsent = unsent[len(block):]
 	}
-	// The order of arrival is not stored. Any order will do, since the writes are published together.
-	slices.Sort(p.pendingKeys)
-	return true, nil
+	return append(entries[:0], unsent...), nil
 }
 
-// save puts the pending writes and the metadata into the task's state, just before
-// a commit. A write that is buffered and published within one batch is never stored as pending.
-func (p *publisher) save() {
-	for _, key := range p.unsavedKeys {
-		write := p.pending[key]
-		p.task.Set(pendingPrefix+key, fmt.Sprintf("%d %s", write.generation, write.value))
-	}
-	p.unsavedKeys = p.unsavedKeys[:0]
-
-	if !p.active {
-		return
-	}
-	current := metadata{
-		Version:    stateVersion,
-		Latest:     p.tracker.Latest,
-		Snapshot:   p.tracker.Snapshot,
-		Generation: p.tracker.Generation,
-		Complete:   p.complete,
-		TopicID:    p.topicID,
-		Spread:     p.spread,
-		Inherited:  p.inherited,
-	}
-	if current != p.saved {
-		p.task.Set(metadataKey, string(mustJSON(current)))
-		p.saved = current
-	}
+// saveEntries sends the store's unsaved entries. It is called often, so that they take little memory.
+func (t *table) saveEntries(send sendFunc, isFinal bool) error {
+	unsent, err := t.sendBlocks(send, &t.meta.Log, t.store.unsaved, isFinal)
+	t.meta.LogBytes += len(t.store.unsaved) - len(unsent)
+	t.store.unsaved = unsent
+	return err
 }
 
-// published returns the latest published value of every key, sorted by key.
-func (p *publisher) published() []Write {
-	var writes []Write
-	for stateKey, value := range p.task.All() {
-		if key, ok := strings.CutPrefix(stateKey, publishedPrefix); ok {
-			writes = append(writes, Write{Key: key, Value: value})
-		}
+// save sends the rest of the state, just before a commit.
+func (t *table) save(send sendFunc) error {
+	if err := t.saveEntries(send, true); err != nil {
+		return err
 	}
-	slices.SortFunc(writes, func(a, b Write) int { return strings.Compare(a.Key, b.Key) })
-	return writes
-}
-
-// mustJSON marshals a value that consists of numbers, strings and JSON that has
-// already been parsed. Marshalling such a value cannot fail.
-func mustJSON(value any) []byte {
-	text, err := json.Marshal(value)
-	if err != nil {
-		panic(err)
-	}
-	return text
+	t.store.unsaved = emptied(t.store.unsaved)
+	t.meta.Key = t.rows.keyColumns
+	t.meta.Publishing = t.due == allDue
+	t.meta.Commits++
+	return send(&kafka.Record{Topic: topics.StateOf(t.output), Key: []byte(metadataKey), Value: mustJSON(&t.meta)})
 }

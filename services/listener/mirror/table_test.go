@@ -10,9 +10,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"heaviside/internal/kafka"
 	"heaviside/internal/marks"
-	"heaviside/pipeline"
 )
 
 func TestUnmarkedRowsArePublishedAtOnce(t *testing.T) {
@@ -29,22 +27,12 @@ func TestPendingWriteDoesNotUndoAnUnmarkedRow(t *testing.T) {
 	h := newHarness(t, mapPairs)
 	h.expect("c 1 1 1", "insert", pair("a", "1"))
 	h.expect("", "update", pair("a", "2"), "a=2.")
-	h.expect("c 1 1 2 end", "insert", pair("b", "1"), "a=2", "b=1.")
-}
+	h.expect("c 1 1 2 end", "insert", pair("b", "1"), "b=1.")
 
-func TestOtherTablesAreSkippedAndOtherFormatsRefused(t *testing.T) {
-	for value, skipped := range map[string]bool{
-		`{"database":"other","table":"item","type":"insert","data":{}}`: true,
-		`{"database":"shop","table":"item2","type":"insert","data":{}}`: true,
-		`{"type":"table-alter","database":"shop","table":"item"}`:       true,
-		`{"type":"database-create","database":"shop"}`:                  true,
-		`{"encrypted":{}}`: false, `not json`: false, ``: false, `[1]`: false,
-	} {
-		_, err := decode(testTable, kafka.Record{Value: []byte(value)})
-		if err == nil || errors.Is(err, pipeline.ErrSkip) != skipped {
-			t.Errorf("%s gives %v", value, err)
-		}
-	}
+	h.expect("c 1 2 1", "insert", pair("c", "1"))
+	h.expect("", "delete", pair("a", "2"), "a.")
+	h.restart("topic-1")
+	h.expect("c 1 2 2 end", "insert", pair("d", "1"), "c=1", "d=1.")
 }
 
 func TestUnreadableRowIsAppliedAndEndsItsTransaction(t *testing.T) {
@@ -96,35 +84,12 @@ func TestGapPublishesPendingWritesAndAbandonsTheSnapshot(t *testing.T) {
 	h.expect("c 1 1 1 end", "insert", pair("a", "1"), "a=1.")
 	h.expect("s 1 1", "bootstrap-start", noRow)
 	h.expect("s 1 1", "bootstrap-insert", pair("b", "1"))
-	h.publisher.handleGap()
+	h.table.loseTrack()
+	h.publish()
 	if got := h.output(); !slices.Equal(got, []string{"b=1."}) {
 		t.Fatalf("the gap gives %q", got)
 	}
 	h.expect("s 1 1 end", "bootstrap-complete", noRow) // the row of a may have been lost, so a stays
-}
-
-// TestStoredState pins the format of the state topic, which other releases read and write.
-func TestStoredState(t *testing.T) {
-	h := newHarness(t, mapPairs)
-	h.publisher.save()
-	if got := maps.Collect(h.task.All()); len(got) > 0 {
-		t.Errorf("a partition with no messages stores %q", got)
-	}
-	h.expect("s 7 1", "bootstrap-start", noRow)
-	h.expect("s 7 1", "bootstrap-insert", pair("a", "1"))
-	h.expect("s 7 1 end", "bootstrap-complete", noRow, "a=1.")
-	h.expect("s 7 2", "bootstrap-start", noRow)
-	h.expect("c 7 8 9 end", "insert", pair("b", "x y"))
-	h.publisher.save()
-	want := map[string]string{
-		"meta": `{"version":1,"latest":{"epoch":7,"tx":8,"row":9,"end":true},"snapshot":{"epoch":7,"snapshot":2},` +
-			`"round":2,"whole":true,"topic_id":"topic-1"}`,
-		"value/a": "1",
-		"held/b":  "2 x y",
-	}
-	if got := maps.Collect(h.task.All()); !maps.Equal(got, want) {
-		t.Errorf("got %q; want %q", got, want)
-	}
 }
 
 // TestTopicMovesBetweenStatesOfTheTable runs transactions, snapshots, DDL and
@@ -156,7 +121,11 @@ func TestTopicMovesBetweenStatesOfTheTable(t *testing.T) {
 			if !consistent && len(output) > 0 {
 				t.Fatalf("%s %s published %q within a transaction or a snapshot", mark, messageType, output)
 			}
-			if rapid.IntRange(0, 3).Draw(t, "restart") == 0 {
+			switch rapid.IntRange(0, 5).Draw(t, "restart") {
+			case 0:
+				h.restart("topic-1")
+			case 1:
+				h.replaceLog()
 				h.restart("topic-1")
 			}
 		}

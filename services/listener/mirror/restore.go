@@ -1,0 +1,127 @@
+package mirror
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"heaviside/internal/kafka"
+	"heaviside/internal/retry"
+	"heaviside/internal/rowlog"
+	"heaviside/internal/topics"
+)
+
+// firstWindow is how many offsets at the end of a state topic are searched first for the metadata.
+const firstWindow = 16
+
+// stateTopic is a table's state topic, with the offsets of each partition at one moment.
+type stateTopic struct {
+	kafka        kafka.Config
+	name         string
+	starts, ends []int64
+}
+
+// restore reads a table's state. If another group has the table, it first makes sure that that group writes no more.
+func (s *session) restore(ctx context.Context, t *table) error {
+	state, err := s.readState(ctx, t)
+	if err != nil {
+		return err
+	}
+	if former := t.meta.Group; former != s.group {
+		if err := s.fence(ctx, t, former); err != nil {
+			return err
+		}
+		state, err = s.readState(ctx, t)
+		if err != nil {
+			return err
+		}
+	}
+	if t.meta.Version == stateVersion && t.meta.Log.Blocks > 0 {
+		err = rowlog.Read(ctx, s.cfg.Kafka, state.name, t.meta.Log, state.ends[0], t.store.replay)
+	}
+	if errors.Is(err, rowlog.ErrDamaged) {
+		return retry.Stopf("the state in %s cannot be used: %w; %s", state.name, err, resetAdvice(t.output))
+	}
+	t.resume()
+	return err
+}
+
+// readState reads a table's metadata. It reads the rows too, if the state has version 1.
+func (s *session) readState(ctx context.Context, t *table) (*stateTopic, error) {
+	state, err := s.openStateTopic(ctx, t)
+	if err != nil {
+		return nil, err
+	}
+	t.store = store{}
+	t.meta, err = state.latestMetadata(ctx)
+	if err != nil || t.meta.Version == stateVersion {
+		return state, err
+	}
+	t.meta = metadata{Group: s.group, Partition: noPartition, Log: newLog(state.ends[0])}
+	return state, state.migrate(ctx, t)
+}
+
+// openStateTopic creates a state topic with one partition. One of version 1 has as many as the change topic had.
+func (s *session) openStateTopic(ctx context.Context, t *table) (*stateTopic, error) {
+	state := &stateTopic{kafka: s.cfg.Kafka, name: topics.StateOf(t.output)}
+	existing, err := s.client.Describe(ctx, state.name)
+	if err != nil && !errors.Is(err, kafka.ErrNoTopic) {
+		return nil, err
+	}
+	info, err := s.client.EnsureTopic(ctx, kafka.Topic{Name: state.name, Partitions: max(existing.Partitions, 1), Compacted: true})
+	if err != nil {
+		return nil, err
+	}
+	state.starts, err = s.client.StartOffsets(ctx, state.name, info.Partitions)
+	if err != nil {
+		return nil, err
+	}
+	state.ends, err = s.client.EndOffsets(ctx, state.name, info.Partitions)
+	return state, err
+}
+
+// latestMetadata searches partition 0 backwards, in windows that grow. It returns the zero value if there is none.
+func (st *stateTopic) latestMetadata(ctx context.Context) (metadata, error) {
+	for to, window := st.ends[0], int64(firstWindow); to > st.starts[0]; window *= 8 {
+		from := max(to-window, st.starts[0])
+		var latest []byte
+		err := kafka.ReadRange(ctx, st.kafka, kafka.Partition{Topic: st.name}, from, to, func(record *kafka.Record) error {
+			if string(record.Key) == metadataKey {
+				latest = record.Value
+			}
+			return nil
+		})
+		if err != nil {
+			return metadata{}, err
+		}
+		if latest != nil {
+			return decodeMetadata(st.name, latest)
+		}
+		to = from
+	}
+	return metadata{}, nil
+}
+
+// fence ends any open transaction of a table's former group. It fails while that group has a member.
+func (s *session) fence(ctx context.Context, t *table, former string) error {
+	isRunning, err := s.client.HasMembers(ctx, former)
+	if err != nil {
+		return err
+	}
+	if isRunning {
+		return fmt.Errorf("another mirror, in group %s, writes the topic %s: stop it, and this one takes over", former, t.output)
+	}
+	// Tables of one former group would otherwise take its id from each other.
+	s.fencing.Lock()
+	defer s.fencing.Unlock()
+	if s.fenced[former] {
+		return nil
+	}
+	producer, err := kafka.NewLeaderProducer(ctx, s.cfg.Kafka, transactionalID(former), former)
+	if err != nil {
+		return err
+	}
+	producer.Close()
+	s.fenced[former] = true
+	return nil
+}

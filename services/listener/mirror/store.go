@@ -1,0 +1,235 @@
+package mirror
+
+import (
+	"fmt"
+	"hash/maphash"
+	"iter"
+
+	"heaviside/internal/rowlog"
+)
+
+// rowID numbers a row in a [store]. Zero means no row.
+type rowID uint32
+
+// store holds a table in memory, once. Each row has its latest value, and the flags [rowlog.Pending] and [rowlog.Fresh].
+// A deleted row stays, with no value, for as long as it is pending.
+//
+// Every change is an entry of package rowlog. A store that replays those entries ends up the same.
+type store struct {
+	chunks []*chunk
+	// highestID is the last that has been given out, and freeIDs are those that can be used again.
+	highestID rowID
+	freeIDs   []rowID
+	// byHash leads from a key's hash to the first row that has it.
+	byHash map[uint32]rowID
+	// count and bytes are those of all the rows.
+	count, bytes int
+
+	// pending lists the pending rows, in the order of their first writes. It may also have rows that are not pending.
+	pending      []rowID
+	pendingCount int
+	// written lists the rows of the calls to Set since the caller last emptied it.
+	written []rowID
+
+	// unsaved has the entries that are not on the state topic yet.
+	unsaved []byte
+	// onWrite, if set, is told each row's new value.
+	onWrite func(id rowID, value []byte)
+}
+
+var hashSeed = maphash.MakeSeed()
+
+func hashOf(key []byte) uint32 { return uint32(maphash.Bytes(hashSeed, key)) }
+
+// Get implements [Rows].
+func (s *store) Get(key []byte) []byte {
+	id := s.find(hashOf(key), key)
+	if id == 0 {
+		return nil
+	}
+	_, value := s.row(id)
+	return value
+}
+
+// Set implements [Rows].
+func (s *store) Set(key, value []byte) {
+	s.unsaved = rowlog.Append(s.unsaved, rowlog.Write, key, value)
+	s.written = append(s.written, s.put(key, value, rowlog.Write))
+}
+
+// record makes a change that is not a write, and adds it to the unsaved entries.
+func (s *store) record(op rowlog.Op, key []byte) {
+	s.unsaved = rowlog.Append(s.unsaved, op, key, nil)
+	_ = s.replay(op, key, nil) // The op is known.
+}
+
+// replay makes the change that an entry describes.
+func (s *store) replay(op rowlog.Op, key, value []byte) error {
+	switch op {
+	case rowlog.Row, rowlog.Pending, rowlog.Fresh, rowlog.Write:
+		s.put(key, value, op)
+	case rowlog.PublishedKey:
+		s.markPublished(s.find(hashOf(key), key))
+	case rowlog.PublishedAll:
+		for _, id := range s.pending {
+			s.markPublished(id)
+		}
+		s.pending = emptied(s.pending)
+	case rowlog.BeginSnapshot:
+		for _, r := range s.all() {
+			r.flags &^= rowlog.Fresh
+		}
+	case rowlog.DeleteStale:
+		for id, r := range s.all() {
+			if r.flags&rowlog.Fresh == 0 {
+				key, _ := s.row(id)
+				s.setValue(id, key, nil, rowlog.Write)
+			}
+		}
+	case rowlog.Republish:
+		for id, r := range s.all() {
+			s.setFlags(id, r, r.flags|rowlog.Pending)
+		}
+	default:
+		return fmt.Errorf("%w: an entry is of the unknown kind %d", rowlog.ErrDamaged, op)
+	}
+	return nil
+}
+
+// emptied keeps a buffer for reuse, unless one large transaction has made it large.
+func emptied[T any](buffer []T) []T {
+	if cap(buffer) > 64<<10 {
+		return nil
+	}
+	return buffer[:0]
+}
+
+func (s *store) locate(id rowID) (*chunk, *storedRow) {
+	c := s.chunks[id/chunkRows]
+	return c, &c.rows[id%chunkRows]
+}
+
+// row returns a row's key and value, which are valid until the next change.
+func (s *store) row(id rowID) (key, value []byte) {
+	c, r := s.locate(id)
+	return c.key(r), c.value(r)
+}
+
+func (s *store) isPending(id rowID) bool {
+	_, r := s.locate(id)
+	return r.flags&rowlog.Pending != 0
+}
+
+func (s *store) all() iter.Seq2[rowID, *storedRow] {
+	return func(yield func(rowID, *storedRow) bool) {
+		for id := rowID(1); id <= s.highestID; id++ {
+			if _, r := s.locate(id); r.isUsed && !yield(id, r) {
+				return
+			}
+		}
+	}
+}
+
+func (s *store) find(hash uint32, key []byte) rowID {
+	id := s.byHash[hash]
+	for id != 0 {
+		c, r := s.locate(id)
+		if string(c.key(r)) == string(key) {
+			break
+		}
+		id = r.next
+	}
+	return id
+}
+
+func (s *store) put(key, value []byte, flags rowlog.Op) rowID {
+	hash := hashOf(key)
+	id := s.find(hash, key)
+	if id == 0 {
+		id = s.add(hash)
+	}
+	s.setValue(id, key, value, flags)
+	return id
+}
+
+// add returns a new row, which has no bytes yet.
+func (s *store) add(hash uint32) rowID {
+	id := s.takeID()
+	if s.byHash == nil {
+		s.byHash = map[uint32]rowID{}
+	}
+	_, r := s.locate(id)
+	*r = storedRow{next: s.byHash[hash], isUsed: true}
+	s.byHash[hash] = id
+	s.count++
+	return id
+}
+
+func (s *store) takeID() rowID {
+	if last := len(s.freeIDs) - 1; last >= 0 {
+		id := s.freeIDs[last]
+		s.freeIDs = s.freeIDs[:last]
+		return id
+	}
+	s.highestID++
+	if int(s.highestID/chunkRows) == len(s.chunks) {
+		// The next rows are likely to be of the usual size.
+		usualBytes := s.bytes / max(s.count, 1) * chunkRows
+		s.chunks = append(s.chunks, &chunk{data: make([]byte, 0, usualBytes+usualBytes/16)})
+	}
+	return s.highestID
+}
+
+func (s *store) setValue(id rowID, key, value []byte, flags rowlog.Op) {
+	c, r := s.locate(id)
+	s.bytes += len(key) + len(value) - r.size()
+	c.set(r, key, value)
+	s.setFlags(id, r, flags)
+	if s.onWrite != nil {
+		s.onWrite(id, value)
+	}
+}
+
+// setFlags may make a row pending. Only markPublished does the opposite.
+func (s *store) setFlags(id rowID, r *storedRow, flags rowlog.Op) {
+	if flags&^r.flags&rowlog.Pending != 0 {
+		s.pending = append(s.pending, id)
+		s.pendingCount++
+	}
+	r.flags = flags | r.flags&rowlog.Pending
+}
+
+// markPublished ends a row's pending state, and removes the row if it has no value.
+func (s *store) markPublished(id rowID) {
+	if id == 0 || !s.isPending(id) {
+		return
+	}
+	c, r := s.locate(id)
+	r.flags &^= rowlog.Pending
+	s.pendingCount--
+	if r.valueLen > 0 {
+		return
+	}
+	s.unlink(hashOf(c.key(r)), id, r.next)
+	s.count--
+	s.bytes -= r.size()
+	c.clear(r)
+	s.freeIDs = append(s.freeIDs, id)
+}
+
+// unlink takes a row out of the list of those that have its hash.
+func (s *store) unlink(hash uint32, id, next rowID) {
+	first := s.byHash[hash]
+	switch {
+	case first != id:
+		_, before := s.locate(first)
+		for before.next != id {
+			_, before = s.locate(before.next)
+		}
+		before.next = next
+	case next != 0:
+		s.byHash[hash] = next
+	default:
+		delete(s.byHash, hash)
+	}
+}
