@@ -1,7 +1,5 @@
 package mirror
 
-import "heaviside/internal/rowlog"
-
 // chunkRows is the number of rows that share a buffer.
 const chunkRows = 256
 
@@ -20,9 +18,10 @@ type storedRow struct {
 	offset           int
 	keyLen, valueLen uint32
 	// next is another row whose key has the same hash.
-	next   rowID
-	flags  rowlog.Op
-	isUsed bool
+	next rowID
+	// generation is the store's at the row's latest write, or 0 for a row that was restored as stale.
+	generation        uint16
+	isUsed, isPending bool
 }
 
 func (r *storedRow) size() int { return int(r.keyLen) + int(r.valueLen) }

@@ -65,6 +65,8 @@ type Service struct {
 	cfg     Config
 	group   string
 	metrics *consumermetrics.Metrics
+	// minCommits is the constant of that name, except in tests.
+	minCommits int64
 	// client is set by Run.
 	client *kafka.Client
 	// matched has the tables that a pattern has taken, so that the next session opens them at once. Only a session's main loop uses it.
@@ -85,7 +87,7 @@ func New(cfg Config) (*Service, error) {
 	if err := cfg.validate(); err != nil {
 		return nil, err
 	}
-	s := &Service{cfg: cfg, group: cfg.groupName(), matched: map[binlog.TableName]bool{}}
+	s := &Service{cfg: cfg, group: cfg.groupName(), minCommits: minCommits, matched: map[binlog.TableName]bool{}}
 	s.cfg.Log = cmp.Or(cfg.Log, slog.Default()).With("service", serviceName, "group", s.group)
 	s.setNotReady(errors.New("joining group " + s.group))
 	s.metrics = consumermetrics.New(serviceName, s.group)

@@ -56,7 +56,7 @@ func (s *session) openTables(ctx context.Context, names []binlog.TableName) erro
 		if err := s.owners.add(&s.cfg, name); err != nil {
 			return err
 		}
-		t := &table{name: name, input: s.cfg.inputOf(name), output: s.cfg.outputOf(name), mapping: s.cfg.Mapping}
+		t := &table{name: name, input: s.cfg.inputOf(name), output: s.cfg.outputOf(name), mapping: s.cfg.Mapping, minCommits: s.minCommits}
 		s.matched[name] = true
 		s.tables[name] = t
 		byInput[t.input] = append(byInput[t.input], t)

@@ -64,7 +64,7 @@ func (s *store) firstPending() []rowID {
 	rows, bytes := 0, 0
 	for i, id := range s.pending {
 		_, r := s.locate(id)
-		if r.flags&rowlog.Pending == 0 {
+		if !r.isPending {
 			continue
 		}
 		if (rows >= maxRecords || bytes >= maxBytes) && rows < s.pendingCount {

@@ -2,8 +2,8 @@ package mirror
 
 import (
 	"fmt"
-	"hash/maphash"
 	"iter"
+	"math"
 
 	"heaviside/internal/rowlog"
 )
@@ -22,6 +22,8 @@ type store struct {
 	freeIDs   []rowID
 	// byHash leads from a key's hash to the first row that has it.
 	byHash map[uint32]rowID
+	// snapshots counts those that have begun, and wraps around. See [store.generation].
+	snapshots uint16
 	// count and bytes are those of all the rows.
 	count, bytes int
 
@@ -36,10 +38,6 @@ type store struct {
 	// onWrite, if set, is told each row's new value.
 	onWrite func(id rowID, value []byte)
 }
-
-var hashSeed = maphash.MakeSeed()
-
-func hashOf(key []byte) uint32 { return uint32(maphash.Bytes(hashSeed, key)) }
 
 // Get implements [Rows].
 func (s *store) Get(key []byte) []byte {
@@ -76,24 +74,48 @@ func (s *store) replay(op rowlog.Op, key, value []byte) error {
 		}
 		s.pending = emptied(s.pending)
 	case rowlog.BeginSnapshot:
-		for _, r := range s.all() {
-			r.flags &^= rowlog.Fresh
-		}
+		s.beginGeneration()
 	case rowlog.DeleteStale:
 		for id, r := range s.all() {
-			if r.flags&rowlog.Fresh == 0 {
+			if r.generation != s.generation() {
 				key, _ := s.row(id)
 				s.setValue(id, key, nil, rowlog.Write)
 			}
 		}
 	case rowlog.Republish:
 		for id, r := range s.all() {
-			s.setFlags(id, r, r.flags|rowlog.Pending)
+			s.markPending(id, r)
 		}
 	default:
 		return fmt.Errorf("%w: an entry is of the unknown kind %d", rowlog.ErrDamaged, op)
 	}
 	return nil
+}
+
+// generation marks the rows that are fresh. It is never 0.
+func (s *store) generation() uint16 { return s.snapshots + 1 }
+
+// beginGeneration makes every row stale. It looks at the rows only when the numbers run out.
+func (s *store) beginGeneration() {
+	s.snapshots++
+	if s.snapshots == math.MaxUint16 {
+		s.snapshots = 0
+		for _, r := range s.all() {
+			r.generation = 0
+		}
+	}
+}
+
+// flagsOf returns the Op with which a copy stores a row.
+func (s *store) flagsOf(r *storedRow) rowlog.Op {
+	flags := rowlog.Row
+	if r.isPending {
+		flags |= rowlog.Pending
+	}
+	if r.generation == s.generation() {
+		flags |= rowlog.Fresh
+	}
+	return flags
 }
 
 // emptied keeps a buffer for reuse, unless one large transaction has made it large.
@@ -117,7 +139,7 @@ func (s *store) row(id rowID) (key, value []byte) {
 
 func (s *store) isPending(id rowID) bool {
 	_, r := s.locate(id)
-	return r.flags&rowlog.Pending != 0
+	return r.isPending
 }
 
 func (s *store) all() iter.Seq2[rowID, *storedRow] {
@@ -130,18 +152,6 @@ func (s *store) all() iter.Seq2[rowID, *storedRow] {
 	}
 }
 
-func (s *store) find(hash uint32, key []byte) rowID {
-	id := s.byHash[hash]
-	for id != 0 {
-		c, r := s.locate(id)
-		if string(c.key(r)) == string(key) {
-			break
-		}
-		id = r.next
-	}
-	return id
-}
-
 func (s *store) put(key, value []byte, flags rowlog.Op) rowID {
 	hash := hashOf(key)
 	id := s.find(hash, key)
@@ -152,51 +162,28 @@ func (s *store) put(key, value []byte, flags rowlog.Op) rowID {
 	return id
 }
 
-// add returns a new row, which has no bytes yet.
-func (s *store) add(hash uint32) rowID {
-	id := s.takeID()
-	if s.byHash == nil {
-		s.byHash = map[uint32]rowID{}
-	}
-	_, r := s.locate(id)
-	*r = storedRow{next: s.byHash[hash], isUsed: true}
-	s.byHash[hash] = id
-	s.count++
-	return id
-}
-
-func (s *store) takeID() rowID {
-	if last := len(s.freeIDs) - 1; last >= 0 {
-		id := s.freeIDs[last]
-		s.freeIDs = s.freeIDs[:last]
-		return id
-	}
-	s.highestID++
-	if int(s.highestID/chunkRows) == len(s.chunks) {
-		// The next rows are likely to be of the usual size.
-		usualBytes := s.bytes / max(s.count, 1) * chunkRows
-		s.chunks = append(s.chunks, &chunk{data: make([]byte, 0, usualBytes+usualBytes/16)})
-	}
-	return s.highestID
-}
-
 func (s *store) setValue(id rowID, key, value []byte, flags rowlog.Op) {
 	c, r := s.locate(id)
 	s.bytes += len(key) + len(value) - r.size()
 	c.set(r, key, value)
-	s.setFlags(id, r, flags)
+	r.generation = 0
+	if flags&rowlog.Fresh != 0 {
+		r.generation = s.generation()
+	}
+	if flags&rowlog.Pending != 0 {
+		s.markPending(id, r)
+	}
 	if s.onWrite != nil {
 		s.onWrite(id, value)
 	}
 }
 
-// setFlags may make a row pending. Only markPublished does the opposite.
-func (s *store) setFlags(id rowID, r *storedRow, flags rowlog.Op) {
-	if flags&^r.flags&rowlog.Pending != 0 {
+func (s *store) markPending(id rowID, r *storedRow) {
+	if !r.isPending {
+		r.isPending = true
 		s.pending = append(s.pending, id)
 		s.pendingCount++
 	}
-	r.flags = flags | r.flags&rowlog.Pending
 }
 
 // markPublished ends a row's pending state, and removes the row if it has no value.
@@ -205,7 +192,7 @@ func (s *store) markPublished(id rowID) {
 		return
 	}
 	c, r := s.locate(id)
-	r.flags &^= rowlog.Pending
+	r.isPending = false
 	s.pendingCount--
 	if r.valueLen > 0 {
 		return
@@ -215,21 +202,4 @@ func (s *store) markPublished(id rowID) {
 	s.bytes -= r.size()
 	c.clear(r)
 	s.freeIDs = append(s.freeIDs, id)
-}
-
-// unlink takes a row out of the list of those that have its hash.
-func (s *store) unlink(hash uint32, id, next rowID) {
-	first := s.byHash[hash]
-	switch {
-	case first != id:
-		_, before := s.locate(first)
-		for before.next != id {
-			_, before = s.locate(before.next)
-		}
-		before.next = next
-	case next != 0:
-		s.byHash[hash] = next
-	default:
-		delete(s.byHash, hash)
-	}
 }

@@ -2,6 +2,7 @@ package mirror
 
 import (
 	"fmt"
+	"math"
 	"runtime"
 	"strings"
 	"testing"
@@ -85,4 +86,17 @@ func TestStoreMemoryFollowsItsRows(t *testing.T) {
 		t.Errorf("a row of 130 bytes takes %d", perRow)
 	}
 	runtime.KeepAlive(&s)
+}
+
+func TestARowStaysStaleWhenGenerationsWrapAround(t *testing.T) {
+	var s store
+	s.Set([]byte("old"), []byte("1"))
+	for range math.MaxUint16 {
+		s.record(rowlog.BeginSnapshot, nil)
+	}
+	s.Set([]byte("new"), []byte("1"))
+	s.record(rowlog.DeleteStale, nil)
+	if old, fresh := s.Get([]byte("old")), s.Get([]byte("new")); len(old) > 0 || len(fresh) == 0 {
+		t.Errorf("the old row has %q, and the new one %q", old, fresh)
+	}
 }

@@ -21,6 +21,9 @@ type table struct {
 	mapping Mapping
 	rows    rowMapper
 
+	// minCommits is the constant of that name, except in tests.
+	minCommits int64
+
 	store store
 	meta  metadata
 

@@ -47,7 +47,7 @@ func (t *table) needsNewLog() bool {
 	return t.equalsOutput() && (hasManyMarkers || isCopyOld)
 }
 
-func (t *table) maxCommits() int64 { return int64(minCommits + t.store.count/8) }
+func (t *table) maxCommits() int64 { return t.minCommits + int64(t.store.count/8) }
 
 // replaceLog writes a new log, in as many transactions as it takes. Until the last of them, the new log is the garbage.
 func (s *session) replaceLog(ctx context.Context, t *table) error {
@@ -80,7 +80,7 @@ func (s *session) writeCopy(t *table, log *rowlog.Log, commit func() error) (err
 	var entries []byte
 	for id, r := range t.store.all() {
 		key, value := t.store.row(id)
-		entries, err = t.sendBlocks(s.send, log, rowlog.Append(entries, r.flags, key, value), false)
+		entries, err = t.sendBlocks(s.send, log, rowlog.Append(entries, t.store.flagsOf(r), key, value), false)
 		if err == nil && s.tx.isFull() {
 			err = commit()
 		}
