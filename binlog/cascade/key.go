@@ -82,16 +82,22 @@ func (k *key) paddingMatters(old, updated record) bool {
 		if own.Kind() != row.KindText || own.SQLType == referenced.SQLType {
 			continue
 		}
-		isPadded := func(r record) bool {
-			text := r.at(parentColumn).canonical()
-			isShort := referenced.SQLType == "char" && len(text) < referenced.characters*minCharacterBytes(referenced.Charset)
-			return text != nil && (isShort || bytes.HasSuffix(text, []byte(" ")))
+		text := old.at(parentColumn).canonical()
+		if !padsSpaces(own.collation) && (own.pads(text) || referenced.pads(text)) {
+			return true
 		}
-		if !padsSpaces(own.collation) && isPadded(old) || updated != nil && isPadded(updated) {
+		if updated != nil && referenced.pads(updated.at(parentColumn).canonical()) {
 			return true
 		}
 	}
 	return false
+}
+
+// pads reports whether the column stores a text with spaces at its end. text is nil for NULL.
+func (c *column) pads(text []byte) bool {
+	width := minCharacterBytes(c.Charset)
+	isShort := text != nil && c.SQLType == "char" && len(text) < c.characters*width
+	return isShort || bytes.IndexByte(text[max(len(text)-width, 0):], ' ') >= 0
 }
 
 var hashSeed = maphash.MakeSeed()
