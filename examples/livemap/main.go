@@ -1,5 +1,7 @@
-// Livemap keeps the MySQL table shop.item in a typed map, and prints it on each change.
+// Livemap keeps the MySQL table shop.item in a typed map, through Kafka, and prints it on each change until Ctrl-C.
 // The topic comes from `heaviside tail --snapshot shop.item` and `heaviside mirror shop.item`.
+//
+//	CREATE TABLE shop.item (id INT PRIMARY KEY, name TEXT NOT NULL, qty INT NOT NULL);
 //
 //	go run ./examples/livemap localhost:9092 shop.item
 package main
@@ -10,26 +12,43 @@ import (
 	"log"
 	"maps"
 	"os"
+	"os/signal"
+	"syscall"
 
 	"heaviside/cache"
+	"heaviside/cache/live"
 )
 
 type item struct {
-	Name string `json:"name"`
-	Qty  int    `json:"qty"`
+	Name string
+	Qty  int
 }
 
 func main() {
 	if len(os.Args) != 3 {
 		log.Fatal("usage: livemap BROKERS TOPIC")
 	}
-	items := cache.New(cache.Config[int, item]{
-		Brokers:  os.Args[1],
-		Topic:    os.Args[2],
-		Key:      cache.JSON[int],
-		Value:    cache.JSON[item],
-		OnChange: func(view *cache.View[int, item], _ []int) { fmt.Println(maps.Collect(view.All())) },
-	})
-	// Any goroutine may call items.Get(7) while this runs.
-	log.Fatal(items.Run(context.Background()))
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	if err := run(ctx, os.Args[1], os.Args[2]); err != nil && ctx.Err() == nil {
+		log.Fatal(err)
+	}
+}
+
+func run(ctx context.Context, brokers, topic string) error {
+	db := live.New(cache.Mirrors{Brokers: brokers, Topic: topic})
+	items := live.Table[int, item](db, "shop.item")
+	items.OnChange(func([]live.Change[int, item]) { fmt.Println(maps.Collect(items.All())) })
+	if err := db.Start(ctx); err != nil {
+		return err
+	}
+	defer db.Close()
+
+	// From here on, any goroutine may read the map, as with items.Get(7).
+	select {
+	case <-ctx.Done():
+		return nil
+	case <-db.Done():
+		return db.Err()
+	}
 }

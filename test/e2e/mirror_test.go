@@ -2,8 +2,8 @@ package e2e
 
 import (
 	"fmt"
+	"os"
 	"os/exec"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -84,16 +84,17 @@ func TestLiveMapExample(t *testing.T) {
 		INSERT INTO shop.item VALUES (7, 'nut', 1)`)
 	s.configureMirror()
 	s.start("tail", "mirror")
-	program := filepath.Join(t.TempDir(), "livemap")
-	if out, err := exec.CommandContext(t.Context(), "go", "build", "-o", program, "../../examples/livemap").CombinedOutput(); err != nil {
-		t.Fatalf("%v: %s", err, out)
-	}
+	program := testenv.BuildProgram(t, "../../examples/livemap")
 	example := testenv.StartCommand(t, exec.Command(program, s.brokers, s.currencyTopic))
 	example.WaitLog(t, "map[7:{nut 1}]")
 	s.db.Exec(t, "UPDATE shop.item SET id = 8, qty = 2; INSERT INTO shop.item VALUES (9, 'bolt', 5)")
 	example.WaitLog(t, "map[8:{nut 2} 9:{bolt 5}]")
 	s.db.Exec(t, "TRUNCATE shop.item; INSERT INTO shop.item VALUES (1, 'new', 0)")
 	example.WaitLog(t, "map[1:{new 0}]")
+	example.Signal(os.Interrupt)
+	if err := example.Wait(); err != nil {
+		t.Errorf("after Ctrl-C: %v", err)
+	}
 }
 
 // TestMirrorStopsAtARowThatIsTooLarge also follows the remedy in the error, and checks that the rest of the transaction then arrives.

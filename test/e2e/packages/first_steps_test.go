@@ -2,7 +2,7 @@
 // file, the Kubernetes manifest, the image that replaces Maxwell's, the release archive, `go install`, and
 // the libraries imported by another module.
 //
-// scripts/test runs the tests of the first three, which need no Docker. The others build Heaviside
+// scripts/test runs the tests of the first three, which need no Docker, and of the examples. The others build Heaviside
 // from scratch, so they have the build tag "release". Run them with scripts/package --test.
 package packages
 

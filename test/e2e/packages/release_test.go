@@ -71,6 +71,20 @@ func TestClone(t *testing.T) {
 	checkUp(t, binary)
 }
 
+// TestBuildWithoutCgo builds the examples that need no Kafka, each in a module of its own.
+func TestBuildWithoutCgo(t *testing.T) {
+	t.Setenv("CGO_ENABLED", "0")
+	for _, example := range pureGoExamples {
+		dir := newModule(t, readFile(t, repositoryRoot(t), filepath.Join("examples", example, "main.go")))
+		run(t, dir, "go", "build", "-race=false", "-o", example, ".")
+		info, err := buildinfo.ReadFile(filepath.Join(dir, example))
+		must(t, err)
+		if text := info.String(); !strings.Contains(text, "CGO_ENABLED=0") || kafkaPackage.MatchString(text) {
+			t.Errorf("%s was built from:\n%s", example, text)
+		}
+	}
+}
+
 const importingProgram = `package main
 
 import (
@@ -144,31 +158,4 @@ func checkNeedsOnlyGlibc(t *testing.T, binary string) {
 			t.Errorf("the binary needs %s", library)
 		}
 	}
-}
-
-func repositoryRoot(t *testing.T) string {
-	dir, err := filepath.Abs("../../..")
-	must(t, err)
-	return dir
-}
-
-func readFile(t *testing.T, dir, name string) string {
-	t.Helper()
-	text, err := os.ReadFile(filepath.Join(dir, name))
-	must(t, err)
-	return string(text)
-}
-
-// run runs a program in dir, and returns its standard output. A failure ends the test.
-func run(t *testing.T, dir, program string, args ...string) string {
-	t.Helper()
-	var log strings.Builder
-	cmd := exec.CommandContext(t.Context(), program, args...)
-	cmd.Dir = dir
-	cmd.Stderr = &log
-	out, err := cmd.Output()
-	if err != nil {
-		t.Fatalf("%s: %v\n%s", cmd, err, &log)
-	}
-	return string(out)
 }
