@@ -49,6 +49,8 @@ var measures = []measure{
 	{"tables", tables.measure},
 	{"mirror", (*bench).measureMirror},
 	{"listener", (*bench).measureListener},
+	{"map", (*bench).measureMap},
+	{"visible", (*bench).measureVisibility},
 	{"latency", (*bench).measureLatency},
 	{"service", (*bench).measureService},
 	{"cache", (*bench).measureCache},
@@ -79,7 +81,7 @@ func TestBench(t *testing.T) {
 	if *measuresFlag != "none" {
 		b.brokers = startKafka(t)
 	}
-	if isSelected(*measuresFlag, "latency") || isSelected(*measuresFlag, "service") {
+	if isSelected(*measuresFlag, "latency") || isSelected(*measuresFlag, "service") || isSelected(*measuresFlag, "visible") {
 		t.Run("warm up", func(t *testing.T) { warmTransactions(t, b.brokers) })
 	}
 	for _, m := range measures {

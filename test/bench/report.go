@@ -66,7 +66,7 @@ func (r *results) markdown() string {
 	w.WriteString("\n### Every figure\n")
 	for _, group := range [][]string{
 		{"narrow", "single", "wide", "snapshot", "tenth", "tables"}, {"words"}, {"latency", "post"}, {"get", "cold"}, {"row", "reads", "updates"},
-		{"mirror", "mirror" + updatesSuffix, "listener", "listener" + updatesSuffix},
+		{"mirror", "mirror" + updatesSuffix, "listener", "listener" + updatesSuffix}, {"map", "map" + updatesSuffix}, {"visible"},
 	} {
 		r.writeFigures(&w, group)
 	}
@@ -126,7 +126,7 @@ func (r *results) hasFigure(measures []string, figure string) bool {
 // writeFigures writes a table with a column for each figure that these measures have. Only the first column shows ranges.
 func (r *results) writeFigures(w *strings.Builder, measures []string) {
 	var columns []string
-	for _, figure := range []string{rate, cpu, peakMiB, privateMiB, inputShare, warmUp, emitted, updateRate, p50, p99, nanos, allocs} {
+	for _, figure := range []string{rate, cpu, peakMiB, privateMiB, programMiB, heapMiB, inputShare, warmUp, emitted, updateRate, p50, p99, nanos, allocs} {
 		if r.hasFigure(measures, figure) {
 			columns = append(columns, figure)
 		}

@@ -7,6 +7,21 @@ import (
 	"testing"
 )
 
+func TestCeilings(t *testing.T) {
+	r := &results{Scale: 1, Runs: map[string]map[string][]figures{}}
+	r.add("mirror"+updatesSuffix, heaviside, figures{peakMiB: 351})
+	r.add("visible", directRoute, figures{p50: 0.5})
+	for _, want := range []string{"| 351 (one run) |  |  |  | at most 350 | **missed** |", "| 0.5 (one run) |  |  |  | at most 1 | met |"} {
+		if !strings.Contains(r.markdown(), want) {
+			t.Errorf("no %q in:\n%s", want, r.markdown())
+		}
+	}
+	r.Scale = 0.1
+	if strings.Contains(r.markdown(), "**missed**") {
+		t.Errorf("a bound for a million rows was applied to fewer:\n%s", r.markdown())
+	}
+}
+
 func TestReport(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "results.json")
 	// Each entry stands for one run of scripts/bench, whose results join the earlier ones.

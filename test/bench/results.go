@@ -31,6 +31,8 @@ const (
 	cpu        = "CPU seconds per million"
 	peakMiB    = "peak MiB"
 	privateMiB = "private MiB"
+	programMiB = "the program's peak MiB"
+	heapMiB    = "its live heap MiB"
 	inputShare = "% of the input"
 	warmUp     = "warm-up seconds"
 	p50        = "p50 ms"
@@ -49,6 +51,9 @@ const (
 	baseline        = "baseline"
 	// released is the commit of Heaviside that the mirror and the listener are compared with.
 	released = "6884c48"
+	// These are the routes from a table to a program's map.
+	directRoute = "direct"
+	mirrorRoute = "through Kafka"
 )
 
 // updatesSuffix ends the name of a measure whose figures come from the second half of another measure's runs.

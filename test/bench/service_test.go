@@ -9,6 +9,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"log"
 	"net"
 	"net/http"
 	"os"
@@ -42,6 +43,9 @@ func TestMain(m *testing.M) {
 		server := echo.New()
 		server.GET("/currencies", func(c echo.Context) error { return c.JSONBlob(http.StatusOK, body) })
 		server.Logger.Fatal(server.Start(addr))
+	}
+	if route := os.Getenv(mapRouteVariable); route != "" {
+		log.Fatal(runMapProgram(route, os.Args[1:]))
 	}
 	m.Run()
 }

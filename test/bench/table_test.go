@@ -47,7 +47,7 @@ var (
 
 func tableRows() int { return scaled(1_000_000) }
 
-// create starts a stock MySQL server, and fills the table with so many thousands of rows.
+// create starts a stock MySQL server, and fills the table with so many rows, in whole thousands.
 func (s sourceTable) create(t *testing.T, rows int) *testenv.Server {
 	db := testenv.MySQL(t, "--innodb-buffer-pool-size=2G", "--innodb-redo-log-capacity=256M", "--innodb-flush-log-at-trx-commit=0")
 	db.Exec(t, fmt.Sprintf("CREATE DATABASE bench; CREATE TABLE %s (%s)", s.name, s.columns))
@@ -56,6 +56,11 @@ func (s sourceTable) create(t *testing.T, rows int) *testenv.Server {
 			s.name, first, first+999, s.values))
 	}
 	return db
+}
+
+// insert adds row n in a transaction of its own.
+func (s sourceTable) insert(t *testing.T, db *testenv.Server, n int) {
+	db.Exec(t, fmt.Sprintf("INSERT INTO %s SELECT %s FROM (SELECT %d AS n) s", s.name, s.values, n))
 }
 
 // update changes the rows from first to last in one transaction.

@@ -27,7 +27,7 @@ func versusPeers(title, measure, figure string, bound float64, programs ...strin
 	}
 }
 
-// versusBenchmark compares one figure of two Go benchmarks.
+// versusBenchmark compares one figure of two Go benchmarks, or of any two contestants.
 func versusBenchmark(title, measure, figure string, bound float64, ours, reference string) target {
 	return target{
 		title: title, bound: bound,
@@ -63,6 +63,8 @@ func targets() []target {
 		versusPeers("Mirror, CPU seconds per million updates", "mirror"+updatesSuffix, cpu, 0.125, released),
 		versusPeers("Listener, CPU seconds per million snapshot rows", "listener", cpu, 0.125, released),
 		versusPeers("Listener, CPU seconds per million updates", "listener"+updatesSuffix, cpu, 0.125, released),
+		versusBenchmark("Live heap with a direct map against a plain one, MiB", "map", heapMiB, 2, directRoute, baseline),
+		versusBenchmark("Live heap with a mirror's map against a plain one, MiB", "map", heapMiB, 2, mirrorRoute, baseline),
 		versusPeers("Commit to consumer, p50 ms", "latency", p50, 1, "debezium"),
 		versusPeers("Commit to consumer, p99 ms", "latency", p99, 1, "debezium"),
 		versusPeers("POST to visible, p99 ms", "post", p99, 1.5, baseline),
@@ -94,6 +96,7 @@ type ceiling struct {
 var ceilings = []ceiling{
 	{"Mirror of a million rows, peak MiB", "mirror" + updatesSuffix, heaviside, peakMiB, 350, true},
 	{"Listener of a million rows, peak MiB", "listener" + updatesSuffix, heaviside, peakMiB, 350, true},
+	{"Write to visible by the direct route, p50 ms", "visible", directRoute, p50, 1, false},
 }
 
 // comparison is the result of checking one target.
