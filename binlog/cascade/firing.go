@@ -20,6 +20,9 @@ type firing struct {
 	sideEffect string
 }
 
+// copies reports whether the rule gives the child's rows the parent's new values.
+func (f *firing) copies() bool { return f.rule == binlog.Cascade && !f.deletes }
+
 // trigger is what one kind of logged change of a table can set off.
 type trigger struct {
 	// firings are the rules of the keys that refer to the table.

@@ -32,16 +32,33 @@ type entry struct {
 	change
 	// at is where the change's transaction starts. The entries of one transaction share it.
 	at *binlog.Point
+	// orderMatters marks a cascade that gives rows new values, or that passes through one indexed table to another.
+	orderMatters bool
 }
 
 func (e *entry) bytes() int { return entryBytes + len(e.before) + len(e.after) }
 
-func (j *journal) add(at binlog.Point, c change) {
-	if at.Compare(j.since) < 0 {
+// newEntry returns an entry whose change cascades only if it can reach one of some tables.
+func newEntry(c change, tables map[*table]bool) entry {
+	reachesTables := func(f *firing) bool { return tables[f.child] }
+	e := entry{change: c}
+	e.cascades = false
+	for _, f := range c.trigger().firings {
+		if c.cascades && reachesTables(f) && c.fires(f) {
+			e.cascades = true
+			e.orderMatters = e.orderMatters || f.copies() || slices.ContainsFunc(f.next, reachesTables)
+		}
+	}
+	return e
+}
+
+// add copies a change, if it can affect the index of one of some tables.
+func (j *journal) add(at binlog.Point, c change, tables map[*table]bool) {
+	added := newEntry(c, tables)
+	if at.Compare(j.since) < 0 || !added.cascades && !c.table.indexed {
 		return
 	}
-	c.before, c.after = bytes.Clone(c.before), bytes.Clone(c.after)
-	added := entry{change: c}
+	added.before, added.after = bytes.Clone(c.before), bytes.Clone(c.after)
 	if last := len(j.entries) - 1; last >= 0 && *j.entries[last].at == at {
 		added.at = j.entries[last].at
 	} else {
@@ -62,19 +79,24 @@ func (j *journal) startAt(since binlog.Point) {
 
 // canReplay reports whether a replay gives the same rows, whichever of the changes before newest the view includes.
 //
-// That holds for plain changes, since each row ends up as its last change left it. It also holds for deletes alone, with
-// their cascades. But a cascade that is replayed among other changes could reach a row that came later, or miss one.
+// Plain changes can be replayed, since each row ends up as its last change left it. So can one level of deletes and SET NULL:
+// if that reaches a row which came later, the row's own change restores it, provided that it was logged whole.
+// Any other cascade could spoil a row that has no later change, or miss one, unless there are only deletes.
 func (j *journal) canReplay(newest binlog.Point) bool {
-	unclear := j.entries
-	if end := slices.IndexFunc(unclear, func(e entry) bool { return e.at.Compare(newest) >= 0 }); end >= 0 {
-		unclear = unclear[:end]
-	}
-	needsOldRows := func(e entry) bool {
+	var cascades, orderMatters, partial, addsValues bool
+	for _, e := range j.entries {
+		if e.at.Compare(newest) >= 0 {
+			break
+		}
+		isPartial := e.table.indexed && e.before != nil && e.after != nil && !(e.before.isWhole() && e.after.isWhole())
 		// To move a row that was logged in part, the replay takes its other columns from whichever row has the old identity.
-		movesPart := e.before != nil && e.after != nil && !e.after.isWhole() && e.before.isChangedBy(e.after, e.table.identity)
-		return e.cascades || movesPart
+		movesPart := isPartial && e.before.isChangedBy(e.after, e.table.identity)
+		cascades = cascades || e.cascades
+		orderMatters = orderMatters || e.orderMatters || movesPart
+		partial = partial || isPartial
+		addsValues = addsValues || e.after != nil
 	}
-	return !slices.ContainsFunc(unclear, needsOldRows) || !slices.ContainsFunc(unclear, func(e entry) bool { return e.after != nil })
+	return !addsValues || !orderMatters && !(cascades && partial)
 }
 
 // replay applies the changes to indexes that were read from the view.

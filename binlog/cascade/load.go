@@ -211,7 +211,7 @@ func (e *Engine) finishLoad(l *load) error {
 	}
 	for _, t := range l.tables {
 		e.live.indexes[t] = l.indexes[t]
-		e.cfg.Log.Debug("loaded the keys of a table that cascades pass through", "table", t.name.String(), "rows", l.indexes[t].len())
+		e.cfg.Log.Info("loaded the keys of a table that cascades pass through", "table", t.name.String(), "rows", l.indexes[t].len())
 	}
 	e.failedLoads = 0
 	e.stopLoad()
@@ -225,8 +225,5 @@ func (e *Engine) record(c change) {
 	if l == nil || !l.depends[c.table] || !l.journal.open.Load() {
 		return
 	}
-	c.cascades = c.cascades && slices.ContainsFunc(c.trigger().firings, func(f *firing) bool { return l.depends[f.child] && c.fires(f) })
-	if c.cascades || c.table.indexed {
-		l.journal.add(e.stream.Coordinates(), c)
-	}
+	l.journal.add(e.stream.Coordinates(), c, l.depends)
 }

@@ -131,7 +131,7 @@ func (p *propagator) fire(ctx context.Context, parent *change, f *firing, depth 
 // cannotMatch returns the reason, if there is one, why the rows that refer to a parent cannot be told.
 func cannotMatch(parent *change, f *firing, depth int) string {
 	var copied record
-	if f.rule == binlog.Cascade && !f.deletes {
+	if f.copies() {
 		copied = parent.after
 	}
 	switch {
