@@ -36,6 +36,12 @@ func (s *Stream) writeMatters(table TableName) bool {
 	return s.opts.Captured(table.Database, table.Table)
 }
 
+func (s *Stream) missWrite(table TableName) {
+	if s.opts.MissedWrite != nil {
+		s.opts.MissedWrite(s.server.Name(table))
+	}
+}
+
 func (s *Stream) isUntraced(table TableName) bool {
 	return s.opts.Untraced != nil && s.opts.Untraced(table.Database, table.Table)
 }
@@ -70,6 +76,9 @@ func (s *Stream) checkWrite(e *event, logged statementWrite) error {
 		return err
 	}
 	if listed && len(atRisk) == 0 && !slices.ContainsFunc(targets, s.writeMatters) {
+		for _, database := range usedDatabases {
+			s.missWrite(TableName{Database: database})
+		}
 		return nil
 	}
 

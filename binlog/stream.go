@@ -22,6 +22,12 @@ type Options struct {
 	// Captured says which tables' rows are wanted. Nil means all tables. The rows of other tables
 	// are not decoded, so nothing in them can stop the stream.
 	Captured func(database, table string) bool
+	// Auxiliary, if set, names more tables whose rows are wanted, by a caller that can do without some of them.
+	// A write to one that was logged as a statement does not stop the stream, but is passed to MissedWrite.
+	Auxiliary func(database, table string) bool
+	// MissedWrite, if set, is told of each table that such a write may have changed, auxiliary or not.
+	// A name with an empty Table stands for every table of its database.
+	MissedWrite func(TableName)
 	// Required are tables that the user asked for by name. It matters only in the system schemas, such as mysql,
 	// to which servers regularly write in statement format. Such a write stops the stream only if its table
 	// is listed here, or if Captured accepts that table but not every table of its schema.

@@ -50,7 +50,8 @@ func (s *Stream) tableOf(body []byte) *Table {
 	if !ok {
 		return nil
 	}
-	table := &Table{name: TableName{database, name}, captured: s.opts.Captured(database, name), tableMap: bytes.Clone(tableMap)}
+	captured := s.opts.Captured(database, name) || s.opts.Auxiliary != nil && s.opts.Auxiliary(database, name)
+	table := &Table{name: TableName{database, name}, captured: captured, tableMap: bytes.Clone(tableMap)}
 	s.tables[string(tableMap)] = table
 	return table
 }

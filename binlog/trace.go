@@ -61,8 +61,9 @@ func (t *writeTrace) visit(step traceStep) bool {
 	return true
 }
 
-// reach records that the write may have changed a table, if that table is captured.
+// reach records that the write may have changed a table. Only a captured one goes into t.reached.
 func (t *writeTrace) reach(table TableName, route string) {
+	t.stream.missWrite(table)
 	if !t.stream.writeMatters(table) || slices.Contains(t.reached, table) {
 		return
 	}

@@ -61,11 +61,21 @@ func (s *server) testBacklog(t *testing.T) {
 			db.exec(c.backlog)
 			f.start(Config{}, from)
 			f.expectUnsure(strings.Fields(c.unsure)...)
-			if c.before != "" && f.effects > 0 {
-				t.Error("a key was applied to a change from before it was added")
+			if c.before != "" && (f.effects > 0 || f.waits == 0) {
+				t.Errorf("%d effects from before the key was added, and %d calls of BeforeWait", f.effects, f.waits)
 			}
 		})
 	}
+}
+
+// testStatementFormat writes to ancestors that the caller does not capture.
+func (s *server) testStatementFormat(t *testing.T) {
+	db := s.newDatabase(t, threeLevels)
+	f := db.follow(false, "c")
+	db.exec("SET binlog_format = STATEMENT; INSERT INTO a VALUES (7, 0); INSERT INTO b VALUES (70, 7); SET binlog_format = ROW")
+	f.expectUnsure()
+	db.exec("INSERT INTO c VALUES (700, 70); DELETE FROM a WHERE id = 7")
+	f.expectUnsure()
 }
 
 func (s *server) testProblems(t *testing.T) {

@@ -22,5 +22,6 @@
 // # Reading the source
 //
 // graph.go turns the tables' definitions into tables and keys, and firing.go works out how far each rule reaches.
-// propagate.go follows one change through them. load.go loads the indexes, and ddl.go follows the statements.
+// propagate.go follows one change through them. load.go loads the indexes, ddl.go follows the statements,
+// and backlog.go allows for keys that were read ahead of the stream.
 package cascade

@@ -58,6 +58,8 @@ type Problem struct {
 type Engine struct {
 	cfg    Config
 	stream *binlog.Stream
+	// beforeWait may be nil.
+	beforeWait func(context.Context) error
 
 	definitions *definitions
 	graph       *graph
@@ -118,13 +120,13 @@ func (e *Engine) Captures(database, table string) bool {
 
 // Widen returns options under which a stream also gives the changes that the engine needs. If the definition of a
 // table that only the engine needs is unknown, the stream skips that table's rows, and the engine becomes unsure.
+//
+// [Engine.Change] calls the options' BeforeWait before it reads ahead in a backlog, which can be slow.
 func (e *Engine) Widen(opts binlog.Options) binlog.Options {
+	e.beforeWait = opts.BeforeWait
+	opts.Auxiliary, opts.MissedWrite = e.Captures, e.missWrite
 	wanted, complete := opts.Captured, opts.Complete
-	if wanted == nil {
-		return opts
-	}
-	opts.Captured = func(database, table string) bool { return wanted(database, table) || e.Captures(database, table) }
-	if complete == nil {
+	if wanted == nil || complete == nil {
 		return opts
 	}
 	opts.Complete = func(ctx context.Context, shape *row.Table, at binlog.Point) error {
@@ -202,14 +204,27 @@ func (e *Engine) doubt(t *table, reason string) {
 
 // distrust says that the engine has missed changes of a table, and so the cascades that they may have set off.
 func (e *Engine) distrust(name binlog.TableName, reason string) {
-	t := e.graph.tables[name]
-	if t == nil {
-		return
+	if t := e.graph.tables[name]; t != nil {
+		e.dropIndex(t)
+		e.live.giveUp(slices.Concat(t.onDelete.firings, t.onUpdate.firings), reason)
 	}
+}
+
+// missWrite takes a write that was logged as a statement. If it can cascade into a captured table, the stream stops.
+// So it matters only to the indexes.
+func (e *Engine) missWrite(name binlog.TableName) {
+	for _, t := range e.graph.named(name) {
+		if t.indexed {
+			e.dropIndex(t)
+		}
+	}
+}
+
+// dropIndex discards a table's index, and any load whose journal lacks the table's changes.
+func (e *Engine) dropIndex(t *table) {
 	if e.load != nil && e.load.depends[t] {
 		e.stopLoad()
 	}
 	delete(e.live.indexes, t)
 	e.needsLoad = true
-	e.live.giveUp(slices.Concat(t.onDelete.firings, t.onUpdate.firings), reason)
 }

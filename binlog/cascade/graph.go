@@ -103,6 +103,17 @@ func (g *graph) sorted() []*table {
 	return slices.SortedFunc(maps.Values(g.tables), func(a, b *table) int { return a.name.Compare(b.name) })
 }
 
+// named returns the table with a name, if the graph has it. A name with an empty Table stands for a whole database.
+func (g *graph) named(name binlog.TableName) []*table {
+	if name.Table == "" {
+		return slices.DeleteFunc(g.sorted(), func(t *table) bool { return t.name.Database != name.Database })
+	}
+	if t := g.tables[name]; t != nil {
+		return []*table{t}
+	}
+	return nil
+}
+
 // table returns the table with a name, which it adds if need be.
 func (b *graphBuilder) table(ctx context.Context, name binlog.TableName) (*table, error) {
 	if t := b.tables[name]; t != nil {

@@ -35,6 +35,7 @@ func TestEngine(t *testing.T) {
 			t.Run("ddl", s.testDDL)
 			t.Run("backlog", s.testBacklog)
 			t.Run("problems", s.testProblems)
+			t.Run("statement format", s.testStatementFormat)
 			t.Run("needs", s.testNeeds)
 			t.Run("minimal images", s.testMinimalImages)
 			if flavor == testenv.MariaDB {
@@ -60,7 +61,7 @@ type server struct {
 
 func startServer(t *testing.T, flavor testenv.Flavor) *server {
 	s := &server{Server: testenv.StartMySQL(t, flavor)}
-	s.Exec(t, "CREATE USER reader@'127.0.0.1' IDENTIFIED BY 'r'; GRANT SELECT ON `c%`.* TO reader@'127.0.0.1';"+
+	s.Exec(t, "CREATE USER reader@'127.0.0.1' IDENTIFIED BY 'r'; GRANT SELECT, TRIGGER ON `c%`.* TO reader@'127.0.0.1';"+
 		"GRANT REPLICATION CLIENT, REPLICATION SLAVE ON *.* TO reader@'127.0.0.1'")
 	return s.reconnect(t)
 }
@@ -180,8 +181,8 @@ type follower struct {
 	catalog *catalog.Catalog
 	copies  map[binlog.TableName][]cells
 	// unsure has a reason for each table whose copy must be read again.
-	unsure  map[binlog.TableName]string
-	effects int
+	unsure         map[binlog.TableName]string
+	effects, waits int
 }
 
 // copyTables reads the tables that a follower will keep, and the point from which it must follow them.
@@ -226,7 +227,11 @@ func (f *follower) start(cfg Config, from binlog.Point) {
 	}
 	f.catalog, err = catalog.Capture(ctx, catalog.Config{Server: f.reader, Captured: captured, Log: quiet}, from)
 	check(t, err)
-	f.stream, err = f.reader.Open(ctx, binlog.At(from), f.engine.Widen(binlog.Options{Captured: wanted, Complete: f.catalog.Complete}))
+	opts := binlog.Options{Captured: wanted, Complete: f.catalog.Complete, BeforeWait: func(context.Context) error {
+		f.waits++
+		return nil
+	}}
+	f.stream, err = f.reader.Open(ctx, binlog.At(from), f.engine.Widen(opts))
 	check(t, err)
 	f.engine.Start(f.stream)
 	t.Cleanup(f.stream.Close)

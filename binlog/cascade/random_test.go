@@ -69,7 +69,9 @@ func (g *generator) addKey() string {
 	}
 	columns := pick(g, [2]string{"n", "id"}, [2]string{"m", "id"}, [2]string{"m", "n"}, [2]string{"n", "m"}, [2]string{"id", "id"},
 		[2]string{"z", "s"}, [2]string{"s", "z"}, [2]string{"m, z", "n, s"}, [2]string{"n, s", "n, s"})
-	rule := func() string { return pick(g, "CASCADE", "CASCADE", "CASCADE", "CASCADE", "SET NULL", "SET NULL", "RESTRICT") }
+	rule := func() string {
+		return pick(g, "CASCADE", "CASCADE", "CASCADE", "CASCADE", "SET NULL", "SET NULL", "RESTRICT")
+	}
 	return fmt.Sprintf("ALTER TABLE %s ADD FOREIGN KEY (%s) REFERENCES %s (%s) ON DELETE %s ON UPDATE %s",
 		g.tables[child], columns[0], g.tables[parent], columns[1], rule(), rule())
 }
