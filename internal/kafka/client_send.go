@@ -12,9 +12,14 @@ import (
 // Send sends records outside a transaction, and returns once Kafka has acknowledged all of them.
 // Each record is partitioned by its key. After an error, any of them may still have been stored.
 func (c *Client) Send(ctx context.Context, records ...Record) error {
-	refused, err := c.trySend(ctx, records)
+	return c.SendTo(ctx, ByKey, records...)
+}
+
+// SendTo is [Client.Send] for one partition of each record's topic.
+func (c *Client) SendTo(ctx context.Context, partition int32, records ...Record) error {
+	refused, err := c.trySend(ctx, partition, records)
 	if len(refused) > 0 {
-		_, err = c.trySend(ctx, refused)
+		_, err = c.trySend(ctx, partition, refused)
 	}
 	return err
 }
@@ -27,7 +32,7 @@ type sendResult struct {
 
 // trySend sends records with the current producer. If its only failures come from a topic that has been
 // created again since that producer first wrote to it, trySend also returns the records that were refused.
-func (c *Client) trySend(ctx context.Context, records []Record) (refused []Record, refusal error) {
+func (c *Client) trySend(ctx context.Context, partition int32, records []Record) (refused []Record, refusal error) {
 	sender, err := c.currentSender()
 	if err != nil {
 		return nil, err
@@ -35,7 +40,7 @@ func (c *Client) trySend(ctx context.Context, records []Record) (refused []Recor
 	results := make(chan sendResult, len(records))
 	for i := range records {
 		// A record whose context has ended would also fail the records that other calls have queued behind it.
-		sender.Produce(context.WithoutCancel(ctx), toFranzRecord(&records[i]), func(_ *kgo.Record, err error) {
+		sender.Produce(context.WithoutCancel(ctx), toFranzRecord(partition, &records[i]), func(_ *kgo.Record, err error) {
 			results <- sendResult{index: i, err: err}
 		})
 		if ctx.Err() != nil {

@@ -89,9 +89,9 @@ func fromFranzHeaders(headers []kgo.RecordHeader) []Header {
 	return unsafe.Slice((*Header)(unsafe.SliceData(headers)), len(headers))
 }
 
-// toFranzRecord returns a copy of a record, which is partitioned by its key.
-func toFranzRecord(record *Record) *kgo.Record {
-	converted := &kgo.Record{Topic: record.Topic, Partition: ByKey, Key: bytes.Clone(record.Key), Value: bytes.Clone(record.Value)}
+// toFranzRecord returns a copy of a record, for a partition that may be [ByKey].
+func toFranzRecord(partition int32, record *Record) *kgo.Record {
+	converted := &kgo.Record{Topic: record.Topic, Partition: partition, Key: bytes.Clone(record.Key), Value: bytes.Clone(record.Value)}
 	for _, header := range record.Headers {
 		converted.Headers = append(converted.Headers, kgo.RecordHeader{Key: header.Key, Value: bytes.Clone(header.Value)})
 	}

@@ -15,7 +15,7 @@ func TestConversionKeepsNullApartFromEmpty(t *testing.T) {
 		{Value: []byte("v")},
 	} {
 		record.Partition = ByKey
-		queue := Queue{records: []*kgo.Record{toFranzRecord(&record)}}
+		queue := Queue{records: []*kgo.Record{toFranzRecord(ByKey, &record)}}
 		var got Record
 		allocations := testing.AllocsPerRun(10, func() { got = queue.Head().detached() })
 		if allocations > 1 || !reflect.DeepEqual(got, record) {

@@ -65,8 +65,9 @@ type Service struct {
 	cfg     Config
 	group   string
 	metrics *consumermetrics.Metrics
-	// minCommits is the constant of that name, except in tests.
-	minCommits int64
+	// minCommits and offsetsRefreshInterval are the constants of those names, except in tests.
+	minCommits             int64
+	offsetsRefreshInterval time.Duration
 	// client is set by Run.
 	client *kafka.Client
 	// matched has the tables that a pattern has taken, so that the next session opens them at once. Only a session's main loop uses it.
@@ -87,7 +88,10 @@ func New(cfg Config) (*Service, error) {
 	if err := cfg.validate(); err != nil {
 		return nil, err
 	}
-	s := &Service{cfg: cfg, group: cfg.groupName(), minCommits: minCommits, matched: map[binlog.TableName]bool{}}
+	s := &Service{
+		cfg: cfg, group: cfg.groupName(), matched: map[binlog.TableName]bool{},
+		minCommits: minCommits, offsetsRefreshInterval: offsetsRefreshInterval,
+	}
 	s.cfg.Log = cmp.Or(cfg.Log, slog.Default()).With("service", serviceName, "group", s.group)
 	s.setNotReady(errors.New("joining group " + s.group))
 	s.metrics = consumermetrics.New(serviceName, s.group)

@@ -57,6 +57,9 @@ func (s *session) openTables(ctx context.Context, names []binlog.TableName) erro
 			return err
 		}
 		t := &table{name: name, input: s.cfg.inputOf(name), output: s.cfg.outputOf(name), mapping: s.cfg.Mapping, minCommits: s.minCommits}
+		if s.shared.sentElsewhere()[name] == t.output {
+			return errOutputIsInput(t.output)
+		}
 		s.matched[name] = true
 		s.tables[name] = t
 		byInput[t.input] = append(byInput[t.input], t)

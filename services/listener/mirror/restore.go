@@ -3,7 +3,7 @@ package mirror
 import (
 	"context"
 	"errors"
-	"fmt"
+	"strings"
 
 	"heaviside/internal/kafka"
 	"heaviside/internal/retry"
@@ -19,22 +19,18 @@ type stateTopic struct {
 	kafka        kafka.Config
 	name         string
 	starts, ends []int64
+	// claims lists the groups that have claimed the table since its latest metadata, earliest first. See owner.go.
+	claims []string
 }
 
-// restore reads a table's state. If another group has the table, it first makes sure that that group writes no more.
+// restore reads a table's state. If that is not this group's yet, it first makes sure that no other group writes it.
 func (s *session) restore(ctx context.Context, t *table) error {
 	state, err := s.readState(ctx, t)
+	if err == nil && (!t.meta.hasState() || t.meta.Group != s.group) {
+		state, err = s.takeOver(ctx, t, state)
+	}
 	if err != nil {
 		return err
-	}
-	if former := t.meta.Group; former != s.group {
-		if err := s.fence(ctx, t, former); err != nil {
-			return err
-		}
-		state, err = s.readState(ctx, t)
-		if err != nil {
-			return err
-		}
 	}
 	if t.meta.Version == stateVersion && t.meta.Log.Blocks > 0 {
 		err = rowlog.Read(ctx, s.cfg.Kafka, state.name, t.meta.Log, state.ends[0], t.store.replay)
@@ -81,47 +77,29 @@ func (s *session) openStateTopic(ctx context.Context, t *table) (*stateTopic, er
 }
 
 // latestMetadata searches partition 0 backwards, in windows that grow. It returns the zero value if there is none.
+// It also sets st.claims.
 func (st *stateTopic) latestMetadata(ctx context.Context) (metadata, error) {
 	for to, window := st.ends[0], int64(firstWindow); to > st.starts[0]; window *= 8 {
 		from := max(to-window, st.starts[0])
 		var latest []byte
+		var claims []string
 		err := kafka.ReadRange(ctx, st.kafka, kafka.Partition{Topic: st.name}, from, to, func(record *kafka.Record) error {
 			if string(record.Key) == metadataKey {
-				latest = record.Value
+				latest, claims = record.Value, nil
+			}
+			if group, isClaim := strings.CutPrefix(string(record.Key), claimPrefix); isClaim {
+				claims = append(claims, group)
 			}
 			return nil
 		})
 		if err != nil {
 			return metadata{}, err
 		}
+		st.claims = append(claims, st.claims...)
 		if latest != nil {
 			return decodeMetadata(st.name, latest)
 		}
 		to = from
 	}
 	return metadata{}, nil
-}
-
-// fence ends any open transaction of a table's former group. It fails while that group has a member.
-func (s *session) fence(ctx context.Context, t *table, former string) error {
-	isRunning, err := s.client.HasMembers(ctx, former)
-	if err != nil {
-		return err
-	}
-	if isRunning {
-		return fmt.Errorf("another mirror, in group %s, writes the topic %s: stop it, and this one takes over", former, t.output)
-	}
-	// Tables of one former group would otherwise take its id from each other.
-	s.fencing.Lock()
-	defer s.fencing.Unlock()
-	if s.fenced[former] {
-		return nil
-	}
-	producer, err := kafka.NewLeaderProducer(ctx, s.cfg.Kafka, transactionalID(former), former)
-	if err != nil {
-		return err
-	}
-	producer.Close()
-	s.fenced[former] = true
-	return nil
 }

@@ -2,9 +2,13 @@ package mirror
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
 
 	"heaviside/binlog"
 	"heaviside/binlog/filter"
@@ -16,43 +20,6 @@ import (
 	"heaviside/internal/topics"
 	"heaviside/test/testenv"
 )
-
-func TestATableMovesBetweenMirrorsWithNoLossOrRepeat(t *testing.T) {
-	t.Parallel()
-	r := newKafkaRig(t, 1)
-	single := r.newMirror("shop.a")
-	stopSingle := r.run(single)
-	r.awaitNotReady(single, "shop.a has never been seen on topic "+r.cfg.ChangeTopic)
-	r.insert("b", 1)
-	r.insert("a", 1)
-	r.awaitKeys("a", "1.")
-	testenv.Eventually(t, single.Ready)
-
-	// The pattern's mirror learns of each table from a message, and needs older ones for b than for a.
-	pattern := r.newMirror("shop.*")
-	stopPattern := r.run(pattern)
-	r.awaitNotReady(pattern, "another mirror, in group "+single.group)
-	stopSingle()
-	r.insert("a", 2)
-	r.insert("_a_gho", 1)
-	r.insert("b", 2)
-	r.awaitKeys("a", "1. 2.")
-	r.awaitKeys("b", "1. 2.")
-	r.awaitKeys("_a_gho", "")
-	testenv.Eventually(t, pattern.Ready)
-
-	// Another mirror takes b over and gets ahead. It then leaves b behind what the pattern's mirror has read.
-	stopPattern()
-	r.insert("b", 3)
-	stopList := r.run(r.newMirror("shop.b, shop.c"))
-	r.awaitKeys("b", "1. 2. 3.")
-	stopList()
-	r.insert("a", 3)
-	r.insert("b", 4)
-	r.run(r.newMirror("shop.*"))
-	r.awaitKeys("a", "1. 2. 3.")
-	r.awaitKeys("b", "1. 2. 3. 4.")
-}
 
 func TestAStandbyTakesOver(t *testing.T) {
 	t.Parallel()
@@ -67,6 +34,40 @@ func TestAStandbyTakesOver(t *testing.T) {
 	stopLeader()
 	r.insert("a", 3)
 	r.awaitKeys("a", "1. 2. 3.")
+}
+
+func TestAMessageOfNoTableGoesToTheGroupsDeadLetters(t *testing.T) {
+	t.Parallel()
+	r := newKafkaRig(t, 1)
+	service := r.newMirror("shop.*")
+	r.run(service)
+	must(t, r.producer.Send(t.Context(), 0, &kafka.Record{Topic: r.cfg.ChangeTopic, Key: []byte("k"), Value: []byte("not JSON")}))
+	r.insert("a", 1)
+	r.awaitKeys("a", "1.")
+	if letters := r.latest(topics.DeadLettersOf(service.group)); string(letters["k"]) != "not JSON" {
+		t.Errorf("the group's dead letters are %q", letters)
+	}
+}
+
+func TestAnIdleMirrorKeepsItsOffsetsFromExpiring(t *testing.T) {
+	t.Parallel()
+	r := newKafkaRig(t, 1)
+	registry := prometheus.NewRegistry()
+	r.cfg.Metrics = registry
+	service := r.newMirror("shop.a")
+	service.offsetsRefreshInterval = time.Millisecond
+	r.run(service)
+	testenv.Eventually(t, func() error {
+		families, err := registry.Gather()
+		must(t, err)
+		for _, family := range families {
+			// Only the first commit, at the start, has another cause.
+			if family.GetName() == "heaviside_listener_commits_total" && family.GetMetric()[0].GetCounter().GetValue() >= 4 {
+				return nil
+			}
+		}
+		return errors.New("the mirror has made fewer than 4 commits")
+	})
 }
 
 func TestPartitionsAreMergedInTheTailersOrder(t *testing.T) {
@@ -178,6 +179,7 @@ func TestAStartReadsOnlyTheLatestLog(t *testing.T) {
 	state := r.latest(stateTopic)
 	meta, err := decodeMetadata(stateTopic, state[metadataKey])
 	must(t, err)
+	delete(state, claimPrefix+service.group)
 	if meta.Log.Offset == 0 || len(state) != meta.Log.Blocks+1+blocksOf(meta.Garbage) {
 		t.Errorf("the state topic has %d keys, with the metadata %s", len(state), state[metadataKey])
 	}

@@ -60,7 +60,7 @@ func (s *session) settle(ctx context.Context) error {
 	tx := &s.tx
 	positions := s.positions()
 	hasMoved := !maps.Equal(positions, tx.committed) && time.Since(tx.committedAt) > offsetsOnlyInterval
-	if len(tx.tables) > 0 || tx.records > 0 || hasMoved || time.Since(tx.refreshedAt) > offsetsRefreshInterval {
+	if len(tx.tables) > 0 || tx.records > 0 || hasMoved || time.Since(tx.refreshedAt) > s.offsetsRefreshInterval {
 		if err := s.commit(ctx); err != nil {
 			return err
 		}
@@ -104,7 +104,7 @@ func (s *session) commit(ctx context.Context) error {
 	}
 	positions := s.positions()
 	offsets := maps.Clone(positions)
-	if time.Since(tx.refreshedAt) > offsetsRefreshInterval {
+	if time.Since(tx.refreshedAt) > s.offsetsRefreshInterval {
 		tx.refreshedAt = time.Now()
 	} else {
 		maps.DeleteFunc(offsets, func(partition kafka.Partition, offset int64) bool {
