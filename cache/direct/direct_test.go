@@ -16,28 +16,33 @@ import (
 // TestStockServer runs the cases that can share a server.
 func TestStockServer(t *testing.T) {
 	cases := map[string]func(*testing.T, *testenv.Server){
-		"changes":                testChanges,
-		"age":                    testAge,
-		"shared DSN":             testSharedDSN,
-		"mistakes":               testMistakes,
-		"row that won't fit":     testRowThatDoesNotFit,
-		"DDL":                    testDDL,
-		"harmless DDL":           testHarmlessDDL,
-		"dropped table":          testDroppedTable,
-		"locked table":           testLockedTable,
-		"MyISAM":                 testMyISAM,
-		"system versioning":      testSystemVersioning,
-		"partial images":         testPartialImages,
-		"changed default":        testChangedDefault,
-		"virtual column":         testVirtualColumn,
-		"REPLACE with a trigger": testReplaceWithTrigger,
-		"cascades":               testCascades,
-		"new foreign key":        testNewForeignKey,
-		"dropped connections":    testDroppedConnections,
-		"statement format":       testStatementFormat,
-		"XA":                     testXA,
-		"revoked grant":          testRevokedGrant,
-		"purged binlog":          testPurgedBinlog,
+		"changes":                     testChanges,
+		"age":                         testAge,
+		"shared DSN":                  testSharedDSN,
+		"mistakes":                    testMistakes,
+		"row that won't fit":          testRowThatDoesNotFit,
+		"DDL":                         testDDL,
+		"harmless DDL":                testHarmlessDDL,
+		"dropped table":               testDroppedTable,
+		"locked table":                testLockedTable,
+		"MyISAM":                      testMyISAM,
+		"system versioning":           testSystemVersioning,
+		"partial images":              testPartialImages,
+		"changed default":             testChangedDefault,
+		"virtual column":              testVirtualColumn,
+		"REPLACE with a trigger":      testReplaceWithTrigger,
+		"unlogged row":                testUnloggedRow,
+		"changes as a load begins":    testChangesAsLoadBegins,
+		"key reused as a load begins": testKeyReusedAsLoadBegins,
+		"swap as a load begins":       testSwapAsLoadBegins,
+		"fault within a transaction":  testFaultWithinTransaction,
+		"cascades":                    testCascades,
+		"new foreign key":             testNewForeignKey,
+		"dropped connections":         testDroppedConnections,
+		"statement format":            testStatementFormat,
+		"XA":                          testXA,
+		"revoked grant":               testRevokedGrant,
+		"purged binlog":               testPurgedBinlog,
 	}
 	eachFlavor(t, func(t *testing.T, server *testenv.Server) {
 		for name, test := range cases {
@@ -151,7 +156,7 @@ func testRowThatDoesNotFit(t *testing.T, server *testenv.Server) {
 
 func TestServerWithoutBinlog(t *testing.T) {
 	t.Parallel()
-	server := testenv.StartMySQL(t, testenv.Flavors()[len(testenv.Flavors())-1], "--skip-log-bin")
+	server := startOneServer(t, "--skip-log-bin")
 	f := newFixture(t, server, "CREATE TABLE item "+itemColumns)
 	f.items("item")
 	if err := f.db.Start(f.context()); err == nil || !strings.Contains(err.Error(), "log_bin is OFF") {
@@ -176,5 +181,23 @@ func TestNeedsNeitherKafkaNorCgo(t *testing.T) {
 	}
 	if found := regexp.MustCompile(`(?m)^.*(kafka|franz| cgo).*$`).FindAll(deps, -1); found != nil {
 		t.Fatalf("the direct source depends on %s", found)
+	}
+}
+
+func TestLowerCaseNames(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, startOneServer(t, "--lower-case-table-names=1"), "CREATE TABLE Parent (id BIGINT PRIMARY KEY); "+
+		`CREATE TABLE Item (id BIGINT PRIMARY KEY, name TEXT, FOREIGN KEY (id) REFERENCES PARENT (id) ON DELETE CASCADE)`)
+	items := f.items("ITEM")
+	f.start()
+	f.exec("INSERT INTO parent VALUES (1), (2); INSERT INTO Item VALUES (1, 'one'), (2, 'two'); DELETE FROM parent WHERE id = 1")
+	f.expect(items, "item")
+	f.expectNoReload()
+
+	f.db = f.newDB()
+	f.items("ITEM")
+	f.items("item")
+	if err := f.db.Start(f.context()); err == nil || !strings.Contains(err.Error(), "are the same table") {
+		t.Fatalf("Start gave %v", err)
 	}
 }

@@ -79,7 +79,7 @@ func testPurgedBinlog(t *testing.T, server *testenv.Server) {
 // The first load cannot finish, because writes that the binlog does not show never stop.
 func TestEndlessGaps(t *testing.T) {
 	t.Parallel()
-	f := newFixture(t, testenv.StartMySQL(t, testenv.Flavors()[len(testenv.Flavors())-1]), oneItem+"; SET binlog_format = STATEMENT")
+	f := newFixture(t, startOneServer(t), oneItem+"; SET binlog_format = STATEMENT")
 	f.items("item")
 	started := make(chan error)
 	ctx := f.context()

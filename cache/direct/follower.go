@@ -72,7 +72,7 @@ func (f *follower) connectAndFollow(ctx context.Context) error {
 	}
 	defer server.Close()
 	s := newSession(f, server)
-	defer s.close()
+	defer s.close(ctx)
 	if err := s.open(ctx); err != nil {
 		return err
 	}

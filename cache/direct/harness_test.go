@@ -40,6 +40,12 @@ func eachFlavor(t *testing.T, test func(*testing.T, *testenv.Server), flags ...s
 	}
 }
 
+// startOneServer is for a test that does not depend on the flavor. It takes the last, since MariaDB starts quickest.
+func startOneServer(t *testing.T, flags ...string) *testenv.Server {
+	flavors := testenv.Flavors()
+	return testenv.StartMySQL(t, flavors[len(flavors)-1], flags...)
+}
+
 // fixture is a database of its own, and maps that follow it through a proxy, with the least grants.
 type fixture struct {
 	t      *testing.T

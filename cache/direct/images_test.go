@@ -94,3 +94,12 @@ func testReplaceWithTrigger(t *testing.T, server *testenv.Server) {
 	f.exec("SET binlog_row_image = MINIMAL; REPLACE INTO other VALUES (1)")
 	f.expect(items, "item")
 }
+
+func testUnloggedRow(t *testing.T, server *testenv.Server) {
+	f := newFixture(t, server, "CREATE TABLE item (id BIGINT PRIMARY KEY, name TEXT, uses INT)")
+	items := f.items("item")
+	f.start()
+	f.exec(`SET sql_log_bin = 0; INSERT INTO item VALUES (1, 'one', 0);
+		SET sql_log_bin = 1, binlog_row_image = MINIMAL; UPDATE item SET uses = 1`)
+	f.expect(items, "item")
+}

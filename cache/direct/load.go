@@ -3,7 +3,6 @@ package direct
 import (
 	"context"
 	"errors"
-	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -25,7 +24,12 @@ func (s *session) loadStaleTables(ctx context.Context) error {
 		return nil
 	}
 	// The engine must know the effect of every cascade from a table's load on.
-	due := slices.DeleteFunc(slices.Clone(s.tables), func(t *table) bool { return !t.stale || !s.cascades.Ready(t.Name()) })
+	var due []*table
+	for _, t := range s.tables {
+		if t.stale && s.cascades.Ready(s.server.Name(t.Name())) {
+			due = append(due, t)
+		}
+	}
 	if len(due) == 0 {
 		return nil
 	}

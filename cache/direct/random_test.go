@@ -73,7 +73,7 @@ var bankWrites = []string{
 var keyErrors = []uint16{gomysql.ER_DUP_ENTRY, gomysql.ER_NO_REFERENCED_ROW_2, gomysql.ER_FOREIGN_DUPLICATE_KEY_WITH_CHILD_INFO}
 
 // write commits random transactions until ctx ends.
-func write(ctx context.Context, conn *sql.Conn, writer int, random *rand.Rand) error {
+func write(ctx context.Context, conn *sql.Conn, writer int, random *rand.Rand, transaction sync.Locker) error {
 	exec := func(statement string) error {
 		_, err := conn.ExecContext(context.WithoutCancel(ctx), statement)
 		return err
@@ -83,6 +83,7 @@ func write(ctx context.Context, conn *sql.Conn, writer int, random *rand.Rand) e
 		return err
 	}
 	for ctx.Err() == nil {
+		transaction.Lock()
 		err := exec("BEGIN")
 		for range 1 + random.IntN(4) {
 			key, otherKey := writer*keysPerWriter+random.IntN(keysPerWriter), writer*keysPerWriter+random.IntN(keysPerWriter)
@@ -97,9 +98,10 @@ func write(ctx context.Context, conn *sql.Conn, writer int, random *rand.Rand) e
 			err = exec(fmt.Sprintf(checksumQuery+` INTO @sum;
 				UPDATE ledger SET serial = serial + 1, checksum = @sum WHERE writer = %[1]d; COMMIT; DO SLEEP(0.001)`, writer))
 		}
-		if code := binlog.Code(err); code == gomysql.ER_LOCK_DEADLOCK || code == gomysql.ER_TABLE_DEF_CHANGED {
+		if binlog.Code(err) == gomysql.ER_LOCK_DEADLOCK {
 			err = exec("ROLLBACK")
 		}
+		transaction.Unlock()
 		if err != nil {
 			return errors.Join(err, exec("ROLLBACK"))
 		}
@@ -174,12 +176,13 @@ func TestEveryStateIsReal(t *testing.T) {
 		f := newFixture(t, server, bankSchema)
 		ctx, stopWriters := context.WithCancel(t.Context())
 		var writers sync.WaitGroup
+		var transactions sync.RWMutex
 		defer writers.Wait()
 		defer stopWriters()
 		for writer := range writerCount {
 			conn, random := f.connect(), rand.New(rand.NewPCG(*randomSeed, uint64(writer)))
 			writers.Go(func() {
-				if err := write(ctx, conn, writer, random); err != nil {
+				if err := write(ctx, conn, writer, random, transactions.RLocker()); err != nil {
 					t.Error(err)
 				}
 			})
@@ -188,7 +191,7 @@ func TestEveryStateIsReal(t *testing.T) {
 		var states atomic.Int64
 		f.db = startAuditor(f, &states).db
 		random := rand.New(rand.NewPCG(*randomSeed, writerCount))
-		faults := bankFaults(f, &states)
+		faults := bankFaults(f, &states, &transactions)
 		for range *randomRounds {
 			for _, i := range random.Perm(len(faults)) {
 				faults[i]()
@@ -208,17 +211,15 @@ func TestEveryStateIsReal(t *testing.T) {
 	})
 }
 
-func bankFaults(f *fixture, states *atomic.Int64) []func() {
+func bankFaults(f *fixture, states *atomic.Int64, transactions *sync.RWMutex) []func() {
+	// DDL waits for a moment between transactions, since MariaDB does not notice a deadlock between the two.
 	ddl := func(statements ...string) func() {
 		return func() {
 			for _, statement := range statements {
-				err := errors.New("not tried yet")
-				for err != nil {
-					_, err = f.conn.ExecContext(f.context(), statement)
-					if binlog.Code(err) != gomysql.ER_LOCK_DEADLOCK {
-						f.must(err)
-					}
-				}
+				transactions.Lock()
+				_, err := f.conn.ExecContext(f.context(), statement)
+				transactions.Unlock()
+				f.must(err)
 			}
 		}
 	}

@@ -55,7 +55,7 @@ func newSession(f *follower, server *binlog.Server) *session {
 }
 
 // close releases the session's connections, and leaves the follower where the next session resumes.
-func (s *session) close() {
+func (s *session) close(ctx context.Context) {
 	if s.cascades != nil {
 		s.cascades.Close()
 	}
@@ -65,8 +65,10 @@ func (s *session) close() {
 	s.position = s.stream.Position()
 	s.stream.Close()
 	s.saveDefinitions()
-	if s.midTransaction {
-		s.startOver() // a change that lacks columns cannot be applied twice
+	if s.midTransaction && ctx.Err() == nil {
+		// A change that lacks columns cannot be applied twice, and nor can DDL.
+		s.log.Info("a transaction was applied only in part, so every table is loaded again")
+		s.startOver()
 	}
 }
 
