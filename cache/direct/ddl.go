@@ -55,15 +55,14 @@ func (s *session) invalidateRewritten(impact catalog.Impact) {
 		}
 	}
 	for _, name := range names {
-		if t := s.tableNamed(name); t != nil && t.needs(s.txStart) {
-			s.invalidate(t, "DDL may have changed its rows")
-		}
+		s.invalidateNamed(name, "DDL may have changed its rows")
 	}
 }
 
-// invalidateNamed is what the cascade engine calls when it cannot tell what has happened to a table.
+// invalidateNamed takes a table that the present transaction has changed in an unknown way.
+// It has the table loaded again, unless its last load includes that transaction.
 func (s *session) invalidateNamed(name binlog.TableName, reason string) {
-	if t := s.tableNamed(name); t != nil {
+	if t := s.tableNamed(name); t != nil && t.needs(s.txStart) {
 		s.invalidate(t, reason)
 	}
 }

@@ -100,3 +100,12 @@ func testSystemVersioning(t *testing.T, server *testenv.Server) {
 	f.expect(items, "item")
 	f.expectNoReload()
 }
+
+func testMistakeBesideLockedTable(t *testing.T, server *testenv.Server) {
+	f := newFixture(t, server, "CREATE TABLE item "+itemColumns+"; CREATE TABLE locked LIKE item")
+	f.items("locked")
+	f.items("item")
+	f.start()
+	f.exec("LOCK TABLES locked WRITE, item WRITE; TRUNCATE locked; ALTER TABLE item DROP name; LOCK TABLES locked WRITE")
+	f.awaitFailure("Name")
+}

@@ -12,10 +12,11 @@
 //
 // All the tables share one stream, and every state that readers see is one that the database really had.
 // The stream rests while a table is read, which takes no lock but the metadata lock of any SELECT. It then applies
-// the changes since that read, and nothing is published until it has passed the point at which the read ended.
+// the changes since that read, and nothing is published until it has passed the point at which every read was open.
 //
 // A table is loaded again whenever the binlog does not show what happened to its rows: after DDL that can change them,
-// a purge of the binlog, or a write that was logged as a statement. Meanwhile readers keep the last state of every table.
+// a purge of the binlog, a restart of the server, or a write that was logged as a statement.
+// Meanwhile readers keep the last state of every table.
 //
 // # Failures
 //

@@ -1,9 +1,11 @@
 package direct_test
 
 import (
+	"context"
 	"fmt"
 	"os/exec"
 	"regexp"
+	"runtime/pprof"
 	"strings"
 	"testing"
 	"time"
@@ -16,33 +18,38 @@ import (
 // TestStockServer runs the cases that can share a server.
 func TestStockServer(t *testing.T) {
 	cases := map[string]func(*testing.T, *testenv.Server){
-		"changes":                     testChanges,
-		"age":                         testAge,
-		"shared DSN":                  testSharedDSN,
-		"mistakes":                    testMistakes,
-		"row that won't fit":          testRowThatDoesNotFit,
-		"DDL":                         testDDL,
-		"harmless DDL":                testHarmlessDDL,
-		"dropped table":               testDroppedTable,
-		"locked table":                testLockedTable,
-		"MyISAM":                      testMyISAM,
-		"system versioning":           testSystemVersioning,
-		"partial images":              testPartialImages,
-		"changed default":             testChangedDefault,
-		"virtual column":              testVirtualColumn,
-		"REPLACE with a trigger":      testReplaceWithTrigger,
-		"unlogged row":                testUnloggedRow,
-		"changes as a load begins":    testChangesAsLoadBegins,
-		"key reused as a load begins": testKeyReusedAsLoadBegins,
-		"swap as a load begins":       testSwapAsLoadBegins,
-		"fault within a transaction":  testFaultWithinTransaction,
-		"cascades":                    testCascades,
-		"new foreign key":             testNewForeignKey,
-		"dropped connections":         testDroppedConnections,
-		"statement format":            testStatementFormat,
-		"XA":                          testXA,
-		"revoked grant":               testRevokedGrant,
-		"purged binlog":               testPurgedBinlog,
+		"changes":                           testChanges,
+		"age":                               testAge,
+		"close":                             testClose,
+		"time zones":                        testTimeZones,
+		"shared DSN":                        testSharedDSN,
+		"mistakes":                          testMistakes,
+		"row that won't fit":                testRowThatDoesNotFit,
+		"DDL":                               testDDL,
+		"harmless DDL":                      testHarmlessDDL,
+		"dropped table":                     testDroppedTable,
+		"locked table":                      testLockedTable,
+		"MyISAM":                            testMyISAM,
+		"system versioning":                 testSystemVersioning,
+		"partial images":                    testPartialImages,
+		"changed default":                   testChangedDefault,
+		"virtual column":                    testVirtualColumn,
+		"REPLACE with a trigger":            testReplaceWithTrigger,
+		"unlogged row":                      testUnloggedRow,
+		"changes as a load begins":          testChangesAsLoadBegins,
+		"key reused as a load begins":       testKeyReusedAsLoadBegins,
+		"swap as a load begins":             testSwapAsLoadBegins,
+		"fault within a transaction":        testFaultWithinTransaction,
+		"cascades":                          testCascades,
+		"new foreign key":                   testNewForeignKey,
+		"dropped connections":               testDroppedConnections,
+		"statement format":                  testStatementFormat,
+		"XA":                                testXA,
+		"revoked grant":                     testRevokedGrant,
+		"reset binlog":                      testResetBinlog,
+		"cause for a load during each load": testReloadDuringEachLoad,
+		"mistake beside a locked table":     testMistakeBesideLockedTable,
+		"purged binlog":                     testPurgedBinlog,
 	}
 	eachFlavor(t, func(t *testing.T, server *testenv.Server) {
 		for name, test := range cases {
@@ -137,13 +144,9 @@ func testRowThatDoesNotFit(t *testing.T, server *testenv.Server) {
 		items := f.items("item")
 		f.start()
 		f.exec(mistake)
-		select {
-		case <-f.db.Done():
-		case <-f.context().Done():
-			t.Fatalf("the maps go on after %s", mistake)
-		}
-		if err := f.db.Err(); err == nil || !strings.Contains(err.Error(), "Name") || items.Len() != 1 {
-			t.Errorf("after %s the map has %d rows, and the error is %v", mistake, items.Len(), err)
+		f.awaitFailure("Name")
+		if items.Len() != 1 {
+			t.Errorf("after %s the map has %d rows", mistake, items.Len())
 		}
 
 		f.db = f.newDB()
@@ -199,5 +202,59 @@ func TestLowerCaseNames(t *testing.T) {
 	f.items("item")
 	if err := f.db.Start(f.context()); err == nil || !strings.Contains(err.Error(), "are the same table") {
 		t.Fatalf("Start gave %v", err)
+	}
+}
+
+// Close comes in the middle of each kind of work. The goroutines of the source are told from others by a label.
+func testClose(t *testing.T, server *testenv.Server) {
+	const schema = `CREATE TABLE parent (id BIGINT PRIMARY KEY); INSERT INTO parent VALUES (1);
+		CREATE TABLE item (id BIGINT PRIMARY KEY, name TEXT, FOREIGN KEY (id) REFERENCES parent (id) ON DELETE CASCADE);
+		INSERT INTO item VALUES (1, 'one')`
+	for _, queries := range [][]string{nil, {"SHOW CREATE TABLE"}, {openingRead}, {readingRows}, {readingRows, readingRows}} {
+		f := newFixture(t, server, schema)
+		ctx, interrupt := context.WithCancel(f.context())
+		f.newTripwire().set(func() {
+			interrupt()
+			<-f.db.Done()
+		}, queries...)
+		f.items("item")
+		pprof.Do(ctx, pprof.Labels("source", f.name), func(ctx context.Context) {
+			if err := f.db.Start(ctx); (err == nil) != (queries == nil) {
+				t.Errorf("interrupted at %q, Start gave %v", queries, err)
+			}
+		})
+		f.db.Close()
+		interrupt()
+		testenv.Eventually(t, func() error {
+			var goroutines strings.Builder
+			f.must(pprof.Lookup("goroutine").WriteTo(&goroutines, 1))
+			if strings.Contains(goroutines.String(), f.name) {
+				return fmt.Errorf("after %q, goroutines of %s are left:\n%s", queries, f.name, &goroutines)
+			}
+			f.exec("UPDATE item SET name = RAND()") // the server notices that a replica has gone when it has something to send
+			if ids := f.sessions(); len(ids) > 0 {
+				return fmt.Errorf("after %q, the sessions %v are left", queries, ids)
+			}
+			return nil
+		})
+	}
+}
+
+// The server's zone and the writer's differ from each other and from UTC.
+func testTimeZones(t *testing.T, server *testenv.Server) {
+	server.Exec(t, "SET GLOBAL time_zone = '+09:00'")
+	defer server.Exec(t, "SET GLOBAL time_zone = DEFAULT")
+	const noon = "'2024-03-31 12:00:00'"
+	f := newFixture(t, server, `CREATE TABLE item (id BIGINT PRIMARY KEY, stamp TIMESTAMP, wall DATETIME);
+		SET time_zone = '-03:00'; INSERT INTO item VALUES (1, `+noon+", "+noon+")")
+	rows := live.Table[int64, struct{ Stamp, Wall time.Time }](f.db, f.name+".item")
+	f.start()
+	f.exec("INSERT INTO item VALUES (2, " + noon + ", " + noon + ")")
+	f.catchUp()
+	wall := time.Date(2024, 3, 31, 12, 0, 0, 0, time.UTC)
+	for _, id := range []int64{1, 2} {
+		if got, _ := rows.Get(id); !got.Wall.Equal(wall) || !got.Stamp.Equal(wall.Add(3*time.Hour)) {
+			t.Errorf("row %d is %v", id, got)
+		}
 	}
 }

@@ -3,6 +3,8 @@ package direct_test
 import (
 	"errors"
 	"fmt"
+	"os"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -36,7 +38,7 @@ func testStatementFormat(t *testing.T, server *testenv.Server) {
 	f.start()
 	f.exec("SET binlog_format = STATEMENT; UPDATE item SET name = 'uno'; SET binlog_format = ROW")
 	f.expect(items, "item")
-	f.expectLog("every table is being loaded again")
+	f.awaitLog("every table is being loaded again")
 }
 
 // The source starts while a transaction is prepared, so it never reads that transaction's rows.
@@ -73,7 +75,7 @@ func testPurgedBinlog(t *testing.T, server *testenv.Server) {
 		f.purgeBinlog()
 	})
 	f.expect(items, "item")
-	f.expectLog("every table is being loaded again")
+	f.awaitLog("every table is being loaded again")
 }
 
 // The first load cannot finish, because writes that the binlog does not show never stop.
@@ -98,27 +100,68 @@ func TestEndlessGaps(t *testing.T) {
 	}
 }
 
-func TestRestartAndFailover(t *testing.T) {
+// The server comes back from a backup, and its binlog again has the position that the maps are at.
+func TestRestoredServer(t *testing.T) {
+	eachFlavor(t, func(t *testing.T, server *testenv.Server) {
+		f := newFixture(t, server, oneItem)
+		items := f.items("item")
+		backup := t.TempDir()
+		restart := func(from, to string) {
+			server.Shutdown(t)
+			f.must(os.RemoveAll(to))
+			f.must(os.CopyFS(to, os.DirFS(from)))
+			server.Start(t)
+			f.use(server)
+		}
+		restart(server.DataDir, backup)
+		f.start()
+		f.exec("UPDATE item SET name = 'old'; DO SLEEP(1)") // the server's start is known only to the second
+		f.expect(items, "item")
+		f.whileDisconnected(func() {
+			restart(backup, server.DataDir)
+			f.exec("UPDATE item SET name = 'new'")
+		})
+		f.awaitLog("the server has restarted")
+		f.expect(items, "item")
+	})
+}
+
+func testResetBinlog(t *testing.T, server *testenv.Server) {
+	reset := "RESET BINARY LOGS AND GTIDS"
+	if !slices.Contains([]testenv.Flavor{testenv.MySQL84, testenv.MySQL9}, server.Flavor) {
+		reset = "RESET MASTER"
+	}
+	f := newFixture(t, server, oneItem+"; "+reset)
+	items := f.items("item")
+	f.start()
+	f.exec("UPDATE item SET name = 'old'")
+	f.expect(items, "item")
+	f.whileDisconnected(func() {
+		f.awaitWaiting(items, "connect to MySQL")
+		f.killReplicas()
+		f.exec(reset + "; UPDATE item SET name = 'new'")
+	})
+	f.awaitLog("a RESET statement")
+	f.expect(items, "item")
+}
+
+func TestFailover(t *testing.T) {
 	t.Parallel()
 	for _, flavor := range testenv.Flavors() {
 		t.Run(flavor.String(), func(t *testing.T) {
 			t.Parallel()
-			testRestartAndFailover(t, flavor)
+			testFailover(t, flavor)
 		})
 	}
 }
 
-func testRestartAndFailover(t *testing.T, flavor testenv.Flavor) {
+func testFailover(t *testing.T, flavor testenv.Flavor) {
 	primary, replica := startReplicatingPair(t, flavor)
 	f := newFixture(t, primary, oneItem)
 	items := f.items("item")
 	f.start()
 
-	primary.Kill()
-	primary.Start(t)
-	f.use(primary)
-	f.exec("INSERT INTO item VALUES (2, 'after the restart')")
-	f.expect(items, "item")
+	f.exec("INSERT INTO item VALUES (2, 'two')")
 
 	// The address moves to a replica that lags.
 	replicate(t, primary, replica)

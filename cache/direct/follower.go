@@ -16,6 +16,8 @@ import (
 const (
 	// maxInterruptedLoads is how often in a row the binlog may prove unreadable before the first load gives up.
 	maxInterruptedLoads = 3
+	// calmTime is how long the maps must advance after a gap for the next gap to count as a new fault.
+	calmTime = 10 * time.Second
 	// maxSetupPause bounds the pause between attempts while a password, a grant or a setting is wrong.
 	// The pause grows, because failed logins can lock an account.
 	maxSetupPause = 30 * time.Second
@@ -35,6 +37,8 @@ type follower struct {
 	definitions map[string][]byte
 	// wasPrimary is set if position was read from a server that accepted writes.
 	wasPrimary bool
+	// run is that of the server from which position was read.
+	run serverRun
 	// hold is the point that the stream must reach before the next publication. It is zero if there is none.
 	hold binlog.Point
 	// currentAt is a time before which every transaction is in the maps, once the stream has reached hold.
@@ -42,8 +46,10 @@ type follower struct {
 
 	// started is set by the first publication.
 	started bool
-	// gaps counts the times that the binlog has proved unreadable since the last publication.
+	// gaps counts the times that the binlog has proved unreadable, with less than calmTime of publishing in between.
 	gaps int
+	// recoveredAt is the time of the first publication since the last gap, or zero.
+	recoveredAt time.Time
 	// setupFailedAt is when the present run of failures that need an operator began.
 	setupFailedAt time.Time
 }
@@ -99,6 +105,10 @@ func needsOperator(err error) bool {
 // recoverFromGap has every table loaded again, and returns a transient error unless the first load keeps failing.
 func (f *follower) recoverFromGap(gap error) error {
 	f.startOver()
+	if !f.recoveredAt.IsZero() && time.Since(f.recoveredAt) > calmTime {
+		f.gaps = 0
+	}
+	f.recoveredAt = time.Time{}
 	f.gaps++
 	if !f.started && f.gaps == maxInterruptedLoads {
 		return fmt.Errorf("the load was interrupted %d times by changes that the binlog does not show: %w", f.gaps, gap)

@@ -154,12 +154,15 @@ func (f *fixture) expect(items *live.Map[int64, item], table string) {
 	}
 }
 
-// expectLog fails unless the source has logged a text.
-func (f *fixture) expectLog(text string) {
+// awaitLog waits until the source has logged a text.
+func (f *fixture) awaitLog(text string) {
 	f.t.Helper()
-	if !strings.Contains(f.log.String(), text) {
-		f.t.Fatalf("the log lacks %q", text)
-	}
+	testenv.Eventually(f.t, func() error {
+		if !strings.Contains(f.log.String(), text) {
+			return fmt.Errorf("the log lacks %q", text)
+		}
+		return nil
+	})
 }
 
 // reloads counts the times that one table, or all of them, were loaded again.
@@ -185,12 +188,47 @@ func (f *fixture) awaitWaiting(items *live.Map[int64, item], reason string) {
 	})
 }
 
+// awaitFailure waits until the maps have stopped with an error that has a text.
+func (f *fixture) awaitFailure(text string) {
+	f.t.Helper()
+	select {
+	case <-f.db.Done():
+	case <-f.context().Done():
+	}
+	if err := f.db.Err(); err == nil || !strings.Contains(err.Error(), text) {
+		f.t.Fatalf("the maps' error is %v, and should have %q", err, text)
+	}
+}
+
 // whileDisconnected calls work while the source cannot reach the server.
 func (f *fixture) whileDisconnected(work func()) {
 	f.proxy.Redirect(testenv.FreeAddr(f.t))
 	f.proxy.Cut()
 	work()
 	f.proxy.Redirect(f.server.Addr())
+}
+
+// sessions returns the ids of the account's connections.
+func (f *fixture) sessions() [][]string {
+	f.t.Helper()
+	ids, err := sqlrows.AllText(f.context(), f.conn, "SELECT ID FROM information_schema.PROCESSLIST WHERE USER = ?", f.name)
+	f.must(err)
+	return ids
+}
+
+// killReplicas ends the sessions that the server has not yet noticed to be gone. MariaDB resets no binlog while it has one.
+func (f *fixture) killReplicas() {
+	f.t.Helper()
+	testenv.Eventually(f.t, func() error {
+		ids := f.sessions()
+		for _, id := range ids {
+			_, _ = f.conn.ExecContext(f.context(), "KILL "+id[0]) // it may have ended by itself
+		}
+		if len(ids) > 0 {
+			return fmt.Errorf("the sessions %v are left", ids)
+		}
+		return nil
+	})
 }
 
 // purgeBinlog removes all the binlog that has been written so far.

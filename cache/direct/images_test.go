@@ -57,7 +57,7 @@ func testChangedDefault(t *testing.T, server *testenv.Server) {
 	f.start()
 	f.whileDisconnected(func() { f.exec("INSERT INTO item (id) VALUES (1); ALTER TABLE item ALTER name SET DEFAULT 'second'") })
 	f.expect(items, "item")
-	f.expectLog("DDL may have changed since")
+	f.awaitLog("DDL may have changed since")
 
 	f.exec("INSERT INTO item (id) VALUES (2)")
 	f.expect(items, "item")

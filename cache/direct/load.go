@@ -43,39 +43,55 @@ func (s *session) loadStaleTables(ctx context.Context) error {
 	return err
 }
 
-// loadTables loads as many of the tables as it can. The others stay stale.
+// loadTables loads as many of the tables as it can. The others stay stale. A locked table does not stop the other loads.
 func (s *session) loadTables(ctx context.Context, tables []*table) error {
 	errs := make([]error, len(tables))
-	var loads errgroup.Group
+	opened := make([]moment, len(tables))
+	loads, ctx := errgroup.WithContext(ctx)
 	loads.SetLimit(maxParallelLoads)
 	for i, t := range tables {
 		loads.Go(func() error {
-			errs[i] = explainReadError(t, t.load(ctx, s.readerOf(t)))
-			return nil
+			opened[i], errs[i] = s.loadTable(ctx, t)
+			if errors.Is(errs[i], snapshot.ErrBusy) {
+				return nil
+			}
+			return explainReadError(t, errs[i])
 		})
 	}
-	_ = loads.Wait() // the errors are in errs
+	failure := loads.Wait()
 
-	// DDL may have replaced a table just before it was read. The stream meets any such statement before this point.
-	if err := s.holdUntilNow(ctx); err != nil {
-		return err
-	}
 	for i, t := range tables {
+		s.holdUntilMoment(opened[i])
 		t.stale = errs[i] != nil
 		if !t.stale && t.missing {
 			s.log.Warn("a table does not exist, so its map is empty until it is created again", "table", t.Name().String())
 		}
 	}
+	if failure != nil {
+		return failure
+	}
 	return errors.Join(errs...)
 }
 
-// load replaces the map with the rows of one consistent read.
-func (t *table) load(ctx context.Context, reader *snapshot.Reader) error {
-	scan, err := reader.Scan(ctx)
+// loadTable reads a table, and returns the moment that the stream must reach before the map is shown.
+//
+// DDL may have replaced the table while the read was being opened, but not later. A moment from after the
+// read would do too, but then a table would never be shown if it needs a new load more often than one takes.
+func (s *session) loadTable(ctx context.Context, t *table) (opened moment, err error) {
+	scan, err := s.readerOf(t).Scan(ctx)
 	if err != nil {
-		return err
+		return moment{}, err
 	}
 	defer scan.Close()
+	opened, err = s.now(ctx)
+	if err != nil {
+		return moment{}, err
+	}
+	return opened, t.load(scan)
+}
+
+// load replaces the map with the rows of a scan.
+func (t *table) load(scan *snapshot.Scan) error {
 	t.missing = scan.Table.Columns == nil
 	if !t.missing {
 		if err := t.check(scan.Table); err != nil {

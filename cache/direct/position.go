@@ -14,8 +14,12 @@ var leads = [...]time.Duration{50 * time.Millisecond, 500 * time.Millisecond, 2 
 
 // choosePosition sets the position at which the stream from a server starts.
 func (f *follower) choosePosition(ctx context.Context, server *binlog.Server) error {
+	run, err := readServerRun(ctx, server)
+	if err != nil {
+		return err
+	}
 	if f.position != (binlog.Position{}) {
-		if err := f.checkHistory(ctx, server); err != nil {
+		if err := f.checkHistory(ctx, server, run); err != nil {
 			return err
 		}
 	}
@@ -30,6 +34,7 @@ func (f *follower) choosePosition(ctx context.Context, server *binlog.Server) er
 		f.position = end
 	}
 	f.wasPrimary = !server.ReadOnly
+	f.run = run
 	return nil
 }
 
@@ -49,15 +54,30 @@ func (f *follower) positionAtEnd(ctx context.Context, server *binlog.Server) (bi
 
 // checkHistory deals with a server that may lack changes which the maps have, as after a failover.
 // A replica may be lagging, and loading from it could take readers back in time. But what a primary has is the truth.
-func (f *follower) checkHistory(ctx context.Context, server *binlog.Server) error {
+func (f *follower) checkHistory(ctx context.Context, server *binlog.Server, run serverRun) error {
 	err := server.Owns(ctx, f.position)
+	if event := run.breakSince(f.run); err == nil && event != "" {
+		f.abandonHistory(event)
+	}
 	if !isGap(err) {
 		return err
 	}
 	if server.ReadOnly && f.wasPrimary {
 		return errors.New("the server is read-only, and may be behind the maps, so it is not followed until it accepts writes: " + err.Error())
 	}
-	f.log.Warn("the server does not continue the binlog that was read, so every table is loaded again", "cause", err.Error())
-	f.startOver()
+	f.abandonHistory(err.Error())
 	return nil
+}
+
+// abandonHistory has every table loaded again from a server that may use the maps' position for other transactions.
+// It withdraws that position, which could otherwise pass for one that covers a new write's token.
+func (f *follower) abandonHistory(cause string) {
+	const reason = "the server may not continue the binlog that was read, so every table is loaded again"
+	f.startOver()
+	for _, t := range f.tables {
+		t.reported.Point = binlog.Point{}
+		t.Report(t.reported)
+	}
+	f.noteWaiting(reason)
+	f.log.Warn(reason, "cause", cause)
 }

@@ -12,10 +12,11 @@ import (
 	"heaviside/test/testenv/tcpproxy"
 )
 
-// The source sends these when it opens a consistent read, and when it locks a table's metadata.
+// The source sends these when it opens a consistent read, when it locks a table's metadata, and when it reads the rows.
 const (
 	openingRead  = "WITH CONSISTENT SNAPSHOT"
 	lockingTable = "LIMIT 0"
+	readingRows  = "heaviside snapshot"
 )
 
 // tripwire calls a function once, just before the last of a sequence of queries reaches the server.
@@ -127,5 +128,19 @@ func testFaultWithinTransaction(t *testing.T, server *testenv.Server) {
 	f.awaitWaiting(items, "connect to MySQL")
 	f.proxy.Redirect(server.Addr())
 	f.expect(items, "item")
-	f.expectLog("applied only in part")
+	f.awaitLog("applied only in part")
+}
+
+// A write that calls for another load is committed while the first load reads its rows.
+func testReloadDuringEachLoad(t *testing.T, server *testenv.Server) {
+	for _, write := range []string{
+		"SET binlog_format = STATEMENT; UPDATE item SET name = 'later'",
+		"SET binlog_row_image = MINIMAL; SET sql_log_bin = 0; INSERT INTO item VALUES (4, 'four', 0); SET sql_log_bin = 1; UPDATE item SET uses = 1",
+	} {
+		f := newFixture(t, server, threeItems)
+		f.newTripwire().set(f.later(write), openingRead, readingRows)
+		items := f.items("item")
+		f.expectFirstState(items, "one,two,three,")
+		f.expect(items, "item")
+	}
 }

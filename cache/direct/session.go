@@ -91,9 +91,11 @@ func (s *session) follow(ctx context.Context) error {
 
 // readBatch waits for an event, and then reads those that are ready, for at most maxBatchTime.
 // The maps are between two transactions when it returns, because the stream hands over only whole ones.
+//
+// A batch also ends with a hold, because the next transaction may call for another load.
 func (s *session) readBatch(apply func(*binlog.Tx) error) error {
 	hadEvent, err := s.stream.Next(idleWait, apply)
-	for began := time.Now(); hadEvent && err == nil && time.Since(began) < maxBatchTime; {
+	for began := time.Now(); hadEvent && err == nil && time.Since(began) < maxBatchTime && !s.holdHasEnded(); {
 		hadEvent, err = s.stream.Next(0, apply)
 	}
 	return err
@@ -105,7 +107,9 @@ func (s *session) publish() {
 		return
 	}
 	s.hold = binlog.Point{}
-	s.gaps = 0
+	if s.recoveredAt.IsZero() {
+		s.recoveredAt = time.Now()
+	}
 	s.changed = s.changed[:0]
 	for _, t := range s.tables {
 		// The stream has passed these points, and they would be wrong after a failover.
@@ -128,39 +132,19 @@ func (s *session) publish() {
 
 // report says how current the published state is. It holds for every table, changed or not.
 func (s *session) report() {
-	if at := s.stream.CurrentAt(); at.After(s.currentAt) {
-		s.currentAt = at
-	}
+	s.noteCurrentAt(s.stream.CurrentAt())
 	point := s.stream.Position().Emitted
 	for _, t := range s.tables {
-		progress := feed.Progress{Point: point, Time: s.currentAt}
+		t.reported = feed.Progress{Point: point, Time: s.currentAt}
 		if t.missing {
-			progress.Incomplete = "the table has been dropped or renamed, so its map is empty"
+			t.reported.Incomplete = "the table has been dropped or renamed, so its map is empty"
 		}
-		t.Report(progress)
+		t.Report(t.reported)
 	}
 }
 
 func (s *session) anyIsStale() bool {
 	return slices.ContainsFunc(s.tables, func(t *table) bool { return t.stale })
-}
-
-// holdUntilNow puts off publishing until the stream has reached the present end of the binlog.
-func (s *session) holdUntilNow(ctx context.Context) error {
-	askedAt := time.Now()
-	end, err := s.server.Place(ctx, s.server.DB)
-	if err != nil {
-		return err
-	}
-	s.holdUntil(end)
-	s.currentAt = askedAt
-	return nil
-}
-
-func (s *session) holdUntil(point binlog.Point) {
-	if point.Compare(s.hold) > 0 {
-		s.hold = point
-	}
 }
 
 // keyOf returns the same name for all the spellings that the server takes for one table.

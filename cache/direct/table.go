@@ -18,6 +18,9 @@ type table struct {
 	// unpublished is set if the map has writes that readers do not see yet.
 	unpublished bool
 
+	// reported is what readers were last told.
+	reported feed.Progress
+
 	// window is zero once the stream has passed the last load.
 	window   loadWindow
 	defaults defaults
