@@ -33,6 +33,7 @@ const (
 // The entries that follow the copy.
 const (
 	// Write sets a key, or with no value deletes it. The write is pending and fresh.
+	// A write that leaves its row stale has the Op Pending.
 	Write = Row | Pending | Fresh
 	// PublishedKey says that one key's pending write is on the output topic, and PublishedAll that all are.
 	PublishedKey Op = 4

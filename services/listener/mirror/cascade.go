@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"heaviside/internal/changes"
+	"heaviside/internal/rowlog"
 )
 
 // applyCascade deletes or updates the rows that a cascading foreign key has changed. It returns errUnfinished after as many
@@ -43,7 +44,7 @@ func (m *rowMapper) applyCascade(message *changes.Message, rows *store) error {
 		m.oldKey = append(m.oldKey[:0], key...)
 		if !isUpdate {
 			rows.Set(m.oldKey, nil)
-		} else if err := m.updateRow(rows); err != nil {
+		} else if err := m.updateRow(id, rows); err != nil {
 			return err
 		}
 	}
@@ -58,18 +59,34 @@ func changesAny(data, old []changes.Member) bool {
 	})
 }
 
-// updateRow sets m.data in m.row, which may change its primary key.
-func (m *rowMapper) updateRow(rows Rows) (err error) {
+// updateRow sets m.data in m.row, which may change its primary key. id is that row's.
+func (m *rowMapper) updateRow(id rowID, rows *store) (err error) {
 	if len(m.keyColumns) == 0 {
 		return errors.New("the table's primary key is not known yet")
 	}
 	m.row.overlay(m.data, nil, nil)
 	m.key, err = m.appendKey(m.key[:0], m.row.columns, nil)
-	if err != nil {
-		return err
+	switch {
+	case !rows.isFresh(id) && err != nil:
+		return nil // The row is from before DDL that changed the key, and the running snapshot replaces it.
+	case !rows.isFresh(id):
+		m.store(staleRows{rows})
+		return nil
+	case err == nil:
+		m.store(rows)
 	}
-	m.store(rows)
-	return nil
+	return err
+}
+
+// staleRows writes the rows that the running snapshot has not sent. A cascade does not prove that the table still has
+// such a row, so the row stays stale, and never takes the place of one that the snapshot has sent.
+type staleRows struct{ *store }
+
+func (s staleRows) Set(key, value []byte) {
+	if id := s.find(hashOf(key), key); id != 0 && s.isFresh(id) && len(s.Get(key)) > 0 {
+		return
+	}
+	s.write(rowlog.Pending, key, value)
 }
 
 // indexOn returns the index on the named columns. The first call for those columns builds it, in one pass over the rows.

@@ -122,3 +122,39 @@ func TestACascadeThatCannotBeAppliedMakesTheTableIncomplete(t *testing.T) {
 		h.expectComplete(false)
 	}
 }
+
+func TestACascadeKeepsNoRowThatASnapshotLacks(t *testing.T) {
+	const renumber = `"data":{"p":8},"old":{"p":7}`
+	start := func(kafkaKey string) *harness {
+		h := newHarness(t, nil)
+		h.kafkaKey = kafkaKey
+		must(t, h.send("c 1 1 1 end", "insert", `"data":{"id":1,"p":7,"v":"old"}`))
+		h.output()
+		h.expect("s 1 1", "bootstrap-start", noRow)
+		return h
+	}
+	t.Run("the row is gone", func(t *testing.T) {
+		h := start(`{"pk.id":0}`)
+		h.expect("c 1 2 1 end", "cascade-update", renumber)
+		h.restart("topic-1")
+		h.expect("s 1 1 end", "bootstrap-complete", noRow, "1.")
+	})
+	t.Run("the snapshot is of a part", func(t *testing.T) {
+		h := start(`{"pk.id":0}`)
+		h.expect("c 1 2 1 end", "cascade-update", renumber)
+		h.expect("s 1 1", "bootstrap-complete", noRow, `1={"id":1,"p":8,"v":"old"}.`)
+	})
+	t.Run("another row has its new key", func(t *testing.T) {
+		h := start(`{"pk.p":0}`)
+		h.expect("s 1 1", "bootstrap-insert", `"data":{"id":2,"p":8,"v":"new"}`)
+		h.expect("c 1 2 1 end", "cascade-update", renumber)
+		h.expect("s 1 1 end", "bootstrap-complete", noRow, `8={"id":2,"p":8,"v":"new"}`, "7.")
+	})
+	t.Run("the key has other columns", func(t *testing.T) {
+		h := start(`{"pk.id":0}`)
+		h.kafkaKey = `{"pk.code":0}`
+		h.expect("s 1 1", "bootstrap-insert", `"data":{"code":5,"p":7}`)
+		h.expect("c 1 2 1 end", "cascade-update", renumber)
+		h.expect("s 1 1 end", "bootstrap-complete", noRow, `5={"code":5,"p":8}`, "1.")
+	})
+}

@@ -50,9 +50,12 @@ func (s *store) Get(key []byte) []byte {
 }
 
 // Set implements [Rows].
-func (s *store) Set(key, value []byte) {
-	s.unsaved = rowlog.Append(s.unsaved, rowlog.Write, key, value)
-	s.written = append(s.written, s.put(key, value, rowlog.Write))
+func (s *store) Set(key, value []byte) { s.write(rowlog.Write, key, value) }
+
+// write is Set for a row that gets the given flags.
+func (s *store) write(flags rowlog.Op, key, value []byte) {
+	s.unsaved = rowlog.Append(s.unsaved, flags, key, value)
+	s.written = append(s.written, s.put(key, value, flags))
 }
 
 // record makes a change that is not a write, and adds it to the unsaved entries.
@@ -140,6 +143,11 @@ func (s *store) row(id rowID) (key, value []byte) {
 func (s *store) isPending(id rowID) bool {
 	_, r := s.locate(id)
 	return r.isPending
+}
+
+func (s *store) isFresh(id rowID) bool {
+	_, r := s.locate(id)
+	return r.generation == s.generation()
 }
 
 func (s *store) all() iter.Seq2[rowID, *storedRow] {
