@@ -24,6 +24,8 @@ type Write struct{ Symbol, Rate string }
 type columns struct {
 	symbol string
 	rate   []byte
+	// count is the number of all the image's columns.
+	count int
 }
 
 func parseColumns(object []byte) (image columns, err error) {
@@ -32,6 +34,7 @@ func parseColumns(object []byte) (image columns, err error) {
 	if err != nil {
 		return image, fmt.Errorf("the row cannot be read: %w", err)
 	}
+	image.count = len(members)
 	for _, member := range members {
 		switch {
 		case bytes.EqualFold(member.Name, []byte("rate")):
@@ -65,7 +68,12 @@ func (r Row) Writes(currentRate func(symbol string) string) ([]Write, error) {
 	if err != nil {
 		return nil, err
 	}
-	if !isRowChange(r.Type) {
+	switch {
+	case r.Type == changes.CascadeDelete:
+		return cascadeDelete(data)
+	case r.Type == changes.CascadeUpdate:
+		return cascadeUpdate(old, data, currentRate)
+	case !isRowChange(r.Type):
 		return nil, fmt.Errorf("the type %.40q is not known", r.Type)
 	}
 
@@ -97,6 +105,36 @@ func (r Row) Writes(currentRate func(symbol string) string) ([]Write, error) {
 		}
 	}
 	return append(writes, deletion), fmt.Errorf("the row of %.40q has no rate", symbol)
+}
+
+var errCascade = errors.New("a foreign key on another column than the symbol has changed rates, and nothing says which. " +
+	"Send the table again with `heaviside snapshot`")
+
+// isSymbolOnly reports whether a cascade's condition names exactly one symbol.
+func (c columns) isSymbolOnly() bool { return c.count == 1 && c.symbol != "" }
+
+func cascadeDelete(where columns) ([]Write, error) {
+	if !where.isSymbolOnly() {
+		return nil, errCascade
+	}
+	return []Write{{Symbol: where.symbol}}, nil
+}
+
+func cascadeUpdate(where, set columns, currentRate func(symbol string) string) ([]Write, error) {
+	switch {
+	case where.symbol == "" && where.rate == nil:
+		return nil, nil // It changes only other columns.
+	case !where.isSymbolOnly():
+		return nil, errCascade
+	case set.symbol == where.symbol:
+		return nil, nil // It changes only the letter case.
+	}
+	moved := currentRate(where.symbol)
+	writes := []Write{{Symbol: where.symbol}}
+	if moved != "" && set.symbol != "" {
+		writes = append(writes, Write{Symbol: set.symbol, Rate: moved})
+	}
+	return writes, nil
 }
 
 // isRowChange reports whether a Maxwell message of this type carries a row. DDL and the start and end of a snapshot do not.

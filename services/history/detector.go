@@ -113,6 +113,11 @@ func (d *changeDetector) apply(m *message) error {
 }
 
 func (d *changeDetector) applyRow(m *message) error {
+	// Of rows, only cascades have copies. The partitions are read in no order, so a copy could undo a later change.
+	if m.Spread != (marks.Spread{}) {
+		return errors.New("a cascade cannot be recorded while the table is spread over partitions; " +
+			"send the table again with `heaviside snapshot`")
+	}
 	row := rate.Row{Type: m.Type, Data: m.Data, Old: m.Old}
 	writes, err := row.Writes(func(symbol string) string { return d.lastRates[symbol].rate })
 	for _, write := range writes {

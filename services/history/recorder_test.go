@@ -38,7 +38,9 @@ func testWhatIsAChange(t *testing.T, f *fixture) {
 	f.send("s 1 2", "bootstrap-start", 109, `"data":{}`)
 	f.send("s 1 2", "bootstrap-complete", 109, `"data":{}`) // this snapshot did not cover the whole table
 	f.send("c 1 6 0 end", "delete", 110, data("CHF", 950))
-	f.waitForChanges(first + " JPY=150 ECU= CHF=")
+	f.send("c 1 7 1 end", "cascade-update", 111, `"data":{"symbol":"YEN"},"old":{"symbol":"JPY"}`)
+	f.send("c 1 8 1 end", "cascade-delete", 112, `"data":{"symbol":"GBP"}`)
+	f.waitForChanges(first + " JPY=150 ECU= CHF= JPY= YEN=150 GBP=")
 	if got, want := f.list("CONCAT(unix_time, source)", "heaviside_changes WHERE symbol LIKE 'E%' ORDER BY id"),
 		"100change 101change 101change 103change 103change 108snapshot"; got != want {
 		t.Errorf("got %s, want %s", got, want)

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"heaviside/internal/changes"
 	"heaviside/internal/kafka"
 	"heaviside/internal/marks"
 )
@@ -72,4 +73,12 @@ func recordOfStep(step string) *kafka.Record {
 	}
 	record.Value = fmt.Appendf(nil, `{"database":"db","table":"currency","type":%q,"ts":1,%s}`, messageType, members)
 	return record
+}
+
+func TestACascadeThatHasCopiesIsRefused(t *testing.T) {
+	detector := changeDetector{lastRates: map[string]lastRate{"EUR": {rate: "0.9"}}, dirty: map[string]bool{}}
+	cascade := changes.Message{Type: changes.CascadeDelete, Data: []byte(`{"symbol":"EUR"}`), Spread: marks.Spread{Partitions: 2}}
+	if err := detector.applyRow(&message{Message: cascade}); err == nil || len(detector.changes) > 0 {
+		t.Errorf("got %v and the changes %v", err, detector.changes)
+	}
 }

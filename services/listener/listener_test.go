@@ -41,6 +41,12 @@ func TestRowsBecomeRates(t *testing.T) {
 		{"update", `{"symbol":"USD"}`, `{"symbol":"GBP"}`, "GBP USD=1"}, // a minimal row image
 		{"delete", `{"symbol":"USD"}`, "", "USD"},
 		{"bootstrap-insert", `{"symbol":"CHF","rate":900}`, "", "CHF=0.9"},
+		{"cascade-update", `{"country":null}`, `{"country":41}`, ""},
+		{"cascade-update", `{"symbol":"chf"}`, `{"symbol":"CHF"}`, ""},
+		{"cascade-update", `{"symbol":"CHW"}`, `{"symbol":"chf"}`, "CHF CHW=0.9"},
+		{"cascade-update", `{"symbol":"CHW"}`, `{"symbol":"chf"}`, "CHF"}, // another partition's copy
+		{"cascade-update", `{"symbol":null}`, `{"symbol":"XAU"}`, "XAU"},
+		{"cascade-delete", `{"symbol":"chw"}`, "", "CHW"},
 	} {
 		got, err := topic.apply(step.messageType, step.data, step.old)
 		if err != nil || strings.Join(got, " ") != step.want {
@@ -59,6 +65,20 @@ func TestUnreadableRowLeavesNoOldRate(t *testing.T) {
 		got, err := currencyTopic{"EUR": "0.803"}.apply("update", update.data, update.old)
 		if err == nil || !strings.Contains(err.Error(), update.cause) || !slices.Equal(got, []string{"EUR"}) {
 			t.Errorf("%s gives %q and %v", update.data, got, err)
+		}
+	}
+}
+
+func TestACascadeThatNamesNoSingleSymbolIsRefused(t *testing.T) {
+	for _, cascade := range [][3]string{
+		{"cascade-delete", `{"country":41}`, ""},
+		{"cascade-delete", `{"country":41,"symbol":"EUR"}`, ""},
+		{"cascade-update", `{"symbol":"EUX"}`, `{"country":41,"symbol":"EUR"}`},
+		{"cascade-update", `{"rate":1}`, `{"rate":803}`},
+	} {
+		got, err := currencyTopic{"EUR": "0.803"}.apply(cascade[0], cascade[1], cascade[2])
+		if err == nil || !strings.Contains(err.Error(), "heaviside snapshot") || len(got) > 0 {
+			t.Errorf("%s gives %q and %v", cascade, got, err)
 		}
 	}
 }

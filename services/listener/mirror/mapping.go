@@ -3,10 +3,11 @@ package mirror
 import "heaviside/internal/changes"
 
 // Mapping makes the writes that one row message causes. It is called for inserts,
-// updates, deletes and snapshot rows, in order, and never for a repeated change.
+// updates, deletes, cascades and snapshot rows, in order, and never for a repeated change.
 //
 // An error sends the message to the dead-letter topic. The writes that were made
 // before it still count, so a mapping can delete a key whose new value it cannot read.
+// An error for a cascade also makes the output incomplete until the next snapshot.
 type Mapping func(message *changes.Message, rows Rows) error
 
 // Rows is what the output topic will hold, once all the writes so far are published.

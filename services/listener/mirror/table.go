@@ -112,10 +112,11 @@ func (t *table) write(message *changes.Message) (err error) {
 	return err
 }
 
-func (t *table) writeCascade(message *changes.Message) error {
-	err := errors.New("the listener cannot follow a cascading foreign key")
+func (t *table) writeCascade(message *changes.Message) (err error) {
 	if t.mapping == nil {
 		err = t.rows.applyCascade(message, &t.store)
+	} else {
+		err = t.mapping(message, &t.store)
 	}
 	if err != nil && !errors.Is(err, errUnfinished) {
 		t.loseTrack()
