@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"heaviside/binlog"
+	"heaviside/binlog/catalog"
 	"heaviside/internal/sumup"
 	"heaviside/services/tailer/internal/snapshots"
 )
@@ -79,13 +80,20 @@ func unsendableCascades(ctx context.Context, cfg *Config, server *binlog.Server,
 	}
 	rules := planner{cfg: cfg, exclusions: exclusions}
 	keysOf, err := server.CascadingKeys(ctx, tables)
+	if err != nil {
+		return nil, err
+	}
+	definitions, err := readValueFilteredTables(ctx, cfg, server)
+	if err != nil {
+		return nil, err
+	}
 	var problems []binlog.Problem
 	for _, table := range tables {
 		for _, key := range keysOf[table] {
-			if reason := rules.whyCascadesAreHidden(&key); reason != "" {
+			if reason := rules.whyCascadesAreHidden(&key, definitions); reason != "" {
 				problems = append(problems, binlog.Problem{
 					Found: fmt.Sprintf("a cascade through foreign key %s sends the whole table again, because %s", &key, reason),
-					Fix:   "give the key's columns a hash rule or no rule, in both tables",
+					Fix:   "give the key's columns a hash rule in both tables, and let no value rule test them",
 
 					Kind:    "foreign keys send their whole table again at a cascade, because of the filter or the column rules",
 					Subject: key.String(),
@@ -93,7 +101,23 @@ func unsendableCascades(ctx context.Context, cfg *Config, server *binlog.Server,
 			}
 		}
 	}
-	return problems, err
+	return problems, nil
+}
+
+// readValueFilteredTables reads the present definitions of the captured tables that a value rule may test.
+func readValueFilteredTables(ctx context.Context, cfg *Config, server *binlog.Server) (definitionOf, error) {
+	end, err := server.End(ctx)
+	if err != nil {
+		return nil, err
+	}
+	isTested := func(database, table string) bool {
+		return cfg.captures(database, table) && cfg.Filter.RowRules(database, table) != ""
+	}
+	tables, err := catalog.Capture(ctx, catalog.Config{Server: server, Captured: isTested, Log: cfg.Log}, end)
+	if err != nil {
+		return nil, err
+	}
+	return tables.Definition, nil
 }
 
 // cascadingTablesSentOnce returns the tables of --snapshot_once that have cascading keys, in order.

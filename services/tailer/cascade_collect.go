@@ -160,8 +160,7 @@ func (c *cascadeCollector) planOf(effect *cascade.Effect) (*cascadePlan, error) 
 	if plan := c.plans[key]; plan != nil {
 		return plan, nil
 	}
-	name := binlog.TableName{Database: effect.Table.Database, Table: effect.Table.Name}
-	plan, err := c.planner.planCascades(c.ctx, effect, c.catalog.Definition(name))
+	plan, err := c.planner.planCascades(c.ctx, effect, c.catalog.Definition)
 	c.plans[key] = plan
 	return plan, err
 }

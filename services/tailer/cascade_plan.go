@@ -26,14 +26,18 @@ type cascadePlan struct {
 	weakest filter.Treatment
 }
 
+// definitionOf returns a table's definition, or nil if that is not known.
+type definitionOf func(binlog.TableName) *schema.Table
+
 // planCascades plans the effects that have the same table and foreign key as this one.
-// definition is the table's at the stream's position, or nil.
-func (p *planner) planCascades(ctx context.Context, effect *cascade.Effect, definition *schema.Table) (*cascadePlan, error) {
+// definitions are those at the stream's position.
+func (p *planner) planCascades(ctx context.Context, effect *cascade.Effect, definitions definitionOf) (*cascadePlan, error) {
 	table, err := p.planAnyShape(ctx, effect.Table)
 	if err != nil {
 		return nil, err
 	}
-	plan := &cascadePlan{table: table, weakest: filter.Exclude, whyUnsendable: p.whyCascadesAreHidden(effect.Key)}
+	plan := &cascadePlan{table: table, weakest: filter.Exclude, whyUnsendable: p.whyCascadesAreHidden(effect.Key, definitions)}
+	definition := definitions(table.name)
 	plan.encoder, _ = table.encoder.(format.CascadeEncoder)
 	if plan.encoder == nil {
 		plan.whyUnsendable = "the format has no message for a cascade"
@@ -44,7 +48,7 @@ func (p *planner) planCascades(ctx context.Context, effect *cascade.Effect, defi
 		plan.weakest = min(plan.weakest, p.exclusions.treatment(table.name, column))
 
 		// Before a rename, the consumer's rows have another name, and the rules for the new one are not known.
-		isRenamedLater := definition != nil && !hasColumn(definition, column)
+		isRenamedLater := definition != nil && findColumn(definition, column) == nil
 		if isRenamedLater {
 			plan.whyUnsendable = fmt.Sprintf("column %q had another name at that time", column)
 		}
@@ -56,7 +60,10 @@ func (p *planner) planCascades(ctx context.Context, effect *cascade.Effect, defi
 }
 
 // whyCascadesAreHidden says why the options let no message describe the cascades through a key. It returns "" if they do.
-func (p *planner) whyCascadesAreHidden(key *binlog.ForeignKey) string {
+func (p *planner) whyCascadesAreHidden(key *binlog.ForeignKey, definitions definitionOf) string {
+	child := definitions(key.Child)
+	// Nothing tells whether the rows that a cascade reaches pass the filter. Their key is no secret if the parent's row is sent.
+	mayShowHiddenRows := p.hidesRows(key.Child, child) && p.hidesRows(key.Parent, definitions(key.Parent))
 	for i, column := range key.Columns {
 		treatment := p.exclusions.treatment(key.Child, column)
 		parentColumn := key.ParentColumns[i]
@@ -68,13 +75,50 @@ func (p *planner) whyCascadesAreHidden(key *binlog.ForeignKey) string {
 		case p.exclusions.treatment(key.Parent, parentColumn) > treatment || p.filtersByColumn(key.Parent, parentColumn):
 			// A cascade has the parent's value even if no row refers to it.
 			return fmt.Sprintf("column %q would show values that the rules protect in %s", column, key.Parent)
+		case mayShowHiddenRows && treatment != filter.Hash && !isInteger(findColumn(child, column)):
+			return fmt.Sprintf("column %q would show values from rows that the filter leaves out", column)
 		}
 	}
 	return ""
 }
 
-func hasColumn(definition *schema.Table, name string) bool {
-	return slices.ContainsFunc(definition.Columns, func(column schema.Column) bool { return strings.EqualFold(column.Name, name) })
+// hidesRows reports whether the filter may leave out some or all of a table's rows. The definition may be nil.
+func (p *planner) hidesRows(table binlog.TableName, definition *schema.Table) bool {
+	switch {
+	case !p.cfg.captures(table.Database, table.Table):
+		return true
+	case p.cfg.Filter.RowRules(table.Database, table.Table) == "":
+		return false
+	case definition == nil:
+		return true
+	}
+	shape := &row.Table{Database: table.Database, Name: table.Table}
+	for _, column := range definition.Columns {
+		shape.Columns = append(shape.Columns, row.Column{Name: column.Name})
+	}
+	rows := p.cfg.Filter.Table(shape)
+	if rows.ByValue() {
+		return true
+	}
+	passes, _ := rows.MatchSnapshot(nil) // with no value to test, all rows pass or none does
+	return !passes
+}
+
+// findColumn returns nil if the definition is nil, or has no such column.
+func findColumn(definition *schema.Table, name string) *schema.Column {
+	if definition == nil {
+		return nil
+	}
+	i := slices.IndexFunc(definition.Columns, func(column schema.Column) bool { return strings.EqualFold(column.Name, name) })
+	if i < 0 {
+		return nil
+	}
+	return &definition.Columns[i]
+}
+
+// isInteger is true of the usual surrogate key, whose values say nothing of their rows. The column may be nil.
+func isInteger(column *schema.Column) bool {
+	return column != nil && slices.Contains([]string{"tinyint", "smallint", "mediumint", "int", "bigint"}, column.Type)
 }
 
 // filtersByColumn reports whether a value rule tests a column.

@@ -20,6 +20,7 @@ func TestCascades(t *testing.T) {
 		"rules": cascadesUnderRules, "halfway": cascadesAcrossARestart, "upgrade": cascadesAfterAnUpgrade, "unfollowed": unfollowedCascades,
 		"missing grant": cascadesWithAMissingGrant, "chain in a backlog": chainInABacklog,
 		"during a snapshot": cascadesDuringSnapshots, "steady flow": steadyFlowOfUnsendableCascades,
+		"hidden rows": cascadesIntoHiddenRows, "key added later": keyAddedToATableSentOnce,
 	}
 	onEachServerWith(t, func(flavor testenv.Flavor) map[string]func(*rig) {
 		if flavor == testenv.MySQL9 {
@@ -166,6 +167,35 @@ func cascadesUnderRules(r *rig) {
 	}
 }
 
+// cascadesIntoHiddenRows deletes a parent whose only child the filter leaves out. Their text key may show only if the parent is sent.
+func cascadesIntoHiddenRows(r *rig) {
+	const hiddenChild, sentAgain = "exclude: DB.child.kind=secret", "bootstrap-start child {}"
+	for _, c := range []struct{ columns, filter, first string }{
+		{"", "exclude: DB.*.kind=secret", sentAgain},
+		{"", hiddenChild + ", exclude: DB.parent", sentAgain},
+		{"", hiddenChild, `cascade-delete child {"email":"ann"}`},
+		{"", "exclude: DB.parent, exclude: DB.*.tenant=secret", `cascade-delete child {"email":"ann"}`},
+		{"hash: DB.*.email", "exclude: DB.*.kind=secret", `cascade-delete child {"email":` + hashed("ann") + "}"},
+	} {
+		r := newRig(r.t, r.db)
+		r.exec("CREATE TABLE parent (email VARCHAR(9) PRIMARY KEY, kind TEXT); CREATE TABLE other (tenant TEXT)",
+			"CREATE TABLE child (id INT PRIMARY KEY, email VARCHAR(9), kind TEXT, FOREIGN KEY (email) REFERENCES parent (email) ON DELETE CASCADE)",
+			"INSERT INTO parent VALUES ('ann', 'secret'); INSERT INTO child VALUES (1, 'ann', 'secret')")
+		r.columns(c.columns)
+		r.filter(c.filter)
+		r.snapshotOf("child")
+		r.start()
+		r.snapshot()
+		r.exec("DELETE FROM parent")
+		if c.first == sentAgain {
+			r.same(r.snapshot(), sentAgain, "bootstrap-complete child {}")
+		} else {
+			r.same(r.messages()[:1], c.first)
+		}
+		r.must(r.stop())
+	}
+}
+
 // cascadesAcrossARestart has a transaction of several Kafka commits, in the middle of which a row that is too large stops the tailer.
 func cascadesAcrossARestart(r *rig) {
 	const parents = 4000
@@ -266,6 +296,19 @@ func unfollowedCascades(r *rig) {
 	r.cfg.Snapshot, r.cfg.SnapshotOnce = r.cfg.SnapshotOnce, r.cfg.Snapshot
 	r.start()
 	r.wantSnapshots(`child {"id":30,"p":3}`)
+}
+
+func keyAddedToATableSentOnce(r *rig) {
+	r.useKafka().exec(parentTable, "CREATE TABLE child (id INT PRIMARY KEY, p INT)")
+	r.snapshotOf("child")
+	r.cfg.Snapshot, r.cfg.SnapshotOnce = r.cfg.SnapshotOnce, r.cfg.Snapshot
+	r.start()
+	r.awaitReported("child", tailerstatus.SnapshotComplete, progress.SnapshotComplete)
+	r.exec("ALTER TABLE child ADD FOREIGN KEY (p) REFERENCES parent (id) " + cascadeBoth)
+	r.awaitReported("child", tailerstatus.SnapshotComplete, progress.NoSnapshot)
+	if r.warnings.Load() == 0 {
+		r.t.Error("there was no warning")
+	}
 }
 
 func cascadesWithAMissingGrant(r *rig) {

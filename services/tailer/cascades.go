@@ -4,28 +4,30 @@ import (
 	"context"
 	"log/slog"
 	"maps"
+	"slices"
 
 	"heaviside/binlog"
 	"heaviside/binlog/cascade"
+	"heaviside/binlog/catalog"
 	"heaviside/binlog/snapshot"
 	"heaviside/services/tailer/internal/snapshots"
 )
 
 // cascadeFollower runs the engine that works out what cascading foreign keys do to the tables of --snapshot.
 // It tells the snapshot scheduler which tables must be sent again, and which cannot be kept right. It is a [snapshots.Cascades].
-//
-// Its methods do nothing in a tailer that has no --snapshot.
 type cascadeFollower struct {
 	// engine is nil without --snapshot.
 	engine    *cascade.Engine
 	snapshots *snapshots.Scheduler
+	server    *binlog.Server
+	selection *snapshots.Selection
 	log       *slog.Logger
 
 	// unsure has the tables whose cascades the engine has just failed to work out, each with the reason.
 	unsure map[binlog.TableName]string
 	// unfollowed has the tables whose cascades cannot be followed at all, each with the reason.
 	unfollowed map[binlog.TableName]string
-	// sentOnce are the tables of --snapshot_once that had cascading keys when the session began.
+	// sentOnce are the tables of --snapshot_once that have cascading keys.
 	sentOnce []binlog.TableName
 }
 
@@ -45,14 +47,19 @@ func newCascadeEngine(
 
 func (s *session) newCascadeFollower(ctx context.Context) (f *cascadeFollower, err error) {
 	cfg, server := s.cfg, s.server
-	f = &cascadeFollower{log: cfg.Log, unsure: map[binlog.TableName]string{}, sentOnce: s.findCascadesSentOnce(ctx)}
+	f = &cascadeFollower{
+		server: server, selection: cfg.selectionOn(server), log: cfg.Log,
+		unsure: map[binlog.TableName]string{}, sentOnce: s.findCascadesSentOnce(ctx),
+	}
 	if cfg.Snapshot.Empty() {
 		return f, nil
 	}
 	noteUnsure := func(table binlog.TableName, reason string) { f.unsure[table] = reason }
-	f.engine, err = newCascadeEngine(ctx, cfg, server, cfg.selectionOn(server).FollowsCascades, noteUnsure)
+	f.engine, err = newCascadeEngine(ctx, cfg, server, f.selection.FollowsCascades, noteUnsure)
 	return f, err
 }
+
+const sentOnceWarning = "a copy of a --snapshot_once table can go wrong, since only --snapshot sends cascades"
 
 // findCascadesSentOnce returns the tables of --snapshot_once that have cascading keys, and warns of them at the first start.
 // No message depends on the answer, so a failure is no reason to hold up the stream.
@@ -61,7 +68,7 @@ func (s *session) findCascadesSentOnce(ctx context.Context) []binlog.TableName {
 	if err == nil && !s.service.hasStarted {
 		var problems []binlog.Problem
 		problems, err = unsentCascades(ctx, s.server, tables)
-		warnOfProblems(s.cfg.Log, "a copy of a --snapshot_once table can go wrong, since only --snapshot sends cascades", problems)
+		warnOfProblems(s.cfg.Log, sentOnceWarning, problems)
 	}
 	if err != nil && ctx.Err() == nil {
 		s.cfg.Log.Warn("the snapshot tables cannot be checked for cascading foreign keys", "cause", err.Error())
@@ -114,15 +121,39 @@ func (f *cascadeFollower) poll(ctx context.Context) error {
 	return f.snapshots.Announce(ctx)
 }
 
-// noteDDL must be given each DDL statement, after the catalogue. Call [snapshots.Scheduler.Announce] before the next row is sent.
-func (f *cascadeFollower) noteDDL(statement binlog.Statement) error {
-	if f.engine == nil {
-		return nil
+// noteDDL must be given each DDL statement, with the changes that the catalogue made of it.
+// Call [snapshots.Scheduler.Announce] before the next row is sent.
+func (f *cascadeFollower) noteDDL(ctx context.Context, statement binlog.Statement, changes []catalog.Change) error {
+	if f.engine != nil {
+		if err := f.engine.Statement(statement); err != nil {
+			return err
+		}
 	}
-	if err := f.engine.Statement(statement); err != nil {
-		return err
+	for _, change := range changes {
+		if err := f.reviewSentOnce(ctx, binlog.TableName(change.NewName)); err != nil {
+			return err
+		}
 	}
 	f.review()
+	return nil
+}
+
+// reviewSentOnce updates f.sentOnce after DDL on a table, and warns if the table joins it.
+func (f *cascadeFollower) reviewSentOnce(ctx context.Context, table binlog.TableName) error {
+	if table.Table == "" || f.selection.ModeOf(table) != snapshots.Once {
+		return nil
+	}
+	problems, err := unsentCascades(ctx, f.server, []binlog.TableName{table})
+	if err != nil {
+		return err
+	}
+	switch i := slices.Index(f.sentOnce, table); {
+	case i < 0 && len(problems) > 0:
+		f.sentOnce = append(f.sentOnce, table)
+		warnOfProblems(f.log, sentOnceWarning, problems)
+	case i >= 0 && len(problems) == 0:
+		f.sentOnce = slices.Delete(f.sentOnce, i, i+1)
+	}
 	return nil
 }
 

@@ -39,7 +39,7 @@ func (s *statementSender) send(ctx context.Context, tx *binlog.Tx) error {
 			schemaChanges = append(schemaChanges, s.describe(tx, statement, changes)...)
 		}
 		s.snapshots.NoteDDL(s.catalog.Impact())
-		if err := s.cascades.noteDDL(statement); err != nil {
+		if err := s.cascades.noteDDL(ctx, statement, changes); err != nil {
 			return err
 		}
 	}

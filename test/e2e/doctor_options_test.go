@@ -70,6 +70,11 @@ func TestDoctorTakesTheTailersOptions(t *testing.T) {
 			fails("odd.orphan cannot be kept right", "GRANT SELECT ON `private`", "faults: 1")
 		doctor(t, "--snapshot", "shop.child00", "--columns", "mask: shop.child00.id").
 			passes("whose cascades the tailer sends: 1", "`f00` of shop.child00 sends the whole table again")
+		db.Exec(t, `CREATE TABLE odd.user (email CHAR(9) PRIMARY KEY);
+			CREATE TABLE odd.login (email CHAR(9) PRIMARY KEY, kind TEXT, FOREIGN KEY (email) REFERENCES odd.user (email) ON DELETE CASCADE)`)
+		defer db.Exec(t, "DROP TABLE odd.login, odd.user")
+		doctor(t, "--filter", "exclude: *.*, include: odd.login.kind=public", "--snapshot", "odd.login").
+			passes(`column "email" would show values from rows that the filter leaves out`)
 		doctor(t, "--all").passes("put the table in --snapshot")
 	})
 	t.Run("rules", func(t *testing.T) {
