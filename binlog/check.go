@@ -229,7 +229,15 @@ func (s *Server) checkTable(ctx context.Context, account string, table TableName
 			Subject: table.String(),
 		}}, nil
 	}
-	return nil, nil
+	// A grant on each column allows the SELECT, but hides the table's definition and so its foreign keys.
+	switch _, err := sqlrows.AllText(ctx, s.DB, "SHOW CREATE TABLE "+table.SQL()); {
+	case Denied(err):
+		return []Problem{missingGrant(account, "SELECT", table.SQL())}, nil
+	case err != nil && isTransient(err) && !Missing(err):
+		return nil, err
+	default:
+		return nil, nil
+	}
 }
 
 // checkLogged returns a problem for each table whose database the server leaves out of its binlog.
