@@ -14,8 +14,12 @@ import (
 	"heaviside/internal/sqlrows"
 )
 
-// maxCachedAnswers bounds the memory for what the server has said about one collation.
-const maxCachedAnswers = 1 << 14
+const (
+	// maxCachedAnswers bounds the memory for what the server has said about one collation.
+	maxCachedAnswers = 1 << 14
+	// textsPerQuery keeps a query for keys of the greatest length under the smallest default of max_allowed_packet, 4 MiB.
+	textsPerQuery = 500
+)
 
 // collation compares text as the server does, by asking it. It is safe for concurrent use.
 //
@@ -30,8 +34,9 @@ type collation struct {
 	ascii [][]byte
 	// byCharacter says that the weights of ASCII text are those of its characters. That is not so where "ch" is one letter.
 	byCharacter bool
-	// answers has the values of the expressions that were asked for lately.
-	answers map[string]string
+	// weights has the primary weights of the texts that were asked about lately, and comparisons the results for pairs of them.
+	weights     map[string]string
+	comparisons map[[2]string]bool
 }
 
 // collationOf returns nil for a column whose values equal those of the referenced column only if their bytes do.
@@ -42,7 +47,9 @@ func (d *definitions) collationOf(c, referenced *column) *collation {
 		return nil
 	}
 	if d.collations[c.collation] == nil {
-		d.collations[c.collation] = &collation{server: d.cfg.Server, name: c.collation, charset: c.Charset, answers: map[string]string{}}
+		d.collations[c.collation] = &collation{
+			server: d.cfg.Server, name: c.collation, charset: c.Charset, weights: map[string]string{}, comparisons: map[[2]string]bool{},
+		}
 	}
 	return d.collations[c.collation]
 }
@@ -67,22 +74,66 @@ func minCharacterBytes(charset string) int {
 
 // appendWeights appends the primary weights of text, without those of trailing spaces.
 func (c *collation) appendWeights(ctx context.Context, dst, text []byte) ([]byte, error) {
-	extendsASCII := minCharacterBytes(c.charset) == 1
-	if extendsASCII && isBinary(c.name) {
+	if c.weighsBytes() {
 		return append(dst, bytes.TrimRight(text, " ")...), nil
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.ascii == nil {
-		if err := c.learnASCII(ctx); err != nil {
+	if err := c.learnASCII(ctx); err != nil {
+		return nil, err
+	}
+	if c.hasTableFor(text) {
+		return c.trimSpaces(c.appendASCIIWeights(dst, text)), nil
+	}
+	if _, known := c.weights[string(text)]; !known {
+		if err := c.learnWeights(ctx, [][]byte{text}); err != nil {
 			return nil, err
 		}
 	}
-	if extendsASCII && c.byCharacter && !slices.ContainsFunc(text, func(b byte) bool { return b >= utf8.RuneSelf }) {
-		return c.trimSpaces(c.appendASCIIWeights(dst, text)), nil
+	return c.trimSpaces(append(dst, c.weights[string(text)]...)), nil
+}
+
+// prepare asks for the weights of up to textsPerQuery texts at once, so that appendWeights need not ask for each.
+func (c *collation) prepare(ctx context.Context, texts [][]byte) error {
+	if c.weighsBytes() {
+		return nil
 	}
-	weights, err := c.ask(ctx, c.weightsOf(c.literal(text)))
-	return c.trimSpaces(append(dst, c.primaryLevel(weights)...)), err
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if err := c.learnASCII(ctx); err != nil {
+		return err
+	}
+	return c.learnWeights(ctx, slices.DeleteFunc(texts, c.hasTableFor))
+}
+
+// weighsBytes reports whether a text's bytes can serve as its weights.
+func (c *collation) weighsBytes() bool { return minCharacterBytes(c.charset) == 1 && isBinary(c.name) }
+
+// hasTableFor reports whether the weights of a text follow from c.ascii.
+func (c *collation) hasTableFor(text []byte) bool {
+	return c.byCharacter && !slices.ContainsFunc(text, func(b byte) bool { return b >= utf8.RuneSelf })
+}
+
+// learnWeights sees to it that c.weights has some texts, with at most one query.
+func (c *collation) learnWeights(ctx context.Context, texts [][]byte) error {
+	if len(c.weights) >= maxCachedAnswers {
+		clear(c.weights)
+	}
+	var unknown, expressions []string
+	for _, text := range texts {
+		if _, known := c.weights[string(text)]; !known {
+			unknown = append(unknown, string(text))
+			expressions = append(expressions, c.weightsOf(c.literal(text)))
+		}
+	}
+	if len(unknown) == 0 {
+		return nil
+	}
+	answers, err := c.selectAll(ctx, expressions)
+	for i, weights := range answers {
+		c.weights[unknown[i]] = c.primaryLevel(weights)
+	}
+	return err
 }
 
 func (c *collation) appendASCIIWeights(dst, text []byte) []byte {
@@ -100,8 +151,11 @@ func (c *collation) trimSpaces(weights []byte) []byte {
 	return weights
 }
 
-// learnASCII asks for the weights of each ASCII character, and of a text that has every pair of them.
+// learnASCII asks for the weights of each ASCII character, and of a text that has every pair of them. It asks only once.
 func (c *collation) learnASCII(ctx context.Context) error {
+	if c.ascii != nil {
+		return nil
+	}
 	weightsOfASCII := func(text ...byte) string {
 		return c.weightsOf(fmt.Sprintf("CONVERT(_ascii X'%x' USING %s) COLLATE %s", text, c.charset, c.name))
 	}
@@ -121,7 +175,8 @@ func (c *collation) learnASCII(ctx context.Context) error {
 		c.ascii = append(c.ascii, []byte(c.primaryLevel(weights[char])))
 	}
 	// swe7 has letters in the places of some ASCII characters.
-	c.byCharacter = c.charset != "swe7" && c.primaryLevel(weights[utf8.RuneSelf]) == string(c.appendASCIIWeights(nil, pairs))
+	extendsASCII := minCharacterBytes(c.charset) == 1 && c.charset != "swe7"
+	c.byCharacter = extendsASCII && c.primaryLevel(weights[utf8.RuneSelf]) == string(c.appendASCIIWeights(nil, pairs))
 	return nil
 }
 
@@ -129,8 +184,19 @@ func (c *collation) learnASCII(ctx context.Context) error {
 func (c *collation) equal(ctx context.Context, a, b []byte) (bool, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	answer, err := c.ask(ctx, c.literal(a)+" = "+c.literal(b))
-	return answer == "1", err
+	pair := [2]string{string(a), string(b)}
+	if equal, known := c.comparisons[pair]; known {
+		return equal, nil
+	}
+	answers, err := c.selectAll(ctx, []string{c.literal(a) + " = " + c.literal(b)})
+	if err != nil {
+		return false, err
+	}
+	if len(c.comparisons) >= maxCachedAnswers {
+		clear(c.comparisons)
+	}
+	c.comparisons[pair] = answers[0] == "1"
+	return c.comparisons[pair], nil
 }
 
 func (c *collation) literal(text []byte) string {
@@ -152,22 +218,6 @@ func (c *collation) primaryLevel(weights string) string {
 		}
 	}
 	return weights
-}
-
-// ask returns the value of an expression.
-func (c *collation) ask(ctx context.Context, expression string) (string, error) {
-	if answer, known := c.answers[expression]; known {
-		return answer, nil
-	}
-	answers, err := c.selectAll(ctx, []string{expression})
-	if err != nil {
-		return "", err
-	}
-	if len(c.answers) >= maxCachedAnswers {
-		clear(c.answers)
-	}
-	c.answers[expression] = answers[0]
-	return answers[0], nil
 }
 
 func (c *collation) selectAll(ctx context.Context, expressions []string) ([]string, error) {

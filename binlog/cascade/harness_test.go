@@ -30,6 +30,7 @@ func TestEngine(t *testing.T) {
 			t.Run("rules", s.testRules)
 			t.Run("types", s.testTypes)
 			t.Run("collations", s.testCollations)
+			t.Run("queries for weights", s.testQueriesForWeights)
 			t.Run("random", s.testRandom)
 			t.Run("loads under writes", s.testLoadsUnderWrites)
 			t.Run("ddl", s.testDDL)

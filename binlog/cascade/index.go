@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"math"
+	"slices"
 )
 
 // index holds a record for each of a table's rows, and finds them by identity or by foreign key.
@@ -116,6 +117,23 @@ func (x *index) add(ctx context.Context, r record) error {
 			return err
 		}
 		x.chains[k.chain].link(s, hash)
+	}
+	return nil
+}
+
+// addAll is add for many records. It asks the server about their collated keys in batches.
+func (x *index) addAll(ctx context.Context, records []record) error {
+	for batch := range slices.Chunk(records, textsPerQuery) {
+		for _, k := range x.table.keys {
+			if err := k.prepare(ctx, batch); err != nil {
+				return err
+			}
+		}
+		for _, r := range batch {
+			if err := x.add(ctx, r); err != nil {
+				return err
+			}
+		}
 	}
 	return nil
 }

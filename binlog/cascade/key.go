@@ -130,6 +130,23 @@ func (k *key) hash(ctx context.Context, r record, buffer *[]byte) (uint32, error
 	return linkedHash(hash), nil
 }
 
+// prepare readies the key's collations for the hashes of up to textsPerQuery records.
+func (k *key) prepare(ctx context.Context, records []record) error {
+	for i, collation := range k.collations {
+		if collation == nil {
+			continue
+		}
+		texts := make([][]byte, len(records))
+		for j, r := range records {
+			texts[j] = r.at(k.columns[i]).canonical()
+		}
+		if err := collation.prepare(ctx, texts); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // matches reports whether two of the child's records, neither with a NULL in the key, refer to the same parent.
 func (k *key) matches(ctx context.Context, a, b record) (bool, error) {
 	for i, column := range k.columns {

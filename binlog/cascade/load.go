@@ -182,22 +182,25 @@ func readIndex(ctx context.Context, source *snapshot.Source, view *snapshot.View
 	defer scan.Close()
 	x, bound := newIndex(t), newBinding(t, scan.Table)
 	var d decoder
+	var records []record
 	for last := false; !last; {
 		page, err := scan.Next(0)
 		if err != nil {
 			return nil, err
 		}
 		last = page.Last
+		d.scratch.reset()
+		records = records[:0]
 		err = page.Each(func(image *row.Image) error {
-			d.scratch.reset()
 			r, err := d.record(bound, image, false)
-			if err != nil {
-				return err
-			}
-			return x.add(ctx, r)
+			records = append(records, r)
+			return err
 		})
 		page.Release()
 		if err != nil {
+			return nil, err
+		}
+		if err := x.addAll(ctx, records); err != nil {
 			return nil, err
 		}
 	}

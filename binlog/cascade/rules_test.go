@@ -237,6 +237,29 @@ func (s *server) testCollations(t *testing.T) {
 	}})
 }
 
+// testQueriesForWeights loads the keys of a table in which each row has a text of its own, and none is ASCII.
+func (s *server) testQueriesForWeights(t *testing.T) {
+	const rows = 2000
+	values := make([]string, rows)
+	for i := range values {
+		values[i] = fmt.Sprintf("('Город %d')", i)
+	}
+	db := s.newDatabase(t, `CREATE TABLE a (name VARCHAR(20) CHARSET utf8mb4 PRIMARY KEY); INSERT INTO a VALUES `+strings.Join(values, ",")+`;
+		CREATE TABLE b (name VARCHAR(20) CHARSET utf8mb4 PRIMARY KEY, FOREIGN KEY (name) REFERENCES a (name)`+both+`);
+		INSERT INTO b SELECT UPPER(name) FROM a`)
+	selects := func() (count int) {
+		check(t, s.DB.QueryRowContext(t.Context(), "SHOW GLOBAL STATUS LIKE 'Com_select'").Scan(new(string), &count))
+		return count
+	}
+	before := selects()
+	f := db.follow(true, "b")
+	db.exec("DELETE FROM a WHERE name = 'город 1999'")
+	f.expectUnsure()
+	if count := selects() - before; count > rows/4 || f.effects != 1 {
+		t.Errorf("%d queries for %d rows, and %d effects", count, rows, f.effects)
+	}
+}
+
 func (s *server) testMinimalImages(t *testing.T) {
 	s.Exec(t, "SET GLOBAL binlog_row_image = MINIMAL")
 	defer s.Exec(t, "SET GLOBAL binlog_row_image = FULL")
