@@ -17,7 +17,7 @@
 // To follow a cascade through a table, the engine must know which of that table's rows it reached. The rows are gone
 // from the server by then, so the engine keeps their key columns in memory. It does that only for a table in the middle
 // of a chain, one whose foreign key is compared under a collation, and every followed child under [Config.Rows].
-// The indexes are loaded in the background, and are not stored.
+// The indexes are loaded in the background, and are not stored. [Engine.Inherit] keeps them across a reconnection.
 //
 // # Reading the source
 //

@@ -98,6 +98,13 @@ func New(ctx context.Context, cfg Config) (*Engine, error) {
 	return e, nil
 }
 
+// Inherit takes over the key indexes of a closed engine, so that cascades in a backlog need no new read of the tables.
+// That engine must have had every change before the new stream's position, and no other. Call Inherit before [Engine.Start].
+func (e *Engine) Inherit(earlier *Engine) {
+	e.live.indexes = earlier.live.indexes
+	e.replaceGraph(e.graph)
+}
+
 // Close stops the loading of indexes.
 func (e *Engine) Close() { e.stopLoad() }
 

@@ -25,13 +25,13 @@ func testCascades(t *testing.T, server *testenv.Server) {
 	if got := maps.Collect(leaves.All()); !maps.Equal(got, want) {
 		t.Fatalf("got %v, want %v", got, want)
 	}
-	f.expectNoReload()
 
 	f.whileDisconnected(func() { f.exec("DELETE FROM top") })
 	f.catchUp()
 	if got, _ := leaves.Get(200); got != (leaf{}) {
 		t.Fatalf("after a cascade in a backlog, got %v", got)
 	}
+	f.expectNoReload()
 }
 
 func testNewForeignKey(t *testing.T, server *testenv.Server) {
@@ -49,4 +49,24 @@ func testNewForeignKey(t *testing.T, server *testenv.Server) {
 		f.exec("DELETE FROM parent WHERE id = 2; ALTER TABLE item DROP FOREIGN KEY fk; DELETE FROM parent")
 	})
 	f.expect(items, "item")
+}
+
+// The key indexes from before an outage must not outlive the keys, or the binlog, that they were built on.
+func testCascadesDuringOutage(t *testing.T, server *testenv.Server) {
+	const addKey = "ALTER TABLE middle ADD CONSTRAINT up FOREIGN KEY (top) REFERENCES top (id) ON DELETE CASCADE"
+	for _, during := range []string{
+		"DELETE FROM top WHERE id = 1; ALTER TABLE middle DROP FOREIGN KEY up; INSERT INTO top VALUES (1); " + addKey,
+		"SET foreign_key_checks = 0; TRUNCATE middle; INSERT INTO middle VALUES (10, 2), (20, 1); SET foreign_key_checks = 1",
+		"SET binlog_format = STATEMENT; UPDATE middle SET top = 3 - top; SET binlog_format = ROW",
+	} {
+		f := newFixture(t, server, `CREATE TABLE top (id BIGINT PRIMARY KEY); CREATE TABLE middle (id BIGINT PRIMARY KEY, top BIGINT);
+			CREATE TABLE item (id BIGINT PRIMARY KEY, name TEXT, FOREIGN KEY (id) REFERENCES middle (id) ON DELETE CASCADE);
+			INSERT INTO top VALUES (1), (2); INSERT INTO middle VALUES (10, 1), (20, 2); INSERT INTO item VALUES (10, 'a'), (20, 'b'); `+addKey)
+		items := f.items("item")
+		f.start()
+		f.whileDisconnected(func() { f.exec(during) })
+		f.expect(items, "item")
+		f.exec("DELETE FROM top WHERE id = 2")
+		f.expect(items, "item")
+	}
 }

@@ -65,5 +65,6 @@ func (s Source) Run(ctx context.Context, sink feed.Sink) error {
 	for _, target := range sink.Tables() {
 		f.tables = append(f.tables, &table{Table: target, stale: true})
 	}
+	f.noteWaiting("the server and the tables are being checked, which waits for any lock on a table or on its parents")
 	return retry.Do(ctx, f.log, f.attempt)
 }

@@ -41,6 +41,7 @@ func TestStockServer(t *testing.T) {
 		"swap as a load begins":             testSwapAsLoadBegins,
 		"fault within a transaction":        testFaultWithinTransaction,
 		"cascades":                          testCascades,
+		"cascades during an outage":         testCascadesDuringOutage,
 		"new foreign key":                   testNewForeignKey,
 		"dropped connections":               testDroppedConnections,
 		"statement format":                  testStatementFormat,
@@ -125,6 +126,8 @@ func testMistakes(t *testing.T, server *testenv.Server) {
 		{"ALTER USER $ IDENTIFIED BY 'other'", "item", "Access denied"},
 		{`CREATE TABLE child (id BIGINT PRIMARY KEY, name TEXT, FOREIGN KEY (id) REFERENCES item (id) ON DELETE CASCADE);
 			REVOKE SELECT ON $.* FROM $; GRANT SELECT ON $.child TO $`, "child", "GRANT SELECT ON"},
+		{`CREATE TABLE child (id BIGINT PRIMARY KEY, name TEXT, FOREIGN KEY (id) REFERENCES item (id) ON DELETE CASCADE);
+			REVOKE SELECT ON $.* FROM $; GRANT SELECT ON $.child TO $; GRANT SELECT (id, name) ON $.item TO $`, "child", `GRANT SELECT ON \S+item`},
 	} {
 		f := newFixture(t, server, tables+c.setup)
 		f.items(c.table)

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"heaviside/binlog"
+	"heaviside/binlog/cascade"
 	"heaviside/binlog/catalog"
 	"heaviside/cache/internal/feed"
 	"heaviside/internal/retry"
@@ -35,6 +36,8 @@ type follower struct {
 	position binlog.Position
 	// definitions has the catalogue's records at position. It is nil if the stream cannot resume there.
 	definitions map[string][]byte
+	// lastEngine has the key indexes at position. It is nil if there are none to keep.
+	lastEngine *cascade.Engine
 	// wasPrimary is set if position was read from a server that accepted writes.
 	wasPrimary bool
 	// run is that of the server from which position was read.
@@ -128,6 +131,7 @@ func (f *follower) awaitOperator(ctx context.Context, cause error) error {
 // startOver makes the next session start at the end of the binlog, and load every table.
 func (f *follower) startOver() {
 	f.definitions = nil
+	f.lastEngine = nil
 	f.hold = binlog.Point{}
 	for _, t := range f.tables {
 		t.stale = true

@@ -42,7 +42,12 @@ func (s *session) open(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if s.lastEngine != nil {
+		s.cascades.Inherit(s.lastEngine)
+		s.lastEngine = nil
+	}
 	s.cascades.Start(s.stream)
+	s.noteWaiting("the tables are being loaded, or are catching up with the binlog")
 	return nil
 }
 

@@ -65,6 +65,7 @@ func (s *session) close(ctx context.Context) {
 	s.position = s.stream.Position()
 	s.stream.Close()
 	s.saveDefinitions()
+	s.lastEngine = s.cascades
 	if s.midTransaction && ctx.Err() == nil {
 		// A change that lacks columns cannot be applied twice, and nor can DDL.
 		s.log.Info("a transaction was applied only in part, so every table is loaded again")
