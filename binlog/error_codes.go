@@ -60,12 +60,12 @@ func RefusedConnection(err error) bool {
 		codeAccountLocked, codeAccountBlocked, codeMariaDBBlocked, codeMariaDBLocked:
 		return true
 	default:
-		return isConnectionLimit(err)
+		return AtConnectionLimit(err)
 	}
 }
 
-// isConnectionLimit reports whether the server, or the account, has as many connections as it may have.
-func isConnectionLimit(err error) bool {
+// AtConnectionLimit reports whether the server, or the account, has as many connections as it may have.
+func AtConnectionLimit(err error) bool {
 	code := Code(err)
 	return code == gomysql.ER_CON_COUNT_ERROR || code == gomysql.ER_TOO_MANY_USER_CONNECTIONS || code == gomysql.ER_USER_LIMIT_REACHED
 }

@@ -15,10 +15,10 @@ import (
 func AwaitConnection(ctx context.Context, log *slog.Logger, try func() error) error {
 	const retryInterval = 500 * time.Millisecond
 	err := try()
-	if isConnectionLimit(err) {
+	if AtConnectionLimit(err) {
 		log.Warn("the stream waits until MySQL has a connection to spare", "cause", err.Error())
 	}
-	for isConnectionLimit(err) && retry.Sleep(ctx, retryInterval) {
+	for AtConnectionLimit(err) && retry.Sleep(ctx, retryInterval) {
 		err = try()
 	}
 	return err

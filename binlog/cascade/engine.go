@@ -70,6 +70,8 @@ type Engine struct {
 	// load is nil while no index is being loaded. failedLoads counts the attempts since the last that succeeded.
 	load        *load
 	failedLoads int
+	// loadFailure is why the last of those attempts failed.
+	loadFailure error
 	// needsLoad is set when an index may be missing.
 	needsLoad bool
 	// undecodable has the ancestors whose rows cannot be decoded until the next DDL statement.

@@ -62,6 +62,7 @@ func (e *Engine) Poll() error {
 	}
 	e.stopLoad()
 	e.failedLoads++
+	e.loadFailure = err
 	delay := min(firstRetryDelay<<min(e.failedLoads, 20), maxRetryDelay)
 	if errors.Is(err, errUnclearView) {
 		delay = min(delay, maxUnclearDelay)
@@ -72,6 +73,9 @@ func (e *Engine) Poll() error {
 	e.startLoad(delay)
 	return nil
 }
+
+// LoadFailure returns the transient error of the last attempt to load the key indexes, or nil if that succeeded.
+func (e *Engine) LoadFailure() error { return e.loadFailure }
 
 func (e *Engine) startLoad(delay time.Duration) {
 	e.needsLoad = false
@@ -217,6 +221,7 @@ func (e *Engine) finishLoad(l *load) error {
 		e.cfg.Log.Info("loaded the keys of a table that cascades pass through", "table", t.name.String(), "rows", l.indexes[t].len())
 	}
 	e.failedLoads = 0
+	e.loadFailure = nil
 	e.stopLoad()
 	e.stream.Wake() // another index may have been dropped meanwhile
 	return nil

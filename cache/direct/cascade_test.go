@@ -70,3 +70,18 @@ func testCascadesDuringOutage(t *testing.T, server *testenv.Server) {
 		f.expect(items, "item")
 	}
 }
+
+// A table waits for the keys of its parent, which is locked.
+func testLockedKeys(t *testing.T, server *testenv.Server) {
+	f := newFixture(t, server, `CREATE TABLE top (id BIGINT PRIMARY KEY);
+		CREATE TABLE middle (id BIGINT PRIMARY KEY, FOREIGN KEY (id) REFERENCES top (id) ON DELETE CASCADE);
+		CREATE TABLE item (id BIGINT PRIMARY KEY, name TEXT, FOREIGN KEY (id) REFERENCES middle (id) ON DELETE CASCADE)`)
+	locker := f.connect()
+	f.newTripwire().set(f.laterOn(locker, "LOCK TABLES middle WRITE"), openingRead)
+	items := f.items("item")
+	started, ctx := make(chan error, 1), f.context()
+	go func() { started <- f.db.Start(ctx) }()
+	f.awaitWaiting(items, ".middle: ")
+	f.laterOn(locker, "UNLOCK TABLES")()
+	f.must(<-started)
+}

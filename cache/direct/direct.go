@@ -32,12 +32,14 @@ package direct
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"log/slog"
 
 	"heaviside/binlog"
 	"heaviside/cache/internal/feed"
 	"heaviside/internal/dsn"
 	"heaviside/internal/retry"
+	"heaviside/internal/tempfile"
 )
 
 // Source names the server from which live.New takes its rows.
@@ -57,6 +59,9 @@ func (s Source) Run(ctx context.Context, sink feed.Sink) error {
 	if err != nil {
 		return err
 	}
+	if err := s.checkSpillDir(); err != nil {
+		return err
+	}
 	source := binlog.SourceOf(config)
 	source.PasswordFunc = dsn.PasswordFunc(config)
 	source.ReplicaID = 0 // each stream gets a random id, so that any number of processes can share a DSN
@@ -67,4 +72,16 @@ func (s Source) Run(ctx context.Context, sink feed.Sink) error {
 	}
 	f.noteWaiting("the server and the tables are being checked, which waits for any lock on a table or on its parents")
 	return retry.Do(ctx, f.log, f.attempt)
+}
+
+// checkSpillDir finds a mistake that would otherwise wait for the first large transaction.
+func (s Source) checkSpillDir() error {
+	if s.SpillDir == "" {
+		return nil // a program with small transactions needs no temporary folder
+	}
+	file, err := tempfile.Unnamed(s.SpillDir)
+	if err != nil {
+		return fmt.Errorf("direct: SpillDir cannot be written to: %w", err)
+	}
+	return file.Close()
 }

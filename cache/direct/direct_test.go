@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"regexp"
 	"runtime/pprof"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -42,6 +43,9 @@ func TestStockServer(t *testing.T) {
 		"fault within a transaction":        testFaultWithinTransaction,
 		"cascades":                          testCascades,
 		"cascades during an outage":         testCascadesDuringOutage,
+		"locked keys":                       testLockedKeys,
+		"large transaction":                 testLargeTransaction,
+		"limit on connections":              testConnectionLimit,
 		"new foreign key":                   testNewForeignKey,
 		"dropped connections":               testDroppedConnections,
 		"statement format":                  testStatementFormat,
@@ -170,11 +174,16 @@ func TestServerWithoutBinlog(t *testing.T) {
 	}
 }
 
-func TestMalformedDSN(t *testing.T) {
-	db := live.New(direct.Source{DSN: "mysql://app:secret@127.0.0.1"})
-	live.Table[int64, item](db, "shop.item")
-	if err := db.Start(t.Context()); err == nil || !strings.Contains(err.Error(), "DSN must have the form") {
-		t.Fatalf("Start gave %v", err)
+func TestBadSource(t *testing.T) {
+	for want, source := range map[string]direct.Source{
+		"DSN must have the form": {DSN: "mysql://app:secret@127.0.0.1"},
+		"SpillDir":               {DSN: "app@tcp(" + testenv.FreeAddr(t) + ")/", SpillDir: t.TempDir() + "/missing"},
+	} {
+		db := live.New(source)
+		live.Table[int64, item](db, "shop.item")
+		if err := db.Start(t.Context()); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("Start gave %v, want %s", err, want)
+		}
 	}
 }
 
@@ -259,5 +268,29 @@ func testTimeZones(t *testing.T, server *testenv.Server) {
 		if got, _ := rows.Get(id); !got.Wall.Equal(wall) || !got.Stamp.Equal(wall.Add(3*time.Hour)) {
 			t.Errorf("row %d is %v", id, got)
 		}
+	}
+}
+
+// The transaction is too large for the stream's memory, and is still shown all at once.
+func testLargeTransaction(t *testing.T, server *testenv.Server) {
+	f := newFixture(t, server, "CREATE TABLE item (id BIGINT PRIMARY KEY, name TEXT, unread MEDIUMBLOB)")
+	items := f.items("item")
+	var batches []int
+	items.OnChange(func(changes []live.Change[int64, item]) {
+		if len(changes) > 0 {
+			batches = append(batches, len(changes))
+		}
+	})
+	f.start()
+	const rows = 12
+	f.exec("BEGIN")
+	for id := range rows {
+		f.exec(fmt.Sprintf("INSERT INTO item VALUES (%d, 'large', REPEAT('x', 1 << 20))", id))
+	}
+	f.exec("COMMIT")
+	f.expect(items, "item")
+	f.db.Close()
+	if !slices.Equal(batches, []int{rows}) {
+		t.Fatalf("the rows came in batches of %v", batches)
 	}
 }

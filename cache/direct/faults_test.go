@@ -102,28 +102,28 @@ func TestEndlessGaps(t *testing.T) {
 
 // The server comes back from a backup, and its binlog again has the position that the maps are at.
 func TestRestoredServer(t *testing.T) {
-	eachFlavor(t, func(t *testing.T, server *testenv.Server) {
-		f := newFixture(t, server, oneItem)
-		items := f.items("item")
-		backup := t.TempDir()
-		restart := func(from, to string) {
-			server.Shutdown(t)
-			f.must(os.RemoveAll(to))
-			f.must(os.CopyFS(to, os.DirFS(from)))
-			server.Start(t)
-			f.use(server)
-		}
-		restart(server.DataDir, backup)
-		f.start()
-		f.exec("UPDATE item SET name = 'old'; DO SLEEP(1)") // the server's start is known only to the second
-		f.expect(items, "item")
-		f.whileDisconnected(func() {
-			restart(backup, server.DataDir)
-			f.exec("UPDATE item SET name = 'new'")
-		})
-		f.awaitLog("the server has restarted")
-		f.expect(items, "item")
+	t.Parallel()
+	server := startOneServer(t)
+	f := newFixture(t, server, oneItem)
+	items := f.items("item")
+	backup := t.TempDir()
+	restart := func(from, to string) {
+		server.Shutdown(t)
+		f.must(os.RemoveAll(to))
+		f.must(os.CopyFS(to, os.DirFS(from)))
+		server.Start(t)
+		f.use(server)
+	}
+	restart(server.DataDir, backup)
+	f.start()
+	f.exec("UPDATE item SET name = 'old'; DO SLEEP(1)") // the server's start is known only to the second
+	f.expect(items, "item")
+	f.whileDisconnected(func() {
+		restart(backup, server.DataDir)
+		f.exec("UPDATE item SET name = 'new'")
 	})
+	f.awaitLog("the server has restarted")
+	f.expect(items, "item")
 }
 
 func testResetBinlog(t *testing.T, server *testenv.Server) {
@@ -254,4 +254,17 @@ func replicaSQL(flavor testenv.Flavor, statements string) string {
 		return strings.ReplaceAll(statements, "REPLICA", "SLAVE")
 	}
 	return statements
+}
+
+// The account has too few connections for several loads at once.
+func testConnectionLimit(t *testing.T, server *testenv.Server) {
+	f := newFixture(t, server, oneItem+"; ALTER USER $ WITH MAX_USER_CONNECTIONS 6")
+	for i := range 8 {
+		name := fmt.Sprint("copy", i)
+		f.exec("CREATE TABLE " + name + " LIKE item")
+		f.items(name)
+	}
+	items := f.items("item")
+	f.start()
+	f.expect(items, "item")
 }

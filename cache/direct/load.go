@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"heaviside/binlog"
 	"heaviside/binlog/row"
 	"heaviside/binlog/snapshot"
 )
@@ -14,7 +15,7 @@ import (
 const (
 	// maxParallelLoads is how many tables are read at once, each on a connection of its own.
 	maxParallelLoads = 4
-	// busyPause is the time between two attempts to read a table that is locked.
+	// busyPause is the time between two attempts to read a table, as when it is locked.
 	busyPause = 200 * time.Millisecond
 )
 
@@ -31,11 +32,14 @@ func (s *session) loadStaleTables(ctx context.Context) error {
 		}
 	}
 	if len(due) == 0 {
+		if cause := s.cascades.LoadFailure(); cause != nil {
+			s.noteWaiting("the keys that cascades pass through are not loaded yet: " + cause.Error())
+		}
 		return nil
 	}
 	// A long load does not depend on the stream's connection, which the server closes if it is not read for ten minutes.
 	err := s.server.Guard(ctx, func(ctx context.Context) error { return s.loadTables(ctx, due) })
-	if errors.Is(err, snapshot.ErrBusy) {
+	if canWait(err) {
 		s.noteWaiting(err.Error())
 		s.nextLoadAt = time.Now().Add(busyPause)
 		return nil
@@ -43,16 +47,21 @@ func (s *session) loadStaleTables(ctx context.Context) error {
 	return err
 }
 
-// loadTables loads as many of the tables as it can. The others stay stale. A locked table does not stop the other loads.
+// canWait reports whether a load has failed only because its table is locked, or because the server has no connection to spare.
+func canWait(err error) bool {
+	return errors.Is(err, snapshot.ErrBusy) || binlog.AtConnectionLimit(err)
+}
+
+// loadTables loads as many of the tables as it can. The others stay stale. A load that can wait does not stop the rest.
 func (s *session) loadTables(ctx context.Context, tables []*table) error {
 	errs := make([]error, len(tables))
 	opened := make([]moment, len(tables))
 	loads, ctx := errgroup.WithContext(ctx)
-	loads.SetLimit(maxParallelLoads)
+	loads.SetLimit(s.parallelLoads)
 	for i, t := range tables {
 		loads.Go(func() error {
 			opened[i], errs[i] = s.loadTable(ctx, t)
-			if errors.Is(errs[i], snapshot.ErrBusy) {
+			if canWait(errs[i]) {
 				return nil
 			}
 			return explainReadError(t, errs[i])
@@ -63,6 +72,10 @@ func (s *session) loadTables(ctx context.Context, tables []*table) error {
 	for i, t := range tables {
 		s.holdUntilMoment(opened[i])
 		t.stale = errs[i] != nil
+		if binlog.AtConnectionLimit(errs[i]) && s.parallelLoads > 1 {
+			s.log.Warn("loading one table at a time", "cause", errs[i].Error())
+			s.parallelLoads = 1
+		}
 		if !t.stale && t.missing {
 			s.log.Warn("a table does not exist, so its map is empty until it is created again", "table", t.Name().String())
 		}

@@ -2,6 +2,7 @@ package direct_test
 
 import (
 	"bytes"
+	"database/sql"
 	"io"
 	"strings"
 	"sync"
@@ -59,8 +60,10 @@ func (w *tripwire) Write(packet []byte) (int, error) {
 }
 
 // later returns a function that any goroutine may call to run statements.
-func (f *fixture) later(statements string) func() {
-	conn, ctx := f.connect(), f.context()
+func (f *fixture) later(statements string) func() { return f.laterOn(f.connect(), statements) }
+
+func (f *fixture) laterOn(conn *sql.Conn, statements string) func() {
+	ctx := f.context()
 	return func() {
 		if _, err := conn.ExecContext(ctx, statements); err != nil {
 			f.t.Error(err)

@@ -37,6 +37,8 @@ type session struct {
 	targets map[*row.Table]*target
 	// nextLoadAt puts off a load that found its table locked.
 	nextLoadAt time.Time
+	// parallelLoads falls to 1 once the server has had no connection to spare.
+	parallelLoads int
 
 	// txStart is where the transaction that is being applied starts.
 	txStart binlog.Point
@@ -50,7 +52,8 @@ type session struct {
 func newSession(f *follower, server *binlog.Server) *session {
 	return &session{
 		follower: f, server: server, snapshots: snapshot.NewSource(server, f.spillDir),
-		byName: map[binlog.TableName]*table{}, targets: map[*row.Table]*target{},
+		parallelLoads: maxParallelLoads,
+		byName:        map[binlog.TableName]*table{}, targets: map[*row.Table]*target{},
 	}
 }
 
