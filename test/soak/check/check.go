@@ -5,6 +5,8 @@
 // [Check] takes three steps. It replays the writers' commits and confirms that they produce MySQL's final
 // table. It then looks for each change on the topic, once and in order. Last, it confirms that every
 // response of a reader equals the table after some commit, and that no reader went back in time.
+//
+// shop.go does the last of those for the live maps of programs, whose tables are joined by cascading foreign keys.
 package check
 
 import (
@@ -65,6 +67,7 @@ type Run struct {
 	FinalTable State
 	// Readers has each reader's responses in order, across its restarts.
 	Readers map[string][]Observation
+	Shop    ShopRun
 }
 
 // Kind is a kind of violated guarantee.
@@ -79,6 +82,8 @@ const (
 	PartialTransaction Kind = "half a transaction"
 	Backwards          Kind = "went backwards"
 	FinalMismatch      Kind = "differs from the table"
+	MixedStates        Kind = "tables of different moments"
+	Orphan             Kind = "a child without its parent"
 	// InconsistentRecord means that the writers' own record contradicts itself or MySQL, so the run proves nothing.
 	InconsistentRecord Kind = "the record is unsound"
 )
@@ -111,6 +116,7 @@ func Check(run Run) Findings {
 	for name, observations := range run.Readers {
 		findings.checkReader(name, observations, committedStates, Observe(run.FinalTable))
 	}
+	findings.checkShop(run.Shop)
 	return findings
 }
 

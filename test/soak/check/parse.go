@@ -50,11 +50,12 @@ type columns struct {
 
 // message is the part of a message in Maxwell's format that the checker reads.
 type message struct {
-	Table, Type string
-	Data, Old   columns
+	Database, Table, Type string
+	Data, Old             columns
 }
 
 // ParseMessage parses a message in Maxwell's format. ok is false for the messages that start and end a snapshot.
+// Of a message about the shop, it returns only the type and the table, as "shop.TABLE".
 func ParseMessage(value []byte) (change Change, ok bool, err error) {
 	var parsed message
 	if err := json.Unmarshal(value, &parsed); err != nil {
@@ -62,6 +63,9 @@ func ParseMessage(value []byte) (change Change, ok bool, err error) {
 	}
 	if parsed.Type == "bootstrap-start" || parsed.Type == "bootstrap-complete" {
 		return Change{}, false, nil
+	}
+	if parsed.Database == ShopDatabase {
+		return Change{Table: ShopDatabase + "." + parsed.Table, Type: parsed.Type}, true, nil
 	}
 	change, err = parsed.change()
 	if err != nil {
