@@ -68,8 +68,21 @@ func (h *harness) planFaults(random *rand.Rand) []fault {
 	plan := &roundPlan{random: random}
 	h.planServerFaults(plan)
 	plan.timedCount = random.IntN(longOneIn)
-	h.planServiceFaults(plan)
+	h.planServiceFaults(plan, roles)
 	h.planNetworkFaults(plan)
+	round := plan.faults
+	random.Shuffle(len(round), func(i, j int) { round[i], round[j] = round[j], round[i] })
+	return round
+}
+
+// planShopFaults returns a round of faults of the services and programs that only the shop has. They run beside the others.
+func (h *harness) planShopFaults(random *rand.Rand) []fault {
+	plan := &roundPlan{random: random, timedCount: random.IntN(longOneIn)}
+	h.planServiceFaults(plan, shopRoles)
+	for _, route := range routes {
+		victim := random.IntN(len(h.sites))
+		plan.add("restart a program on the "+route, fmt.Sprint(route, " program ", victim), h.sites[victim].programs[route].restart)
+	}
 	round := plan.faults
 	random.Shuffle(len(round), func(i, j int) { round[i], round[j] = round[j], round[i] })
 	return round
@@ -87,7 +100,7 @@ func (h *harness) planServerFaults(plan *roundPlan) {
 }
 
 // planServiceFaults kills one service of each role, and freezes every service.
-func (h *harness) planServiceFaults(plan *roundPlan) {
+func (h *harness) planServiceFaults(plan *roundPlan, roles []string) {
 	for _, role := range roles {
 		victim := plan.random.IntN(len(h.sites))
 		downtime := shortPause(plan.random)
@@ -198,6 +211,9 @@ func (h *harness) failOver() {
 		defer h.workload.writeLock.Unlock()
 		h.pair.CatchUp(h.t)
 		h.pair.Promote(h.t)
+		for _, s := range h.sites {
+			s.toPrimary.Redirect(h.pair.Primary().Addr())
+		}
 	}()
 	h.pair.Rejoin(h.t)
 }

@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"heaviside/cache/live"
 	"heaviside/test/soak/check"
 	"heaviside/test/testenv"
 	"heaviside/test/testenv/kafkaproxy"
@@ -41,6 +42,10 @@ type site struct {
 	// proxies has the TCP proxies to "MySQL" and to "Kafka". The latter belong to kafkaProxy.
 	proxies    map[string][]*tcpproxy.Proxy
 	kafkaProxy *kafkaproxy.Proxy
+	// toPrimary is the one of the proxies to MySQL that follows a failover, as a managed server's endpoint does.
+	toPrimary *tcpproxy.Proxy
+	// programs has a program for each route.
+	programs map[string]*program
 
 	mu sync.Mutex
 	// observations has each response of the reader that differed from the one before.
@@ -48,7 +53,7 @@ type site struct {
 }
 
 func startHarness(t testing.TB, cfg Config) *harness {
-	h := &harness{t: t, disks: newDisks(t, cfg), report: &Report{seed: cfg.Seed}}
+	h := &harness{t: t, disks: newDisks(t, cfg), report: newReport(cfg.Seed)}
 	level := cfg.TransactionVersions[0]
 	runConcurrently(t,
 		func() { h.pair = startPair(t, testenv.MySQL84, h.disks.mysqlFlags()) },
@@ -58,10 +63,12 @@ func startHarness(t testing.TB, cfg Config) *harness {
 			h.kafka = testenv.StartKafka(t, brokerCount, properties...)
 			testenv.AwaitTransactionVersion(t, h.kafka.Brokers, level)
 			testenv.CreateTopic(t, h.kafka.Brokers, changeTopic, cfg.Partitions)
+			testenv.CreateTopic(t, h.kafka.Brokers, spreadTopic, spreadPartitions)
 		})
-	h.workload = newWorkload(t, h.pair)
+	h.workload = newWorkload(t, h.pair, cfg.Seed)
 	for i := range h.sites {
 		h.sites[i] = h.startSite()
+		h.startShopRoutes(h.sites[i], i)
 	}
 	return h
 }
@@ -76,7 +83,7 @@ func (h *harness) startSite() *site {
 	kafka := s.kafkaProxy.Brokers
 	tailer := []string{
 		"tail", "--host=" + joinAddrs(s.proxies["MySQL"]), "--producer=kafka", "--kafka.bootstrap.servers=" + kafka,
-		"--producer_partition_by=table", "--snapshot=cdc.currency", "--spill_dir=" + h.disks.spill.Dir,
+		"--producer_partition_by=table", "--snapshot=cdc.currency,shop.*", "--spill_dir=" + h.disks.spill.Dir,
 	}
 	s.services = map[string]*service{
 		"tailer":   startService(h.t, append(tailer, TailerAccount...)...),
@@ -110,7 +117,7 @@ func (s *site) pollReader(t testing.TB) {
 	}
 }
 
-// watchReaders records what the readers show, until stop is called.
+// watchReaders records what the readers and the programs show, until stop is called.
 func (h *harness) watchReaders() (stop func()) {
 	done := make(chan struct{})
 	var watchers sync.WaitGroup
@@ -122,6 +129,9 @@ func (h *harness) watchReaders() (stop func()) {
 					return
 				case <-time.After(20 * time.Millisecond):
 					s.pollReader(h.t)
+					for _, p := range s.programs {
+						p.observe()
+					}
 				}
 			}
 		})
@@ -148,13 +158,15 @@ func (h *harness) readerClocks() []int64 {
 
 func (h *harness) newestReaderClock() int64 { return slices.Max(h.readerClocks()) }
 
-// awaitRecovery waits until every reader shows all that is committed now, every service is ready and
+// awaitRecovery waits until every reader and program shows all that is committed now, every service is ready and
 // every Kafka replica is in sync. No fault may be active.
 func (h *harness) awaitRecovery() {
 	wantClock := h.workload.currentStats().clock
+	token, err := live.Token(h.t.Context(), h.pair.Primary().DB)
+	must(h.t, err)
 	deadline := time.Now().Add(recoveryTimeout)
 	for {
-		err := h.checkRecovered(wantClock)
+		err := h.checkRecovered(wantClock, token)
 		if err == nil {
 			return
 		}
@@ -165,7 +177,7 @@ func (h *harness) awaitRecovery() {
 	}
 }
 
-func (h *harness) checkRecovered(wantClock int64) error {
+func (h *harness) checkRecovered(wantClock int64, token string) error {
 	for _, s := range h.sites {
 		for _, service := range s.services {
 			h.requireRunning(service)
@@ -177,6 +189,11 @@ func (h *harness) checkRecovered(wantClock int64) error {
 		}
 		for _, service := range h.sites[i].services {
 			if err := service.Ready(); err != nil {
+				return err
+			}
+		}
+		for _, p := range h.sites[i].programs {
+			if err := p.checkHasWrites(token); err != nil {
 				return err
 			}
 		}

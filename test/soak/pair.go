@@ -8,8 +8,10 @@ import (
 	"heaviside/test/testenv"
 )
 
+const tailerUser, tailerPassword = "tailer", "tailerOfTheTests"
+
 // TailerAccount holds the tailer's flags for an account that can read a [Pair] but cannot write.
-var TailerAccount = []string{"--user=tailer", "--password=tailerOfTheTests"}
+var TailerAccount = []string{"--user=" + tailerUser, "--password=" + tailerPassword}
 
 // Pair is a primary and its replica, with GTIDs. Both start read-only, as
 // servers under a failover manager do. One logs full row metadata and one does not.
@@ -38,8 +40,8 @@ func startPair(t testing.TB, flavor testenv.Flavor, extraFlags [2][]string) *Pai
 		return func() { p.Servers[i] = testenv.StartMySQL(t, flavor, append(flags, extraFlags[i]...)...) }
 	}
 	runConcurrently(t, start(0, "MINIMAL"), start(1, "FULL"))
-	p.Primary().Exec(t, `SET GLOBAL read_only = OFF; CREATE USER tailer IDENTIFIED BY 'tailerOfTheTests';
-		GRANT SELECT, REPLICATION SLAVE, REPLICATION CLIENT ON *.* TO tailer`)
+	p.Primary().Exec(t, fmt.Sprintf(`SET GLOBAL read_only = OFF; CREATE USER %s IDENTIFIED BY '%s';
+		GRANT SELECT, REPLICATION SLAVE, REPLICATION CLIENT ON *.* TO %[1]s`, tailerUser, tailerPassword))
 	p.startReplication(t)
 	p.CatchUp(t)
 	return p

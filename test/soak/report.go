@@ -22,6 +22,8 @@ type Report struct {
 	Findings check.Findings
 	// Messages counts the checked messages of each partition.
 	Messages []int
+	// ShopMessages counts the change topic's messages about the shop, by type and table, as in "cascade-delete shop.line".
+	ShopMessages map[string]int
 
 	// mu guards phases and the three counts below, which faults and proxies update during the run.
 	mu                   sync.Mutex
@@ -34,8 +36,14 @@ type Report struct {
 	workload     workloadStats
 	snapshotRows int
 	observations int
+	shopCommits  int
+	shopStates   map[string]int // the states that programs showed, by route
 	took         time.Duration
 	recoveries   []time.Duration // the time from the end of each round until all had recovered
+}
+
+func newReport(seed uint64) *Report {
+	return &Report{seed: seed, ShopMessages: map[string]int{}, shopStates: map[string]int{}}
 }
 
 // phase is the part of a run at one level of transaction.version.
@@ -113,11 +121,14 @@ func (r *Report) String() string {
 	fmt.Fprintf(&out, "%d DDL statements, %d table swaps, %d snapshot rows; %d states of readers checked\n",
 		stats.ddl, stats.swaps, r.snapshotRows, r.observations)
 	fmt.Fprintf(&out, "messages checked, by partition: %v\n", r.Messages)
+	fmt.Fprintf(&out, "the shop had %d states; its messages: %v\n", r.shopCommits, r.ShopMessages)
+	fmt.Fprintf(&out, "states of programs checked, by route: %v\n", r.shopStates)
 	if times := slices.Sorted(slices.Values(r.recoveries)); len(times) > 0 {
 		fmt.Fprintf(&out, "recovery after a round: median %.1fs, longest %.1fs\n", times[len(times)/2].Seconds(), times[len(times)-1].Seconds())
 	}
 	for _, kind := range []check.Kind{
 		check.Lost, check.Repeated, check.Reordered, check.Uncommitted, check.PartialTransaction, check.Backwards, check.FinalMismatch,
+		check.MixedStates, check.Orphan,
 	} {
 		fmt.Fprintf(&out, "%6d %s\n", r.Findings[kind].Count, kind)
 	}

@@ -1,8 +1,9 @@
 // Package soak proves that no change is lost, repeated or reordered under faults, and that no reader
 // shows half a transaction.
 //
-// It runs a MySQL primary and replica, three Kafka brokers, and two sites, each with a tailer, a listener and a
-// reader. While writers commit transactions, it kills, freezes and disconnects services and servers, fills their
+// It runs a MySQL primary and replica, three Kafka brokers, and two sites. Each site has a tailer, a listener and a reader
+// for the currency table. For the shop's tables, which foreign keys join, it has mirrors and programs with live maps: see routes.go.
+// While writers commit transactions, the soak kills, freezes and disconnects services and servers, fills their
 // disks, and delays or repeats single Kafka requests. Faults come in rounds, each of which has every kind.
 // At the end, package check compares what was committed with what came out.
 //
@@ -13,6 +14,7 @@ package soak
 import (
 	"fmt"
 	"math/rand/v2"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -46,7 +48,7 @@ func Run(t testing.TB, cfg Config) *Report {
 	h.awaitRecovery()
 
 	began := time.Now()
-	random := rand.New(rand.NewPCG(cfg.Seed, writerCount)) // the writers use the streams below writerCount
+	random := rand.New(rand.NewPCG(cfg.Seed, faultStream))
 	stopWriting := h.workload.start(cfg.Seed, cfg.Pace, h.newestReaderClock)
 	defer stopWriting()
 	for i, level := range cfg.TransactionVersions {
@@ -77,12 +79,14 @@ func (h *harness) runRound(random *rand.Rand) {
 	h.awaitRecovery() // so that changes are flowing when the next faults begin
 	faults := h.planFaults(random)
 	requestFaults := planRequestFaults(random)
+	shopFaults := h.planShopFaults(random)
 	faultsDone := make(chan struct{})
 	runConcurrently(h.t,
 		func() {
 			defer close(faultsDone)
 			h.runFaults(faults)
 		},
+		func() { h.runFaults(shopFaults) },
 		func() { h.runRequestFaults(requestFaults, faultsDone) })
 	ended := time.Now()
 	h.awaitRecovery()
@@ -99,6 +103,7 @@ func (h *harness) collect(partitions int) check.Run {
 		FinalTable: table,
 		Readers:    map[string][]check.Observation{},
 		Partitions: make([][]check.Change, partitions),
+		Shop:       h.collectShop(),
 	}
 	for i, s := range h.sites {
 		run.Readers[fmt.Sprint("reader ", i)] = s.observations
@@ -106,6 +111,10 @@ func (h *harness) collect(partitions int) check.Run {
 	}
 	for p := range partitions {
 		eachChangeInPartition(h.t, h.kafka.Brokers, changeTopic, int32(p), func(c check.Change) {
+			if strings.HasPrefix(c.Table, check.ShopDatabase+".") {
+				h.report.ShopMessages[c.Type+" "+c.Table]++
+				return
+			}
 			if c.Type == check.SnapshotRow {
 				h.report.snapshotRows++
 			}
@@ -114,6 +123,22 @@ func (h *harness) collect(partitions int) check.Run {
 			}
 		})
 		h.report.Messages = append(h.report.Messages, len(run.Partitions[p]))
+	}
+	return run
+}
+
+// collectShop gathers the shop's history, and what each program has shown.
+func (h *harness) collectShop() check.ShopRun {
+	final, err := readShop(h.pair.Primary().DB)
+	must(h.t, err)
+	run := check.ShopRun{History: h.workload.shop.history, Final: final.State()}
+	h.report.shopCommits = len(run.History)
+	for _, s := range h.sites {
+		for route, p := range s.programs {
+			p.stop()
+			run.Programs = append(run.Programs, p.record)
+			h.report.shopStates[route] += len(p.record.Seen)
+		}
 	}
 	return run
 }

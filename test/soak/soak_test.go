@@ -12,7 +12,7 @@ import (
 // scripts/soak asks for more.
 var (
 	seed       = flag.Uint64("seed", 1, "seed of the faults and the writers")
-	faults     = flag.Int("faults", 40, "least number of faults; they come in rounds of 40")
+	faults     = flag.Int("faults", 1, "least number of faults; they come in whole rounds")
 	changes    = flag.Int("changes", 10_000, "least number of row changes")
 	pace       = flag.Int("pace", 400, "row changes a second")
 	levels     = flag.String("transaction-versions", "0", "levels of Kafka's transaction.version: 0, 2, or 0,2 for one after the other")
@@ -36,6 +36,14 @@ func TestSoak(t *testing.T) {
 	t.Logf("figures:\n%s", report)
 	for kind, found := range report.Findings {
 		t.Errorf("%s: %d times, first: %.2000s", kind, found.Count, found.First)
+	}
+	// If the tailer sent the tables again in place of cascades, every state would be right, and the run would prove nothing about them.
+	for _, kind := range []string{
+		"cascade-delete shop.account", "cascade-update shop.account", "cascade-delete shop.line", "cascade-update shop.line", "cascade-update shop.note",
+	} {
+		if report.ShopMessages[kind] == 0 {
+			t.Errorf("the tailer sent no %s", kind)
+		}
 	}
 	usedPartitions := slices.DeleteFunc(report.Messages, func(n int) bool { return n == 0 })
 	if cfg.Partitions > 1 && len(usedPartitions) < 2 {

@@ -17,6 +17,8 @@ import (
 
 const (
 	writerCount = 4
+	// The writers use the random streams below writerCount, and the faults and the shop use these.
+	faultStream, shopStream = writerCount, writerCount + 1
 	// shadowTable is the next currency table while it is being filled.
 	shadowTable = "shadow"
 )
@@ -33,6 +35,7 @@ const Schema = `CREATE DATABASE cdc;
 type workload struct {
 	t    testing.TB
 	pair *Pair
+	shop *shopWriter
 	// writeLock is held for reading by each transaction and DDL statement. Holding it exclusively stops all other writes.
 	writeLock sync.RWMutex
 	// wantLarge asks for one transaction that a tailer must spill to disk. It is cleared when that has committed.
@@ -54,10 +57,12 @@ type workloadStats struct {
 }
 
 // newWorkload creates the tables. Their first rows are written before any tailer starts, so only a snapshot can deliver them.
-func newWorkload(t testing.TB, pair *Pair) *workload {
+func newWorkload(t testing.TB, pair *Pair, seed uint64) *workload {
 	pair.Primary().Exec(t, Schema+"; INSERT INTO cdc.currency VALUES ('CLOCK', 0), ('EUR', 803), ('GBP', 782)")
+	w := &workload{t: t, pair: pair, commits: []check.Commit{{Replace: check.State{check.ClockKey: 0, "EUR": 803, "GBP": 782}}}}
+	w.shop = newShopWriter(w, seed)
 	pair.CatchUp(t)
-	return &workload{t: t, pair: pair, commits: []check.Commit{{Replace: check.State{check.ClockKey: 0, "EUR": 803, "GBP": 782}}}}
+	return w
 }
 
 // start writes about pace changes a second, and runs DDL, until stop is called.
@@ -72,6 +77,7 @@ func (w *workload) start(seed uint64, pace int, readerClock func() int64) (stop 
 		running.Go(func() { writer.run(ctx, pace, farAhead) })
 	}
 	running.Go(func() { w.changeSchema(ctx, readerClock, farAhead) })
+	running.Go(func() { w.shop.run(ctx, farAhead) })
 	return func() {
 		cancel()
 		running.Wait()
