@@ -152,7 +152,9 @@ func (c *comparison) scanTableAgain(ctx context.Context) error {
 
 func (c *comparison) isBusy(key keyHash) bool { return c.busy[key] || !c.copy.showsEveryWrite() }
 
-func (c *comparison) wantsDetails(key keyHash) bool { return c.isBusy(key) || len(c.details) < maxListed }
+func (c *comparison) wantsDetails(key keyHash) bool {
+	return c.isBusy(key) || len(c.details) < maxListed
+}
 
 // fetchDetails reads the whole copy again, for the suspects' values and for the keys that only the copy has.
 func (c *comparison) fetchDetails(ctx context.Context) error {

@@ -86,7 +86,7 @@ func (t *mirrorTopic) await(ctx context.Context, token string) (copyStatus, erro
 	status := copyStatus{clientID: t.latest.ClientID}
 	switch {
 	case t.latest.Snapshot != progress.SnapshotComplete:
-		status.incomplete = "the tailer has not sent the whole table: name it in the tailer's --snapshot"
+		status.incomplete = "the table is not in the tailer's --snapshot, or the tailer cannot keep it whole: see `heaviside status`"
 	case t.content.Snapshot != progress.SnapshotComplete:
 		status.incomplete = "Kafka deleted messages before the mirror read them, or rows moved between partitions: --repair fixes that"
 	}
