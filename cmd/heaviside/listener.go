@@ -52,6 +52,7 @@ The listener never connects to MySQL. It reads only the database's name from --m
 		if err != nil {
 			return err
 		}
+		collectEarly()
 		return flags.web.serve(cmd.Context(), service)
 	}
 	return cmd
@@ -96,6 +97,7 @@ If the tailer writes a topic for each table, pass its kafka_topic as --maxwell-t
 		if err != nil {
 			return err
 		}
+		collectEarly()
 		return flags.web.serve(cmd.Context(), service)
 	}
 	return cmd

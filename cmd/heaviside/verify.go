@@ -8,7 +8,6 @@ import (
 	"io"
 	"log/slog"
 	"os"
-	"runtime/debug"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -155,8 +154,7 @@ func (f *verifyFlags) newMirrorVerifier(ctx context.Context, tailerArgs []string
 	if flags.Changed("position-topic") {
 		cfg.Tailer.PositionTopic = f.positionTopic
 	}
-	// Nearly all of the heap is one map with no pointers, which costs the collector little. By default the heap would grow to twice that.
-	debug.SetGCPercent(25)
+	collectEarly()
 	return verify.ForMirror(ctx, f.cfg)
 }
 

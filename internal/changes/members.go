@@ -15,8 +15,14 @@ func Members(dst []Member, object []byte) ([]Member, error) {
 	if len(object) == 0 || string(object) == "null" {
 		return dst, nil
 	}
-	var decoder jx.Decoder
+	decoder := jx.GetDecoder()
+	defer jx.PutDecoder(decoder)
 	decoder.ResetBytes(object)
+	return readMembers(dst, decoder)
+}
+
+// readMembers appends the members of the decoder's next value, which must be an object.
+func readMembers(dst []Member, decoder *jx.Decoder) ([]Member, error) {
 	members, err := decoder.ObjIter()
 	if err != nil {
 		return dst, err

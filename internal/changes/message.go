@@ -1,7 +1,7 @@
 // Package changes reads the change topic's records, which are JSON messages in Maxwell's format.
 //
 // [Message.Decode] picks out the messages about the wanted tables. Package marks then says what
-// each of them means for a copy of its table, and [Members] splits a row into its columns.
+// each of them means for a copy of its table.
 package changes
 
 import (
@@ -37,15 +37,17 @@ var knownTypes = []string{Insert, Update, BootstrapInsert, Delete, BootstrapStar
 // ErrUnrelated is returned by [Message.Decode] for DDL, and for a message that is not about a wanted table.
 var ErrUnrelated = errors.New("the message is not about the table's rows")
 
-// Message is a row change, a row of a snapshot, or the start or end of a snapshot. Its slices point into the record.
+// Message is a row change, a row of a snapshot, or the start or end of a snapshot. Its slices are valid until the
+// next Decode, and only as long as the record is.
 type Message struct {
 	Table binlog.TableName
 	Type  string
 	// Time is when the change was made in MySQL, in Unix seconds. It is -1 if the message has no such number.
 	Time int64
-	// Data is the row, and Old has the previous values of the columns that an update changed. They are
-	// left as JSON, because a message whose row cannot be read may still end a transaction.
-	Data, Old []byte
+	// Data is the row, and Old has the previous values of the columns that an update changed.
+	Data, Old []Member
+	// RowError is set if one of those is not a JSON object. Decode succeeds all the same, because the message may end a transaction.
+	RowError error
 	// Omitted names the columns that the tailer left out of Data and Old, because the row is too large for Kafka.
 	Omitted struct{ Data, Old []string }
 
@@ -54,6 +56,9 @@ type Message struct {
 	Mark   marks.Mark
 	Order  marks.Order
 	Spread marks.Spread
+
+	decoder jx.Decoder
+	head    head
 }
 
 // Kind classifies the message for a [marks.Tracker].
@@ -79,7 +84,7 @@ func Only(table binlog.TableName) func(binlog.TableName) bool {
 // It allocates nothing while one message after another is about the same table.
 func (m *Message) Decode(record *kafka.Record, wanted func(binlog.TableName) bool) error {
 	previous := m.Table
-	*m = Message{Key: record.Key, Time: -1}
+	*m = Message{Key: record.Key, Time: -1, Data: m.Data[:0], Old: m.Old[:0], head: m.head}
 	err := m.decodeMembers(record.Value, previous, wanted)
 	switch {
 	case errors.Is(err, ErrUnrelated):
@@ -98,17 +103,28 @@ func (m *Message) Decode(record *kafka.Record, wanted func(binlog.TableName) boo
 }
 
 func (m *Message) decodeMembers(text []byte, previous binlog.TableName, wanted func(binlog.TableName) bool) error {
-	var decoder jx.Decoder
+	decoder := &m.decoder
 	decoder.ResetBytes(text)
+	if rest := m.head.cut(text); rest != nil {
+		m.Table, m.Type, m.Time = m.head.table, m.head.messageType, m.head.time
+		if !wanted(m.Table) {
+			return ErrUnrelated
+		}
+		decoder.ResetBytes(rest)
+	}
 	members, err := decoder.ObjIter()
 	for err == nil && members.Next() {
 		switch string(members.Key()) {
 		case "database":
-			m.Table.Database, err = readName(&decoder, previous.Database)
+			m.Table.Database, err = readName(decoder, previous.Database)
 		case "table":
-			m.Table.Table, err = readName(&decoder, previous.Table)
+			m.Table.Table, err = readName(decoder, previous.Table)
+		case "ts":
+			m.Time, err = readTime(decoder)
+			m.head.remember(m, text)
+			continue
 		default:
-			err = m.decodeMember(&decoder, members.Key())
+			err = m.decodeMember(decoder, members.Key())
 			continue
 		}
 		if m.Table.Database != "" && m.Table.Table != "" && !wanted(m.Table) {
@@ -133,15 +149,10 @@ func (m *Message) decodeMember(decoder *jx.Decoder, name []byte) (err error) {
 		if m.Type == "" {
 			m.Type = string(text)
 		}
-	case "ts":
-		text, err = decoder.Raw()
-		if seconds, err := strconv.ParseInt(string(text), 10, 64); err == nil {
-			m.Time = seconds
-		}
 	case "data":
-		m.Data, err = decoder.Raw()
+		m.Data, err = m.readRow(m.Data[:0], decoder)
 	case "old":
-		m.Old, err = decoder.Raw()
+		m.Old, err = m.readRow(m.Old[:0], decoder)
 	case "omitted":
 		text, err = decoder.Raw()
 		if err == nil {
@@ -153,9 +164,29 @@ func (m *Message) decodeMember(decoder *jx.Decoder, name []byte) (err error) {
 	return err
 }
 
+func (m *Message) readRow(dst []Member, decoder *jx.Decoder) ([]Member, error) {
+	next := decoder.Next()
+	if next == jx.Object {
+		return readMembers(dst, decoder)
+	}
+	if next != jx.Null {
+		m.RowError = fmt.Errorf("the row cannot be read: it is of the JSON type %s, and not an object", next)
+	}
+	return dst, decoder.Skip()
+}
+
 func decodeOmitted(text []byte) (omitted struct{ Data, Old []string }, err error) {
 	err = json.Unmarshal(text, &omitted)
 	return omitted, err
+}
+
+// readTime returns -1 for any value but a whole number.
+func readTime(decoder *jx.Decoder) (int64, error) {
+	text, err := decoder.Raw()
+	if seconds, err := strconv.ParseInt(string(text), 10, 64); err == nil {
+		return seconds, nil
+	}
+	return -1, err
 }
 
 // readName reads a string. It returns likely if that is the same, which saves an allocation.

@@ -13,7 +13,7 @@ type Queue struct {
 	isPaused bool
 }
 
-// Head returns the first record, or nil if the queue is empty. The result is valid until the call after the next [Queue.Pop].
+// Head returns the first record, or nil if the queue is empty. The result is valid until the next [Queue.Pop].
 func (q *Queue) Head() *Record {
 	if q.hasHead {
 		return &q.head
@@ -36,6 +36,7 @@ func (q *Queue) Head() *Record {
 // Pop removes the record that [Queue.Head] has returned.
 func (q *Queue) Pop() {
 	q.position = q.records[0].Offset + 1
+	q.records[0].Recycle() // This does nothing unless the reader has a [fetchPool].
 	q.records[0] = nil
 	q.records = q.records[1:]
 	q.hasHead = false

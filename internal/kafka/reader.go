@@ -41,17 +41,21 @@ type Reader struct {
 	topicIDs map[string]string
 }
 
-// NewReader returns a reader that has no partitions yet.
+// NewReader returns a reader that has no partitions yet. It reuses a record's memory once that has been popped.
 func NewReader(cfg Config) (*Reader, error) {
+	return newCommittedReader(cfg, kgo.WithPools(new(fetchPool)))
+}
+
+func newCommittedReader(cfg Config, options ...kgo.Opt) (*Reader, error) {
 	config, err := newFranzConfig(cfg)
 	if err != nil {
 		return nil, err
 	}
-	return newReader(config, kgo.ReadCommitted(), fetchWait)
+	return newReader(config, kgo.ReadCommitted(), fetchWait, options...)
 }
 
-func newReader(config *franzConfig, isolation kgo.IsolationLevel, wait time.Duration) (*Reader, error) {
-	client, err := config.newClient(append([]kgo.Opt{
+func newReader(config *franzConfig, isolation kgo.IsolationLevel, wait time.Duration, options ...kgo.Opt) (*Reader, error) {
+	client, err := config.newClient(slices.Concat([]kgo.Opt{
 		kgo.FetchIsolationLevel(isolation),
 		// The transaction markers move a queue's position to the partition's end.
 		kgo.KeepControlRecords(),
@@ -59,7 +63,7 @@ func newReader(config *franzConfig, isolation kgo.IsolationLevel, wait time.Dura
 		kgo.FetchMaxWait(wait),
 		kgo.KeepRetryableFetchErrors(), // They include those of a deleted topic.
 		kgo.DisableFetchSessions(),     // Closing a session would take a request.
-	}, config.consumerOptions...)...)
+	}, config.consumerOptions, options)...)
 	if err != nil {
 		return nil, err
 	}
@@ -232,7 +236,7 @@ func ReadRange(ctx context.Context, cfg Config, partition Partition, from, to in
 	if from >= to {
 		return nil
 	}
-	reader, err := NewReader(cfg)
+	reader, err := newCommittedReader(cfg)
 	if err != nil {
 		return err
 	}

@@ -1,7 +1,9 @@
 package rate
 
 import (
+	"bytes"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/cockroachdb/apd/v3"
@@ -34,7 +36,11 @@ func ParseStored(text string) (Decimal, error) { return parseScaled(text, 0) }
 
 // FromThousandths divides a JSON number by 1000, exactly, and formats the
 // result as [Decimal.String] does: "803.000000000" gives "0.803".
-func FromThousandths(text string) (string, error) {
+func FromThousandths(number []byte) (string, error) {
+	if shifted, isUsual := shiftPoint(number); isUsual {
+		return shifted, nil
+	}
+	text := string(number)
 	if !isJSONNumber(text) {
 		return "", fmt.Errorf("the rate %.40q is not a number", text)
 	}
@@ -43,6 +49,21 @@ func FromThousandths(text string) (string, error) {
 		return "", err
 	}
 	return value.String(), nil
+}
+
+// shiftPoint is [FromThousandths] for a short number with no sign and no exponent, as nearly every stored rate is.
+// The decimal library would take a third of the listener's time for those.
+func shiftPoint(number []byte) (shifted string, isUsual bool) {
+	const zeros, maxUsual = "0000", 48
+	if len(number) > maxUsual || !IsPlain(string(number)) || number[0] == '-' {
+		return "", false
+	}
+	whole, fraction, _ := bytes.Cut(number, []byte("."))
+	var buffer [len(zeros) + maxUsual + 1]byte
+	digits := append(buffer[:0], zeros[min(len(whole), len(zeros)):]...)
+	digits = append(digits, whole...)
+	digits = append(slices.Insert(digits, len(digits)-3, '.'), fraction...)
+	return string(bytes.TrimSuffix(bytes.TrimRight(digits, "0"), []byte("."))), true
 }
 
 // parseScaled reads a number and multiplies it by 10 to the power of exponent.

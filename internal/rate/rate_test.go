@@ -42,11 +42,12 @@ func TestParse(t *testing.T) {
 func TestFromThousandths(t *testing.T) {
 	for text, want := range map[string]string{
 		"803.000000000": "0.803", "1000": "1", "1000000": "1000", "0.000": "0", "-0.0": "0", "-5": "-0.005",
+		"0": "0", "5": "0.005", "50": "0.05", "0.5": "0.0005", "10010.0": "10.01",
 		"8.03E2": "0.803", "1e-7": "0.0000000001", "1.0E+21": "1000000000000000000",
 		"4.9E-324": "0." + strings.Repeat("0", 326) + "49",
 		"1e401":    "", "1e-401": "", "1e99999999999999999999": "", "": "", "null": "", `"1"`: "", "01": "", "1e": "", "1e+-1": "", "NaN": "",
 	} {
-		if got, err := FromThousandths(text); got != want || (err != nil) != (want == "") {
+		if got, err := FromThousandths([]byte(text)); got != want || (err != nil) != (want == "") {
 			t.Errorf("FromThousandths(%q) = %q, %v; want %q", text, got, err, want)
 		}
 	}
@@ -55,7 +56,7 @@ func TestFromThousandths(t *testing.T) {
 func TestFromThousandthsIsExact(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		text := rapid.StringMatching(`-?(0|[1-9][0-9]{0,40})(\.[0-9]{1,30})?([eE][-+]?[0-9]{1,2})?`).Draw(t, "text")
-		got, err := FromThousandths(text)
+		got, err := FromThousandths([]byte(text))
 		trailingZero := strings.Contains(got, ".") && strings.HasSuffix(got, "0")
 		if err != nil || !IsPlain(got) || trailingZero {
 			t.Fatalf("got %q, %v", got, err)

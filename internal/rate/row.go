@@ -9,14 +9,6 @@ import (
 	"heaviside/internal/changes"
 )
 
-// Row is a change to one row of the currency table, as a Maxwell message describes it.
-type Row struct {
-	// Type is the message's type, such as "insert" or "bootstrap-insert".
-	Type string
-	// Data is the row after the change, or the deleted row. Old has the earlier values of the columns that an update changed.
-	Data, Old []byte
-}
-
 // Write sets a symbol's rate, in plain units. An empty Rate deletes the symbol.
 type Write struct{ Symbol, Rate string }
 
@@ -28,12 +20,7 @@ type columns struct {
 	count int
 }
 
-func parseColumns(object []byte) (image columns, err error) {
-	var buffer [4]changes.Member
-	members, err := changes.Members(buffer[:0], object)
-	if err != nil {
-		return image, fmt.Errorf("the row cannot be read: %w", err)
-	}
+func parseColumns(members []changes.Member) (image columns, err error) {
 	image.count = len(members)
 	for _, member := range members {
 		switch {
@@ -51,7 +38,7 @@ func parseColumns(object []byte) (image columns, err error) {
 	return image, nil
 }
 
-// Writes returns the row change's effect on the rates. An update that changes the symbol gives two writes:
+// AppendWrites appends a row message's effect on the rates. An update that changes the symbol gives two writes:
 // a delete of the old symbol, and then the rate of the new one.
 //
 // currentRate returns a symbol's rate before this change, or "" if it has none. It is needed when the server
@@ -59,25 +46,27 @@ func parseColumns(object []byte) (image columns, err error) {
 //
 // The caller must apply the writes even if there is an error too. A row whose rate cannot be read gives
 // both an error and a delete, because a missing rate does less harm than an outdated one.
-func (r Row) Writes(currentRate func(symbol string) string) ([]Write, error) {
-	data, err := parseColumns(r.Data)
-	if err != nil {
-		return nil, err
+func AppendWrites(writes []Write, message *changes.Message, currentRate func(symbol string) string) ([]Write, error) {
+	if message.RowError != nil {
+		return writes, message.RowError
 	}
-	old, err := parseColumns(r.Old)
+	data, err := parseColumns(message.Data)
 	if err != nil {
-		return nil, err
+		return writes, err
+	}
+	old, err := parseColumns(message.Old)
+	if err != nil {
+		return writes, err
 	}
 	switch {
-	case r.Type == changes.CascadeDelete:
-		return cascadeDelete(data)
-	case r.Type == changes.CascadeUpdate:
-		return cascadeUpdate(old, data, currentRate)
-	case !isRowChange(r.Type):
-		return nil, fmt.Errorf("the type %.40q is not known", r.Type)
+	case message.Type == changes.CascadeDelete:
+		return cascadeDelete(writes, data)
+	case message.Type == changes.CascadeUpdate:
+		return cascadeUpdate(writes, old, data, currentRate)
+	case !isRowChange(message.Type):
+		return writes, fmt.Errorf("the type %.40q is not known", message.Type)
 	}
 
-	var writes []Write
 	symbol := data.symbol
 	previousSymbol := symbol
 	if old.symbol != "" && old.symbol != symbol {
@@ -89,17 +78,17 @@ func (r Row) Writes(currentRate func(symbol string) string) ([]Write, error) {
 	}
 
 	deletion := Write{Symbol: symbol}
-	if r.Type == "delete" {
+	if message.Type == "delete" {
 		return append(writes, deletion), nil
 	}
 	if data.rate != nil {
-		value, err := FromThousandths(string(data.rate))
+		value, err := FromThousandths(data.rate)
 		if err != nil {
 			return append(writes, deletion), fmt.Errorf("the rate of %.40q cannot be read: %w", symbol, err)
 		}
 		return append(writes, Write{Symbol: symbol, Rate: value}), nil
 	}
-	if r.Type == "update" && old.rate == nil {
+	if message.Type == "update" && old.rate == nil {
 		if unchanged := currentRate(previousSymbol); unchanged != "" {
 			return append(writes, Write{Symbol: symbol, Rate: unchanged}), nil
 		}
@@ -113,24 +102,24 @@ var errCascade = errors.New("a foreign key on another column than the symbol has
 // isSymbolOnly reports whether a cascade's condition names exactly one symbol.
 func (c columns) isSymbolOnly() bool { return c.count == 1 && c.symbol != "" }
 
-func cascadeDelete(where columns) ([]Write, error) {
+func cascadeDelete(writes []Write, where columns) ([]Write, error) {
 	if !where.isSymbolOnly() {
-		return nil, errCascade
+		return writes, errCascade
 	}
-	return []Write{{Symbol: where.symbol}}, nil
+	return append(writes, Write{Symbol: where.symbol}), nil
 }
 
-func cascadeUpdate(where, set columns, currentRate func(symbol string) string) ([]Write, error) {
+func cascadeUpdate(writes []Write, where, set columns, currentRate func(symbol string) string) ([]Write, error) {
 	switch {
 	case where.symbol == "" && where.rate == nil:
-		return nil, nil // It changes only other columns.
+		return writes, nil // It changes only other columns.
 	case !where.isSymbolOnly():
-		return nil, errCascade
+		return writes, errCascade
 	case set.symbol == where.symbol:
-		return nil, nil // It changes only the letter case.
+		return writes, nil // It changes only the letter case.
 	}
 	moved := currentRate(where.symbol)
-	writes := []Write{{Symbol: where.symbol}}
+	writes = append(writes, Write{Symbol: where.symbol})
 	if moved != "" && set.symbol != "" {
 		writes = append(writes, Write{Symbol: set.symbol, Rate: moved})
 	}

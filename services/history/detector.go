@@ -118,8 +118,7 @@ func (d *changeDetector) applyRow(m *message) error {
 		return errors.New("a cascade cannot be recorded while the table is spread over partitions; " +
 			"send the table again with `heaviside snapshot`")
 	}
-	row := rate.Row{Type: m.Type, Data: m.Data, Old: m.Old}
-	writes, err := row.Writes(func(symbol string) string { return d.lastRates[symbol].rate })
+	writes, err := rate.AppendWrites(nil, &m.Message, func(symbol string) string { return d.lastRates[symbol].rate })
 	for _, write := range writes {
 		if utf8.RuneCountInString(write.Symbol) > maxSymbolLength {
 			err = errors.Join(err, fmt.Errorf("the symbol %.40q is over %d characters long", write.Symbol, maxSymbolLength))

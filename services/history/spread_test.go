@@ -77,7 +77,7 @@ func recordOfStep(step string) *kafka.Record {
 
 func TestACascadeThatHasCopiesIsRefused(t *testing.T) {
 	detector := changeDetector{lastRates: map[string]lastRate{"EUR": {rate: "0.9"}}, dirty: map[string]bool{}}
-	cascade := changes.Message{Type: changes.CascadeDelete, Data: []byte(`{"symbol":"EUR"}`), Spread: marks.Spread{Partitions: 2}}
+	cascade := changes.Message{Type: changes.CascadeDelete, Data: []changes.Member{{Name: []byte("symbol"), Value: []byte(`"EUR"`)}}, Spread: marks.Spread{Partitions: 2}}
 	if err := detector.applyRow(&message{Message: cascade}); err == nil || len(detector.changes) > 0 {
 		t.Errorf("got %v and the changes %v", err, detector.changes)
 	}

@@ -42,7 +42,7 @@ func New(cfg Config) (*mirror.Service, error) {
 	return mirror.New(mirror.Config{
 		Kafka:         cfg.Kafka,
 		Tables:        filter.Tables{Names: []binlog.TableName{{Database: cfg.Database, Table: rate.TableName}}},
-		Mapping:       mapRates,
+		Mapping:       new(rateMapper).apply,
 		ChangeTopic:   cfg.ChangeTopic,
 		PositionTopic: cfg.PositionTopic,
 		OutputTopic:   cmp.Or(cfg.CurrencyTopic, topics.Currency),
@@ -52,12 +52,19 @@ func New(cfg Config) (*mirror.Service, error) {
 	})
 }
 
-// mapRates is the [mirror.Mapping] for the currency table.
-func mapRates(message *changes.Message, rows mirror.Rows) error {
-	row := rate.Row{Type: message.Type, Data: message.Data, Old: message.Old}
-	writes, err := row.Writes(func(symbol string) string { return string(rows.Get([]byte(symbol))) })
-	for _, write := range writes {
-		rows.Set([]byte(write.Symbol), []byte(write.Rate))
+// rateMapper holds buffers that save some allocations for each row.
+type rateMapper struct {
+	writes     []rate.Write
+	key, value []byte
+}
+
+// apply is the [mirror.Mapping] for the currency table.
+func (m *rateMapper) apply(message *changes.Message, rows mirror.Rows) (err error) {
+	m.writes, err = rate.AppendWrites(m.writes[:0], message, func(symbol string) string { return string(rows.Get([]byte(symbol))) })
+	for _, write := range m.writes {
+		m.key = append(m.key[:0], write.Symbol...)
+		m.value = append(m.value[:0], write.Rate...)
+		rows.Set(m.key, m.value)
 	}
 	return err
 }

@@ -1,11 +1,15 @@
 package listener
 
 import (
+	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
 
+	"heaviside/binlog"
 	"heaviside/internal/changes"
+	"heaviside/internal/kafka"
 )
 
 // currencyTopic has the rates that the mapping has written, by symbol.
@@ -27,7 +31,12 @@ func (r *recorder) Set(symbol, rate []byte) {
 // apply maps one message, and returns its writes.
 func (topic currencyTopic) apply(messageType, data, old string) ([]string, error) {
 	rows := recorder{topic: topic}
-	err := mapRates(&changes.Message{Type: messageType, Data: []byte(data), Old: []byte(old)}, &rows)
+	text := fmt.Appendf(nil, `{"database":"cdc","table":"currency","type":%q,"data":%s,"old":%s}`, messageType, cmp.Or(data, "null"), cmp.Or(old, "null"))
+	var message changes.Message
+	err := message.Decode(&kafka.Record{Value: text}, func(binlog.TableName) bool { return true })
+	if err == nil {
+		err = new(rateMapper).apply(&message, &rows)
+	}
 	return rows.writes, err
 }
 

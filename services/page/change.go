@@ -31,12 +31,24 @@ type change struct {
 // rowImage is the currency table's columns in a Maxwell message's "data" or "old".
 type rowImage struct {
 	Symbol string
-	Rate   json.RawMessage
+	Rate   []byte
+}
+
+func imageOf(row []changes.Member) (image rowImage) {
+	for _, column := range row {
+		switch strings.ToLower(string(column.Name)) {
+		case "symbol":
+			_ = json.Unmarshal(column.Value, &image.Symbol) // A symbol that is no string is shown as empty.
+		case "rate":
+			image.Rate = column.Value
+		}
+	}
+	return image
 }
 
 // plainRate returns the rate in plain units, or "" if it is missing or not a number.
 func (r rowImage) plainRate() json.Number {
-	text, _ := rate.FromThousandths(string(r.Rate))
+	text, _ := rate.FromThousandths(r.Rate)
 	return json.Number(text)
 }
 
@@ -46,13 +58,10 @@ func parseChange(table binlog.TableName, record *kafka.Record) (change, bool) {
 		return change{}, false
 	}
 	var message changes.Message
-	if err := message.Decode(record, changes.Only(table)); err != nil || message.Kind() != marks.Row {
+	if err := message.Decode(record, changes.Only(table)); err != nil || message.Kind() != marks.Row || message.RowError != nil {
 		return change{}, false
 	}
-	var data, old rowImage
-	if json.Unmarshal(message.Data, &data) != nil || (message.Old != nil && json.Unmarshal(message.Old, &old) != nil) {
-		return change{}, false
-	}
+	data, old := imageOf(message.Data), imageOf(message.Old)
 	return change{
 		Type:      message.Type,
 		Time:      time.Unix(min(max(message.Time, 0), math.MaxUint32), 0).UTC(),

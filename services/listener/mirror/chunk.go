@@ -17,8 +17,6 @@ type chunk struct {
 type storedRow struct {
 	offset           int
 	keyLen, valueLen uint32
-	// next is another row whose key has the same hash.
-	next rowID
 	// generation is the store's at the row's latest write, or 0 for a row that was restored as stale.
 	generation        uint16
 	isUsed, isPending bool

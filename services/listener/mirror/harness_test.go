@@ -170,16 +170,16 @@ var errNoValue = errors.New("the row has no value")
 
 // mapPairs is a minimal mapping. For a row with no value it makes a delete and returns an error.
 func mapPairs(message *changes.Message, rows Rows) error {
-	var row struct{ Key, Value string }
-	if err := json.Unmarshal(message.Data, &row); err != nil {
-		return err
+	if len(message.Data) != 2 {
+		return errors.New("the row is not a pair")
 	}
+	key, value := changes.AppendBare(nil, message.Data[0].Value), changes.AppendBare(nil, message.Data[1].Value)
 	if message.Type == changes.Delete {
-		rows.Set([]byte(row.Key), nil)
+		rows.Set(key, nil)
 		return nil
 	}
-	rows.Set([]byte(row.Key), []byte(row.Value))
-	if row.Value == "" {
+	rows.Set(key, value)
+	if len(value) == 0 {
 		return errNoValue
 	}
 	return nil

@@ -2,6 +2,7 @@ package mirror
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -18,13 +19,16 @@ import (
 // A row that came without some columns, because it is too large for Kafka, is
 // deleted from the output until those columns arrive.
 //
-// Apart from keyColumns and indexes, the fields are buffers that save an allocation for each row.
+// The fields after indexes are buffers that save an allocation for each row.
 type rowMapper struct {
 	// keyColumns names the primary key's columns, in key order and in lower case.
 	keyColumns []string
-	indexes    []*rowIndex
+	// keyStart is the latest Kafka key as far as its last value. A key that adds only one value to that has the same columns.
+	keyStart []byte
+	indexes  []*rowIndex
 
 	keyMembers, data, old []changes.Member
+	dataOrder, oldOrder   columnOrder
 	row                   partialRow
 	keyValues             [][]byte
 	key, oldKey, value    []byte
@@ -69,18 +73,28 @@ func (m *rowMapper) apply(message *changes.Message, rows Rows) (err error) {
 }
 
 // readImages fills m.data and m.old, each sorted by name.
-func (m *rowMapper) readImages(message *changes.Message) (err error) {
-	m.data, err = changes.Members(m.data[:0], message.Data)
-	if err != nil {
-		return fmt.Errorf("the row cannot be read: %w", err)
+func (m *rowMapper) readImages(message *changes.Message) error {
+	m.data = m.dataOrder.sorted(m.data[:0], message.Data)
+	m.old = m.oldOrder.sorted(m.old[:0], message.Old)
+	return message.RowError
+}
+
+// columnOrder is the order that last sorted a row's columns. It nearly always sorts the next row's too.
+type columnOrder []int
+
+// sorted appends a row's columns to the empty dst, sorted by name.
+func (o *columnOrder) sorted(dst, row []changes.Member) []changes.Member {
+	if len(*o) != len(row) {
+		*o = (*o)[:0]
+		for i := range row {
+			*o = append(*o, i)
+		}
 	}
-	m.old, err = changes.Members(m.old[:0], message.Old)
-	if err != nil {
-		return fmt.Errorf("the old row cannot be read: %w", err)
+	slices.SortFunc(*o, func(a, b int) int { return cmp.Or(bytes.Compare(row[a].Name, row[b].Name), a-b) })
+	for _, i := range *o {
+		dst = append(dst, row[i])
 	}
-	slices.SortFunc(m.data, byName)
-	slices.SortFunc(m.old, byName)
-	return nil
+	return dst
 }
 
 // store writes m.row under m.key, and deletes m.oldKey if that differs.
@@ -94,6 +108,10 @@ func (m *rowMapper) store(rows Rows) {
 
 // readKeyColumns takes the key's columns from a Kafka key in Maxwell's hash format, such as {"database":"shop","table":"item","pk.id":1}.
 func (m *rowMapper) readKeyColumns(kafkaKey []byte) (err error) {
+	if rest, isAlike := bytes.CutPrefix(kafkaKey, m.keyStart); isAlike && len(m.keyStart) > 0 && bytes.IndexByte(rest, ',') < 0 {
+		return nil
+	}
+	m.keyStart = m.keyStart[:0]
 	m.keyMembers, err = changes.Members(m.keyMembers[:0], kafkaKey)
 	if err != nil || len(m.keyMembers) == 0 {
 		return errors.New("the message's key is not in kafka_key_format=hash")
@@ -112,6 +130,10 @@ func (m *rowMapper) readKeyColumns(kafkaKey []byte) (err error) {
 	m.keyColumns = m.keyColumns[:count]
 	if count == 0 {
 		return errors.New("the table has no primary key")
+	}
+	if value := m.keyMembers[len(m.keyMembers)-1].Value; kafkaKey[len(kafkaKey)-1] == '}' {
+		start, _ := bytes.CutSuffix(kafkaKey[:len(kafkaKey)-1], value)
+		m.keyStart = append(m.keyStart, start...)
 	}
 	return nil
 }

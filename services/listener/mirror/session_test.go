@@ -126,7 +126,7 @@ func TestAMirrorThatStaysBehindReportsWhatItHasReached(t *testing.T) {
 	r.cfg.Mapping = func(message *changes.Message, rows Rows) error {
 		entered <- struct{}{}
 		<-allowed
-		rows.Set(message.Data, message.Data)
+		rows.Set([]byte("key"), []byte("value"))
 		return nil
 	}
 	r.report(1)

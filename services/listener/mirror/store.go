@@ -20,8 +20,8 @@ type store struct {
 	// highestID is the last that has been given out, and freeIDs are those that can be used again.
 	highestID rowID
 	freeIDs   []rowID
-	// byHash leads from a key's hash to the first row that has it.
-	byHash map[uint32]rowID
+	// slots leads from a key to its row. See store_keys.go.
+	slots []slot
 	// snapshots counts those that have begun, and wraps around. See [store.generation].
 	snapshots uint16
 	// count and bytes are those of all the rows.
@@ -205,7 +205,7 @@ func (s *store) markPublished(id rowID) {
 	if r.valueLen > 0 {
 		return
 	}
-	s.unlink(hashOf(c.key(r)), id, r.next)
+	s.removeSlot(hashOf(c.key(r)), id)
 	s.count--
 	s.bytes -= r.size()
 	c.clear(r)

@@ -95,6 +95,6 @@ func decodeRate(image *row.Image) (symbol, value string, ok bool) {
 	if err != nil {
 		return "", "", false
 	}
-	value, err = rate.FromThousandths(string(rateJSON))
+	value, err = rate.FromThousandths(rateJSON)
 	return symbol, value, err == nil
 }
