@@ -104,7 +104,7 @@ func (f *fixture) committedOffset() int64 {
 	f.t.Helper()
 	var offset int64
 	testenv.Eventually(f.t, func() error {
-		offsets, err := f.client.CommittedOffsets(f.t.Context(), f.group, f.input, 1)
+		offsets, err := f.client.StableOffsets(f.t.Context(), f.group, f.input, 1)
 		offset = offsets[0]
 		return err
 	})

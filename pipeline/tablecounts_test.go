@@ -66,7 +66,7 @@ func TestExampleModuleCountsExactlyOnceThroughAKill(t *testing.T) {
 			if err != nil {
 				return err
 			}
-			committed, err := client.CommittedOffsets(t.Context(), counts, input, partitions)
+			committed, err := client.StableOffsets(t.Context(), counts, input, partitions)
 			if err == nil && !kafka.Reached(committed, ends) {
 				return fmt.Errorf("the group is at %v, and the input ends at %v", committed, ends)
 			}

@@ -26,7 +26,7 @@ func TestCommittedSurvivesACoordinatorThatMoves(t *testing.T) {
 	})
 	client := testenv.KafkaClient(t, cfg.Brokers)
 	testenv.Eventually(t, func() error {
-		offsets, err := client.CommittedOffsets(t.Context(), "group", "topic", 1)
+		offsets, err := client.StableOffsets(t.Context(), "group", "topic", 1)
 		if err == nil && offsets[0] >= 0 {
 			t.Errorf("a new group is at offset %d", offsets[0])
 		}

@@ -207,9 +207,8 @@ func (g *Group) Assignment() (partitions []int32, changed bool) {
 func (g *Group) Committed() (map[int32]int64, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), 2*defaultTransactionTimeout)
 	defer cancel()
-	const requireStable = true
 	for backoff := defaultRetryBackoff; ; backoff = min(2*backoff, PollInterval) {
-		offsets, err := queryCommitted(ctx, g.member, g.name, g.topic, g.assignment.partitions, requireStable)
+		offsets, err := queryCommitted(ctx, g.member, g.name, g.topic, g.assignment.partitions)
 		if err == nil {
 			return offsets, nil
 		}

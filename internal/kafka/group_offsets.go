@@ -9,25 +9,12 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
-// CommittedOffsets is like [Client.StableOffsets], but does not wait for the group's open transactions.
-func (c *Client) CommittedOffsets(ctx context.Context, group, topic string, partitions int) (map[int32]int64, error) {
-	const requireStable = false
-	return c.committedOffsets(ctx, group, topic, partitions, requireStable)
-}
-
 // StableOffsets returns any group's committed offsets on a topic with so many partitions, with [Oldest] where it has none.
 // If an open transaction is committing those offsets, it waits for that to end.
-func (c *Client) StableOffsets(ctx context.Context, group, topic string, partitions int) (map[int32]int64, error) {
-	const requireStable = true
-	return c.committedOffsets(ctx, group, topic, partitions, requireStable)
-}
-
-func (c *Client) committedOffsets(
-	ctx context.Context, group, topic string, partitions int, requireStable bool,
-) (offsets map[int32]int64, err error) {
+func (c *Client) StableOffsets(ctx context.Context, group, topic string, partitions int) (offsets map[int32]int64, err error) {
 	numbers := slices.Sorted(maps.Keys(FromStart(partitions)))
 	err = c.query(ctx, "read the offsets of group "+group, func(ctx context.Context) error {
-		offsets, err = queryCommitted(ctx, c.queries, group, topic, numbers, requireStable)
+		offsets, err = queryCommitted(ctx, c.queries, group, topic, numbers)
 		return err
 	})
 	return offsets, err

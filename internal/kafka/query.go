@@ -97,13 +97,7 @@ func queryTopics(ctx context.Context, client *kgo.Client, topics []string) (map[
 	return infos, nil
 }
 
-// queryOffsets returns an offset for each of a topic's first partitions. at is [Oldest], newest, or a time in Unix milliseconds.
-func queryOffsets(ctx context.Context, client *kgo.Client, topic string, partitions int, at int64) ([]int64, error) {
-	offsets, err := queryOffsetsOf(ctx, client, TopicInfo{Partitions: partitions}.PartitionsOf(topic), at)
-	return offsets.list(), err
-}
-
-// queryOffsetsOf is [queryOffsets] for the partitions of any topics.
+// queryOffsetsOf returns an offset for each of the partitions. at is [Oldest], newest, or a time in Unix milliseconds.
 func queryOffsetsOf(ctx context.Context, client *kgo.Client, partitions []Partition, at int64) (Offsets, error) {
 	offsets := make(Offsets, len(partitions))
 	if len(partitions) == 0 {
@@ -136,16 +130,14 @@ func queryOffsetsOf(ctx context.Context, client *kgo.Client, partitions []Partit
 }
 
 // queryCommitted returns a group's offsets on some partitions of a topic, with [Oldest] where it has none.
-// If requireStable is set, it fails with an error that is worth a retry while a transaction is committing them.
-func queryCommitted(
-	ctx context.Context, client *kgo.Client, group, topic string, partitions []int32, requireStable bool,
-) (map[int32]int64, error) {
+// While a transaction is committing them, it fails with an error that is worth a retry.
+func queryCommitted(ctx context.Context, client *kgo.Client, group, topic string, partitions []int32) (map[int32]int64, error) {
 	asked := kmsg.NewOffsetFetchRequestGroup()
 	asked.Group = group
 	asked.Topics = []kmsg.OffsetFetchRequestGroupTopic{{Topic: topic, Partitions: partitions}}
 	request := kmsg.NewPtrOffsetFetchRequest()
 	request.Groups = []kmsg.OffsetFetchRequestGroup{asked}
-	request.RequireStable = requireStable
+	request.RequireStable = true
 	response, err := request.RequestWith(ctx, client)
 	if err != nil {
 		return nil, err

@@ -54,7 +54,7 @@ func TestTailerAndMirrorOnApacheKafka(t *testing.T) {
 		}
 		// The mirror is stopped with a part of the snapshot and a part of the transaction in its state.
 		testenv.Eventually(t, func() error {
-			offsets, err := testenv.KafkaClient(t, brokers).CommittedOffsets(t.Context(), "heaviside-listener-"+mirrored, changes, 1)
+			offsets, err := testenv.KafkaClient(t, brokers).StableOffsets(t.Context(), "heaviside-listener-"+mirrored, changes, 1)
 			if err == nil && offsets[0] < stable-1 {
 				err = fmt.Errorf("the mirror is at offset %d of %d", offsets[0], stable)
 			}

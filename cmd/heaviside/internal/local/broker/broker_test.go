@@ -25,7 +25,7 @@ const victimVariable = "BROKER_TEST_VICTIM"
 // TestMain makes the test binary double as a process that can be killed.
 func TestMain(message *testing.M) {
 	if dir := os.Getenv(victimVariable); dir != "" {
-		cleanInterval = 0 // The victim is cleaning whenever it is killed.
+		cleanInterval = time.Microsecond // The victim is cleaning whenever it is killed.
 		b, err := Start(dir, 0, slog.Default())
 		if err == nil {
 			err = countForEver(b.Addr())
@@ -97,7 +97,7 @@ func committedOffset(addr string) (int64, error) {
 		return 0, err
 	}
 	defer client.Close()
-	offsets, err := client.CommittedOffsets(context.Background(), "counter", "a", 1)
+	offsets, err := client.StableOffsets(context.Background(), "counter", "a", 1)
 	if err != nil {
 		return 0, err
 	}
@@ -109,7 +109,7 @@ var countTopics = []string{"a", "b", "c"}
 // compactedTopic gets the same numbers as countTopics, under compactedKeys keys in turn.
 const (
 	compactedTopic = "compacted"
-	compactedKeys = 5
+	compactedKeys  = 5
 )
 
 // countForEver writes 0, 1, 2 and so on to three topics, and keeps the next number as a group's
