@@ -102,7 +102,7 @@ func (s *Server) Guard(ctx context.Context, work func(context.Context) error) er
 	var pingErr error
 	var pinger sync.WaitGroup
 	pinger.Go(func() {
-		for retry.Sleep(ctx, probeInterval) {
+		for retry.Tick(ctx, probeInterval) {
 			if err := s.monitor.ping(ctx); err != nil && ctx.Err() == nil {
 				pingErr = fmt.Errorf("MySQL at %s has stopped answering: %w", s.Addr, err)
 				cancel(pingErr)

@@ -44,6 +44,9 @@ type Options struct {
 	Complete func(ctx context.Context, t *row.Table, at Point) error
 	// Queries fills in [Change.Query], if the server logs the text of the statements that change rows.
 	Queries bool
+	// WakeForCurrentAt calls [Stream.Wake] whenever [Stream.CurrentAt] may have advanced without an event, which is twice
+	// a second. A caller that reports that time can then give [Stream.Next] a long wait.
+	WakeForCurrentAt bool
 	// SpillDir is the folder for transactions that are too large for memory. Empty means [os.TempDir].
 	SpillDir string
 	// Log receives warnings about problems that do not stop the stream. Nil means [slog.Default].

@@ -44,8 +44,6 @@ func (s *Stream) CurrentAt() time.Time {
 // It returns an error when the server stops answering, or when another server has become the primary.
 func (s *Stream) watchServer() error {
 	ctx := s.Context()
-	ticker := time.NewTicker(probeInterval)
-	defer ticker.Stop()
 	for probes := 1; ; probes++ {
 		if err := s.probeEnd(ctx); err != nil {
 			return err
@@ -55,10 +53,8 @@ func (s *Stream) watchServer() error {
 				return err
 			}
 		}
-		select {
-		case <-ctx.Done():
+		if !retry.Tick(ctx, probeInterval) {
 			return nil
-		case <-ticker.C:
 		}
 	}
 }
@@ -74,6 +70,9 @@ func (s *Stream) probeEnd(ctx context.Context) error {
 		return err
 	}
 	s.probe.CompareAndSwap(nil, &endProbe{at: askedAt, end: end})
+	if s.opts.WakeForCurrentAt {
+		s.Wake()
+	}
 	return nil
 }
 

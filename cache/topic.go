@@ -121,7 +121,7 @@ var errReplaced = errors.New("the topic or its progress topic was created again,
 
 // watch checks the topic until ctx ends, and gives its end offsets to lag. It sends the result of each check on results.
 func (t *topic) watch(ctx context.Context, original topicIDs, lag *lagMonitor, results chan<- error) {
-	for retry.Sleep(ctx, checkInterval) {
+	for retry.Tick(ctx, checkInterval) {
 		select {
 		case results <- t.check(ctx, original, lag):
 		case <-ctx.Done():

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"strconv"
 	"sync/atomic"
-	"time"
 
 	confluent "github.com/confluentinc/confluent-kafka-go/v2/kafka"
 
@@ -14,7 +13,7 @@ import (
 )
 
 // leaderPollInterval is how often the leader looks for a rebalance.
-const leaderPollInterval = 250 * time.Millisecond
+const leaderPollInterval = defaultHeartbeatInterval
 
 // ErrLeaseLost is the cause with which the context from [Lease.Wait] ends.
 var ErrLeaseLost = errors.New("this instance no longer leads its Kafka group")
@@ -95,7 +94,7 @@ func (l *Lease) poll(ctx context.Context) {
 		// A leader that hears late of its term's end does no harm, since its successor fences it.
 		timeout := PollInterval
 		if l.leads.Load() {
-			retry.Sleep(ctx, leaderPollInterval)
+			retry.Tick(ctx, leaderPollInterval)
 			timeout = 0
 		}
 		for event := l.member.Poll(int(timeout.Milliseconds())); event != nil && l.pollErr == nil; event = l.member.Poll(0) {

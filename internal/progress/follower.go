@@ -3,10 +3,14 @@ package progress
 import (
 	"context"
 	"sync/atomic"
+	"time"
 
 	"heaviside/binlog"
 	"heaviside/internal/kafka"
 )
+
+// reuseOffsetsFor is how long the offsets of one report also serve for later ones that have the same position.
+const reuseOffsetsFor = 5 * time.Second
 
 // Follower is a [Watcher] of one table, which adds the change topic's end offsets to each report.
 //
@@ -23,7 +27,9 @@ type Follower struct {
 	feed    *Feed
 	// published is the state of feed from which latest was made.
 	published Feed
-	latest    atomic.Pointer[TailerReport]
+	// lookedUpAt is when the offsets in latest were looked up.
+	lookedUpAt time.Time
+	latest     atomic.Pointer[TailerReport]
 }
 
 // Open creates the position topic if it is missing, and reads the reports that it has.
@@ -82,16 +88,29 @@ func (f *Follower) publish(ctx context.Context) error {
 	}
 	report := *f.feed.Report
 	report.Snapshots = map[string]SnapshotState{f.Table.String(): f.feed.Snapshot}
+	if report.Offsets == nil && f.coversNothingNew(&report) {
+		report.Offsets = f.Latest().Offsets
+	}
 	if report.Offsets == nil {
 		ends, err := f.watcher.client.AllEndOffsets(ctx, f.ChangeTopic)
 		if err != nil {
 			return err
 		}
 		report.Offsets = map[string][]int64{f.ChangeTopic: ends}
+		f.lookedUpAt = time.Now()
 	}
 	f.published = *f.feed
 	f.latest.Store(&report)
 	return nil
+}
+
+// coversNothingNew reports whether a report differs from the latest only in its time, as those of an idle tailer do.
+func (f *Follower) coversNothingNew(report *TailerReport) bool {
+	earlier := f.published.Report
+	if earlier == nil || time.Since(f.lookedUpAt) > reuseOffsetsFor || f.published.Snapshot != f.feed.Snapshot {
+		return false
+	}
+	return earlier.ClientID == report.ClientID && earlier.Since == report.Since && earlier.Position == report.Position
 }
 
 // ReadToEnd reads every record that is on the position topic at the time of the call.

@@ -1,11 +1,14 @@
 package progress
 
 import (
+	"encoding/json"
 	"testing"
+	"time"
 
 	"heaviside/binlog"
 	"heaviside/internal/kafka"
 	"heaviside/internal/retry"
+	"heaviside/test/testenv"
 )
 
 func TestFollowerChoosesItsTailer(t *testing.T) {
@@ -40,6 +43,50 @@ func TestFollowerStopsAtAnUnreadableReport(t *testing.T) {
 		err := new(Watcher).handle(kafka.Record{Key: []byte("a/progress"), Value: []byte(value)})
 		if !retry.Permanent(err) {
 			t.Errorf("%s gives %v; want a permanent error", value, err)
+		}
+	}
+}
+
+// An idle tailer's reports need no new look-up, but one that covers more changes must never get older offsets.
+func TestFollowerReusesOffsetsOnlyWhileThePositionStays(t *testing.T) {
+	t.Parallel()
+	brokers := testenv.Kafka(t)
+	client := testenv.KafkaClient(t, brokers)
+	f := &Follower{Kafka: kafka.Config{Brokers: brokers}, PositionTopic: testenv.Name("positions"), ChangeTopic: testenv.Name("changes")}
+	if _, err := client.EnsureTopic(t.Context(), kafka.Topic{Name: f.ChangeTopic, Partitions: 1}); err != nil {
+		t.Fatal(err)
+	}
+	if err := f.Open(t.Context(), client); err != nil {
+		t.Fatal(err)
+	}
+	defer f.Close()
+	report := TailerReport{Report: Report{ClientID: "a"}, Topic: f.ChangeTopic}
+	for _, step := range []struct {
+		name   string
+		change func()
+		want   int64
+	}{
+		{"the first report", func() {}, 1},
+		{"a later time", func() { f.lookedUpAt = time.Now().Add(time.Hour) }, 1},
+		{"a later position", func() { report.Position.Offset++ }, 3},
+		{"a new session", func() { report.Since++ }, 4},
+		{"an old look-up", func() { f.lookedUpAt = time.Now().Add(-2 * reuseOffsetsFor) }, 5},
+	} {
+		step.change()
+		report.Time++
+		value, err := json.Marshal(report)
+		if err != nil {
+			t.Fatal(err)
+		}
+		reportRecord := kafka.Record{Topic: f.PositionTopic, Key: []byte("a" + TailerKeySuffix), Value: value}
+		if err := client.Send(t.Context(), kafka.Record{Topic: f.ChangeTopic}, reportRecord); err != nil {
+			t.Fatal(err)
+		}
+		if err := f.ReadToEnd(t.Context()); err != nil {
+			t.Fatal(err)
+		}
+		if got := f.Latest(); got.Time != report.Time || got.Offsets[f.ChangeTopic][0] != step.want {
+			t.Errorf("after %s, report %d has the offsets %v; want report %d and %d", step.name, got.Time, got.Offsets, report.Time, step.want)
 		}
 	}
 }

@@ -76,3 +76,17 @@ func Sleep(ctx context.Context, d time.Duration) bool {
 		return true
 	}
 }
+
+// processStart is the moment from which [Tick] counts.
+var processStart = time.Now()
+
+// Tick waits for the next multiple of interval since the process started, and reports false if ctx ended first.
+// Periodic checks use it so that they run together: waking an idle process costs more than most of them do.
+func Tick(ctx context.Context, interval time.Duration) bool {
+	return Sleep(ctx, UntilTick(interval))
+}
+
+// UntilTick returns how long [Tick] would wait, for a caller that also waits for something else.
+func UntilTick(interval time.Duration) time.Duration {
+	return interval - time.Since(processStart)%interval
+}

@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"heaviside/binlog"
 	"heaviside/binlog/filter"
 	"heaviside/internal/retry"
 	"heaviside/services/tailer/commands"
@@ -49,6 +50,8 @@ type controller struct {
 	box atomic.Pointer[commands.Box]
 	// arrived gets a value when commands may be waiting.
 	arrived chan struct{}
+	// stream is woken with each such value. It is nil unless a session is running.
+	stream atomic.Pointer[binlog.Stream]
 	// lastWarning is the latest fault of the mailbox that was logged.
 	lastWarning atomic.Value
 
@@ -69,21 +72,31 @@ type controller struct {
 func (c *controller) watch(ctx context.Context) error {
 	box := c.box.Load()
 	for box != nil {
-		waiting, err := box.Tidy(ctx, time.Now())
-		if ctx.Err() == nil {
-			_ = c.tolerate(err) // a passing fault is Kafka's, which the leader's own work reports
+		if glancer, ok := box.Mailbox.(sink.Glancer); !ok || !glancer.SeemsEmpty() {
+			c.lookForCommands(ctx, box)
 		}
-		if len(waiting) > 0 {
-			select {
-			case c.arrived <- struct{}{}:
-			default:
-			}
-		}
-		if !retry.Sleep(ctx, lookForCommandsEvery) {
+		if !retry.Tick(ctx, lookForCommandsEvery) {
 			break
 		}
 	}
 	return nil
+}
+
+func (c *controller) lookForCommands(ctx context.Context, box *commands.Box) {
+	waiting, err := box.Tidy(ctx, time.Now())
+	if ctx.Err() == nil {
+		_ = c.tolerate(err) // a passing fault is Kafka's, which the leader's own work reports
+	}
+	if len(waiting) == 0 {
+		return
+	}
+	select {
+	case c.arrived <- struct{}{}:
+	default:
+	}
+	if stream := c.stream.Load(); stream != nil {
+		stream.Wake()
+	}
 }
 
 // waiting returns the commands that are still to be carried out, oldest first.

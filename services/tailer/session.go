@@ -17,7 +17,8 @@ import (
 
 const (
 	// idleWait is how long an idle session waits for an event before it does its housekeeping again.
-	idleWait = 100 * time.Millisecond
+	// The stream's probes, snapshots and commands end the wait sooner.
+	idleWait = time.Second
 	// idleCommitEvery is how often the position is stored while it moves with no message being sent,
 	// as when only filtered tables are written. That keeps it ahead of the binlog's purge.
 	idleCommitEvery = time.Second
@@ -110,6 +111,7 @@ func (s *session) stopReading() {
 		s.cascades.close()
 	}
 	if s.stream != nil {
+		s.service.control.stream.Store(nil)
 		s.stream.Close()
 	}
 }

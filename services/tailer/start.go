@@ -167,7 +167,10 @@ func (s *session) openStream(ctx context.Context) (err error) {
 		Queries:  s.service.format.Properties().Queries,
 		SpillDir: s.cfg.SpillDir,
 		Log:      s.cfg.Log,
+
+		WakeForCurrentAt: true,
 	})
+	s.service.control.stream.Store(s.stream)
 	return err
 }
 

@@ -19,6 +19,12 @@ type Mailbox interface {
 	Close()
 }
 
+// Glancer is a [Mailbox] that is told of new letters, and so can be watched without a request.
+type Glancer interface {
+	// SeemsEmpty reports whether no letter has been heard of. It may miss one that has only just been put.
+	SeemsEmpty() bool
+}
+
 // Letter is one entry of a [Mailbox].
 type Letter struct {
 	ID   string          `json:"id"`

@@ -83,13 +83,11 @@ func (s *Tracker) Announce(ctx context.Context, source Source, log *slog.Logger)
 }
 
 func (s *Tracker) keepAnnouncing(ctx context.Context, board sink.Board) {
-	ticker := time.NewTicker(announceEvery)
-	defer ticker.Stop()
 	for {
 		select {
 		case <-ctx.Done():
 			return
-		case <-ticker.C:
+		case <-time.After(retry.UntilTick(announceEvery)):
 		case <-s.changed:
 		}
 		s.post(ctx, board)
@@ -112,7 +110,7 @@ func (s *Tracker) post(ctx context.Context, board sink.Board) {
 
 func (s *Tracker) logLongStarts(ctx context.Context, log *slog.Logger) {
 	var loggedAt time.Time
-	for retry.Sleep(ctx, time.Second) {
+	for retry.Tick(ctx, time.Second) {
 		now := time.Now()
 		if step, took := s.longStart(now, loggedAt); step != "" {
 			log.Info("still starting: "+step, "elapsed", took.Round(time.Second).String())

@@ -4,12 +4,14 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"maps"
 
 	"github.com/go-sql-driver/mysql"
 
 	"heaviside/binlog"
 	"heaviside/binlog/filter"
 	"heaviside/internal/dsn"
+	"heaviside/internal/kafka"
 	"heaviside/internal/rate"
 	"heaviside/internal/web"
 	"heaviside/services/history"
@@ -20,6 +22,32 @@ import (
 	"heaviside/services/text"
 	"heaviside/services/updater"
 )
+
+// embeddedGroupSettings are for the groups on the embedded broker. That broker ends with
+// this process, so there is no failover for frequent heartbeats to speed up.
+var embeddedGroupSettings = map[string]string{"heartbeat.interval.ms": "3000", "session.timeout.ms": "10000"}
+
+// withDefaults adds settings, unless the user has given any of them.
+func withDefaults(cfg kafka.Config, defaults map[string]string) kafka.Config {
+	settings := maps.Clone(defaults)
+	for name, value := range cfg.Settings {
+		if _, isChosen := defaults[name]; isChosen {
+			return cfg
+		}
+		settings[name] = value
+	}
+	cfg.Settings = settings
+	return cfg
+}
+
+// textKafka lets the text service's many consumers fetch seldom while they are idle, if each reads only one partition.
+// A broker answers such a fetch as soon as it has a record.
+func (s *stack) textKafka() kafka.Config {
+	if !s.hasEmbeddedBroker || s.cfg.Kafka.Partitions > 1 {
+		return s.cfg.Kafka
+	}
+	return withDefaults(s.cfg.Kafka, map[string]string{"fetch.wait.max.ms": "8000"})
+}
 
 // services creates all the services, without running them. If several have errors in their settings, it returns all those errors.
 func (s *stack) services() ([]web.Service, error) {
@@ -42,7 +70,7 @@ func (s *stack) services() ([]web.Service, error) {
 	add(listener.New(listener.Config{Kafka: cfg.Kafka, Database: mysqlConfig.DBName, SkipGap: cfg.SkipGap, Log: log, Metrics: cfg.Metrics}))
 	add(reader.New(s.readerConfig()))
 	add(history.New(s.historyConfig()))
-	add(text.New(text.Config{Kafka: cfg.Kafka, Log: log, Metrics: cfg.Metrics}))
+	add(text.New(text.Config{Kafka: s.textKafka(), Log: log, Metrics: cfg.Metrics}))
 	services = append(services, page.New(page.Config{Kafka: cfg.Kafka, Table: currencyTable, Log: log, Metrics: cfg.Metrics}))
 	return services, errors.Join(errs...)
 }

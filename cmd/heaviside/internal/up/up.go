@@ -66,7 +66,8 @@ type stack struct {
 	cfg Config
 	out io.Writer
 	// folder is nil if the user has named both MySQL and Kafka.
-	folder *local.Folder
+	folder            *local.Folder
+	hasEmbeddedBroker bool
 	// privateMySQL is nil if the user has named a MySQL server.
 	privateMySQL *local.MySQL
 }
@@ -116,6 +117,8 @@ func (s *stack) startBroker() (stop func(), err error) {
 		return nil, err
 	}
 	s.cfg.Kafka.Brokers = embedded.Addr()
+	s.cfg.Kafka = withDefaults(s.cfg.Kafka, embeddedGroupSettings)
+	s.hasEmbeddedBroker = true
 	stop = func() { s.folder.Fail(embedded.Close()) }
 	go func() {
 		<-embedded.Done()

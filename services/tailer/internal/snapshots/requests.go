@@ -12,7 +12,8 @@ import (
 )
 
 const (
-	pollEvery = time.Second
+	// pollEvery gives one visit a second, since an idle session polls every half second.
+	pollEvery = 900 * time.Millisecond
 	// pollTimeout is how long a visit to the bootstrap table may take for its writes, and again for its read.
 	pollTimeout = 10 * time.Second
 	// pauseAfterFailedPoll is how long that table's server is left alone after a failure.

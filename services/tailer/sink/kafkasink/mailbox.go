@@ -19,6 +19,8 @@ const (
 	// break, compaction may have removed the tombstone of a letter that it holds, which would then come back to life.
 	// Its consumer is closed by then, since it would go on fetching records that nobody takes, as on a standby.
 	rereadAfter = time.Minute
+	// glanceFor is how long after a read to the topic's end a mailbox relies on its consumer alone, which may be cut off from Kafka.
+	glanceFor = 10 * time.Second
 )
 
 var errMailboxClosed = errors.New("the tailer is stopping")
@@ -82,6 +84,24 @@ func (m *Mailbox) Letters(ctx context.Context) (letters sink.Letters, err error)
 		return nil
 	})
 	return letters, err
+}
+
+// SeemsEmpty implements [sink.Glancer].
+func (m *Mailbox) SeemsEmpty() bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for m.consumer != nil && time.Since(m.readAt) < glanceFor {
+		record, ok, err := m.consumer.Poll(0)
+		if err != nil {
+			m.forget()
+			return false
+		}
+		if !ok {
+			return len(m.letters) == 0
+		}
+		_ = m.take(record) // It never fails.
+	}
+	return false
 }
 
 // Peek implements [sink.Mailbox].

@@ -105,7 +105,9 @@ func (b *Broker) start() error {
 		b.beforeRequest(request)
 		return false
 	}})
-	b.cluster.Control(b.intercept)
+	for _, kind := range interceptedKinds {
+		b.cluster.ControlKey(kind.Int16(), b.intercept)
+	}
 	b.started.Store(true)
 	b.listener.startAccepting()
 	b.startCleaning()
@@ -186,7 +188,7 @@ func (b *Broker) listen(_, _ string) (net.Listener, error) {
 func (b *Broker) beforeRequest(request kmsg.Request) {
 	b.sync()
 	switch request := request.(type) {
-	case *kmsg.FetchRequest, *kmsg.ListOffsetsRequest, *kmsg.MetadataRequest, *kmsg.ApiVersionsRequest:
+	case *kmsg.FetchRequest, *kmsg.ListOffsetsRequest, *kmsg.MetadataRequest, *kmsg.ApiVersionsRequest, *kmsg.HeartbeatRequest:
 		return // These requests write nothing.
 	case *kmsg.DeleteGroupsRequest:
 		for _, group := range request.Groups {

@@ -54,7 +54,7 @@ func policyOf(topicSettings map[string]string) cleanupPolicy {
 
 // keepCleaning cleans the topics at every cleanInterval, until ctx ends. An error halts the broker.
 func (b *Broker) keepCleaning(ctx context.Context) {
-	for retry.Sleep(ctx, cleanInterval) {
+	for retry.Tick(ctx, cleanInterval) {
 		if err := b.clean(ctx, time.Now()); err != nil {
 			_ = b.runUnlessHalted(func() { b.halt(err) })
 			return

@@ -54,7 +54,7 @@ func (c *cleaned) restart() {
 func (c *cleaned) cleanAfter(elapsed time.Duration) {
 	c.t.Helper()
 	must(c.t, errors.Join(c.err, c.broker.clean(c.t.Context(), time.Now().Add(elapsed))))
-	c.offset() // kfake drops the archived segments before any request.
+	c.broker.trimArchived() // This would otherwise wait for a request. None is under way.
 }
 
 func (c *cleaned) commit(topic, key, value string) {

@@ -18,13 +18,16 @@ const (
 	earliestLocalOffset = -4
 )
 
+// interceptedKinds includes Produce, so that archived segments are dropped even if nothing is read.
+var interceptedKinds = []kmsg.Key{kmsg.Fetch, kmsg.ListOffsets, kmsg.DeleteRecords, kmsg.Produce}
+
 // intercept is a control function, which kfake calls before it serves a request. Meanwhile
 // the request loop serves no other request, but it does run the cluster's methods.
 func (b *Broker) intercept(request kmsg.Request) (response kmsg.Response, _ error, handled bool) { //nolint:revive // kfake's signature
 	// A new control function for each request also sees a fetch again when that has waited.
 	// And kfake would remember every connection that one function has seen.
 	b.cluster.DropControl()
-	b.cluster.Control(b.intercept)
+	b.cluster.ControlKey(request.Key(), b.intercept)
 
 	b.trimArchived()
 	var err error
