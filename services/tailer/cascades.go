@@ -189,7 +189,7 @@ func (f *cascadeFollower) findUnfollowed() {
 	}
 	var added []binlog.Problem
 	for _, problem := range f.engine.Problems() {
-		f.unfollowed[problem.Table] = problem.Problem.String()
+		f.unfollowed[problem.Table] = problem.String()
 		if earlier[problem.Table] == "" {
 			added = append(added, problem.Problem)
 		}

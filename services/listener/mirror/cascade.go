@@ -31,7 +31,8 @@ func (m *rowMapper) applyCascade(message *changes.Message, rows *store) error {
 	}
 
 	startBytes := len(rows.unsaved)
-	for id, next := index.first[hashValues(wanted)], rowID(0); id != 0; id = next {
+	var next rowID // A write takes its row out of the list, so the link is read before it.
+	for id := index.first[hashValues(wanted)]; id != 0; id = next {
 		if len(rows.written) >= maxRecords || len(rows.unsaved)-startBytes >= maxBytes {
 			return errUnfinished
 		}
