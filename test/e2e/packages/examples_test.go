@@ -12,12 +12,13 @@ import (
 	"heaviside/test/testenv"
 )
 
-// TestExamples runs the examples that need only a database, as an account with the documented grants.
+// TestExamples runs the examples that need only a database, and the README's code, as an account with the documented grants.
 // The example for Kafka is in TestLiveMapExample, one folder up.
 func TestExamples(t *testing.T) {
 	t.Parallel()
 	directMap := testenv.BuildProgram(t, "../../../examples/directmap")
 	printChanges := testenv.BuildProgram(t, "../../../examples/printchanges")
+	readme := testenv.BuildProgram(t, newModule(t, readmeProgram(t)))
 	for _, flavor := range testenv.Flavors() {
 		t.Run(flavor.String(), func(t *testing.T) {
 			t.Parallel()
@@ -28,6 +29,11 @@ func TestExamples(t *testing.T) {
 				GRANT REPLICATION SLAVE, REPLICATION CLIENT ON *.* TO app; GRANT SELECT ON shop.* TO app`)
 			dsn := fmt.Sprintf("app:secret@tcp(%s)/", db.Addr())
 
+			t.Run("README", func(t *testing.T) {
+				if got := run(t, ".", readme, dsn); !strings.Contains(got, "B-12") {
+					t.Errorf("it printed %q, and not the row", got)
+				}
+			})
 			t.Run("directmap", func(t *testing.T) { checkDirectMap(t, db, exec.Command(directMap, dsn)) })
 			t.Run("printchanges", func(t *testing.T) { checkPrintChanges(t, db, exec.Command(printChanges, dsn+"shop")) })
 			t.Run("directmap fails at a row that does not fit", func(t *testing.T) {
@@ -74,4 +80,40 @@ func checkPrintChanges(t *testing.T, db *testenv.Server, cmd *exec.Cmd) {
 	example.WaitLog(t, "insert tag: id=1 kind=\"b\"\nupdate tag: n=5 id=1 kind=\"b\"\ndelete tag: n=5 id=1 kind=\"b\"\nupdate item: id=")
 	example.Signal(os.Interrupt)
 	must(t, example.Wait())
+}
+
+// readmeTemplate makes a program of the README's Go code, which is the body of a function that is given ctx and dsn.
+const readmeTemplate = `package main
+
+import (
+	"context"
+	"fmt"
+	"log"
+	"os"
+	"time"
+
+	"heaviside/cache/direct"
+	"heaviside/cache/live"
+)
+
+var _ time.Time // the code may or may not use this package
+
+func main() {
+	if err := run(context.Background(), os.Args[1]); err != nil {
+		log.Fatal(err)
+	}
+}
+
+func run(ctx context.Context, dsn string) error {
+%s
+	return nil
+}
+`
+
+func readmeProgram(t *testing.T) string {
+	blocks := regexp.MustCompile("(?s)```go\n(.*?)```").FindAllStringSubmatch(readFile(t, repositoryRoot(t), "README.md"), -1)
+	if len(blocks) != 1 {
+		t.Fatalf("the README has %d blocks of Go, and this test runs exactly one", len(blocks))
+	}
+	return fmt.Sprintf(readmeTemplate, blocks[0][1])
 }
