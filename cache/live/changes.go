@@ -29,46 +29,56 @@ func (m *Map[K, V]) OnChange(handle func([]Change[K, V])) {
 // changeLog notes which keys are written, and announces how their rows differ between two views.
 type changeLog[K comparable, V any] struct {
 	handlers []func([]Change[K, V])
-	// written has the keys in the order of their writes, with duplicates. It stays empty during a load.
-	written []K
-	loaded  bool
+	// open belongs to the table's writer, and committed to whoever publishes. They differ because the table that
+	// loads last announces all the others, whose writers have gone on meanwhile.
+	open, committed writes[K]
+}
+
+// writes is what has happened to a map between two commits.
+type writes[K comparable] struct {
+	// isIncremental is false if the map was built from nothing.
+	isIncremental bool
+	// keys are in the order of their writes, with duplicates. There are none unless isIncremental is set.
+	keys []K
 }
 
 // reset notes that the map is being built from nothing.
-func (l *changeLog[K, V]) reset() {
-	l.written = nil
-	l.loaded = false
-}
+func (l *changeLog[K, V]) reset() { l.open = writes[K]{} }
 
 func (l *changeLog[K, V]) add(key K) {
-	if len(l.handlers) > 0 && l.loaded {
-		l.written = append(l.written, key)
+	if len(l.handlers) > 0 && l.open.isIncremental {
+		l.open.keys = append(l.open.keys, key)
 	}
 }
 
+func (l *changeLog[K, V]) commit() {
+	l.committed, l.open = l.open, writes[K]{isIncremental: true}
+}
+
+// announce calls the handlers with the changes of the latest commit. old is nil after the first load.
 func (l *changeLog[K, V]) announce(old, current *View[K, V]) {
-	if !l.loaded {
+	if len(l.handlers) == 0 {
+		return
+	}
+	committed := l.committed
+	l.committed = writes[K]{}
+	if old == nil || !committed.isIncremental {
 		l.announceLoad(old, current)
 		return
 	}
 	var changes []Change[K, V]
 	seen := map[K]bool{}
-	for _, key := range l.written {
+	for _, key := range committed.keys {
 		if !seen[key] {
 			seen[key] = true
 			changes = appendChange(changes, key, old, current)
 		}
 	}
-	l.written = nil
 	l.call(changes)
 }
 
-// announceLoad compares two views in full. old is nil after the first load.
+// announceLoad compares two views in full.
 func (l *changeLog[K, V]) announceLoad(old, current *View[K, V]) {
-	l.loaded = true
-	if len(l.handlers) == 0 {
-		return
-	}
 	var changes []Change[K, V]
 	compare := func(key K) {
 		changes = appendChange(changes, key, old, current)

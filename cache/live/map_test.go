@@ -190,3 +190,31 @@ func TestLargeLoadIsAnnouncedInBatches(t *testing.T) {
 		t.Errorf("%d calls announced %d rows, of which %d share a value", calls, announced, byQty.Count(0))
 	}
 }
+
+// TestChangesOfATableThatLoadedFirst has a table with unpublished writes at the moment when another completes the load.
+func TestChangesOfATableThatLoadedFirst(t *testing.T) {
+	for name, c := range map[string]struct {
+		before func(*script)
+		want   map[int64]item
+	}{
+		"an insert": {func(*script) {}, map[int64]item{1: {ID: 1}, 2: {ID: 2}}},
+		"a reload":  {func(s *script) { s.Tables()[0].Reset() }, map[int64]item{2: {ID: 2}}},
+	} {
+		source := newScript(func(s *script) {
+			s.put(item{ID: 1})
+			s.Publish(s.Tables()[0])
+			c.before(s)
+			s.put(item{ID: 2})
+			s.Publish(s.Tables()[1])
+		})
+		db := live.New(source)
+		replayed := map[int64]item{}
+		live.Table[int64, item](db, "shop.first").OnChange(func(changes []live.Change[int64, item]) { must(replay(replayed, changes)) })
+		live.Table[int64, item](db, "shop.second")
+		start(t, db)
+		source.Publish(source.Tables()[0])
+		if !maps.Equal(replayed, c.want) {
+			t.Errorf("after %s, the changes give %v", name, replayed)
+		}
+	}
+}

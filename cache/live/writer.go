@@ -153,6 +153,7 @@ func (w *writer[K, V]) commit(states []any) {
 		next.indexes = append(next.indexes, index.View(next.rows))
 	}
 	states[w.owner.slot] = next
+	w.changes.commit()
 }
 
 func (w *writer[K, V]) setShortCut(snapshot *Snapshot) {
@@ -164,11 +165,11 @@ func (w *writer[K, V]) setShortCut(snapshot *Snapshot) {
 }
 
 func (w *writer[K, V]) notify(previous, next *Snapshot) {
-	if previous == nil {
-		w.changes.announceLoad(nil, w.owner.In(next))
-		return
+	var old *View[K, V]
+	if previous != nil {
+		old = w.owner.In(previous)
 	}
-	w.changes.announce(w.owner.In(previous), w.owner.In(next))
+	w.changes.announce(old, w.owner.In(next))
 }
 
 func (w *writer[K, V]) tableError(cause error) error {
