@@ -96,4 +96,7 @@ func (t *cacheTarget[K, V]) publishView() {
 	}
 	t.loaded = true
 	t.changedKeys = t.changedKeys[:0]
+	if cap(t.changedKeys) > 2*maxUnpublished {
+		t.changedKeys = nil // One large group must not take memory for ever.
+	}
 }

@@ -30,7 +30,7 @@ func (f *follower) loadCopy(ctx context.Context, topicSettings map[string]string
 		return nil
 	})
 	if err != nil {
-		f.log.Debug("the mirror's copy of the table cannot be read, so the topic is read from its start", "cause", err.Error())
+		f.log.Info("the mirror's copy of the table cannot be read, so the topic is read from its start", "cause", err.Error())
 		f.target.reset()
 		f.undecodable = undecodable{}
 		return

@@ -204,8 +204,7 @@ func (f *follower) mustPublishBefore(next *kafka.Event) bool {
 
 // settle publishes what may be published after a batch, a report or a check, and says what the map is waiting for.
 func (f *follower) settle() error {
-	// Kafka removes a group's last record in the end, if it is a tombstone. But a mirror reports no offset inside a group.
-	if f.reports != nil && f.reports.HasReportBetween(f.lastRecordOffset, f.offsets[0]) {
+	if f.groupHasLostItsEnd() {
 		clear(f.groups)
 	}
 	if !f.loaded {
@@ -230,6 +229,17 @@ func (f *follower) settle() error {
 		f.target.setWaiting("")
 	}
 	return nil
+}
+
+// groupHasLostItsEnd reports whether a large group is complete although its last record has not come.
+// Kafka removes that record in the end, if it is a tombstone.
+//
+// A report's offset is the topic's end at some moment, which may lie among the records of an open transaction.
+// So a report counts only if it leaves room, after the latest record, for the removed one and for its commit marker.
+func (f *follower) groupHasLostItsEnd() bool {
+	const removedRecordAndMarker = 2
+	return f.reports != nil && f.groups.spanTransactions() &&
+		f.reports.HasReportBetween(f.lastRecordOffset+removedRecordAndMarker, f.offsets[0])
 }
 
 const (

@@ -15,6 +15,9 @@ import (
 //
 // Each map moves from one committed state of its table to the next. The tables
 // have a topic each, so one map may be a little ahead of another.
+//
+// Until a table is loaded, wrong credentials, a missing ACL or an unsuitable topic is a permanent
+// error. Afterwards only a row that does not fit its Go types is. The source retries everything else.
 type Mirrors struct {
 	// Brokers is a comma-separated list of host:port addresses.
 	Brokers string
@@ -46,7 +49,7 @@ func (m Mirrors) Run(ctx context.Context, sink feed.Sink) error {
 		tableOf[name] = table
 		log := cmp.Or(m.Log, slog.Default()).With("topic", name)
 		topics = append(topics, &topic{
-			name: name, mirror: RequireMirror, allowIncomplete: m.AllowIncomplete,
+			name: name, mirror: RequireMirror, allowIncomplete: m.AllowIncomplete, outlastsRefusals: true,
 			target: &tableTarget{sink: sink, table: table, log: log}, log: log,
 		})
 	}

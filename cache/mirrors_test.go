@@ -3,12 +3,14 @@ package cache_test
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"log/slog"
 	"maps"
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -110,11 +112,38 @@ func TestReportEndsLargeGroup(t *testing.T) {
 	m := newMirror(t, testenv.Name("cache"))
 	m.commit("a=1")
 	m.reportComplete(10)
-	m.commit("b=2 part")
-	c := start(t, m.config())
-	m.awaitWaiting(c, "only part", nil)
-	m.reportComplete(20)
-	m.await(c, map[string]int{"a": 1, "b": 2})
+	var reported atomic.Uint64
+	cfg := m.config()
+	cfg.OnProgress = func(p cache.Progress) { reported.Store(p.Position.Offset) }
+	early := m.run(cfg)
+
+	// Neither a report just after a record, nor one between two parts, shows that a record has been removed.
+	part := kafka.Record{Topic: m.topic.Name, Key: []byte("b"), Value: []byte("2")}
+	part.Headers = []kafka.Header{{Key: cache.GroupHeader, Value: []byte(cache.Part)}}
+	for _, write := range []func(){func() { m.must(m.client.Send(t.Context(), part)) }, func() { m.commit("c=3 part") }} {
+		write()
+		m.reportComplete(20)
+		m.awaitWaiting(start(t, m.config()), "only part", nil)
+		m.awaitWaiting(early, "only part", map[string]int{"a": 1})
+	}
+	if reported.Load() != 10 {
+		t.Errorf("in the middle of the group, the cache claims the position %d", reported.Load())
+	}
+
+	// An aborted record leaves the same gap as a removed one.
+	_, before := m.end()
+	m.send("gone last")
+	testenv.Eventually(t, func() error {
+		if _, end := m.end(); end == before {
+			return errors.New("the record has not been written")
+		}
+		return nil
+	})
+	m.replaceProducer()
+	m.reportComplete(30)
+	for _, c := range []*cache.Cache[string, int]{early, start(t, m.config())} {
+		m.await(c, map[string]int{"a": 1, "b": 2, "c": 3})
+	}
 }
 
 func TestMirrorsRowsDecodeAsJSON(t *testing.T) {
@@ -256,6 +285,15 @@ func TestMirrorsFeedTypedMaps(t *testing.T) {
 	// One topic is replaced, while the client that it shares goes on reading the other.
 	testenv.DeleteTopic(t, source.Brokers, prefix+"-order")
 	lineMirror.report(30, progress.SnapshotComplete, progress.MirrorKey)
+	// A topic that would have failed the start is only waited out.
+	testenv.CreateTopic(t, source.Brokers, prefix+"-order", 1)
+	testenv.Eventually(t, func() error {
+		if status := orders.Status(); !strings.Contains(status.Waiting, "cleanup.policy=delete") || status.Err != nil {
+			return fmt.Errorf("the orders have the status %+v", status)
+		}
+		return nil
+	})
+	testenv.DeleteTopic(t, source.Brokers, prefix+"-order")
 	orderMirror = newMirror(t, prefix+"-order")
 	orderMirror.commit(`8={"paid":0}`)
 	orderMirror.reportComplete(30)

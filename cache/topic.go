@@ -33,7 +33,9 @@ type topic struct {
 	target          target
 	// keepsBytes is set if the target may keep the keys and values that it is given.
 	keepsBytes bool
-	log        *slog.Logger
+	// outlastsRefusals is set if, once the map is loaded, only a record that cannot be decoded stops it.
+	outlastsRefusals bool
+	log              *slog.Logger
 
 	// These are shared with the other topics.
 	kafka      kafka.Config
@@ -69,6 +71,9 @@ func (t *topic) attempt(ctx context.Context) error {
 	err := t.follow(ctx)
 	if ctx.Err() == nil {
 		t.target.setWaiting(err.Error())
+	}
+	if _, isUndecodable := errors.AsType[undecodableError](err); t.outlastsRefusals && t.loadedID != "" && !isUndecodable {
+		return errors.New(err.Error()) // The text alone is not permanent.
 	}
 	return err
 }

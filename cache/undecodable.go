@@ -52,7 +52,12 @@ func (u *undecodable) err(topic string) error {
 		cause = fmt.Errorf("key %.200q cannot be decoded, probably for the same reason as this one: %w", anyKey, u.lastCause)
 	}
 	if others := len(u.causes) - 1; others > 0 {
-		return retry.Stopf("topic %s: %w (other keys that cannot be decoded: %d)", topic, cause, others)
+		cause = fmt.Errorf("%w (other keys that cannot be decoded: %d)", cause, others)
 	}
-	return retry.Stopf("topic %s: %w", topic, cause)
+	return retry.Stopf("topic %s: %w", topic, undecodableError{cause})
 }
+
+// undecodableError marks a failure that only a change to the program's types, or to the row, can fix.
+type undecodableError struct{ error }
+
+func (e undecodableError) Unwrap() error { return e.error }
