@@ -31,7 +31,7 @@ func startSecured(t *testing.T) *securedServers {
 		"ALTER INSTANCE RELOAD TLS")
 	s.db.Exec(t, "CREATE USER app IDENTIFIED BY '"+mysqlPassword+"' REQUIRE X509;"+
 		"GRANT ALL ON cdc.* TO app; GRANT REPLICATION SLAVE, REPLICATION CLIENT ON *.* TO app")
-	s.kafka = testenv.StartSecureKafka(t, s.ca, "tailer", "listener", "reader", "history", "text", "novice")
+	s.kafka = testenv.StartSecureKafka(t, s.ca, "tailer", "listener", "reader", "history", "text", "novice", "program")
 	return s
 }
 
@@ -110,6 +110,7 @@ func TestSecuredServers(t *testing.T) {
 		s.kafka.Allow(t, user, lines...)
 	}
 	t.Run("a rate passes with the least ACLs", s.testWholePath)
+	t.Run("a map loads with or without access to the mirror's copy", s.testCopyACLs)
 	t.Run("wrong MySQL credentials", s.testMySQLRefusals)
 	t.Run("wrong Kafka credentials", s.testKafkaRefusals)
 	t.Run("the tailer names each missing ACL", s.testMissingACLs)
