@@ -13,12 +13,12 @@ import (
 )
 
 // TestExamples runs the examples that need only a database, and the README's code, as an account with the documented grants.
-// The example for Kafka is in TestLiveMapExample, one folder up.
+// It builds each in another module, without cgo. The example for Kafka is in TestLiveMapExample, one folder up.
 func TestExamples(t *testing.T) {
 	t.Parallel()
-	directMap := testenv.BuildProgram(t, "../../../examples/directmap")
-	printChanges := testenv.BuildProgram(t, "../../../examples/printchanges")
-	readme := testenv.BuildProgram(t, newModule(t, readmeProgram(t)))
+	directMap := buildWithoutCgo(t, exampleSource(t, "directmap"))
+	printChanges := buildWithoutCgo(t, exampleSource(t, "printchanges"))
+	readme := buildWithoutCgo(t, readmeProgram(t))
 	for _, flavor := range testenv.Flavors() {
 		t.Run(flavor.String(), func(t *testing.T) {
 			t.Parallel()
@@ -47,9 +47,13 @@ func TestExamples(t *testing.T) {
 	}
 }
 
+func exampleSource(t *testing.T, name string) string {
+	return readFile(t, repositoryRoot(t), filepath.Join("examples", name, "main.go"))
+}
+
 // exampleText returns an example's source without its comment marks.
 func exampleText(t *testing.T, name string) string {
-	return strings.ReplaceAll(readFile(t, repositoryRoot(t), filepath.Join("examples", name, "main.go")), "//", "")
+	return strings.ReplaceAll(exampleSource(t, name), "//", "")
 }
 
 func checkDirectMap(t *testing.T, db *testenv.Server, cmd *exec.Cmd) {

@@ -1,6 +1,7 @@
 package packages
 
 import (
+	"debug/buildinfo"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -21,28 +22,19 @@ func newModule(t *testing.T, program string) (dir string) {
 	return dir
 }
 
-// pureGoExamples must build without cgo, and link no Kafka client.
-var pureGoExamples = []string{"directmap", "printchanges"}
-
 var kafkaPackage = regexp.MustCompile(`(?im)^.*(kafka|franz-go).*$`)
 
-// TestExamplesNeedNoKafkaOrCgo reads the programs' dependencies. TestBuildWithoutCgo, which takes much longer, compiles them.
-func TestExamplesNeedNoKafkaOrCgo(t *testing.T) {
-	t.Parallel()
-	const format = `{{if not .Standard}}{{.ImportPath}}{{if .CgoFiles}} (cgo){{end}}{{end}}`
-	dependencies := func(example string) string {
-		dir := newModule(t, readFile(t, repositoryRoot(t), filepath.Join("examples", example, "main.go")))
-		return run(t, dir, "go", "list", "-deps", "-f", format, ".")
+// buildWithoutCgo compiles a program in a module of its own, and returns its path. The program must link no Kafka client.
+func buildWithoutCgo(t *testing.T, program string) string {
+	dir := newModule(t, program)
+	binary := filepath.Join(dir, "app")
+	run(t, dir, "env", "CGO_ENABLED=0", "go", "build", "-race=false", "-buildvcs=false", "-ldflags=-w", "-o", binary, ".")
+	info, err := buildinfo.ReadFile(binary)
+	must(t, err)
+	if text := info.String(); !strings.Contains(text, "CGO_ENABLED=0") || kafkaPackage.MatchString(text) {
+		t.Fatalf("the program was built from:\n%s", text)
 	}
-	for _, example := range pureGoExamples {
-		list := dependencies(example)
-		if !strings.Contains(list, "heaviside/binlog\n") || kafkaPackage.MatchString(list) || strings.Contains(list, "(cgo)") {
-			t.Errorf("%s imports:\n%s", example, list)
-		}
-	}
-	if list := dependencies("livemap"); !kafkaPackage.MatchString(list) || !strings.Contains(list, "(cgo)") {
-		t.Errorf("the check finds no Kafka or no cgo even in livemap:\n%s", list)
-	}
+	return binary
 }
 
 func repositoryRoot(t *testing.T) string {

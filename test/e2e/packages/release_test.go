@@ -71,20 +71,6 @@ func TestClone(t *testing.T) {
 	checkUp(t, binary)
 }
 
-// TestBuildWithoutCgo builds the examples that need no Kafka, each in a module of its own.
-func TestBuildWithoutCgo(t *testing.T) {
-	t.Setenv("CGO_ENABLED", "0")
-	for _, example := range pureGoExamples {
-		dir := newModule(t, readFile(t, repositoryRoot(t), filepath.Join("examples", example, "main.go")))
-		run(t, dir, "go", "build", "-race=false", "-o", example, ".")
-		info, err := buildinfo.ReadFile(filepath.Join(dir, example))
-		must(t, err)
-		if text := info.String(); !strings.Contains(text, "CGO_ENABLED=0") || kafkaPackage.MatchString(text) {
-			t.Errorf("%s was built from:\n%s", example, text)
-		}
-	}
-}
-
 const importingProgram = `package main
 
 import (
