@@ -3,6 +3,8 @@ package live_test
 import (
 	"fmt"
 	"math/rand/v2"
+	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -11,18 +13,29 @@ import (
 
 type tinyRow struct{ Qty int64 }
 
-// loadTiny returns a map of n rows, and a Go map of the same.
-func loadTiny[K comparable](tb testing.TB, n int, keyOf func(int) K) (*live.Map[K, tinyRow], map[K]tinyRow) {
+type pairKey [2]int64
+
+// loadTiny returns a map of n rows, and a Go map of the same. With churn, a fifth of the rows are then updated, one in each step.
+func loadTiny[K comparable](tb testing.TB, n int, churn bool, keyOf func(int) K) (*live.Map[K, tinyRow], map[K]tinyRow) {
 	plain := map[K]tinyRow{}
-	db := live.New(newScript(func(s *script) {
+	put := func(s *script, i int) {
+		plain[keyOf(i)] = tinyRow{Qty: 1}
+		key := strings.ReplaceAll(fmt.Sprint(keyOf(i)), " ", ",")
+		must(s.Tables()[0].ApplyJSON([]byte(key), []byte(`{"qty":1}`)))
+	}
+	source := newScript(func(s *script) {
 		for i := range n {
-			plain[keyOf(i)] = tinyRow{Qty: 1}
-			must(s.Tables()[0].ApplyJSON(fmt.Append(nil, keyOf(i)), []byte(`{"qty":1}`)))
+			put(s, i)
 		}
 		s.publishAll()
-	}))
+	})
+	db := live.New(source)
 	m := live.Table[K, tinyRow](db, "shop.item")
 	start(tb, db)
+	for i := 0; churn && i < n; i += 5 {
+		put(source, i)
+		source.publishAll()
+	}
 	return m, plain
 }
 
@@ -49,20 +62,31 @@ func TestNoAllocationForARow(t *testing.T) {
 
 // BenchmarkGet reads random keys, and reports the time over that of a Go map with no lock.
 func BenchmarkGet(b *testing.B) {
-	for _, n := range []int{100, 10_000, 1_000_000} {
-		b.Run(fmt.Sprint("int64/", n), func(b *testing.B) {
-			m, plain := loadTiny(b, n, func(i int) int64 { return int64(i) })
-			benchmarkGet(b, n, func(i int) int64 { return int64(i) },
-				func(key int64) (tinyRow, bool) { return m.Get(key) },
-				func(key int64) (row tinyRow, ok bool) { row, ok = plain[key]; return })
-		})
-		b.Run(fmt.Sprint("string/", n), func(b *testing.B) {
-			keyOf := func(i int) string { return fmt.Sprint("sku-", i) }
-			m, plain := loadTiny(b, n, keyOf)
-			benchmarkGet(b, n, keyOf,
-				func(key string) (tinyRow, bool) { return m.Get(key) },
-				func(key string) (row tinyRow, ok bool) { row, ok = plain[key]; return })
-		})
+	for _, n := range []int{5, 100, 10_000, 1_000_000} {
+		for state, churn := range map[string]bool{"loaded": false, "churned": true} {
+			// The closures are written out for each type, so that both maps are called as a program would call them.
+			b.Run(fmt.Sprint("int64/", n, "/", state), func(b *testing.B) {
+				keyOf := func(i int) int64 { return int64(i) }
+				m, plain := loadTiny(b, n, churn, keyOf)
+				benchmarkGet(b, n, keyOf,
+					func(key int64) (tinyRow, bool) { return m.Get(key) },
+					func(key int64) (row tinyRow, ok bool) { row, ok = plain[key]; return })
+			})
+			b.Run(fmt.Sprint("string/", n, "/", state), func(b *testing.B) {
+				keyOf := func(i int) string { return "sku-" + strconv.Itoa(i) }
+				m, plain := loadTiny(b, n, churn, keyOf)
+				benchmarkGet(b, n, keyOf,
+					func(key string) (tinyRow, bool) { return m.Get(key) },
+					func(key string) (row tinyRow, ok bool) { row, ok = plain[key]; return })
+			})
+			b.Run(fmt.Sprint("composite/", n, "/", state), func(b *testing.B) {
+				keyOf := func(i int) pairKey { return pairKey{int64(i / 4), int64(i % 4)} }
+				m, plain := loadTiny(b, n, churn, keyOf)
+				benchmarkGet(b, n, keyOf,
+					func(key pairKey) (tinyRow, bool) { return m.Get(key) },
+					func(key pairKey) (row tinyRow, ok bool) { row, ok = plain[key]; return })
+			})
+		}
 	}
 }
 
@@ -71,7 +95,7 @@ func benchmarkGet[K comparable](b *testing.B, n int, keyOf func(int) K, ours, pl
 	for name, first := range map[string]int{"present": 0, "absent": n} {
 		b.Run(name, func(b *testing.B) {
 			random := rand.New(rand.NewPCG(1, 2))
-			keys := make([]K, 1<<15)
+			keys := make([]K, 1<<13)
 			round := func(get func(K) (tinyRow, bool)) time.Duration {
 				for i := range keys {
 					keys[i] = keyOf(first + random.IntN(n))

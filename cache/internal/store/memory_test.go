@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"runtime"
+	"strconv"
 	"strings"
 	"testing"
 )
@@ -99,6 +100,12 @@ var rowKinds = map[string]func(n int, run history) float64{
 	"int64 to text": func(n int, run history) float64 {
 		return memoryRatio(n, run, func(i int) (int64, textRow, int) { return int64(i), textRow{Name: strings.Repeat("x", 100)}, 116 })
 	},
+	"string to int64": func(n int, run history) float64 {
+		return memoryRatio(n, run, func(i int) (string, tinyRow, int) { return "sku-" + strconv.Itoa(i), tinyRow{}, 18 })
+	},
+	"composite to text": func(n int, run history) float64 {
+		return memoryRatio(n, run, func(i int) ([2]int, textRow, int) { return [2]int{i, i}, textRow{Name: strings.Repeat("x", 100)}, 124 })
+	},
 }
 
 // TestMemory uses sizes at which a Go map is at its fullest, and so at its smallest for each row.
@@ -117,9 +124,9 @@ func TestMemory(t *testing.T) {
 
 // BenchmarkMemory reports the ratio to a Go map, at the worst of many sizes and on average. Run it with -benchtime 1x.
 func BenchmarkMemory(b *testing.B) {
-	sizes := []int{224, 448, 896}
+	sizes := []int{224, 448, 896, 110_000}
 	random := rand.New(rand.NewPCG(1, 2))
-	for n := 200; n < 250_000; n += n/8 + random.IntN(n/8) {
+	for n := 200; n < 20_000; n += n/8 + random.IntN(n/4) {
 		sizes = append(sizes, n)
 	}
 	for kind, ratio := range rowKinds {
