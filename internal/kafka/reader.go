@@ -43,6 +43,13 @@ type Reader struct {
 
 // NewReader returns a reader that has no partitions yet. It reuses a record's memory once that has been popped.
 func NewReader(cfg Config) (*Reader, error) {
+	// A fetch of change messages grows up to twenty times as it is unpacked, so the usual sizes would take about 100 MiB.
+	settings := map[string]string{}
+	if cfg.Settings["max.partition.fetch.bytes"] == "" && cfg.Settings["fetch.message.max.bytes"] == "" {
+		settings = map[string]string{"max.partition.fetch.bytes": "262144", "fetch.max.bytes": "1048576"}
+	}
+	maps.Copy(settings, cfg.Settings)
+	cfg.Settings = settings
 	return newCommittedReader(cfg, kgo.WithPools(new(fetchPool)))
 }
 
