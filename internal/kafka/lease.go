@@ -115,6 +115,8 @@ func (l *Lease) pollError(err confluent.Error) error {
 		// This is not permanent, because a broker that restarts during the handshake also causes it.
 		// The next [Client.Ping] finds out whether the credentials are wrong.
 		return fmt.Errorf("read %s: %w", l.topic, err)
+	case confluent.ErrInconsistentGroupProtocol:
+		return fmt.Errorf("group %s has a member of an older release, or of another program: stop that, and this one takes over", l.group)
 	default:
 		return wrapError("read "+l.topic, err)
 	}

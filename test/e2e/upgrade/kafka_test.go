@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"math"
+	"slices"
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -60,11 +61,12 @@ func TestTailerAndMirrorOnApacheKafka(t *testing.T) {
 			}
 			return err
 		})
+		// The two store their state in different formats, so they must never run at the same time.
+		testenv.Start(t, slices.Concat(mirror, []string{"--listen", testenv.FreeAddr(t)})...).WaitLog(t, "has a member of an older release")
 		oldMirror.Kill()
 		unlock()
 
 		testenv.Start(t, tail...).WaitLog(t, "snapshot finished")
-		testenv.Start(t, mirror...)
 		w.expectInterrupted(readTopic(t, brokers, changes, 0, stable))
 		w.insert("AFTER")
 		w.expectEachSentOnce(func() parsedMessages { return readTopic(t, brokers, changes, 0, math.MaxInt64) })
