@@ -88,7 +88,7 @@ func (j *journal) canReplay(newest binlog.Point) bool {
 		if e.at.Compare(newest) >= 0 {
 			break
 		}
-		isPartial := e.table.indexed && e.before != nil && e.after != nil && !(e.before.isWhole() && e.after.isWhole())
+		isPartial := e.table.indexed && e.before != nil && e.after != nil && (!e.before.isWhole() || !e.after.isWhole())
 		// To move a row that was logged in part, the replay takes its other columns from whichever row has the old identity.
 		movesPart := isPartial && e.before.isChangedBy(e.after, e.table.identity)
 		cascades = cascades || e.cascades
@@ -96,7 +96,8 @@ func (j *journal) canReplay(newest binlog.Point) bool {
 		partial = partial || isPartial
 		addsValues = addsValues || e.after != nil
 	}
-	return !addsValues || !orderMatters && !(cascades && partial)
+	maySpoil := orderMatters || cascades && partial
+	return !addsValues || !maySpoil
 }
 
 // replay applies the changes to indexes that were read from the view.

@@ -81,7 +81,7 @@ func testLockedKeys(t *testing.T, server *testenv.Server) {
 	items := f.items("item")
 	started, ctx := make(chan error, 1), f.context()
 	go func() { started <- f.db.Start(ctx) }()
-	f.awaitWaiting(items, ".middle: ")
+	f.awaitWaiting(items, "are not loaded yet: snapshot")
 	f.laterOn(locker, "UNLOCK TABLES")()
 	f.must(<-started)
 }

@@ -8,7 +8,6 @@ import (
 	"log/slog"
 	"maps"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
@@ -56,7 +55,7 @@ type fixture struct {
 	// conn has the database as its default.
 	conn *sql.Conn
 	db   *live.DB
-	log  logBuffer
+	log  testenv.LogBuffer
 }
 
 func newFixture(t *testing.T, server *testenv.Server, setup string) *fixture {
@@ -248,21 +247,4 @@ func (f *fixture) purgeBinlog() {
 		}
 		return err
 	})
-}
-
-type logBuffer struct {
-	mu   sync.Mutex
-	text strings.Builder
-}
-
-func (b *logBuffer) Write(p []byte) (int, error) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.text.Write(p)
-}
-
-func (b *logBuffer) String() string {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.text.String()
 }

@@ -38,7 +38,7 @@ func OwnMounts(t *testing.T) bool {
 		"-test.run=" + runPattern(t), "-test.count=1", "-test.v=true",
 		"-test.testlogfile=", "-test.coverprofile=", "-test.cpuprofile=", "-test.memprofile=",
 	})
-	var log logBuffer
+	var log LogBuffer
 	cmd := exec.Command(self, args...)
 	cmd.Env = append(os.Environ(), mountsVariable+"=1", "GORACE=atexit_sleep_ms=0")
 	cmd.Stdout = io.MultiWriter(&log, t.Output())

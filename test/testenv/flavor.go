@@ -118,7 +118,7 @@ func initializeDataDir(program mysqld.Program, dir string, flags []string) error
 	if err != nil {
 		return err
 	}
-	var log logBuffer
+	var log LogBuffer
 	cmd.Stdout, cmd.Stderr = &log, &log
 	process, err := child.Start(cmd)
 	if err != nil {

@@ -55,7 +55,7 @@ type node struct {
 	addr    string
 	config  string // the path of the properties file
 	process *child.Process
-	log     logBuffer
+	log     LogBuffer
 }
 
 // StartKafka starts a cluster of n brokers with the given "name=value" server

@@ -28,7 +28,7 @@ type Server struct {
 	program mysqld.Program
 	flags   []string
 	process *child.Process
-	log     logBuffer
+	log     LogBuffer
 }
 
 // MySQL starts a fresh MySQL 8.4 server, as StartMySQL does.

@@ -42,7 +42,7 @@ func buildBinary(source, output string) error {
 type Process struct {
 	*child.Process
 	t              testing.TB
-	stdout, stderr logBuffer
+	stdout, stderr LogBuffer
 }
 
 // Start runs the heaviside binary: $HEAVISIDE_TEST_BINARY, or else one built
