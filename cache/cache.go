@@ -37,6 +37,7 @@ import (
 	"heaviside/cache/internal/decode"
 	"heaviside/cache/internal/store"
 	"heaviside/internal/kafka"
+	"heaviside/internal/retry"
 )
 
 // View is the whole map at one moment, with the methods Get, Len and All. It never changes, so several reads
@@ -119,6 +120,8 @@ func (c *Cache[K, V]) Run(ctx context.Context) error {
 	err := c.run(ctx)
 	if err != nil {
 		c.waiting.Store(err.Error())
+	}
+	if err != nil && !retry.IsFailureReported(ctx) {
 		c.cfg.Log.Error("the cache has stopped", "topic", c.cfg.Topic, "cause", err.Error())
 	}
 	return err

@@ -22,6 +22,8 @@ import (
 	"github.com/labstack/echo/v4"
 	"github.com/prometheus/client_golang/prometheus"
 	"golang.org/x/sync/errgroup"
+
+	"heaviside/internal/retry"
 )
 
 const (
@@ -161,7 +163,7 @@ func (s *Server) Serve(ctx context.Context, services ...Service) error {
 	for _, service := range services {
 		group.Go(func() error {
 			defer beginShutdown()
-			return service.Run(servicesCtx)
+			return service.Run(retry.WithFailureReported(servicesCtx))
 		})
 	}
 	group.Go(func() error {

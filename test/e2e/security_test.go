@@ -130,7 +130,8 @@ func (s *securedServers) testWholePath(t *testing.T) {
 		"text":     append(s.args("text", s.accessAs("text", "PLAIN")), "words", "--prefix=t."),
 	}
 	services.start("updater", "tail")
-	services.awaitReady("updater", "tail")
+	services.awaitReady("updater")
+	services.processes["tail"].WaitLog(t, "streaming from") // Only the tailer may create the change topic.
 	services.start("listener", "reader", "history", "text")
 	services.post("/update/EUR/803")
 	services.awaitRates(`{"EUR":0.803}`)
