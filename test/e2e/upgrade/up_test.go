@@ -16,8 +16,10 @@ import (
 	"testing"
 
 	"github.com/go-sql-driver/mysql"
+	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"heaviside/internal/kafka"
 	"heaviside/test/testenv"
 )
 
@@ -66,6 +68,61 @@ func TestDataFolderOfUp(t *testing.T) {
 		up.expectPipelines([]string{"ONE TWO TWO", "TWO THREE"}, `[{"word":"two","count":3},{"word":"one","count":1},{"word":"three","count":1}]`)
 		return true
 	})
+}
+
+// laterRelease takes snapshots without locking rows, so [workload.lockRow] cannot stop it in the middle of one.
+const laterRelease testenv.Release = "cc7ff77aaab5179c3c0a67477b06db4d03a255ef"
+
+// TestFullSegmentsOfUp upgrades a data folder whose topics have many segments, which the first start moves to archives.
+func TestFullSegmentsOfUp(t *testing.T) {
+	t.Parallel()
+	up := installation{t: t, dir: t.TempDir(), addr: testenv.FreeAddr(t), brokers: testenv.FreeAddr(t)}
+	old := up.start(laterRelease.Command(t, up.args()...))
+	_, err := up.call(http.MethodPost, "/update/EUR/803", "")
+	must(t, err)
+	up.sendText("one two two")
+	up.expectPipelines([]string{"ONE TWO TWO"}, `[{"word":"two","count":2},{"word":"one","count":1}]`)
+	want := up.fillSegments("small")
+	old.Kill()
+
+	up.start(testenv.Command(t, up.args()...))
+	var got []string
+	for _, record := range testenv.ReadTopic(t, up.brokers, "small") {
+		got = append(got, string(record.Value))
+	}
+	archived, err := filepath.Glob(filepath.Join(up.dir, "kafka", "archives", "*", "*.log"))
+	if !slices.Equal(got, want) || len(archived) == 0 {
+		t.Errorf("the topic has %v, want %v; the archives have the files %v (%v)", got, want, archived, err)
+	}
+	_, err = up.call(http.MethodPost, "/update/EUR/900", "")
+	must(t, err)
+	up.expectHistory("EUR", 0.803, 0.9)
+	w := &workload{t: t, db: up.openMySQL()}
+	w.expectTable("the cache", up.rates)
+	up.sendText("two three")
+	up.expectPipelines([]string{"ONE TWO TWO", "TWO THREE"}, `[{"word":"two","count":3},{"word":"one","count":1},{"word":"three","count":1}]`)
+}
+
+// fillSegments creates a topic with tiny segments, and returns the values that it commits there. Some transactions are aborted.
+func (in installation) fillSegments(name string) (committed []string) {
+	ctx := in.t.Context()
+	topic := kafka.Topic{Name: name, Partitions: 1, Settings: map[string]string{"segment.bytes": "300"}}
+	_, err := testenv.KafkaClient(in.t, in.brokers).EnsureTopic(ctx, topic)
+	must(in.t, err)
+	client, err := kgo.NewClient(kgo.SeedBrokers(in.brokers), kgo.TransactionalID(name))
+	must(in.t, err)
+	defer client.Close()
+	for i := range 30 {
+		value := fmt.Sprint(i)
+		commits := i%4 != 0
+		must(in.t, client.BeginTransaction())
+		must(in.t, client.ProduceSync(ctx, &kgo.Record{Topic: name, Value: []byte(value)}).FirstErr())
+		must(in.t, client.EndTransaction(ctx, kgo.TransactionEndTry(commits)))
+		if commits {
+			committed = append(committed, value)
+		}
+	}
+	return committed
 }
 
 func (in installation) args() []string {
