@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"heaviside/internal/kafka"
+	"heaviside/internal/topics"
 )
 
 const (
@@ -59,8 +60,9 @@ type follower struct {
 
 	// offsets has the next offset to read on each partition, or a negative number while that is unknown.
 	offsets map[int32]int64
-	// lastRecordOffset is that of the latest record. A mirror's topic has only one partition.
+	// lastRecordOffset and lastRecordTime are those of the latest record. A mirror's topic has only one partition.
 	lastRecordOffset int64
+	lastRecordTime   time.Time
 	groups           openGroups
 	undecodable      undecodable
 	// unpublished counts the records since the last view. overdue is set if an open group has held them back.
@@ -182,7 +184,7 @@ func (f *follower) take(batch []kafka.Event, ok bool) error {
 		f.groups.track(event)
 		f.offsets[event.Partition] = event.Position()
 		if event.Kind == kafka.RecordEvent {
-			f.lastRecordOffset = event.Offset
+			f.lastRecordOffset, f.lastRecordTime = event.Offset, event.Time
 			f.apply(&event.Record)
 		}
 	}
@@ -236,9 +238,10 @@ func (f *follower) settle() error {
 //
 // A report's offset is the topic's end at some moment, which may lie among the records of an open transaction.
 // So a report counts only if it leaves room, after the latest record, for the removed one and for its commit marker.
+// Aborted records leave such room too, and a replaced mirror may send one late report. But Kafka removes no recent record.
 func (f *follower) groupHasLostItsEnd() bool {
 	const removedRecordAndMarker = 2
-	return f.reports != nil && f.groups.spanTransactions() &&
+	return f.reports != nil && f.groups.spanTransactions() && time.Since(f.lastRecordTime) > topics.OutputCompactionLag &&
 		f.reports.HasReportBetween(f.lastRecordOffset+removedRecordAndMarker, f.offsets[0])
 }
 

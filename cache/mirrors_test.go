@@ -14,6 +14,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kgo"
+
 	"heaviside/binlog"
 	"heaviside/cache"
 	"heaviside/cache/live"
@@ -117,10 +119,32 @@ func TestReportEndsLargeGroup(t *testing.T) {
 	cfg.OnProgress = func(p cache.Progress) { reported.Store(p.Position.Offset) }
 	early := m.run(cfg)
 
-	// Neither a report just after a record, nor one between two parts, shows that a record has been removed.
-	part := kafka.Record{Topic: m.topic.Name, Key: []byte("b"), Value: []byte("2")}
-	part.Headers = []kafka.Header{{Key: cache.GroupHeader, Value: []byte(cache.Part)}}
-	for _, write := range []func(){func() { m.must(m.client.Send(t.Context(), part)) }, func() { m.commit("c=3 part") }} {
+	writer, err := kgo.NewClient(kgo.SeedBrokers(cfg.Brokers), kgo.TransactionalID(testenv.Name("old")))
+	m.must(err)
+	defer writer.Close()
+	commitOldPart := func() {
+		record := kgo.KeyStringRecord("c", "3")
+		record.Topic, record.Timestamp = m.topic.Name, time.Now().Add(-2*topics.OutputCompactionLag)
+		record.Headers = []kgo.RecordHeader{{Key: cache.GroupHeader, Value: []byte(cache.Part)}}
+		m.must(writer.BeginTransaction())
+		m.must(writer.ProduceSync(t.Context(), record).FirstErr())
+		m.must(writer.EndTransaction(t.Context(), kgo.TryCommit))
+	}
+	// An aborted record leaves the same gap as a removed one.
+	leaveGap := func() {
+		_, before := m.end()
+		m.send("gone last")
+		testenv.Eventually(t, func() error {
+			if _, end := m.end(); end == before {
+				return errors.New("the record has not been written")
+			}
+			return nil
+		})
+		m.replaceProducer()
+	}
+
+	// Neither a gap after a recent part, nor a report just after an old one, shows that a record has been removed.
+	for _, write := range []func(){func() { m.commit("b=2 part"); leaveGap() }, commitOldPart} {
 		write()
 		m.reportComplete(20)
 		m.awaitWaiting(start(t, m.config()), "only part", nil)
@@ -130,16 +154,7 @@ func TestReportEndsLargeGroup(t *testing.T) {
 		t.Errorf("in the middle of the group, the cache claims the position %d", reported.Load())
 	}
 
-	// An aborted record leaves the same gap as a removed one.
-	_, before := m.end()
-	m.send("gone last")
-	testenv.Eventually(t, func() error {
-		if _, end := m.end(); end == before {
-			return errors.New("the record has not been written")
-		}
-		return nil
-	})
-	m.replaceProducer()
+	leaveGap()
 	m.reportComplete(30)
 	for _, c := range []*cache.Cache[string, int]{early, start(t, m.config())} {
 		m.await(c, map[string]int{"a": 1, "b": 2, "c": 3})
