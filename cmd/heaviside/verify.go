@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"heaviside/binlog"
+	"heaviside/binlog/filter"
 	"heaviside/cmd/heaviside/internal/verify"
 	"heaviside/internal/dsn"
 	"heaviside/internal/topicname"
@@ -58,7 +59,7 @@ the tailer's options: its file in --config, and its flags after --. They can sta
 	flags.StringVar(&f.cfg.SchemaDatabase, "schema_database", "maxwell", "database with the tailer's bootstrap table")
 	addCurrencyTopicFlag(cmd, &f.currencyTopic)
 	flags.StringVar(&f.table, "table", "", "verify the mirror of this table, as `DATABASE.TABLE`")
-	flags.StringVar(&f.topic, "topic", "", "with --table, the topic that the mirror writes (default: DATABASE.TABLE)")
+	flags.StringVar(&f.topic, "topic", "", "with --table, the mirror's --topic, which may contain %{database} and %{table} (default: DATABASE.TABLE)")
 	flags.StringVar(&f.positionTopic, "position-topic", topics.Positions, "with --table, the topic with the tailer's position")
 	flags.StringVar(&f.configFile, "config", "", "with --table, the tailer's options `file`")
 	cmd.Args = f.checkArgs
@@ -122,13 +123,17 @@ func (f *verifyFlags) newVerifier(ctx context.Context, tailerArgs []string) (_ *
 }
 
 // newMirrorVerifier takes the servers and topics from the tailer's options, where verify's own flags do not name them.
-func (f *verifyFlags) newMirrorVerifier(ctx context.Context, tailerArgs []string) (_ *verify.Verifier, err error) {
+func (f *verifyFlags) newMirrorVerifier(ctx context.Context, tailerArgs []string) (*verify.Verifier, error) {
 	cfg := &f.cfg
-	cfg.Table, err = binlog.ParseTableName(f.table)
+	tables, err := filter.ParseTables(f.table)
 	if err != nil {
 		return nil, fmt.Errorf("--table: %w", err)
 	}
-	template := cmp.Or(f.topic, "%{database}.%{table}")
+	if len(tables.Names) != 1 || len(tables.Patterns) > 0 {
+		return nil, fmt.Errorf("--table takes one table, and %q is a pattern or a list; run verify once for each table", f.table)
+	}
+	cfg.Table = tables.Names[0]
+	template := cmp.Or(f.topic, topicname.PerTable)
 	if err := topicname.CheckForTables(template); err != nil {
 		return nil, fmt.Errorf("--topic: %w", err)
 	}

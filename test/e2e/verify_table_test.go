@@ -73,6 +73,8 @@ func TestVerifyTableFindsAndRepairsPlantedDifferences(t *testing.T) {
 	t.Run("mistakes", func(t *testing.T) {
 		s.verifyTable(t, "--table=shop.itme").fails("has no table shop.itme")
 		s.verifyTable(t, "--table=item").fails("--table")
+		s.verifyTable(t, "--table=shop.*").fails("once for each table")
+		s.verifyTable(t, "--table=shop.item,shop.other").fails("once for each table")
 		s.verifyTable(t, "--table=shop.plain").fails("shop.plain has no primary key")
 		s.verifyTable(t, "--table=shop.other", "--topic=").fails("shop.other has no mirror", "--topic")
 		s.verifyTable(t, "--position-topic=elsewhere").fails("topic elsewhere has no position")

@@ -14,11 +14,15 @@ import (
 	"heaviside/internal/rate"
 )
 
-// maxShownBytes is how much of a value is printed.
-const maxShownBytes = 120
+const (
+	// maxShownBytes is how much of a value is printed.
+	maxShownBytes = 120
+	// contextBytes is how much is kept of a long start that two values share.
+	contextBytes = 30
+)
 
-// plainKey matches the keys that need no quotes: printable ASCII, with no space, that does not start with a quote.
-var plainKey = regexp.MustCompile(`^[!#-~][!-~]*$`)
+// plainKey matches the keys that need no quotes: printable ASCII that does not start with a quote, and has only single spaces within it.
+var plainKey = regexp.MustCompile(`^[!#-~]( ?[!-~])*$`)
 
 // displayKey quotes any key that is not plain, so that look-alikes and control characters can be seen.
 func displayKey(key string) string {
@@ -49,7 +53,24 @@ func displayValues(table, copied []byte) (string, string) {
 	if areRows {
 		table, copied = otherMembers(tableRow, copiedRow), otherMembers(copiedRow, tableRow)
 	}
+	table, copied = fromFirstDifference(table, copied)
 	return displayValue(table), displayValue(copied)
+}
+
+// fromFirstDifference drops the start that two values share, if their difference would otherwise be cut off.
+func fromFirstDifference(one, other []byte) ([]byte, []byte) {
+	shared := 0
+	for shared < min(len(one), len(other)) && one[shared] == other[shared] {
+		shared++
+	}
+	if shared < maxShownBytes-contextBytes {
+		return one, other
+	}
+	from := shared - contextBytes
+	for from < shared && !utf8.RuneStart(one[from]) {
+		from++
+	}
+	return slices.Concat([]byte("..."), one[from:]), slices.Concat([]byte("..."), other[from:])
 }
 
 // otherMembers returns an object with those members of one row that the other does not have with the same value.
