@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"strings"
-	"sync"
 	"time"
 
 	"heaviside/internal/sqlrows"
@@ -60,9 +59,8 @@ type shopWriter struct {
 	*workload
 	random *rand.Rand
 	serial int64
-
-	historyLock sync.Mutex
-	history     []check.ShopState
+	// history may be read only while run is not running.
+	history []check.ShopState
 }
 
 // newShopWriter creates and fills the tables. Only a snapshot can deliver those first rows.
@@ -114,8 +112,6 @@ func (s *shopWriter) recordState() {
 		return err
 	})
 	state := shop.State()
-	s.historyLock.Lock()
-	defer s.historyLock.Unlock()
 	if len(s.history) == 0 || state != s.history[len(s.history)-1] {
 		s.history = append(s.history, state)
 	}

@@ -66,6 +66,11 @@ func Run(t testing.TB, cfg Config) *Report {
 	}
 	stopWriting()
 	h.awaitRecovery()
+	// One site's programs have followed the changes to the end. The other's must get the same rows from a new start.
+	for _, p := range h.sites[0].programs {
+		p.restart()
+	}
+	h.awaitRecovery()
 	stopWatching()
 	h.report.took = time.Since(began)
 	h.report.workload = h.workload.currentStats()

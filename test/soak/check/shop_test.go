@@ -44,6 +44,9 @@ func TestPlantedFaultsInTheShopAreCaught(t *testing.T) {
 			[]Shop{seven, with(seven, Lines, eight[Lines]...), deleted}, nil, []Kind{Orphan, MixedStates},
 		},
 		"a child that is deleted ahead of its parent": {[]Shop{with(nine, Lines), deleted}, nil, []Kind{MixedStates}},
+		"half a snapshot": {
+			[]Shop{with(eight, Notes), deleted}, []Kind{PartialTransaction}, []Kind{PartialTransaction, MixedStates},
+		},
 		"a row under its old key": {
 			[]Shop{underOldKey, deleted}, []Kind{PartialTransaction}, []Kind{PartialTransaction, MixedStates},
 		},
