@@ -2,7 +2,6 @@ package tailer
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"slices"
 
@@ -91,24 +90,14 @@ func exclusionsAt(cfg *Config, server *binlog.Server, stored *checkpoint) (*colu
 }
 
 // requireSameRules compares the fingerprint that the options give a table with the one in the table's snapshot record.
-// A table that has no record passes.
+// A table that no snapshot has sent passes.
 func requireSameRules(cfg *Config, exclusions *columnExclusions, state sink.State, table binlog.TableName) error {
-	var record struct {
-		Rules string         `json:"rules"`
-		Job   *snapshots.Job `json:"job"`
-	}
-	stored := state["/snapshot/"+table.SQL()]
-	if stored == nil {
-		return nil
-	}
-	if err := json.Unmarshal(stored, &record); err != nil {
-		return fmt.Errorf("the stored progress of the snapshot of %s cannot be read: %w", table, err)
-	}
-	if record.Job != nil && record.Job.ID != 0 {
-		record.Rules = record.Job.RulesFingerprint
+	fingerprint, isKnown, err := snapshots.StoredFingerprint(state, table)
+	if !isKnown {
+		return err
 	}
 	definition := catalog.StoredDefinitions(schemaRecords(state))[schema.Name(table)]
-	if cfg.Filter.RowRules(table.Database, table.Table)+exclusions.fingerprint(table, definition) != record.Rules {
+	if cfg.Filter.RowRules(table.Database, table.Table)+exclusions.fingerprint(table, definition) != fingerprint {
 		return fmt.Errorf("the tailer sends %s under another filter, columns, hash_key or exclude_columns than this command was given", table)
 	}
 	return nil

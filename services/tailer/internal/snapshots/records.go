@@ -41,6 +41,20 @@ func readRecords(state *State, stored map[string][]byte) (map[binlog.TableName]*
 	return records, nil
 }
 
+// StoredFingerprint returns the [Rules.Fingerprint] under which a table's rows were last sent, according to a stored state.
+// isKnown is false if the table has no record, or only a job that has not started.
+func StoredFingerprint(stored map[string][]byte, table binlog.TableName) (fingerprint string, isKnown bool, err error) {
+	records, err := readRecords(new(State), stored)
+	switch found := records[table]; {
+	case found == nil:
+		return "", false, err
+	case found.Job != nil && found.Job.started():
+		return found.Job.RulesFingerprint, true, nil
+	default:
+		return found.RulesFingerprint, found.Outcome != "", nil
+	}
+}
+
 // sortedRecords returns the records in the order of their tables' names.
 func sortedRecords(records map[binlog.TableName]*record) []*record {
 	return slices.SortedFunc(maps.Values(records), func(a, b *record) int { return a.Compare(b.TableName) })
