@@ -21,6 +21,8 @@ const (
 	faultStream, shopStream = writerCount, writerCount + 1
 	// shadowTable is the next currency table while it is being filled.
 	shadowTable = "shadow"
+	// maxLead is how long a commit may go unseen by the readers before the writers slow down, so that a busy machine can catch up.
+	maxLead = 15 * time.Second
 )
 
 // Schema creates the tables. Readers serve currency. The table entry takes most of the changes, large takes
@@ -43,7 +45,9 @@ type workload struct {
 
 	mu      sync.Mutex
 	commits []check.Commit
-	stats   workloadStats
+	// recordedAt has the time of each commit, by clock.
+	recordedAt map[int64]time.Time
+	stats      workloadStats
 }
 
 type workloadStats struct {
@@ -60,6 +64,7 @@ type workloadStats struct {
 func newWorkload(t testing.TB, pair *Pair, seed uint64) *workload {
 	pair.Primary().Exec(t, Schema+"; INSERT INTO cdc.currency VALUES ('CLOCK', 0), ('EUR', 803), ('GBP', 782)")
 	w := &workload{t: t, pair: pair, commits: []check.Commit{{Replace: check.State{check.ClockKey: 0, "EUR": 803, "GBP": 782}}}}
+	w.recordedAt = map[int64]time.Time{}
 	w.shop = newShopWriter(w, seed)
 	pair.CatchUp(t)
 	return w
@@ -70,8 +75,7 @@ func newWorkload(t testing.TB, pair *Pair, seed uint64) *workload {
 func (w *workload) start(seed uint64, pace int, readerClock func() int64) (stop func()) {
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
-	// When the writers are about 15 seconds of commits ahead of the readers, they slow down, so that a busy machine can catch up.
-	farAhead := func() bool { return w.currentStats().clock-readerClock() > int64(pace/2) }
+	farAhead := func() bool { return w.ageOf(readerClock()+1) > maxLead }
 	for id := range writerCount {
 		writer := &writer{workload: w, id: id, random: rand.New(rand.NewPCG(seed, uint64(id)))}
 		running.Go(func() { writer.run(ctx, pace, farAhead) })
@@ -125,11 +129,22 @@ func (w *workload) currentStats() workloadStats {
 	return w.stats
 }
 
+// ageOf returns the time since a commit, or 0 if it has not been made.
+func (w *workload) ageOf(clock int64) time.Duration {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if at, isMade := w.recordedAt[clock]; isMade {
+		return time.Since(at)
+	}
+	return 0
+}
+
 // record adds a transaction that is known to have committed.
 func (w *workload) record(commit check.Commit) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.commits = append(w.commits, commit)
+	w.recordedAt[commit.Clock] = time.Now()
 	w.stats.clock = max(w.stats.clock, commit.Clock)
 	w.stats.changes += len(commit.Changes)
 	for _, change := range commit.Changes {
