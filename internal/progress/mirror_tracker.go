@@ -92,9 +92,12 @@ func (t *MirrorTracker) Incomplete() string {
 		return "rows older than the stream are missing, or TRUNCATE or DROP go unseen: run `heaviside tail` with --snapshot for this table, " +
 			"or run `heaviside snapshot` if an option already takes it"
 	case t.content.Snapshot != SnapshotComplete:
-		return "Kafka deleted messages before the mirror read them, or rows moved between partitions: " +
+		return LostChanges + ": " +
 			"run `heaviside verify --repair`, or the tailer with --resnapshot"
 	default:
 		return ""
 	}
 }
+
+// LostChanges lists the reasons why a mirror's own report may say that its table is incomplete.
+const LostChanges = "Kafka deleted messages before the mirror read them, rows moved between partitions, or a cascade could not be applied"

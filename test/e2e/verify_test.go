@@ -65,7 +65,6 @@ func startStackToVerify(t *testing.T, db *testenv.Server) *stack {
 			('HOT1', 1, NULL), ('HOT2', 1, NULL), ('FLIP', 1, NULL), ('SLY', 1, NULL)`)
 	s := newStack(t, db)
 	s.start("tail", "listener", "reader")
-	s.processes["tail"].WaitLog(t, "has ON DELETE CASCADE")
 	s.awaitRates(`"GBP":0.7825`)
 	return s
 }
@@ -85,7 +84,7 @@ func TestVerifyFindsAndRepairsPlantedDifferences(t *testing.T) {
 			}
 
 			s.db.Exec(t, unlogged("UPDATE cdc.currency SET rate = 804 WHERE symbol = 'EUR'; INSERT INTO cdc.currency VALUES ('JPY', 110000, NULL)"))
-			s.db.Exec(t, "DELETE FROM cdc.country")
+			s.db.Exec(t, "DELETE FROM cdc.country") // The listener keeps no countries, so it cannot follow this cascade.
 			var planted []kafka.Record
 			for key, value := range map[string]string{"CHF": "9.99", "XXX": "1", "eur": "2", "\x1b[2Jé\n": "3", "\xff": "4"} {
 				planted = append(planted, kafka.Record{Topic: s.currencyTopic, Key: []byte(key), Value: []byte(value)})
@@ -96,7 +95,7 @@ func TestVerifyFindsAndRepairsPlantedDifferences(t *testing.T) {
 			s.db.Exec(t, unlogged("UPDATE cdc.currency SET rate = 2 WHERE symbol = 'SLY'"))
 			stopSly := keepWriting(t, s.db, unlogged("UPDATE cdc.currency SET rate = rate + 1 WHERE symbol = 'SLY'; DO SLEEP(0.002)"))
 			s.verify(t).fails("EUR 0.804 0.803", "JPY 110 absent", "DEM absent 1.57", "CHF 0.9 9.99", "XXX absent 1", `"eur" absent 2`,
-				`"\x1b[2J\u00e9\n" absent 3`, "\nSLY ", "different: 9, undecided: 0").omits("\x1b")
+				`"\x1b[2J\u00e9\n" absent 3`, "\nSLY ", "a cascade could not be applied", "different: 9, undecided: 0").omits("\x1b")
 			stopSly()
 
 			s.verify(t, "--repair").passes("different: 9", "the reader equals the table")

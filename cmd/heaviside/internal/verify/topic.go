@@ -88,7 +88,7 @@ func (t *mirrorTopic) await(ctx context.Context, token string) (copyStatus, erro
 	case t.latest.Snapshot != progress.SnapshotComplete:
 		status.incomplete = "the table is not in the tailer's --snapshot, or the tailer cannot keep it whole: see `heaviside status`"
 	case t.content.Snapshot != progress.SnapshotComplete:
-		status.incomplete = "Kafka deleted messages before the mirror read them, or rows moved between partitions: --repair fixes that"
+		status.incomplete = progress.LostChanges + ": --repair fixes that"
 	}
 	return status, err
 }
