@@ -6,7 +6,9 @@ import "github.com/twmb/franz-go/pkg/kgo"
 type Queue struct {
 	Partition Partition
 	records   []*kgo.Record
-	position  int64
+	// bytes is the size of their keys and values.
+	bytes    int
+	position int64
 	// head is the first of records, if hasHead is set.
 	head     Record
 	hasHead  bool
@@ -36,10 +38,29 @@ func (q *Queue) Head() *Record {
 // Pop removes the record that [Queue.Head] has returned.
 func (q *Queue) Pop() {
 	q.position = q.records[0].Offset + 1
+	q.bytes -= len(q.records[0].Key) + len(q.records[0].Value)
 	q.records[0].Recycle() // This does nothing unless the reader has a [fetchPool].
 	q.records[0] = nil
 	q.records = q.records[1:]
 	q.hasHead = false
+}
+
+// push adds fetched records.
+func (q *Queue) push(records []*kgo.Record) {
+	for _, record := range records {
+		q.bytes += len(record.Key) + len(record.Value)
+	}
+	if len(q.records) == 0 {
+		q.records = records
+	} else {
+		q.records = append(q.records, records...)
+	}
+}
+
+// memory estimates what the queue's records take.
+func (q *Queue) memory() int {
+	const recordStructBytes = 256
+	return q.bytes + len(q.records)*recordStructBytes
 }
 
 // Position returns the offset after all that has been popped. [Queue.Head] moves it past transaction markers and aborted records.

@@ -21,8 +21,8 @@ const (
 	fetchWait = time.Second
 	// loneFetchWait takes its place for a single partition, where it only sets how often an idle reader asks again.
 	loneFetchWait = 4 * time.Second
-	// maxQueued is the length at which a queue's partition is paused, until the queue is half as long.
-	maxQueued = 50_000
+	// maxQueued is the memory at which a queue's partition is paused, until the queue takes half as much.
+	maxQueued = 16 << 20
 	// rangeStallTimeout lets [ReadRange] outlast a transaction that a dead producer has left open.
 	rangeStallTimeout = 2 * defaultTransactionTimeout
 )
@@ -181,12 +181,7 @@ func (r *Reader) take(ctx context.Context, fetches kgo.Fetches) (hasFetched bool
 			return
 		}
 		hasFetched = true
-		queue := r.queues[Partition{fetched.Topic, fetched.Partition}]
-		if len(queue.records) == 0 {
-			queue.records = fetched.Records
-		} else {
-			queue.records = append(queue.records, fetched.Records...)
-		}
+		r.queues[Partition{fetched.Topic, fetched.Partition}].push(fetched.Records)
 	})
 	return hasFetched, err
 }
@@ -224,10 +219,10 @@ func readError(topic string, err error) error {
 func (r *Reader) pauseLongQueues() {
 	for partition, queue := range r.queues {
 		switch {
-		case !queue.isPaused && len(queue.records) > maxQueued:
+		case !queue.isPaused && queue.memory() > maxQueued:
 			r.client.PauseFetchPartitions(map[string][]int32{partition.Topic: {partition.Number}})
 			queue.isPaused = true
-		case queue.isPaused && len(queue.records) < maxQueued/2:
+		case queue.isPaused && queue.memory() < maxQueued/2:
 			r.client.ResumeFetchPartitions(map[string][]int32{partition.Topic: {partition.Number}})
 			queue.isPaused = false
 		}

@@ -21,7 +21,15 @@ func (m *rowMapper) applyCascade(message *changes.Message, rows *store) error {
 	if isUpdate {
 		where = m.old
 	}
-	index := m.indexOn(where, rows)
+	index := m.indexOn(where)
+	if index == nil {
+		// The pass over a large table could outlast the open Kafka transaction, so that is committed first.
+		m.isIndexDue = !m.isIndexDue && rows.count > maxRecords
+		if m.isIndexDue {
+			return errUnfinished
+		}
+		index = m.addIndex(where, rows)
+	}
 	wanted := bytes.Clone(index.valuesOf(where))
 	if len(wanted) == 0 {
 		return errors.New("the cascade names no value to look for")
@@ -90,13 +98,18 @@ func (s staleRows) Set(key, value []byte) {
 	s.write(rowlog.Pending, key, value)
 }
 
-// indexOn returns the index on the named columns. The first call for those columns builds it, in one pass over the rows.
-func (m *rowMapper) indexOn(columns []changes.Member, rows *store) *rowIndex {
+// indexOn returns the index on the named columns, or nil if there is none yet.
+func (m *rowMapper) indexOn(columns []changes.Member) *rowIndex {
 	for _, index := range m.indexes {
 		if slices.EqualFunc(index.columns, columns, func(a []byte, b changes.Member) bool { return bytes.Equal(a, b.Name) }) {
 			return index
 		}
 	}
+	return nil
+}
+
+// addIndex builds an index on the named columns, in one pass over the rows.
+func (m *rowMapper) addIndex(columns []changes.Member, rows *store) *rowIndex {
 	index := &rowIndex{first: map[uint32]rowID{}}
 	for _, column := range columns {
 		index.columns = append(index.columns, bytes.Clone(column.Name))

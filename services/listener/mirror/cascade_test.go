@@ -100,10 +100,17 @@ func TestALargeCascadeIsResumedAfterARestart(t *testing.T) {
 	h.table.due = allDue
 	h.publish()
 	h.published = nil
-	if err := h.send("c 1 1 1 end", "cascade-delete", `"data":{"order":7}`); !errors.Is(err, errUnfinished) || len(h.published) > 0 {
-		t.Fatalf("the first call gives %v and %d records", err, len(h.published))
+	expectCommit := func(pending int) {
+		t.Helper()
+		err := h.send("c 1 1 1 end", "cascade-delete", `"data":{"order":7}`)
+		if !errors.Is(err, errUnfinished) || len(h.published) > 0 || h.table.store.pendingCount != pending {
+			t.Fatalf("the call gives %v, %d records and %d pending rows", err, len(h.published), h.table.store.pendingCount)
+		}
 	}
+	expectCommit(0) // The index is built outside a Kafka transaction.
+	expectCommit(maxRecords)
 	h.restart("topic-1")
+	expectCommit(maxRecords)
 	must(t, h.send("c 1 1 1 end", "cascade-delete", `"data":{"order":7}`))
 	if len(h.published) != rows || h.table.store.count != 0 {
 		t.Errorf("%d records were sent, and %d rows are left", len(h.published), h.table.store.count)

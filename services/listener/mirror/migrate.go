@@ -102,10 +102,10 @@ func (t *table) migrateMetadata(number int32, old oldMetadata) {
 		meta.Snapshot, meta.Complete, meta.TopicID = old.Snapshot, old.Complete, old.TopicID
 		return
 	}
-	// The table was spread over partitions. A snapshot that had begun on some of them cannot be finished.
+	// The table was spread over partitions, or has moved. Nothing says which partition has a key's latest value.
 	meta.Partition = everyPartition
 	meta.Snapshot = marks.Mark{}
-	meta.Complete = meta.Complete && old.Complete
+	meta.Complete = false
 	if old.TopicID != meta.TopicID {
 		meta.TopicID = ""
 	}

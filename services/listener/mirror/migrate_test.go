@@ -62,3 +62,13 @@ func TestVersion1IsMigrated(t *testing.T) {
 		t.Errorf("the output has %s", got)
 	}
 }
+
+func TestATableThatHadStateOnTwoPartitionsIsIncomplete(t *testing.T) {
+	migrated := &table{output: testOutputTopic}
+	for partition, wantComplete := range []bool{true, false} {
+		must(t, migrated.migratePartition(int32(partition), map[string]string{"meta": `{"version":1,"whole":true}`, "value/1": `{"id":1}`}))
+		if migrated.meta.Complete != wantComplete {
+			t.Errorf("after partition %d, Complete is %v", partition, migrated.meta.Complete)
+		}
+	}
+}

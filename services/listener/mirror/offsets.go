@@ -16,7 +16,7 @@ import (
 
 // inputSurvey is what Kafka says of a change topic when tables on it are opened.
 type inputSurvey struct {
-	topic        string
+	topic, id    string
 	tables       []*table
 	starts, ends []int64
 	// committed has offsets by group and partition.
@@ -45,6 +45,7 @@ func (s *session) survey(ctx context.Context, survey *inputSurvey) error {
 	if err != nil {
 		return err
 	}
+	survey.id = info.ID
 	groups := map[string]bool{s.group: true}
 	for _, t := range survey.tables {
 		groups[t.meta.Group] = true
@@ -90,6 +91,21 @@ func (s *session) openInput(survey *inputSurvey) error {
 	return nil
 }
 
+// pinOffsets stores in a pattern's table how far it has come. The table may not be open when a later session
+// moves the group's offsets back for another one.
+func (s *session) pinOffsets(t *table) {
+	in := s.inputs[t.input]
+	if len(s.cfg.Tables.Patterns) == 0 || in == nil {
+		return
+	}
+	if t.meta.From == nil {
+		t.meta.From = map[int32]int64{}
+	}
+	for _, p := range in.partitions {
+		t.meta.From[p.Partition.Number] = max(t.meta.From[p.Partition.Number], p.Position())
+	}
+}
+
 // planOffsets sets each table's From to where it resumes, and returns the lowest of those offsets.
 func (s *session) planOffsets(survey *inputSurvey) (map[int32]int64, error) {
 	var lowest map[int32]int64
@@ -102,6 +118,11 @@ func (s *session) planOffsets(survey *inputSurvey) (map[int32]int64, error) {
 		lowest = own
 	}
 	for _, t := range survey.tables {
+		if t.meta.InputID != survey.id && t.meta.InputID != "" {
+			t.meta.From = nil
+			t.loseTrack() // The change topic has been created again.
+		}
+		t.meta.InputID = survey.id
 		from, gap := survey.resolve(t.meta.Group, t.meta.From, t.meta.hasState())
 		if err := s.allowGap(gap); err != nil {
 			return nil, err

@@ -2,6 +2,7 @@ package mirror
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -15,17 +16,47 @@ import (
 // claimPrefix, followed by a group's name, is the key of a claim.
 const claimPrefix = "claim/"
 
+type claimRecord struct {
+	group       string
+	isWithdrawn bool
+}
+
+// claimants returns the groups whose claims stand, earliest first.
+func (st *stateTopic) claimants() (groups []string) {
+	for _, claim := range st.claims {
+		groups = slices.DeleteFunc(groups, func(group string) bool { return group == claim.group })
+		if !claim.isWithdrawn {
+			groups = append(groups, claim.group)
+		}
+	}
+	return groups
+}
+
 // takeOver makes this group the table's only writer, and then reads the state again.
 func (s *session) takeOver(ctx context.Context, t *table, state *stateTopic) (*stateTopic, error) {
 	former := t.meta.Group
-	if former != s.group {
-		if err := s.fence(ctx, t, former); err != nil {
+	claim := kafka.Record{Topic: state.name, Key: []byte(claimPrefix + s.group), Value: []byte(s.group)}
+	if !slices.Contains(state.claimants(), s.group) {
+		if err := s.checkRivals(ctx, t, state, former); err != nil {
+			return nil, err
+		}
+		if err := s.client.SendTo(ctx, 0, claim); err != nil {
 			return nil, err
 		}
 	}
-	if !slices.Contains(state.claims, s.group) {
-		claim := kafka.Record{Topic: state.name, Key: []byte(claimPrefix + s.group), Value: []byte(s.group)}
-		if err := s.client.SendTo(ctx, 0, claim); err != nil {
+	state, err := s.confirmClaim(ctx, t, former)
+	if errors.Is(err, errOtherWriter) {
+		// The other group may be waiting for this one in turn.
+		claim.Value = nil
+		return nil, errors.Join(err, s.client.SendTo(ctx, 0, claim))
+	}
+	return state, err
+}
+
+// confirmClaim reads the state, once the former group can write no more. A rival that this does not find will find the claim.
+func (s *session) confirmClaim(ctx context.Context, t *table, former string) (*stateTopic, error) {
+	if former != s.group {
+		if err := s.fence(ctx, t, former); err != nil {
 			return nil, err
 		}
 	}
@@ -34,17 +65,26 @@ func (s *session) takeOver(ctx context.Context, t *table, state *stateTopic) (*s
 		return nil, err
 	}
 	if t.meta.Group != former {
-		return nil, errOtherWriter(t, t.meta.Group)
+		return nil, otherWriter(t, t.meta.Group)
 	}
-	for _, rival := range state.claims {
-		if rival == s.group {
-			break
-		}
+	return state, s.checkRivals(ctx, t, state, former)
+}
+
+// checkRivals fails if the former group is running, or one that has claimed the table before this one.
+func (s *session) checkRivals(ctx context.Context, t *table, state *stateTopic, former string) error {
+	rivals := state.claimants()
+	if own := slices.Index(rivals, s.group); own >= 0 {
+		rivals = rivals[:own]
+	}
+	if former != s.group {
+		rivals = append(rivals, former)
+	}
+	for _, rival := range rivals {
 		if err := s.checkStopped(ctx, t, rival); err != nil {
-			return nil, err
+			return err
 		}
 	}
-	return state, nil
+	return nil
 }
 
 // fence ends any open transaction of a table's former group. It fails while that group has a member.
@@ -70,11 +110,13 @@ func (s *session) fence(ctx context.Context, t *table, former string) error {
 func (s *session) checkStopped(ctx context.Context, t *table, group string) error {
 	isRunning, err := s.client.HasMembers(ctx, group)
 	if err == nil && isRunning {
-		return errOtherWriter(t, group)
+		return otherWriter(t, group)
 	}
 	return err
 }
 
-func errOtherWriter(t *table, group string) error {
-	return fmt.Errorf("another mirror, in group %s, writes the topic %s: stop it, and this one takes over", group, t.output)
+var errOtherWriter = errors.New("another mirror")
+
+func otherWriter(t *table, group string) error {
+	return fmt.Errorf("%w, in group %s, writes the topic %s: stop it, and this one takes over", errOtherWriter, group, t.output)
 }

@@ -6,6 +6,7 @@ import (
 
 	"heaviside/internal/kafka"
 	"heaviside/internal/progress"
+	"heaviside/internal/topics"
 	"heaviside/test/testenv"
 )
 
@@ -60,6 +61,79 @@ func TestOnlyOneOfTwoMirrorsGetsATableThatHasNoState(t *testing.T) {
 	stopFirst()
 	r.insert("a", 2)
 	r.awaitKeys("a", "1. 2.")
+}
+
+func TestAMirrorThatComesBackWaitsForOneThatHasClaimedItsTable(t *testing.T) {
+	t.Parallel()
+	r := newKafkaRig(t, 1)
+	stop := r.run(r.newMirror("shop.a"))
+	r.insert("a", 1)
+	r.awaitKeys("a", "1.")
+	stop()
+
+	// A running mirror of another table stands in for one that has claimed this table, and is still restoring it.
+	rival := r.newMirror("shop.b")
+	r.run(rival)
+	r.awaitNotReady(rival, "has never been seen")
+	claim := kafka.Record{Topic: topics.StateOf(r.prefix + "a"), Key: []byte(claimPrefix + rival.group), Value: []byte(rival.group)}
+	must(t, r.client.Send(t.Context(), claim))
+	returned := r.newMirror("shop.a")
+	r.run(returned)
+	r.awaitNotReady(returned, "another mirror, in group "+rival.group)
+
+	claim.Value = nil
+	must(t, r.client.Send(t.Context(), claim))
+	r.insert("a", 2)
+	r.awaitKeys("a", "1. 2.")
+}
+
+func TestAMirrorWithdrawsItsClaimIfTheFormerOneIsBack(t *testing.T) {
+	t.Parallel()
+	r := newKafkaRig(t, 1)
+	r.run(r.newMirror("shop.a"))
+	r.insert("a", 1)
+	r.awaitKeys("a", "1.")
+	late := r.newMirror("shop.a, shop.b")
+	claim := kafka.Record{Topic: topics.StateOf(r.prefix + "a"), Key: []byte(claimPrefix + late.group), Value: []byte(late.group)}
+	must(t, r.client.Send(t.Context(), claim))
+	r.run(late)
+	r.awaitNotReady(late, "another mirror")
+	if state := r.latest(claim.Topic); state[string(claim.Key)] != nil {
+		t.Errorf("the claim of %s still stands", late.group)
+	}
+}
+
+func TestAPatternsTableSkipsWhatItHasHadAfterTheOffsetsMoveBack(t *testing.T) {
+	t.Parallel()
+	r := newKafkaRig(t, 1)
+	service := r.newMirror("shop.*")
+	stop := r.run(service)
+	r.insert("a", 1)
+	r.awaitKeys("a", "1.")
+	stop()
+
+	// The group does this when it takes over another table, which is further behind.
+	producer, err := kafka.NewLeaderProducer(t.Context(), r.cfg.Kafka, transactionalID(service.group), service.group)
+	must(t, err)
+	defer producer.Close()
+	must(t, producer.Commit(t.Context(), kafka.Offsets{{Topic: r.cfg.ChangeTopic}: 0}))
+	r.insert("a", 2)
+	stop = r.run(r.newMirror("shop.*"))
+	r.awaitKeys("a", "1. 2.")
+	stop()
+
+	// Those offsets mean nothing on a new topic.
+	testenv.DeleteTopic(t, r.cfg.Kafka.Brokers, r.cfg.ChangeTopic)
+	testenv.CreateTopic(t, r.cfg.Kafka.Brokers, r.cfg.ChangeTopic, 1)
+	r.producer, err = kafka.NewProducer(t.Context(), r.cfg.Kafka, r.cfg.ChangeTopic)
+	must(t, err)
+	defer r.producer.Close()
+	for id := 3; id <= 5; id++ {
+		r.insert("a", id)
+	}
+	r.cfg.SkipGap = true
+	r.run(r.newMirror("shop.*"))
+	r.awaitKeys("a", "1. 2. 3. 4. 5.")
 }
 
 func TestTheTailersTopicIsRefusedAsTheOutput(t *testing.T) {

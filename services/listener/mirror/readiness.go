@@ -39,8 +39,8 @@ func (s *session) updateReadiness() {
 func (s *session) missingTable() error {
 	for _, name := range s.cfg.Tables.Names {
 		t := s.tables[name]
-		if t.keyProblem != nil {
-			return fmt.Errorf("%s cannot be mirrored: %w", name, t.keyProblem)
+		if t.meta.KeyProblem != "" {
+			return fmt.Errorf("%s cannot be mirrored: %s", name, t.meta.KeyProblem)
 		}
 		if !t.meta.hasState() {
 			return s.explainUnseen(name.String(), t.input, func(other binlog.TableName) bool { return other == name })

@@ -19,14 +19,14 @@ type stateTopic struct {
 	kafka        kafka.Config
 	name         string
 	starts, ends []int64
-	// claims lists the groups that have claimed the table since its latest metadata, earliest first. See owner.go.
-	claims []string
+	// claims has the claims, and their withdrawals, that follow the latest metadata. See owner.go.
+	claims []claimRecord
 }
 
-// restore reads a table's state. If that is not this group's yet, it first makes sure that no other group writes it.
+// restore reads a table's state. Unless that is this group's beyond doubt, it first makes sure that no other group writes it.
 func (s *session) restore(ctx context.Context, t *table) error {
 	state, err := s.readState(ctx, t)
-	if err == nil && (!t.meta.hasState() || t.meta.Group != s.group) {
+	if err == nil && (!t.meta.hasState() || t.meta.Group != s.group || len(state.claims) > 0) {
 		state, err = s.takeOver(ctx, t, state)
 	}
 	if err != nil {
@@ -82,13 +82,13 @@ func (st *stateTopic) latestMetadata(ctx context.Context) (metadata, error) {
 	for to, window := st.ends[0], int64(firstWindow); to > st.starts[0]; window *= 8 {
 		from := max(to-window, st.starts[0])
 		var latest []byte
-		var claims []string
+		var claims []claimRecord
 		err := kafka.ReadRange(ctx, st.kafka, kafka.Partition{Topic: st.name}, from, to, func(record *kafka.Record) error {
 			if string(record.Key) == metadataKey {
 				latest, claims = record.Value, nil
 			}
 			if group, isClaim := strings.CutPrefix(string(record.Key), claimPrefix); isClaim {
-				claims = append(claims, group)
+				claims = append(claims, claimRecord{group: group, isWithdrawn: record.Value == nil})
 			}
 			return nil
 		})

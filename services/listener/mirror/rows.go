@@ -25,7 +25,9 @@ type rowMapper struct {
 	keyColumns []string
 	// keyStart is the latest Kafka key as far as its last value. A key that adds only one value to that has the same columns.
 	keyStart []byte
-	indexes  []*rowIndex
+	// isIndexDue is set while a cascade waits for a commit before it builds its index.
+	isIndexDue bool
+	indexes    []*rowIndex
 
 	keyMembers, data, old []changes.Member
 	dataOrder, oldOrder   columnOrder

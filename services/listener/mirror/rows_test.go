@@ -10,6 +10,8 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"heaviside/binlog"
 )
 
 func TestRowsOfAnyTable(t *testing.T) {
@@ -98,4 +100,11 @@ func TestATableWithoutAKeyIsNeverComplete(t *testing.T) {
 	}
 	h.expect("s 1 1 end", "bootstrap-complete", noRow)
 	h.expectComplete(false)
+
+	h.restart("topic-1")
+	s := &session{Service: new(Service), tables: map[binlog.TableName]*table{testTable: h.table}}
+	s.cfg.Tables.Names = []binlog.TableName{testTable}
+	if err := s.missingTable(); err == nil || !strings.Contains(err.Error(), "cannot be mirrored") {
+		t.Errorf("after a restart, the mirror's readiness is %v", err)
+	}
 }

@@ -235,10 +235,10 @@ func (s *session) reject(ctx context.Context, t *table, record *kafka.Record, re
 		topic = topics.DeadLettersOf(t.output)
 		// A pattern may take a table that has no primary key. One dead letter says so, and not one for each of its rows.
 		if errors.Is(rejection, errNoKey) && !s.cfg.names(t.name) {
-			if t.hasReportedKey {
+			if t.meta.HasReportedKey {
 				return nil
 			}
-			t.hasReportedKey = true
+			t.meta.HasReportedKey = true
 		}
 	case !s.hasOwnDeadLetters:
 		if _, err := s.client.EnsureTopic(ctx, kafka.Topic{Name: topic}); err != nil {

@@ -26,10 +26,15 @@ type metadata struct {
 	Version int `json:"version"`
 	// Group is the consumer group whose offsets say which messages the state includes.
 	Group string `json:"group"`
-	// From has, by partition, a higher offset for this table, while the group reads older messages for another.
-	From map[int32]int64 `json:"from,omitempty"`
+	// From has, by partition, an offset below which the state includes every message. That matters while the group
+	// reads older messages for another table. InputID is Kafka's id for the topic of those offsets.
+	From    map[int32]int64 `json:"from,omitempty"`
+	InputID string          `json:"input_id,omitempty"`
 	// Key names the primary key's columns, in lower case.
 	Key []string `json:"key,omitempty"`
+	// KeyProblem is why the latest row had no usable key. HasReportedKey is set once a dead letter has said so.
+	KeyProblem     string `json:"key_problem,omitempty"`
+	HasReportedKey bool   `json:"key_reported,omitempty"`
 
 	// Latest has the mark of the latest change on each partition. Snapshot is that of the running snapshot.
 	Latest   []marks.Mark `json:"marks"`

@@ -33,10 +33,6 @@ type table struct {
 	isContentDue bool
 	// isUnsaved is set while the table is in [transaction.tables].
 	isUnsaved bool
-	// keyProblem is why the latest row had no usable key, or nil.
-	keyProblem error
-	// hasReportedKey is set once a dead letter has said so.
-	hasReportedKey bool
 	// record is reused for each row that is published.
 	record kafka.Record
 
@@ -104,9 +100,9 @@ func (t *table) write(message *changes.Message) (err error) {
 		return t.mapping(message, &t.store)
 	}
 	err = t.rows.apply(message, &t.store)
-	t.keyProblem = nil
+	t.meta.KeyProblem = ""
 	if errors.Is(err, errNoKey) {
-		t.keyProblem = err
+		t.meta.KeyProblem = err.Error()
 		t.loseTrack()
 	}
 	return err

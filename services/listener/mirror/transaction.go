@@ -97,6 +97,7 @@ func (s *session) positions() kafka.Offsets {
 func (s *session) commit(ctx context.Context) error {
 	tx := &s.tx
 	for _, t := range tx.tables {
+		s.pinOffsets(t)
 		if err := t.save(s.send); err != nil {
 			return err
 		}
