@@ -31,6 +31,8 @@ func (s *session) apply(tx *binlog.Tx) error {
 	applyEffect := s.applyEffect
 	err := tx.Each(func(change *binlog.Change) error {
 		s.midTransaction = true
+		// A replica can be promoted while the stream stays connected. Its own writes show that.
+		s.wasPrimary = s.wasPrimary || tx.ServerID == s.server.ServerID
 		if err := s.applyChange(change); err != nil {
 			return err
 		}

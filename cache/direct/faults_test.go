@@ -175,7 +175,10 @@ func testFailover(t *testing.T, flavor testenv.Flavor) {
 		t.Fatalf("the map has gone back to %d rows", items.Len())
 	}
 
+	// The replica is promoted while the source is connected to it.
+	f.exec("INSERT INTO item VALUES (30, 'only through the replica')")
 	replicate(t, primary, replica)
+	f.expect(items, "item")
 	replica.Exec(t, replicaSQL(flavor, "STOP REPLICA; SET GLOBAL read_only = OFF"))
 	f.use(replica)
 	f.exec("INSERT INTO item VALUES (4, 'on the new primary')")
