@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"slices"
 
 	"heaviside/cache/internal/feed"
 	"heaviside/internal/kafka"
@@ -62,6 +63,8 @@ type tableTarget struct {
 	table        feed.Table
 	log          *slog.Logger
 	hasPublished bool
+	// warnedFields lists the fields that have been logged as having no column.
+	warnedFields []string
 }
 
 func (t *tableTarget) reset()                   { t.table.Reset() }
@@ -76,12 +79,19 @@ func (t *tableTarget) publish(s step) {
 	if !t.hasPublished {
 		t.hasPublished = true
 		t.table.Report(progress)
-		if fields := t.table.UnmatchedFields(); len(fields) > 0 {
-			t.log.Warn("no row has a column for some fields, which are misspelled unless they are NULL in every row", "fields", fields)
-		}
 	}
+	t.warnOfUnmatchedFields()
 	if s.hasWrites {
 		t.sink.Publish(t.table)
 	}
 	t.table.Report(progress)
+}
+
+func (t *tableTarget) warnOfUnmatchedFields() {
+	for _, field := range t.table.UnmatchedFields() {
+		if !slices.Contains(t.warnedFields, field) {
+			t.warnedFields = append(t.warnedFields, field)
+			t.log.Warn("a row has no column for a field, so the field is NULL; check its name, unless the tailer has output_nulls=false", "field", field)
+		}
+	}
 }

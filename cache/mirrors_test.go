@@ -248,6 +248,7 @@ func TestMirrorsFeedTypedMaps(t *testing.T) {
 	type order struct {
 		Paid bool
 		Typo *string
+		Note *string
 	}
 	type lineKey struct{ Number, OrderID int }
 	type line struct{ Qty int8 }
@@ -260,7 +261,7 @@ func TestMirrorsFeedTypedMaps(t *testing.T) {
 	defer logFile.Close()
 	source := cache.Mirrors{Brokers: testenv.Kafka(t), Topic: prefix + "-%{table}", Log: slog.New(slog.NewTextHandler(logFile, nil))}
 	orderMirror, lineMirror := newMirror(t, prefix+"-order"), newMirror(t, prefix+"-line")
-	orderMirror.commit(`7={"paid":null}`, `7={"paid":1}`)
+	orderMirror.commit(`7={"paid":null}`, `7={"note":null,"paid":1}`)
 	orderMirror.reportComplete(10)
 	lineMirror.commit(`[7,1]={"number":1,"order_id":7,"qty":3}`)
 
@@ -315,6 +316,9 @@ func TestMirrorsFeedTypedMaps(t *testing.T) {
 	orderMirror.must(db.Wait(ctx, writetoken.Encode(pointAt(30))))
 	if got := maps.Collect(orders.All()); !maps.Equal(got, map[int64]order{8: {}}) {
 		t.Errorf("from the new topic, the orders are %v", got)
+	}
+	if later, _ := os.ReadFile(logFile.Name()); strings.Contains(string(logged), "order.Note") || !strings.Contains(string(later), "order.Note") {
+		t.Errorf("the field Note should be logged only once its column is gone: %s", later)
 	}
 
 	lineMirror.commit(`[7,2]={"number":2,"order_id":7,"qty":300}`)

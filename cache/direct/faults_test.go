@@ -163,10 +163,13 @@ func testFailover(t *testing.T, flavor testenv.Flavor) {
 
 	f.exec("INSERT INTO item VALUES (2, 'two')")
 
-	// The address moves to a replica that lags.
+	// The primary is made read-only, as for a switchover, and the address moves to a replica that lags.
 	replicate(t, primary, replica)
 	replica.Exec(t, replicaSQL(flavor, "STOP REPLICA"))
 	f.exec("INSERT INTO item VALUES (3, 'not on the replica yet')")
+	primary.Exec(t, "SET GLOBAL read_only = ON")
+	f.whileDisconnected(func() { f.awaitWaiting(items, "connect to MySQL") })
+	f.exec("UPDATE item SET name = 'uno' WHERE id = 1") // read_only does not bind this account
 	f.expect(items, "item")
 	f.proxy.Redirect(replica.Addr())
 	f.proxy.Cut()
@@ -186,7 +189,6 @@ func testFailover(t *testing.T, flavor testenv.Flavor) {
 	f.expectNoReload()
 
 	// The address moves back to a server that will never have row 4. It is followed only once it accepts writes.
-	primary.Exec(t, "SET GLOBAL read_only = ON")
 	f.proxy.Redirect(primary.Addr())
 	f.proxy.Cut()
 	f.awaitWaiting(items, "read-only")

@@ -33,7 +33,8 @@ func (f *follower) choosePosition(ctx context.Context, server *binlog.Server) er
 		}
 		f.position = end
 	}
-	f.wasPrimary = !server.ReadOnly
+	// A planned switchover makes the old primary read-only first.
+	f.wasPrimary = !server.ReadOnly || (f.wasPrimary && run.serverID == f.run.serverID)
 	f.run = run
 	return nil
 }
@@ -62,7 +63,7 @@ func (f *follower) checkHistory(ctx context.Context, server *binlog.Server, run 
 	if !isGap(err) {
 		return err
 	}
-	if server.ReadOnly && f.wasPrimary {
+	if server.ReadOnly && f.wasPrimary && run.serverID != f.run.serverID {
 		return errors.New("the server is read-only, and may be behind the maps, so it is not followed until it accepts writes: " + err.Error())
 	}
 	f.abandonHistory(err.Error())

@@ -9,6 +9,7 @@
 package rowlog
 
 import (
+	"bytes"
 	"context"
 	"encoding/binary"
 	"errors"
@@ -51,7 +52,7 @@ const WithheldPrefix = "withheld "
 
 // IsVisible reports whether consumers get a value, and not a tombstone in its place.
 func IsVisible(value []byte) bool {
-	return len(value) > 0 && !(len(value) >= len(WithheldPrefix) && string(value[:len(WithheldPrefix)]) == WithheldPrefix)
+	return len(value) > 0 && !bytes.HasPrefix(value, []byte(WithheldPrefix))
 }
 
 // BlockBytes is the size of a full block. An entry may span blocks. It is below any message.max.bytes that is likely to be set.

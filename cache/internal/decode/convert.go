@@ -33,6 +33,8 @@ type options struct {
 	optional bool
 	// binary and text say which kind of column a field has, where its type suggests the other.
 	binary, text bool
+	// json reads a JSON column as its JSON text, even if the document is a single string, a number or null.
+	json bool
 }
 
 var (
@@ -54,6 +56,9 @@ func newConverter(t reflect.Type, opts options) (converter, error) {
 	}
 	if opts.binary {
 		conv = fromBinary(conv)
+	}
+	if opts.json {
+		conv = fromDocument(conv, t)
 	}
 	return conv, nil
 }

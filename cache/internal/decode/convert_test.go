@@ -149,8 +149,21 @@ func TestNull(t *testing.T) {
 	gives(t, "0", sql.NullBool{Valid: true})
 	gives(t, "null", []byte(nil))
 	gives(t, "null", map[string]int(nil))
+	gives(t, "null", struct{ W int }{})
 	fails[string](t, "null", "has the value NULL", "nullzero")
 	fails[time.Time](t, "null", "has the value NULL")
+}
+
+func TestOptionJSONKeepsScalarDocuments(t *testing.T) {
+	type tagged struct {
+		Text, Number, Null string  `db:",json"`
+		Scanned            scanned `db:",json"`
+		Absent             *string `db:",json"`
+	}
+	var got tagged
+	record := `{"text":"a\"<","number":123,"null":null,"scanned":5,"absent":null}`
+	must(t, mustNew[int, tagged](t).Record([]byte(record), &got))
+	equal(t, record, got, tagged{Text: `"a\"<"`, Number: "123", Null: "null", Scanned: scanned{[]byte("5")}})
 }
 
 func TestTagOptions(t *testing.T) {

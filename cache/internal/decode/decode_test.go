@@ -50,14 +50,14 @@ func TestFieldsMatchColumns(t *testing.T) {
 		ID      int
 		A       int `db:"Tagged" json:"other"`
 		B       int `json:"camelCase,omitempty"`
-		Secret  int `json:"-"`
+		Other   int `json:"-"`
 		Hash    int `json:"-" db:"secret"`
 		Skipped int `db:"-"`
 		RowID   int
 		private int
 	}
 	shape := table("id", "user_id", "tagged", "other", "camel_case", "secret", "skipped", "row_id", "rowid", "private")
-	want := item{Base: Base{UserID: 2}, ID: 1, A: 3, B: 5, Hash: 6, RowID: 9, private: 0}
+	want := item{Base: Base{UserID: 2}, ID: 1, A: 3, B: 5, Other: 4, Hash: 6, RowID: 9, private: 0}
 	byBothRoutes(t, want, shape, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10)
 	byBothRoutes(t, &want, shape, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10)
 	byBothRoutes(t, struct{}{}, table("id"), 1)
@@ -72,6 +72,9 @@ func TestTypesThatCannotBeFilled(t *testing.T) {
 	refused(t, newError[int, struct{ id int }](), "no exported field")
 	refused(t, newError[int, struct{ Done chan int }](), "struct.Done", "chan int", `db:"-"`)
 	refused(t, newError[int, struct{ P **int }](), "pointer to a pointer")
+	refused(t, newError[int, struct {
+		A string `db:",json,text"`
+	}](), "json beside")
 	refused(t, newError[int, struct {
 		A int `db:",nulzero"`
 	}](), `"nulzero"`)
@@ -115,9 +118,10 @@ func TestFieldWithoutAColumn(t *testing.T) {
 	equal(t, "unmatched before any record", d.Unmatched(), []string(nil))
 	var got item
 	must(t, d.Record([]byte(`{"qty":1,"note":2,"name":3}`), &got))
+	equal(t, "unmatched", d.Unmatched(), []string{"item.Nmae"})
 	must(t, d.Record([]byte(`{"qty":4}`), &got))
 	equal(t, "a record without its NULLs", got, item{Qty: 4})
-	equal(t, "unmatched", d.Unmatched(), []string{"item.Nmae"})
+	equal(t, "unmatched", d.Unmatched(), []string{"item.Note", "item.Nmae"})
 	refused(t, d.Record([]byte(`{"note":2}`), &got), "item.Qty (int), which cannot be NULL", "(note)")
 }
 

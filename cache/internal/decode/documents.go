@@ -11,7 +11,8 @@ import (
 // documentConverter fills a struct, map, slice or array with encoding/json. A SET and a VECTOR are JSON arrays.
 // Text is read as the document that it spells, since many tables keep JSON in a text column.
 func documentConverter(t reflect.Type) converter {
-	conv := converter{accepts: jsonColumn | textColumn}
+	// NULL gives the zero value, because a record cannot tell it from the document null, which encoding/json accepts.
+	conv := converter{accepts: jsonColumn | textColumn, setNull: zeroer(t)}
 	conv.set = func(p unsafe.Pointer, v *value) error {
 		if v.kind == documentValue {
 			return json.Unmarshal(v.data, emptied(t, p))
@@ -21,8 +22,22 @@ func documentConverter(t reflect.Type) converter {
 	if t.Kind() == reflect.Slice || t.Kind() == reflect.Array {
 		conv.accepts |= listColumn
 	}
-	if t.Kind() == reflect.Slice || t.Kind() == reflect.Map {
-		conv.setNull = zeroer(t)
+	return conv
+}
+
+// fromDocument adapts a converter to the option json. A string, which cannot hold NULL, gets the document null instead.
+func fromDocument(inner converter, t reflect.Type) converter {
+	conv := converter{setNull: inner.setNull, accepts: jsonColumn}
+	conv.set = func(p unsafe.Pointer, v *value) error {
+		v.data = v.json()
+		v.kind = documentValue
+		return inner.set(p, v)
+	}
+	if conv.setNull == nil && t.Kind() == reflect.String {
+		conv.setNull = func(p unsafe.Pointer) error {
+			*(*string)(p) = "null"
+			return nil
+		}
 	}
 	return conv
 }

@@ -60,6 +60,7 @@ type tagReader func(reflect.StructField) (tag, error)
 func columnTag(structField reflect.StructField) (tag, error) {
 	result, _ := jsonTag(structField)
 	result.exact = false
+	result.skip = false // json:"-" hides a field from an API, and says nothing about its column.
 	text, ok := structField.Tag.Lookup("db")
 	if !ok {
 		return result, nil
@@ -79,13 +80,18 @@ func columnTag(structField reflect.StructField) (tag, error) {
 			result.binary = true
 		case "text":
 			result.text = true
+		case "json":
+			result.json = true
 		case "", "omitempty": // other libraries use omitempty when they write rows
 		default:
-			return tag{}, fmt.Errorf("the db tag has the option %q; the options are nullzero, optional, binary and text", word)
+			return tag{}, fmt.Errorf("the db tag has the option %q; the options are nullzero, optional, binary, text and json", word)
 		}
 	}
 	if result.binary && result.text {
 		return tag{}, errors.New("the db tag has both binary and text")
+	}
+	if result.json && (result.binary || result.text) {
+		return tag{}, errors.New("the db tag has json beside binary or text")
 	}
 	return result, nil
 }

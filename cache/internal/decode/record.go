@@ -19,11 +19,14 @@ func (d *Decoder[K, V]) Record(value []byte, into *V) error {
 	return d.records.fill(unsafe.Pointer(into), value, &d.cell)
 }
 
-// Unmatched lists the fields that no record has had a column for, other than the optional ones. Each is either
-// misspelled, or NULL in every row under output_nulls=false. The list is empty before the first record.
+// Unmatched lists the fields that the latest record had no column for, other than the optional ones. Each is misspelled,
+// or its column was renamed or dropped, or it is NULL under output_nulls=false. The list is empty before the first record.
 func (d *Decoder[K, V]) Unmatched() (paths []string) {
-	for _, f := range d.records.unmatched {
-		if d.records.last != nil && !f.optional {
+	if d.records.last == nil {
+		return nil
+	}
+	for _, f := range d.records.last.unbound {
+		if !f.optional {
 			paths = append(paths, f.path)
 		}
 	}
@@ -51,12 +54,10 @@ type recordReader struct {
 	plans   map[string]*recordPlan
 	planKey []byte
 	last    *recordPlan
-
-	unmatched []*field
 }
 
 func newRecordReader(target *rowType) recordReader {
-	return recordReader{target: target, plans: map[string]*recordPlan{}, unmatched: slices.Clone(target.fields)}
+	return recordReader{target: target, plans: map[string]*recordPlan{}}
 }
 
 // fill stores a record in the row at p.
@@ -147,7 +148,6 @@ func (r *recordReader) addPlan() (plan *recordPlan, err error) {
 	if err != nil {
 		return nil, err
 	}
-	r.unmatched = slices.DeleteFunc(r.unmatched, func(f *field) bool { return !slices.Contains(plan.unbound, f) })
 	if len(r.plans) >= maxPlans {
 		clear(r.plans)
 	}

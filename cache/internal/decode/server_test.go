@@ -156,7 +156,7 @@ type pairing struct {
 
 func pairingsOf(t *testing.T, shape *row.Table) (pairings []pairing) {
 	for _, sample := range fieldTypes {
-		for _, option := range []string{"", "binary", "text"} {
+		for _, option := range []string{"", "binary", "text", "json"} {
 			typ := reflect.StructOf([]reflect.StructField{
 				{Name: "F", Type: reflect.TypeOf(sample), Tag: reflect.StructTag(fmt.Sprintf(`db:"c,%s"`, option))},
 			})

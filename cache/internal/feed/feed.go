@@ -51,7 +51,7 @@ type Table interface {
 	ApplyImage(shape *row.Table, before, after *row.Image) error
 	// ApplyJSON writes one record of a mirror's topic. A nil value deletes the row.
 	ApplyJSON(key, value []byte) error
-	// UnmatchedFields lists the fields for which no record of ApplyJSON has had a column.
+	// UnmatchedFields lists the fields for which the latest record of ApplyJSON had no column.
 	UnmatchedFields() []string
 	// Report says how current the published rows are, so call it after Publish. It clears the reason given to Waiting.
 	// Call it for every table when the source advances, also for those that did not change.
