@@ -159,7 +159,7 @@ func (a *archive) createDir() error {
 	if err := syncPath(filepath.Dir(a.dir)); err != nil {
 		return err
 	}
-	return barEarlierReleases(a.dataDir) // This also syncs the data folder.
+	return syncPath(a.dataDir)
 }
 
 // fileBuilder collects the batches of a new file.

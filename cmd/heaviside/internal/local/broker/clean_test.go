@@ -349,16 +349,15 @@ func TestClientsReadCompactedPartitions(t *testing.T) {
 	}
 }
 
-func TestEarlierReleasesRefuseAFolderWithAnArchive(t *testing.T) {
-	c := startCleaned(t)
-	c.createTopic("a", "segment.bytes", "200")
-	c.commitNumbers("a", 8)
-	c.restart()
-	c.restart()
-	content, err := os.ReadFile(filepath.Join(c.dir, legacyCommitFile))
-	must(t, err)
-	// This is how those releases read the file.
-	if _, err := binary.Decode(content, binary.BigEndian, new(legacyCommit)); err == nil || len(content) == 0 {
-		t.Errorf("%q would be accepted", content)
+func TestEarlierReleasesRefuseTheFolderFromItsFirstStart(t *testing.T) {
+	dir := t.TempDir()
+	for range 2 {
+		must(t, mustStart(t, dir).Close())
+		content, err := os.ReadFile(filepath.Join(dir, legacyCommitFile))
+		must(t, err)
+		// This is how those releases read the file.
+		if _, err := binary.Decode(content, binary.BigEndian, new(legacyCommit)); err == nil || len(content) == 0 {
+			t.Errorf("%q would be accepted", content)
+		}
 	}
 }

@@ -46,7 +46,7 @@ const (
 const (
 	// commitFile has the undo record of the commit in progress: see [commitLog].
 	commitFile = "open-commit"
-	// legacyCommitFile is what the first release wrote instead of commitFile: see [legacyCommit].
+	// legacyCommitFile is what the first release wrote instead of commitFile: see [legacyCommit] and [barEarlierReleases].
 	legacyCommitFile = "last-commit"
 	// olderGroupsFile has the entries that were moved out of groupsFile while the broker ran.
 	olderGroupsFile = "groups.older"

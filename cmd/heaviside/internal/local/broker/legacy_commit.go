@@ -17,22 +17,18 @@ type legacyCommit struct {
 	Producers fileState
 }
 
-// barText is the content of legacyCommitFile in a folder that has an archive. It is too short to be a [legacyCommit].
+// barText is the content of legacyCommitFile in a folder that this release has opened. It is too short to be a [legacyCommit].
 const barText = "needs a later Heaviside\n"
 
-// barEarlierReleases makes a release that knows no archives refuse the folder. It would serve only a part of each topic.
+// barEarlierReleases makes the first release refuse the folder, since it would ignore commitFile, olderGroupsFile and the archives.
+// The bar replaces that release's undo record, so the record must have been applied.
 func barEarlierReleases(dir string) error {
-	return replaceFile(filepath.Join(dir, legacyCommitFile), []byte(barText))
-}
-
-// removeLegacyCommit removes legacyCommitFile, unless it bars earlier releases.
-func removeLegacyCommit(dir string) error {
 	path := filepath.Join(dir, legacyCommitFile)
 	content, err := readFileIfExists(path)
 	if err != nil || string(content) == barText {
 		return err
 	}
-	return removeFile(path)
+	return replaceFile(path, []byte(barText))
 }
 
 // unfinishedCommit is a [legacyCommit] that has to be undone in a data folder.

@@ -65,7 +65,7 @@ func repairFiles(dir string, topics []topic, now time.Time) error {
 	if err := repairPartitions(dir, topics, now); err != nil {
 		return err
 	}
-	if err := removeLegacyCommit(dir); err != nil {
+	if err := barEarlierReleases(dir); err != nil {
 		return err
 	}
 	obsolete := []string{
