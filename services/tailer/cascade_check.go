@@ -79,7 +79,7 @@ func unsendableCascades(ctx context.Context, cfg *Config, server *binlog.Server,
 		return nil, err
 	}
 	rules := planner{cfg: cfg, exclusions: exclusions}
-	keysOf, err := server.CascadingKeys(ctx, tables)
+	keysOf, err := readKeysAbove(ctx, server, tables)
 	if err != nil {
 		return nil, err
 	}
@@ -90,10 +90,10 @@ func unsendableCascades(ctx context.Context, cfg *Config, server *binlog.Server,
 	var problems []binlog.Problem
 	for _, table := range tables {
 		for _, key := range keysOf[table] {
-			if reason := rules.whyCascadesAreHidden(&key, definitions); reason != "" {
+			if reason := rules.whyCascadesAreHidden(&key, keysOf, definitions); reason != "" {
 				problems = append(problems, binlog.Problem{
 					Found: fmt.Sprintf("a cascade through foreign key %s sends the whole table again, because %s", &key, reason),
-					Fix:   "give the key's columns a hash rule in both tables, and let no value rule test them",
+					Fix:   "give the key's columns and all that they refer to a hash rule, and let no value rule test them",
 
 					Kind:    "foreign keys send their whole table again at a cascade, because of the filter or the column rules",
 					Subject: key.String(),

@@ -3,6 +3,7 @@ package tailer
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -29,6 +30,68 @@ type cascadePlan struct {
 // definitionOf returns a table's definition, or nil if that is not known.
 type definitionOf func(binlog.TableName) *schema.Table
 
+// keysByChild has the cascading keys of some tables and of all their ancestors.
+type keysByChild map[binlog.TableName][]binlog.ForeignKey
+
+type tableColumn struct {
+	table  binlog.TableName
+	column string
+}
+
+// readKeysAbove reads the cascading keys that lead to some tables, through any number of levels.
+func readKeysAbove(ctx context.Context, server *binlog.Server, tables []binlog.TableName) (keysByChild, error) {
+	all := keysByChild{}
+	for len(tables) > 0 {
+		keysOf, err := server.CascadingKeys(ctx, tables)
+		if err != nil {
+			return nil, err
+		}
+		for _, table := range tables {
+			all[table] = keysOf[table]
+		}
+		parents := map[binlog.TableName]bool{}
+		for _, keys := range keysOf {
+			for _, key := range keys {
+				if _, isRead := all[key.Parent]; !isRead {
+					parents[key.Parent] = true
+				}
+			}
+		}
+		tables = slices.Collect(maps.Keys(parents))
+	}
+	return all, nil
+}
+
+// sourcesOf returns a column, and then each column that it refers to through any chain of keys. The keys may form cycles.
+func (k keysByChild) sourcesOf(table binlog.TableName, column string) []tableColumn {
+	sources := []tableColumn{{table, column}}
+	for next := 0; next < len(sources); next++ {
+		child := sources[next]
+		for _, key := range k[child.table] {
+			for i, name := range key.Columns {
+				parent := tableColumn{key.Parent, key.ParentColumns[i]}
+				if strings.EqualFold(name, child.column) && !slices.Contains(sources, parent) {
+					sources = append(sources, parent)
+				}
+			}
+		}
+	}
+	return sources
+}
+
+// keysAbove reads the keys that lead to a key's parent. It reads none if no option could protect a value.
+func (p *planner) keysAbove(ctx context.Context, key *binlog.ForeignKey) (keysByChild, error) {
+	if p.cfg.Columns == "" && len(p.cfg.ExcludeColumns) == 0 && len(p.cfg.Filter.Rules()) == 0 {
+		return keysByChild{}, nil
+	}
+	server, err := binlog.Connect(ctx, p.cfg.Source)
+	if err != nil {
+		return nil, err
+	}
+	defer server.Close()
+	return readKeysAbove(ctx, server, []binlog.TableName{key.Parent})
+}
+
 // planCascades plans the effects that have the same table and foreign key as this one.
 // definitions are those at the stream's position.
 func (p *planner) planCascades(ctx context.Context, effect *cascade.Effect, definitions definitionOf) (*cascadePlan, error) {
@@ -36,7 +99,11 @@ func (p *planner) planCascades(ctx context.Context, effect *cascade.Effect, defi
 	if err != nil {
 		return nil, err
 	}
-	plan := &cascadePlan{table: table, weakest: filter.Exclude, whyUnsendable: p.whyCascadesAreHidden(effect.Key, definitions)}
+	keysOf, err := p.keysAbove(ctx, effect.Key)
+	if err != nil {
+		return nil, err
+	}
+	plan := &cascadePlan{table: table, weakest: filter.Exclude, whyUnsendable: p.whyCascadesAreHidden(effect.Key, keysOf, definitions)}
 	definition := definitions(table.name)
 	plan.encoder, _ = table.encoder.(format.CascadeEncoder)
 	if plan.encoder == nil {
@@ -60,21 +127,24 @@ func (p *planner) planCascades(ctx context.Context, effect *cascade.Effect, defi
 }
 
 // whyCascadesAreHidden says why the options let no message describe the cascades through a key. It returns "" if they do.
-func (p *planner) whyCascadesAreHidden(key *binlog.ForeignKey, definitions definitionOf) string {
+func (p *planner) whyCascadesAreHidden(key *binlog.ForeignKey, keysOf keysByChild, definitions definitionOf) string {
 	child := definitions(key.Child)
 	// Nothing tells whether the rows that a cascade reaches pass the filter. Their key is no secret if the parent's row is sent.
 	mayShowHiddenRows := p.hidesRows(key.Child, child) && p.hidesRows(key.Parent, definitions(key.Parent))
 	for i, column := range key.Columns {
 		treatment := p.exclusions.treatment(key.Child, column)
-		parentColumn := key.ParentColumns[i]
+		sources := keysOf.sourcesOf(key.Parent, key.ParentColumns[i])
+		protected := slices.IndexFunc(sources, func(source tableColumn) bool {
+			return p.exclusions.treatment(source.table, source.column) > treatment || p.filtersByColumn(source.table, source.column)
+		})
 		switch {
 		case p.filtersByColumn(key.Child, column):
 			return fmt.Sprintf("a value rule of the filter tests column %q", column)
 		case treatment > filter.Hash:
 			return fmt.Sprintf("column %q is masked or excluded", column)
-		case p.exclusions.treatment(key.Parent, parentColumn) > treatment || p.filtersByColumn(key.Parent, parentColumn):
-			// A cascade has the parent's value even if no row refers to it.
-			return fmt.Sprintf("column %q would show values that the rules protect in %s", column, key.Parent)
+		case protected >= 0:
+			// A cascade has the parent's value, and so that of each ancestor, even if no row refers to it.
+			return fmt.Sprintf("column %q would show values that the rules protect in %s", column, sources[protected].table)
 		case mayShowHiddenRows && treatment != filter.Hash && !isInteger(findColumn(child, column)):
 			return fmt.Sprintf("column %q would show values from rows that the filter leaves out", column)
 		}

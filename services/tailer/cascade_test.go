@@ -6,10 +6,12 @@ import (
 	"strings"
 	"testing"
 
+	"heaviside/binlog"
 	"heaviside/binlog/format/maxwell"
 	"heaviside/internal/kafka"
 	"heaviside/internal/marks"
 	"heaviside/internal/progress"
+	"heaviside/services/tailer"
 	tailerstatus "heaviside/services/tailer/status"
 	"heaviside/test/testenv"
 )
@@ -20,7 +22,7 @@ func TestCascades(t *testing.T) {
 		"rules": cascadesUnderRules, "halfway": cascadesAcrossARestart, "upgrade": cascadesAfterAnUpgrade, "unfollowed": unfollowedCascades,
 		"missing grant": cascadesWithAMissingGrant, "chain in a backlog": chainInABacklog,
 		"during a snapshot": cascadesDuringSnapshots, "steady flow": steadyFlowOfUnsendableCascades,
-		"hidden rows": cascadesIntoHiddenRows, "key added later": keyAddedToATableSentOnce,
+		"hidden rows": cascadesIntoHiddenRows, "key added later": keyAddedToATableSentOnce, "rules up a chain": cascadesUnderRulesUpAChain,
 	}
 	onEachServerWith(t, func(flavor testenv.Flavor) map[string]func(*rig) {
 		if flavor == testenv.MySQL9 {
@@ -193,6 +195,44 @@ func cascadesIntoHiddenRows(r *rig) {
 			r.same(r.messages()[:1], c.first)
 		}
 		r.must(r.stop())
+	}
+}
+
+// cascadesUnderRulesUpAChain deletes a user who has a profile and no notes, so that only a cascade could show the user's key.
+// The columns change their names and their order along the chain, and the user's key is part of a cycle.
+func cascadesUnderRulesUpAChain(r *rig) {
+	const sentAgain = "bootstrap-start note {}"
+	for _, c := range []struct{ columns, filter, first string }{
+		{"hash: DB.user.phone", "", sentAgain},
+		{"", "exclude: DB.user.phone=555", sentAgain},
+		{"mask: DB.user.phone, hash: DB.note.author", "", sentAgain},
+		{"hash: DB.user.phone, hash: DB.note.author", "", `cascade-delete note {"author":` + hashed("555") + "}"},
+		{"hash: DB.user.site", "", `cascade-delete note {"author":555}`},
+	} {
+		r := newRig(r.t, r.db)
+		r.exec("CREATE TABLE user (id INT PRIMARY KEY, site INT, phone INT UNIQUE, UNIQUE (site, phone))",
+			"CREATE TABLE profile (owner INT PRIMARY KEY, site INT, FOREIGN KEY (site, owner) REFERENCES user (site, phone) ON DELETE CASCADE)",
+			"CREATE TABLE note (id INT PRIMARY KEY, author INT, FOREIGN KEY (author) REFERENCES profile (owner) ON DELETE CASCADE)",
+			"INSERT INTO user VALUES (9, 1, 555); INSERT INTO profile VALUES (555, 1)",
+			"ALTER TABLE user ADD FOREIGN KEY (phone) REFERENCES profile (owner) ON DELETE CASCADE")
+		r.columns(c.columns)
+		r.filter("exclude: DB.profile, " + c.filter)
+		r.snapshotOf("note")
+		r.start()
+		r.snapshot()
+		r.exec("DELETE FROM user")
+		got := slices.DeleteFunc(r.until(func(m message) bool { return m.Table == "note" }), func(m message) bool { return m.Table != "note" })
+		r.same(got, c.first)
+		r.must(r.stop())
+
+		server, err := binlog.Connect(r.t.Context(), r.cfg.Source)
+		r.must(err)
+		check, err := tailer.CheckCascades(r.t.Context(), &r.cfg, server, []binlog.TableName{r.table("note")})
+		server.Close()
+		r.must(err)
+		if isListed := strings.Contains(fmt.Sprint(check.Advice), "protect in "+r.table("user").String()); isListed != (c.first == sentAgain) {
+			r.t.Errorf("under %+v, doctor advises %v", c, check.Advice)
+		}
 	}
 }
 
