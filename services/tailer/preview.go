@@ -31,7 +31,7 @@ type Preview struct {
 }
 
 // NewPreview reads the tailer's stored state, which has the protections that columns have inherited.
-// It fails if the tailer has sent the table under other rules for rows or columns than those of cfg.
+// It fails if the tailer sends the table under other rules for rows or columns than those of cfg.
 func NewPreview(ctx context.Context, cfg *Config, server *binlog.Server, table binlog.TableName) (*Preview, error) {
 	if err := cfg.validateColumnOptions(); err != nil {
 		return nil, err
@@ -90,14 +90,25 @@ func exclusionsAt(cfg *Config, server *binlog.Server, stored *checkpoint) (*colu
 }
 
 // requireSameRules compares the fingerprint that the options give a table with the one in the table's snapshot record.
-// A table that no snapshot has sent passes.
+// For a table that has no record, only the option columns can be compared, since the checkpoint has its rules.
 func requireSameRules(cfg *Config, exclusions *columnExclusions, state sink.State, table binlog.TableName) error {
 	fingerprint, isKnown, err := snapshots.StoredFingerprint(state, table)
-	if !isKnown {
+	if err != nil {
 		return err
 	}
-	definition := catalog.StoredDefinitions(schemaRecords(state))[schema.Name(table)]
-	if cfg.Filter.RowRules(table.Database, table.Table)+exclusions.fingerprint(table, definition) != fingerprint {
+	var areSame bool
+	if isKnown {
+		definition := catalog.StoredDefinitions(schemaRecords(state))[schema.Name(table)]
+		areSame = cfg.Filter.RowRules(table.Database, table.Table)+exclusions.fingerprint(table, definition) == fingerprint
+	} else {
+		// The tracker has put the rules of cfg into the checkpoint of exclusions, so the stored ones are read again.
+		stored, err := readCheckpoint(state)
+		if err != nil {
+			return err
+		}
+		areSame = slices.Equal(stored.Rules, exclusions.checkpoint.Rules)
+	}
+	if !areSame {
 		return fmt.Errorf("the tailer sends %s under another filter, columns, hash_key or exclude_columns than this command was given", table)
 	}
 	return nil

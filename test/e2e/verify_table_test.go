@@ -126,3 +126,23 @@ func TestVerifyTableFollowsTheTailersOptions(t *testing.T) {
 		}
 	}
 }
+
+func TestVerifyTableAfterTheTailersRulesChange(t *testing.T) {
+	t.Parallel()
+	s := newStack(t, testenv.MySQL(t))
+	s.db.Exec(t, "CREATE DATABASE shop; CREATE TABLE shop.item (id INT PRIMARY KEY, pin TEXT); INSERT INTO shop.item VALUES (1, '')")
+	s.startMirror()
+	const rule = "--columns=mask: shop.item.pin"
+	others := slices.DeleteFunc(slices.Clone(s.args["tail"]), func(arg string) bool { return strings.HasPrefix(arg, "--snapshot") || arg == "shop.item" })
+
+	// The second tailer has the table in no snapshot option, and so keeps no record of it.
+	for i, flags := range [][]string{{rule, "--snapshot_once=shop.item"}, {rule}} {
+		must(t, s.processes["tail"].Stop())
+		s.args["tail"] = slices.Concat(others, flags)
+		s.start("tail")
+		s.processes["tail"].WaitLog(t, "streaming from")
+		s.db.Exec(t, unlogged(fmt.Sprintf("INSERT INTO shop.item VALUES (%d, 'secret')", i+2)))
+		s.verifyTable(t).fails("under another filter, columns, hash_key").omits("secret")
+		s.verifyTable(t, "--repair", "--", rule).passes(`"pin":"***"`, "the mirror equals the table").omits("secret")
+	}
+}

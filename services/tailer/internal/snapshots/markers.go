@@ -137,6 +137,9 @@ func (s *Scheduler) end(ctx context.Context, job *Job, table *row.Table, marker 
 			ended.Rows = job.Rows
 			ended.RulesFingerprint = job.RulesFingerprint
 		}
+		if outcome == Cancelled {
+			ended.RulesFingerprint = s.cfg.Rules.Fingerprint(job.TableName) // a job that never started has none
+		}
 		if ended.Outcome == "" || !s.Follows(job.TableName) {
 			s.deleteRecord(job.TableName)
 		}

@@ -41,7 +41,7 @@ func readRecords(state *State, stored map[string][]byte) (map[binlog.TableName]*
 	return records, nil
 }
 
-// StoredFingerprint returns the [Rules.Fingerprint] under which a table's rows were last sent, according to a stored state.
+// StoredFingerprint returns the [Rules.Fingerprint] under which the tailer now sends a table's rows, according to a stored state.
 // isKnown is false if the table has no record, or only a job that has not started.
 func StoredFingerprint(stored map[string][]byte, table binlog.TableName) (fingerprint string, isKnown bool, err error) {
 	records, err := readRecords(new(State), stored)

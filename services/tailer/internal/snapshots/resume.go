@@ -172,9 +172,9 @@ func (s *Scheduler) reviewOutcome(ctx context.Context, table *record, opts Resum
 	}
 	isComplete := table.Outcome == Complete
 	// A table whose rules have changed lacks some rows or values, or has some that must now go.
-	rulesChanged := table.RulesFingerprint != s.cfg.Rules.Fingerprint(table.TableName)
-	if rulesChanged && !table.Outdated {
+	if fingerprint := s.cfg.Rules.Fingerprint(table.TableName); table.RulesFingerprint != fingerprint {
 		s.recordOf(table.TableName).Outdated = true
+		table.RulesFingerprint = fingerprint
 	}
 	sendAgain := opts.SendAllAgain || (isComplete && mode == AfterDDL && table.Outdated)
 	if !sendAgain && isComplete && !s.state.KeysChecked {

@@ -31,7 +31,7 @@ type record struct {
 	binlog.TableName
 	// Outcome is [Complete] or [Cancelled] once a table that an option takes needs no further snapshot. Otherwise it is empty.
 	Outcome string `json:"outcome,omitempty"`
-	// Rows and RulesFingerprint are those of the job that had that outcome.
+	// Rows is that of the job that had that outcome. RulesFingerprint is that of the rules in force, which may be later ones.
 	Rows             int64  `json:"rows,omitempty"`
 	RulesFingerprint string `json:"rules,omitempty"`
 	// Outdated is set if DDL or new rules have changed the rows of a --snapshot_once table since its start marker.
