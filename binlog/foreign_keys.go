@@ -85,19 +85,14 @@ func (k *ForeignKey) rules() (text string) {
 // CascadingKeys returns the foreign keys by which the given tables' rows can change, as the server has them now.
 // A table that is missing, or that the account may not read, has none.
 func (s *Server) CascadingKeys(ctx context.Context, tables []TableName) (map[TableName][]ForeignKey, error) {
-	ctx, cancel := context.WithTimeout(ctx, cascadesTimeout)
-	defer cancel()
-	if len(tables) > fewTables {
-		var err error
-		tables, err = s.withForeignKeys(ctx, tables)
-		if err != nil {
-			return nil, fmt.Errorf("list the foreign keys: %w", err)
-		}
+	tables, err := s.MayHaveForeignKeys(ctx, tables)
+	if err != nil {
+		return nil, err
 	}
 	keysOf := map[TableName][]ForeignKey{}
 	for _, table := range tables {
-		keys, err := s.cascadingKeys(ctx, table)
-		if err != nil {
+		keys, err := s.CascadingKeysOf(ctx, table)
+		if err != nil && !Denied(err) {
 			return nil, err
 		}
 		if len(keys) > 0 {
@@ -107,15 +102,23 @@ func (s *Server) CascadingKeys(ctx context.Context, tables []TableName) (map[Tab
 	return keysOf, nil
 }
 
-// withForeignKeys returns those of the tables that have a foreign key, whatever its rules are.
-func (s *Server) withForeignKeys(ctx context.Context, tables []TableName) ([]TableName, error) {
+// MayHaveForeignKeys shortens a long list of tables to those in which the account can see a foreign key, whatever its rules are.
+func (s *Server) MayHaveForeignKeys(ctx context.Context, tables []TableName) ([]TableName, error) {
+	if len(tables) <= fewTables {
+		return tables, nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, cascadesTimeout)
+	defer cancel()
 	databases, args := DatabaseList(tables)
 	hasKey := map[TableName]bool{}
 	err := sqlrows.EachText(ctx, s.DB, `SELECT TABLE_SCHEMA, TABLE_NAME FROM information_schema.KEY_COLUMN_USAGE
 		WHERE REFERENCED_TABLE_NAME IS NOT NULL AND TABLE_SCHEMA IN `+databases, args, func(row []string) {
 		hasKey[TableName{row[0], row[1]}] = true
 	})
-	return slices.DeleteFunc(slices.Clone(tables), func(table TableName) bool { return !hasKey[table] }), err
+	if err != nil {
+		return nil, fmt.Errorf("list the foreign keys: %w", err)
+	}
+	return slices.DeleteFunc(slices.Clone(tables), func(table TableName) bool { return !hasKey[table] }), nil
 }
 
 // DatabaseList returns "(?, ?, …)" with its arguments, for an IN that matches the databases of one or more tables.
@@ -127,11 +130,13 @@ func DatabaseList(tables []TableName) (placeholders string, args []any) {
 	return "(?" + strings.Repeat(", ?", len(databases)-1) + ")", slices.Collect(maps.Keys(databases))
 }
 
-// cascadingKeys is [Server.CascadingKeys] for one table.
-func (s *Server) cascadingKeys(ctx context.Context, table TableName) ([]ForeignKey, error) {
+// CascadingKeysOf is [Server.CascadingKeys] for one table. If the account may not read it, the error satisfies [Denied].
+func (s *Server) CascadingKeysOf(ctx context.Context, table TableName) ([]ForeignKey, error) {
+	ctx, cancel := context.WithTimeout(ctx, cascadesTimeout)
+	defer cancel()
 	// MariaDB hides the rules in information_schema from an account that has only SELECT.
 	created, err := sqlrows.AllText(ctx, s.DB, "SHOW CREATE TABLE "+table.SQL())
-	if Missing(err) || Denied(err) {
+	if Missing(err) {
 		return nil, nil
 	}
 	if err != nil {
@@ -212,8 +217,8 @@ func (s *Server) showCascadeRules(ctx context.Context, parent TableName) ([]casc
 	}
 	var rules []cascadeRule
 	for _, cells := range children {
-		keys, err := s.cascadingKeys(ctx, TableName{cells[0], cells[1]})
-		if err != nil {
+		keys, err := s.CascadingKeysOf(ctx, TableName{cells[0], cells[1]})
+		if err != nil && !Denied(err) {
 			return nil, err
 		}
 		for _, key := range keys {

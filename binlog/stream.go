@@ -24,7 +24,11 @@ type Options struct {
 	Captured func(database, table string) bool
 	// Auxiliary, if set, names more tables whose rows are wanted, by a caller that can do without some of them.
 	// A write to one that was logged as a statement does not stop the stream, but is passed to MissedWrite.
+	// In their after images, a JSON column is absent if it was logged as a diff that cannot be applied.
 	Auxiliary func(database, table string) bool
+	// MissedRows, if set, is told of each rows event of an auxiliary table that cannot be decoded.
+	// [Tx.Each] skips what is left of such an event, whether or not this is set.
+	MissedRows func(table TableName, cause error)
 	// MissedWrite, if set, is told of each table that such a write may have changed, auxiliary or not.
 	// A name with an empty Table stands for every table of its database.
 	MissedWrite func(TableName)

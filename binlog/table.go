@@ -3,6 +3,7 @@ package binlog
 import (
 	"bytes"
 	"encoding/binary"
+	"errors"
 	"fmt"
 
 	"heaviside/binlog/row"
@@ -22,8 +23,9 @@ const (
 type Table struct {
 	*row.Table
 
-	name     TableName
-	captured bool
+	name TableName
+	// captured is set if the table's rows are wanted, and auxiliary if only [Options.Auxiliary] wants them.
+	captured, auxiliary bool
 	// tableMap is the body of the TABLE_MAP event, without the table id and the flags.
 	tableMap []byte
 	// decoder, like the embedded table, is nil until the first row is decoded.
@@ -50,8 +52,9 @@ func (s *Stream) tableOf(body []byte) *Table {
 	if !ok {
 		return nil
 	}
-	captured := s.opts.Captured(database, name) || s.opts.Auxiliary != nil && s.opts.Auxiliary(database, name)
-	table := &Table{name: TableName{database, name}, captured: captured, tableMap: bytes.Clone(tableMap)}
+	captured := s.opts.Captured(database, name)
+	auxiliary := !captured && s.opts.Auxiliary != nil && s.opts.Auxiliary(database, name)
+	table := &Table{name: TableName{database, name}, captured: captured || auxiliary, auxiliary: auxiliary, tableMap: bytes.Clone(tableMap)}
 	s.tables[string(tableMap)] = table
 	return table
 }
@@ -71,7 +74,7 @@ func (tx *Tx) buildDecoder(table *Table, e *event) error {
 	stream := tx.stream
 	definition, err := row.ParseTableMap(table.tableMap, stream.server.MariaDB)
 	if err != nil {
-		return tx.gapError(e, fmt.Errorf("the TABLE_MAP of %s cannot be read: %w", table.name, err), table.name)
+		return tx.undecodable(e, table, fmt.Errorf("the TABLE_MAP of %s cannot be read: %w", table.name, err))
 	}
 	table.Table = definition
 	if complete := stream.opts.Complete; complete != nil {
@@ -79,16 +82,21 @@ func (tx *Tx) buildDecoder(table *Table, e *event) error {
 		if count := len(tx.Statements); count > 0 {
 			at = tx.Statements[count-1].End
 		}
-		if err := complete(stream.Context(), definition, at); err != nil {
+		err := complete(stream.Context(), definition, at)
+		if errors.Is(err, ErrSkipEvent) {
+			return ErrSkipEvent
+		}
+		if err != nil {
 			return fmt.Errorf("at %s: %w", fileOffset(tx.File, e.offset), err)
 		}
 	} else if !definition.Named {
 		cause := fmt.Errorf("rows of %s were logged without column names, which need binlog_row_metadata=FULL", table.name)
-		return tx.gapError(e, cause, table.name)
+		return tx.undecodable(e, table, cause)
 	}
 	table.decoder, err = row.NewDecoder(definition)
 	if err != nil {
-		return tx.gapError(e, fmt.Errorf("rows of %s cannot be read: %w", table.name, err), table.name)
+		return tx.undecodable(e, table, fmt.Errorf("rows of %s cannot be read: %w", table.name, err))
 	}
+	table.decoder.OmitUnpatchable = table.auxiliary
 	return nil
 }

@@ -157,15 +157,18 @@ func (tx *Tx) Each(use func(*Change) error) error {
 			tx.change.Query = slices.Clone(e.body)
 			tx.change.QueryTables = tx.change.QueryTables[:0]
 		default:
-			if e.offset >= tx.firstNewOffset {
-				return tx.eachRow(e, use)
+			if e.offset < tx.firstNewOffset {
+				return nil
+			}
+			if err := tx.eachRow(e, use); err != ErrSkipEvent { //nolint:errorlint // it is never wrapped
+				return err
 			}
 		}
 		return nil
 	})
 }
 
-// eachRow calls use with every row of one rows event.
+// eachRow calls use with every row of one rows event. It returns [ErrSkipEvent] if it has left some out.
 func (tx *Tx) eachRow(e *event, use func(*Change) error) error {
 	var rows rowsEvent
 	parseErr := rows.parse(e)
@@ -174,9 +177,6 @@ func (tx *Tx) eachRow(e *event, use func(*Change) error) error {
 	}
 	// The table is needed even for an event that cannot be parsed, so that the error can name it.
 	table, err := tx.tableOfRows(e)
-	if errors.Is(err, ErrSkipEvent) {
-		return nil
-	}
 	if err != nil {
 		return err
 	}
@@ -201,9 +201,6 @@ func (tx *Tx) eachRow(e *event, use func(*Change) error) error {
 		}
 		change.ID.bytesAfter = len(unread)
 		if err := use(change); err != nil {
-			if err == ErrSkipEvent { //nolint:errorlint // it is never wrapped
-				return nil
-			}
 			return err
 		}
 	}
@@ -258,7 +255,18 @@ func (tx *Tx) decodeRow(rows *rowsEvent, images []byte) (rest []byte, err error)
 }
 
 func (tx *Tx) unreadableRow(e *event, table *Table, cause error) error {
-	return tx.gapError(e, fmt.Errorf("a row of %s cannot be read: %w", table.name, cause), table.name)
+	return tx.undecodable(e, table, fmt.Errorf("a row of %s cannot be read: %w", table.name, cause))
+}
+
+// undecodable takes a table's rows event that cannot be decoded. That is a gap, unless the table is only auxiliary.
+func (tx *Tx) undecodable(e *event, table *Table, cause error) error {
+	if !table.auxiliary {
+		return tx.gapError(e, cause, table.name)
+	}
+	if missed := tx.stream.opts.MissedRows; missed != nil {
+		missed(table.name, cause)
+	}
+	return ErrSkipEvent
 }
 
 // gapError returns the error for a rows event that cannot be decoded.

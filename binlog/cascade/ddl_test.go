@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"heaviside/binlog"
+	"heaviside/binlog/row"
 )
 
 func (s *server) testDDL(t *testing.T) {
@@ -101,6 +102,51 @@ func (s *server) testProblems(t *testing.T) {
 	}
 	db.exec("DELETE FROM b WHERE id = 10; INSERT INTO hidden.top VALUES (1)")
 	f.expectUnsure("last")
+}
+
+// testUnreadableAncestors gives the stream a wrong definition of a parent that the caller does not capture.
+func (s *server) testUnreadableAncestors(t *testing.T) {
+	for name, spoil := range map[string]func(*row.Table){
+		"no decoder":        func(shape *row.Table) { shape.Named = false },
+		"too few columns":   func(shape *row.Table) { shape.Columns = shape.Columns[:1] },
+		"a row cut short":   func(shape *row.Table) { shape.Columns[1].Meta = 1000 },
+		"an unreadable key": func(shape *row.Table) { shape.Columns[0].Labels = nil },
+	} {
+		t.Run(name, func(t *testing.T) {
+			db := s.newDatabase(t, `CREATE TABLE a (id ENUM('x', 'y') PRIMARY KEY, note VARCHAR(9)); INSERT INTO a VALUES ('x', 'n'), ('y', 'n');
+				CREATE TABLE b (id INT PRIMARY KEY, a ENUM('x', 'y'), FOREIGN KEY (a) REFERENCES a (id)`+both+`);
+				INSERT INTO b VALUES (1, 'x'), (2, 'y')`)
+			f := db.follow(false, "b")
+			f.spoil = spoil
+			db.exec("DELETE FROM a WHERE id = 'y'")
+			f.expectUnsure("b")
+		})
+	}
+}
+
+// testDeniedTables has a followed table whose keys the account may not read, and which no cascade was known to reach.
+func (s *server) testDeniedTables(t *testing.T) {
+	db := s.newDatabase(t, "CREATE DATABASE denied; CREATE TABLE denied.t (id INT PRIMARY KEY); CREATE TABLE denied.other (id INT PRIMARY KEY)")
+	denied := binlog.TableName{Database: "denied", Table: "t"}
+	f, from := db.copyTables()
+	f.copies[denied] = nil
+	f.start(Config{}, from)
+	db.exec("ALTER TABLE denied.other COMMENT 'x'")
+	f.catchUp()
+	if problems := f.engine.Problems(); len(problems) > 0 {
+		t.Fatalf("after DDL on a table that is not followed: %v", problems)
+	}
+	db.exec("ALTER TABLE denied.t ADD FOREIGN KEY (id) REFERENCES denied.other (id) ON DELETE CASCADE")
+	f.catchUp()
+	if problems := f.engine.Problems(); len(problems) != 1 || problems[0].Table != denied || !strings.Contains(problems[0].Fix, "GRANT SELECT") {
+		t.Fatalf("after DDL on the followed table: %v", problems)
+	}
+
+	restarted, err := New(t.Context(), Config{Server: s.reader, Followed: f.isFollowed, Known: []binlog.TableName{denied}})
+	check(t, err)
+	if problems := restarted.Problems(); !slices.Equal(problems, f.engine.Problems()) {
+		t.Fatalf("a new engine that knows of the table has %v", problems)
+	}
 }
 
 // testNeeds checks that the engine captures and indexes no more than it must.

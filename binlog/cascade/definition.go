@@ -53,7 +53,7 @@ func (d *definition) column(name string) *column {
 type definitions struct {
 	cfg    Config
 	tables map[binlog.TableName]*definition
-	// children has the followed tables that have cascading keys.
+	// children has the followed tables that have cascading keys, or whose keys the account may not read.
 	children   map[binlog.TableName]bool
 	collations map[string]*collation
 }
@@ -67,14 +67,22 @@ func newDefinitions(cfg Config) *definitions {
 	}
 }
 
-// findChildren looks up which of some tables are followed and have cascading keys, and reports whether any is.
+// findChildren looks up which of some tables are followed and may have cascading keys, and reports whether any is.
 func (d *definitions) findChildren(ctx context.Context, tables []binlog.TableName) (found bool, err error) {
-	followed := slices.DeleteFunc(slices.Clone(tables), func(name binlog.TableName) bool { return !d.cfg.Followed(name) })
-	keysOf, err := d.cfg.Server.CascadingKeys(ctx, followed)
-	for name := range keysOf {
-		d.children[name] = true
+	for _, name := range tables {
+		if !d.cfg.Followed(name) {
+			continue
+		}
+		keys, err := d.cfg.Server.CascadingKeysOf(ctx, name)
+		switch {
+		case len(keys) > 0 || binlog.Denied(err):
+			d.children[name] = true
+			found = true
+		case err != nil:
+			return false, err
+		}
 	}
-	return len(keysOf) > 0, err
+	return found, nil
 }
 
 // forget drops the definitions that DDL on a table can change. A rename of a table or a column changes its children's keys.
@@ -117,15 +125,17 @@ func (d *definitions) read(ctx context.Context, name binlog.TableName) (*definit
 		return def, nil
 	}
 	shapes, err := row.Describe(ctx, server.DB, name.Database, name.Table)
-	if err != nil || len(shapes) == 0 {
-		return def, err
-	}
-	def.shape = shapes[0]
-	if err := def.readColumns(ctx, server); err != nil {
+	if err != nil {
 		return nil, err
 	}
-	keysOf, err := server.CascadingKeys(ctx, []binlog.TableName{name})
-	def.keys = keysOf[name]
+	if len(shapes) > 0 {
+		def.shape = shapes[0]
+		if err := def.readColumns(ctx, server); err != nil {
+			return nil, err
+		}
+	}
+	// This comes last because it fails if the grant has just been withdrawn, while information_schema only hides the table.
+	def.keys, err = server.CascadingKeysOf(ctx, name)
 	return def, err
 }
 

@@ -21,6 +21,9 @@ type Config struct {
 	Snapshots *snapshot.Source
 	// Followed reports whether the caller wants the effects on a table. It is asked about tables that appear later too.
 	Followed func(binlog.TableName) bool
+	// Known may list the tables of which the caller already has copies. The server does not list a table that
+	// the account may no longer read, so [New] finds such a table, and gives it a [Problem], only if it is here.
+	Known []binlog.TableName
 	// Forbidden, if set, names the tables that must not be read. A followed table that depends on one has a [Problem].
 	Forbidden func(binlog.TableName) bool
 	// Rows asks for an effect for each row, and not for each condition. See [Effect].
@@ -86,18 +89,33 @@ func New(ctx context.Context, cfg Config) (*Engine, error) {
 	if cfg.Server.LogsCascades() {
 		return e, nil
 	}
-	names, err := infoschema.BaseTables(ctx, cfg.Server.DB)
+	tables, err := possibleChildren(ctx, cfg)
 	if err != nil {
-		return nil, fmt.Errorf("list the tables, to find their foreign keys: %w", err)
-	}
-	var tables []binlog.TableName
-	for _, name := range names {
-		tables = append(tables, binlog.TableName(name))
+		return nil, err
 	}
 	if err := e.readKeys(ctx, tables); err != nil {
 		return nil, err
 	}
 	return e, nil
+}
+
+// possibleChildren returns the tables whose keys a new engine must read.
+func possibleChildren(ctx context.Context, cfg Config) ([]binlog.TableName, error) {
+	names, err := infoschema.BaseTables(ctx, cfg.Server.DB)
+	if err != nil {
+		return nil, fmt.Errorf("list the tables, to find their foreign keys: %w", err)
+	}
+	var followed []binlog.TableName
+	listed := map[binlog.TableName]bool{}
+	for _, name := range names {
+		if table := binlog.TableName(name); cfg.Followed(table) {
+			followed = append(followed, table)
+			listed[table] = true
+		}
+	}
+	unlisted := slices.DeleteFunc(slices.Clone(cfg.Known), func(table binlog.TableName) bool { return listed[table] })
+	withKeys, err := cfg.Server.MayHaveForeignKeys(ctx, followed)
+	return slices.Concat(withKeys, unlisted), err
 }
 
 // Inherit takes over the key indexes of a closed engine, so that cascades in a backlog need no new read of the tables.
@@ -127,13 +145,13 @@ func (e *Engine) Captures(database, table string) bool {
 	return t != nil && t.problem == nil
 }
 
-// Widen returns options under which a stream also gives the changes that the engine needs. If the definition of a
-// table that only the engine needs is unknown, the stream skips that table's rows, and the engine becomes unsure.
+// Widen returns options under which a stream also gives the changes that the engine needs. If the rows of a
+// table that only the engine needs cannot be decoded, the stream skips them, and the engine becomes unsure.
 //
 // [Engine.Change] calls the options' BeforeWait before it reads ahead in a backlog, which can be slow.
 func (e *Engine) Widen(opts binlog.Options) binlog.Options {
 	e.beforeWait = opts.BeforeWait
-	opts.Auxiliary, opts.MissedWrite = e.Captures, e.missWrite
+	opts.Auxiliary, opts.MissedWrite, opts.MissedRows = e.Captures, e.missWrite, e.missRows
 	wanted, complete := opts.Captured, opts.Complete
 	if wanted == nil || complete == nil {
 		return opts
@@ -182,8 +200,12 @@ func (e *Engine) Change(logged *binlog.Change, use func(*Effect) error) error {
 		return nil
 	}
 	change, matters, err := e.decoder.decode(bound, logged)
-	if err != nil || !matters {
-		return err
+	if err != nil {
+		e.missRows(bound.table.name, fmt.Errorf("a key of %s cannot be read: %w", bound.table.name, err))
+		return nil
+	}
+	if !matters {
+		return nil
 	}
 	e.record(change)
 	if change.cascades {
@@ -218,6 +240,9 @@ func (e *Engine) distrust(name binlog.TableName, reason string) {
 		e.live.giveUp(slices.Concat(t.onDelete.firings, t.onUpdate.firings), reason)
 	}
 }
+
+// missRows takes changes of a table that cannot be decoded.
+func (e *Engine) missRows(name binlog.TableName, cause error) { e.distrust(name, cause.Error()) }
 
 // missWrite takes a write that was logged as a statement. If it can cascade into a captured table, the stream stops.
 // So it matters only to the indexes.

@@ -18,7 +18,7 @@ type graph struct {
 	problems []Problem
 }
 
-// table is a followed table that has cascading keys, or an ancestor of one.
+// table is a followed table that may have cascading keys, or an ancestor of one.
 type table struct {
 	*definition
 	name     binlog.TableName
@@ -37,6 +37,9 @@ type table struct {
 	indexed bool
 	builder *row.Builder
 }
+
+// mayHaveKeys reports whether the table has keys that matter, or has a problem that keeps its keys from being read.
+func (t *table) mayHaveKeys() bool { return len(t.keys) > 0 || t.problem != nil }
 
 // keep returns the index in t.kept of a column, which it adds if need be.
 func (t *table) keep(name string) int {
@@ -87,7 +90,7 @@ func buildGraph(ctx context.Context, definitions *definitions) (*graph, error) {
 			return nil, err
 		}
 	}
-	maps.DeleteFunc(b.tables, func(_ binlog.TableName, t *table) bool { return len(t.keys)+len(t.referrers) == 0 })
+	maps.DeleteFunc(b.tables, func(_ binlog.TableName, t *table) bool { return !t.mayHaveKeys() && len(t.referrers) == 0 })
 	tables := b.sorted()
 	linkFirings(tables)
 	for _, t := range tables {
@@ -208,20 +211,25 @@ func (b *graphBuilder) lacksOldValues(t *table) bool {
 
 func (b *graphBuilder) findProblems() {
 	for _, t := range b.sorted() {
-		if !t.followed || len(t.keys) == 0 {
+		if !t.followed || !t.mayHaveKeys() {
 			continue
 		}
 		for _, source := range t.lineage {
-			if cause := b.problemOf(source); cause != nil {
-				b.problems = append(b.problems, Problem{Table: t.name, Problem: binlog.Problem{
-					Found: fmt.Sprintf("%s cannot be kept right, because cascading foreign keys lead to it from %s, and %s",
-						t.name, source.name, cause.Found),
-					Fix: cause.Fix,
-
-					Kind:    "tables cannot be kept right through their cascading foreign keys",
-					Subject: t.name.String(),
-				}})
+			cause := b.problemOf(source)
+			if cause == nil {
+				continue
 			}
+			link := fmt.Sprintf("cascading foreign keys lead to it from %s", source.name)
+			if len(t.keys) == 0 {
+				link = "it may have cascading foreign keys"
+			}
+			b.problems = append(b.problems, Problem{Table: t.name, Problem: binlog.Problem{
+				Found: fmt.Sprintf("%s cannot be kept right, because %s, and %s", t.name, link, cause.Found),
+				Fix:   cause.Fix,
+
+				Kind:    "tables cannot be kept right through their cascading foreign keys",
+				Subject: t.name.String(),
+			}})
 		}
 	}
 }

@@ -37,6 +37,8 @@ func TestEngine(t *testing.T) {
 			t.Run("backlog", s.testBacklog)
 			t.Run("problems", s.testProblems)
 			t.Run("statement format", s.testStatementFormat)
+			t.Run("unreadable ancestors", s.testUnreadableAncestors)
+			t.Run("denied tables", s.testDeniedTables)
 			t.Run("needs", s.testNeeds)
 			t.Run("minimal images", s.testMinimalImages)
 			if flavor == testenv.MariaDB {
@@ -184,6 +186,8 @@ type follower struct {
 	// unsure has a reason for each table whose copy must be read again.
 	unsure         map[binlog.TableName]string
 	effects, waits int
+	// spoil, if set, changes each definition that the catalogue has completed.
+	spoil func(*row.Table)
 }
 
 // copyTables reads the tables that a follower will keep, and the point from which it must follow them.
@@ -228,7 +232,14 @@ func (f *follower) start(cfg Config, from binlog.Point) {
 	}
 	f.catalog, err = catalog.Capture(ctx, catalog.Config{Server: f.reader, Captured: captured, Log: quiet}, from)
 	check(t, err)
-	opts := binlog.Options{Captured: wanted, Complete: f.catalog.Complete, BeforeWait: func(context.Context) error {
+	complete := func(ctx context.Context, shape *row.Table, at binlog.Point) error {
+		err := f.catalog.Complete(ctx, shape, at)
+		if f.spoil != nil {
+			f.spoil(shape)
+		}
+		return err
+	}
+	opts := binlog.Options{Captured: wanted, Complete: complete, BeforeWait: func(context.Context) error {
 		f.waits++
 		return nil
 	}}

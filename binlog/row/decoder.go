@@ -8,6 +8,10 @@ import (
 
 // Decoder reads the binlog's row images of one table shape. It is safe for concurrent use.
 type Decoder struct {
+	// OmitUnpatchable makes [Decoder.ReadPartial] leave out a JSON column whose diffs cannot be applied, instead of failing.
+	// Set it before the first use.
+	OmitUnpatchable bool
+
 	table *Table
 	plans []plan
 	// jsonColumns has the indexes of MySQL's JSON columns, which a partial update may patch.
@@ -128,7 +132,10 @@ func (d *Decoder) ReadPartial(img, before *Image, data, present []byte) (rest []
 		if !isBitSet(hasDiffs, bit) || img.cells[i].state != cellRaw {
 			continue
 		}
-		if err := img.applyDiffs(before, i); err != nil {
+		switch err := img.applyDiffs(before, i); {
+		case err != nil && d.OmitUnpatchable:
+			img.cells[i] = cell{state: cellAbsent}
+		case err != nil:
 			clear(img.cells)
 			return nil, d.table.columnError(i, err)
 		}

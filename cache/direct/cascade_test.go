@@ -85,3 +85,34 @@ func testLockedKeys(t *testing.T, server *testenv.Server) {
 	f.laterOn(locker, "UNLOCK TABLES")()
 	f.must(<-started)
 }
+
+const itemsWithParents = `CREATE TABLE parent (id BIGINT PRIMARY KEY, doc JSON);
+	CREATE TABLE item (id BIGINT PRIMARY KEY, name VARCHAR(9), FOREIGN KEY (id) REFERENCES parent (id) ON DELETE CASCADE);
+	INSERT INTO parent VALUES (1, '{}'), (2, JSON_OBJECT('n', 1, 'filler', REPEAT('x', 200))); INSERT INTO item VALUES (1, 'a'), (2, 'b')`
+
+// DDL has the keys read again, which the account may no longer do.
+func testDDLUnderRevokedGrant(t *testing.T, server *testenv.Server) {
+	for _, ddl := range []string{"ALTER TABLE item ADD INDEX (name)", "ALTER TABLE parent COMMENT 'x'"} {
+		f := newFixture(t, server, itemsWithParents)
+		items := f.items("item")
+		f.start()
+		f.exec("REVOKE SELECT ON $.* FROM $; " + ddl + "; DELETE FROM parent WHERE id = 1")
+		f.awaitWaiting(items, "GRANT SELECT")
+		f.exec("GRANT SELECT ON $.* TO $")
+		f.expect(items, "item")
+		f.exec("DELETE FROM parent")
+		f.expect(items, "item")
+	}
+}
+
+// The update logs a diff without the document, which only the parent's own map would need.
+func testPartialJSONInParent(t *testing.T, server *testenv.Server) {
+	f := newFixture(t, server, itemsWithParents)
+	items := f.items("item")
+	f.start()
+	f.exec(`SET binlog_row_image = MINIMAL /*!80003 , binlog_row_value_options = PARTIAL_JSON */;
+		UPDATE parent SET doc = JSON_SET(doc, CONCAT(CHAR(36 USING utf8mb4), '.n'), 2) WHERE id = 2; DELETE FROM parent WHERE id = 1;
+		SET binlog_row_image = DEFAULT /*!80003 , binlog_row_value_options = DEFAULT */`)
+	f.expect(items, "item")
+	f.expectNoReload()
+}

@@ -35,10 +35,10 @@ func (s *session) applyStatement(ctx context.Context, statement binlog.Statement
 	isCaptured := func(name binlog.TableName) bool { return s.captures(name.Database, name.Table) }
 	concernsUs := len(changes) > 0 || slices.ContainsFunc(impact.Rewritten, isCaptured)
 
-	if err := s.cascades.Statement(statement); err != nil || !concernsUs {
+	if err := s.cascades.Statement(statement); err != nil {
 		return err
 	}
-	if err := s.checkCascades(); err != nil {
+	if err := s.checkCascades(); err != nil || !concernsUs {
 		return err
 	}
 	// The engine has read today's foreign keys again, so the stream must meet any later DDL before anything is shown.

@@ -51,6 +51,8 @@ func TestStockServer(t *testing.T) {
 		"statement format":                  testStatementFormat,
 		"XA":                                testXA,
 		"revoked grant":                     testRevokedGrant,
+		"DDL under a revoked grant":         testDDLUnderRevokedGrant,
+		"partial JSON in a parent":          testPartialJSONInParent,
 		"reset binlog":                      testResetBinlog,
 		"cause for a load during each load": testReloadDuringEachLoad,
 		"mistake beside a locked table":     testMistakeBesideLockedTable,

@@ -23,6 +23,7 @@ func TestCascades(t *testing.T) {
 		"missing grant": cascadesWithAMissingGrant, "chain in a backlog": chainInABacklog,
 		"during a snapshot": cascadesDuringSnapshots, "steady flow": steadyFlowOfUnsendableCascades,
 		"hidden rows": cascadesIntoHiddenRows, "key added later": keyAddedToATableSentOnce, "rules up a chain": cascadesUnderRulesUpAChain,
+		"revoked grant": cascadesAfterARevokedGrant, "partial JSON": partialJSONInAnExcludedParent,
 	}
 	onEachServerWith(t, func(flavor testenv.Flavor) map[string]func(*rig) {
 		if flavor == testenv.MySQL9 {
@@ -375,6 +376,49 @@ func cascadesWithAMissingGrant(r *rig) {
 	r.wantSnapshots(`child {"id":20,"p":2} {"id":30,"p":3}`)
 	r.exec("DELETE FROM parent WHERE id = 2")
 	r.want(`cascade-delete child {"p":2}`)
+}
+
+// cascadesAfterARevokedGrant has DDL, for which the keys are read again, once the account may no longer read them.
+func cascadesAfterARevokedGrant(r *rig) {
+	account := r.name + "@'127.0.0.1'"
+	r.useKafka().exec("CREATE USER "+account+" IDENTIFIED BY 'p'", "GRANT REPLICATION SLAVE, REPLICATION CLIENT ON *.* TO "+account,
+		parentTable, childTable("child", cascadeBoth),
+		"GRANT SELECT ON child TO "+account, "GRANT SELECT ON parent TO "+account, "GRANT SELECT ON fence TO "+account)
+	r.cfg.Source.User, r.cfg.Source.Password = r.name, "p"
+	r.filter("exclude: DB.parent")
+	r.snapshotOf("/^child/")
+	r.start()
+	r.snapshot()
+	r.exec("CREATE TABLE secret (id INT PRIMARY KEY, FOREIGN KEY (id) REFERENCES parent (id) ON DELETE CASCADE)")
+	r.want()
+	r.awaitReported("child", tailerstatus.SnapshotComplete, progress.SnapshotComplete)
+
+	r.exec("REVOKE SELECT ON child FROM "+account, "ALTER TABLE child ADD INDEX (p, id)", "DELETE FROM parent WHERE id = 1")
+	r.want()
+	r.awaitReported("child", tailerstatus.SnapshotIncomplete, progress.NoSnapshot)
+	r.must(r.stop())
+
+	// The server no longer lists the table, so the pattern does not find it.
+	r.start()
+	r.want()
+	r.awaitReported("child", tailerstatus.SnapshotIncomplete, progress.NoSnapshot)
+	r.must(r.stop())
+
+	r.exec("GRANT SELECT ON child TO " + account)
+	r.start()
+	r.wantSnapshots(`child {"id":20,"p":2} {"id":30,"p":3}`)
+}
+
+// partialJSONInAnExcludedParent has updates that log a diff without the document.
+func partialJSONInAnExcludedParent(r *rig) {
+	r.filter("exclude: DB.parent")
+	r.startWithChild(cascadeBoth)
+	r.exec("ALTER TABLE parent ADD doc JSON", "UPDATE parent SET doc = JSON_OBJECT('n', 1, 'filler', REPEAT('x', 200))")
+	r.want()
+	r.exec("SET binlog_row_image = MINIMAL /*!80003 , binlog_row_value_options = PARTIAL_JSON */",
+		"UPDATE parent SET doc = JSON_SET(doc, '$.n', 2)", "UPDATE parent SET doc = JSON_SET(doc, '$.n', 3), id = 7 WHERE id = 2",
+		"SET binlog_row_image = DEFAULT /*!80003 , binlog_row_value_options = DEFAULT */")
+	r.want(`cascade-update child {"p":7} was {"p":2}`)
 }
 
 // chainInABacklog has a cascade through a middle table while the tailer is down. Nothing tells which of that table's rows it reached.

@@ -31,14 +31,16 @@ type cascadeFollower struct {
 	sentOnce []binlog.TableName
 }
 
-// newCascadeEngine reads the foreign keys that lead to the followed tables.
+// newCascadeEngine reads the foreign keys that lead to the followed tables. known is [cascade.Config.Known].
 func newCascadeEngine(
 	ctx context.Context, cfg *Config, server *binlog.Server, followed func(binlog.TableName) bool, unsure func(binlog.TableName, string),
+	known ...binlog.TableName,
 ) (*cascade.Engine, error) {
 	return cascade.New(ctx, cascade.Config{
 		Server:    server,
 		Snapshots: snapshot.NewSource(server, cfg.SpillDir),
 		Followed:  followed,
+		Known:     known,
 		Forbidden: func(table binlog.TableName) bool { return cfg.Filter.Blacklisted(table.Database, table.Table) },
 		Unsure:    unsure,
 		Log:       cfg.Log,
@@ -54,8 +56,16 @@ func (s *session) newCascadeFollower(ctx context.Context) (f *cascadeFollower, e
 	if cfg.Snapshot.Empty() {
 		return f, nil
 	}
+	stored, err := snapshots.ReadProgress(s.service.lastSnapshots)
+	if err != nil {
+		return nil, err
+	}
+	var known []binlog.TableName
+	for _, progress := range stored {
+		known = append(known, progress.Table)
+	}
 	noteUnsure := func(table binlog.TableName, reason string) { f.unsure[table] = reason }
-	f.engine, err = newCascadeEngine(ctx, cfg, server, f.selection.FollowsCascades, noteUnsure)
+	f.engine, err = newCascadeEngine(ctx, cfg, server, f.selection.FollowsCascades, noteUnsure, known...)
 	return f, err
 }
 
