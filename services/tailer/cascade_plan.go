@@ -84,12 +84,7 @@ func (p *planner) keysAbove(ctx context.Context, key *binlog.ForeignKey) (keysBy
 	if p.cfg.Columns == "" && len(p.cfg.ExcludeColumns) == 0 && len(p.cfg.Filter.Rules()) == 0 {
 		return keysByChild{}, nil
 	}
-	server, err := binlog.Connect(ctx, p.cfg.Source)
-	if err != nil {
-		return nil, err
-	}
-	defer server.Close()
-	return readKeysAbove(ctx, server, []binlog.TableName{key.Parent})
+	return readKeysAbove(ctx, p.server, []binlog.TableName{key.Parent})
 }
 
 // planCascades plans the effects that have the same table and foreign key as this one.

@@ -18,6 +18,8 @@ type planner struct {
 	cfg        *Config
 	format     format.Format
 	exclusions *columnExclusions
+	// server is needed only to plan cascades.
+	server *binlog.Server
 	// isMirrored reports whether a table is in --snapshot.
 	isMirrored func(binlog.TableName) bool
 }

@@ -207,7 +207,7 @@ func (s *session) buildParts(writer sink.Writer, stored sink.State) error {
 		return err
 	}
 	s.exclusions = exclusions
-	planner := &planner{cfg: s.cfg, format: messageFormat, exclusions: exclusions}
+	planner := &planner{cfg: s.cfg, format: messageFormat, exclusions: exclusions, server: s.server}
 	rows := newRowSender(s.cfg, s.batch, messageFormat.Properties())
 
 	s.snapshots, err = s.newScheduler(stored, planner, rows)
