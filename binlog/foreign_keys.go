@@ -107,6 +107,10 @@ func (s *Server) MayHaveForeignKeys(ctx context.Context, tables []TableName) ([]
 	if len(tables) <= fewTables {
 		return tables, nil
 	}
+	return s.withForeignKeys(ctx, tables)
+}
+
+func (s *Server) withForeignKeys(ctx context.Context, tables []TableName) ([]TableName, error) {
 	ctx, cancel := context.WithTimeout(ctx, cascadesTimeout)
 	defer cancel()
 	databases, args := DatabaseList(tables)
@@ -138,6 +142,12 @@ func (s *Server) CascadingKeysOf(ctx context.Context, table TableName) ([]Foreig
 	created, err := sqlrows.AllText(ctx, s.DB, "SHOW CREATE TABLE "+table.SQL())
 	if Missing(err) {
 		return nil, nil
+	}
+	if err != nil && !Denied(err) {
+		// A table that the server cannot open, such as a broken MERGE table, matters here only if it has a key.
+		if withKeys, listErr := s.withForeignKeys(ctx, []TableName{table}); listErr == nil && len(withKeys) == 0 {
+			return nil, nil
+		}
 	}
 	if err != nil {
 		return nil, fmt.Errorf("read the foreign keys of %s: %w", table, err)
