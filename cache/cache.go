@@ -111,7 +111,7 @@ func New[K comparable, V any](cfg Config[K, V]) *Cache[K, V] {
 	return c
 }
 
-// Run fills the map and keeps it current until ctx ends, and then returns nil.
+// Run fills the map and keeps it current until ctx ends. It then closes its connections and returns nil.
 //
 // While Kafka is unreachable, readers keep the last view and Run retries. It returns an error only if retrying cannot
 // help, as when a record cannot be decoded, the topic is not compacted or the credentials are wrong.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"maps"
+	"runtime/pprof"
 	"strconv"
 	"strings"
 	"sync"
@@ -167,6 +168,23 @@ func TestLongTopicIsLoadedInOrder(t *testing.T) {
 	f.commit()
 	if got := maps.Collect(f.run(f.config()).View().All()); !maps.Equal(got, want) {
 		t.Fatalf("when ready, the cache has %d keys, not %d, or other values", len(got), len(want))
+	}
+}
+
+// TestRunClosesItsClients is not parallel, because it looks at every goroutine of the process.
+// A librdkafka client that is still open can crash a program as it exits.
+func TestRunClosesItsClients(t *testing.T) {
+	t.Run("run and stop", func(t *testing.T) {
+		f := newFixture(t, kafka.Topic{Partitions: 1, Compacted: true})
+		f.commit("a=1")
+		f.run(f.config())
+	})
+	var stacks strings.Builder
+	if err := pprof.Lookup("goroutine").WriteTo(&stacks, 1); err != nil {
+		t.Fatal(err)
+	}
+	if strings.Contains(stacks.String(), "kafka.(*Consumer)") {
+		t.Errorf("after Run has returned, a consumer is still in use:\n%s", &stacks)
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"log"
+	"sync"
 
 	"github.com/twmb/franz-go/pkg/kfake"
 
@@ -29,12 +30,14 @@ func Example() {
 
 	// Run keeps the map current until its context ends.
 	ctx, stop := context.WithCancel(context.Background())
-	defer stop()
-	go func() {
+	var running sync.WaitGroup
+	running.Go(func() {
 		if err := items.Run(ctx); err != nil {
 			log.Fatal(err)
 		}
-	}()
+	})
+	defer running.Wait()
+	defer stop()
 	<-items.Ready()
 
 	// Any goroutine may read the current value of a key.

@@ -54,6 +54,7 @@ func followAll(ctx context.Context, cfg kafka.Config, all ...*topic) error {
 	}
 	defer client.Close()
 	subscriber := kafka.NewSubscriber(cfg)
+	defer subscriber.Wait()
 
 	followers, ctx := errgroup.WithContext(ctx)
 	for _, t := range all {

@@ -38,6 +38,8 @@ type Subscriber struct {
 	cfg     Config
 	mu      sync.Mutex
 	pollers []*poller
+	// running counts the pollers whose clients are open.
+	running sync.WaitGroup
 }
 
 // NewSubscriber returns a subscriber, which connects at its first subscription and disconnects after its last.
@@ -72,9 +74,13 @@ func (s *Subscriber) register(topic string, from map[int32]int64) (*Subscription
 	}
 	s.pollers = append(s.pollers, p)
 	subscription := p.register(topic, from)
-	go p.run()
+	s.running.Go(p.run)
 	return subscription, nil
 }
+
+// Wait returns when every client is closed. Call it once all subscriptions are closed.
+// A client that is open when the process exits can crash it, since librdkafka's threads use what the C library's exit handlers free.
+func (s *Subscriber) Wait() { s.running.Wait() }
 
 // queuedBatches is how far the polling of a topic may be ahead of its receiver.
 const queuedBatches = 16

@@ -12,8 +12,8 @@ import (
 )
 
 const (
-	// pollerWait is how long a poll waits for an event. Nothing waits for the poll, so it can be long, which costs least.
-	pollerWait = 5 * time.Second
+	// pollerWait is how long a poll waits for an event. A poll cannot be interrupted, so [Subscriber.Wait] can take this long.
+	pollerWait = 250 * time.Millisecond
 	// leaderLookupWait is how long librdkafka waits before it looks up an offset again when it does not know the partition's leader.
 	leaderLookupWait = 500 * time.Millisecond
 	// Pending events are delivered at batchBytes, where each counts as its key and value plus eventBytes.
