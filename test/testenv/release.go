@@ -65,11 +65,13 @@ func (r Release) extract(dir string) error {
 	}
 	root := filepath.Dir(strings.TrimSpace(string(module)))
 	archive := filepath.Join(dir, "source.tar")
-	if out, err := exec.Command("git", "-C", root, "archive", "--output", archive, string(r)).CombinedOutput(); err != nil {
+	out, err := exec.Command("git", "-C", root, "archive", "--output", archive, string(r)).CombinedOutput()
+	if err != nil {
 		return fmt.Errorf("this test builds commit %s, so it needs git and a clone with the whole history; "+
 			"in a shallow one, run `git fetch --unshallow`: %w: %s", r, err, out)
 	}
-	if out, err := exec.Command("tar", "-xf", archive, "-C", dir).CombinedOutput(); err != nil {
+	out, err = exec.Command("tar", "-xf", archive, "-C", dir).CombinedOutput()
+	if err != nil {
 		return fmt.Errorf("unpack %s: %w: %s", archive, err, out)
 	}
 	return nil
