@@ -21,7 +21,16 @@ func IsPlausibleDate(date string) bool { return date >= "1900" && date <= Tomorr
 type Published struct {
 	Base Symbol `json:"base"`
 	// Days maps a date, such as "2024-01-31", to that day's rates.
-	Days map[string]Set `json:"days"`
+	Days map[string]Set `json:"days,omitempty"`
+	// Quotes is like Days, for figures that need not be for one unit of the base.
+	Quotes map[string]Quotes `json:"quotes,omitempty"`
+	// Import is the [Import.ID] under which these days can be undone, and File and Reason are that import's.
+	Import string `json:"import,omitempty"`
+	File   string `json:"file,omitempty"`
+	Reason string `json:"reason,omitempty"`
+	// DryRun changes nothing. Force stores figures that differ implausibly from the stored ones.
+	DryRun bool `json:"dry_run,omitempty"`
+	Force  bool `json:"force,omitempty"`
 }
 
 // Stored is the response to POST /history.
@@ -30,4 +39,11 @@ type Stored struct {
 	Count int `json:"count"`
 	// Newest is the latest published day that the history has, if any.
 	Newest string `json:"newest,omitempty"`
+	// Added counts the figures that the history lacked, and Replaced those that it had with another value.
+	Added    int `json:"added"`
+	Replaced int `json:"replaced"`
+	// Examples has up to 20 of the replaced or implausible figures, the implausible ones first, as units for one of the base.
+	Examples []Difference `json:"examples,omitempty"`
+	// Implausible counts the figures that need force. Without force, the request has then stored nothing.
+	Implausible int `json:"implausible,omitempty"`
 }
