@@ -87,10 +87,10 @@ func (im Importer) sendHistory(ctx context.Context, file *ratefile.File) error {
 		total += len(day.Rates)
 	}
 	reportProgress := im.progressReporter(total)
-	batch := rate.Published{Base: file.Base, Days: map[string]rate.Set{}}
+	batch := rate.Published{Base: file.Base, Quotes: map[string]rate.Quotes{}}
 	var sent, inBatch int
 	for i, day := range file.Days {
-		batch.Days[day.Date] = day.Rates
+		batch.Quotes[day.Date] = day.Rates
 		inBatch += len(day.Rates)
 		isLastDay := i == len(file.Days)-1
 		if inBatch < batchRates && !isLastDay {
@@ -101,7 +101,7 @@ func (im Importer) sendHistory(ctx context.Context, file *ratefile.File) error {
 		}
 		sent += inBatch
 		inBatch = 0
-		clear(batch.Days)
+		clear(batch.Quotes)
 		reportProgress(sent)
 	}
 	im.reportHistory(file, total)

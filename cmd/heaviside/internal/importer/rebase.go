@@ -3,6 +3,7 @@ package importer
 import (
 	"fmt"
 	"maps"
+	"math/big"
 	"slices"
 
 	"heaviside/cmd/heaviside/internal/ratefile"
@@ -12,16 +13,17 @@ import (
 // rebase converts a day's rates from the file's base currency to the table's, and rounds them to the table's precision.
 // It also returns how many of them the rounding changed. If fileBase is empty, the rates are taken to be in the table's base already.
 func rebase(day ratefile.Day, fileBase rate.Symbol, table rate.Table) (rates rate.Set, roundedCount int, err error) {
-	rates = maps.Clone(day.Rates)
+	rates = rate.Set{}
+	quotes := maps.Clone(day.Rates)
 	if fileBase != "" {
-		rates[fileBase] = rate.One
+		quotes[fileBase] = rate.Par
 	}
 	divisor, err := findDivisor(day, fileBase, table.Base)
 	if err != nil {
 		return nil, 0, err
 	}
-	for _, symbol := range slices.Sorted(maps.Keys(rates)) {
-		exact := rates[symbol].DividedBy(divisor)
+	for _, symbol := range slices.Sorted(maps.Keys(quotes)) {
+		exact := new(big.Rat).Quo(quotes[symbol].Rat(), divisor.Rat())
 		rounded := table.Round(exact)
 		if rounded.IsZero() {
 			line, ok := day.Lines[symbol]
@@ -40,18 +42,18 @@ func rebase(day ratefile.Day, fileBase rate.Symbol, table rate.Table) (rates rat
 }
 
 // findDivisor returns the rate of the table's base in the file's base. Dividing the day's rates by it rebases them.
-func findDivisor(day ratefile.Day, fileBase, tableBase rate.Symbol) (rate.Decimal, error) {
+func findDivisor(day ratefile.Day, fileBase, tableBase rate.Symbol) (rate.Quote, error) {
 	tableBaseRate, listed := day.Rates[tableBase]
 	switch {
-	case fileBase == "" && listed && tableBaseRate != rate.One:
-		return rate.Decimal{}, fmt.Errorf("line %d: %s is the table's base, so its rate must be 1, not %s; "+
+	case fileBase == "" && listed && tableBaseRate != rate.Par:
+		return rate.Quote{}, fmt.Errorf("line %d: %s is the table's base, so its rate must be 1, not %s; "+
 			"if the rates are for one of another currency, name it in a base column, as with the header symbol,rate,base and the row GBP,0.87,EUR",
-			day.Lines[tableBase], tableBase, tableBaseRate)
+			day.Lines[tableBase], tableBase, tableBaseRate.Units)
 	case fileBase == "" || fileBase == tableBase:
-		return rate.One, nil
+		return rate.Par, nil
 	case !listed:
 		firstLine := slices.Min(slices.Collect(maps.Values(day.Lines)))
-		return rate.Decimal{}, fmt.Errorf("line %d: the newest rates have none for %s, the table's base, so they cannot be rebased from %s; "+
+		return rate.Quote{}, fmt.Errorf("line %d: the newest rates have none for %s, the table's base, so they cannot be rebased from %s; "+
 			"add it, or start the services with another --base", firstLine, tableBase, fileBase)
 	default:
 		return tableBaseRate, nil

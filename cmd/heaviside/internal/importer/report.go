@@ -23,7 +23,7 @@ func (im Importer) reportTable(file *ratefile.File, table rate.Table, rateCount,
 	}
 	fmt.Fprintf(im.Out, "Set %s in one transaction, as units for one %s.\n", written, table.Base)
 	if file.Base != "" && file.Base != table.Base {
-		fmt.Fprintf(im.Out, "Rebased from %[1]s to %[2]s, at %[3]s %[2]s for one %[1]s.\n", file.Base, table.Base, newest.Rates[table.Base])
+		fmt.Fprintf(im.Out, "Rebased from %[1]s to %[2]s, at %[3]s %[2]s for one %[1]s.\n", file.Base, table.Base, newest.Rates[table.Base].Units)
 	}
 	if roundedCount > 0 {
 		scale := fmt.Sprintf("%d decimal places", table.Places)

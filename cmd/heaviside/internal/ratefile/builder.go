@@ -35,13 +35,13 @@ func (b *fileBuilder) add(line int, date string, symbol rate.Symbol, value rate.
 		if date != "" && !rate.IsPlausibleDate(date) {
 			return lineErrorf(line, "the date %s is not between 1900 and today", date)
 		}
-		day = Day{Date: date, Rates: rate.Set{}, Lines: map[rate.Symbol]int{}}
+		day = Day{Date: date, Rates: rate.Quotes{}, Lines: map[rate.Symbol]int{}}
 		b.days[date] = day
 	}
-	if earlier, ok := day.Rates[symbol]; ok && earlier != value {
-		return lineErrorf(line, "%s is %s here and %s on line %d; remove one", symbol, value, earlier, day.Lines[symbol])
+	if earlier, ok := day.Rates[symbol]; ok && earlier.Units != value {
+		return lineErrorf(line, "%s is %s here and %s on line %d; remove one", symbol, value, earlier.Units, day.Lines[symbol])
 	}
-	day.Rates[symbol] = value
+	day.Rates[symbol] = rate.Quote{Units: value, Per: rate.One}
 	day.Lines[symbol] = line
 	if len(day.Rates) >= maxDayRates {
 		return lineErrorf(line, "a list or a day must have fewer than %d currencies", maxDayRates)

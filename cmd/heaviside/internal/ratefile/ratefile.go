@@ -33,19 +33,29 @@ const (
 	maxDayRates = 10_000
 )
 
-// Options say how to read ambiguous cells. If an option is empty, it is inferred from the file.
+// Options supply what a file does not say. Each is the text of a flag, and [Read] validates it. If an option is empty, the file must settle the question.
 type Options struct {
 	// Decimal is the decimal mark: "point" or "comma".
 	Decimal string
 	// DateOrder is "dmy" or "mdy".
 	DateOrder string
+	// Base is --file-base: the currency against which the file quotes the others.
+	Base string
+	// Direction is --file-direction: "per-base" if a rate is units of the currency for the base, or "in-base" if it is units of the base for the currency.
+	Direction string
+	// Unit is --file-unit: how many units each rate is the price of, such as "100".
+	Unit string
+	// Date is --file-date: the day of a file that has no dates, in the form 2024-01-31.
+	Date string
 }
 
 // File is the content of a rate file.
 type File struct {
-	// Base is the currency in which the rates are quoted. It is empty if the file does not say.
+	// Layout names what was recognised, as in "the ECB's XML".
+	Layout string
+	// Base is the currency against which the others are quoted. It is empty only for a plain list, which is in the table's base.
 	Base rate.Symbol
-	// Days has at least one day, oldest first. A plain list is one day with no date.
+	// Days has at least one day, oldest first. A list without a date is one day.
 	Days []Day
 	// Notes tell the user which parts of the file were ignored.
 	Notes []string
@@ -56,9 +66,10 @@ func (f *File) Newest() Day { return f.Days[len(f.Days)-1] }
 
 // Day is one day's rates.
 type Day struct {
-	// Date has the form 2024-01-31. It is empty for a plain list.
-	Date  string
-	Rates rate.Set
+	// Date has the form 2024-01-31. It is empty for a list without a date.
+	Date string
+	// Rates has the figures as they were published. It leaves out [File.Base].
+	Rates rate.Quotes
 	// Lines has each rate's line number in the file.
 	Lines map[rate.Symbol]int
 }

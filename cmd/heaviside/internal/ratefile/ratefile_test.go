@@ -9,6 +9,8 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 	"pgregory.net/rapid"
+
+	"heaviside/internal/rate"
 )
 
 // readSummary reads a file, and returns its base and its days as one line of text.
@@ -19,7 +21,11 @@ func readSummary(text string, options Options) (string, error) {
 	}
 	got := string(file.Base)
 	for _, day := range file.Days {
-		got += " " + day.Date + strings.TrimPrefix(fmt.Sprint(day.Rates), "map")
+		figures := map[rate.Symbol]string{}
+		for symbol, quote := range day.Rates {
+			figures[symbol] = strings.TrimSuffix(quote.Units.String()+"/"+quote.Per.String(), "/1")
+		}
+		got += " " + day.Date + strings.TrimPrefix(fmt.Sprint(figures), "map")
 	}
 	return strings.TrimSpace(got), nil
 }
