@@ -23,8 +23,8 @@ import (
 var files embed.FS
 
 // Apply brings the database that config names up to date, creating it if it is
-// missing. An existing currency table is kept as it is. Several processes may
-// call Apply at once.
+// missing. A currency table of the user's own is kept as it is. Several
+// processes may call Apply at once.
 func Apply(ctx context.Context, config *mysql.Config) error {
 	withoutDatabase := config.Clone()
 	withoutDatabase.DBName = ""
@@ -82,8 +82,10 @@ func migrate(ctx context.Context, config *mysql.Config) error {
 	if err != nil {
 		return err
 	}
-	_, err = provider.Up(ctx)
-	return err
+	if _, err := provider.Up(ctx); err != nil {
+		return err
+	}
+	return addDetailColumn(ctx, db)
 }
 
 // dropStaleRecord drops the table that records which migrations have run, so that all of them run again.

@@ -8,7 +8,12 @@ const Migrations = "heaviside_migrations"
 // Contains reports whether a table, in any database, is one of Heaviside's own.
 func Contains(table string) bool {
 	switch table {
-	case Migrations, "heaviside_changes", "heaviside_last_rates", "heaviside_cursor", "heaviside_published", "heaviside_indexed":
+	case Migrations,
+		// The updater writes these.
+		"heaviside_imports", "heaviside_import_rows", "heaviside_deletions",
+		// The history service writes these.
+		"heaviside_changes", "heaviside_change_details", "heaviside_last_rates", "heaviside_cursor", "heaviside_indexed",
+		"heaviside_published", "heaviside_quotes", "heaviside_replaced_quotes":
 		return true
 	default:
 		return false
