@@ -10,12 +10,28 @@ import (
 )
 
 // Write sets a symbol's rate, in plain units. An empty Rate deletes the symbol.
-type Write struct{ Symbol, Rate string }
+type Write struct {
+	Symbol, Rate string
+	// Was is the row's symbol before the message, if the row may have had the same rate then, as in a snapshot or
+	// after an update of other columns. It is empty if the message is known to have set the rate.
+	Was string
+
+	// Detail is the JSON of the row's [Detail], if the message has one that describes the rate. For a delete it is the
+	// deleted row's. Fixing is that detail's.
+	Detail []byte
+	Fixing *Fixing
+	// HasDetailColumn is set if the message shows what the detail column holds, even if that is NULL or outdated.
+	HasDetailColumn bool
+	// DetailChanged is set if the message set that column: it is an insert with a valid detail, or an update that has
+	// the column in its old image, or that has no old image. An update of both the rate and the detail
+	// does not show this under binlog_row_image=NOBLOB.
+	DetailChanged bool
+}
 
 // columns is a row image: the "data" or "old" of a message. A field is empty when the image lacks that column.
 type columns struct {
-	symbol string
-	rate   []byte
+	symbol       string
+	rate, detail []byte
 	// count is the number of all the image's columns.
 	count int
 }
@@ -26,6 +42,8 @@ func parseColumns(members []changes.Member) (image columns, err error) {
 		switch {
 		case bytes.EqualFold(member.Name, []byte("rate")):
 			image.rate = member.Value
+		case len(member.Name) == len(DetailColumn) && bytes.EqualFold(member.Name, []byte(DetailColumn)):
+			image.detail = member.Value
 		case !bytes.EqualFold(member.Name, []byte("symbol")) || string(member.Value) == "null":
 		case member.Value[0] != '"':
 			return image, fmt.Errorf("the row cannot be read: its symbol is %.40s, and not a string", member.Value)
@@ -78,22 +96,55 @@ func AppendWrites(writes []Write, message *changes.Message, currentRate func(sym
 	}
 
 	deletion := Write{Symbol: symbol}
-	if message.Type == "delete" {
+	if message.Type == changes.Delete {
+		if data.detail != nil {
+			deleted, _ := FromThousandths(data.rate) // No detail describes an unreadable rate.
+			deletion.readDetail(data.detail, deleted)
+		}
 		return append(writes, deletion), nil
 	}
+
+	write := Write{Symbol: symbol}
+	if message.Type != changes.Insert && old.rate == nil {
+		write.Was = previousSymbol
+	}
 	if data.rate != nil {
-		value, err := FromThousandths(data.rate)
-		if err != nil {
-			return append(writes, deletion), fmt.Errorf("the rate of %.40q cannot be read: %w", symbol, err)
-		}
-		return append(writes, Write{Symbol: symbol, Rate: value}), nil
+		write.Rate, err = FromThousandths(data.rate)
+	} else if message.Type == changes.Update && old.rate == nil {
+		write.Rate = currentRate(previousSymbol)
 	}
-	if message.Type == "update" && old.rate == nil {
-		if unchanged := currentRate(previousSymbol); unchanged != "" {
-			return append(writes, Write{Symbol: symbol, Rate: unchanged}), nil
-		}
+	if err != nil {
+		return append(writes, deletion), fmt.Errorf("the rate of %.40q cannot be read: %w", symbol, err)
 	}
-	return append(writes, deletion), fmt.Errorf("the row of %.40q has no rate", symbol)
+	if write.Rate == "" {
+		return append(writes, deletion), fmt.Errorf("the row of %.40q has no rate", symbol)
+	}
+	if data.detail != nil {
+		write.readDetail(data.detail, write.Rate)
+		write.DetailChanged = (message.Type == changes.Insert && write.Detail != nil) ||
+			(message.Type == changes.Update && (old.detail != nil || old.count == 0))
+	}
+	return append(writes, write), nil
+}
+
+// readDetail takes the detail column's JSON value, from a row that has the given rate.
+func (w *Write) readDetail(column []byte, rate string) {
+	w.HasDetailColumn = true
+	if string(column) == "null" || describesAnotherRate(column, rate) {
+		return
+	}
+	text := changes.AppendBare(nil, column)
+	if detail, isValid := ParseDetail(text, rate); isValid {
+		w.Detail, w.Fixing = text, &detail.Fixing
+	}
+}
+
+// describesAnotherRate recognises an outdated detail by its start, as the updater spells it. Every
+// UPDATE in plain SQL carries such a detail, and parsing it would take longer than the rest of the row does.
+func describesAnotherRate(column []byte, rate string) bool {
+	rest, isUsual := bytes.CutPrefix(column, []byte(`"{\"rate\":`))
+	described, _, _ := bytes.Cut(rest, []byte(","))
+	return isUsual && IsPlain(string(described)) && string(described) != rate
 }
 
 var errCascade = errors.New("a foreign key on another column than the symbol has changed rates, and nothing says which. " +
@@ -121,7 +172,7 @@ func cascadeUpdate(writes []Write, where, set columns, currentRate func(symbol s
 	moved := currentRate(where.symbol)
 	writes = append(writes, Write{Symbol: where.symbol})
 	if moved != "" && set.symbol != "" {
-		writes = append(writes, Write{Symbol: set.symbol, Rate: moved})
+		writes = append(writes, Write{Symbol: set.symbol, Rate: moved, Was: where.symbol})
 	}
 	return writes, nil
 }
