@@ -2,9 +2,12 @@ package main
 
 import (
 	"errors"
+	"log/slog"
 
+	"github.com/prometheus/client_golang/prometheus"
 	"github.com/spf13/cobra"
 
+	"heaviside/cmd/heaviside/internal/importer"
 	"heaviside/cmd/heaviside/internal/up"
 	"heaviside/internal/dsn"
 	"heaviside/services/tailer"
@@ -19,6 +22,7 @@ func upCommand() *cobra.Command {
 Without --mysql it runs a private server, from mysqld or mariadbd on PATH. Without --kafka it runs
 an embedded broker, which is meant for evaluation and development. Both keep their data in --data-dir.`,
 		Example: `  heaviside up
+  heaviside up --import https://www.ecb.europa.eu/stats/eurofxref/eurofxref-daily.xml --every 1h
   heaviside up --mysql 'user:password@tcp(db:3306)/cdc' --kafka broker:9092`,
 		Args: cobra.NoArgs,
 	}
@@ -36,6 +40,8 @@ an embedded broker, which is meant for evaluation and development. Both keep the
 	addTailerFlags(cmd, &cfg)
 	addReaderFlags(cmd, &cfg.Reader)
 	addSearchFlags(cmd, &cfg.History)
+	sourceName := flags.String("import", "", "`URL` or file of rates to import at the start; HEAVISIDE_IMPORT keeps it out of the process list")
+	source := addSourceFlags(cmd)
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if *mysqlDSN != "" {
@@ -51,6 +57,10 @@ an embedded broker, which is meant for evaluation and development. Both keep the
 		if kafkaConfig.Brokers == "" && kafkaConfig.Replication > 1 {
 			return errors.New("the embedded broker is one node, so --replication above 1 needs --kafka")
 		}
+		cfg.Feed, err = newFeed(cmd, *sourceName, source, webFlags.metrics)
+		if err != nil {
+			return err
+		}
 		cfg.DSN = *mysqlDSN
 		cfg.Kafka = kafkaConfig
 		cfg.Web = webFlags.config
@@ -58,6 +68,21 @@ an embedded broker, which is meant for evaluation and development. Both keep the
 		return up.Run(cmd.Context(), cfg, cmd.OutOrStdout())
 	}
 	return cmd
+}
+
+// newFeed returns the feed that --import asks for, or nil if there is none.
+func newFeed(cmd *cobra.Command, name string, flags *sourceFlags, metrics prometheus.Registerer) (*importer.Feed, error) {
+	if name == "" {
+		if flags.every != 0 {
+			return nil, errors.New("--every needs --import, with the URL or file to import")
+		}
+		return nil, refuseFlags(cmd, "without --import", sourceFlagNames)
+	}
+	source, err := importer.NewSource(name, cmd.InOrStdin(), flags.options)
+	if err != nil {
+		return nil, err
+	}
+	return importer.NewFeed(source, flags.every, slog.Default(), metrics)
 }
 
 // addTailerFlags adds the options of `heaviside tail` that the tailer's errors suggest as remedies.

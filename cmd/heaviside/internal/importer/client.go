@@ -15,12 +15,14 @@ import (
 )
 
 const (
-	requestTimeout   = time.Minute
-	maxResponseBytes = 1 << 20
+	requestTimeout = time.Minute
+	// maxResponseBytes leaves room for the differences of the largest day that a file can have.
+	maxResponseBytes = 16 << 20
 )
 
 // client makes JSON requests to one service.
 type client struct {
+	http  *http.Client
 	url   string
 	token string
 	// addressHint is added to an error that suggests that the service is not at url. It tells the user what to do.
@@ -35,7 +37,7 @@ func (c client) call(ctx context.Context, method, path string, body, result any)
 	if err != nil {
 		return err
 	}
-	response, err := http.DefaultClient.Do(request)
+	response, err := c.http.Do(request)
 	if errors.Is(err, context.Canceled) {
 		return errors.New("interrupted")
 	}

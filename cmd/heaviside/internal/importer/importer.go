@@ -1,26 +1,28 @@
 // Package importer implements `heaviside import`, which loads a file of rates through the HTTP APIs of running services.
 //
-// The file's newest day goes to the updater, converted to the currency table's base and precision.
-// All of its dated days go to the history service, exactly as they were published. Start with [Importer.Import].
+// The file's newest day goes to the updater, which converts it to the currency table's base. All of its dated days go to
+// the history service, exactly as they were published. Both judge the file in a dry run before either changes anything.
+//
+// Start with [Importer.Import]. A [Source] reads a file or fetches a URL, and a [Feed] imports one on a schedule.
 package importer
 
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"regexp"
+	"strings"
+	"time"
 
 	"heaviside/cmd/heaviside/internal/ratefile"
 	"heaviside/internal/rate"
 )
 
-// batchRates is about how many rates go to the history service in one request. It keeps the request within the limit on a body's size.
-const batchRates = 5000
-
-// Importer says where to send a file's rates.
+// Importer says where and how to send a file's rates.
 type Importer struct {
 	// UpdaterURL is the address of the updater.
 	UpdaterURL string
@@ -28,102 +30,111 @@ type Importer struct {
 	HistoryURL string
 	// Token is the services' bearer token, if they have one.
 	Token string
-	// Out receives a report of what was done.
-	Out io.Writer
-	// Progress receives lines of progress while a large file is sent to the history service.
+	// Client calls the services. It defaults to [http.DefaultClient].
+	Client *http.Client
+	// Progress, unless it is nil, receives lines of progress while a large file is sent to the history service.
 	Progress io.Writer
+
+	// DryRun changes nothing. Force overrides the services' refusals. Reason is recorded with each change.
+	DryRun, Force bool
+	Reason        string
 }
+
+// Outcome is what an import did, or would do.
+type Outcome struct {
+	// ID is empty if nothing was changed.
+	ID string
+	// Hypothetical is set for a dry run and for a refused file.
+	Hypothetical bool
+
+	name  string
+	file  *ratefile.File
+	table rate.ImportResult
+	// history is the sum of the history's answers to the dry run. It is zero for a list with no date.
+	history rate.Stored
+}
+
+// errImplausible is wrapped by the error about a file that needs force.
+var errImplausible = errors.New("the file is implausible")
 
 // Import writes the file's newest day to the currency table, in one transaction, and then puts every dated day into the history.
 // Every check that can reject the file happens before anything changes. Importing the same file again is harmless.
-func (im Importer) Import(ctx context.Context, file *ratefile.File) error {
-	var table rate.Table
-	if err := im.updater().call(ctx, http.MethodGet, "/table", nil, &table); err != nil {
-		return err
-	}
-	if table.Base == "" {
-		return errors.New("--url does not name Heaviside's updater")
-	}
+//
+// The file is recorded under the given name. If it is refused as implausible, the error comes with an outcome that shows why.
+func (im Importer) Import(ctx context.Context, name string, file *ratefile.File) (*Outcome, error) {
 	newest := file.Newest()
-	rates, roundedCount, err := rebase(newest, file.Base, table)
+	request := rate.Import{
+		ID: newID(), File: name, Reason: im.Reason, Force: im.Force,
+		Base: file.Base, Date: newest.Date, Quotes: newest.Rates,
+	}
+	outcome := &Outcome{name: name, file: file, Hypothetical: true}
+
+	trial := request
+	trial.DryRun = true
+	var err error
+	outcome.table, err = im.postImport(ctx, trial, newest)
 	if err != nil {
-		return err
+		return nil, err
+	}
+	var newBatches []rate.Published
+	outcome.history, newBatches, err = im.checkHistory(ctx, historyBatches(file, outcome.base(), request))
+	if err != nil {
+		return nil, err
+	}
+	if outcome.table.Verdict == rate.Implausible || outcome.history.Implausible > 0 && !im.Force {
+		return outcome, outcome.refusal()
+	}
+	outcome.Hypothetical = im.DryRun
+	if im.DryRun || outcome.table.Verdict != rate.Applied && len(newBatches) == 0 {
+		return outcome, nil
 	}
 
-	hasDates := newest.Date != ""
-	var historyBefore rate.Stored
-	if hasDates {
-		// A request with no days checks that the history service is reachable and accepts our writes.
-		historyBefore, err = im.postHistory(ctx, rate.Published{Base: file.Base})
-		if err != nil {
-			return err
-		}
+	// The updater lists the import even if only the history gains by it, so that it can be undone.
+	outcome.table, err = im.postImport(ctx, request, newest)
+	if err != nil {
+		return nil, err
 	}
-
-	var receipt struct{ Token string }
-	if err := im.updater().call(ctx, http.MethodPut, "/currencies", rates, &receipt); err != nil {
-		return addLineNumber(err, newest)
+	if outcome.table.Verdict == rate.Implausible { // The table has changed since the dry run.
+		outcome.Hypothetical = true
+		return outcome, outcome.refusal()
 	}
-	im.reportTable(file, table, len(rates), roundedCount)
-	if historyBefore.Newest > newest.Date {
-		fmt.Fprintf(im.Out, "Note: the history has a later day, %s, than the one that the table now holds.\n", historyBefore.Newest)
+	if err := im.sendHistory(ctx, newBatches); err != nil {
+		return nil, fmt.Errorf("the table is done, but the history lacks part of the file; "+
+			"run the import again, or take it back with --undo %s: %w", request.ID, err)
 	}
-
-	if hasDates {
-		if err := im.sendHistory(ctx, file); err != nil {
-			return fmt.Errorf("the table is set, but the history has only part of the file; run the import again: %w", err)
-		}
-	}
-	if receipt.Token != "" {
-		fmt.Fprintf(im.Out, "Read them with /currencies?after=%s\n", receipt.Token)
-	}
-	return nil
+	outcome.ID = request.ID
+	return outcome, nil
 }
 
-// sendHistory sends all the file's days, oldest first. A batch holds only whole days, so a failure never leaves half a day stored.
-func (im Importer) sendHistory(ctx context.Context, file *ratefile.File) error {
-	total := 0
-	for _, day := range file.Days {
-		total += len(day.Rates)
-	}
-	reportProgress := im.progressReporter(total)
-	batch := rate.Published{Base: file.Base, Quotes: map[string]rate.Quotes{}}
-	var sent, inBatch int
-	for i, day := range file.Days {
-		batch.Quotes[day.Date] = day.Rates
-		inBatch += len(day.Rates)
-		isLastDay := i == len(file.Days)-1
-		if inBatch < batchRates && !isLastDay {
-			continue
-		}
-		if _, err := im.postHistory(ctx, batch); err != nil {
-			return err
-		}
-		sent += inBatch
-		inBatch = 0
-		clear(batch.Quotes)
-		reportProgress(sent)
-	}
-	im.reportHistory(file, total)
-	return nil
+// newID returns an id that is short enough to type, such as 20240131-k3j7x2qa.
+func newID() string {
+	return time.Now().UTC().Format("20060102-") + strings.ToLower(rand.Text()[:8])
 }
 
-func (im Importer) postHistory(ctx context.Context, days rate.Published) (rate.Stored, error) {
-	var stored rate.Stored
-	err := im.history().call(ctx, http.MethodPost, "/history", days, &stored)
-	return stored, err
+// base returns the currency in which the file's rates are quoted.
+func (o *Outcome) base() rate.Symbol { return cmp.Or(o.file.Base, o.table.Table.Base) }
+
+func (im Importer) postImport(ctx context.Context, request rate.Import, day ratefile.Day) (rate.ImportResult, error) {
+	var result rate.ImportResult
+	if err := im.updater().call(ctx, http.MethodPost, "/imports", request, &result); err != nil {
+		return result, addLineNumber(err, day)
+	}
+	if result.Verdict == "" {
+		return result, errors.New("--url does not name Heaviside's updater")
+	}
+	return result, nil
 }
 
 func (im Importer) updater() client {
-	return client{url: im.UpdaterURL, token: im.Token, addressHint: "start `heaviside up`, or name the updater with --url"}
+	return im.newClient(im.UpdaterURL, "start `heaviside up`, or name the updater with --url")
 }
 
 func (im Importer) history() client {
-	return client{
-		url:         cmp.Or(im.HistoryURL, im.UpdaterURL),
-		token:       im.Token,
-		addressHint: "name the history service with --history-url, as in http://127.0.0.1:8093",
-	}
+	return im.newClient(cmp.Or(im.HistoryURL, im.UpdaterURL), "name the history service with --history-url, as in http://127.0.0.1:8093")
+}
+
+func (im Importer) newClient(url, addressHint string) client {
+	return client{http: cmp.Or(im.Client, http.DefaultClient), url: url, token: im.Token, addressHint: addressHint}
 }
 
 // rejectedSymbol matches the end of the updater's message about a rate that the table cannot store.

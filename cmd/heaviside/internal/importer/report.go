@@ -2,62 +2,106 @@ package importer
 
 import (
 	"fmt"
-	"time"
+	"io"
 
-	"heaviside/cmd/heaviside/internal/ratefile"
 	"heaviside/internal/rate"
 )
 
-// progressInterval is the least time between two lines of progress.
-const progressInterval = time.Second
+// Report says what was read, what became of the table and the history, and how to undo it.
+func (o *Outcome) Report(out io.Writer) {
+	p := printer{out: out, hypothetical: o.Hypothetical}
+	o.reportFile(p)
+	o.reportTable(p)
+	o.reportHistory(p)
+	if o.ID == "" {
+		p.linef("Nothing was changed.")
+		return
+	}
+	p.readToken(o.table.Token)
+	p.linef("Undo this with: heaviside import --undo %s", o.ID)
+}
 
-// reportTable says what was written to the currency table.
-func (im Importer) reportTable(file *ratefile.File, table rate.Table, rateCount, roundedCount int) {
-	for _, note := range file.Notes {
-		fmt.Fprintln(im.Out, note)
+func (o *Outcome) reportFile(p printer) {
+	days := o.file.Days
+	total := 0
+	for _, day := range days {
+		total += len(day.Rates)
 	}
-	newest := file.Newest()
-	written := countRates(rateCount)
-	if newest.Date != "" {
-		written += " of " + newest.Date
+	content := count(total, "rate")
+	if len(days) > 1 {
+		content += fmt.Sprintf(" of %d days, %s to %s", len(days), days[0].Date, o.file.Newest().Date)
+	} else if days[0].Date != "" {
+		content += " of " + days[0].Date
 	}
-	fmt.Fprintf(im.Out, "Set %s in one transaction, as units for one %s.\n", written, table.Base)
-	if file.Base != "" && file.Base != table.Base {
-		fmt.Fprintf(im.Out, "Rebased from %[1]s to %[2]s, at %[3]s %[2]s for one %[1]s.\n", file.Base, table.Base, newest.Rates[table.Base].Units)
-	}
-	if roundedCount > 0 {
-		scale := fmt.Sprintf("%d decimal places", table.Places)
-		if table.Digits > 0 {
-			scale += fmt.Sprintf(" and %d significant digits", table.Digits)
+	p.linef("Read %s (%s): %s, with the base %s.", o.name, o.file.Layout, content, o.base())
+	p.notes(o.file.Notes)
+}
+
+func (o *Outcome) reportTable(p printer) {
+	switch o.table.Verdict {
+	case rate.Unchanged:
+		p.linef("Table: it already has these rates.")
+	case rate.Older:
+		p.linef("Table: it keeps its rates of %s, since the file is older. To go back to the file's, use --force.", o.table.TableDate)
+	default:
+		p.tableChanges(o.table)
+		o.reportConversion(p)
+		if len(o.table.Retired) > 0 {
+			p.linef("Retired, since the source no longer publishes them: %s.", listSymbols(o.table.Retired))
 		}
-		fmt.Fprintf(im.Out, "Rounded %d of them half-even to %s, the scale of the table's column.\n", roundedCount, scale)
+		if len(o.table.Kept) > 0 {
+			p.linef("Left as they were: %s.", listSymbols(o.table.Kept))
+		}
 	}
+	p.notes(o.table.Notes)
 }
 
-// reportHistory says what was written to the history.
-func (im Importer) reportHistory(file *ratefile.File, rateCount int) {
-	dates := file.Days[0].Date
-	if len(file.Days) > 1 {
-		dates = fmt.Sprintf("%d days, %s to %s,", len(file.Days), file.Days[0].Date, file.Newest().Date)
+// reportConversion says how the table's rates differ from the file's figures.
+func (o *Outcome) reportConversion(p printer) {
+	table := o.table.Table
+	scale := fmt.Sprintf("%d decimal places", table.Places)
+	if table.Digits > 0 {
+		scale += fmt.Sprintf(" and %d significant digits", table.Digits)
 	}
-	fmt.Fprintf(im.Out, "Put %s for %s into the history as published, for one %s.\n", countRates(rateCount), dates, file.Base)
-}
-
-// progressReporter returns a function to call after each batch.
-// It writes a line after the first batch of several, and then at most one line in each progressInterval.
-func (im Importer) progressReporter(total int) func(done int) {
-	var reportedAt time.Time
-	return func(done int) {
-		if done < total && time.Since(reportedAt) >= progressInterval {
-			reportedAt = time.Now()
-			fmt.Fprintf(im.Progress, "history: %d of %d rates (%d%%)\n", done, total, 100*done/total)
+	if o.base() != table.Base {
+		p.linef("The table's rates are rebased from %s to %s, and rounded half-even to %s.", o.base(), table.Base, scale)
+		return
+	}
+	for _, quote := range o.file.Newest().Rates {
+		if exact := quote.Rat(); table.Round(exact).Rat().Cmp(exact) != 0 {
+			p.linef("The table's rates are rounded half-even to %s.", scale)
+			return
 		}
 	}
 }
 
-func countRates(n int) string {
-	if n == 1 {
-		return "1 rate"
+func (o *Outcome) reportHistory(p printer) {
+	stored := o.history
+	switch {
+	case stored.Count == 0:
+	case stored.Added+stored.Replaced+stored.Implausible == 0:
+		p.linef("History: it already has these rates.")
+	default:
+		p.linef("History: %s %s and %s %d, as units for one %s.",
+			p.tense("added", "would add"), count(stored.Added, "rate"), p.tense("replaced", "replace"), stored.Replaced, o.base())
+		p.differences(stored.Examples)
+		if max(stored.Replaced, stored.Implausible) > len(stored.Examples) {
+			p.linef("  and more")
+		}
 	}
-	return fmt.Sprintf("%d rates", n)
+}
+
+// refusal returns the error about an implausible file. It has an example, because a log shows it without the report.
+func (o *Outcome) refusal() error {
+	place, moves := "table", implausibleOnly(o.table.Differences)
+	total := len(moves)
+	if o.table.Verdict != rate.Implausible {
+		place, moves, total = "history", implausibleOnly(o.history.Examples), o.history.Implausible
+	}
+	var example string
+	if len(moves) > 0 {
+		example = fmt.Sprintf(", such as %s from %s to %s", moves[0].Symbol, moves[0].Old, moves[0].New)
+	}
+	return fmt.Errorf("%w: it moves %s in the %s too far%s; check its base, direction and unit, and if it is right, import it with --force",
+		errImplausible, count(total, "rate"), place, example)
 }

@@ -16,6 +16,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"heaviside/cmd/heaviside/internal/importer"
 	"heaviside/cmd/heaviside/internal/local"
 	"heaviside/cmd/heaviside/internal/local/broker"
 	"heaviside/internal/kafka"
@@ -52,6 +53,8 @@ type Config struct {
 	Filter string
 	// SkipGap lets the listener and the history continue if Kafka has deleted changes that they had not read.
 	SkipGap bool
+	// Feed imports rates from the source that the user named. If it is nil, nothing is fetched.
+	Feed *importer.Feed
 }
 
 // Run runs everything until ctx ends or something fails. When all the services are ready, it writes a welcome message to out.
@@ -156,6 +159,9 @@ func (s *stack) serve(ctx context.Context, server *web.Server) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	go s.welcomeWhenReady(ctx, services, server.URL())
+	if s.cfg.Feed != nil {
+		go s.runFeed(ctx, services, server.URL())
+	}
 	if s.folder == nil {
 		return server.Serve(ctx, services...)
 	}
@@ -172,10 +178,17 @@ func (s *stack) serve(ctx context.Context, server *web.Server) error {
 }
 
 func (s *stack) welcomeWhenReady(ctx context.Context, services []web.Service, url string) {
+	if waitUntilReady(ctx, services) {
+		fmt.Fprint(s.out, s.welcomeMessage(url))
+	}
+}
+
+// waitUntilReady reports false if ctx ends before all the services are ready.
+func waitUntilReady(ctx context.Context, services []web.Service) bool {
 	for retry.Sleep(ctx, readyPollInterval) {
 		if web.Ready(services...) == nil {
-			fmt.Fprint(s.out, s.welcomeMessage(url))
-			return
+			return true
 		}
 	}
+	return false
 }
