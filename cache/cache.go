@@ -64,6 +64,8 @@ type Config[K comparable, V any] struct {
 	Key func([]byte) (K, error)
 	// Value decodes a record's value, and is not called for a tombstone.
 	Value func([]byte) (V, error)
+	// DetailedValue can be set in place of Value. It also gets the record's header [DetailHeader], or nil if there is none.
+	DetailedValue func(value, detail []byte) (V, error)
 	// SkipUndecodable keeps the cache running when Key or Value returns an error. The record is then logged and counted
 	// in [Cache.Refused], and its key is deleted so that the map has no stale value. By default [Cache.Run]
 	// returns the error, unless a later record of that key has replaced the record before a view would show it.
@@ -84,6 +86,9 @@ type Config[K comparable, V any] struct {
 	// Log receives warnings about retries and undecodable records. It defaults to [slog.Default].
 	Log *slog.Logger
 }
+
+// DetailHeader is the record header that says more about a value. On the currency topic, it has the rate's date and published figure.
+const DetailHeader = "heaviside-detail"
 
 // String decodes a key or a value as text. Use it as [Config.Key] or [Config.Value].
 func String(data []byte) (string, error) { return string(data), nil }
@@ -128,8 +133,11 @@ func (c *Cache[K, V]) Run(ctx context.Context) error {
 }
 
 func (c *Cache[K, V]) run(ctx context.Context) error {
-	if c.cfg.Key == nil || c.cfg.Value == nil {
+	if c.cfg.Key == nil || (c.cfg.Value == nil && c.cfg.DetailedValue == nil) {
 		return errors.New("cache: Config needs Key and Value")
+	}
+	if c.cfg.Value != nil && c.cfg.DetailedValue != nil {
+		return errors.New("cache: Config has both Value and DetailedValue, and must have only one")
 	}
 	if c.cfg.Mirror > NoMirror {
 		return fmt.Errorf("cache: Config.Mirror is %d, and must be DetectMirror, RequireMirror or NoMirror", c.cfg.Mirror)

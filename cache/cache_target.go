@@ -44,7 +44,7 @@ func (t *cacheTarget[K, V]) apply(record *kafka.Record) error {
 		t.editor.Delete(key)
 		return nil
 	}
-	value, err := cfg.Value(record.Value)
+	value, err := cfg.decodeValue(record)
 	if err != nil {
 		t.editor.Delete(key) // The key's previous value is stale.
 		return t.refuse(record, err)
@@ -54,6 +54,13 @@ func (t *cacheTarget[K, V]) apply(record *kafka.Record) error {
 	}
 	t.editor.Set(key, value, len(record.Key)+len(record.Value))
 	return nil
+}
+
+func (cfg *Config[K, V]) decodeValue(record *kafka.Record) (V, error) {
+	if cfg.DetailedValue != nil {
+		return cfg.DetailedValue(record.Value, record.Header(DetailHeader))
+	}
+	return cfg.Value(record.Value)
 }
 
 // refuse returns the error for a record that could not be decoded, or counts the record if such records are skipped.

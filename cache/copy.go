@@ -21,10 +21,13 @@ func (f *follower) loadCopy(ctx context.Context, topicSettings map[string]string
 		return
 	}
 	record := kafka.Record{Topic: f.name}
-	err := rowlog.ReadCopy(ctx, f.kafka, f.name, announced, func(key, value []byte) error {
-		record.Key, record.Value = key, value
+	err := rowlog.ReadCopy(ctx, f.kafka, f.name, announced, func(key, value, detail []byte) error {
 		if f.keepsBytes {
-			record.Key, record.Value = bytes.Clone(key), bytes.Clone(value)
+			key, value, detail = bytes.Clone(key), bytes.Clone(value), bytes.Clone(detail)
+		}
+		record.Key, record.Value, record.Headers = key, value, record.Headers[:0]
+		if detail != nil {
+			record.Headers = append(record.Headers, kafka.Header{Key: DetailHeader, Value: detail})
 		}
 		f.apply(&record)
 		return nil

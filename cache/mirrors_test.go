@@ -213,7 +213,7 @@ func TestPackedCopy(t *testing.T) {
 	_, err := m.client.EnsureTopic(t.Context(), state)
 	m.must(err)
 	for block, key := range []string{"copy", "gone"} {
-		value := rowlog.Append(nil, rowlog.Row, []byte(key), fmt.Append(nil, block+1))
+		value := rowlog.Append(nil, rowlog.Row, []byte(key), rowlog.AppendDetailed(nil, fmt.Sprint(block+1), []byte(" of "+key)))
 		m.must(m.client.Send(t.Context(), kafka.Record{Topic: state.Name, Key: good.Log.Key(block), Value: value}))
 	}
 	fromTopic := map[string]string{"topic": "1", "later": "1"}
@@ -221,7 +221,7 @@ func TestPackedCopy(t *testing.T) {
 		change func(*rowlog.Copy)
 		want   map[string]string
 	}{
-		"usable":           {func(*rowlog.Copy) {}, map[string]string{"copy": "1", "later": "1"}},
+		"usable":           {func(*rowlog.Copy) {}, map[string]string{"copy": "1 of copy", "later": "1"}},
 		"of another topic": {func(c *rowlog.Copy) { c.TopicID = "other" }, fromTopic},
 		"too old":          {func(c *rowlog.Copy) { c.Time -= (13 * time.Hour).Milliseconds() }, fromTopic},
 		"beyond the end":   {func(c *rowlog.Copy) { c.Offset += 100 }, fromTopic},
@@ -230,12 +230,13 @@ func TestPackedCopy(t *testing.T) {
 		announced := good
 		c.change(&announced)
 		m.announce(rowlog.CopyKey, announced)
-		keepsBytes := awaitReady(t, start(t, cache.Config[string, []byte]{
-			Brokers: m.kafka.Brokers, Topic: m.topic.Name, Key: cache.String, Value: func(b []byte) ([]byte, error) { return b, nil },
+		keepsBytes := awaitReady(t, start(t, cache.Config[string, [2][]byte]{
+			Brokers: m.kafka.Brokers, Topic: m.topic.Name, Key: cache.String,
+			DetailedValue: func(value, detail []byte) ([2][]byte, error) { return [2][]byte{value, detail}, nil },
 		}))
 		got := map[string]string{}
 		for key, value := range keepsBytes.View().All() {
-			got[key] = string(value)
+			got[key] = string(value[0]) + string(value[1])
 		}
 		if !maps.Equal(got, c.want) {
 			t.Errorf("with a copy that is %s, the cache has %v", name, got)

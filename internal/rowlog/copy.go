@@ -26,9 +26,9 @@ type Copy struct {
 	End int64 `json:"end"`
 }
 
-// ReadCopy calls use with each row of a copy. The slices are valid only during the call.
+// ReadCopy calls use with each row of a copy, and its detail or nil. The slices are valid only during the call.
 // It fails, possibly after some rows, if the mirror has replaced the copy or the Kafka user may not read the state topic.
-func ReadCopy(ctx context.Context, cfg kafka.Config, outputTopic string, c Copy, use func(key, value []byte) error) error {
+func ReadCopy(ctx context.Context, cfg kafka.Config, outputTopic string, c Copy, use func(key, value, detail []byte) error) error {
 	return Read(ctx, cfg, topics.StateOf(outputTopic), c.Log, c.End, func(op Op, key, value []byte) error {
 		if op&^Fresh != Row {
 			return fmt.Errorf("%w: the copy has an entry of the kind %d", ErrDamaged, op)
@@ -36,6 +36,7 @@ func ReadCopy(ctx context.Context, cfg kafka.Config, outputTopic string, c Copy,
 		if !IsVisible(value) {
 			return nil
 		}
-		return use(key, value)
+		value, detail := CutDetail(value)
+		return use(key, value, detail)
 	})
 }

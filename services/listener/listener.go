@@ -2,6 +2,7 @@
 //
 // The listener is a mirror (see package mirror) whose mapping turns each row into
 // a symbol and its rate, such as "EUR" and "0.803". The readers serve that topic.
+// The rate's date and published figure, if they are known, are in the record's header heaviside-detail.
 package listener
 
 import (
@@ -13,7 +14,6 @@ import (
 
 	"heaviside/binlog"
 	"heaviside/binlog/filter"
-	"heaviside/internal/changes"
 	"heaviside/internal/kafka"
 	"heaviside/internal/rate"
 	"heaviside/internal/topics"
@@ -50,21 +50,4 @@ func New(cfg Config) (*mirror.Service, error) {
 		Log:           cfg.Log,
 		Metrics:       cfg.Metrics,
 	})
-}
-
-// rateMapper holds buffers that save some allocations for each row.
-type rateMapper struct {
-	writes     []rate.Write
-	key, value []byte
-}
-
-// apply is the [mirror.Mapping] for the currency table.
-func (m *rateMapper) apply(message *changes.Message, rows mirror.Rows) (err error) {
-	m.writes, err = rate.AppendWrites(m.writes[:0], message, func(symbol string) string { return string(rows.Get([]byte(symbol))) })
-	for _, write := range m.writes {
-		m.key = append(m.key[:0], write.Symbol...)
-		m.value = append(m.value[:0], write.Rate...)
-		rows.Set(m.key, m.value)
-	}
-	return err
 }

@@ -10,12 +10,13 @@ import (
 	"heaviside/binlog"
 	"heaviside/internal/changes"
 	"heaviside/internal/kafka"
+	"heaviside/internal/rowlog"
 )
 
 // currencyTopic has the rates that the mapping has written, by symbol.
 type currencyTopic map[string]string
 
-// recorder is the [mirror.Rows] of a topic. It lists the writes as "EUR=0.803", or as "EUR" for a delete.
+// recorder is the [mirror.Rows] of a topic. It lists the writes as "EUR=0.803", or as "EUR" for a delete. A detail follows after a space.
 type recorder struct {
 	topic  currencyTopic
 	writes []string
@@ -23,9 +24,10 @@ type recorder struct {
 
 func (r *recorder) Get(symbol []byte) []byte { return []byte(r.topic[string(symbol)]) }
 
-func (r *recorder) Set(symbol, rate []byte) {
-	r.topic[string(symbol)] = string(rate)
-	r.writes = append(r.writes, strings.TrimSuffix(string(symbol)+"="+string(rate), "="))
+func (r *recorder) Set(symbol, stored []byte) {
+	r.topic[string(symbol)] = string(stored)
+	rate, detail := rowlog.CutDetail(stored)
+	r.writes = append(r.writes, strings.TrimRight(fmt.Sprintf("%s=%s %s", symbol, rate, detail), "= "))
 }
 
 // apply maps one message, and returns its writes.

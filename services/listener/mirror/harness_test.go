@@ -56,7 +56,10 @@ func newHarness(t testingT, mapping Mapping) *harness {
 
 // receive is the table's [sendFunc].
 func (h *harness) receive(record *kafka.Record) error {
-	kept := kafka.Record{Key: slices.Clone(record.Key), Value: slices.Clone(record.Value), Headers: record.Headers}
+	kept := kafka.Record{Key: slices.Clone(record.Key), Value: slices.Clone(record.Value)}
+	for _, header := range record.Headers {
+		kept.Headers = append(kept.Headers, kafka.Header{Key: header.Key, Value: slices.Clone(header.Value)})
+	}
 	switch record.Topic {
 	case testOutputTopic:
 		h.published = append(h.published, kept)
@@ -124,13 +127,16 @@ func (h *harness) send(mark, messageType, members string) error {
 }
 
 // output returns the records sent to the output topic since the last call, each as
-// "KEY=VALUE", or as "KEY" for a tombstone. The last record of a group ends with a full stop.
+// "KEY=VALUE", or as "KEY" for a tombstone. A detail follows in brackets. The last record of a group ends with a full stop.
 func (h *harness) output() []string {
 	var texts []string
 	for _, record := range h.published {
 		text := string(record.Key)
 		if record.Value != nil {
 			text += "=" + string(record.Value)
+		}
+		if detail := record.Header(cache.DetailHeader); detail != nil {
+			text += " (" + string(detail) + ")"
 		}
 		if string(record.Header(cache.GroupHeader)) == cache.Last {
 			text += "."

@@ -15,5 +15,6 @@ type Rows interface {
 	// Get returns a key's value, which is empty if it has none. The value is valid until the next Set.
 	Get(key []byte) []byte
 	// Set copies a key's new value. An empty value deletes the key.
+	// A value that package rowlog has joined with a detail is published with that detail in a header. Get returns it joined.
 	Set(key, value []byte)
 }

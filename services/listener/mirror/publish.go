@@ -121,7 +121,13 @@ func (t *table) sendRow(send sendFunc, id rowID, headers []kafka.Header) error {
 	record := &t.record
 	record.Topic = t.output
 	record.Headers = headers
-	record.Key, record.Value = t.store.row(id)
+	key, stored := t.store.row(id)
+	value, detail := rowlog.CutDetail(stored)
+	record.Key, record.Value = key, value
+	if detail != nil {
+		t.headers = append(append(t.headers[:0], headers...), kafka.Header{Key: cache.DetailHeader, Value: detail})
+		record.Headers = t.headers
+	}
 	if !rowlog.IsVisible(record.Value) {
 		record.Value = nil
 	}

@@ -165,7 +165,7 @@ func TestAStartReadsOnlyTheLatestLog(t *testing.T) {
 	var announced rowlog.Copy
 	must(t, json.Unmarshal(r.latest(topics.ProgressOf(output))[rowlog.CopyKey], &announced))
 	rows := 0
-	must(t, rowlog.ReadCopy(t.Context(), r.cfg.Kafka, output, announced, func(_, _ []byte) error { rows++; return nil }))
+	must(t, rowlog.ReadCopy(t.Context(), r.cfg.Kafka, output, announced, func(_, _, _ []byte) error { rows++; return nil }))
 	inCopy := rows
 	for _, record := range testenv.ReadTopic(t, r.cfg.Kafka.Brokers, output) {
 		if record.Offset >= announced.Offset {

@@ -33,8 +33,9 @@ type table struct {
 	isContentDue bool
 	// isUnsaved is set while the table is in [transaction.tables].
 	isUnsaved bool
-	// record is reused for each row that is published.
-	record kafka.Record
+	// record and headers are reused for each row that is published.
+	record  kafka.Record
+	headers []kafka.Header
 
 	// The session's reporter uses these fields too. splitGroups counts the starts and the ends of groups that span
 	// Kafka transactions. reports counts the progress reports since the content was last sent.
