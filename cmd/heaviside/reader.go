@@ -22,6 +22,7 @@ func readerCommand() *cobra.Command {
 	webFlags := addListenFlag(cmd, "127.0.0.1:8092")
 	addCurrencyTopicFlag(cmd, &cfg.CurrencyTopic)
 	addReaderFlags(cmd, &cfg)
+	historyURL := cmd.Flags().String("history-url", "", "`URL` of the history service, which /convert?date= needs")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		kafkaConfig, err := kafkaFlags.config()
 		if err != nil {
@@ -30,6 +31,11 @@ func readerCommand() *cobra.Command {
 		cfg.Kafka = kafkaConfig
 		cfg.Log = slog.Default()
 		cfg.Metrics = webFlags.metrics
+		if *historyURL != "" {
+			if cfg.Day, err = reader.HistoryAt(*historyURL, cfg.Log); err != nil {
+				return err
+			}
+		}
 		service, err := reader.New(cfg)
 		if err != nil {
 			return err

@@ -1,24 +1,9 @@
 package rate
 
-import (
-	"math/big"
-
-	"github.com/cockroachdb/apd/v3"
-)
+import "math/big"
 
 // Round rounds an exact value to a number of decimal places, half to even. If places is negative, it rounds to tens, hundreds and so on.
-func Round(value *big.Rat, places int) Decimal {
-	scaled := new(big.Rat).Mul(value, powerOfTen(places))
-	// DivMod rounds down, also for a negative value, so the remainder is never negative.
-	quotient, remainder := new(big.Int).DivMod(scaled.Num(), scaled.Denom(), new(big.Int))
-	twiceRemainder := remainder.Lsh(remainder, 1)
-	comparedToHalf := twiceRemainder.Cmp(scaled.Denom())
-	oddTie := comparedToHalf == 0 && quotient.Bit(0) == 1
-	if comparedToHalf > 0 || oddTie {
-		quotient.Add(quotient, big.NewInt(1))
-	}
-	return fromAPD(apd.NewWithBigInt(new(apd.BigInt).SetMathBigInt(quotient), int32(-places)))
-}
+func Round(value *big.Rat, places int) Decimal { return HalfEven.Round(value, places) }
 
 // placesForDigits returns the number of decimal places at which a value has the given number of significant digits.
 func placesForDigits(value *big.Rat, digits int) int {

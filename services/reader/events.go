@@ -80,8 +80,8 @@ func (s *state) changesSince(since topicOffset) (map[string]*json.Number, bool) 
 			break
 		}
 		changes[entry.symbol] = nil
-		if value, ok := s.rates.Get(entry.symbol); ok {
-			changes[entry.symbol] = new(json.Number(value))
+		if e, ok := s.rates.Get(entry.symbol); ok {
+			changes[entry.symbol] = new(json.Number(e.rate))
 		}
 	}
 	return changes, true

@@ -54,8 +54,8 @@ func (r *rates) summary() string {
 	var items []string
 	length := 0
 	for i, symbol := range r.symbols() {
-		value, _ := r.Get(symbol.name)
-		item := symbol.name + "=" + value
+		e, _ := r.Get(symbol.name)
+		item := symbol.name + "=" + e.rate
 		length += len(item) + len(", ")
 		if length > maxLogLength {
 			items = append(items, fmt.Sprintf("and %d more", r.Len()-i))

@@ -13,12 +13,14 @@ import (
 // rates is one view of the cache, with values that are derived from it. Each is
 // computed on first use, because most views are replaced before any client asks.
 type rates struct {
-	*cache.View[string, string]
+	*cache.View[string, entry]
 	// symbols returns the symbols in sorted order.
 	symbols func() []symbol
 	// json returns the body of GET /currencies, and etag returns the value of its ETag header.
 	json func() []byte
 	etag func() []string
+	// rebased is the latest response with another base.
+	rebased atomic.Pointer[rebased]
 }
 
 type symbol struct {
@@ -27,7 +29,7 @@ type symbol struct {
 	quoted []byte
 }
 
-func newRates(view *cache.View[string, string], sorter *symbolSorter) *rates {
+func newRates(view *cache.View[string, entry], sorter *symbolSorter) *rates {
 	r := &rates{View: view}
 	r.symbols = sync.OnceValue(func() []symbol { return sorter.sorted(view) })
 	r.json = sync.OnceValue(r.encode)
@@ -36,7 +38,7 @@ func newRates(view *cache.View[string, string], sorter *symbolSorter) *rates {
 }
 
 // encode returns the rates as a JSON object. The values need no encoding, since
-// decodeRate admits only plain decimals.
+// the decoder admits only plain decimals.
 func (r *rates) encode() []byte {
 	const typicalLength = len(`"EUR":0.803456,`)
 	body := make([]byte, 0, typicalLength*r.Len())
@@ -45,10 +47,10 @@ func (r *rates) encode() []byte {
 		if i > 0 {
 			body = append(body, ',')
 		}
-		value, _ := r.Get(symbol.name)
+		e, _ := r.Get(symbol.name)
 		body = append(body, symbol.quoted...)
 		body = append(body, ':')
-		body = append(body, value...)
+		body = append(body, e.rate...)
 	}
 	return append(body, '}')
 }
@@ -57,7 +59,7 @@ func (r *rates) encode() []byte {
 // rates change far more often than the set of symbols does.
 type symbolSorter struct{ last atomic.Pointer[[]symbol] }
 
-func (s *symbolSorter) sorted(view *cache.View[string, string]) []symbol {
+func (s *symbolSorter) sorted(view *cache.View[string, entry]) []symbol {
 	missing := func(candidate symbol) bool {
 		_, ok := view.Get(candidate.name)
 		return !ok

@@ -1,18 +1,17 @@
-// Package reader serves the current rates over HTTP, from memory. It connects only
-// to Kafka, and never to MySQL.
+// Package reader serves the current rates over HTTP, from memory. It connects to Kafka,
+// and never to MySQL. Only a conversion at a past day's rates needs the history service.
 //
 // A reader keeps the currency topic in memory with package cache. The cache also follows the
 // listener's reports of which binlog point, and which time, an offset of that topic corresponds to.
 // From those the reader knows when it is ready, how stale it may be, and whether it has a client's write.
 //
 // Start at state.go, which builds the state that requests read.
-// routes.go, convert.go and events.go have the handlers.
+// routes.go, convert.go, status.go and events.go have the handlers, and pair.go has the arithmetic.
 package reader
 
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
 	"math"
@@ -42,6 +41,8 @@ type Config struct {
 	Base string
 	// FreshTimeout is how long a read waits for the write that its token names.
 	FreshTimeout time.Duration
+	// Day gives the rates for GET /convert?date=. If it is nil, such a request is refused.
+	Day DayFunc
 
 	Log     *slog.Logger
 	Metrics prometheus.Registerer
@@ -50,7 +51,7 @@ type Config struct {
 // Service is a reader.
 type Service struct {
 	cfg   Config
-	rates *cache.Cache[string, string]
+	rates *cache.Cache[string, entry]
 	// state is nil until there is something to serve.
 	state atomic.Pointer[state]
 	// ready is closed when the first state is stored.
@@ -75,29 +76,15 @@ func New(cfg Config) (*Service, error) {
 }
 
 // newRateCache returns a cache of the currency topic that keeps the reader's state up to date.
-func (s *Service) newRateCache() *cache.Cache[string, string] {
-	builder := &stateBuilder{service: s}
-	return cache.New(cache.Config[string, string]{
+func (s *Service) newRateCache() *cache.Cache[string, entry] {
+	builder := &stateBuilder{service: s, dates: dateCounter{base: s.cfg.Base}}
+	return cache.New(cache.Config[string, entry]{
 		Brokers: s.cfg.Kafka.Brokers, Settings: s.cfg.Kafka.Settings, Topic: s.cfg.CurrencyTopic, Log: s.cfg.Log,
 		// The reader serves what it has, and says in its headers and metrics what may be missing.
 		Mirror: cache.RequireMirror, AllowIncomplete: true, SkipUndecodable: true,
-		Key: decodeSymbol, Value: decodeRate,
+		Key: decodeSymbol, DetailedValue: entryDecoder{}.decode,
 		OnChange: builder.onChange, OnOffsets: builder.onOffsets, OnProgress: builder.onProgress,
 	})
-}
-
-func decodeSymbol(key []byte) (string, error) {
-	if len(key) == 0 {
-		return "", errors.New("the record has no key")
-	}
-	return string(key), nil
-}
-
-func decodeRate(value []byte) (string, error) {
-	if !rate.IsPlain(string(value)) {
-		return "", fmt.Errorf("%.40q is not a plain decimal", value)
-	}
-	return string(value), nil
 }
 
 // Run follows the topic until ctx ends or a permanent error occurs.
@@ -137,6 +124,10 @@ func (s *Service) registerMetrics() {
 		}
 		return math.Inf(1)
 	})
+	gauge("rates_age_seconds", "Time since the day of the newest rate began; NaN while no rate has a known date.", math.NaN(),
+		func(current *state) float64 { return ageGauge(current.dates.newest) })
+	gauge("oldest_rates_age_seconds", "Time since the day of the oldest rate that is not retired began; NaN while no rate has a known date.", math.NaN(),
+		func(current *state) float64 { return ageGauge(current.dates.oldest) })
 	gauge("currencies", "Currencies in the cache.", 0, func(current *state) float64 { return float64(current.rates.Len()) })
 	gauge("complete", "1 if the cache is known to hold every row of the table.", 0, func(current *state) float64 {
 		if current.progress.Incomplete != "" {
@@ -147,4 +138,11 @@ func (s *Service) registerMetrics() {
 	factory.NewCounterFunc(prometheus.CounterOpts{
 		Name: "heaviside_reader_refused_records_total", Help: "Records of the currency topic that could not be read.",
 	}, func() float64 { return float64(s.rates.Refused()) })
+}
+
+func ageGauge(date string) float64 {
+	if age, known := ageOf(date); known {
+		return age.Seconds()
+	}
+	return math.NaN()
 }

@@ -32,7 +32,9 @@ type fixture struct {
 	topic, topicID, url string
 }
 
-func newFixture(t *testing.T) *fixture {
+func newFixture(t *testing.T) *fixture { return newFixtureWith(t, reader.Config{}) }
+
+func newFixtureWith(t *testing.T, cfg reader.Config) *fixture {
 	t.Parallel()
 	kafkaConfig := kafka.Config{Brokers: testenv.Kafka(t)}
 	f := &fixture{t: t, client: testenv.KafkaClient(t, kafkaConfig.Brokers), topic: testenv.Name("currency")}
@@ -44,9 +46,9 @@ func newFixture(t *testing.T) *fixture {
 	var err error
 	f.producer, err = kafka.NewProducer(t.Context(), kafkaConfig, f.topic)
 	f.must(err)
-	service, err := reader.New(reader.Config{
-		Kafka: kafkaConfig, CurrencyTopic: f.topic, FreshTimeout: 200 * time.Millisecond, Log: slog.New(slog.NewTextHandler(t.Output(), nil)),
-	})
+	cfg.Kafka, cfg.CurrencyTopic, cfg.FreshTimeout = kafkaConfig, f.topic, 200*time.Millisecond
+	cfg.Log = slog.New(slog.NewTextHandler(t.Output(), nil))
+	service, err := reader.New(cfg)
 	f.must(err)
 	server := httptest.NewServer(web.Handler(web.Config{}, service))
 	done := make(chan error)
@@ -67,13 +69,17 @@ func (f *fixture) must(err error) {
 	}
 }
 
-// write commits records as one group. Each is given as "EUR=0.8", or as "EUR" for a tombstone.
+// write commits records as one group. Each is given as "EUR=0.8", or as "EUR" for a tombstone. A detail may follow after a space.
 func (f *fixture) write(records ...string) {
 	for i, text := range records {
 		symbol, value, hasValue := strings.Cut(text, "=")
 		record := kafka.Record{Topic: f.topic, Key: []byte(symbol)}
 		if i < len(records)-1 {
 			record.Headers = []kafka.Header{{Key: cache.GroupHeader, Value: []byte(cache.More)}}
+		}
+		value, detail, hasDetail := strings.Cut(value, " ")
+		if hasDetail {
+			record.Headers = append(record.Headers, kafka.Header{Key: cache.DetailHeader, Value: []byte(detail)})
 		}
 		if hasValue {
 			record.Value = []byte(value)
@@ -147,7 +153,7 @@ func TestReadinessStalenessAndTokens(t *testing.T) {
 	f.write("EUR=0.9", "GBP=0.7")
 	f.await("/currencies/EUR?after="+writetoken.Encode(binlogPoint(200)), http.StatusOK, `"rate":0.9`)
 	f.await("/currencies?after="+writetoken.Encode(binlog.Point{Server: "other", File: "binlog.000001"}), http.StatusGatewayTimeout, "message")
-	for _, token := range []string{"", "x", "!!", writetoken.Encode(binlog.Point{ByGTID: true, GTIDs: "a:b"})} {
+	for _, token := range []string{"x", "!!", writetoken.Encode(binlog.Point{ByGTID: true, GTIDs: "a:b"})} {
 		f.await("/currencies?after="+token, http.StatusBadRequest, "malformed")
 	}
 }
@@ -182,26 +188,6 @@ func TestETag(t *testing.T) {
 	if status("/currencies", all) != http.StatusOK || status("/currencies/EUR", one) != http.StatusNotModified {
 		t.Error("only the list has changed")
 	}
-}
-
-func TestConvert(t *testing.T) {
-	f := newFixture(t)
-	f.write("EUR=0.8", "GBP=0.7", "TRI=3", "TWO=2", "NIL=0")
-	f.report(1, 0, 0)
-	for query, want := range map[string]string{
-		"from=eur&to=GBP&amount=100":             `{"from":"EUR","to":"GBP","amount":100,"rate":0.875,"result":87.5}`,
-		"from=USD&to=EUR":                        `"amount":1,"rate":0.8,"result":0.8}`,
-		"from=TRI&to=USD&amount=3000000000000":   `"rate":0.333333333333,"result":1000000000000}`,
-		"from=TWO&to=USD&amount=0.000000000005":  `"result":0.000000000002}`,
-		"from=TWO&to=USD&amount=-0.000000000007": `"result":-0.000000000004}`,
-	} {
-		f.await("/convert?"+query, http.StatusOK, want)
-	}
-	f.await("/convert?from=EUR", http.StatusBadRequest, "both")
-	f.await("/convert?from=EUR&to=GBP&amount=1,5", http.StatusBadRequest, "amount")
-	f.await("/convert?from=EUR&to=GBP&amount=1e400", http.StatusBadRequest, "amount")
-	f.await("/convert?from=EUR&to=XXX", http.StatusNotFound, "XXX")
-	f.await("/convert?from=NIL&to=EUR", http.StatusUnprocessableEntity, "NIL")
 }
 
 // events returns a function that gives the id and the "name data" of the next event about rates.

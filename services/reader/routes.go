@@ -8,10 +8,9 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/cespare/xxhash/v2"
 	"github.com/labstack/echo/v4"
 
-	"heaviside/binlog"
+	"heaviside/internal/rate"
 	"heaviside/internal/writetoken"
 )
 
@@ -21,11 +20,15 @@ const (
 	AgeHeader = "Heaviside-Age"
 	// IncompleteHeader, if present, says why rows may be missing.
 	IncompleteHeader = "Heaviside-Incomplete"
+	// RatesDateHeader, if present, is the day that a rate is of. For a list it is the oldest among the rates that are not retired.
+	RatesDateHeader = "Heaviside-Rates-Date"
+	// RetiredHeader, if present, lists the response's currencies that their source no longer publishes.
+	RetiredHeader = "Heaviside-Retired"
 )
 
 // Routes adds the routes that read the current rates.
 func (s *Service) Routes(e *echo.Echo) {
-	e.GET("/currencies", s.withState(getAllRates))
+	e.GET("/currencies", s.withState(s.getAllRates))
 	e.GET("/currencies/:symbol", s.withState(getOneRate))
 	e.GET("/convert", s.withState(s.getConvert))
 	e.GET("/events", s.withState(s.getEvents))
@@ -36,11 +39,12 @@ func (s *Service) Routes(e *echo.Echo) {
 // describe that state. For a request with ?after=, it first waits for that write.
 func (s *Service) withState(handler func(echo.Context, *state) error) echo.HandlerFunc {
 	return func(c echo.Context) error {
-		// Testing RawQuery first saves the allocation of an empty map on most requests.
-		if c.Request().URL.RawQuery != "" && c.QueryParams().Has("after") {
-			if err := s.waitForWrite(c.Request().Context(), c.QueryParam("after")); err != nil {
-				return err
-			}
+		token, err := readParam(c, "after")
+		if err == nil && token != "" {
+			err = s.waitForWrite(c.Request().Context(), token)
+		}
+		if err != nil {
+			return err
 		}
 		header := c.Response().Header()
 		if err := s.Ready(); err != nil {
@@ -84,8 +88,8 @@ func (s *Service) waitForWrite(ctx context.Context, token string) error {
 	}
 }
 
-// etagOf returns the ETag header for a body. It depends only on the content, so all readers agree on it.
-func etagOf(body []byte) []string { return []string{fmt.Sprintf(`"%016x"`, xxhash.Sum64(body))} }
+// etagOf returns the ETag header for a body.
+func etagOf(body []byte) []string { return []string{rate.ETag(body)} }
 
 // jsonContentType is shared by all responses, which saves an allocation on each.
 var jsonContentType = []string{echo.MIMEApplicationJSON}
@@ -114,57 +118,49 @@ func respondJSON(c echo.Context, value any) error {
 }
 
 // getAllRates serves GET /currencies.
-func getAllRates(c echo.Context, current *state) error {
-	return respond(c, current.rates.json(), current.rates.etag())
+func (s *Service) getAllRates(c echo.Context, current *state) error {
+	base, err := readParam(c, "base")
+	if err != nil {
+		return err
+	}
+	body, etag := current.rates.json, current.rates.etag
+	if base != "" {
+		list, err := s.inBase(current.rates, strings.ToUpper(base))
+		if err != nil {
+			return err
+		}
+		body, etag = list.json, list.etag
+	}
+	header := c.Response().Header()
+	if current.dates.dateHeader != nil {
+		header[RatesDateHeader] = current.dates.dateHeader
+	}
+	if current.dates.retiredHeader != nil {
+		header[RetiredHeader] = current.dates.retiredHeader
+	}
+	return respond(c, body(), etag())
 }
 
 // getOneRate serves GET /currencies/SYMBOL.
 func getOneRate(c echo.Context, current *state) error {
 	symbol := strings.ToUpper(c.Param("symbol"))
-	value, ok := current.rates.Get(symbol)
+	e, ok := current.rates.Get(symbol)
 	if !ok {
-		return noRateError(symbol)
+		return noRateError(symbol, "")
+	}
+	if e.fixing.Date != "" {
+		c.Response().Header().Set(RatesDateHeader, e.fixing.Date)
+	}
+	if e.fixing.Retired {
+		c.Response().Header().Set(RetiredHeader, symbol)
 	}
 	return respondJSON(c, struct {
 		Symbol string      `json:"symbol"`
 		Rate   json.Number `json:"rate"`
-	}{symbol, json.Number(value)})
+	}{symbol, json.Number(e.rate)})
 }
 
-func noRateError(symbol string) error {
-	return echo.NewHTTPError(http.StatusNotFound, fmt.Sprintf("there is no rate for %.40q", symbol))
-}
-
-// Status is the response to GET /status.
-type Status struct {
-	// Currencies is the number of rates in the cache.
-	Currencies int `json:"currencies"`
-	// AgeSeconds is how stale the cache may be. It is null if Maxwell writes the change topic.
-	AgeSeconds *float64 `json:"age_seconds"`
-	// Complete is set if the cache is known to have every row. Otherwise Incomplete says why rows may be missing.
-	Complete   bool   `json:"complete"`
-	Incomplete string `json:"incomplete,omitempty"`
-	// ClientID identifies the tailer, and Position is the binlog point up to which the cache has every change.
-	ClientID string       `json:"client_id,omitempty"`
-	Position binlog.Point `json:"position,omitzero"`
-}
-
-// getStatus serves GET /status.
-func getStatus(c echo.Context, current *state) error { return c.JSON(http.StatusOK, current.status()) }
-
-func (s *state) status() Status {
-	status := Status{
-		Currencies: s.rates.Len(), Complete: s.progress.Incomplete == "", Incomplete: s.progress.Incomplete,
-		ClientID: s.progress.ClientID, Position: s.progress.Position,
-	}
-	if seconds, known := s.ageSeconds(); known {
-		status.AgeSeconds = new(seconds)
-	}
-	return status
-}
-
-// ageSeconds returns how stale the state may be, to the millisecond. It returns false if that is unknown.
-func (s *state) ageSeconds() (float64, bool) {
-	age, known := s.age()
-	return float64(age.Milliseconds()) / 1000, known
+// noRateError takes the words that name a past day, or "" for the current rates.
+func noRateError(symbol, when string) error {
+	return echo.NewHTTPError(http.StatusNotFound, fmt.Sprintf("there is no rate for %.40q%s", symbol, when))
 }

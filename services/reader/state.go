@@ -10,6 +10,7 @@ import (
 // modified: a newer one replaces it. So requests take no lock.
 type state struct {
 	rates *rates
+	dates *dates
 	// offset is the offset of the currency topic below which rates has every record.
 	offset  topicOffset
 	journal journal
@@ -29,14 +30,16 @@ func (s *state) age() (time.Duration, bool) {
 type stateBuilder struct {
 	service *Service
 	next    state
+	dates   dateCounter
 	// written carries the keys from onChange to onOffsets.
 	written []string
 	// hasProgress is set once the first report has come. No state is served before that.
 	hasProgress bool
 }
 
-func (b *stateBuilder) onChange(view *cache.View[string, string], keys []string) {
+func (b *stateBuilder) onChange(view *cache.View[string, entry], keys []string) {
 	b.next.rates = newRates(view, &b.service.sorter)
+	b.next.dates = b.dates.update(view, keys)
 	b.written = keys
 }
 
