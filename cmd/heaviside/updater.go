@@ -8,12 +8,17 @@ import (
 	"heaviside/services/updater"
 )
 
+func addMaxChangeFlag(cmd *cobra.Command, percent *string) {
+	cmd.Flags().StringVar(percent, "max-change", "", "refuse a write, other than an import, that changes a rate by more than this `percent`, unless it has force=true")
+}
+
 func updaterCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "updater",
 		Short: "Write currency rates to MySQL over HTTP",
 		Long: `Serve PUT and DELETE /currencies/SYMBOL and PUT /currencies, which take rates in plain units.
 Also serve POST /update/SYMBOL/RATE, which takes the rate in thousandths, and POST /delete/SYMBOL.
+POST /imports applies a day of published rates, as heaviside import asks it to.
 The database and its currency table are created if they are missing.`,
 		Example: `  heaviside updater --mysql 'user:password@tcp(127.0.0.1:3306)/cdc'
   curl -X PUT localhost:8091/currencies/GBP -d '{"rate":"0.87058"}'`,
@@ -23,6 +28,7 @@ The database and its currency table are created if they are missing.`,
 	mysqlDSN := addMySQLFlag(cmd)
 	webFlags := addWebFlags(cmd, "127.0.0.1:8091")
 	addBaseFlag(cmd, &cfg.Base)
+	addMaxChangeFlag(cmd, &cfg.MaxChange)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if *mysqlDSN == "" {
 			return errNoMySQL

@@ -16,6 +16,14 @@ type Import struct {
 	Force  bool `json:"force,omitempty"`
 }
 
+// Undo is the body of POST /imports/ID/undo.
+type Undo struct {
+	Reason string `json:"reason,omitempty"`
+	// DryRun changes nothing. Force also restores rates that have changed since the import.
+	DryRun bool `json:"dry_run,omitempty"`
+	Force  bool `json:"force,omitempty"`
+}
+
 // Difference is what an import, or undoing one, does to one rate.
 type Difference struct {
 	Symbol Symbol `json:"symbol"`

@@ -7,10 +7,8 @@ import (
 	"context"
 	"database/sql"
 	"fmt"
-	"maps"
 	"math"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -42,28 +40,27 @@ func (s *Service) describeTable(ctx context.Context) (rate.Table, error) {
 var columnAndRow = regexp.MustCompile("['`](?i:(symbol|rate))['`] at row (\\d+)$")
 
 // explainValueError rewrites MySQL's error about a value that does not fit, so that it names the symbol and
-// the column's limit. rates is what [insertAndVerify] sent. Any other error is returned unchanged.
-func explainValueError(ctx context.Context, conn *sql.Conn, cause error, rates rate.Set) error {
+// the column's limit. symbols lists the rows of the INSERT. Any other error is returned unchanged.
+func explainValueError(ctx context.Context, conn *sql.Conn, cause error, symbols []rate.Symbol, clientUnit unit) error {
 	match := columnAndRow.FindStringSubmatch(cause.Error())
 	if match == nil || !isValueError(cause) {
 		return cause
 	}
 	column := strings.ToLower(match[1])
 	row, _ := strconv.Atoi(match[2])
-	limit, err := columnLimit(ctx, conn, column)
-	if err != nil || row < 1 || row > len(rates) {
+	limit, err := columnLimit(ctx, conn, column, clientUnit)
+	if err != nil || row < 1 || row > len(symbols) {
 		return cause
 	}
-	symbol := slices.Sorted(maps.Keys(rates))[row-1] // The INSERT listed its rows in this order.
-	subject := column + " column"
+	subject := "symbol column"
 	if column == "rate" {
-		subject += ", in thousandths,"
+		subject = clientUnit.rateColumn()
 	}
-	return fmt.Errorf("%w: its %s holds %s, which is not enough for %s", errValueRejected, subject, limit, symbol)
+	return fmt.Errorf("%w: its %s holds %s, which is not enough for %s", errValueRejected, subject, limit, symbols[row-1])
 }
 
 // columnLimit describes the largest value that a column can hold, in words such as "at most 3 characters".
-func columnLimit(ctx context.Context, conn *sql.Conn, column string) (string, error) {
+func columnLimit(ctx context.Context, conn *sql.Conn, column string, clientUnit unit) (string, error) {
 	const query = `SELECT LOWER(data_type), column_type, character_maximum_length, numeric_precision, numeric_scale
 		FROM information_schema.columns WHERE table_schema = DATABASE() AND table_name = 'currency' AND column_name = ?`
 	var dataType, columnType string
@@ -76,15 +73,20 @@ func columnLimit(ctx context.Context, conn *sql.Conn, column string) (string, er
 		if !strings.Contains(columnType, "unsigned") {
 			bits-- // One bit is the sign.
 		}
-		return fmt.Sprint("at most ", uint64(math.MaxUint64)>>(64-bits)), nil
+		largest, _ := rate.Parse(strconv.FormatUint(uint64(math.MaxUint64)>>(64-bits), 10))
+		return "at most " + clientUnit.format(largest), nil
 	}
+	places := int(scale.Int64) - clientUnit.exponent()
+	wholeDigits := int(precision.Int64) - places
 	switch {
+	case scale.Valid && wholeDigits < 0:
+		return fmt.Sprintf("only rates below 1e%d", wholeDigits), nil
 	case scale.Valid:
-		return fmt.Sprintf("at most %d digits before the point and %d after it", precision.Int64-scale.Int64, scale.Int64), nil
+		return fmt.Sprintf("at most %d digits before the point and %d after it", wholeDigits, places), nil
 	case dataType == "float":
-		return "at most about 3.4e38", nil
+		return fmt.Sprint("at most about 3.4e", 38+clientUnit.exponent()), nil
 	case dataType == "double":
-		return "at most about 1.8e308", nil
+		return fmt.Sprint("at most about 1.8e", 308+clientUnit.exponent()), nil
 	case strings.HasSuffix(dataType, "char"):
 		return fmt.Sprintf("at most %d characters", length.Int64), nil
 	default:

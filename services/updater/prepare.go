@@ -10,7 +10,6 @@ import (
 
 	"heaviside/binlog"
 	"heaviside/internal/retry"
-	"heaviside/internal/sqltext"
 	"heaviside/migrations"
 )
 
@@ -21,6 +20,9 @@ func (s *Service) prepare(ctx context.Context) error {
 		return s.explainPrepareError(err)
 	}
 	if err := s.checkTable(ctx); err != nil {
+		return s.explainPrepareError(err)
+	}
+	if err := s.refreshSchema(ctx); err != nil {
 		return s.explainPrepareError(err)
 	}
 	return nil
@@ -42,8 +44,7 @@ func (s *Service) explainPrepareError(err error) error {
 	case errors.Is(err, mysql.ErrNoTLS):
 		return retry.Stopf("MySQL at %s: %w", s.mysql.Addr, err)
 	case hasCode(err, codeDatabaseDenied, codeTableDenied):
-		return retry.Stopf("MySQL at %s: %w; run GRANT CREATE, DROP, SELECT, INSERT, UPDATE, DELETE ON %s.* TO '%s'",
-			s.mysql.Addr, err, sqltext.QuoteName(s.mysql.DBName), s.mysql.User)
+		return retry.Stopf("MySQL at %s: %w; %s", s.mysql.Addr, err, s.grantAdvice())
 	case binlog.Denied(err):
 		return retry.Stopf("MySQL at %s: %w; check the user and password in the DSN", s.mysql.Addr, err)
 	case hasCode(err, codeBadDatabaseName, codeNameTooLong):

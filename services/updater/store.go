@@ -1,162 +1,140 @@
 package updater
 
+// This file has the statements that read and change the currency table.
+
 import (
 	"context"
-	"database/sql"
-	"database/sql/driver"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
-	"heaviside/binlog"
 	"heaviside/internal/rate"
 	"heaviside/internal/sqlrows"
-	"heaviside/internal/writetoken"
 )
 
-// receipt is the part of a response that lets the client read its own write.
-type receipt struct {
-	// Token encodes a point in the binlog at or after the commit. A read with ?after=TOKEN waits for that point.
-	Token string `json:"token,omitempty"`
-	// NoToken says why there is no token. The write has committed even so.
-	NoToken string `json:"no_token,omitempty"`
-}
-
-// newReceipt makes a receipt from the results of [binlog.Latest].
-func newReceipt(point binlog.Point, err error) receipt {
-	switch {
-	case err == nil:
-		return receipt{Token: writetoken.Encode(point)}
-	case binlog.Denied(err):
-		return receipt{NoToken: "the updater's MySQL account may not read the binlog position: grant it REPLICATION CLIENT ON *.*"}
-	default:
-		return receipt{NoToken: err.Error()}
+// lock reads and locks the rows of the given symbols, or the whole table if there are none. It locks an absent row too.
+func (tx *transaction) lock(ctx context.Context, symbols ...rate.Symbol) (rows, error) {
+	query := "SELECT symbol, CONCAT(rate), NULL FROM currency"
+	if tx.schema.hasDetail {
+		query = "SELECT symbol, CONCAT(rate), detail FROM currency"
 	}
-}
-
-// setRates stores rates, given in thousandths, in one transaction. It changes nothing if the column would round any of them.
-// It takes two round trips to MySQL, and a third to read the binlog position of a server without GTIDs.
-func (s *Service) setRates(ctx context.Context, thousandths rate.Set) (receipt, error) {
-	return s.write(ctx, func(ctx context.Context, conn *sql.Conn) (receipt, error) {
-		if err := insertAndVerify(ctx, conn, thousandths); err != nil {
-			rollBack(ctx, conn)
-			return receipt{}, explainValueError(ctx, conn, err, thousandths)
+	if len(symbols) > 0 {
+		query += " WHERE " + symbolIsOneOf(len(symbols))
+	}
+	found := rows{}
+	err := sqlrows.EachText(ctx, tx, query+" ORDER BY symbol FOR UPDATE", symbolArgs(symbols), func(cells []string) {
+		if cells[0] != "" {
+			found[rate.Symbol(strings.ToUpper(cells[0]))] = parseRow(cells[1], cells[2])
 		}
-		querier := &committingQuerier{conn: conn}
-		point, err := binlog.Latest(ctx, querier)
-		if !querier.committed {
-			rollBack(ctx, conn)
-			return receipt{}, err
-		}
-		return newReceipt(point, err), nil
 	})
+	return found, err
 }
 
-func (s *Service) deleteRate(ctx context.Context, symbol rate.Symbol) (receipt, error) {
-	return s.write(ctx, func(ctx context.Context, conn *sql.Conn) (receipt, error) {
-		result, err := conn.ExecContext(ctx, "DELETE FROM currency WHERE symbol = ?", string(symbol))
-		if err != nil {
-			return receipt{}, err
-		}
-		deleted, _ := result.RowsAffected() // The MySQL driver never returns an error here.
-		if deleted == 0 {
-			return receipt{}, fmt.Errorf("%w: %s", errNoSuchCurrency, symbol)
-		}
-		return newReceipt(binlog.Latest(ctx, conn)), nil
-	})
-}
-
-// write runs a transaction, and runs it again if MySQL rolled it back to resolve a deadlock with another program.
-// The transaction gets a single connection, so that it reads the binlog position from the server on which it committed.
-func (s *Service) write(ctx context.Context, transaction func(context.Context, *sql.Conn) (receipt, error)) (receipt, error) {
-	if err := s.prepareErr.Load(); err != nil {
-		return receipt{}, *err
-	}
-	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
-	defer cancel()
-	conn, err := s.db.Conn(ctx)
-	if err != nil {
-		return receipt{}, err
-	}
-	defer conn.Close()
-
-	written, err := transaction(ctx, conn)
-	for hasCode(err, codeDeadlock) {
-		written, err = transaction(ctx, conn)
-	}
-	if isValueError(err) || isConstraintError(err) {
-		err = fmt.Errorf("%w: %w", errValueRejected, err)
-	}
-	return written, err
-}
-
-// insertAndVerify starts a transaction, writes the rates and reads them back, all in one round trip. It leaves the transaction open.
+// upsert writes rows and reads them back, in one round trip unless they are very many. It fails if the column would round a rate.
+// Its errors give rates in the unit in which the client sent them.
 //
 // MySQL rounds a value to its column's scale without an error, even in strict mode. Reading the values back detects that
 // for every column type, and still works after an ALTER TABLE.
-func insertAndVerify(ctx context.Context, conn *sql.Conn, thousandths rate.Set) error {
-	query, args := insertAndSelectSQL(thousandths)
-	rowsFound := 0
-	err := sqlrows.Each(ctx, conn, query, args, func(row *sqlrows.Result) error {
-		var symbol, storedText string
-		if err := row.Scan(&symbol, &storedText); err != nil {
-			return err
+func (tx *transaction) upsert(ctx context.Context, changed rows, origin rate.Origin, clientUnit unit) error {
+	now := time.Now()
+	// Rows are written, and so locked, in the order of their symbols, so that two of these transactions cannot deadlock.
+	symbols := slices.Sorted(maps.Keys(changed))
+	values := make([][]any, len(symbols))
+	for i, symbol := range symbols {
+		values[i] = []any{string(symbol), nil}
+		if changed[symbol].Rate != "" {
+			value, err := rate.ParseStored(changed[symbol].Rate)
+			if err != nil {
+				return fmt.Errorf("%w for %s: %w", errValueRejected, symbol, err)
+			}
+			values[i][1] = value.Thousandths().String()
 		}
-		rowsFound++
-		given := thousandths[rate.Symbol(strings.ToUpper(symbol))]
-		stored, err := rate.ParseStored(storedText)
-		if err != nil || stored != given {
-			return fmt.Errorf("%w: its rate column, in thousandths, would round %s to %s for %s", errValueRejected, given, storedText, symbol)
+		if tx.schema.hasDetail {
+			values[i] = append(values[i], changed[symbol].detailJSON(origin, now))
 		}
-		return nil
-	})
+	}
+	for batch := range batches(values) {
+		batchSymbols := symbols[:len(batch)]
+		symbols = symbols[len(batch):]
+		tx.queue(tx.upsertSQL(len(batch), origin.Via, dateOf(now)), slices.Concat(batch...)...)
+		if err := tx.verify(ctx, batchSymbols, changed, clientUnit); err != nil {
+			return explainValueError(ctx, tx.conn, err, batchSymbols, clientUnit)
+		}
+	}
+	return nil
+}
+
+func (tx *transaction) upsertSQL(rowCount int, via rate.Via, today string) string {
+	const setRate = "symbol = VALUES(symbol), rate = VALUES(rate)"
+	if !tx.schema.hasDetail {
+		return "INSERT INTO currency (symbol, rate) VALUES " + repeatList("(?, ?)", rowCount) + " ON DUPLICATE KEY UPDATE " + setRate
+	}
+	newDetail := "VALUES(detail)"
+	if via == rate.ViaAPI {
+		// A row that already has this rate, and a valid detail of today, is left as it is. A detail's first member is its rate.
+		newDetail = `IF(rate = VALUES(rate) AND SUBSTRING_INDEX(detail, ',', 1) = SUBSTRING_INDEX(VALUES(detail), ',', 1)` +
+			` AND LOCATE('"date":"` + today + `"', detail), detail, VALUES(detail))`
+	}
+	// Assignments run in order, so the first one still sees the old rate.
+	return "INSERT INTO currency (symbol, rate, detail) VALUES " + repeatList("(?, ?, ?)", rowCount) +
+		" ON DUPLICATE KEY UPDATE detail = " + newDetail + ", " + setRate
+}
+
+// verify checks that the table has exactly the wanted rates for the symbols.
+func (tx *transaction) verify(ctx context.Context, symbols []rate.Symbol, wanted rows, clientUnit unit) error {
+	query := "SELECT symbol, CONCAT(rate) FROM currency WHERE " + symbolIsOneOf(len(symbols))
+	found, err := sqlrows.AllText(ctx, tx, query, symbolArgs(symbols)...)
 	if err != nil {
 		return err
 	}
-	if rowsFound != len(thousandths) {
+	for _, cells := range found {
+		symbol := rate.Symbol(strings.ToUpper(cells[0]))
+		stored, _ := rate.ParseStored(cells[1])
+		if given := wanted[symbol].value().Thousandths(); stored != given {
+			return fmt.Errorf("%w: its %s would round %s to %s for %s",
+				errValueRejected, clientUnit.rateColumn(), clientUnit.format(given), clientUnit.format(stored), symbol)
+		}
+	}
+	if len(found) != len(symbols) {
 		return fmt.Errorf("%w: its symbol column does not keep a symbol as it was given", errValueRejected)
 	}
 	return nil
 }
 
-// insertAndSelectSQL builds the statements for [insertAndVerify].
-// Rows are written, and so locked, in the order of their symbols, so that two of these transactions cannot deadlock.
-func insertAndSelectSQL(thousandths rate.Set) (query string, args []any) {
-	symbols := slices.Sorted(maps.Keys(thousandths))
-	for _, symbol := range symbols {
-		args = append(args, string(symbol), thousandths[symbol].String())
+// insertDeletion and deletionTuple make up the statement that records who deleted a row.
+const (
+	insertDeletion = "INSERT INTO heaviside_deletions (symbol, rate, written, unix_time, origin)"
+	deletionTuple  = "(?, ?, ?, UNIX_TIMESTAMP(), ?)"
+)
+
+// remove queues the deletion of rows that are locked, and records its origin for the history if the account may.
+func (tx *transaction) remove(ctx context.Context, removed rows, origin rate.Origin) error {
+	if len(removed) == 0 {
+		return nil
 	}
-	for _, symbol := range symbols {
-		args = append(args, string(symbol))
+	symbols := slices.Sorted(maps.Keys(removed))
+	if tx.schema.hasDeletions {
+		originJSON := jsonText(origin)
+		values := make([][]any, len(symbols))
+		for i, symbol := range symbols {
+			values[i] = []any{string(symbol), removed[symbol].Rate, removed[symbol].written, originJSON}
+		}
+		if err := tx.queueInsert(ctx, insertDeletion, deletionTuple, values); err != nil {
+			return err
+		}
 	}
-	query = "START TRANSACTION;" +
-		" INSERT INTO currency (symbol, rate) VALUES (?, ?)" + strings.Repeat(", (?, ?)", len(symbols)-1) +
-		" ON DUPLICATE KEY UPDATE symbol = VALUES(symbol), rate = VALUES(rate);" +
-		" SELECT symbol, CONCAT(rate) FROM currency WHERE symbol IN (?" + strings.Repeat(", ?", len(symbols)-1) + ")"
-	return query, args
+	tx.queue("DELETE FROM currency WHERE "+symbolIsOneOf(len(symbols)), symbolArgs(symbols)...)
+	return nil
 }
 
-// committingQuerier puts COMMIT in front of its first query, which saves a round trip.
-type committingQuerier struct {
-	conn      *sql.Conn
-	committed bool
-}
+func symbolIsOneOf(count int) string { return "symbol IN (" + repeatList("?", count) + ")" }
 
-func (q *committingQuerier) QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error) {
-	if !q.committed {
-		query = "COMMIT; " + query
+func symbolArgs(symbols []rate.Symbol) []any {
+	args := make([]any, len(symbols))
+	for i, symbol := range symbols {
+		args[i] = string(symbol)
 	}
-	rows, err := q.conn.QueryContext(ctx, query, args...)
-	if err == nil {
-		q.committed = true
-	}
-	return rows, err
-}
-
-// rollBack ends the connection's transaction. If that fails it closes the connection, so that no open transaction returns to the pool.
-func rollBack(ctx context.Context, conn *sql.Conn) {
-	if _, err := conn.ExecContext(ctx, "ROLLBACK"); err != nil {
-		_ = conn.Raw(func(any) error { return driver.ErrBadConn }) // This error makes database/sql close the connection.
-	}
+	return args
 }

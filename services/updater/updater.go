@@ -4,7 +4,8 @@
 // a token for the write's point in the binlog, which a client can pass to a reader to read its own write.
 // The updater never talks to Kafka. Its writes reach the readers through the binlog, like any other program's.
 //
-// Start with routes.go for the HTTP API, and then store.go for the transactions. prepare.go creates and checks the table.
+// Start with routes.go for the HTTP API, and then edit.go for the writes and imports.go for the imports.
+// store.go and transaction.go have the SQL that they share. prepare.go creates and checks the table.
 package updater
 
 import (
@@ -14,6 +15,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -41,6 +43,9 @@ type Config struct {
 	DSN string
 	// Base is the currency in which the rates are quoted. It defaults to USD.
 	Base string
+	// MaxChange is the largest change, as a percentage such as "10", that a write may make to a rate without force.
+	// If it is empty there is no limit. Imports have a check of their own.
+	MaxChange string
 
 	Log     *slog.Logger
 	Metrics prometheus.Registerer
@@ -48,13 +53,17 @@ type Config struct {
 
 // Service serves the routes that change rates.
 type Service struct {
-	mysql    *mysql.Config
-	db       *sql.DB
-	base     rate.Symbol
-	log      *slog.Logger
-	requests *prometheus.CounterVec
+	mysql *mysql.Config
+	db    *sql.DB
+	base  rate.Symbol
+	// maxChange is zero if there is no limit.
+	maxChange rate.Decimal
+	log       *slog.Logger
+	requests  *prometheus.CounterVec
 	// prepareErr says why the table is not yet known to be usable. It becomes nil once prepare has succeeded.
 	prepareErr atomic.Pointer[error]
+	// schema is set before prepareErr becomes nil.
+	schema atomic.Pointer[schema]
 }
 
 // New validates the configuration and returns the service. It does not connect to MySQL.
@@ -67,6 +76,13 @@ func New(cfg Config) (*Service, error) {
 	if err != nil {
 		return nil, fmt.Errorf("--base: %w", err)
 	}
+	var maxChange rate.Decimal
+	if cfg.MaxChange != "" {
+		maxChange, err = rate.Parse(strings.TrimSuffix(cfg.MaxChange, "%"))
+		if err != nil {
+			return nil, fmt.Errorf("--max-change must be a positive percentage, such as 10 or 2.5, not %.40q", cfg.MaxChange)
+		}
+	}
 	log := cmp.Or(cfg.Log, slog.Default()).With("service", "updater")
 	mysqlconn.ConfigureForService(mysqlConfig, log)
 	mysqlConfig.MultiStatements = true // A write sends several statements in one round trip.
@@ -74,7 +90,7 @@ func New(cfg Config) (*Service, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Service{mysql: mysqlConfig, db: db, base: base, log: log}
+	s := &Service{mysql: mysqlConfig, db: db, base: base, maxChange: maxChange, log: log}
 	s.requests = promauto.With(cfg.Metrics).NewCounterVec(prometheus.CounterOpts{
 		Name: "heaviside_updater_requests_total",
 		Help: "Requests to change a rate, by operation and HTTP status.",
@@ -98,7 +114,7 @@ func (s *Service) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	<-ctx.Done()
+	s.maintain(ctx)
 	return nil
 }
 
