@@ -320,3 +320,12 @@ func TestRefusesTopicThatIsNotCompacted(t *testing.T) {
 		t.Fatalf("got %v", err)
 	}
 }
+
+func TestRefusesTwoDecodersOfValues(t *testing.T) {
+	cfg := cache.Config[string, string]{
+		Key: cache.String, Value: cache.String, DetailedValue: func(_, detail []byte) (string, error) { return string(detail), nil },
+	}
+	if err := cache.New(cfg).Run(t.Context()); err == nil || !strings.Contains(err.Error(), "only one") {
+		t.Fatalf("got %v", err)
+	}
+}

@@ -98,7 +98,7 @@ func TestConvert(t *testing.T) {
 func TestPublishedFigures(t *testing.T) {
 	f := newFixture(t)
 	f.serve(
-		quoted("EUR", "0.855871276960", "2026-04-13", "EUR", "1", "1"),
+		quoted("EUR", "0.855871276960", "2026-04-10", "EUR", "1", "1"),
 		quoted("USD", "1", "2026-04-10", "EUR", "1.1684", "1"),
 		quoted("JPY", "159.833960972270", "2026-04-13", "EUR", "186.75", "1"),
 		quoted("CZK", "20", "2026-04-09", "CZK", "1", "1"),
@@ -110,7 +110,8 @@ func TestPublishedFigures(t *testing.T) {
 		"from=EUR&to=JPY&amount=2":                `"rate":186.75,"result":373.5,"date":"2026-04-13"}`,
 		"from=EUR&to=JPY&amount=0.00000000000001": `"result":0.0000000000018675,`,
 		"from=JPY&to=EUR&amount=1":                `"result":0.005354752343,`,
-		"from=EUR&to=USD&amount=100":              `"result":116.84,"date":"2026-04-10"}`, // The base's own figure is the older.
+		"from=EUR&to=USD&amount=100":              `"result":116.84,"date":"2026-04-10"}`, // The base's row has the only figure.
+		"from=USD&to=JPY":                         `"date":"2026-04-10"}`,
 		"from=HUF&to=CZK&amount=0.000000000001":   `"rate":0.06251,"result":0.00000000000006251,`,
 		"from=CZK&to=HUF":                         `"result":15.997440409534,`,
 		"from=USD&to=CAD&amount=3":                `"rate":1.3800000000000001,"result":4.1400000000000003,"date":"2026-04-08"}`,

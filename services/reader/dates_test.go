@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"net/http"
+	"strings"
 	"testing"
 	"time"
 
@@ -70,4 +71,14 @@ func TestDatesAndRetiredCurrencies(t *testing.T) {
 	expectHeaders("/currencies", "2026-04-10", "")
 	f.write("CHF=1")
 	f.await("/status", http.StatusOK, `"oldest_rates_date":"2026-04-13"`)
+
+	var many []string
+	for i := range 201 {
+		many = append(many, fmt.Sprintf(`R%03d=1 {"retired":true}`, i))
+	}
+	f.write(many...)
+	f.await("/status", http.StatusOK, `"R200"]`)
+	if retired := f.expect("/currencies", http.StatusOK, "").Get(reader.RetiredHeader); !strings.HasSuffix(retired, "R198, R199") {
+		t.Errorf("the header is %q", retired)
+	}
 }

@@ -96,7 +96,7 @@ func (p pair) rate() rate.Decimal { return rate.Round(p.cross, p.places(p.cross)
 func (p pair) date() *string {
 	var oldest *string
 	for _, s := range []side{p.from, p.to} {
-		if s.isBase && !(p.published && isForeignQuote(s.symbol, s.Fixing)) {
+		if !p.dependsOn(s) {
 			continue
 		}
 		if s.Date == "" {
@@ -107,6 +107,14 @@ func (p pair) date() *string {
 		}
 	}
 	return oldest
+}
+
+// dependsOn reports whether a side brings a figure to the cross rate. The currency that the figures are quoted against is 1 on every day.
+func (p pair) dependsOn(s side) bool {
+	if p.published {
+		return isForeignQuote(s.symbol, s.Fixing) || p.from.symbol == p.to.symbol
+	}
+	return !s.isBase
 }
 
 // retired lists those of the two currencies that their source no longer publishes.
