@@ -24,8 +24,14 @@ type testUpdater struct {
 
 func start(t *testing.T, dsn string) testUpdater {
 	t.Helper()
+	return startWith(t, Config{DSN: dsn})
+}
+
+func startWith(t *testing.T, cfg Config) testUpdater {
+	t.Helper()
 	log := slog.New(slog.NewTextHandler(t.Output(), nil))
-	service, err := New(Config{DSN: dsn, Log: log})
+	cfg.Log = log
+	service, err := New(cfg)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -92,6 +98,9 @@ func TestUpdater(t *testing.T) {
 				"writes": testWrites, "existing columns": testExistingColumns, "unusable setups": testUnusableSetups, "table grants": testTableGrants,
 				"concurrent updaters": testConcurrentUpdaters, "dropped table": testDroppedTable, "outage": testOutage,
 				"put": testPut, "tokens": testTokens, "overlapping sets": testOverlappingSets, "table": testTable,
+				"preconditions": testPreconditions, "guards": testGuards, "origins": testOrigins,
+				"imports": testImports, "journal is bounded": testJournalIsBounded, "user's own detail column": testUsersOwnDetailColumn,
+				"released table as root": testReleasedTableAsRoot, "released grants": testReleasedGrants, "compose grants": testComposeGrants,
 			} {
 				t.Run(name, func(t *testing.T) { test(t, db) })
 			}
