@@ -13,7 +13,8 @@ func historyCommand() *cobra.Command {
 		Use:   "history",
 		Short: "Record every change of a rate, and serve past rates",
 		Long: `Record each change of the currency table in MySQL, exactly once, and serve
-GET /currencies/SYMBOL/history and Frankfurter's routes under /v1. Several instances may run at once.`,
+GET /currencies/SYMBOL/history, GET /days/DATE, and Frankfurter's routes under /v1 and /v2.
+Several instances may run at once.`,
 		Example: `  heaviside history --mysql 'user:password@tcp(127.0.0.1:3306)/cdc' --kafka localhost:9092
   curl 'localhost:8093/currencies/EUR/history?from=2024-01-01'`,
 		Args: cobra.NoArgs,

@@ -1,9 +1,12 @@
 package rate
 
-import "time"
+import (
+	"strings"
+	"time"
+)
 
 const (
-	// Euro is the base currency of published rates, since the European Central Bank publishes them.
+	// Euro is the currency in which the European Central Bank publishes.
 	Euro Symbol = "EUR"
 	// MaxPublishedLength is the maximum length of a published rate, in characters.
 	MaxPublishedLength = 40
@@ -16,6 +19,15 @@ func Tomorrow() string { return time.Now().UTC().AddDate(0, 0, 1).Format(time.Da
 // IsPlausibleDate reports whether a date in the form 2024-01-31 is between 1900 and [Tomorrow].
 // Dates in that form sort correctly as text.
 func IsPlausibleDate(date string) bool { return date >= "1900" && date <= Tomorrow() }
+
+// ParsePublished is [Parse] for a figure that was stored as [Decimal.String] wrote it. It is several times faster for those.
+func ParsePublished(text string) (Decimal, error) {
+	endsInZeroDecimal := strings.HasSuffix(text, "0") && strings.Contains(text, ".")
+	if len(text) <= MaxPublishedLength && IsPlain(text) && text[0] != '-' && text != "0" && !endsInZeroDecimal {
+		return Decimal{text}, nil
+	}
+	return Parse(text)
+}
 
 // Published is the body of POST /history: daily rates as their publisher gave them.
 type Published struct {
@@ -44,6 +56,14 @@ type Stored struct {
 	Replaced int `json:"replaced"`
 	// Examples has up to 20 of the replaced or implausible figures, the implausible ones first, as units for one of the base.
 	Examples []Difference `json:"examples,omitempty"`
-	// Implausible counts the figures that need force. Without force, the request has then stored nothing.
+	// Implausible counts the figures that need force. A request that has any, and is neither forced nor a dry run, gets 422.
 	Implausible int `json:"implausible,omitempty"`
+	// Notes are sentences for the user.
+	Notes []string `json:"notes,omitempty"`
+}
+
+// Withdrawn is the response to POST /history/imports/ID/undo. It counts published figures.
+type Withdrawn struct {
+	Removed  int `json:"removed"`
+	Restored int `json:"restored"`
 }

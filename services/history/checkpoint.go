@@ -32,6 +32,8 @@ type checkpoint struct {
 	Generation uint64               `json:"snapshots"`
 	// Spread has the snapshots that are spread over partitions and have yet to end on all of them, oldest first.
 	Spread []*spreadSnapshot `json:"spread,omitempty"`
+	// HasDetailColumn is set once a message has shown that the currency table has the detail column. A partial row image can lack it.
+	HasDetailColumn bool `json:"has_detail_column,omitempty"`
 	// Revision counts the transactions that have written to heaviside_last_rates.
 	// It tells an instance whether its copy of that table is still current.
 	Revision uint64 `json:"revision"`

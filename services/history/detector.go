@@ -10,6 +10,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"heaviside/internal/changes"
 	"heaviside/internal/marks"
 	"heaviside/internal/rate"
 	"heaviside/internal/sqlrows"
@@ -32,17 +33,6 @@ type lastRate struct {
 	unixTime int64
 	// generation is the checkpoint's generation when the symbol was last written.
 	generation uint64
-}
-
-// rateChange is a row of heaviside_changes.
-type rateChange struct {
-	symbol string
-	// rate is empty for a delete.
-	rate     string
-	unixTime int64
-	source   string
-	// origin is "TOPIC_ID:PARTITION:OFFSET" of the message that made the change.
-	origin string
 }
 
 // changeDetector finds the messages that change a rate, by comparing each with the
@@ -124,6 +114,8 @@ func (d *changeDetector) applyRow(m *message) error {
 			err = errors.Join(err, fmt.Errorf("the symbol %.40q is over %d characters long", write.Symbol, maxSymbolLength))
 			continue
 		}
+		// Only a snapshot's row is sure to have all the columns.
+		d.checkpoint.HasDetailColumn = write.HasDetailColumn || (d.checkpoint.HasDetailColumn && m.Type != changes.BootstrapInsert)
 		d.applyWrite(m, write)
 	}
 	return err
@@ -142,7 +134,6 @@ func (d *changeDetector) deleteStaleSymbols(end *message, generation uint64) {
 func (d *changeDetector) applyWrite(m *message, write rate.Write) {
 	last := d.lastRates[write.Symbol]
 	if last.rate != write.Rate {
-		last.rate = write.Rate
 		// A clock change or a long transaction can give a later commit an earlier
 		// time. The history must follow commit order, so a symbol's times never decrease.
 		last.unixTime = max(last.unixTime, m.Time)
@@ -150,34 +141,36 @@ func (d *changeDetector) applyWrite(m *message, write rate.Write) {
 		if strings.HasPrefix(m.Type, "bootstrap-") {
 			source = sourceSnapshot
 		}
-		d.changes = append(d.changes, rateChange{
-			symbol: write.Symbol, rate: write.Rate, unixTime: last.unixTime, source: source,
-			origin: fmt.Sprintf("%s:%d:%d", d.checkpoint.TopicID, m.partition, m.offset),
-		})
+		change := rateChange{
+			symbol: write.Symbol, rate: write.Rate, unixTime: last.unixTime, base: string(d.base), source: source,
+			message: fmt.Sprintf("%s:%d:%d", d.checkpoint.TopicID, m.partition, m.offset),
+		}
+		d.describe(&change, m, write, last.rate)
+		d.changes = append(d.changes, change)
+		last.rate = write.Rate
 	}
 	last.generation = max(last.generation, d.checkpoint.generationOn(m.partition))
 	d.lastRates[write.Symbol] = last
 	d.dirty[write.Symbol] = true
 }
 
-// save writes the batch's changes, the last rates and the checkpoint.
-func (d *changeDetector) save(ctx context.Context, tx *sql.Tx) error {
-	if err := d.saveChanges(ctx, tx); err != nil {
+// save writes the batch's changes, the last rates and the checkpoint. If withDetails is set, it writes the changes' details too.
+func (d *changeDetector) save(ctx context.Context, tx *sql.Tx, withDetails bool) error {
+	if err := insertChanges(ctx, tx, d.changes); err != nil {
 		return err
+	}
+	if withDetails && len(d.changes) > 0 {
+		if err := findDeleters(ctx, tx, d.changes); err != nil {
+			return err
+		}
+		if err := insertDetails(ctx, tx, d.changes); err != nil {
+			return err
+		}
 	}
 	if err := d.saveLastRates(ctx, tx); err != nil {
 		return err
 	}
 	return d.checkpoint.save(ctx, tx)
-}
-
-func (d *changeDetector) saveChanges(ctx context.Context, tx *sql.Tx) error {
-	rows := make([][]any, len(d.changes))
-	for i, change := range d.changes {
-		rateOrNull := sql.NullString{String: change.rate, Valid: change.rate != ""}
-		rows[i] = []any{change.symbol, change.unixTime, rateOrNull, string(d.base), change.source, change.origin}
-	}
-	return insertRows(ctx, tx, "INSERT INTO heaviside_changes (symbol, unix_time, rate, base, source, origin) VALUES %s", rows)
 }
 
 func (d *changeDetector) saveLastRates(ctx context.Context, tx *sql.Tx) error {
@@ -190,6 +183,6 @@ func (d *changeDetector) saveLastRates(ctx context.Context, tx *sql.Tx) error {
 		last := d.lastRates[symbol]
 		rows = append(rows, []any{symbol, last.rate, last.unixTime, last.generation})
 	}
-	return insertRows(ctx, tx, `INSERT INTO heaviside_last_rates (symbol, rate, unix_time, snapshots) VALUES %s
+	return execRows(ctx, tx, `INSERT INTO heaviside_last_rates (symbol, rate, unix_time, snapshots) VALUES %s
 		ON DUPLICATE KEY UPDATE rate = VALUES(rate), unix_time = VALUES(unix_time), snapshots = VALUES(snapshots)`, rows)
 }

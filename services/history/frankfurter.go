@@ -3,7 +3,6 @@ package history
 import (
 	"cmp"
 	"context"
-	"database/sql"
 	"encoding/json"
 	"math/big"
 	"net/http"
@@ -64,10 +63,8 @@ func parseQuoteRequest(c echo.Context) (quoteRequest, error) {
 	request.rawBase = cmp.Or(c.QueryParam("from"), c.QueryParam("base"))
 	request.rawSymbols = cmp.Or(c.QueryParam("to"), c.QueryParam("symbols"))
 	request.base = publishedSymbol(cmp.Or(request.rawBase, string(rate.Euro)))
-	for name := range strings.SplitSeq(request.rawSymbols, ",") {
-		if trimmed := strings.TrimSpace(name); trimmed != "" {
-			request.symbols = append(request.symbols, publishedSymbol(trimmed))
-		}
+	for _, name := range splitList(request.rawSymbols) {
+		request.symbols = append(request.symbols, publishedSymbol(name))
 	}
 	if request.rawBase != "" && slices.Equal(request.symbols, []rate.Symbol{request.base}) {
 		return request, httpErrorf(http.StatusUnprocessableEntity, "bad currency pair")
@@ -106,20 +103,28 @@ func (s *Service) getQuote(ctx context.Context, c echo.Context) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	days, err := s.daysFor(ctx, request)
+	store, err := s.quoteStore(ctx)
 	if err != nil {
 		return nil, err
 	}
+	var published timeline
+	if request.firstDate <= rate.Tomorrow() {
+		published, err = store.timeline(ctx, nil, request.firstDate, request.lastDate, withBase(request.symbols, request.base))
+		if err != nil {
+			return nil, err
+		}
+	}
 	var dates []string
 	ratesByDate := map[string]rate.Set{}
-	for _, day := range days {
-		if rates := request.convert(day); len(rates) > 0 {
-			dates = append(dates, day.date)
-			ratesByDate[day.date] = rates
+	for i, days := range published.all() {
+		// After the opening, a day is listed only if one of its rates is new.
+		if rates, date := request.convert(days); len(rates) > 0 && (i == 0 || date == days[0].date) {
+			dates = append(dates, date)
+			ratesByDate[date] = rates
 		}
 	}
 	if len(dates) == 0 {
-		return nil, s.explainNoRates(ctx, request, days)
+		return nil, request.explainNoRates(ctx, store, published)
 	}
 	amount := json.Number(request.amount.String())
 	if !strings.Contains(string(amount), ".") {
@@ -132,74 +137,47 @@ func (s *Service) getQuote(ctx context.Context, c echo.Context) (any, error) {
 	return dayQuote{Amount: amount, Base: request.base, Date: last, Rates: ratesByDate[last]}, nil
 }
 
-// daysFor reads the published days that answer a request. If its first date has no
-// rates, such as on a weekend, the result starts at the last earlier day that has.
-func (s *Service) daysFor(ctx context.Context, request quoteRequest) ([]publishedDay, error) {
-	if request.firstDate > rate.Tomorrow() {
-		return nil, nil
-	}
-	first, err := s.lastPublishedDate(ctx, request.firstDate)
-	if err != nil {
-		return nil, err
-	}
-	var symbols []rate.Symbol
-	if request.symbols != nil {
-		symbols = append(slices.Clone(request.symbols), request.base) // converting needs the base's rate too
-	}
-	return s.publishedDays(ctx, cmp.Or(first, request.firstDate), request.lastDate, symbols)
-}
-
 // explainNoRates returns a 404 error that says why the days that were read do not answer a request.
-func (s *Service) explainNoRates(ctx context.Context, request quoteRequest, days []publishedDay) error {
-	var oldest, newest sql.NullString
-	if err := s.db.QueryRowContext(ctx, "SELECT MIN(day), MAX(day) FROM heaviside_published").Scan(&oldest, &newest); err != nil {
+func (r *quoteRequest) explainNoRates(ctx context.Context, store quoteStore, published timeline) error {
+	covered, err := store.coverage(ctx)
+	if err != nil {
 		return err
 	}
-	hasBase := request.base == rate.Euro || slices.ContainsFunc(days, func(day publishedDay) bool {
-		_, ok := day.perEuro(request.base)
-		return ok
-	})
+	total := covered.total()
+	hasBase := hasCurrency(slices.Concat(published.all()...), r.base)
 	when := "on that day"
-	if request.isRange {
+	if r.isRange {
 		when = "in that range"
 	}
 	switch {
-	case !newest.Valid:
+	case len(covered) == 0:
 		return httpErrorf(http.StatusNotFound, "not found: no published rates are loaded; run heaviside import with one of the ECB's files")
-	case request.lastDate < oldest.String || request.firstDate > rate.Tomorrow():
+	case r.lastDate < total.first || r.firstDate > rate.Tomorrow():
 		return httpErrorf(http.StatusNotFound,
-			"not found: there are no rates %s; the published ones run from %s to %s", when, oldest.String, newest.String)
-	case !hasBase:
-		return httpErrorf(http.StatusNotFound,
-			"not found: the base %.40q has no published rate %s; /v1/currencies lists the latest currencies", request.rawBase, when)
+			"not found: there are no rates %s; the published ones run from %s to %s", when, total.first, total.last)
+	case !hasBase && covered[r.base] == nil:
+		return httpErrorf(http.StatusNotFound, "not found: the base %.40q has no published rate %s; /v1/currencies lists the latest currencies",
+			cmp.Or(r.rawBase, string(r.base)), when)
 	default:
 		return httpErrorf(http.StatusNotFound,
-			"not found: %.100q has no published rate against %s %s; /v1/currencies lists the latest currencies",
-			request.rawSymbols, request.base, when)
+			"not found: %.100q has no published rate against %s %s; /v1/currencies lists the latest currencies", r.rawSymbols, r.base, when)
 	}
 }
 
-// convert returns the worth of the requested amount in each currency, or nil if the
-// day has no rate for the base. The result is rounded, unless the request is for one
-// euro: then the rates are returned as they were published.
-func (r *quoteRequest) convert(day publishedDay) rate.Set {
-	basePerEuro, ok := day.perEuro(r.base)
-	if !ok {
-		return nil
-	}
-	if r.base == rate.Euro && r.amount == rate.One {
-		return day.rates
-	}
-	euros := r.amount.DividedBy(basePerEuro)
-	converted := rate.Set{}
-	if r.symbols == nil || slices.Contains(r.symbols, rate.Euro) {
-		converted[rate.Euro] = roundQuote(euros)
-	}
-	for symbol, perEuro := range day.rates {
-		converted[symbol] = roundQuote(new(big.Rat).Mul(perEuro.Rat(), euros))
-	}
-	delete(converted, r.base)
-	return converted
+// convert returns the worth of the requested amount in each currency, and the date of the newest figure that it used.
+// A worth is rounded, unless it is the very figure that was published.
+func (r *quoteRequest) convert(days []publishedDay) (converted rate.Set, date string) {
+	converted = rate.Set{}
+	amount := r.amount.Rat()
+	eachPair(days, r.base, r.symbols, func(symbol rate.Symbol, p pair) {
+		date = max(date, p.date())
+		worth, isPublished := p.published()
+		if !isPublished || r.amount != rate.One {
+			worth = roundQuote(new(big.Rat).Mul(p.rat(), amount))
+		}
+		converted[symbol] = worth
+	})
+	return converted, date
 }
 
 // quoteRounding has the number of decimal places that Frankfurter gives to a value above each bound.
@@ -226,19 +204,30 @@ func roundQuote(value *big.Rat) rate.Decimal {
 	return rate.Round(value, smallQuotePlaces)
 }
 
-// getCurrencyNames serves GET /v1/currencies: the ISO 4217 name of each currency on the latest published day.
+// getCurrencyNames serves GET /v1/currencies: the ISO 4217 name of each currency that has a figure in force.
 func (s *Service) getCurrencyNames(ctx context.Context, _ echo.Context) (any, error) {
-	days, err := s.daysFor(ctx, quoteRequest{firstDate: rate.Tomorrow(), lastDate: maxDate})
+	store, err := s.quoteStore(ctx)
 	if err != nil {
 		return nil, err
 	}
+	latest, err := store.timeline(ctx, nil, maxDate, maxDate, nil)
 	names := map[rate.Symbol]string{}
-	for _, day := range days {
-		day.rates[rate.Euro] = rate.One // the euro is listed too
-		for symbol := range day.rates {
-			currency, _ := iso4217.Lookup(string(symbol))
-			names[symbol] = cmp.Or(currency.Name, string(symbol))
-		}
+	for _, symbol := range currenciesOf(latest.opening) {
+		names[symbol] = currencyName(symbol)
 	}
-	return names, nil
+	return names, err
+}
+
+// currencyName returns the name in ISO 4217, or else the symbol.
+func currencyName(symbol rate.Symbol) string {
+	currency, _ := isoCurrency(symbol)
+	return cmp.Or(currency.Name, string(symbol))
+}
+
+// isoCurrency looks up an alphabetic code. The library would also take a symbol such as "840" for a numeric one.
+func isoCurrency(symbol rate.Symbol) (iso4217.CurrencyCode, bool) {
+	if currency, found := iso4217.Lookup(string(symbol)); found && currency.Code == string(symbol) {
+		return currency, true
+	}
+	return iso4217.CurrencyCode{}, false
 }

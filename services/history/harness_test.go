@@ -72,8 +72,12 @@ func (f *fixture) start() (stop func() error) {
 		f.t.Fatal(err)
 	}
 	f.run(u)
-	f.handler = web.Handler(web.Config{Log: f.cfg.Log}, s, u)
+	f.serve(s, u)
 	return f.run(s)
+}
+
+func (f *fixture) serve(services ...web.Service) {
+	f.handler = web.Handler(web.Config{Log: f.cfg.Log}, services...)
 }
 
 // send writes a message as a tailer would. With an empty mark, it writes the message as Maxwell would.
@@ -147,6 +151,13 @@ func TestHistory(t *testing.T) {
 				"fresh reads":                   testFreshReads,
 				"series":                        testSeries,
 				"frankfurter":                   testFrankfurter,
+				"frankfurter v2":                testFrankfurterV2,
+				"partial days":                  testPartialDays,
+				"sources":                       testSources,
+				"undo":                          testUndo,
+				"table grants":                  testTableGrants,
+				"origins":                       testOrigins,
+				"day with changes":              testDayWithChanges,
 				"published refusals":            testPublishedRefusals,
 				"import":                        testImport,
 				"import into whole thousandths": testImportIntoInt,

@@ -2,7 +2,7 @@
 // once, and answers questions about past rates.
 //
 // The history has two sources. Changes come from the change topic, with the time
-// of each. Published rates are daily reference rates per euro, such as the European
+// of each. Published figures are daily reference rates, such as the European
 // Central Bank's, which `heaviside import` sends.
 //
 // The service has these parts:
@@ -10,8 +10,12 @@
 //   - recorder.go copies changes from Kafka to MySQL, and is the place to start reading.
 //     detector.go decides which messages change a rate, and checkpoint.go stores the offsets that are recorded.
 //   - progress.go follows the tailer's reports, so that a read can wait for a write.
-//   - series.go serves one currency's history, from both sources.
-//   - published.go stores published rates, and frankfurter.go serves them in the API of frankfurter.dev.
+//   - origin.go finds out where a change came from.
+//   - published.go takes published figures, compare.go judges them, and quotes.go stores them.
+//     journal.go records what each import wrote, for undo.go.
+//   - inforce.go decides which figures are in force on a day, and pair.go which source gives a rate.
+//   - series.go serves one currency's history, and day.go one day's prices, from both changes and figures.
+//   - frankfurter.go and frankfurter_v2.go serve the figures in the API of frankfurter.dev.
 //   - indexer.go copies the changes to Elasticsearch or OpenSearch, with the client in search.go.
 package history
 
@@ -83,6 +87,8 @@ type Service struct {
 
 	// migrated is set once the history's tables exist.
 	migrated atomic.Bool
+	// granted is set once the account is known to have the use of [optionalTables].
+	granted atomic.Bool
 	// notRecording says why changes are not being recorded. It is nil while they are.
 	notRecording atomic.Pointer[error]
 	// recordedOffsets has, by partition, an offset below which every change is in
@@ -211,6 +217,14 @@ func (s *Service) retryWithMySQL(ctx context.Context, step func(context.Context)
 func (s *Service) migrate(ctx context.Context) error {
 	if err := migrations.Apply(ctx, s.mysql); err != nil {
 		return err
+	}
+	granted, err := s.hasOptionalTables(ctx)
+	if err != nil {
+		return err
+	}
+	if !granted {
+		s.cfg.Log.Warn("the history keeps only figures for one euro, records no origins and cannot undo an import, until it has more grants",
+			"run", s.missingGrants())
 	}
 	s.migrated.Store(true)
 	return nil

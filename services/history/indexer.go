@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"heaviside/internal/retry"
-	"heaviside/internal/sqlrows"
 )
 
 const (
@@ -61,22 +60,17 @@ func (s *Service) indexBatch(ctx context.Context) (int, error) {
 
 // unindexedChanges returns the oldest changes that have not been sent to an index.
 func (s *Service) unindexedChanges(ctx context.Context, indexUUID string) ([]document, error) {
-	// One message can change several symbols, so a document's id needs the symbol as well as the origin.
-	const query = `SELECT id, CONCAT(origin, ':', LEFT(symbol, 100)), symbol, unix_time, COALESCE(rate, ''), base, source
-		FROM heaviside_changes
-		WHERE id > (SELECT COALESCE(MAX(change_id), 0) FROM heaviside_indexed WHERE index_uuid = ?) ORDER BY id LIMIT ?`
-	var documents []document
-	var doc document
-	var unixTime int64
-	err := sqlrows.Each(ctx, s.db, query, []any{indexUUID, indexBatchSize}, func(row *sqlrows.Result) error {
-		if err := row.Scan(&doc.Sequence, &doc.id, &doc.Symbol, &unixTime, &doc.RateText, &doc.Base, &doc.Source); err != nil {
-			return err
+	changes, err := s.readChanges(ctx,
+		"WHERE id > (SELECT COALESCE(MAX(i.change_id), 0) FROM heaviside_indexed AS i WHERE index_uuid = ?) ORDER BY id LIMIT ?",
+		indexUUID, indexBatchSize)
+	documents := make([]document, len(changes))
+	for i, change := range changes {
+		documents[i] = document{
+			// One message can change several symbols, so a document's id needs the symbol too.
+			id:       fmt.Sprintf("%s:%.100s", change.message, change.symbol),
+			Sequence: change.id, Symbol: change.symbol, Time: change.time(), Base: change.base, Source: change.source,
+			Rate: json.Number(change.rate), RateText: change.rate, Deleted: change.rate == "", Origin: change.detail.origin(),
 		}
-		doc.Time = time.Unix(unixTime, 0).UTC()
-		doc.Rate = json.Number(doc.RateText)
-		doc.Deleted = doc.RateText == ""
-		documents = append(documents, doc)
-		return nil
-	})
+	}
 	return documents, err
 }

@@ -1,26 +1,40 @@
 package history
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
 	"maps"
 	"net/http"
+	"regexp"
 	"slices"
 	"time"
+	"unicode/utf8"
 
 	"github.com/labstack/echo/v4"
 
 	"heaviside/internal/rate"
-	"heaviside/internal/sqlrows"
 )
 
-// maxDate is the latest date that MySQL can store. Dates are kept as text in the
-// form 2024-01-31 throughout, so comparing the strings compares the dates.
-const maxDate = "9999-12-31"
+// The limits of an import's id, of its file name or URL, and of its reason, in characters.
+const (
+	maxImportIDLength = 40
+	maxFileLength     = 2000
+	maxReasonLength   = 200
+)
 
-// postPublished serves POST /history. It stores daily rates in one transaction,
-// and replaces any that are already stored for the same day and symbol.
+var validImportID = regexp.MustCompile(`^[A-Za-z0-9-]+$`)
+
+func checkImportID(id string) error {
+	if len(id) > maxImportIDLength || !validImportID.MatchString(id) {
+		return httpErrorf(http.StatusBadRequest, "the import's id %.60q is not 1 to %d letters, digits or hyphens", id, maxImportIDLength)
+	}
+	return nil
+}
+
+// postPublished serves POST /history. It stores daily figures in one transaction,
+// and replaces any that the same source already has for the same day and symbol.
 func (s *Service) postPublished(ctx context.Context, c echo.Context) (any, error) {
 	var body rate.Published
 	err := rate.ReadJSON(c.Request().Body, &body)
@@ -30,101 +44,94 @@ func (s *Service) postPublished(ctx context.Context, c echo.Context) (any, error
 	if err != nil {
 		return nil, httpErrorf(http.StatusBadRequest, "%v", err)
 	}
-	rows, err := publishedRows(body)
+	given, err := givenFigures(body)
 	if err != nil {
 		return nil, err
 	}
-	const upsert = "INSERT INTO heaviside_published (day, symbol, rate, base) VALUES %s ON DUPLICATE KEY UPDATE rate = VALUES(rate)"
-	err = s.inTransaction(ctx, func(ctx context.Context, tx *sql.Tx) error { return insertRows(ctx, tx, upsert, rows) })
+	store, err := s.quoteStore(ctx)
 	if err != nil {
 		return nil, err
 	}
-	newest, err := s.lastPublishedDate(ctx, maxDate)
-	return rate.Stored{Count: len(rows), Newest: newest}, err
+	if !store.granted && slices.ContainsFunc(given, func(e edit) bool { return !isForOneEuro(body.Base, e.after) }) {
+		return nil, httpErrorf(http.StatusServiceUnavailable, "the history can keep only figures for one euro until you run: %s", s.missingGrants())
+	}
+	var result rate.Stored
+	if len(given) > 0 {
+		err = s.withQuotesLocked(ctx, func(ctx context.Context, tx *sql.Tx) error {
+			result, err = storeFigures(ctx, tx, store.granted, body, given)
+			return err
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	if !store.granted && body.Import != "" {
+		result.Notes = []string{"The history cannot undo an import until you run: " + s.missingGrants()}
+	}
+	covered, err := store.coverage(ctx)
+	result.Newest = covered.total().last
+	return result, err
 }
 
-// publishedRows validates a request and returns its rows for heaviside_published.
-// The rows are in primary key order, so that two imports cannot deadlock.
-func publishedRows(body rate.Published) ([][]any, error) {
-	if body.Base != rate.Euro {
-		return nil, httpErrorf(http.StatusBadRequest,
-			`published rates are for one euro; send {"base":"EUR","days":{"2024-01-31":{"USD":"1.0837"}}}`)
+// storeFigures compares the given figures with the stored ones. Unless the request is a dry run, it writes those that differ.
+func storeFigures(ctx context.Context, tx *sql.Tx, granted bool, body rate.Published, given []edit) (rate.Stored, error) {
+	edits, result, err := quoteStore{db: tx, granted: granted}.compare(ctx, body, given)
+	if err != nil || body.DryRun {
+		return result, err
 	}
-	var rows [][]any
-	for _, date := range slices.Sorted(maps.Keys(body.Days)) {
+	if result.Implausible > 0 && !body.Force {
+		example := result.Examples[0]
+		return result, httpErrorf(http.StatusUnprocessableEntity,
+			`nothing was stored, because %d of the figures are implausible: %s would be %s for one %s, but was %s on %s; "force":true stores them`,
+			result.Implausible, example.Symbol, example.New, body.Base, example.Old, example.Date)
+	}
+	if err := applyEdits(ctx, tx, body.Base, edits); err != nil || !granted {
+		return result, err
+	}
+	return result, writeJournal(ctx, tx, body, edits)
+}
+
+// givenFigures validates a request, and returns its figures as edits that add them, by date and then by symbol.
+func givenFigures(body rate.Published) ([]edit, error) {
+	switch {
+	case body.Base == "":
+		return nil, httpErrorf(http.StatusBadRequest, `the base is missing; send {"base":"EUR","days":{"2024-01-31":{"USD":"1.0837"}}}`)
+	case utf8.RuneCountInString(body.File) > maxFileLength:
+		return nil, httpErrorf(http.StatusBadRequest, "the file's name is over %d characters long", maxFileLength)
+	case utf8.RuneCountInString(body.Reason) > maxReasonLength:
+		return nil, httpErrorf(http.StatusBadRequest, "the reason is over %d characters long", maxReasonLength)
+	}
+	if err := checkImportID(body.Import); err != nil && body.Import != "" {
+		return nil, err
+	}
+	var given []edit
+	dates := slices.AppendSeq(slices.Collect(maps.Keys(body.Days)), maps.Keys(body.Quotes))
+	slices.Sort(dates)
+	for _, date := range slices.Compact(dates) {
 		if _, err := time.Parse(time.DateOnly, date); err != nil || !rate.IsPlausibleDate(date) {
 			return nil, httpErrorf(http.StatusBadRequest, "%.40q is not a date such as 2024-01-31, between 1900 and today", date)
 		}
-		for _, symbol := range slices.Sorted(maps.Keys(body.Days[date])) {
-			text := body.Days[date][symbol].String()
-			if symbol == body.Base {
-				return nil, httpErrorf(http.StatusBadRequest, "%s has a rate for the base, %s; leave it out", date, symbol)
+		start := len(given)
+		for symbol, units := range body.Days[date] {
+			if _, twice := body.Quotes[date][symbol]; twice {
+				return nil, httpErrorf(http.StatusBadRequest, "%s on %s is in both days and quotes", symbol, date)
 			}
-			if len(text) > rate.MaxPublishedLength {
-				return nil, httpErrorf(http.StatusBadRequest, "the rate of %s on %s is over %d characters long", symbol, date, rate.MaxPublishedLength)
-			}
-			rows = append(rows, []any{date, string(symbol), text, string(body.Base)})
+			given = append(given, edit{date: date, symbol: symbol, after: rate.Quote{Units: units, Per: rate.One}})
+		}
+		for symbol, quote := range body.Quotes[date] {
+			given = append(given, edit{date: date, symbol: symbol, after: quote})
+		}
+		slices.SortFunc(given[start:], func(a, b edit) int { return cmp.Compare(a.symbol, b.symbol) })
+	}
+	for _, e := range given {
+		switch {
+		case e.symbol == body.Base:
+			return nil, httpErrorf(http.StatusBadRequest, "%s has a rate for the base, %s; leave it out", e.date, e.symbol)
+		case !e.after.IsValid():
+			return nil, httpErrorf(http.StatusBadRequest, "the quote of %s on %s needs both units and per", e.symbol, e.date)
+		case max(len(e.after.Units.String()), len(e.after.Per.String())) > rate.MaxPublishedLength:
+			return nil, httpErrorf(http.StatusBadRequest, "the rate of %s on %s is over %d characters long", e.symbol, e.date, rate.MaxPublishedLength)
 		}
 	}
-	return rows, nil
-}
-
-// lastPublishedDate returns the latest date with published rates that is not after limit, or "" if there is none.
-func (s *Service) lastPublishedDate(ctx context.Context, limit string) (string, error) {
-	var date sql.NullString
-	err := s.db.QueryRowContext(ctx, "SELECT MAX(day) FROM heaviside_published WHERE day <= ?", limit).Scan(&date)
-	return date.String, err
-}
-
-// publishedDay has one day's published rates, per euro.
-type publishedDay struct {
-	date  string
-	rates rate.Set
-}
-
-// perEuro returns the day's rate for a symbol. The euro is not stored, and has the rate 1.
-func (d publishedDay) perEuro(symbol rate.Symbol) (rate.Decimal, bool) {
-	if symbol == rate.Euro {
-		return rate.One, true
-	}
-	value, ok := d.rates[symbol]
-	return value, ok
-}
-
-// publishedDays reads the days from first to last inclusive, oldest first. It reads
-// the rates of the given symbols, or of all symbols if none is given.
-func (s *Service) publishedDays(ctx context.Context, first, last string, symbols []rate.Symbol) ([]publishedDay, error) {
-	query := "SELECT day, symbol, rate FROM heaviside_published WHERE day BETWEEN ? AND ?"
-	args := []any{first, last}
-	if len(symbols) > 0 {
-		query += " AND symbol IN " + placeholders(len(symbols))
-		for _, symbol := range symbols {
-			args = append(args, string(symbol))
-		}
-	}
-	var days []publishedDay
-	var date, symbol, text string
-	err := sqlrows.Each(ctx, s.db, query+" ORDER BY day", args, func(row *sqlrows.Result) error {
-		if err := row.Scan(&date, &symbol, &text); err != nil {
-			return err
-		}
-		value, err := rate.Parse(text)
-		if err != nil {
-			return err
-		}
-		if len(days) == 0 || days[len(days)-1].date != date {
-			days = append(days, publishedDay{date: date, rates: rate.Set{}})
-		}
-		days[len(days)-1].rates[rate.Symbol(symbol)] = value
-		return nil
-	})
-	return days, err
-}
-
-// publishedSymbol returns the symbol under which a currency's published rates are
-// stored. For a name that is not a valid symbol it returns "", which matches no row.
-// The currency table can still hold such a name, written with plain SQL.
-func publishedSymbol(name string) rate.Symbol {
-	symbol, _ := rate.ParseSymbol(name)
-	return symbol
+	return given, nil
 }

@@ -78,7 +78,7 @@ func (r *recorder) prepareCheckpoint(ctx context.Context) error {
 	if _, err := r.db.ExecContext(ctx, createRow); err != nil {
 		return err
 	}
-	return r.inTransaction(ctx, func(ctx context.Context, tx *sql.Tx) error {
+	return inTransaction(ctx, r.db, func(ctx context.Context, tx *sql.Tx) error {
 		locked, err := lockCheckpoint(ctx, tx)
 		if err != nil {
 			return err
@@ -218,7 +218,11 @@ func (r *recorder) reportUnreadable(partition int32, offset int64, cause error) 
 
 // commit records a batch, and advances the checkpoint to nextOffsets, in one MySQL transaction.
 func (r *recorder) commit(ctx context.Context, batch []*message, nextOffsets map[int32]int64) error {
-	err := r.inTransaction(ctx, func(ctx context.Context, tx *sql.Tx) error {
+	granted, err := r.hasOptionalTables(ctx)
+	if err != nil {
+		return err
+	}
+	err = inTransaction(ctx, r.db, func(ctx context.Context, tx *sql.Tx) error {
 		locked, err := lockCheckpoint(ctx, tx)
 		if err != nil {
 			return err
@@ -243,7 +247,7 @@ func (r *recorder) commit(ctx context.Context, batch []*message, nextOffsets map
 		for partition, next := range nextOffsets {
 			locked.Offsets[partition] = max(locked.Offsets[partition], next)
 		}
-		return r.detector.save(ctx, tx)
+		return r.detector.save(ctx, tx, granted)
 	})
 	if err != nil {
 		return err

@@ -14,7 +14,7 @@ func (f *fixture) publish() {
 	code, body := f.call(http.MethodPost, "/history", `{"base":"EUR","days":{
 		"2024-03-01":{"USD":"1.25","GBP":"0.85123","IDR":"17000.55","ISK":"150"},
 		"2024-03-04":{"USD":"1.2","GBP":"0.8"}, "2024-03-05":{"GBP":"0.9"}, "2024-03-06":{"USD":"1.5","GBP":"0.75"}}}`)
-	if want := `{"count":9,"newest":"2024-03-06"}`; code != http.StatusOK || body != want {
+	if want := `{"count":9,"newest":"2024-03-06","added":9,"replaced":0}`; code != http.StatusOK || body != want {
 		f.t.Fatalf("got %d %s, want %s", code, body, want)
 	}
 }
@@ -51,19 +51,19 @@ func testSeries(t *testing.T, f *fixture) {
 	f.send("", "delete", march4+10*86400, data("GBP", 4000))
 	f.waitForChanges("GBP=1 GBP=2 GBP=3 GBP=4 GBP=")
 
-	const all = "0.680984 0.666666666667 1 2 3 4 0.5 null"
+	const all = "0.680984 0.666666666667 1 2 3 4 0.75 0.5 null"
 	for query, want := range map[string]string{
-		"": all, "limit=1": all, "limit=3": all, "points=8": all,
+		"": all, "limit=1": all, "limit=3": all, "points=9": all,
 		"from=2024-03-04&to=2024-03-04&limit=2":                      "0.666666666667 1 2 3 4",
 		"from=2024-03-04T01:00:01+01:00&to=2024-03-04T00:01:00.999Z": "2 3",
-		"from=2025-01-01": "", "points=1": "null", "points=3": "4 0.5 null", "points=2&to=2024-03-05": "0.680984 4",
+		"from=2025-01-01": "", "points=1": "null", "points=3": "0.75 0.5 null", "points=2&to=2024-03-05": "0.680984 0.75",
 	} {
 		if got := f.readAllPages("/currencies/gbp/history?" + query); got != want {
 			t.Errorf("%s gives %s, want %s", query, got, want)
 		}
 	}
 	f.expect("/currencies/GBP/history?limit=1", 200, `{"symbol":"GBP","base":"USD","points":[{"time":"2024-03-01T00:00:00Z","rate":0.680984,"base":"USD",`+
-		`"source":"published","published":{"base":"EUR","rates":{"GBP":0.85123,"USD":1.25}}}],"next":"`)
+		`"source":"published","published":{"base":"EUR","rates":{"GBP":0.85123,"USD":1.25}},"origin":{"via":"import"}}],"next":"`)
 	f.expect("/currencies/EUR/history?to=2024-03-01", 200, `"rate":0.8,`)
 	f.expect("/currencies/ISK/history?from=2025-01-01", 200, `"points":[]`)
 	f.expect("/currencies/GBP/history?points=2", 200, `"thinned":true`)
@@ -84,7 +84,7 @@ func testFrankfurter(_ *testing.T, f *fixture) {
 	f.expect("/v1/currencies", 200, "{}")
 	f.publish()
 	for path, want := range map[string]string{
-		"latest":                         `{"amount":1.0,"base":"EUR","date":"2024-03-06","rates":{"GBP":0.75,"USD":1.5}}`,
+		"latest":                         `{"amount":1.0,"base":"EUR","date":"2024-03-06","rates":{"GBP":0.75,"IDR":17000.55,"ISK":150,"USD":1.5}}`,
 		"2024-03-03?symbols=idr,GBP,XXX": `{"amount":1.0,"base":"EUR","date":"2024-03-01","rates":{"GBP":0.85123,"IDR":17000.55}}`,
 		"2024-03-01?base=usd": `{"amount":1.0,"base":"USD","date":"2024-03-01",` +
 			`"rates":{"EUR":0.8,"GBP":0.68098,"IDR":13600,"ISK":120}}`,
@@ -92,9 +92,9 @@ func testFrankfurter(_ *testing.T, f *fixture) {
 		"latest?amount=2.5&from=GBP&to=EUR": `{"amount":2.5,"base":"GBP","date":"2024-03-06","rates":{"EUR":3.3333}}`,
 		"2024-03-02..2024-03-04?to=USD": `{"amount":1.0,"base":"EUR","start_date":"2024-03-01","end_date":"2024-03-04",` +
 			`"rates":{"2024-03-01":{"USD":1.25},"2024-03-04":{"USD":1.2}}}`,
-		"2024-03-04..?from=USD&to=GBP":  `"end_date":"2024-03-06","rates":{"2024-03-04":{"GBP":0.66667},"2024-03-06":{"GBP":0.5}}}`,
+		"2024-03-04..?from=USD&to=GBP":  `"end_date":"2024-03-06","rates":{"2024-03-04":{"GBP":0.66667},"2024-03-05":{"GBP":0.75},"2024-03-06":{"GBP":0.5}}}`,
 		"1999-01-01..2024-03-01?to=ISK": `"start_date":"2024-03-01"`,
-		"currencies":                    `{"EUR":"Euro","GBP":"Pound Sterling","USD":"US Dollar"}`,
+		"currencies":                    `{"EUR":"Euro","GBP":"Pound Sterling","IDR":"Rupiah","ISK":"Iceland Krona","USD":"US Dollar"}`,
 	} {
 		f.expect("/v1/"+path, 200, want)
 	}
@@ -103,7 +103,7 @@ func testFrankfurter(_ *testing.T, f *fixture) {
 		"2999-01-01..":                 "there are no rates in that range",
 		"latest?from=XXX":              `the base \"XXX\" has no published rate on that day`,
 		"latest?from=XXX&to=USD":       `the base \"XXX\"`,
-		"latest?to=ISK":                `\"ISK\" has no published rate against EUR on that day`,
+		"latest?to=NOK":                `\"NOK\" has no published rate against EUR on that day`,
 		"2024-03-01..?from=USD&to=XXX": `\"XXX\" has no published rate against USD in that range`,
 	} {
 		f.expect("/v1/"+path, 404, `{"message":"not found: `+reason)
@@ -128,6 +128,14 @@ func testPublishedRefusals(t *testing.T, f *fixture) {
 		if code != 400 || !strings.Contains(body, cause) {
 			t.Errorf("%s: got %d %s", day, code, body)
 		}
+	}
+	for members, cause := range map[string]string{
+		`"days":{}`: "base is missing", `"base":"EUR","import":"a b"`: "hyphens", `"base":"EUR","reason":"` + strings.Repeat("é", 201) + `"`: "over 200",
+		`"base":"EUR","file":"` + strings.Repeat("f", 2001) + `"`:                                          "over 2000",
+		`"base":"EUR","quotes":{"2024-03-01":{"USD":{"units":1}}}`:                                         "both units and per",
+		`"base":"EUR","days":{"2024-03-01":{"USD":1}},"quotes":{"2024-03-01":{"USD":{"units":1,"per":1}}}`: "both days and quotes",
+	} {
+		f.expectPost("/history", "{"+members+"}", 400, cause)
 	}
 	if got := f.list("COUNT(*)", "heaviside_published"); got != "0" {
 		t.Errorf("%s rates were stored", got)

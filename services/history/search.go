@@ -12,6 +12,8 @@ import (
 	"regexp"
 	"strings"
 	"time"
+
+	"heaviside/internal/rate"
 )
 
 // DefaultIndex is the default name of the search index.
@@ -25,7 +27,8 @@ const (
 	// The index can sum and sort a rate only as a double, so rate_text keeps the exact value.
 	indexMappings = `{"mappings":{"properties":{"symbol":{"type":"keyword"},"time":{"type":"date"},"base":{"type":"keyword"},
 		"rate":{"type":"double","ignore_malformed":true},"rate_text":{"type":"keyword"},"deleted":{"type":"boolean"},
-		"source":{"type":"keyword"},"sequence":{"type":"long"}}}}`
+		"source":{"type":"keyword"},"sequence":{"type":"long"},"origin":{"properties":{"via":{"type":"keyword"},
+		"import":{"type":"keyword"},"file":{"type":"keyword"},"reason":{"type":"text"}}}}}}`
 )
 
 // searchIndex is a client for one index of Elasticsearch or OpenSearch. It makes
@@ -41,14 +44,15 @@ type searchIndex struct {
 type document struct {
 	// id is the document's _id, and Sequence is the row's id.
 	id       string
-	Sequence int64       `json:"sequence"`
-	Symbol   string      `json:"symbol"`
-	Time     time.Time   `json:"time"`
-	Base     string      `json:"base"`
-	Rate     json.Number `json:"rate,omitempty"`
-	RateText string      `json:"rate_text,omitempty"`
-	Deleted  bool        `json:"deleted"`
-	Source   string      `json:"source"`
+	Sequence int64        `json:"sequence"`
+	Symbol   string       `json:"symbol"`
+	Time     time.Time    `json:"time"`
+	Base     string       `json:"base"`
+	Rate     json.Number  `json:"rate,omitempty"`
+	RateText string       `json:"rate_text,omitempty"`
+	Deleted  bool         `json:"deleted"`
+	Source   string       `json:"source"`
+	Origin   *rate.Origin `json:"origin,omitempty"`
 }
 
 var validIndexName = regexp.MustCompile(`^[a-z0-9][a-z0-9._-]{0,200}$`)

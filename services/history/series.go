@@ -3,8 +3,8 @@ package history
 import (
 	"cmp"
 	"context"
-	"database/sql"
 	"encoding/json"
+	"maps"
 	"net/http"
 	"slices"
 	"time"
@@ -15,15 +15,13 @@ import (
 	"heaviside/internal/sqlrows"
 )
 
-// rebasedPlaces is the number of decimal places in a published rate that has been
-// converted to the table's base. It is the precision of the currency table that Heaviside creates.
-const rebasedPlaces = 12
-
 // series is the response to GET /currencies/SYMBOL/history.
 type series struct {
 	Symbol string      `json:"symbol"`
 	Base   rate.Symbol `json:"base"`
 	Points []point     `json:"points"`
+	// Previous is the last point before the range, if the request has ?from= and there is one.
+	Previous *point `json:"previous,omitempty"`
 	// Next is the value of ?page= for the next page, if there is one.
 	Next string `json:"next,omitempty"`
 	// Downsampled is set if points were left out in order to satisfy ?points=.
@@ -38,14 +36,12 @@ type point struct {
 	Base      string          `json:"base"`
 	Source    string          `json:"source"`
 	Published *publishedRates `json:"published,omitempty"`
+	// Origin is nil if it is not known.
+	Origin *rate.Origin `json:"origin,omitempty"`
 	// id is the change's id in heaviside_changes, or 0 for a published rate.
 	id int64
-}
-
-// publishedRates are the rates, as published, from which a point's rate was calculated.
-type publishedRates struct {
-	Base  rate.Symbol `json:"base"`
-	Rates rate.Set    `json:"rates"`
+	// pair has the figures of a published rate, from which [Service.completePublished] fills in the fields above.
+	pair *pair
 }
 
 // comparePoints orders points by time, and the changes of one second by commit order.
@@ -71,25 +67,49 @@ func (s *Service) getHistory(ctx context.Context, c echo.Context) (any, error) {
 			return nil, err
 		}
 	}
-	published, err := s.publishedPoints(ctx, request)
+	store, err := s.quoteStore(ctx)
 	if err != nil {
 		return nil, err
 	}
+	published, earlier, err := s.publishedPoints(ctx, store, request)
+	if err != nil {
+		return nil, err
+	}
+	response, err := s.selectPoints(ctx, request, published)
+	if err != nil {
+		return nil, err
+	}
+	if request.wantsPrevious {
+		changes, err := s.changePoints(ctx, "WHERE symbol = ? AND unix_time < ? ORDER BY unix_time DESC, id DESC LIMIT 1",
+			request.symbol, request.from.Time.Unix())
+		if err != nil {
+			return nil, err
+		}
+		earlier = mergePoints(earlier, changes)
+		if earlier = earlier[max(len(earlier)-1, 0):]; len(earlier) > 0 {
+			response.Previous = &earlier[0]
+			if err := s.completePublished(ctx, store, request.symbol, earlier); err != nil {
+				return nil, err
+			}
+		}
+	}
+	if len(response.Points) == 0 {
+		return response, s.checkSymbolKnown(ctx, request.symbol)
+	}
+	return response, s.completePublished(ctx, store, request.symbol, response.Points)
+}
+
+// selectPoints reads the range's changes, and returns a page or a sample of those and the published points.
+func (s *Service) selectPoints(ctx context.Context, request seriesRequest, published []point) (series, error) {
 	// Reading one change more than the limit shows whether there is a next page.
 	from := request.from.Time.Unix()
 	changes, err := s.changePoints(ctx,
 		"WHERE symbol = ? AND unix_time BETWEEN ? AND ? AND (unix_time > ? OR id >= ?) ORDER BY unix_time, id LIMIT ?",
 		request.symbol, from, request.to.Unix(), from, request.from.id, request.limit+1)
-	if err != nil {
-		return nil, err
-	}
 	points := mergePoints(published, changes)
 	response := series{Symbol: request.symbol, Base: s.base, Points: points}
-	if len(points) == 0 {
-		return response, s.checkSymbolKnown(ctx, request.symbol)
-	}
-	if len(points) <= request.limit {
-		return response, nil
+	if err != nil || len(points) <= request.limit {
+		return response, err
 	}
 	if request.downsample {
 		request.from = points[0]
@@ -103,18 +123,32 @@ func (s *Service) getHistory(ctx context.Context, c echo.Context) (any, error) {
 }
 
 // checkSymbolKnown returns a 404 error for a symbol that has no history at any time.
-// The euro has no published rows of its own, but has a rate on every published day.
 func (s *Service) checkSymbolKnown(ctx context.Context, symbol string) error {
-	const query = `SELECT EXISTS (SELECT 1 FROM heaviside_changes WHERE symbol = ?)
-		OR EXISTS (SELECT 1 FROM heaviside_published WHERE symbol = ?) OR EXISTS (SELECT 1 FROM heaviside_published WHERE ? = 'EUR')`
-	var known bool
-	if err := s.db.QueryRowContext(ctx, query, symbol, string(publishedSymbol(symbol)), symbol).Scan(&known); err != nil {
-		return err
-	}
-	if !known {
+	known, err := s.knownSymbols(ctx, "WHERE symbol = ?", symbol)
+	if err == nil && !known[symbol] {
 		return httpErrorf(http.StatusNotFound, "there is no history for %.40q", symbol)
 	}
-	return nil
+	return err
+}
+
+// getSymbols serves GET /history/currencies: every symbol that has a history.
+func (s *Service) getSymbols(ctx context.Context, _ echo.Context) (any, error) {
+	known, err := s.knownSymbols(ctx, "")
+	return map[string][]string{"symbols": append([]string{}, slices.Sorted(maps.Keys(known))...)}, err
+}
+
+// knownSymbols returns the published symbols, and those of the changes that a WHERE clause selects.
+func (s *Service) knownSymbols(ctx context.Context, where string, args ...any) (map[string]bool, error) {
+	_, covered, err := s.publishedCoverage(ctx)
+	if err != nil {
+		return nil, err
+	}
+	known := map[string]bool{}
+	for symbol := range covered.currencies() {
+		known[string(symbol)] = true
+	}
+	err = sqlrows.EachText(ctx, s.db, "SELECT DISTINCT symbol FROM heaviside_changes "+where, args, func(row []string) { known[row[0]] = true })
+	return known, err
 }
 
 // downsample divides the time from the first point to the last into at most
@@ -149,50 +183,15 @@ func (s *Service) downsample(ctx context.Context, request seriesRequest, publish
 	return kept, nil
 }
 
-// changePoints reads recorded changes. clauses is the SQL that follows "FROM heaviside_changes".
+// changePoints reads recorded changes, as [Service.readChanges] does.
 func (s *Service) changePoints(ctx context.Context, clauses string, args ...any) ([]point, error) {
-	var points []point
-	var change point
-	var unixTime int64
-	var rateOrNull sql.NullString
-	query := "SELECT id, unix_time, rate, base, source FROM heaviside_changes " + clauses
-	err := sqlrows.Each(ctx, s.db, query, args, func(row *sqlrows.Result) error {
-		if err := row.Scan(&change.id, &unixTime, &rateOrNull, &change.Base, &change.Source); err != nil {
-			return err
+	changes, err := s.readChanges(ctx, clauses, args...)
+	points := make([]point, len(changes))
+	for i, change := range changes {
+		points[i] = point{id: change.id, Time: change.time(), Base: change.base, Source: change.source, Origin: change.detail.origin()}
+		if change.rate != "" {
+			points[i].Rate = new(json.Number(change.rate))
 		}
-		change.Time = time.Unix(unixTime, 0).UTC()
-		change.Rate = nil
-		if rateOrNull.Valid {
-			change.Rate = new(json.Number(rateOrNull.String))
-		}
-		points = append(points, change)
-		return nil
-	})
+	}
 	return points, err
-}
-
-// publishedPoints returns a point for each day that has published rates for both the
-// symbol and the table's base. It converts them from per euro to per unit of that base.
-func (s *Service) publishedPoints(ctx context.Context, request seriesRequest) ([]point, error) {
-	symbol := publishedSymbol(request.symbol)
-	firstDate, lastDate := request.from.Time.Format(time.DateOnly), request.to.Format(time.DateOnly)
-	days, err := s.publishedDays(ctx, firstDate, lastDate, []rate.Symbol{symbol, s.base})
-	if err != nil {
-		return nil, err
-	}
-	var points []point
-	for _, day := range days {
-		symbolPerEuro, hasSymbol := day.perEuro(symbol)
-		basePerEuro, hasBase := day.perEuro(s.base)
-		midnight, _ := time.Parse(time.DateOnly, day.date) // cannot fail: the date is from a DATE column
-		if !hasSymbol || !hasBase || comparePoints(point{Time: midnight}, request.from) < 0 {
-			continue
-		}
-		rebased := rate.Round(symbolPerEuro.DividedBy(basePerEuro), rebasedPlaces)
-		points = append(points, point{
-			Time: midnight, Rate: new(json.Number(rebased.String())), Base: string(s.base), Source: sourcePublished,
-			Published: &publishedRates{Base: rate.Euro, Rates: day.rates},
-		})
-	}
-	return points, nil
 }

@@ -29,6 +29,8 @@ type seriesRequest struct {
 	// page of them, or with downsample set a sample from the whole range.
 	limit      int
 	downsample bool
+	// wantsPrevious is set for the first page of a range that has a start.
+	wantsPrevious bool
 }
 
 func parseSeriesRequest(c echo.Context) (seriesRequest, error) {
@@ -50,6 +52,7 @@ func parseSeriesRequest(c echo.Context) (seriesRequest, error) {
 
 	page, limit, points := c.QueryParam("page"), c.QueryParam("limit"), c.QueryParam("points")
 	request.downsample = points != ""
+	request.wantsPrevious = c.QueryParam("from") != "" && page == ""
 	paginates := page != "" || limit != ""
 	if request.downsample && paginates {
 		return request, httpErrorf(http.StatusBadRequest, "points thins the whole range, so it does not go with limit or page")
