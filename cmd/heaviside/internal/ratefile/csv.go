@@ -1,196 +1,170 @@
 package ratefile
 
 import (
+	"cmp"
 	"errors"
+	"fmt"
 	"io"
-	"maps"
 	"slices"
 	"strings"
+	"unicode"
 
-	"heaviside/internal/rate"
+	"heaviside/cmd/heaviside/internal/sheet"
 )
 
-const maxLineBytes = 64 << 10
+const maxRowBytes = 64 << 10
 
-var (
-	// missingValues are the ways in which the ECB and spreadsheets write that there is no rate.
-	missingValues = []string{"", "N/A", "#N/A", "NA", "NAN", "NULL", "-"}
-	// summaryLabels would pass for symbols, but are the names of a spreadsheet's summary rows.
-	summaryLabels = []rate.Symbol{"TOTAL", "SUBTOTAL", "SUM", "AVERAGE"}
-)
+// row is a row of rates, with the layout of the header above it.
+type row struct {
+	sheet.Row
+	*layout
+}
 
 // csvFile is a CSV file that has been split into cells.
 type csvFile struct {
-	layout
+	// layout is that of the first header.
+	*layout
+	given     flags
+	separator rune
+	// remarks are the rows above the header, and comments.
+	remarks []sheet.Row
 	rows    []row
-	numbers numberFormat
-	dates   dateFormat
+	titles  titles
+	// publisher is nil unless the file is certainly a publisher's.
+	publisher *publisher
+	numbers   numberFormat
+	dates     dateFormat
 }
 
-// readCSV makes two passes over the rows. The first infers the format of numbers and dates, and
-// the second parses them, because the cell that shows the format may be on the last line.
-func readCSV(text string, options Options) (*File, error) {
-	if err := checkLineLengths(text); err != nil {
-		return nil, err
-	}
-	columns, rows, err := findLayout(text)
+// readCSV loads all the rows before it parses any, because the cell that shows a format may be on the last line.
+func readCSV(text string, given flags) (*File, error) {
+	f := &csvFile{given: given, dates: dateFormat{option: given.dateOrder}}
+	rows, err := f.open(text)
 	if err != nil {
 		return nil, err
 	}
-	source := &csvFile{
-		layout:  columns,
-		numbers: numberFormat{option: options.Decimal, commaSeparated: rows.separator() == ','},
-		dates:   dateFormat{option: options.DateOrder},
-	}
-	if err := source.load(rows); err != nil {
+	f.separator = rows.Separator()
+	if err := f.load(rows); err != nil {
 		return nil, err
 	}
-	return source.parse()
-}
-
-func checkLineLengths(text string) error {
-	number := 0
-	for line := range strings.Lines(text) {
-		number++
-		if len(line) > maxLineBytes {
-			return lineErrorf(number, "the line is over the limit of %d KiB", maxLineBytes>>10)
-		}
+	if f.titles, err = readTitles(f.remarks, f.dates); err != nil {
+		return nil, err
 	}
-	return nil
+	f.publisher = f.recognise()
+	f.observeFormats()
+	builder, err := f.settleTerms()
+	if err != nil {
+		return nil, err
+	}
+	return f.parse(builder)
 }
 
-// load is the first pass. It checks the length of each row, keeps it, and observes how it writes numbers and dates.
-func (f *csvFile) load(rows rowReader) error {
-	minCells := f.minCells()
+// open finds the file's layout and titles. The reader that it returns is at the first row of rates.
+func (f *csvFile) open(text string) (*sheet.Reader, error) {
+	table, err := sheet.Open(strings.NewReader(text), maxRowBytes, func(cells []string) bool { return parseHeader(sheet.Row{Cells: cells}) != nil })
+	if err == nil {
+		f.layout, f.remarks = parseHeader(table.Header), table.Titles
+		return table.Reader, nil
+	}
+	// A file with no header must be a list, with the symbol first.
+	table, err = sheet.Open(strings.NewReader(text), maxRowBytes, isSymbolAndRate)
+	if err == nil && len(table.Titles) == 0 {
+		f.layout = parseHeader(sheet.Row{Line: table.Header.Line, Cells: []string{"symbol", "rate"}})
+		return sheet.NewReader(strings.NewReader(text), table.Separator(), maxRowBytes), nil
+	}
+	content := strings.TrimLeftFunc(text, unicode.IsSpace)
+	blankLines := strings.Count(text[:len(text)-len(content)], "\n")
+	firstLine, _, _ := strings.Cut(content, "\n")
+	return nil, lineErrorf(blankLines+1, "%w", unknownKind(fmt.Sprintf("text in an unknown layout: %.60q is neither a header nor a rate", firstLine)))
+}
+
+// load keeps the rows, and checks the length of each.
+func (f *csvFile) load(rows *sheet.Reader) error {
+	current := f.layout
 	totalCells := 0
 	for {
-		current, err := rows.next()
+		next, err := rows.Next()
 		if errors.Is(err, io.EOF) {
 			return nil
 		}
 		if err != nil {
 			return err
 		}
-		totalCells += len(current.cells)
+		totalCells += len(next.Cells)
 		if totalCells > maxCells {
-			return lineErrorf(current.line, "the file is over the limit of %d cells; split it by date", maxCells)
+			return lineErrorf(next.Line, "the file is over the limit of %d cells; split it by date", maxCells)
 		}
-		if strings.HasPrefix(current.cells[0], "# ") {
-			continue // The row is a comment.
-		}
-		if len(current.cells) < minCells {
-			return lineErrorf(current.line, "the row %.40q has %d of the %d cells that it needs; complete or remove it",
-				strings.Join(current.cells, string(rows.separator())), len(current.cells), minCells)
-		}
-		if len(current.cells) > f.width && !allEmpty(current.cells[f.width:]) {
-			return lineErrorf(current.line,
-				"the row has more than %d cells; a number with a comma in it needs quotation marks, or semicolons between the cells", f.width)
-		}
-		f.rows = append(f.rows, current)
-		f.observeFormats(current)
-	}
-}
-
-func (f *csvFile) observeFormats(r row) {
-	for i, cell := range r.cells {
-		if _, isCurrency := f.currencyColumns[i]; isCurrency || i == f.rateColumn {
-			f.numbers.observe(r.line, cell)
-		} else if i == f.dateColumn {
-			f.dates.observe(r.line, cell)
-		}
-	}
-}
-
-// parse is the second pass.
-func (f *csvFile) parse() (*File, error) {
-	base, err := f.findBase()
-	if err != nil {
-		return nil, err
-	}
-	builder := newFileBuilder(base)
-	currencyColumns := slices.Sorted(maps.Keys(f.currencyColumns))
-	for _, r := range f.rows {
-		if f.isDaily() {
-			err = f.parseDailyRow(builder, r, currencyColumns)
-		} else {
-			err = f.parseListRow(builder, r)
-		}
-		if err != nil {
-			return nil, err
-		}
-	}
-	file, err := builder.build()
-	if err != nil {
-		return nil, err
-	}
-	file.Notes = f.notes
-	return file, nil
-}
-
-// findBase returns the file's base currency. For a daily file that is the euro. For a list it is what the
-// base column says, or "" if there is no such column. Every row of a base column must agree with it.
-func (f *csvFile) findBase() (rate.Symbol, error) {
-	var base rate.Symbol
-	if f.isDaily() {
-		base = rate.Euro
-	}
-	if f.baseColumn == noColumn {
-		return base, nil
-	}
-	for _, r := range f.rows {
-		rowBase, err := rate.ParseSymbol(r.cells[f.baseColumn])
-		if err != nil {
-			return "", lineErrorf(r.line, "the base: %w", err)
-		}
-		if base == "" {
-			base = rowBase
-		}
-		if rowBase != base {
-			return "", lineErrorf(r.line, "the base is %s, but the rates of this file are for one %s", rowBase, base)
-		}
-	}
-	return base, nil
-}
-
-func (f *csvFile) parseDailyRow(builder *fileBuilder, r row, currencyColumns []int) error {
-	date, err := f.dates.parse(r.cells[f.dateColumn])
-	if err != nil {
-		return lineErrorf(r.line, "%w", err)
-	}
-	for _, i := range currencyColumns {
-		if isMissing(r.cells[i]) {
+		if strings.HasPrefix(next.Cells[0], "# ") {
+			f.remarks = append(f.remarks, next)
 			continue
 		}
-		if err := f.addRate(builder, r.line, date, f.currencyColumns[i], r.cells[i]); err != nil {
+		if repeated := f.repeatedHeader(next); repeated != nil {
+			current = repeated
+			continue
+		}
+		r := row{next, current}
+		if err := f.checkShape(r); err != nil {
 			return err
 		}
+		f.rows = append(f.rows, r)
+	}
+}
+
+// repeatedHeader returns the layout of a header within the file, or nil if the row is not one. The Czech National Bank repeats
+// the header when its currencies change. Any other header must be the same as the first, so that the rates keep their meaning.
+func (f *csvFile) repeatedHeader(r sheet.Row) *layout {
+	if r.Cells[0] != f.header.Cells[0] {
+		return nil
+	}
+	if slices.Equal(r.Cells, f.header.Cells) {
+		return f.layout
+	}
+	if !f.isCzechYearly(f.separator) {
+		return nil
+	}
+	if next := parseHeader(r); next != nil && next.isCzechYearly(f.separator) {
+		return next
 	}
 	return nil
 }
 
-func (f *csvFile) parseListRow(builder *fileBuilder, r row) error {
-	symbol, err := rate.ParseSymbol(r.cells[f.symbolColumn])
-	if err != nil {
-		return lineErrorf(r.line, "%w", err)
+func (f *csvFile) checkShape(r row) error {
+	width := len(r.names)
+	switch {
+	case len(r.Cells) < r.minCells:
+		return lineErrorf(r.Line, "the row %.40q has %d of the %d cells that it needs; complete or remove it",
+			strings.Join(r.Cells, string(f.separator)), len(r.Cells), r.minCells)
+	case len(r.Cells) > width && !sheet.AllEmpty(r.Cells[width:]):
+		return lineErrorf(r.Line,
+			"the row has more than %d cells; a number with a comma in it needs quotation marks, or semicolons between the cells", width)
+	case r.IsMultiline && slices.ContainsFunc(r.Cells, f.mayHoldRows):
+		return lineErrorf(r.Line, "a quotation mark is not closed on this line")
+	default:
+		return nil
 	}
-	if slices.Contains(summaryLabels, symbol) {
-		return lineErrorf(r.line, "%s is a spreadsheet's summary and not a currency; remove the row", symbol)
-	}
-	if isMissing(r.cells[f.rateColumn]) {
-		return lineErrorf(r.line, "%s has no rate; give it one, or remove the row", symbol)
-	}
-	return f.addRate(builder, r.line, "", symbol, r.cells[f.rateColumn])
 }
 
-func (f *csvFile) addRate(builder *fileBuilder, line int, date string, symbol rate.Symbol, cell string) error {
-	value, err := f.numbers.parse(cell)
-	if err != nil {
-		return lineErrorf(line, "%s: %w", symbol, err)
-	}
-	return builder.add(line, date, symbol, value)
+// mayHoldRows reports whether a cell may be the rows between two stray quotation marks, whose rates would be lost.
+func (f *csvFile) mayHoldRows(cell string) bool {
+	return strings.ContainsRune(cell, f.separator) && strings.ContainsAny(cell, "0123456789")
 }
 
-func isMissing(cell string) bool {
-	// No missing value is longer than 4 bytes, so most rates are ruled out without a search.
-	return len(cell) <= 4 && slices.Contains(missingValues, strings.ToUpper(cell))
+// observeFormats infers how the file writes numbers and dates.
+func (f *csvFile) observeFormats() {
+	f.numbers = numberFormat{
+		option:         f.given.decimal,
+		commaSeparated: f.separator == ',',
+		neverGrouped:   cmp.Or(f.publisher, &publisher{}).isBelow1000,
+	}
+	for _, r := range f.rows {
+		if r.date != noColumn {
+			f.dates.observe(r.Line, r.Cells[r.date])
+		}
+		if r.rate != noColumn {
+			f.numbers.observe(r.Line, r.Cells[r.rate])
+		}
+		for _, s := range r.series {
+			f.numbers.observe(r.Line, r.Cells[s.column])
+		}
+	}
 }

@@ -28,6 +28,9 @@ var (
 // readDate reads a cell both with the day first and with the month first. Each result has the form 2024-01-31,
 // or is empty if the cell is not a date in that order. The results are equal if the order makes no difference.
 func readDate(cell string) (dmy, mdy string) {
+	if isISODate(cell) {
+		return cell, cell
+	}
 	cell = timeOfDay.ReplaceAllString(normalizeSpaces.Replace(cell), "")
 	spaced := strings.TrimSpace(dateSeparators.ReplaceAllString(cell, " "))
 	if date := tryLayouts(spaced, unambiguousLayouts); date != "" {
@@ -38,6 +41,12 @@ func readDate(cell string) (dmy, mdy string) {
 		return dmy, dmy
 	}
 	return dmy, tryLayouts(spaced, monthFirstLayouts)
+}
+
+// isISODate reports whether text is a date in the form 2024-01-31.
+func isISODate(text string) bool {
+	_, err := time.Parse(time.DateOnly, text)
+	return err == nil
 }
 
 func tryLayouts(text string, layouts []string) string {

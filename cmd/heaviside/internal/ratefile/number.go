@@ -1,6 +1,7 @@
 package ratefile
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"strings"
@@ -62,21 +63,36 @@ func readNumber(cell string) numberReadings {
 	return readings
 }
 
+// parseCount reads a number that is usually whole, such as a unit, without the help of the file's decimal mark. 1,000 is therefore not one.
+func parseCount(cell string) (rate.Decimal, bool) {
+	readings := readNumber(cell)
+	isAmbiguous := readings.point != "" && readings.comma != "" && readings.point != readings.comma
+	count, err := rate.ParseStored(cmp.Or(readings.point, readings.comma))
+	return count, err == nil && !isAmbiguous
+}
+
+func isPositive(value rate.Decimal) bool { return !value.IsZero() && value.String()[0] != '-' }
+
 // numberFormat infers a file's decimal mark. Call observe for every number, and only then parse.
 type numberFormat struct {
 	// option is [Options.Decimal]. If it is set, it overrides the evidence.
 	option string
 	// commaSeparated is true if the file has commas between its cells.
 	commaSeparated bool
-	point, comma   evidence
+	// neverGrouped is true if the publisher's figures are too small to have thousands, so that 1,234 shows a decimal comma.
+	neverGrouped bool
+	point, comma evidence
 	// grouped is true if some cell certainly has a point or a comma as a thousands separator.
 	grouped bool
 }
 
 func (f *numberFormat) observe(line int, cell string) {
 	readings := readNumber(cell)
+	isFraction := f.neverGrouped && readings.point != readings.comma && !readings.grouped
 	switch {
-	case readings.point != "" && readings.comma == "":
+	case isFraction && strings.Contains(cell, ","):
+		f.comma.record(line, cell)
+	case isFraction, readings.point != "" && readings.comma == "":
 		f.point.record(line, cell)
 	case readings.comma != "" && readings.point == "":
 		f.comma.record(line, cell)
@@ -102,7 +118,7 @@ func (f *numberFormat) parse(cell string) (rate.Decimal, error) {
 	if err != nil {
 		return rate.Decimal{}, err
 	}
-	if value.IsZero() || text[0] == '-' {
+	if !isPositive(value) {
 		return rate.Decimal{}, fmt.Errorf("the rate must be positive, not %.40s", cell)
 	}
 	return value, nil

@@ -1,12 +1,11 @@
-// Package ratefile reads files of exchange rates: the European Central Bank's (ECB's)
-// CSV, XML and zip files, and plain lists of symbols and rates.
+// Package ratefile reads files of exchange rates: those of several central banks and rate services, and users' own CSV.
 //
-// A file that has been through a spreadsheet may have any separator, decimal mark and date order. The package infers
-// these from the file as a whole. Where a cell could still mean two things, such as 1,234 or 01/02/2024, it never
-// guesses: it returns an error that names the line and the flag that settles the question.
+// It never guesses. A rate's base, direction and unit come from the file, from a publisher's layout that is recognised
+// for certain, or from [Options]. The separator, decimal mark and date order are inferred from the file as a whole.
+// Where anything could still mean two things, the error names the line and the flag that settles the question.
 //
-// Start with [Read], which detects the format, and then csv.go or xml.go.
-// number.go and date.go have the rules for ambiguous cells.
+// Start with [Read], which detects the format, and then csv.go, json.go or xml.go. Each of them gives its figures to the
+// builder in builder.go. ecb.go, czech.go, canada.go and fed.go have what is particular to one publisher.
 package ratefile
 
 import (
@@ -14,12 +13,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
+	"heaviside/cmd/heaviside/internal/sheet"
 	"heaviside/internal/rate"
 )
 
@@ -28,25 +24,21 @@ const (
 	// maxBytes limits the size of a file, both before and after it is unzipped.
 	maxBytes = 32 << 20
 	// maxCells limits the cells in a CSV file, and the elements in an XML file.
-	maxCells = 2_000_000
+	maxCells = 4_000_000
 	// maxDayRates limits the currencies on one day or in one list.
 	maxDayRates = 10_000
 )
 
-// Options supply what a file does not say. Each is the text of a flag, and [Read] validates it. If an option is empty, the file must settle the question.
-type Options struct {
-	// Decimal is the decimal mark: "point" or "comma".
-	Decimal string
-	// DateOrder is "dmy" or "mdy".
-	DateOrder string
-	// Base is --file-base: the currency against which the file quotes the others.
-	Base string
-	// Direction is --file-direction: "per-base" if a rate is units of the currency for the base, or "in-base" if it is units of the base for the currency.
-	Direction string
-	// Unit is --file-unit: how many units each rate is the price of, such as "100".
-	Unit string
-	// Date is --file-date: the day of a file that has no dates, in the form 2024-01-31.
-	Date string
+// whatIsRead ends the error about a file of an unknown kind.
+const whatIsRead = `Heaviside reads CSV with the header "symbol,rate", "from,to,rate" or "Date,USD,JPY,…"; ` +
+	"the ECB's CSV, SDMX CSV, XML and zip files; the JSON of Frankfurter, Open Exchange Rates and Fixer; " +
+	"the Czech National Bank's text files; the Bank of Canada's Valet CSV and JSON; and the CSV of the Federal Reserve's H.10 and FRED"
+
+// otherFormats maps the first bytes of files that are not read to what they are.
+var otherFormats = map[string]string{
+	"%PDF-":            "a PDF document",
+	"\xD0\xCF\x11\xE0": "an Excel workbook (xls); save it as CSV",
+	"\x1F\x8B":         "compressed with gzip; unpack it first",
 }
 
 // File is the content of a rate file.
@@ -57,7 +49,7 @@ type File struct {
 	Base rate.Symbol
 	// Days has at least one day, oldest first. A list without a date is one day.
 	Days []Day
-	// Notes tell the user which parts of the file were ignored.
+	// Notes tell the user which parts of the file were ignored, and how its figures were read.
 	Notes []string
 }
 
@@ -76,11 +68,9 @@ type Day struct {
 
 // Read reads a whole file. An error about its content names the line.
 func Read(r io.Reader, options Options) (*File, error) {
-	if !slices.Contains([]string{"", "point", "comma"}, options.Decimal) {
-		return nil, errors.New("--decimal must be point or comma")
-	}
-	if !slices.Contains([]string{"", "dmy", "mdy"}, options.DateOrder) {
-		return nil, errors.New("--date-order must be dmy or mdy")
+	given, err := options.parse()
+	if err != nil {
+		return nil, err
 	}
 	text, err := readText(r)
 	if err != nil {
@@ -90,11 +80,15 @@ func Read(r io.Reader, options Options) (*File, error) {
 	case content == "":
 		return nil, errors.New("the file is empty")
 	case strings.ContainsRune(content, 0):
-		return nil, errors.New("this is not a CSV, XML or zip file in UTF-8; from a spreadsheet, save it as CSV UTF-8")
+		return nil, unknownKind("binary, or text that is not UTF-8; from a spreadsheet, save it as CSV UTF-8")
+	case !strings.ContainsAny(content[:1], "<{["):
+		return readCSV(text, given)
+	case given.decimal == "comma":
+		return nil, errors.New("--decimal comma contradicts the file: JSON and XML have a decimal point")
 	case content[0] == '<':
-		return readXML(text)
+		return readXML(text, given)
 	default:
-		return readCSV(text, options)
+		return readJSON(text, given)
 	}
 }
 
@@ -110,12 +104,15 @@ func readText(r io.Reader) (string, error) {
 			return "", err
 		}
 	}
-	// The text is UTF-8 unless a byte order mark says that it is UTF-16.
-	data, _, err = transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), data)
-	if err != nil {
-		return "", err
+	for signature, kind := range otherFormats {
+		if bytes.HasPrefix(data, []byte(signature)) {
+			return "", unknownKind(kind)
+		}
 	}
-	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data)), nil
+	var text strings.Builder
+	text.Grow(len(data))
+	_, err = io.Copy(&text, sheet.Decode(bytes.NewReader(data)))
+	return text.String(), err
 }
 
 func readLimited(r io.Reader) ([]byte, error) {
@@ -124,6 +121,11 @@ func readLimited(r io.Reader) ([]byte, error) {
 		return nil, fmt.Errorf("the content is over the limit of %d MiB; split it by date", maxBytes>>20)
 	}
 	return data, err
+}
+
+// unknownKind refuses a file. kind says what it seems to be.
+func unknownKind(kind string) error {
+	return fmt.Errorf("this is %s. %s", kind, whatIsRead)
 }
 
 func lineErrorf(line int, format string, args ...any) error {

@@ -4,6 +4,7 @@ import (
 	"archive/zip"
 	"bytes"
 	"fmt"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -23,11 +24,22 @@ func readSummary(text string, options Options) (string, error) {
 	for _, day := range file.Days {
 		figures := map[rate.Symbol]string{}
 		for symbol, quote := range day.Rates {
-			figures[symbol] = strings.TrimSuffix(quote.Units.String()+"/"+quote.Per.String(), "/1")
+			figures[symbol] = formatQuote(quote)
 		}
 		got += " " + day.Date + strings.TrimPrefix(fmt.Sprint(figures), "map")
 	}
 	return strings.TrimSpace(got), nil
+}
+
+// ownBase matches the lists and the publishers' files in these tests.
+var ownBase = regexp.MustCompile(`(?i)symbol|code|^eur|from|CAD|DEX|RXI|kurz|datum|base`)
+
+// baseOfDailyFile gives --file-base EUR to a file that needs a base.
+func baseOfDailyFile(text string) Options {
+	if ownBase.MatchString(text[:min(len(text), 300)]) {
+		return Options{}
+	}
+	return Options{Base: "EUR"}
 }
 
 func zipped(t *testing.T, namesAndContents ...string) string {
@@ -52,7 +64,7 @@ func zipped(t *testing.T, namesAndContents ...string) string {
 const (
 	dailyCSV = "Date,USD,ISK,JPY,\n2024-03-14,1.25,N/A,1600.5,\n2024-03-01,1.125,140,1590,\n"
 	dailyXML = `<?xml version="1.0" encoding="UTF-8"?>
-<e:Envelope xmlns:e="urn:e" xmlns="urn:c"><Cube>
+<e:Envelope xmlns:e="urn:e" xmlns="` + ecbNamespace + `"><Cube>
 <Cube time='2024-03-14'><Cube currency='USD' rate='1.2500'/>
 <Cube currency='JPY' rate='1600.5'/></Cube>
 <Cube time="2024-03-01"><Cube currency="USD" rate="1.125"/><Cube currency="ISK" rate="140"/><Cube currency="JPY" rate="1590"/></Cube>
@@ -79,7 +91,7 @@ func TestAllFormatsGiveTheSameRates(t *testing.T) {
 		"GBP [USD:1.25]": {"base,symbol,rate\nGBP,USD,1.25\ngbp,GBP,1\n"},
 	} {
 		for _, text := range texts {
-			if got, err := readSummary(text, Options{}); got != want {
+			if got, err := readSummary(text, baseOfDailyFile(text)); got != want {
 				t.Errorf("%.200q gives %s (%v), want %s", text, got, err, want)
 			}
 		}
@@ -89,8 +101,8 @@ func TestAllFormatsGiveTheSameRates(t *testing.T) {
 func TestOptionsResolveAmbiguousCells(t *testing.T) {
 	const text = "Date;JPY\n01/02/2024;1.234\n"
 	for options, want := range map[Options]string{
-		{Decimal: "point", DateOrder: "dmy"}: "EUR 2024-02-01[JPY:1.234]",
-		{Decimal: "comma", DateOrder: "mdy"}: "EUR 2024-01-02[JPY:1234]",
+		{Base: "EUR", Decimal: "point", DateOrder: "dmy"}: "EUR 2024-02-01[JPY:1.234]",
+		{Base: "eur", Decimal: "comma", DateOrder: "mdy"}: "EUR 2024-01-02[JPY:1234]",
 	} {
 		if got, err := readSummary(text, options); got != want {
 			t.Errorf("%v gives %s (%v), want %s", options, got, err, want)
@@ -106,7 +118,7 @@ func TestBadFilesAreRejected(t *testing.T) {
 	for text, want := range map[string]string{
 		" \n":                                    "empty",
 		"symbol,rate\n":                          "no rates",
-		"\nEUR,abc\nGBP,1\n":                     `line 2: "EUR,abc" is neither`,
+		"\nEUR,abc\nGBP,1\n":                     `line 2: this is text in an unknown layout: "EUR,abc" is neither`,
 		"symbol,rate\nEUR,1\n\nGBP,x\n":          `line 4: GBP: "x" is not a number`,
 		"symbol,rate\nEUR,1\nTotal,1\n":          "line 3: TOTAL is a spreadsheet",
 		"symbol,rate\nEUR,0\n":                   "line 2: EUR: the rate must be positive",
@@ -127,7 +139,7 @@ func TestBadFilesAreRejected(t *testing.T) {
 		"Date,USD\n2999-01-01,1.1\n":             "line 2: the date 2999-01-01 is not between",
 		"Date,EUR\n2024-01-02,0.9\n":             "line 2: EUR is 0.9, but",
 		dailyCSV + "2024-02-29,1.1":              "line 4: the row",
-		"EUR,1\n" + strings.Repeat("x", 70_000):  "line 2: the line is over the limit",
+		"EUR,1\n" + strings.Repeat("x", 70_000):  "line 2: the row is over the limit",
 
 		dailyXML[:strings.Index(dailyXML, "1600")]:            "line 4: the XML is damaged",
 		strings.Replace(dailyXML, "1600.5", "1600,5", 1):      "line 4: JPY: the rate",
@@ -138,7 +150,7 @@ func TestBadFilesAreRejected(t *testing.T) {
 		zipped(t, "[Content_Types].xml", ""):                  "save it as CSV",
 		zipped(t, "a.csv", strings.Repeat("\n", maxBytes+1)):  "over the limit of 32 MiB",
 	} {
-		if got, err := readSummary(text, Options{}); err == nil || !strings.Contains(err.Error(), want) {
+		if got, err := readSummary(text, baseOfDailyFile(text)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.80q gives %s (%v), want %q", text, got, err, want)
 		}
 	}
@@ -146,19 +158,22 @@ func TestBadFilesAreRejected(t *testing.T) {
 
 func TestDamagedFilesGiveRatesOrAnError(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		text := rapid.SampledFrom([]string{dailyCSV, dailyXML, "symbol;rate;base\nEUR;0,9;USD\n", "EUR,1\n"}).Draw(t, "file")
+		text := rapid.SampledFrom([]string{
+			dailyCSV, dailyXML, "symbol;rate;base\nEUR;0,9;USD\n", "EUR,1\n", "from,to,rate\nEUR,GBP,0.8\n",
+			sdmxCSV, czechDailyText, czechYearlyText, valetCSV, valetJSON, h10CSV, fredCSV, frankfurterRange, frankfurterRecords,
+		}).Draw(t, "file")
 		for range rapid.IntRange(1, 4).Draw(t, "edits") {
 			from := rapid.IntRange(0, len(text)).Draw(t, "from")
 			to := rapid.IntRange(from, min(from+5, len(text))).Draw(t, "to")
-			text = text[:from] + rapid.StringMatching(`[-,;."<>/e019\n\t ]{0,3}`).Draw(t, "insert") + text[to:]
+			text = text[:from] + rapid.StringMatching(`[-,;."<>/{}\[\]:|e019\n\t ]{0,3}`).Draw(t, "insert") + text[to:]
 		}
-		file, err := Read(strings.NewReader(text), Options{})
+		file, err := Read(strings.NewReader(text), baseOfDailyFile(text))
 		if err != nil {
 			return
 		}
 		for _, day := range file.Days {
 			for symbol, value := range day.Rates {
-				if value.Rat().Sign() <= 0 || day.Lines[symbol] == 0 {
+				if !value.IsValid() || value.Rat().Sign() <= 0 || day.Lines[symbol] == 0 {
 					t.Fatalf("%s is %s, on line %d", symbol, value, day.Lines[symbol])
 				}
 			}

@@ -3,16 +3,16 @@ package ratefile
 import (
 	"archive/zip"
 	"bytes"
-	"errors"
 	"fmt"
 	"path"
+	"slices"
 	"strings"
 )
 
 // zipSignature is how a zip file starts.
 const zipSignature = "PK\x03\x04"
 
-// unzip returns the content of the only CSV or XML file in an archive.
+// unzip returns the content of the only CSV, JSON or XML file in an archive.
 func unzip(data []byte) ([]byte, error) {
 	archive, err := zip.NewReader(bytes.NewReader(data), int64(len(data)))
 	if err != nil {
@@ -22,14 +22,14 @@ func unzip(data []byte) ([]byte, error) {
 	for _, member := range archive.File {
 		// Excel and OpenDocument spreadsheets are zip files too. These members identify them.
 		if member.Name == "[Content_Types].xml" || member.Name == "mimetype" {
-			return nil, errors.New("this is a spreadsheet's own format; save it as CSV")
+			return nil, unknownKind("a spreadsheet's own format, such as xlsx or ods; save it as CSV")
 		}
 		if isRateFileName(member.Name) {
 			rateFiles = append(rateFiles, member)
 		}
 	}
 	if len(rateFiles) != 1 {
-		return nil, fmt.Errorf("the zip file holds %d CSV or XML files, and must hold one", len(rateFiles))
+		return nil, fmt.Errorf("the zip file holds %d CSV, JSON or XML files, and must hold one", len(rateFiles))
 	}
 	content, err := readMember(rateFiles[0])
 	if err != nil {
@@ -43,7 +43,7 @@ func isRateFileName(memberPath string) bool {
 	if strings.HasPrefix(name, ".") {
 		return false // An archive made on a Mac has a hidden file of metadata for each real one.
 	}
-	return path.Ext(name) == ".csv" || path.Ext(name) == ".xml"
+	return slices.Contains([]string{".csv", ".json", ".xml"}, path.Ext(name))
 }
 
 func readMember(member *zip.File) ([]byte, error) {
