@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"heaviside/internal/rate"
 )
@@ -129,7 +130,34 @@ func (b *fileBuilder) build() (*File, error) {
 		return nil, errors.New("the file has no rates")
 	}
 	b.file.Days = slices.SortedFunc(maps.Values(b.days), func(x, y Day) int { return strings.Compare(x.Date, y.Date) })
+	b.noteLateCurrencies()
 	return &b.file, nil
+}
+
+// noteLateCurrencies names the currencies that the newest day lacks, but the week before it has.
+// Frankfurter's v2 gives each currency its own date, so its latest rates can be of several days.
+func (b *fileBuilder) noteLateCurrencies() {
+	newest := b.file.Newest()
+	date, err := time.Parse(time.DateOnly, newest.Date)
+	if err != nil {
+		return // The file has no dates.
+	}
+	weekBefore := date.AddDate(0, 0, -7).Format(time.DateOnly)
+	late := map[string]bool{}
+	for _, day := range slices.Backward(b.file.Days) {
+		if day.Date < weekBefore {
+			break
+		}
+		for symbol := range day.Rates {
+			if _, ok := newest.Rates[symbol]; !ok {
+				late[string(symbol)] = true
+			}
+		}
+	}
+	if len(late) > 0 {
+		b.notef("The newest day, %s, lacks %d of the currencies of the week before it: %.200s.",
+			newest.Date, len(late), strings.Join(slices.Sorted(maps.Keys(late)), ", "))
+	}
 }
 
 // formatQuote returns a quote as "1.25", or as a fraction such as "100/13.05".

@@ -217,3 +217,17 @@ func TestUnknownFilesAreNamed(t *testing.T) {
 		{text: `{"message":"not found"}`, want: `error and has no rates: "not found"`},
 	})
 }
+
+func TestNotesSayWhatWasAssumedOrLeftOut(t *testing.T) {
+	for _, c := range []layoutCase{
+		{"Date,USD\n2024-03-14,93.33\n", Options{Base: "INR"}, "Read line 2 as 1 INR = 93.33 USD."},
+		{text: "symbol,rate,name\nEUR,0.9,Euro\n", want: `Skipped the column "name".`},
+		{text: h10CSV, want: `Skipped "RXI_N.B.VE", which is one series for several`},
+		{text: frankfurterRecords, want: "lacks 1 of the currencies of the week before it: JPY."},
+	} {
+		file, err := Read(strings.NewReader(c.text), c.options)
+		if err != nil || !strings.Contains(strings.Join(file.Notes, " "), c.want) {
+			t.Errorf("%.80q gives %+v (%v), want the note %q", c.text, file, err, c.want)
+		}
+	}
+}
