@@ -21,16 +21,20 @@ var examplePrecision = rate.Table{Places: rate.MaxPublishedLength, Digits: 12}
 //
 // A figure is judged by the stored one that it replaces. If none of a currency's given days is stored, they are judged by
 // the nearest that is. Given figures are never judged by each other, because real histories have devaluations in them.
-func (q quoteStore) compare(ctx context.Context, body rate.Published, given []edit) ([]edit, rate.Stored, error) {
+func (q quoteStore) compare(ctx context.Context, base rate.Symbol, given []edit) ([]edit, rate.Stored, error) {
 	report := rate.Stored{Count: len(given)}
 	first, last := addDays(given[0].date, -neighbourDays), addDays(given[len(given)-1].date, neighbourDays)
-	days, err := q.days(ctx, body.Base, first, last, nil)
+	days, err := q.days(ctx, base, first, last, nil)
 	if err != nil {
 		return nil, report, err
 	}
 	byDate := map[string]publishedDay{}
+	neighbours := map[rate.Symbol][]figure{} // in order of date
 	for _, day := range days {
 		byDate[day.date] = day
+		for symbol, stored := range day.figures {
+			neighbours[symbol] = append(neighbours[symbol], stored)
+		}
 	}
 	var edits []edit
 	overlaps := map[rate.Symbol]bool{}
@@ -43,10 +47,6 @@ func (q quoteStore) compare(ctx context.Context, body rate.Published, given []ed
 			e.before = stored.Quote
 			edits = append(edits, e)
 		}
-	}
-	neighbours, err := q.neighbours(ctx, body, days)
-	if err != nil {
-		return nil, report, err
 	}
 	var implausible, replaced []rate.Difference
 	for _, e := range edits {
@@ -71,24 +71,6 @@ func (q quoteStore) compare(ctx context.Context, body rate.Published, given []ed
 	examples := append(implausible, replaced...)
 	report.Examples = examples[:min(len(examples), maxExamples)]
 	return edits, report, nil
-}
-
-// neighbours returns each currency's stored figures, in order of date. It leaves out the days that
-// earlier requests of the same import wrote, so that an import which passed its dry run is not refused halfway.
-func (q quoteStore) neighbours(ctx context.Context, body rate.Published, days []publishedDay) (map[rate.Symbol][]figure, error) {
-	if !q.granted || len(days) == 0 {
-		return nil, nil // Without the journal, those days cannot be told from others.
-	}
-	own, err := q.importedDates(ctx, body.Import, body.Base, days[0].date, days[len(days)-1].date)
-	figures := map[rate.Symbol][]figure{}
-	for _, day := range days {
-		for symbol, stored := range day.figures {
-			if !own[day.date] {
-				figures[symbol] = append(figures[symbol], stored)
-			}
-		}
-	}
-	return figures, err
 }
 
 // nearestFigure returns the figure that is closest to a date, or a zero figure if none is within [neighbourDays].

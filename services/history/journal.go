@@ -42,14 +42,6 @@ func writeJournal(ctx context.Context, tx *sql.Tx, body rate.Published, edits []
 	return execRows(ctx, tx, "INSERT INTO heaviside_replaced_quotes (base, day, import_id, origin, symbols, replaced) VALUES %s", rows)
 }
 
-// importedDates returns the dates from first to last on which an import wrote figures of a source.
-func (q quoteStore) importedDates(ctx context.Context, importID string, base rate.Symbol, first, last string) (map[string]bool, error) {
-	const query = "SELECT day FROM heaviside_replaced_quotes WHERE base = ? AND day BETWEEN ? AND ? AND import_id = ? AND import_id <> ''"
-	dates := map[string]bool{}
-	err := sqlrows.EachText(ctx, q.db, query, []any{string(base), first, last, importID}, func(row []string) { dates[row[0]] = true })
-	return dates, err
-}
-
 // readJournal returns all entries for the days on which an import wrote. Each day's entries are together, oldest first.
 func readJournal(ctx context.Context, tx *sql.Tx, importID string) ([][]*journalEntry, error) {
 	const query = `SELECT id, base, day, import_id, symbols, replaced FROM heaviside_replaced_quotes

@@ -75,7 +75,7 @@ func (s *Service) postPublished(ctx context.Context, c echo.Context) (any, error
 
 // storeFigures compares the given figures with the stored ones. Unless the request is a dry run, it writes those that differ.
 func storeFigures(ctx context.Context, tx *sql.Tx, granted bool, body rate.Published, given []edit) (rate.Stored, error) {
-	edits, result, err := quoteStore{db: tx, granted: granted}.compare(ctx, body, given)
+	edits, result, err := quoteStore{db: tx, granted: granted}.compare(ctx, body.Base, given)
 	if err != nil || body.DryRun {
 		return result, err
 	}

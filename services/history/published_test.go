@@ -115,8 +115,8 @@ func testUndo(t *testing.T, f *fixture) {
 	f.expectPost("/history", `{`+rupees+`}`, 422, "GBP would be 125.26 for one EUR, but was 0.8")
 	f.expectPost("/history", `{"base":"EUR","days":{"2024-04-07":{"USD":93.33}}}`, 422, "but was 1.28 on 2024-04-06")
 	f.expect(friday, 200, before)
-	// A devaluation within one import is no reason to refuse its next request.
-	f.expectPost("/history", `{"base":"EUR","import":"week","days":{"2024-04-10":{"GBP":2}}}`, 200, `"added":1`)
+	// Given figures are not judged by each other, or by a stored one that is far away.
+	f.expectPost("/history", `{"base":"EUR","import":"week","days":{"2024-04-17":{"GBP":2},"2024-04-18":{"GBP":4}}}`, 200, `"added":2`)
 
 	// The second import also moves GBP to the table for other quotes.
 	for _, order := range [][2]string{{"bad", "worse"}, {"worse", "bad"}} {
@@ -134,7 +134,7 @@ func testUndo(t *testing.T, f *fixture) {
 	}
 	f.expectPost("/history/imports/bad/undo", "{}", 200, `{"removed":0,"restored":0}`)
 	f.expectPost("/history/imports/b%27d/undo", "{}", 400, "hyphens")
-	f.expectPost("/history/imports/week/undo", "{}", 200, `{"removed":17,"restored":0}`)
+	f.expectPost("/history/imports/week/undo", "{}", 200, `{"removed":18,"restored":0}`)
 
 	// Imports that run at once still form a chain, so undoing them all leaves nothing.
 	var imports sync.WaitGroup

@@ -121,6 +121,16 @@ func testFreshReads(t *testing.T, f *fixture) {
 			t.Errorf("got %s, want %s", got, step.want)
 		}
 	}
+	f.call(http.MethodDelete, "/currencies/EUR?reason=gone", "")
+	f.db.Exec(t, fmt.Sprintf("INSERT INTO %[1]s.currency VALUES ('EUR', 3000); DELETE FROM %[1]s.currency", f.name))
+	f.expectPost("/imports", `{"id":"i","file":"f.csv","quotes":{"EUR":{"units":4,"per":1}}}`, 200, `"applied"`)
+	f.expectPost("/imports/i/undo", `{"reason":"oops"}`, 200, `"applied"`)
+	f.waitForChanges("EUR=1 EUR=2 EUR=3 EUR= EUR=3 EUR= EUR=4 EUR=")
+	const want = `{"via":"api"} {"via":"api"} {"via":"api"} {"via":"api","reason":"gone"} {"via":"sql"} {"via":"sql"} ` +
+		`{"via":"import","import":"i","file":"f.csv"} {"via":"undo","import":"i","file":"f.csv","reason":"oops"}`
+	if got := f.origins("EUR"); got != want {
+		t.Errorf("got\n%s, want\n%s", got, want)
+	}
 	for _, record := range testenv.ReadTopic(t, f.cfg.Kafka.Brokers, f.name) {
 		if strings.Contains(string(record.Value), "heaviside_") {
 			t.Fatalf("the history's own write is on the topic: %s", record.Value)

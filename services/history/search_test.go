@@ -33,7 +33,12 @@ func testIndexFaults(t *testing.T, f *fixture) {
 				ID string `json:"_id"`
 			}
 		}
-		_ = json.NewDecoder(request.Body).Decode(&action)
+		var doc document
+		lines := json.NewDecoder(request.Body)
+		_, _ = lines.Decode(&action), lines.Decode(&doc)
+		if got := jsonText(doc.Origin); got != `{"via":"api","reason":"new"}` {
+			t.Errorf("the document's origin is %s", got)
+		}
 		sent = append(sent, action.Index.ID)
 		switch len(sent) {
 		case 1:
@@ -47,7 +52,7 @@ func testIndexFaults(t *testing.T, f *fixture) {
 	defer cluster.Close()
 	f.cfg.Elasticsearch = strings.Replace(cluster.URL, "//", "//me:p%40ss@", 1)
 	f.start()
-	f.send("", "insert", 1, data("EUR", 900))
+	f.send("", "insert", 1, row("EUR", 2, `"via":"api","reason":"new"`))
 	testenv.Eventually(t, func() error {
 		if f.list("change_id", "heaviside_indexed") == "" {
 			return fmt.Errorf("nothing is indexed of %s", f.changes())
