@@ -37,7 +37,7 @@ func checkOtherColumns(builder *fileBuilder, r row, position int, skipped map[in
 		case !textColumn.MatchString(name):
 			return lineErrorf(r.header.Line, "the column %.40q is not one that Heaviside reads, and it may change what the rates mean; "+
 				"remove it, or name it \"note\" if it is only a remark", r.header.Cells[i])
-		case scaleWords.MatchString(cell) || isCurrencyCode(cell) && !r.hasCurrency(cell):
+		case scaleWords.MatchString(cell) || r.mentionsOtherCurrency(cell):
 			return lineErrorf(r.Line, "%.40q in the column %.40q may change what the rate means; "+
 				"say it in a column named unit, base, from or to, or remove it", cell, r.header.Cells[i])
 		}
@@ -48,6 +48,15 @@ func checkOtherColumns(builder *fileBuilder, r row, position int, skipped map[in
 	}
 	return nil
 }
+
+// mentionsOtherCurrency reports whether a cell has the code of a currency that the row is not about, which may be its base.
+func (r row) mentionsOtherCurrency(cell string) bool {
+	words := append(capitalWord.FindAllString(cell, -1), strings.ToUpper(cell))
+	return slices.ContainsFunc(words, func(word string) bool { return isCodeInText(word) && !r.hasCurrency(word) })
+}
+
+// isCodeInText is [isCurrencyCode] for a word of free text, where ALL is not the Albanian lek.
+func isCodeInText(word string) bool { return word != "ALL" && isCurrencyCode(word) }
 
 // hasCurrency reports whether a code is in one of the row's columns of currencies.
 func (r row) hasCurrency(code string) bool {

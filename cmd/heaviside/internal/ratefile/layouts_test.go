@@ -172,6 +172,8 @@ func TestBaseDirectionAndUnitComeFromTheFileOrFlags(t *testing.T) {
 		{text: "symbol,rate,rate\nEUR,1.1,0.9\n", want: `the column "rate"`},
 		{"Date,USD,Bid,Ask\n2024-03-14,1,1,1\n", Options{Base: "EUR"}, `the column "Bid"`},
 		{text: "symbol,rate,currency\nGBP,1.17,EUR\n", want: `line 2: "EUR" in the column "currency"`},
+		{text: "symbol,rate,source\nGBP,1.17,eur\n", want: `line 2: "eur" in the column "source"`},
+		{text: "symbol,rate,note\nGBP,1.17,price in EUR\n", want: `line 2: "price in EUR" in the column "note"`},
 		{text: "symbol,rate,note\nJPY,0.6,per 100\n", want: `line 2: "per 100" in the column "note"`},
 		{text: "symbol,,rate\nJPY,100,0.6\n", want: "column 2, which has no name"},
 		{text: "symbol,rate,note\nEUR,1,\"\nGBP,2,\"\n", want: "line 2: a quotation mark is not closed"},

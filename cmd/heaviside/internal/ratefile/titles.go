@@ -58,14 +58,12 @@ func readTitles(rows []sheet.Row, dates dateFormat) (titles, error) {
 		if scaleWords.MatchString(rest) {
 			found.unclearScale.record(r.Line, text)
 		}
-		if termsWords.MatchString(rest) || slices.ContainsFunc(capitalWord.FindAllString(rest, -1), isCodeInTitle) {
+		if termsWords.MatchString(rest) || slices.ContainsFunc(capitalWord.FindAllString(rest, -1), isCodeInText) {
 			found.unclear.record(r.Line, text)
 		}
 	}
 	return found, nil
 }
-
-func isCodeInTitle(word string) bool { return word != "ALL" && isCurrencyCode(word) }
 
 // checkUnderstood refuses a title that may change what the rates mean, unless flags have said what they mean.
 func (t titles) checkUnderstood(given flags) error {
