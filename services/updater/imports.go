@@ -15,6 +15,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"heaviside/internal/rate"
+	"heaviside/internal/sqlrows"
 )
 
 // maxFileLength is how many characters of a file's name are kept. Every imported row repeats the name.
@@ -121,7 +122,11 @@ func runImport(ctx context.Context, tx *transaction, request rate.Import, table 
 	}
 
 	now := time.Now()
-	planned, err := planImport(request, table, live, dateOf(now))
+	presumed, err := presumeDate(ctx, tx, live)
+	if err != nil {
+		return rate.ImportResult{}, err
+	}
+	planned, err := planImport(request, table, live, knownDates{today: dateOf(now), undatedRows: presumed})
 	if err != nil {
 		return rate.ImportResult{}, err
 	}
@@ -146,6 +151,22 @@ func runImport(ctx context.Context, tx *transaction, request rate.Import, table 
 		Time: now.UTC().Format(time.RFC3339), Changed: len(result.Differences),
 	}
 	return result, tx.addImport(ctx, journalEntry{record: record, result: result, requestHash: requestHash}, planned.changes)
+}
+
+// presumeDate dates a table that was filled before rows had details: its rates are presumed to be of the history's
+// latest day. It returns "" if the table has published rates with dates, or if the history's days cannot be read.
+func presumeDate(ctx context.Context, tx *transaction, live rows) (string, error) {
+	if slices.ContainsFunc(slices.Collect(maps.Values(live)), row.isPublished) {
+		return "", nil
+	}
+	latest, err := sqlrows.AllText(ctx, tx, "SELECT CONCAT(MAX(day)) FROM heaviside_published")
+	if isSchemaError(err) {
+		return "", nil
+	}
+	if err != nil {
+		return "", err
+	}
+	return latest[0][0], nil
 }
 
 // findRepeat returns the journal's entry if this request has run before. It fails if the id has been used in another way.

@@ -165,6 +165,11 @@ func testReleasedTableAsRoot(t *testing.T, db *testenv.Server) {
 	db.Exec(t, "INSERT INTO "+database+".currency VALUES ('EUR', 803)")
 	expectRows(t, db, database, "EUR=803.000000000,GBP=870.580000000,JPY=150000.000000000")
 	addDetailOn57(t, db, updater)
+	db.Exec(t, "INSERT INTO "+database+".heaviside_published VALUES ('2026-04-13', 'GBP', '0.87', 'EUR')")
+	expectNote(t, updater.runImport(t, "old", newImport(t, "EUR", "2025-04-14", lastYear), rate.Older), "rates of 2026-04-13")
+	sameDay := newImport(t, "EUR", "2026-04-13", thisYear)
+	sameDay.DryRun = true
+	updater.runImport(t, "same", sameDay, rate.Applied)
 	updater.expect(t, "PUT /currencies/GBP", `{"rate":0.87058}`, 200, "")
 	expectText(t, db, "SELECT detail FROM "+database+".currency WHERE symbol = 'GBP'", `"via":"api"`)
 

@@ -46,13 +46,20 @@ type planner struct {
 	notes []string
 }
 
+// knownDates is what an import's date is judged by, apart from the dates of the rows.
+type knownDates struct {
+	today string
+	// undatedRows is the day that the rows with no date are presumed to be of, or "".
+	undatedRows string
+}
+
 // planImport decides an import's verdict and changes. The request must have been validated.
-func planImport(request rate.Import, table rate.Table, live rows, today string) (plan, error) {
+func planImport(request rate.Import, table rate.Table, live rows, dates knownDates) (plan, error) {
 	p := &planner{
 		request: request, table: table, live: live, next: maps.Clone(live), quotes: maps.Clone(request.Quotes),
-		source: cmp.Or(request.Base, table.Base), date: cmp.Or(request.Date, today),
+		source: cmp.Or(request.Base, table.Base), date: cmp.Or(request.Date, dates.today),
 	}
-	if later := p.laterPublishedDate(); later != "" && !request.Force {
+	if later := p.laterPublishedDate(dates.undatedRows); later != "" && !request.Force {
 		p.note("The table has rates of %s, which is later than %s.", later, p.date)
 		return p.finish(rate.Older, nil), nil
 	}
@@ -77,16 +84,23 @@ func (p *planner) note(format string, args ...any) {
 
 // laterPublishedDate returns the latest day after the import's of which the table has published
 // rates, from the same source or for one of the same currencies. It returns "" if there is none.
-func (p *planner) laterPublishedDate() (later string) {
+func (p *planner) laterPublishedDate(undatedRows string) (later string) {
 	if p.request.Date == "" {
 		return "" // A source may already have published tomorrow's rates, but a list with no date is never out of date.
 	}
 	for symbol, r := range p.live {
 		_, isNamed := p.quotes[symbol]
 		overlaps := r.Base == p.source || (symbol != p.table.Base && (isNamed || symbol == p.source))
-		if overlaps && r.isPublished() && r.Date > p.date {
+		switch {
+		case !overlaps:
+		case r.isPublished():
 			later = max(later, r.Date)
+		case r.Date == "":
+			later = max(later, undatedRows)
 		}
+	}
+	if later <= p.date {
+		return ""
 	}
 	return later
 }
@@ -172,7 +186,8 @@ func (p *planner) findAnchor() (isOwn bool, err error) {
 		return true, nil
 	case isNamed:
 		p.anchor, p.anchorDate, isOwn = quote.Rat(), p.date, true
-	case baseRow.isQuotedIn(p.source):
+	// If the source's base has since got its rate from elsewhere, the stored anchor is out of date.
+	case baseRow.isQuotedIn(p.source) && (sourceRow.isQuotedIn(p.source) || sourceRow.usableValue().IsZero()):
 		p.anchor, p.anchorDate, isOwn = baseRow.Quote.Rat(), baseRow.Date, true
 	default:
 		p.anchor, _ = rate.CrossRate(rate.Price{Rate: sourceRow.usableValue(), Fixing: sourceRow.Fixing}, rate.Price{Rate: rate.One, Fixing: baseRow.Fixing})

@@ -42,7 +42,7 @@ func forced(request rate.Import) rate.Import {
 // take plans an import, checks its verdict and applies its changes to the rows.
 func (all rows) take(t *testing.T, request rate.Import, want rate.Verdict) rate.ImportResult {
 	t.Helper()
-	planned, err := planImport(request, rate.Table{Base: "USD", Places: 12}, all, planToday)
+	planned, err := planImport(request, rate.Table{Base: "USD", Places: 12}, all, knownDates{today: planToday})
 	if err != nil || planned.result.Verdict != want || (want != rate.Applied && len(planned.changes) > 0) {
 		t.Fatalf("got %+v with %d changes (%v), want %s", planned.result, len(planned.changes), err, want)
 	}
@@ -145,7 +145,7 @@ func TestSeveralSources(t *testing.T) {
 	table.expect(t, "CZK=20@2026-04-14 JPY=153.846153846154@2026-04-14 GBP=0.725@2026-04-13")
 
 	for figures, cause := range map[string]string{"GBP=0.9": "cannot be rebased from DKK", "USD=0.15 TINY=0.00000000000001": "TINY for one USD would round to 0"} {
-		_, err := planImport(newImport(t, "DKK", "2026-04-15", figures), rate.Table{Base: "USD", Places: 12}, table, planToday)
+		_, err := planImport(newImport(t, "DKK", "2026-04-15", figures), rate.Table{Base: "USD", Places: 12}, table, knownDates{today: planToday})
 		if err == nil || !strings.Contains(err.Error(), cause) {
 			t.Errorf("got %v, want %q", err, cause)
 		}
@@ -160,6 +160,9 @@ func TestLaterEditsStay(t *testing.T) {
 	request := newImport(t, "EUR", "2026-04-14", thisYear)
 	expectNote(t, table.take(t, request, rate.Applied), "EUR (2026-04-15), GBP (2026-04-15)")
 	table.expect(t, "GBP=0.74@2026-04-15 EUR=0.84@2026-04-15 JPY=150@2026-04-14")
+	partial := maps.Clone(table)
+	partial.take(t, newImport(t, "EUR", "2026-04-16", "CHF=0.9"), rate.Applied)
+	partial.expect(t, "CHF=0.756@2026-04-16 EUR=0.84@2026-04-15")
 	table.take(t, forced(request), rate.Applied)
 	table.expect(t, "GBP=0.725@2026-04-14 EUR=0.833333333333@2026-04-14")
 }
