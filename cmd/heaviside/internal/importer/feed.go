@@ -154,7 +154,7 @@ func (f *Feed) backoff(failures int, err error) time.Duration {
 
 func (f *Feed) logOutcome(o *Outcome) {
 	log := f.log.With("date", o.file.Newest().Date)
-	for _, note := range slices.Concat(o.file.Notes, o.table.Notes) {
+	for _, note := range slices.Concat(o.file.Notes, o.table.Notes, o.history.Notes) {
 		log.Info(terminal.SanitizeLine(note))
 	}
 	var counts changeCounts

@@ -52,6 +52,8 @@ type Outcome struct {
 	table rate.ImportResult
 	// history is the sum of the history's answers to the dry run. It is zero for a list with no date.
 	history rate.Stored
+	// canUndo is false if the updater has no record of the import, as when it lacks the grants to keep one.
+	canUndo bool
 }
 
 // errImplausible is wrapped by the error about a file that needs force.
@@ -103,6 +105,8 @@ func (im Importer) Import(ctx context.Context, name string, file *ratefile.File)
 			"run the import again, or take it back with --undo %s: %w", request.ID, err)
 	}
 	outcome.ID = request.ID
+	_, err = im.findRecord(ctx, request.ID)
+	outcome.canUndo = err == nil
 	return outcome, nil
 }
 
@@ -117,7 +121,7 @@ func (o *Outcome) base() rate.Symbol { return cmp.Or(o.file.Base, o.table.Table.
 func (im Importer) postImport(ctx context.Context, request rate.Import, day ratefile.Day) (rate.ImportResult, error) {
 	var result rate.ImportResult
 	if err := im.updater().call(ctx, http.MethodPost, "/imports", request, &result); err != nil {
-		return result, addLineNumber(err, day)
+		return result, explainInFile(err, day)
 	}
 	if result.Verdict == "" {
 		return result, errors.New("--url does not name Heaviside's updater")
@@ -137,19 +141,18 @@ func (im Importer) newClient(url, addressHint string) client {
 	return client{http: cmp.Or(im.Client, http.DefaultClient), url: url, token: im.Token, addressHint: addressHint}
 }
 
-// rejectedSymbol matches the end of the updater's message about a rate that the table cannot store.
-var rejectedSymbol = regexp.MustCompile(` for ([A-Z0-9]+)$`)
+// rejectedSymbol matches a symbol in the updater's message about a rate that it cannot take.
+var rejectedSymbol = regexp.MustCompile(` (?:for|of|give) ([A-Z0-9]+)\b`)
 
-// addLineNumber puts the line of the rejected rate in front of the updater's error, if the error names a symbol of the day.
-func addLineNumber(err error, day ratefile.Day) error {
-	match := rejectedSymbol.FindStringSubmatch(err.Error())
-	if match == nil {
-		return err
+// explainInFile adds to the updater's error what only the importer knows: the line of the rejected rate, and the flag that would help.
+func explainInFile(err error, day ratefile.Day) error {
+	if strings.HasSuffix(err.Error(), "must name their own base") {
+		err = fmt.Errorf("%w; pass --file-base, or add a base column", err)
 	}
-	symbol := rate.Symbol(match[1])
-	line, ok := day.Lines[symbol]
-	if !ok {
-		return err
+	for _, match := range rejectedSymbol.FindAllStringSubmatch(err.Error(), -1) {
+		if line, ok := day.Lines[rate.Symbol(match[1])]; ok {
+			return fmt.Errorf("line %d: %s: %w", line, match[1], err)
+		}
 	}
-	return fmt.Errorf("line %d: %s: %w", line, symbol, err)
+	return err
 }

@@ -18,7 +18,9 @@ func (o *Outcome) Report(out io.Writer) {
 		return
 	}
 	p.readToken(o.table.Token)
-	p.linef("Undo this with: heaviside import --undo %s", o.ID)
+	if o.canUndo {
+		p.linef("Undo this with: heaviside import --undo %s", o.ID)
+	}
 }
 
 func (o *Outcome) reportFile(p printer) {
@@ -42,10 +44,9 @@ func (o *Outcome) reportTable(p printer) {
 	case rate.Unchanged:
 		p.linef("Table: it already has these rates.")
 	case rate.Older:
-		p.linef("Table: it keeps its rates of %s, since the file is older. To go back to the file's, use --force.", o.table.TableDate)
+		p.linef("Table: it keeps its rates, since the file is older. To go back to the file's rates, use --force.")
 	default:
 		p.tableChanges(o.table)
-		o.reportConversion(p)
 		if len(o.table.Retired) > 0 {
 			p.linef("Retired, since the source no longer publishes them: %s.", listSymbols(o.table.Retired))
 		}
@@ -54,25 +55,6 @@ func (o *Outcome) reportTable(p printer) {
 		}
 	}
 	p.notes(o.table.Notes)
-}
-
-// reportConversion says how the table's rates differ from the file's figures.
-func (o *Outcome) reportConversion(p printer) {
-	table := o.table.Table
-	scale := fmt.Sprintf("%d decimal places", table.Places)
-	if table.Digits > 0 {
-		scale += fmt.Sprintf(" and %d significant digits", table.Digits)
-	}
-	if o.base() != table.Base {
-		p.linef("The table's rates are rebased from %s to %s, and rounded half-even to %s.", o.base(), table.Base, scale)
-		return
-	}
-	for _, quote := range o.file.Newest().Rates {
-		if exact := quote.Rat(); table.Round(exact).Rat().Cmp(exact) != 0 {
-			p.linef("The table's rates are rounded half-even to %s.", scale)
-			return
-		}
-	}
 }
 
 func (o *Outcome) reportHistory(p printer) {
@@ -89,6 +71,7 @@ func (o *Outcome) reportHistory(p printer) {
 			p.linef("  and more")
 		}
 	}
+	p.notes(stored.Notes)
 }
 
 // refusal returns the error about an implausible file. It has an example, because a log shows it without the report.

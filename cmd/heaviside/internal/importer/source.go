@@ -43,7 +43,7 @@ var (
 
 // NewSource returns the source that an argument names: an http or https URL, a path, or "-" for stdin. It reads nothing.
 func NewSource(arg string, stdin io.Reader, options ratefile.Options) (*Source, error) {
-	if err := validate(options); err != nil {
+	if err := options.Validate(); err != nil {
 		return nil, err
 	}
 	// These errors do not quote the argument, which may contain a key.
@@ -62,17 +62,6 @@ func NewSource(arg string, stdin io.Reader, options ratefile.Options) (*Source, 
 		}
 	}
 	return &Source{options: options, path: arg}, nil
-}
-
-// validate checks the options before any file is at hand, so that a feed does not start with ones that can never work.
-// [ratefile.Read] checks them before it reads.
-func validate(options ratefile.Options) error {
-	closed, _ := io.Pipe()
-	_ = closed.Close()
-	if _, err := ratefile.Read(closed, options); !errors.Is(err, io.ErrClosedPipe) {
-		return err
-	}
-	return nil
 }
 
 // Name is what reports and the history call the source. Anyone can read the history,

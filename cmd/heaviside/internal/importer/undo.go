@@ -19,17 +19,10 @@ const lastImport = "last"
 
 var validID = regexp.MustCompile(`^[A-Za-z0-9-]{1,40}$`)
 
-// undoRequest is the body of the updater's and the history's routes that undo an import.
-type undoRequest struct {
-	DryRun bool   `json:"dry_run,omitempty"`
-	Force  bool   `json:"force,omitempty"`
-	Reason string `json:"reason,omitempty"`
-}
-
 // undone is what undoing an import did to the table and to the history.
 type undone struct {
 	table   rate.ImportResult
-	history struct{ Removed, Restored int }
+	history rate.Withdrawn
 }
 
 // List writes the imports that the updater remembers, newest first.
@@ -62,12 +55,12 @@ func (im Importer) Undo(ctx context.Context, id string, out io.Writer) error {
 	if err != nil {
 		return err
 	}
-	result, err := im.postUndo(ctx, record, undoRequest{DryRun: true, Force: im.Force, Reason: im.Reason})
+	result, err := im.postUndo(ctx, record, rate.Undo{DryRun: true, Force: im.Force, Reason: im.Reason})
 	if err != nil {
 		return fmt.Errorf("%w (nothing was changed)", err)
 	}
 	if !im.DryRun {
-		result, err = im.postUndo(ctx, record, undoRequest{Force: im.Force, Reason: im.Reason})
+		result, err = im.postUndo(ctx, record, rate.Undo{Force: im.Force, Reason: im.Reason})
 		if err != nil {
 			return fmt.Errorf("%w; finish with heaviside import --undo %s", err, record.ID)
 		}
@@ -90,7 +83,7 @@ func (im Importer) Undo(ctx context.Context, id string, out io.Writer) error {
 }
 
 // postUndo calls the services that may still have something of the import. Only an import with a date has days in the history.
-func (im Importer) postUndo(ctx context.Context, record rate.ImportRecord, request undoRequest) (result undone, err error) {
+func (im Importer) postUndo(ctx context.Context, record rate.ImportRecord, request rate.Undo) (result undone, err error) {
 	path := "/imports/" + record.ID + "/undo"
 	if !record.Undone {
 		err = im.updater().call(ctx, http.MethodPost, path, request, &result.table)
