@@ -85,6 +85,9 @@ func (s *Source) Read(ctx context.Context) (*ratefile.File, error) {
 // readIfChanged returns a nil file if the source still has the known version.
 func (s *Source) readIfChanged(ctx context.Context, known version) (*ratefile.File, version, error) {
 	file, current, err := s.parse(ctx, known)
+	if errors.As(err, new(*os.PathError)) && s.path != "" { // It already names the file.
+		return nil, known, err
+	}
 	if err != nil {
 		return nil, known, s.withoutSecrets(fmt.Errorf("%s: %w", s.Name(), err))
 	}

@@ -57,7 +57,7 @@ func (im Importer) Undo(ctx context.Context, id string, out io.Writer) error {
 	}
 	result, err := im.postUndo(ctx, record, rate.Undo{DryRun: true, Force: im.Force, Reason: im.Reason})
 	if err != nil {
-		return fmt.Errorf("%w (nothing was changed)", err)
+		return err
 	}
 	if !im.DryRun {
 		result, err = im.postUndo(ctx, record, rate.Undo{Force: im.Force, Reason: im.Reason})
