@@ -98,7 +98,7 @@ func TestComposeAsProcesses(t *testing.T) {
 	must(t, runner.exec("tail", "heaviside", "bootstrap", "--env_config_prefix=MAXWELL_", "--database=cdc", "--table=currency"))
 	rates := filepath.Join(t.TempDir(), "rates.csv")
 	must(t, os.WriteFile(rates, []byte("Date,USD,CHF\n2024-01-02,1.25,1\n"), 0o600))
-	must(t, runner.exec("updater", "heaviside", "import", rates, "--url=http://updater:8091", "--history-url=http://history:8093"))
+	must(t, runner.exec("updater", "heaviside", "import", rates, "--file-base=EUR", "--url=http://updater:8091", "--history-url=http://history:8093"))
 	await(t, runner.published("reader")+"/currencies", `"CHF":0.8`)
 	runner.db.Exec(t, "TRUNCATE cdc.currency")
 	await(t, runner.published("history")+"/currencies/CHF/history", "null")
