@@ -83,7 +83,7 @@ func testImportIntoInt(t *testing.T, f *fixture) {
 	f.start()
 	f.expectRefusal("symbol,rate\nEUR,1\nBTC,0.00001\n", "3 decimal places")
 	f.expectRefusal("symbol,rate\nEURO,1\nAAA,1\n", "line 2: EURO: ")
-	f.expectImport("\uFEFFsymbol;rate\r\nEUR;1,0625\r\nGBP;0,8635\r\n", "CHF", "EUR=1062 GBP=864")
+	f.expectImport("\uFEFFsymbol;rate\r\nEUR;1,0625\r\nGBP;0,8635\r\n", "CHF", "CHF=1000 EUR=1062 GBP=864")
 	f.expectImport("symbol,rate\nCHF,1.00\nGBP,0.9\n", "CHF", "CHF=1000 EUR=1062 GBP=900")
 	f.expectImport("symbol,rate,base\nCHF,0.8,EUR\nGBP,0.8,EUR\n", "EUR", "CHF=1000 EUR=1250 GBP=1000")
 }
