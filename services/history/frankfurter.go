@@ -168,12 +168,20 @@ func (r *quoteRequest) explainNoRates(ctx context.Context, store quoteStore, pub
 // A worth is rounded, unless it is the very figure that was published.
 func (r *quoteRequest) convert(days []publishedDay) (converted rate.Set, date string) {
 	converted = rate.Set{}
-	amount := r.amount.Rat()
+	if r.symbols == nil && len(days) > 0 {
+		converted = make(rate.Set, len(days[0].figures))
+	}
+	// inSourceBase is the amount in the base of the source whose figure is from. Most pairs share it.
+	var from rate.Quote
+	var inSourceBase *big.Rat
 	eachPair(days, r.base, r.symbols, func(symbol rate.Symbol, p pair) {
 		date = max(date, p.date())
 		worth, isPublished := p.published()
 		if !isPublished || r.amount != rate.One {
-			worth = roundQuote(new(big.Rat).Mul(p.rat(), amount))
+			if from != p.from.Quote {
+				from, inSourceBase = p.from.Quote, new(big.Rat).Quo(r.amount.Rat(), p.from.rat())
+			}
+			worth = roundQuote(new(big.Rat).Mul(p.to.rat(), inSourceBase))
 		}
 		converted[symbol] = worth
 	})

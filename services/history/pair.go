@@ -19,9 +19,9 @@ func (p pair) date() string { return max(p.from.date, p.to.date) }
 // rat returns the units of the second currency that one unit of the first buys.
 func (p pair) rat() *big.Rat {
 	if p.from.Quote == rate.Par {
-		return p.to.Rat()
+		return p.to.rat()
 	}
-	return new(big.Rat).Quo(p.to.Rat(), p.from.Rat())
+	return new(big.Rat).Quo(p.to.rat(), p.from.rat())
 }
 
 // published returns the rate if the source published it as one figure, which needs no division.
@@ -61,6 +61,16 @@ func bestPair(days []publishedDay, from, to rate.Symbol) (pair, bool) {
 
 // eachPair calls use with the rate from base to each of the symbols that has one, or to every other currency if symbols is nil.
 func eachPair(days []publishedDay, base rate.Symbol, symbols []rate.Symbol, use func(rate.Symbol, pair)) {
+	if symbols == nil && len(days) == 1 { // With no source to choose, a long range is much faster this way.
+		day := days[0]
+		from, hasBase := day.figure(base)
+		for symbol, to := range day.figures {
+			if hasBase && symbol != base {
+				use(symbol, pair{source: day.base, from: from, to: to})
+			}
+		}
+		symbols = []rate.Symbol{day.base}
+	}
 	if symbols == nil {
 		symbols = currenciesOf(days)
 	}

@@ -58,6 +58,14 @@ func testPartialDays(_ *testing.T, f *fixture) {
 	f.expectRates("/currencies/GBP/history?", "0.675 0.64 0.625 0.68 0.72")
 	f.expectRates("/currencies/BGN/history?from=2024-04-05", "1.56464 1.52796875")
 
+	// A day with more figures than one query reads does not hide the day before it.
+	many := `"USD":1.25`
+	for i := range 1300 {
+		many += fmt.Sprintf(`,"X%d":1`, i)
+	}
+	f.expectPost("/history", `{"base":"CAD","days":{"2023-01-02":{`+strings.ReplaceAll(many, "X", "Y")+`},"2023-01-03":{`+many+`}}}`, 200, "")
+	f.expect("/v1/2023-01-03?from=CAD&to=Y7", 200, `"date":"2023-01-02"`)
+
 	// With more gaps than are looked up singly, the answer is the same.
 	days := `"2020-01-01":{"USD":1,"GBP":2}`
 	for i := range maxGapLookups + 2 {

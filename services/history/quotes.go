@@ -5,6 +5,7 @@ import (
 	"context"
 	"database/sql"
 	"maps"
+	"math/big"
 	"slices"
 
 	"heaviside/internal/rate"
@@ -19,6 +20,14 @@ const maxDate = "9999-12-31"
 type figure struct {
 	rate.Quote
 	date string
+}
+
+// rat is [rate.Quote.Rat], without the division for the usual figure that needs none.
+func (f figure) rat() *big.Rat {
+	if f.Per == rate.One {
+		return f.Units.Rat()
+	}
+	return f.Rat()
 }
 
 // publishedDay has one day's figures of one source. A source is known by its base, the currency in which it publishes.
@@ -51,18 +60,19 @@ func (s *Service) quoteStore(ctx context.Context) (quoteStore, error) {
 
 // quoteTable is the part of one table that has a source's figures.
 type quoteTable struct {
-	// columns selects a quote's units and per. from is a FROM clause whose WHERE can be continued with AND.
-	columns, from string
+	name string
+	// columns selects a quote's units and per, and where selects the source's rows.
+	columns, where string
 }
 
 func (q quoteStore) tables(base rate.Symbol) []quoteTable {
 	var tables []quoteTable
 	if base == rate.Euro {
-		tables = append(tables, quoteTable{columns: "rate, '1'", from: " FROM heaviside_published WHERE TRUE"})
+		tables = append(tables, quoteTable{name: "heaviside_published", columns: "rate, '1'", where: " WHERE TRUE"})
 	}
 	if q.granted {
 		// A symbol has only letters and digits, so it needs no escaping.
-		tables = append(tables, quoteTable{columns: "units, per", from: " FROM heaviside_quotes WHERE base = '" + string(base) + "'"})
+		tables = append(tables, quoteTable{name: "heaviside_quotes", columns: "units, per", where: " WHERE base = '" + string(base) + "'"})
 	}
 	return tables
 }
@@ -85,7 +95,10 @@ func (q quoteStore) sources(ctx context.Context) ([]rate.Symbol, error) {
 // figures that were published on each. It reads the given symbols, or all if none is given.
 func (q quoteStore) days(ctx context.Context, base rate.Symbol, first, last string, symbols []rate.Symbol) ([]publishedDay, error) {
 	condition, args := " AND day BETWEEN ? AND ?", []any{first, last}
+	// Left to itself, MySQL may read all of by_symbol for a few days, because that index has every column.
+	index := " FORCE INDEX (PRIMARY)"
 	if len(symbols) > 0 {
+		index = " FORCE INDEX (by_symbol)"
 		condition += " AND symbol IN " + placeholders(len(symbols))
 		for _, symbol := range symbols {
 			args = append(args, string(symbol))
@@ -113,7 +126,8 @@ func (q quoteStore) days(ctx context.Context, base rate.Symbol, first, last stri
 		return nil
 	}
 	for _, table := range q.tables(base) {
-		if err := sqlrows.Each(ctx, q.db, "SELECT day, symbol, "+table.columns+table.from+condition, args, add); err != nil {
+		query := "SELECT day, symbol, " + table.columns + " FROM " + table.name + index + table.where + condition
+		if err := sqlrows.Each(ctx, q.db, query, args, add); err != nil {
 			return nil, err
 		}
 	}
@@ -134,10 +148,27 @@ func parseQuote(units, per []byte) (quote rate.Quote, err error) {
 func (q quoteStore) lastDates(ctx context.Context, base rate.Symbol, limit string, count int) ([]string, error) {
 	var dates []string
 	for _, table := range q.tables(base) {
-		query := "SELECT DISTINCT day" + table.from + " AND day <= ? ORDER BY day DESC LIMIT ?"
-		if err := sqlrows.EachText(ctx, q.db, query, []any{limit, count}, func(row []string) { dates = append(dates, row[0]) }); err != nil {
-			return nil, err
+		// With DISTINCT or GROUP BY, MySQL may read the whole table. This reads the primary key backwards, and stops early.
+		const rowsPerQuery = 1200
+		query := "SELECT day FROM " + table.name + " FORCE INDEX (PRIMARY)" + table.where + " AND day <= ? ORDER BY day DESC LIMIT ?"
+		var found []string
+		for next, rows := limit, rowsPerQuery; rows == rowsPerQuery && len(found) < count; {
+			rows = 0
+			err := sqlrows.Each(ctx, q.db, query, []any{next, rowsPerQuery}, func(row *sqlrows.Result) error {
+				cells, err := row.Cells()
+				if rows++; err == nil && (found == nil || found[len(found)-1] != string(cells[0])) {
+					found = append(found, string(cells[0]))
+				}
+				return err
+			})
+			if err != nil {
+				return nil, err
+			}
+			if rows > 0 {
+				next = addDays(found[len(found)-1], -1)
+			}
 		}
+		dates = append(dates, found...)
 	}
 	slices.Sort(dates)
 	dates = slices.Compact(dates)
