@@ -166,7 +166,11 @@ func TestEveryPipelineOnKafka(t *testing.T) {
 	expectJSON(env, server, "/api/words/L%27%c3%a9t%C3%A9", wordCount{"l'été", 3})
 	expectJSON(env, server, "/api/words/bad", wordCount{"bad", 0})
 
-	id := env.send(server, http.MethodPost, "/api/reviews/send", `{"productId":"123","customerId":"456","text":"I love it"}`).ID
+	response := env.send(server, http.MethodPost, "/api/reviews/send", `{"productId":"123","customerId":"456","text":"I love it"}`)
+	if response.judgement != (judgement{Sentiment: "Positive"}) {
+		t.Errorf("the sender was told %+v", response.judgement)
+	}
+	id := response.ID
 	judged := env.expectValues("positive-reviews-topic",
 		`{"customerId":"456","id":"`+id+`","productId":"123","sentiment":"Positive","text":"I love it"}`)
 	if uuid.Validate(id) != nil || string(judged[0].Key) != id {

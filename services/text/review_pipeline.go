@@ -90,13 +90,27 @@ func (c *classifier) handle(r keyedReview) error {
 func (c *classifier) classify(r *review) verdict {
 	delete(r.fields, "sentiment")
 	delete(r.fields, "reason")
-	if word, found := c.blockList.Find(r.text); found {
-		r.set("reason", "inappropriate language: "+word)
+	result := judge(c.blockList, r.text)
+	if result.Reason != "" {
+		r.set("reason", result.Reason)
 		return rejected
 	}
-	label := sentiment.Embedded().Judge(r.text)
-	r.set("sentiment", string(label))
-	return verdictOf[label]
+	r.set("sentiment", string(result.Sentiment))
+	return verdictOf[result.Sentiment]
+}
+
+// A judgement has either a review's sentiment, or the reason for its rejection.
+type judgement struct {
+	Sentiment sentiment.Label `json:"sentiment,omitempty"`
+	Reason    string          `json:"reason,omitempty"`
+}
+
+// judge depends only on its arguments, so the send route can tell the sender what the pipeline will decide.
+func judge(blockList *blocklist.List, text string) judgement {
+	if word, found := blockList.Find(text); found {
+		return judgement{Reason: "inappropriate language: " + word}
+	}
+	return judgement{Sentiment: sentiment.Embedded().Judge(text)}
 }
 
 // stats counts reviews by verdict. It is stored, and served, as JSON.

@@ -17,6 +17,8 @@ type sendResponse struct {
 	Status string `json:"status"`
 	Topic  string `json:"topic"`
 	ID     string `json:"id,omitempty"`
+	// judgement is set for a review.
+	judgement
 }
 
 // addSendRoute adds the route that puts a request's message on an input's topic.
@@ -41,10 +43,18 @@ func (s *Service) handleSend(c echo.Context, in *input) error {
 		return badRequest(err.Error())
 	}
 	record.Topic = s.cfg.Names.resolve(in.topic)
+	response := sendResponse{Status: "sent", Topic: record.Topic, ID: string(record.Key)}
+	if in == reviewsInput {
+		sent, err := parseReview(record.Value)
+		if err != nil {
+			return err
+		}
+		response.judgement = judge(s.cfg.BlockList, sent.text)
+	}
 	if err := s.send(c.Request().Context(), record); err != nil {
 		return echo.NewHTTPError(http.StatusServiceUnavailable, "Kafka has not acknowledged the message: "+err.Error())
 	}
-	return c.JSON(http.StatusOK, sendResponse{Status: "sent", Topic: record.Topic, ID: string(record.Key)})
+	return c.JSON(http.StatusOK, response)
 }
 
 // readMessage returns a request's message. Of a body that is too large it reads only enough for parse to refuse it.

@@ -85,10 +85,18 @@ func TestMostFrequentAgreesWithSorting(t *testing.T) {
 			want = append(want, wordCount{word, counts[word]})
 		}
 		slices.SortStableFunc(want, func(a, b wordCount) int { return cmp.Compare(b.Count, a.Count) })
-		if got := mostFrequent(maps.All(counts), n); !slices.Equal(got, want[:min(n, len(want))]) {
+		if got := mostFrequent(maps.All(counts), n, anyWord); !slices.Equal(got, want[:min(n, len(want))]) {
 			t.Fatalf("got %v from %v", got, want)
 		}
 	})
+}
+
+func TestContentWords(t *testing.T) {
+	counts := map[string]int64{"it": 9, "a": 9, "don't": 9, "br": 8, "href": 8, "x": 8, "10": 7, "shit": 6, "kettle": 3, "茶": 2, "lid": 1}
+	got := mostFrequent(maps.All(counts), 2, wordQueries{blockList: blocklist.Default()}.isContent)
+	if want := []wordCount{{"kettle", 3}, {"茶", 2}}; !slices.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
 }
 
 func TestClassifierRoutesAndCountsReviews(t *testing.T) {
@@ -216,6 +224,7 @@ func TestRoutesRefuseBadRequests(t *testing.T) {
 		{"POST /api/reviews/send", `{"text":"a","productId":"` + strings.Repeat("1", 300) + `"}`, "", 400, "256 bytes"},
 		{"POST /api/reviews/send", "{\"text\":\"\xff\"}", "", 400, "UTF-8"},
 		{"GET /api/words?top=0", "", "", 400, "top must be"},
+		{"GET /api/words?only=nouns", "", "", 400, `only must be "content"`},
 		{"GET /api/words/send", "", "", 503, "still reading"},
 		{"GET /api/reviews/stats", "", "", 503, "still reading"},
 	} {

@@ -13,6 +13,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"heaviside/pipeline"
+	"heaviside/services/text/blocklist"
 	"heaviside/services/text/words"
 )
 
@@ -35,7 +36,7 @@ func buildWords(b *builder, inputTopic string) error {
 	})
 	// The public topic is not the state topic, so that nothing written to the public one can change a count.
 	output := pipeline.Topic{Name: b.name("countout"), Compacted: true}
-	queries := wordQueries{counts: addTotals(b, repartition, "text-words-sum", "text-words-state", output)}
+	queries := wordQueries{counts: addTotals(b, repartition, "text-words-sum", "text-words-state", output), blockList: b.cfg.BlockList}
 	b.queries[wordsPath] = queries.getTop
 	b.queries[wordsPath+"/:word"] = queries.getWord
 	return nil
@@ -73,7 +74,10 @@ type wordCount struct {
 }
 
 // wordQueries has the HTTP handlers that read the counts.
-type wordQueries struct{ counts totals[int64] }
+type wordQueries struct {
+	counts    totals[int64]
+	blockList *blocklist.List
+}
 
 func (q wordQueries) getTop(c echo.Context) error {
 	limit := defaultTop
@@ -84,11 +88,29 @@ func (q wordQueries) getTop(c echo.Context) error {
 		}
 		limit = parsed
 	}
+	wanted := anyWord
+	if c.QueryParams().Has("only") {
+		if only := c.QueryParam("only"); only != "content" {
+			return badRequest(fmt.Sprintf(`only must be "content", not %.40q`, only))
+		}
+		wanted = q.isContent
+	}
 	view, err := q.counts.view()
 	if err != nil {
 		return err
 	}
-	return c.JSON(http.StatusOK, mostFrequent(view.All(), limit))
+	return c.JSON(http.StatusOK, mostFrequent(view.All(), limit, wanted))
+}
+
+func anyWord(string) bool { return true }
+
+// isContent is the filter of only=content. It leaves out stop words, markup and blocked words.
+func (q wordQueries) isContent(word string) bool {
+	if !words.IsContent(word) {
+		return false
+	}
+	_, blocked := q.blockList.Find(word)
+	return !blocked
 }
 
 func (q wordQueries) getWord(c echo.Context) error {
@@ -106,10 +128,10 @@ func (q wordQueries) getWord(c echo.Context) error {
 	return c.JSON(http.StatusOK, wordCount{Word: word, Count: count})
 }
 
-// mostFrequent returns up to limit words, from the highest count down, with ties in order of spelling.
+// mostFrequent returns up to limit wanted words, from the highest count down, with ties in order of spelling.
 //
 // It never holds the whole vocabulary. Whenever it has twice the limit in candidates, it sorts them and keeps the better half.
-func mostFrequent(counts iter.Seq2[string, int64], limit int) []wordCount {
+func mostFrequent(counts iter.Seq2[string, int64], limit int, wanted func(word string) bool) []wordCount {
 	byRank := func(a, b wordCount) int {
 		return cmp.Or(cmp.Compare(b.Count, a.Count), strings.Compare(a.Word, b.Word))
 	}
@@ -119,6 +141,9 @@ func mostFrequent(counts iter.Seq2[string, int64], limit int) []wordCount {
 		candidate := wordCount{Word: word, Count: count}
 		// After a pruning, a word that ranks below the last one kept cannot be in the result.
 		if pruned && byRank(candidate, candidates[limit-1]) > 0 {
+			continue
+		}
+		if !wanted(word) {
 			continue
 		}
 		candidates = append(candidates, candidate)

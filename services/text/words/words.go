@@ -1,7 +1,7 @@
 // Package words splits text into words by Unicode's rules (UAX #29).
 //
 // [Each] yields the words of a text, [Lower] gives the spelling under which a word is counted and compared,
-// and a [Filter] removes words from a text.
+// a [Filter] removes words from a text, and [IsContent] tells stop words from the rest.
 package words
 
 import (
