@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/chromedp/cdproto/emulation"
+	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/cdproto/network"
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
@@ -60,6 +61,7 @@ func openBrowser(t *testing.T, origin string) browser {
 		}
 	}()
 	b.resize(1280, 900)
+	b.setLocale("en-US")
 	b.setColourScheme("light")
 	b.do(chromedp.Navigate(origin))
 	return b
@@ -173,9 +175,85 @@ func (b browser) hover(selector string) {
 	b.do(chromedp.MouseEvent(chromedp.MouseMoved, left+float64(box.Width)/2, top+float64(box.Height)/2))
 }
 
+// run evaluates JavaScript once, for its effect.
+func (b browser) run(script string) {
+	b.t.Helper()
+	_, err := chromedp.Run(b.ctx, chromedp.Evaluate[bool]("{"+script+"}; true"))
+	b.must(err)
+}
+
+// holdNextWrite makes the page's next write wait, as on a slow network. The function that it returns waits until
+// the page has made that write, runs meanwhile, and then lets the write go.
+func (b browser) holdNextWrite() (release func(meanwhile func())) {
+	b.t.Helper()
+	b.run(`const send = fetch;
+		window.releaseWrite = null;
+		window.fetch = async (path, request) => {
+			if (request.method) {
+				window.fetch = send;
+				await new Promise(resolve => window.releaseWrite = resolve);
+			}
+			return send(path, request);
+		}`)
+	return func(meanwhile func()) {
+		b.t.Helper()
+		b.waitUntil("releaseWrite !== null")
+		meanwhile()
+		b.run("releaseWrite()")
+	}
+}
+
+// drag moves a finger across the middle of an element, between two fractions of its width.
+func (b browser) drag(selector string, from, to float64) {
+	b.t.Helper()
+	b.run(fmt.Sprintf(`document.querySelector(%q).scrollIntoView({block: "center"})`, selector))
+	box, err := chromedp.Run(b.ctx, chromedp.Dimensions(chromedp.CSS(selector)))
+	b.must(err)
+	touch := func(kind input.TouchType, fractions ...float64) {
+		points := []*input.TouchPoint{}
+		for _, fraction := range fractions {
+			points = append(points, &input.TouchPoint{X: box.Content[0] + fraction*float64(box.Width), Y: box.Content[1] + float64(box.Height)/2})
+		}
+		_, err := chromedp.Call(b.ctx, input.DispatchTouchEvent, input.DispatchTouchEventParams{Type: kind, TouchPoints: points})
+		b.must(err)
+	}
+	touch("touchStart", from)
+	touch("touchMove", (from+to)/2)
+	touch("touchMove", to)
+	touch("touchEnd")
+}
+
+// reload reloads the page once its URL matches a pattern, since the page takes a moment to put a choice there.
+func (b browser) reload(urlPattern string) {
+	b.t.Helper()
+	b.waitForValue("location.href", urlPattern)
+	b.do(chromedp.Reload())
+}
+
+// setLocale takes full effect at the next reload.
+func (b browser) setLocale(locale string) {
+	b.t.Helper()
+	_, err := chromedp.Call(b.ctx, emulation.SetLocaleOverride, emulation.SetLocaleOverrideParams{Locale: locale})
+	b.must(err)
+}
+
 func (b browser) press(keys string) {
 	b.t.Helper()
 	b.do(chromedp.KeyEvent(keys))
+}
+
+// tabTo presses Tab until an element has the focus. The number of stops in a date field depends on the browser.
+func (b browser) tabTo(selector string) {
+	b.t.Helper()
+	for range 20 {
+		b.press(kb.Tab)
+		reached, err := chromedp.Run(b.ctx, chromedp.Evaluate[bool](fmt.Sprintf("document.activeElement.matches(%q)", selector)))
+		b.must(err)
+		if reached {
+			return
+		}
+	}
+	b.t.Fatalf("the Tab key does not reach %s", selector)
 }
 
 // retype replaces a field's text by typing.

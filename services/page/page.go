@@ -4,7 +4,7 @@
 // stage's lag, taken from the process's metrics (stages.go), and the latest row changes, sampled from Kafka (sampler.go).
 //
 // The browser code is the ES modules in static, starting at main.js. They are served with no build step. In this folder,
-// `npm ci && npm run check` checks their types, and `npm run vendor` copies the
+// `npm ci && npm run check` checks their types and tests number.js, and `npm run vendor` copies the
 // chart library that package.json pins into static/uplot.
 package page
 

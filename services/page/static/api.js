@@ -6,6 +6,9 @@ import { find } from "./dom.js";
 /** This is longer than any of the service's own timeouts, because the service's errors are more informative. */
 const timeoutMs = 40_000;
 
+/** How long to wait before trying again after a temporary failure. */
+export const retryDelayMs = 2000;
+
 /** The bearer token. It is kept only in memory. */
 let token = "";
 
@@ -19,6 +22,17 @@ export class HTTPError extends Error {
     super(`${message.charAt(0).toUpperCase()}${message.slice(1)}.`);
     this.status = status;
   }
+}
+
+/** The service gave no response, or a proxy gave one in its place. */
+class Unreachable extends Error {}
+
+/**
+ * Reports whether the same request may succeed later.
+ * @param {unknown} error
+ */
+export function isTemporary(error) {
+  return error instanceof Unreachable || (error instanceof HTTPError && error.status >= 500);
 }
 
 /** Matches a JSON string or number. Strings are matched so that the digits inside them are not taken for numbers. */
@@ -48,14 +62,25 @@ export async function read(path) {
 }
 
 /**
+ * Is like read, but also returns the response's ETag.
+ * @param {string} path
+ */
+export async function readTagged(path) {
+  const response = await send(path, { cache: "no-store" });
+  // A proxy that compresses a response marks its tag as weak, and If-Match accepts no weak tag.
+  return { body: parseResponse(response), tag: response.tag.replace(/^W\//, "") };
+}
+
+/**
  * Sends a write. If the service requires a token, this asks the user for it and tries again.
  * @param {string} method
  * @param {string} path
  * @param {string} [body]
+ * @param {Record<string, string>} [headers]
  */
-export async function write(method, path, body) {
+export async function write(method, path, body, headers = {}) {
   for (;;) {
-    const response = await send(path, { method, body, headers: token ? { Authorization: `Bearer ${token}` } : {} });
+    const response = await send(path, { method, body, headers: token ? { ...headers, Authorization: `Bearer ${token}` } : headers });
     if (response.status !== 401) return parseResponse(response);
     await askForToken();
   }
@@ -82,9 +107,9 @@ async function askForToken() {
 async function send(path, request) {
   try {
     const response = await fetch(path, { ...request, signal: AbortSignal.timeout(timeoutMs) });
-    return { status: response.status, text: await response.text() };
+    return { status: response.status, text: await response.text(), tag: response.headers.get("ETag") ?? "" };
   } catch {
-    throw new Error("The service does not answer.");
+    throw new Unreachable(`The service does not answer${request.method ? ", so it is not known whether this was saved" : ""}.`);
   }
 }
 
@@ -94,7 +119,7 @@ function parseResponse({ status, text }) {
   try {
     body = parseExact(text);
   } catch {
-    throw new Error(`The answer, with status ${status}, is not JSON.`); // This is usually a proxy's error page.
+    throw new Unreachable(`The answer, with status ${status}, is not JSON.`); // This is usually a proxy's error page.
   }
   if (status === 200) return body;
   throw new HTTPError(status, String(body?.message ?? `the service answered ${status}`));

@@ -8,9 +8,12 @@ const cssColour = (name) => () => getComputedStyle(document.documentElement).get
 
 /**
  * @param {HTMLElement} element the element that the chart fills
- * @param {(index: number | null) => void} onHover is called with the index of the value under the pointer
+ * @param {object} callbacks
+ * @param {(index: number | null) => void} callbacks.onHover is called with the index of the value under the pointer
+ * @param {(time: number) => void} callbacks.onPick is called with the time that was clicked or tapped
+ * @param {() => number} callbacks.markedTime returns the time at which to draw a line, or NaN
  */
-export function newChart(element, onHover) {
+export function newChart(element, { onHover, onPick, markedTime }) {
   const size = () => ({ width: element.clientWidth, height: element.clientHeight });
   /** @type {uPlot.Axis} */
   const axis = { stroke: cssColour("--soft"), font: `12px ${getComputedStyle(element).fontFamily}`, ticks: { show: false } };
@@ -41,11 +44,35 @@ export function newChart(element, onHover) {
         paths: uPlot.paths.stepped?.({ align: 1 }),
       },
     ],
-    hooks: { setCursor: [({ cursor }) => onHover(cursor.idxs?.[1] ?? null)] },
+    hooks: {
+      setCursor: [({ cursor }) => onHover(cursor.idxs?.[1] ?? null)],
+      draw: [(drawn) => drawMark(drawn, markedTime())],
+    },
   }, [[], []], element);
+  const leftOf = (/** @type {MouseEvent} */ event) =>
+    Math.max(0, Math.min(event.clientX - chart.over.getBoundingClientRect().left, chart.over.clientWidth));
+  // uPlot follows only the mouse. A finger's reading stays when it is lifted, since the finger was in the way.
+  chart.over.onpointermove = (event) => {
+    if (event.pointerType !== "mouse") chart.setCursor({ left: leftOf(event), top: 0 });
+  };
+  chart.over.onclick = (event) => onPick(chart.posToVal(leftOf(event), "x"));
   new ResizeObserver(() => chart.setSize(size())).observe(element);
   matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => chart.redraw());
   return chart;
+}
+
+/**
+ * @param {uPlot} chart
+ * @param {number} time
+ */
+function drawMark(chart, time) {
+  const { ctx, bbox } = chart;
+  const x = chart.valToPos(time, "x", true);
+  if (!(x >= bbox.left && x <= bbox.left + bbox.width)) return;
+  ctx.save();
+  ctx.fillStyle = cssColour("--text")();
+  ctx.fillRect(Math.round(x), bbox.top, uPlot.pxRatio, bbox.height);
+  ctx.restore();
 }
 
 /**
@@ -72,7 +99,7 @@ function paddedRange(low, high) {
 
 /** @param {number} tick */
 function rateLabel(tick) {
-  return tick.toLocaleString("en", { maximumSignificantDigits: 9 });
+  return tick.toLocaleString([], { maximumSignificantDigits: 9 });
 }
 
 /**

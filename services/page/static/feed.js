@@ -1,9 +1,9 @@
 // Follows the reader's event stream, GET /events. It puts the rates in the store, and shows whether they are live or stale.
 
-import { HTTPError, parseExact, read } from "./api.js";
+import { HTTPError, parseExact, read, retryDelayMs } from "./api.js";
 import { find, setText } from "./dom.js";
 import { formatDuration } from "./format.js";
-import { applyChanges, applySnapshot, setBase, store } from "./store.js";
+import { applyChanges, applySnapshot, setDates, setTable, store } from "./store.js";
 import { throttle } from "./throttle.js";
 
 /** The lag at which the rates, or a stage of the pipeline, are shown as stale. */
@@ -11,9 +11,6 @@ export const staleAfterSeconds = 5;
 
 /** The reader sends a status every second, so this long with no event means that the connection is dead. */
 const idleTimeoutMs = 8000;
-
-/** How long to wait before trying again after an error response. */
-const retryDelayMs = 2000;
 
 const stateLabels = { live: "Live", stale: "Stale", incomplete: "Incomplete", starting: "Starting", disconnected: "Disconnected" };
 
@@ -78,12 +75,15 @@ function showDisconnected() {
 const loadBase = throttle(5000, async () => {
   if (store.base) return;
   const table = await read("table").catch(() => null);
-  if (table) setBase(table.base);
+  if (table) setTable(table.base, Number(table.places));
 });
 
-/** @param {{age_seconds: string | null, incomplete?: string}} status */
-function showStatus({ age_seconds: age, incomplete }) {
+/**
+ * @param {{age_seconds: string | null, incomplete?: string, rates_date?: string, oldest_rates_date?: string, retired?: string[]}} status
+ */
+function showStatus({ age_seconds: age, incomplete, rates_date: newest, oldest_rates_date: oldest, retired }) {
   loadBase();
+  setDates(oldest ?? "", newest ?? "", retired ?? []);
   if (age === null) {
     showState("stale", "The age of these rates is not known, because no tailer has reported its progress.");
   } else if (Number(age) >= staleAfterSeconds) {

@@ -4,6 +4,7 @@ import { read } from "./api.js";
 import { createElement, find, setChildren, setText } from "./dom.js";
 import { staleAfterSeconds } from "./feed.js";
 import { decimalElement, formatCount, formatDuration } from "./format.js";
+import { formatDecimal } from "./number.js";
 import { poll } from "./throttle.js";
 
 /**
@@ -63,7 +64,7 @@ function changeItem({ type, time, symbol, rate, old_symbol: oldSymbol, old_rate:
   const when = new Date(time);
   const today = when.toDateString() === new Date().toDateString();
   const kind = type === "bootstrap-insert" ? "snapshot" : type;
-  const before = createElement("span", "fine", oldRate ? `${oldRate} → ` : "");
+  const before = createElement("span", "fine", oldRate ? `${formatDecimal(oldRate)} → ` : "");
   return createElement("li", "",
     createElement("span", "note", today ? when.toLocaleTimeString([], { hourCycle: "h23" }) : when.toLocaleDateString()),
     createElement("span", `kind ${kind}`, kind),

@@ -1,9 +1,12 @@
 // The state that the panels share, and the events that tell them when it changes.
 
-/** @typedef {"rates" | "selection"} StoreEvent */
+import { recall, remember } from "./address.js";
+import { dayOf } from "./format.js";
+
+/** @typedef {"rates" | "dates" | "selection" | "day"} StoreEvent */
 
 /** @type {Record<StoreEvent, ((changed: Map<string, string | undefined>) => void)[]>} */
-const listeners = { rates: [], selection: [] };
+const listeners = { rates: [], dates: [], selection: [], day: [] };
 
 export const store = {
   /** Each symbol's rate, as decimal text. @type {Map<string, string>} */
@@ -12,17 +15,34 @@ export const store = {
   loaded: false,
   /** The currency in which the rates are quoted, or "" until that is known. */
   base: "",
+  /** How many decimal places the table keeps. */
+  places: Infinity,
+  /** The days of the oldest and the newest rate, or "" if they are not known. */
+  oldestDay: "",
+  newestDay: "",
+  /** The symbols that still have a rate, although their source no longer publishes one. @type {Set<string>} */
+  retired: new Set(),
+  /** The symbols that are known to have a history. @type {Set<string>} */
+  recorded: new Set(),
   /** The symbol whose history is shown. */
-  selected: "",
+  selected: recall("symbol").toUpperCase(),
+  /** The day that the history panel and the converter show, or "" for the latest rates. */
+  day: "",
 };
 
 /** @type {string[] | undefined} */
 let cachedSymbols;
+let notifiedDates = "";
 
 /** Returns the symbols in order. The array is cached until a symbol is added or deleted. */
 export function sortedSymbols() {
   cachedSymbols ??= [...store.rates.keys()].sort();
   return cachedSymbols;
+}
+
+/** Returns, in order, the symbols that have a history but no rate. */
+export function formerSymbols() {
+  return [...store.recorded].filter((symbol) => !store.rates.has(symbol) && symbol !== store.base).sort();
 }
 
 /**
@@ -49,11 +69,16 @@ export function applyChanges(changes) {
     if (old === (rate ?? undefined)) continue;
     changed.set(symbol, old);
     if (old === undefined || rate === null) cachedSymbols = undefined;
-    if (rate === null) store.rates.delete(symbol);
-    else store.rates.set(symbol, rate);
+    if (rate === null) {
+      store.rates.delete(symbol);
+      store.recorded.add(symbol);
+    } else {
+      store.rates.set(symbol, rate);
+    }
   }
   store.loaded = true;
-  if (!store.rates.has(store.selected)) select(nextSelection());
+  const selectionDeleted = changed.has(store.selected) && !store.rates.has(store.selected);
+  if (!store.selected || selectionDeleted) select(nextSelection());
   notify("rates", changed);
 }
 
@@ -74,12 +99,39 @@ function nextSelection() {
 export function select(symbol) {
   if (symbol === store.selected) return;
   store.selected = symbol;
+  remember("symbol", symbol);
   notify("selection");
 }
 
-/** @param {string} base */
-export function setBase(base) {
+/** @param {string} day */
+export function chooseDay(day) {
+  if (day === store.day) return;
+  store.day = day;
+  remember("day", day);
+  notify("day");
+}
+
+/**
+ * @param {string} oldestDay
+ * @param {string} newestDay
+ * @param {string[]} retired
+ */
+export function setDates(oldestDay, newestDay, retired) {
+  // The rates grow older even while nothing changes, so the present day is part of what is compared.
+  const dates = JSON.stringify([oldestDay, newestDay, retired, dayOf(Date.now())]);
+  if (dates === notifiedDates) return;
+  notifiedDates = dates;
+  Object.assign(store, { oldestDay, newestDay, retired: new Set(retired) });
+  notify("dates");
+}
+
+/**
+ * @param {string} base
+ * @param {number} places
+ */
+export function setTable(base, places) {
   store.base = base;
+  store.places = places;
   notify("rates");
   notify("selection");
 }

@@ -1,5 +1,25 @@
 // Throttling keeps a burst of changes from causing a burst of requests or redraws.
 
+/** @param {number} ms */
+export function sleep(ms) {
+  return new Promise((resolve) => setTimeout(resolve, ms));
+}
+
+/**
+ * Returns a function that runs work after a delay. Calls during the delay are served by the same run.
+ * @param {number} delayMs
+ * @param {() => unknown} work
+ */
+export function postpone(delayMs, work) {
+  let timer = 0;
+  return () => {
+    timer ||= setTimeout(() => {
+      timer = 0;
+      work();
+    }, delayMs);
+  };
+}
+
 /**
  * Returns a function that requests a run of work. Runs never overlap, and a pause follows each one.
  * All the requests made during a run or its pause are served by one further run.
@@ -17,7 +37,7 @@ export function throttle(pauseMs, work) {
       while (requested) {
         requested = false;
         await work();
-        await new Promise((resolve) => setTimeout(resolve, pauseMs));
+        await sleep(pauseMs);
       }
     } finally {
       running = false;
