@@ -209,7 +209,7 @@ func (b browser) drag(selector string, from, to float64) {
 	b.run(fmt.Sprintf(`document.querySelector(%q).scrollIntoView({block: "center"})`, selector))
 	box, err := chromedp.Run(b.ctx, chromedp.Dimensions(chromedp.CSS(selector)))
 	b.must(err)
-	touch := func(kind input.TouchType, fractions ...float64) {
+	touch := func(kind input.DispatchTouchEventType, fractions ...float64) {
 		points := []*input.TouchPoint{}
 		for _, fraction := range fractions {
 			points = append(points, &input.TouchPoint{X: box.Content[0] + fraction*float64(box.Width), Y: box.Content[1] + float64(box.Height)/2})

@@ -319,7 +319,7 @@ func TestCountsAreExactThroughRebalancesAndAKill(t *testing.T) {
 			if err := server.call(http.MethodGet, "/api/words?top=1000", "", &got); err != nil {
 				return err
 			}
-			if want := mostFrequent(maps.All(source.counts), 1000); !slices.Equal(got, want) {
+			if want := mostFrequent(maps.All(source.counts), 1000, anyWord); !slices.Equal(got, want) {
 				return fmt.Errorf("the counts are %v, want %v", got, want)
 			}
 			return nil
