@@ -71,7 +71,7 @@ func (l *browserLog) request(origin, url string) {
 	l.Lock()
 	defer l.Unlock()
 	l.requests++
-	if !strings.HasPrefix(url, origin+"/") {
+	if !strings.HasPrefix(url, origin+"/") && !strings.HasPrefix(url, "data:") { // the browser's own icon in a date field is a data URL
 		l.problems = append(l.problems, "a request to "+url)
 	}
 }

@@ -1,6 +1,6 @@
 package page
 
-// These steps of TestPage cover the dialogs. Each leaves the table as it found it.
+// These steps of TestPage cover the dialogs. Together they leave the table as they found it.
 
 import (
 	"github.com/chromedp/chromedp/kb"
@@ -16,6 +16,13 @@ func (s *site) expectStored(b browser, symbol, want string) {
 	}
 }
 
+// waitForSave waits until the dialog has closed, and the table's symbols and rates match a pattern.
+func (b browser) waitForSave(pattern string) {
+	b.t.Helper()
+	b.waitForText("dialog", `^$`)
+	b.waitForText(rateCells, pattern)
+}
+
 func (s *site) checksTypedRates(b browser) {
 	b.click("#add")
 	b.press("usd" + kb.Tab + "2" + kb.Enter)
@@ -24,13 +31,13 @@ func (s *site) checksTypedRates(b browser) {
 	for typed, message := range map[string]string{
 		"1,500":                   `^“1,500” can mean 1\.5 or 1500\.`,
 		"0.1234567890123":         `^The table keeps at most 12 decimal places\.$`,
-		"10000000000000000000000": `^The table cannot hold 10(,000){7}: it has too many digits\.$`,
+		"10000000000000000000000": `its rate column holds at most 18 digits before the point`,
 	} {
 		b.retype("#edit-rate", typed+kb.Enter)
 		b.waitForText("#edit-dialog .error", message)
 	}
 	b.retype("#edit-rate", "1,000.50"+kb.Enter)
-	b.waitForText(rateCells, `HUF\|1,000\.5$`)
+	b.waitForSave(`HUF\|1,000\.5$`)
 
 	b.click(`[data-symbol="HUF"] .edit`)
 	b.press("10005" + kb.Enter)
@@ -38,7 +45,7 @@ func (s *site) checksTypedRates(b browser) {
 	b.screenshot("large-move")
 	s.expectStored(b, "HUF", "1000500")
 	b.click("#edit-dialog .overrule")
-	b.waitForText(rateCells, `HUF\|10,005$`)
+	b.waitForSave(`HUF\|10,005$`)
 
 	s.db.Exec(b.t, "INSERT INTO cdc.currency VALUES ('USD', 2000)")
 	b.waitForText(`[data-symbol="USD"] .flag`, `^should be 1$`)
@@ -55,7 +62,7 @@ func (s *site) keepsOtherUsersChanges(b browser) {
 	b.waitForText("#edit-dialog .error", `^CAD already has a rate, 1\.4\.$`)
 	s.expectStored(b, "CAD", "1400")
 	b.click("#edit-dialog .overrule")
-	b.waitForText(rateCells, `^CAD\|1\.3\|`)
+	b.waitForSave(`^CAD\|1\.3\|`)
 
 	b.click(`[data-symbol="CAD"] .edit`)
 	s.db.Exec(b.t, "UPDATE cdc.currency SET rate = 1350 WHERE symbol = 'CAD'")
@@ -65,12 +72,12 @@ func (s *site) keepsOtherUsersChanges(b browser) {
 	s.expectStored(b, "CAD", "1350")
 
 	s.db.Exec(b.t, "DELETE FROM cdc.currency WHERE symbol = 'CAD'")
+	b.waitForText(rateCells, `^CHF`)
 	b.press(kb.Enter)
 	b.waitForText("#edit-dialog :is(.error, .overrule)", `^Someone else has deleted CAD.*\|Add it again$`)
 	s.expectStored(b, "CAD", "none")
 	b.click("#edit-dialog .overrule")
-	b.waitForText(rateCells, `^CAD\|1\.3\|`)
-	b.waitForText("dialog", `^$`)
+	b.waitForSave(`^CAD\|1\.3\|`)
 }
 
 func (s *site) waitsForSlowWrites(b browser) {

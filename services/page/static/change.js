@@ -67,10 +67,6 @@ async function explain(change, error) {
     const message = `From ${formatDecimal(seen)} to ${formatDecimal(rate)} is a larger move than the service allows. Check it for a typing error.`;
     return new Objection(message, "Save anyway", () => sendChange({ ...change, force: true }));
   }
-  // The service describes the column, which holds thousandths. The user typed plain units.
-  if (error.status === 400 && rate && error.message.includes("thousandths")) {
-    return new Error(`The table cannot hold ${formatDecimal(rate)}: it has too many digits.`);
-  }
   if (error.status !== 412) return error;
   for (let i = 0; i < conflictReads; i++) {
     const current = await readRate(symbol);

@@ -28,7 +28,7 @@ export function newChart(element, { onHover, onPick, markedTime }) {
         ...axis,
         side: 1, // The rate axis is on the right.
         grid: { stroke: cssColour("--line"), width: 1 },
-        space: 40,
+        space: 30,
         size: labelWidth,
         values: (_, ticks) => ticks.map(rateLabel),
       },

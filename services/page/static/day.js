@@ -14,10 +14,15 @@ export function startDayFields() {
       if (!field.validity.rangeUnderflow && !field.validity.badInput) chooseDay(field.value);
     };
     const draw = () => {
-      field.max = dayOf(Date.now());
       if (field.value !== store.day || field.validity.badInput) field.value = store.day;
       latest.ariaDisabled = String(!store.day);
     };
+    // Setting the maximum interrupts typing, so it is renewed only when the user comes to the field.
+    field.onfocus = () => {
+      const today = dayOf(Date.now());
+      if (field.max !== today) field.max = today;
+    };
+    field.max = dayOf(Date.now());
     field.oninput = choose;
     field.onblur = draw;
     latest.onclick = () => chooseDay("");

@@ -33,8 +33,8 @@ export function startRates() {
     loadRecorded();
   };
   withFormer.onchange = async () => {
-    await readRecordedSymbols();
-    if (withFormer.checked) reveal(formerSymbols()[0] ?? "");
+    if (withFormer.checked) await readRecordedSymbols();
+    reveal(withFormer.checked ? formerSymbols()[0] ?? "" : store.selected);
   };
   find("#previous").onclick = () => goToPage(page - 1);
   find("#next").onclick = () => goToPage(page + 1);
@@ -198,7 +198,10 @@ function newRow(symbol) {
   part(".note").textContent = currencyName(symbol);
   part(".edit").ariaLabel = `Edit ${symbol}`;
   part(".delete").ariaLabel = `Delete ${symbol}`;
-  row.onclick = () => select(symbol);
+  row.onclick = () => {
+    select(symbol);
+    row.scrollIntoView({ block: "nearest" }); // On a phone the selected row grows, to show its buttons.
+  };
   part(".edit").onclick = () => editRate(symbol);
   part(".delete").onclick = async () => {
     await deleteRate(symbol);
