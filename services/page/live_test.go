@@ -291,7 +291,7 @@ func (s *site) pagesThroughThousands(b browser) {
 	b.waitForText(`[aria-current="true"] b, #history-pair`, `^X3050A\|X3050A per`)
 	b.waitUntil(selectionIsInView)
 	b.waitForValue(`document.querySelector("#ranges :checked").value`, `^31$`)
-	b.retype("#filter", "e")
+	b.retype("#filter", "e") // A search returns to the first page.
 	b.retype("#filter", "")
 }
 
