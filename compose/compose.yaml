@@ -119,7 +119,7 @@ services:
 
   reader:
     <<: *heaviside
-    command: [reader, "--listen=0.0.0.0:8092"]
+    command: [reader, "--listen=0.0.0.0:8092", "--history-url=http://history:8093"]
     environment:
       HEAVISIDE_KAFKA: kafka:19092
     ports: ["127.0.0.1:8092:8092"]

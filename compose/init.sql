@@ -11,13 +11,22 @@ GRANT CREATE ON cdc.* TO updater, history;
 GRANT CREATE, DROP, SELECT, INSERT ON cdc.heaviside_migrations TO updater, history;
 
 -- The updater returns the binlog's position with each write, and needs REPLICATION CLIENT to read it.
-GRANT CREATE, SELECT, INSERT, UPDATE, DELETE ON cdc.currency TO updater;
 GRANT REPLICATION CLIENT ON *.* TO updater;
+-- ALTER adds the detail column to a table from an earlier release, whose rates the updater dates by heaviside_published.
+GRANT CREATE, ALTER, SELECT, INSERT, UPDATE, DELETE ON cdc.currency TO updater;
+GRANT CREATE, SELECT ON cdc.heaviside_published TO updater;
+GRANT CREATE, SELECT, INSERT, UPDATE, DELETE ON cdc.heaviside_imports TO updater;
+GRANT CREATE, SELECT, INSERT, DELETE ON cdc.heaviside_import_rows TO updater;
+GRANT CREATE, SELECT, INSERT, DELETE ON cdc.heaviside_deletions TO updater;
 
 GRANT CREATE, SELECT, INSERT ON cdc.heaviside_changes TO history;
 GRANT CREATE, SELECT, INSERT, UPDATE ON cdc.heaviside_last_rates TO history;
 GRANT CREATE, SELECT, INSERT, UPDATE ON cdc.heaviside_cursor TO history;
-GRANT CREATE, SELECT, INSERT, UPDATE ON cdc.heaviside_published TO history;
+GRANT CREATE, SELECT, INSERT, UPDATE, DELETE ON cdc.heaviside_published TO history;
+GRANT CREATE, SELECT, INSERT, UPDATE, DELETE ON cdc.heaviside_quotes TO history;
+GRANT CREATE, SELECT, INSERT, UPDATE, DELETE ON cdc.heaviside_replaced_quotes TO history;
+GRANT CREATE, SELECT, INSERT, UPDATE, DELETE ON cdc.heaviside_change_details TO history;
+GRANT CREATE, SELECT ON cdc.heaviside_deletions TO history;
 GRANT CREATE, SELECT, INSERT, UPDATE ON cdc.heaviside_indexed TO history;
 
 -- The tailer only reads. The grant on maxwell.* is for `heaviside bootstrap`.

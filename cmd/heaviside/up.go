@@ -37,6 +37,7 @@ an embedded broker, which is meant for evaluation and development. Both keep the
 	flags.StringVar(&cfg.DataDir, "data-dir", "heaviside-data", "`folder` for the private server and the embedded broker")
 	flags.IntVar(&cfg.KafkaPort, "kafka-port", 9092, "loopback `port` of the embedded broker")
 	addSkipGapFlag(cmd, &cfg.SkipGap)
+	addMaxChangeFlag(cmd, &cfg.MaxChange)
 	addTailerFlags(cmd, &cfg)
 	addReaderFlags(cmd, &cfg.Reader)
 	addSearchFlags(cmd, &cfg.History)

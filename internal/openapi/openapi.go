@@ -1,14 +1,15 @@
-// Package openapi serves /openapi.json.
+// Package openapi serves /openapi.json, and knows from it which query parameters each route takes.
 //
-// The file openapi.yaml describes every HTTP route of every service. A process may run only some of the services,
+// The file openapi.yaml and the folder paths describe every HTTP route of every service. A process may run only some of the services,
 // so [Handler] leaves out the operations that its router does not have.
 // The routes of `heaviside tail` are in tailer.yaml instead, because its /status is not the reader's.
 package openapi
 
 import (
-	_ "embed"
+	"embed"
 	"encoding/json"
 	"fmt"
+	"io/fs"
 	"maps"
 	"net/http"
 	"slices"
@@ -19,11 +20,8 @@ import (
 	"go.yaml.in/yaml/v4"
 )
 
-//go:embed openapi.yaml
-var source []byte
-
-//go:embed tailer.yaml
-var tailerSource []byte
+//go:embed *.yaml paths
+var sources embed.FS
 
 // tailerRoute is a route that only a tailer with a port of its own has.
 const tailerRoute = "/pause"
@@ -61,19 +59,53 @@ func Handler(router *echo.Echo) echo.HandlerFunc {
 	}
 }
 
-// describe returns the document as JSON, with only the operations that the routes serve.
-func describe(routes []*echo.Route) ([]byte, error) {
+// Whole returns the description of all the routes that `heaviside up` should have, as JSON.
+func Whole() ([]byte, error) {
+	doc, err := load(nil)
+	if err != nil {
+		return nil, err
+	}
+	return json.Marshal(doc)
+}
+
+// load returns the whole document, with the tailer's paths if the routes are a tailer's.
+func load(routes []*echo.Route) (*document, error) {
+	names, _ := fs.Glob(sources, "paths/*.yaml") // Only a malformed pattern is an error.
+	if hasRoute(routes, http.MethodPost, []string{tailerRoute}) {
+		names = append(names, "tailer.yaml")
+	}
+	doc, err := readFile("openapi.yaml")
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range names {
+		part, err := readFile(name)
+		if err != nil {
+			return nil, err
+		}
+		maps.Copy(doc.Paths, part.Paths)
+		doc.Tags = append(doc.Tags, part.Tags...)
+	}
+	return doc, nil
+}
+
+func readFile(name string) (*document, error) {
+	source, err := sources.ReadFile(name)
+	if err != nil {
+		return nil, err
+	}
 	var doc document
 	if err := yaml.Unmarshal(source, &doc); err != nil {
-		return nil, fmt.Errorf("read the OpenAPI document: %w", err)
+		return nil, fmt.Errorf("read the OpenAPI file %s: %w", name, err)
 	}
-	if hasRoute(routes, http.MethodPost, []string{tailerRoute}) {
-		var tailer document
-		if err := yaml.Unmarshal(tailerSource, &tailer); err != nil {
-			return nil, fmt.Errorf("read the tailer's OpenAPI paths: %w", err)
-		}
-		maps.Copy(doc.Paths, tailer.Paths)
-		doc.Tags = append(doc.Tags, tailer.Tags...)
+	return &doc, nil
+}
+
+// describe returns the document as JSON, with only the operations that the routes serve.
+func describe(routes []*echo.Route) ([]byte, error) {
+	doc, err := load(routes)
+	if err != nil {
+		return nil, err
 	}
 	for path, item := range doc.Paths {
 		routePaths := echoPaths(path, item)

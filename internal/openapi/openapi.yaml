@@ -1,3 +1,6 @@
+# This file has the components, and the paths of the page and of every service. The folder paths has the other paths.
+# A route refuses a query parameter that its operation does not list.
+#
 # Put parameters on an operation, never on its path. When a process serves this document, it drops every key
 # of a path that is not one of its own operations.
 openapi: 3.0.3
@@ -8,6 +11,7 @@ info:
     Currency rates kept in sync with a MySQL table, their history, and the text pipelines.
     `heaviside up` serves every route. A service that runs alone describes only its own routes.
     Rates are exact decimals, so parse them with a decimal type and not a float.
+    A query parameter that is unknown, empty or repeated gets 400, unless its name begins with `_` or the operation has `x-lenient`.
 
 tags:
   - {name: reader, description: "Current rates, served from memory."}
@@ -18,423 +22,6 @@ tags:
   - {name: service, description: Routes that every service has.}
 
 paths:
-  /currencies:
-    get:
-      tags: [reader]
-      operationId: getRates
-      summary: All rates, from one consistent state of the table
-      parameters:
-        - &after {$ref: "#/components/parameters/After"}
-        - &if-none-match {$ref: "#/components/parameters/IfNoneMatch"}
-      responses:
-        "200":
-          description: Each symbol's rate, sorted by symbol.
-          headers: &cached-headers
-            Heaviside-Age: &age {$ref: "#/components/headers/Age"}
-            Heaviside-Incomplete: &incomplete {$ref: "#/components/headers/Incomplete"}
-            ETag: {$ref: "#/components/headers/ETag"}
-          content:
-            application/json:
-              schema: {$ref: "#/components/schemas/Rates"}
-        "304": &not-modified {$ref: "#/components/responses/NotModified"}
-        "400": &bad-request {$ref: "#/components/responses/BadRequest"}
-        "503": &unavailable {$ref: "#/components/responses/Unavailable"}
-        "504": &not-fresh {$ref: "#/components/responses/NotFresh"}
-    put:
-      tags: [updater]
-      operationId: setRates
-      summary: Set many rates in one transaction
-      description: Symbols that the body does not name are left as they are.
-      security: &write [{bearer: []}, {}]
-      requestBody:
-        required: true
-        content:
-          application/json:
-            schema:
-              type: object
-              minProperties: 1
-              maxProperties: 10000
-              additionalProperties: {$ref: "#/components/schemas/GivenRate"}
-              example: {EUR: "0.9", GBP: "0.78"}
-      responses: &write-responses
-        "200": {$ref: "#/components/responses/Written"}
-        "400": *bad-request
-        "401": &unauthorized {$ref: "#/components/responses/Unauthorized"}
-        "403": &forbidden {$ref: "#/components/responses/Forbidden"}
-        "413": &too-large {$ref: "#/components/responses/TooLarge"}
-        "503": *unavailable
-
-  /currencies/{symbol}:
-    get:
-      tags: [reader]
-      operationId: getRate
-      summary: One rate
-      parameters:
-        - &symbol {$ref: "#/components/parameters/Symbol"}
-        - *after
-        - *if-none-match
-      responses:
-        "200":
-          description: The rate.
-          headers: *cached-headers
-          content:
-            application/json:
-              schema: {$ref: "#/components/schemas/Currency"}
-        "304": *not-modified
-        "400": *bad-request
-        "404": &not-found {$ref: "#/components/responses/NotFound"}
-        "503": *unavailable
-        "504": *not-fresh
-    put:
-      tags: [updater]
-      operationId: setRate
-      summary: Set one rate, in plain units
-      security: *write
-      parameters: [*symbol]
-      requestBody:
-        required: true
-        content:
-          application/json:
-            schema:
-              type: object
-              required: [rate]
-              properties:
-                rate: {$ref: "#/components/schemas/GivenRate"}
-                symbol: {type: string, description: "If given, it must match the symbol in the path."}
-              example: {rate: "0.87058"}
-      responses: *write-responses
-    delete:
-      tags: [updater]
-      operationId: deleteRate
-      summary: Delete one rate
-      security: *write
-      parameters: [*symbol]
-      responses: &delete-responses
-        <<: *write-responses
-        "404": *not-found
-
-  /update/{symbol}/{thousandths}:
-    x-routes: [/update, /update/*]
-    post:
-      tags: [updater]
-      operationId: setRateInThousandths
-      summary: Set one rate, in thousandths
-      security: *write
-      parameters:
-        - *symbol
-        - {name: thousandths, in: path, required: true, schema: {$ref: "#/components/schemas/DecimalText"}, example: "803"}
-      responses: *write-responses
-
-  /delete/{symbol}:
-    x-routes: [/delete, /delete/*]
-    post:
-      tags: [updater]
-      operationId: deleteRateByPost
-      summary: Delete one rate
-      security: *write
-      parameters: [*symbol]
-      responses: *delete-responses
-
-  /table:
-    get:
-      tags: [updater]
-      operationId: getTable
-      summary: The base currency, and the precision of the currency table
-      responses:
-        "200":
-          description: The base currency and the precision.
-          content:
-            application/json:
-              schema: {$ref: "#/components/schemas/Table"}
-        "503": *unavailable
-
-  /convert:
-    get:
-      tags: [reader]
-      operationId: convert
-      summary: Convert an amount, from one consistent state of the table
-      parameters:
-        - {name: from, in: query, required: true, schema: {type: string}, example: EUR}
-        - {name: to, in: query, required: true, schema: {type: string}, example: GBP}
-        - {name: amount, in: query, schema: {type: string, pattern: '^-?(0|[1-9]\d*)(\.\d+)?$', default: "1"}, example: "100"}
-        - *after
-        - *if-none-match
-      responses:
-        "200":
-          description: The rate and the result, each rounded once, half to even, to 12 decimal places.
-          headers:
-            <<: *cached-headers
-            Heaviside-Rounding: {description: A description of the rounding., required: true, schema: {type: string}}
-          content:
-            application/json:
-              schema: {$ref: "#/components/schemas/Conversion"}
-        "304": *not-modified
-        "400": *bad-request
-        "404": *not-found
-        "422":
-          description: A stored rate is zero or negative.
-          content: &error
-            application/json:
-              schema: {$ref: "#/components/schemas/Error"}
-        "503": *unavailable
-        "504": *not-fresh
-
-  /events:
-    get:
-      tags: [reader]
-      operationId: streamChanges
-      summary: The rates and their changes, as server-sent events
-      parameters:
-        - {name: Last-Event-ID, in: header, description: The id of the last event seen. Any reader can resume from it., schema: {type: string}}
-        - *after
-      responses:
-        "200":
-          description: >-
-            `snapshot` has all rates (schema Rates) and replaces what the client holds. `change` has the rates that
-            changed, with null for a deleted one. `status` (schema Status) is sent every second.
-          content:
-            text/event-stream:
-              schema: {type: string}
-        "400": *bad-request
-        "503": *unavailable
-        "504": *not-fresh
-
-  /status:
-    get:
-      tags: [reader]
-      operationId: getStatus
-      summary: How fresh and how complete the reader's cache is
-      parameters: [*after]
-      responses:
-        "200":
-          description: The cache's state.
-          headers: {Heaviside-Age: *age, Heaviside-Incomplete: *incomplete}
-          content:
-            application/json:
-              schema: {$ref: "#/components/schemas/Status"}
-        "400": *bad-request
-        "503": *unavailable
-        "504": *not-fresh
-
-  /currencies/{symbol}/history:
-    get:
-      tags: [history]
-      operationId: getHistory
-      summary: A currency's changes and published days, oldest first
-      parameters:
-        - *symbol
-        - {name: from, in: query, description: "The start of the range, as a date or an RFC 3339 time.", schema: {type: string}, example: "2024-01-01"}
-        - {name: to, in: query, description: "The end of the range, inclusive, as a date or an RFC 3339 time.", schema: {type: string}, example: "2024-01-31"}
-        - {name: limit, in: query, description: The maximum number of points on a page., schema: {type: integer, minimum: 1, maximum: 10000}}
-        - {name: page, in: query, description: The `next` value from the previous response., schema: {type: string}}
-        - name: points
-          in: query
-          description: Downsample the whole range to at most this many points. It cannot be combined with `limit` or `page`.
-          schema: {type: integer, minimum: 1, maximum: 10000}
-        - *after
-      responses:
-        "200":
-          description: The points. A page has 1,000 unless `limit` is given.
-          content:
-            application/json:
-              schema: {$ref: "#/components/schemas/Series"}
-        "400": *bad-request
-        "404": *not-found
-        "503": *unavailable
-        "504": *not-fresh
-
-  /history:
-    post:
-      tags: [history]
-      operationId: storePublished
-      summary: Store published daily rates in one transaction
-      description: A rate replaces any earlier one for the same day and symbol. `heaviside import` calls this route.
-      security: *write
-      requestBody:
-        required: true
-        content:
-          application/json:
-            schema:
-              type: object
-              required: [base, days]
-              properties:
-                base: {type: string, enum: [EUR]}
-                days:
-                  type: object
-                  description: "The rates, keyed by date and then by symbol."
-                  additionalProperties: {type: object, additionalProperties: {$ref: "#/components/schemas/GivenRate"}}
-              example: {base: EUR, days: {"2024-01-31": {USD: "1.0837"}}}
-      responses:
-        <<: *write-responses
-        "200":
-          description: MySQL has committed the rates.
-          content:
-            application/json:
-              schema:
-                type: object
-                additionalProperties: false
-                required: [count]
-                properties:
-                  count: {type: integer, description: How many rates the body had.}
-                  newest: {type: string, format: date, description: The latest published day that the history has.}
-
-  /v1/currencies:
-    get:
-      tags: [history]
-      operationId: getCurrencyNames
-      summary: The names of the published currencies, as in Frankfurter's v1 API
-      responses:
-        "200":
-          description: Each symbol's name.
-          content:
-            application/json:
-              schema: {type: object, additionalProperties: {type: string}}
-        "503": *unavailable
-
-  /v1/{date}:
-    get:
-      tags: [history]
-      operationId: getPublished
-      summary: Published rates, as in Frankfurter's v1 API
-      parameters:
-        - name: date
-          in: path
-          required: true
-          description: "`latest`, a date, or a range such as `2024-01-01..2024-01-31`, whose end is optional."
-          schema: {type: string}
-          example: latest
-        - {name: base, in: query, description: The base currency. The default is EUR., schema: {type: string}}
-        - {name: from, in: query, description: The same as `base`., schema: {type: string}}
-        - {name: symbols, in: query, description: A comma-separated list of the currencies to return., schema: {type: string}}
-        - {name: to, in: query, description: The same as `symbols`., schema: {type: string}}
-        - {name: amount, in: query, schema: {type: string, default: "1"}}
-      responses:
-        "200":
-          description: The rates for one day, or for each day of a range. A day with no published rates gets the latest earlier ones.
-          content:
-            application/json:
-              schema:
-                oneOf: [{$ref: "#/components/schemas/PublishedDay"}, {$ref: "#/components/schemas/PublishedRange"}]
-        "404": *not-found
-        "422": {description: "A date, the amount or the pair of currencies is malformed.", content: *error}
-        "503": *unavailable
-
-  /api/v1/kafka/publish:
-    get:
-      tags: [text]
-      operationId: sendPlainByGet
-      summary: Send a text to the log
-      description: "This GET is a write, so the access rules for writes apply to it."
-      security: *write
-      parameters:
-        - {name: message, in: query, required: true, schema: {type: string}}
-      responses: &send-responses
-        <<: *write-responses
-        "200": {$ref: "#/components/responses/Sent"}
-    post:
-      tags: [text]
-      operationId: sendPlain
-      summary: Send a text to the log
-      security: *write
-      parameters:
-        - {name: message, in: query, description: The text. Give it either here or in the form body., schema: {type: string}}
-      requestBody:
-        content:
-          application/x-www-form-urlencoded:
-            schema: {type: object, properties: {message: {type: string}}}
-      responses: *send-responses
-
-  /api/messages/send:
-    post:
-      tags: [text]
-      operationId: sendMessage
-      summary: Send a text to the word filter and upper-case pipelines
-      security: *write
-      requestBody: &text {$ref: "#/components/requestBodies/Text"}
-      responses: *send-responses
-
-  /api/json/send:
-    post:
-      tags: [text]
-      operationId: sendJSON
-      summary: Send an object to the JSON filter
-      security: *write
-      requestBody:
-        required: true
-        content:
-          application/json:
-            schema: {type: object, example: {name: Ada, pinnumber: 150}}
-      responses: *send-responses
-
-  /api/words/send:
-    post:
-      tags: [text]
-      operationId: sendWords
-      summary: Send a text to the word count
-      security: *write
-      requestBody: *text
-      responses: *send-responses
-
-  /api/words:
-    get:
-      tags: [text]
-      operationId: getTopWords
-      summary: The most frequent words
-      parameters:
-        - {name: top, in: query, schema: {type: integer, minimum: 1, maximum: 100000, default: 10}}
-      responses:
-        "200":
-          description: The highest count first, with ties in alphabetical order.
-          content:
-            application/json:
-              schema: {type: array, items: {$ref: "#/components/schemas/WordCount"}}
-        "400": *bad-request
-        "503": *unavailable
-
-  /api/words/{word}:
-    get:
-      tags: [text]
-      operationId: getWord
-      summary: One word's count
-      parameters:
-        - {name: word, in: path, required: true, description: "The word, in any letter case.", schema: {type: string}}
-      responses:
-        "200":
-          description: The count, which is 0 for a word never seen.
-          content:
-            application/json:
-              schema: {$ref: "#/components/schemas/WordCount"}
-        "400": *bad-request
-        "503": *unavailable
-
-  /api/reviews/send:
-    post:
-      tags: [text]
-      operationId: sendReview
-      summary: Send a review to be classified
-      security: *write
-      requestBody:
-        required: true
-        content:
-          application/json:
-            schema: {$ref: "#/components/schemas/Review"}
-      responses: *send-responses
-
-  /api/reviews/stats:
-    get:
-      tags: [text]
-      operationId: getReviewStats
-      summary: How many reviews got each verdict
-      parameters:
-        - {name: productId, in: query, description: Count only this product's reviews., schema: {type: string}}
-      responses:
-        "200":
-          description: The counts.
-          content:
-            application/json:
-              schema: {$ref: "#/components/schemas/ReviewStats"}
-        "503": *unavailable
-
   /:
     get:
       tags: [page]
@@ -446,7 +33,8 @@ paths:
           content:
             text/html:
               schema: {type: string}
-        "304": *not-modified
+        "304": &not-modified {$ref: "#/components/responses/NotModified"}
+        "400": &bad-request {$ref: "#/components/responses/BadRequest"}
 
   /static/{file}:
     x-routes: [/static/*]
@@ -462,7 +50,8 @@ paths:
           content:
             "*/*": {}
         "304": *not-modified
-        "404": *not-found
+        "400": *bad-request
+        "404": {$ref: "#/components/responses/NotFound"}
 
   /pipeline:
     get:
@@ -475,6 +64,7 @@ paths:
           content:
             application/json:
               schema: {$ref: "#/components/schemas/Pipeline"}
+        "400": *bad-request
 
   /healthz:
     get:
@@ -492,6 +82,7 @@ paths:
                 required: [status]
                 properties:
                   status: {type: string, enum: [alive, ready]}
+        "400": *bad-request
 
   /readyz:
     get:
@@ -500,7 +91,8 @@ paths:
       summary: Whether every service on this port can do its job
       responses:
         "200": {description: Every service is ready., content: *state}
-        "503": *unavailable
+        "400": *bad-request
+        "503": {$ref: "#/components/responses/Unavailable"}
 
   /metrics:
     get:
@@ -513,6 +105,7 @@ paths:
           content:
             text/plain:
               schema: {type: string}
+        "400": *bad-request
 
   /openapi.json:
     get:
@@ -525,6 +118,7 @@ paths:
           content:
             application/json:
               schema: {type: object}
+        "400": *bad-request
 
 components:
   securitySchemes:
@@ -551,6 +145,10 @@ components:
       in: header
       description: The ETag of an earlier response.
       schema: {type: string}
+    Reason: {name: reason, in: query, description: One line for the history to record., schema: {type: string, maxLength: 200}}
+    Force: {name: force, in: query, description: "Pass `--max-change`, or the checks of an import or undo.", schema: {type: boolean}}
+    IfMatch: {name: If-Match, in: header, description: "The reader's ETag of the rate, or of all rates for a write of many. `*` needs the rate to exist.", schema: {type: string}}
+    IfAbsent: {name: If-None-Match, in: header, description: "`*` writes only if the currency has no rate.", schema: {type: string}}
 
   headers:
     Age:
@@ -576,6 +174,8 @@ components:
   responses:
     Written:
       description: MySQL has committed the change.
+      headers:
+        ETag: {description: "After a write of one rate, its new ETag.", schema: {type: string}}
       content:
         application/json:
           schema: {$ref: "#/components/schemas/Written"}
@@ -585,13 +185,16 @@ components:
         application/json:
           schema: {$ref: "#/components/schemas/Sent"}
     NotModified: {description: The body still has the ETag in If-None-Match.}
-    BadRequest: {description: "The request is malformed, or the table cannot store the value exactly.", content: *error}
+    BadRequest: {description: "The request is malformed, a parameter is unknown, empty or repeated, or the table cannot store the value exactly.", content: &error {application/json: {schema: {$ref: "#/components/schemas/Error"}}}}
     Unauthorized: {description: The token is missing or wrong., content: *error}
     Forbidden: {description: The write may have come from another site's page., content: *error}
     NotFound: {description: "The currency, date or file was not found.", content: *error}
     TooLarge: {description: "The body is over 1 MiB, or a text message over 256 KiB.", content: *error}
     Unavailable: {description: "MySQL or Kafka is unreachable, or the service has not caught up.", content: *error}
     NotFresh: {description: "The write that `after` names did not arrive within `--fresh-timeout`, 5 seconds by default.", content: *error}
+    Conflict: {description: "Rates have changed since the import, its id is taken, or the updater cannot use its own tables.", content: *error}
+    PreconditionFailed: {description: "If-Match or If-None-Match does not hold, so nothing was changed.", content: *error}
+    TooLargeAChange: {description: "A rate would change by more than `--max-change`.", content: *error}
 
   schemas:
     Error:
@@ -624,13 +227,80 @@ components:
     Conversion:
       type: object
       additionalProperties: false
-      required: [from, to, amount, rate, result]
+      required: [from, to, amount, rate, result, date]
       properties:
         from: {type: string}
         to: {type: string}
         amount: *decimal
         rate: *decimal
         result: *decimal
+        date: {type: string, format: date, nullable: true, description: The older of the two rates' days. It is null if one is unknown.}
+        minor_units: {type: integer, description: "With round=minor, the decimal places of the result."}
+        rounding: {type: string, description: "With round=minor, the rounding mode."}
+        retired: {type: array, items: {type: string}, description: Those of the two currencies that their source no longer publishes.}
+
+    Quote:
+      type: object
+      description: "A published figure: `per` units of the source's base buy `units` of the currency."
+      additionalProperties: false
+      required: [units, per]
+      properties: {units: *decimal, per: *decimal}
+
+    GivenQuote:
+      type: object
+      description: "`per` units of the base buy `units` of the currency."
+      required: [units, per]
+      properties:
+        units: {$ref: "#/components/schemas/GivenRate"}
+        per: {$ref: "#/components/schemas/GivenRate"}
+
+    Origin:
+      type: object
+      description: Where a data point came from.
+      additionalProperties: false
+      properties:
+        via: {type: string, enum: [api, import, undo, sql]}
+        import: {type: string, description: "The id of the import that made the change, or that was undone."}
+        file: {type: string}
+        reason: {type: string}
+
+    Difference:
+      type: object
+      additionalProperties: false
+      required: [symbol]
+      properties:
+        symbol: {type: string}
+        old: *decimal
+        new: *decimal
+        date: {type: string, format: date, description: The day that the old rate was of.}
+        implausible: {type: boolean}
+
+    ImportResult:
+      type: object
+      additionalProperties: false
+      required: [verdict, table, differences]
+      properties:
+        verdict: {type: string, enum: [applied, unchanged, older, implausible], description: Only `applied` changes the table.}
+        table: {$ref: "#/components/schemas/Table"}
+        table_date: {type: string, format: date, description: The latest day that the table's rates were of beforehand.}
+        differences: {type: array, items: {$ref: "#/components/schemas/Difference"}}
+        retired: {type: array, items: {type: string}, description: "The currencies that stay, marked as retired."}
+        kept: {type: array, items: {type: string}, description: The other currencies that the import lacks and leaves as they are.}
+        notes: {type: array, items: {type: string}, description: Sentences for the user.}
+        token: {type: string}
+
+    ImportRecord:
+      type: object
+      additionalProperties: false
+      required: [id, time, changed]
+      properties:
+        id: {type: string}
+        file: {type: string}
+        reason: {type: string}
+        date: {type: string, format: date}
+        time: {type: string, format: date-time}
+        changed: {type: integer, description: How many live rates it changed.}
+        undone: {type: boolean}
 
     Written:
       type: object
@@ -656,12 +326,16 @@ components:
     Status:
       type: object
       additionalProperties: false
-      required: [currencies, age_seconds, complete]
+      required: [currencies, age_seconds, complete, rates_date, oldest_rates_date, rates_age_seconds, retired]
       properties:
         currencies: {type: integer}
         age_seconds: {type: number, nullable: true, description: How stale the cache may be. It is null when the changes come from Maxwell.}
         complete: {type: boolean}
         incomplete: {type: string, description: Why rows may be missing.}
+        rates_date: {type: string, format: date, nullable: true, description: The newest known day among the rates that are not retired.}
+        oldest_rates_date: {type: string, format: date, nullable: true, description: The oldest such day.}
+        rates_age_seconds: {type: integer, format: int64, nullable: true, description: The time since rates_date began in UTC.}
+        retired: {type: array, items: {type: string}, description: The currencies that their source no longer publishes.}
         client_id: {type: string, description: The tailer's client id.}
         position:
           type: object
@@ -684,6 +358,7 @@ components:
         symbol: {type: string}
         base: {type: string}
         points: {type: array, items: {$ref: "#/components/schemas/Point"}}
+        previous: {$ref: "#/components/schemas/Point"}
         next: {type: string, description: Pass it as `page` to get the next page.}
         thinned: {type: boolean}
 
@@ -696,6 +371,7 @@ components:
         rate: {type: number, format: decimal, nullable: true, description: Null for a delete.}
         base: {type: string}
         source: {type: string, enum: [change, snapshot, published]}
+        origin: {$ref: "#/components/schemas/Origin"}
         published:
           type: object
           description: The published rates from which this rate was calculated.
@@ -704,6 +380,7 @@ components:
           properties:
             base: {type: string}
             rates: &rates {$ref: "#/components/schemas/Rates"}
+            quotes: {type: object, additionalProperties: {$ref: "#/components/schemas/Quote"}}
 
     PublishedDay:
       type: object
@@ -734,6 +411,8 @@ components:
         status: {type: string, enum: [sent]}
         topic: {type: string}
         id: {type: string, description: A review's new id.}
+        sentiment: {type: string, enum: [Positive, Negative, Neutral], description: A review's sentiment. A rejected review has none.}
+        reason: {type: string, description: Why a review is rejected.}
 
     Review:
       type: object

@@ -36,7 +36,7 @@ type client struct {
 func newClient(t *testing.T, db *testenv.Server) *client {
 	t.Helper()
 	addr := testenv.FreeAddr(t)
-	testenv.Start(t, "up", "--mysql", db.DSN("cdc"), "--listen", addr, "--token", token, "--fresh-timeout", "200ms",
+	testenv.Start(t, "up", "--mysql", db.DSN("cdc"), "--listen", addr, "--token", token, "--fresh-timeout", "200ms", "--max-change", "50",
 		"--data-dir", t.TempDir(), "--kafka-port", strconv.Itoa(testenv.FreePort(t))).WaitLog(t, "Heaviside is ready")
 	return clientOf(t, addr)
 }
@@ -52,7 +52,7 @@ func clientOf(t *testing.T, addr string) *client {
 	c.must(err)
 	c.router, err = legacy.NewRouter(c.doc) // validates the document
 	c.must(err)
-	for _, kind := range []string{"text/html", "text/event-stream"} {
+	for _, kind := range []string{"text/html", "text/event-stream", "text/csv"} {
 		openapi3filter.RegisterBodyDecoder(kind, openapi3filter.PlainBodyDecoder)
 	}
 	return c
@@ -147,6 +147,9 @@ func TestRealRepliesFitTheDocument(t *testing.T) {
 	db.Exec(t, "INSERT INTO cdc.currency VALUES ('NIL', 0)")
 	tryReads(c)
 	tryErrors(c)
+	tryImports(c)
+	tryQueries(c)
+	tryOtherQueries(c)
 	db.Kill()
 	for _, line := range []string{"GET /readyz", "GET /table", "POST /update/EUR/1", "GET /currencies/EUR/history", "GET /v1/latest"} {
 		c.expect(http.StatusServiceUnavailable, line)
@@ -191,6 +194,10 @@ func tryReads(c *client) {
 	c.await("GET /pipeline", `"old_rate"`)
 	for _, path := range []string{
 		"/status", "/events", "/table", "/v1/latest", "/v1/2024-01-30..?base=USD", "/v1/currencies",
+		"/currencies?base=EUR", "/convert?from=EUR&to=GBP&round=minor&rounding=up", "/convert?from=EUR&to=USD&date=2024-01-31",
+		"/days/2024-01-31?symbols=GBP,USD", "/history/currencies", "/currencies/GBP/history?from=2024-02-01", "/api/words?only=content",
+		"/v2/rates?expand=providers", "/v2/rates.csv", "/v2/rate/EUR/USD", "/v2/currencies?scope=all", "/v2/currency/USD", "/v2/providers",
+		"/v2/providers/ECB", "/v2/providers/ECB/rates", "/v2/providers/ECB/rates.csv", "/v2/providers/ECB/rate/EUR/USD",
 		"/api/words/be", "/api/reviews/stats", "/healthz", "/readyz", "/metrics", "/openapi.json",
 	} {
 		c.expect(http.StatusOK, "GET "+path)
@@ -210,10 +217,10 @@ func tryErrors(c *client) {
 		},
 		http.StatusNotFound: {
 			"GET /currencies/XXX", "DELETE /currencies/XXX", "POST /delete/XXX", "GET /convert?from=EUR&to=XXX",
-			"GET /currencies/XXX/history", "GET /v1/1999-01-01", "GET /static/missing.js",
+			"GET /currencies/XXX/history", "GET /v1/1999-01-01", "GET /static/missing.js", "POST /imports/none/undo",
 		},
 		http.StatusRequestEntityTooLarge: {"POST /api/words/send " + strings.Repeat("x", 256<<10+1)},
-		http.StatusUnprocessableEntity:   {"GET /convert?from=NIL&to=EUR", "GET /v1/2024-13-01"},
+		http.StatusUnprocessableEntity:   {"GET /convert?from=NIL&to=EUR", "GET /v1/2024-13-01", "GET /v2/rates?bsae=USD", "POST /update/GBP/8705"},
 		http.StatusGatewayTimeout:        {"GET /currencies?after=" + unreachableToken, "GET /currencies/EUR/history?after=" + unreachableToken},
 	} {
 		for _, line := range lines {
@@ -222,4 +229,20 @@ func tryErrors(c *client) {
 	}
 	c.expect(http.StatusUnauthorized, "DELETE /currencies/EUR", "Authorization", "")
 	c.expect(http.StatusForbidden, "DELETE /currencies/EUR", "Sec-Fetch-Site", "cross-site")
+	c.expect(http.StatusPreconditionFailed, "DELETE /currencies/EUR?reason=a+test&force=true", "If-Match", `"stale"`)
+}
+
+func tryImports(c *client) {
+	const quotes = `{"USD":{"units":1,"per":"23"},"HUF":{"units":100,"per":6.5}}`
+	for _, line := range []string{
+		`POST /imports {"id":"a1","file":"a.txt","base":"CZK","date":"2024-02-01","quotes":` + quotes + `,"dates":{"HUF":"2024-01-31"}}`,
+		`POST /history {"import":"a1","file":"a.txt","base":"CZK","quotes":{"2024-02-01":` + quotes + `}}`,
+		"GET /imports", "GET /days/2024-02-01",
+	} {
+		c.expect(http.StatusOK, line)
+	}
+	c.await("GET /currencies/HUF/history", `"quotes"`)
+	c.expect(http.StatusOK, `POST /imports/a1/undo {"reason":"a test"}`)
+	c.expect(http.StatusOK, `POST /history/imports/a1/undo {}`)
+	c.expect(http.StatusConflict, `POST /imports {"id":"a1","quotes":{"HUF":{"units":350,"per":1}}}`)
 }

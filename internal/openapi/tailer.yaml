@@ -43,6 +43,7 @@ paths:
                         rows: {type: integer}
                         estimated_rows: {type: integer}
                         seconds_left: {type: number}
+        "400": &bad-request {$ref: "#/components/responses/BadRequest"}
 
   /pause:
     post:
@@ -138,11 +139,12 @@ paths:
                 properties:
                   filter: {type: string, nullable: true}
                 example: {filter: "exclude: *.*, include: shop.*"}
+        "400": *bad-request
         "503": &config-unavailable
           description: The tailer has no position yet, or Kafka is unreachable.
-          content: &config-error
+          content:
             application/json:
-              schema:
+              schema: &maxwells-error
                 type: object
                 required: [error]
                 properties:
@@ -160,7 +162,11 @@ paths:
       responses:
         "200": *filter
         "202": {description: "The filter is stored, and is not in force yet.", content: *filter-content}
-        "400": {description: "The body or the filter is not valid, and nothing has changed.", content: *config-error}
+        "400":
+          description: The query, the body or the filter is not valid, and nothing has changed.
+          content:
+            application/json:
+              schema: {oneOf: [*maxwells-error, {$ref: "#/components/schemas/Error"}]}
         "401": *unauthorized
         "403": *forbidden
         "413": {$ref: "#/components/responses/TooLarge"}

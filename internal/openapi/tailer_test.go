@@ -40,6 +40,7 @@ func TestTailersRepliesFitTheDocument(t *testing.T) {
 		c.expect(http.StatusOK, line)
 	}
 	c.wantEveryOperationTried()
+	tryQueries(c)
 	tryMaxwellsPort(c, "http://"+net.JoinHostPort("127.0.0.1", maxwellsPort)+"/mx/config")
 	tryCommandLine(t, config)
 }

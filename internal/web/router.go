@@ -17,18 +17,23 @@ import (
 )
 
 // NewRouter returns a router that has no route yet, and applies the rules that all routes share.
+// It ignores unknown query parameters, as the port that stands in for Maxwell's must.
 func NewRouter(cfg Config) *echo.Echo {
-	e := echo.New()
+	return withRules(echo.New(), cfg, func(echo.Context) error { return nil })
+}
+
+func withRules(e *echo.Echo, cfg Config, checkQuery func(echo.Context) error) *echo.Echo {
 	e.HTTPErrorHandler = errorHandler(cmp.Or(cfg.Log, slog.Default()))
 	e.Pre(decodePath)
-	e.Use(commonMiddleware(newWriteGuard(cfg)))
+	e.Use(commonMiddleware(newWriteGuard(cfg), checkQuery))
 	return e
 }
 
 // Handler returns the router for a set of services: their own routes, and the routes and rules that all services share.
 // It does not run the services. [Server.Serve] does that, and serves this router.
 func Handler(cfg Config, services ...Service) *echo.Echo {
-	e := NewRouter(cfg)
+	e := echo.New()
+	withRules(e, cfg, newQueryCheck(e))
 	e.GET("/healthz", func(c echo.Context) error {
 		return c.JSON(http.StatusOK, echo.Map{"status": "alive"})
 	})
@@ -75,9 +80,9 @@ func decodePath(next echo.HandlerFunc) echo.HandlerFunc {
 // noSniff is shared by all responses, which saves an allocation for each.
 var noSniff = []string{"nosniff"}
 
-// commonMiddleware recovers from panics, forbids content sniffing, guards writes and limits the size of the body.
-// These are one middleware instead of four, because echo builds the chain again for each request.
-func commonMiddleware(guard *writeGuard) echo.MiddlewareFunc {
+// commonMiddleware recovers from panics, forbids content sniffing, guards writes, checks the query and limits the size of the body.
+// These are one middleware instead of five, because echo builds the chain again for each request.
+func commonMiddleware(guard *writeGuard, checkQuery func(echo.Context) error) echo.MiddlewareFunc {
 	return func(next echo.HandlerFunc) echo.HandlerFunc {
 		return func(c echo.Context) (err error) {
 			defer func() {
@@ -90,6 +95,9 @@ func commonMiddleware(guard *writeGuard) echo.MiddlewareFunc {
 				if err := guard.check(c); err != nil {
 					return err
 				}
+			}
+			if err := checkQuery(c); err != nil {
+				return err
 			}
 			if err := limitBody(c); err != nil {
 				return err

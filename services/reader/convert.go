@@ -65,10 +65,7 @@ func (s *Service) getConvert(c echo.Context, current *state) error {
 }
 
 func readConversionRequest(c echo.Context) (request conversionRequest, err error) {
-	params, err := readParams(c, "from", "to", "amount", "date", "round", "rounding")
-	if err != nil {
-		return request, err
-	}
+	params := c.QueryParams()
 	request.from, request.to = strings.ToUpper(params.Get("from")), strings.ToUpper(params.Get("to"))
 	if request.from == "" || request.to == "" {
 		return request, badRequest("name both currencies, as in /convert?from=EUR&to=GBP&amount=100")

@@ -39,12 +39,10 @@ func (s *Service) Routes(e *echo.Echo) {
 // describe that state. For a request with ?after=, it first waits for that write.
 func (s *Service) withState(handler func(echo.Context, *state) error) echo.HandlerFunc {
 	return func(c echo.Context) error {
-		token, err := readParam(c, "after")
-		if err == nil && token != "" {
-			err = s.waitForWrite(c.Request().Context(), token)
-		}
-		if err != nil {
-			return err
+		if token := queryParam(c, "after"); token != "" {
+			if err := s.waitForWrite(c.Request().Context(), token); err != nil {
+				return err
+			}
 		}
 		header := c.Response().Header()
 		if err := s.Ready(); err != nil {
@@ -119,12 +117,8 @@ func respondJSON(c echo.Context, value any) error {
 
 // getAllRates serves GET /currencies.
 func (s *Service) getAllRates(c echo.Context, current *state) error {
-	base, err := readParam(c, "base")
-	if err != nil {
-		return err
-	}
 	body, etag := current.rates.json, current.rates.etag
-	if base != "" {
+	if base := queryParam(c, "base"); base != "" {
 		list, err := s.inBase(current.rates, strings.ToUpper(base))
 		if err != nil {
 			return err

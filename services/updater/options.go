@@ -22,7 +22,7 @@ type writeOptions struct {
 // parseOptions reads the query and the headers. bodyReason is the reason in the request's body, if it has one.
 func parseOptions(c echo.Context, bodyReason string) (writeOptions, error) {
 	options := writeOptions{reason: bodyReason, preconditions: parsePreconditions(c.Request().Header)}
-	for _, reason := range c.QueryParams()["reason"] {
+	if reason := c.QueryParam("reason"); reason != "" {
 		if options.reason != "" && options.reason != reason {
 			return options, badRequestError{errors.New("the request gives two different reasons")}
 		}
@@ -34,10 +34,10 @@ func parseOptions(c echo.Context, bodyReason string) (writeOptions, error) {
 	if !isOneLine(options.reason) {
 		return options, badRequestError{errors.New("the reason must be one line of UTF-8 text, with no control characters")}
 	}
-	switch force := strings.Join(c.QueryParams()["force"], ","); {
+	switch force := c.QueryParam("force"); {
 	case force == "true":
 		options.force = true
-	case force != "false" && c.QueryParams().Has("force"):
+	case force != "false" && force != "":
 		return options, badRequestError{fmt.Errorf("force must be true or false, not %.40q", force)}
 	}
 	return options, nil

@@ -261,6 +261,7 @@ func importOlderFiles(s shop) {
 	s.run(true, s.file(euroDay("2024-03-01", march2024)), "keeps its rates, since the file is older", "History: added 6 rates")
 	s.run(true, s.file(euroDay("2024-03-02", "USD=1.09")), "History: added 1 rate") // It is a Saturday.
 	s.await("/v1/2024-03-02?to=GBP", `"GBP":0.85533`)
+	s.await("/convert?from=EUR&to=GBP&amount=100&date=2024-03-02", `"result":85\.533,"date":"2024-03-01"`)
 	if got := s.get("/currencies"); got != live {
 		s.t.Errorf("older files changed the rates from %s to %s", live, got)
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"heaviside/internal/kafka"
+	"heaviside/internal/openapi"
 	"heaviside/internal/web"
 	"heaviside/services/tailer"
 )
@@ -51,7 +52,11 @@ func describedRoutes(doc *openapi3.T) map[string]string {
 
 func loadOpenAPISource(t *testing.T) *openapi3.T {
 	t.Helper()
-	doc, err := openapi3.NewLoader().LoadFromFile("../../../../internal/openapi/openapi.yaml")
+	source, err := openapi.Whole()
+	if err != nil {
+		t.Fatal(err)
+	}
+	doc, err := openapi3.NewLoader().LoadFromData(source)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -63,12 +68,12 @@ func TestOpenAPIDescribesEveryRouteAndNoOther(t *testing.T) {
 	for _, route := range web.Handler(web.Config{}, servicesOfUp(t)...).Routes() {
 		name := route.Method + " " + route.Path
 		if described[name] == "" {
-			t.Errorf("%s is missing from internal/openapi/openapi.yaml", name)
+			t.Errorf("%s is missing from internal/openapi", name)
 		}
 		delete(described, name)
 	}
 	for name := range described {
-		t.Errorf("internal/openapi/openapi.yaml describes %s, which up does not serve", name)
+		t.Errorf("internal/openapi describes %s, which up does not serve", name)
 	}
 }
 

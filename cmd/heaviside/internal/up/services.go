@@ -65,11 +65,12 @@ func (s *stack) services() ([]web.Service, error) {
 		services = append(services, service)
 		errs = append(errs, err)
 	}
-	add(updater.New(updater.Config{DSN: cfg.DSN, Base: cfg.Reader.Base, Log: log, Metrics: cfg.Metrics}))
+	add(updater.New(updater.Config{DSN: cfg.DSN, Base: cfg.Reader.Base, MaxChange: cfg.MaxChange, Log: log, Metrics: cfg.Metrics}))
 	add(s.newTailer(mysqlConfig, currencyTable))
 	add(listener.New(listener.Config{Kafka: cfg.Kafka, Database: mysqlConfig.DBName, SkipGap: cfg.SkipGap, Log: log, Metrics: cfg.Metrics}))
-	add(reader.New(s.readerConfig()))
-	add(history.New(s.historyConfig()))
+	pastRates, historyErr := history.New(s.historyConfig())
+	add(reader.New(s.readerConfig(pastRates)))
+	add(pastRates, historyErr)
 	add(text.New(text.Config{Kafka: s.textKafka(), Log: log, Metrics: cfg.Metrics}))
 	services = append(services, page.New(page.Config{Kafka: cfg.Kafka, Table: currencyTable, Log: log, Metrics: cfg.Metrics}))
 	return services, errors.Join(errs...)
@@ -96,8 +97,9 @@ func (s *stack) newTailer(mysqlConfig *mysql.Config, currencyTable binlog.TableN
 	return tailer.New(cfg)
 }
 
-func (s *stack) readerConfig() reader.Config {
+func (s *stack) readerConfig(pastRates *history.Service) reader.Config {
 	cfg := s.cfg.Reader
+	cfg.Day = pastRates.Day
 	cfg.Kafka = s.cfg.Kafka
 	cfg.Log = slog.Default()
 	cfg.Metrics = s.cfg.Metrics

@@ -49,6 +49,8 @@ type Config struct {
 	Tailer  tailer.Config
 	Reader  reader.Config
 	History history.Config
+	// MaxChange is the updater's limit on a change of a rate, in percent. It is empty for no limit.
+	MaxChange string
 	// Filter is the tailer's filter, in Maxwell's syntax.
 	Filter string
 	// SkipGap lets the listener and the history continue if Kafka has deleted changes that they had not read.

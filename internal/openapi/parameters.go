@@ -1,0 +1,53 @@
+package openapi
+
+import (
+	"path"
+	"strings"
+
+	"github.com/labstack/echo/v4"
+)
+
+// lenientKey is an extension field of an operation. It marks one that has rules of its own for its query, as Frankfurter's do.
+const lenientKey = "x-lenient"
+
+// Route is an HTTP method in upper case, and a path in echo's syntax.
+type Route struct{ Method, Path string }
+
+// QueryParameters returns the names of the query parameters that each of the routes takes.
+// A route that is lenient, or that the document lacks, has no entry.
+func QueryParameters(routes []*echo.Route) (map[Route][]string, error) {
+	doc, err := load(routes)
+	if err != nil {
+		return nil, err
+	}
+	shared, _ := doc.Components["parameters"].(object)
+	names := map[Route][]string{}
+	for openAPIPath, item := range doc.Paths {
+		for method, value := range item {
+			operation, isOperation := value.(object)
+			routePaths := echoPaths(openAPIPath, item)
+			if !isOperation || operation[lenientKey] == true || !hasRoute(routes, method, routePaths) {
+				continue
+			}
+			for _, routePath := range routePaths {
+				names[Route{strings.ToUpper(method), routePath}] = queryNames(operation, shared)
+			}
+		}
+	}
+	return names, nil
+}
+
+// queryNames lists an operation's query parameters. shared has those that it may refer to.
+func queryNames(operation, shared object) (names []string) {
+	parameters, _ := operation["parameters"].([]any)
+	for _, value := range parameters {
+		parameter := value.(object)
+		if reference, ok := parameter["$ref"].(string); ok {
+			parameter = shared[path.Base(reference)].(object)
+		}
+		if parameter["in"] == "query" {
+			names = append(names, parameter["name"].(string))
+		}
+	}
+	return names
+}
