@@ -35,6 +35,9 @@ type Fixing struct {
 	// Quote is the published figure, and Base is the currency in which its source publishes. Only an import sets them.
 	Base  Symbol `json:"base,omitempty"`
 	Quote Quote  `json:"quote,omitzero"`
+	// Anchor is set only for the currency in which the source publishes. It is the source's figure for the table's base.
+	// The base's own row has that figure too, but can be deleted, or be taken over by another source.
+	Anchor Quote `json:"anchor,omitzero"`
 	// Retired is set if the source has since published a full day without this currency.
 	Retired bool `json:"retired,omitempty"`
 }

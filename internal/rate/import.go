@@ -1,6 +1,6 @@
 package rate
 
-// Import is the body of POST /imports: the newest day of a file, or a list with no date.
+// Import is the body of POST /imports: the latest figures of a file, or a list with no date.
 type Import struct {
 	// ID names the import in the updater and in the history, so that both can undo it. It is 1 to 40 letters, digits or hyphens.
 	ID     string `json:"id"`
@@ -11,6 +11,8 @@ type Import struct {
 	// Date is empty for a list with no date, which counts as today's.
 	Date   string `json:"date,omitempty"`
 	Quotes Quotes `json:"quotes"`
+	// Dates has the day of each quote that is of an earlier day than Date.
+	Dates map[Symbol]string `json:"dates,omitempty"`
 	// DryRun changes nothing. Force applies rates that are older than the table's, or that move implausibly.
 	DryRun bool `json:"dry_run,omitempty"`
 	Force  bool `json:"force,omitempty"`

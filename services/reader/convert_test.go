@@ -125,6 +125,26 @@ func TestPublishedFigures(t *testing.T) {
 	f.expect("/currencies?base=EUR", http.StatusOK, `"JPY":186.75,"OLD":2.3368,"USD":1.1684}`)
 }
 
+func TestTheBaseNeedsNoRowFromTheSameSource(t *testing.T) {
+	f := newFixture(t)
+	f.serve(
+		`EUR=0.85587127696 {"date":"2026-04-10","base":"EUR","quote":{"units":1,"per":1},"anchor":{"units":1.1684,"per":1}}`,
+		quoted("JPY", "159.83396097227", "2026-04-10", "EUR", "186.75", "1"),
+		quoted("CAD", "1.38", "2026-04-13", "USD", "1.3800000000000001", "1"),
+		quoted("USD", "1", "2026-04-09", "CZK", "1", "20"),
+	)
+	check := func() {
+		f.expect("/convert?from=EUR&to=USD&amount=100", http.StatusOK, `"result":116.84,"date":"2026-04-10"}`)
+		f.expect("/convert?from=JPY&to=USD&amount=18675000000", http.StatusOK, `"result":116840000,"date":"2026-04-10"}`)
+		f.expect("/convert?from=USD&to=CAD", http.StatusOK, `"result":1.3800000000000001,"date":"2026-04-13"}`)
+		f.expect("/currencies?base=EUR", http.StatusOK, `"USD":1.1684}`)
+	}
+	check()
+	f.write("USD")
+	f.await("/currencies/USD", http.StatusNotFound, "USD")
+	check()
+}
+
 // The expected values come from long division in a decimal library, which shares no arithmetic with the reader's fractions.
 func TestConversionsMatchThePublishedFigures(t *testing.T) {
 	f := newFixture(t)

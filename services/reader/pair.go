@@ -61,18 +61,25 @@ type pair struct {
 	published bool
 }
 
-func newPair(from, to side) pair {
-	p := pair{from: from, to: to}
-	p.cross, p.published = rate.CrossRate(from.pricedAgainst(to), to.pricedAgainst(from))
+func newPair(from, to side, prices priceList) pair {
+	p := pair{from: from.against(to, prices), to: to.against(from, prices)}
+	p.cross, p.published = rate.CrossRate(p.from.Price, p.to.Price)
 	return p
 }
 
-// pricedAgainst gives the table's base the quote of a source that publishes in it, since an import need not write a row for that.
-func (s side) pricedAgainst(other side) rate.Price {
-	if s.isBase && s.Rate == rate.One && string(other.Base) == s.symbol {
-		return rate.Price{Rate: rate.One, Fixing: rate.Fixing{Base: other.Base, Quote: rate.Par}}
+// against gives the table's base its figure from the other side's source. Its own row may be absent, or from another source.
+func (s side) against(other side, prices priceList) side {
+	switch {
+	case !s.isBase || s.Rate != rate.One || other.Base == "" || other.Base == s.Base:
+	case string(other.Base) == s.symbol:
+		s.Fixing = rate.Fixing{Base: other.Base, Quote: rate.Par}
+	default:
+		source, _, err := prices(string(other.Base))
+		if err == nil && source.Base == other.Base && source.Anchor.IsValid() {
+			s.Fixing = rate.Fixing{Date: source.Date, Base: source.Base, Quote: source.Anchor}
+		}
 	}
-	return s.Price
+	return s
 }
 
 // places returns the decimal places in which to give a multiple of the cross rate. If the cross rate is itself a

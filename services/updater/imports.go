@@ -15,7 +15,6 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"heaviside/internal/rate"
-	"heaviside/internal/sqlrows"
 )
 
 // maxFileLength is how many characters of a file's name are kept. Every imported row repeats the name.
@@ -79,6 +78,12 @@ func validateImport(request rate.Import, tableBase rate.Symbol) error {
 			return fmt.Errorf("the rates give %s, the table's base, the rate %s, so they must name their own base", symbol, shortDecimal(quote.Rat()))
 		}
 	}
+	for symbol, date := range request.Dates {
+		_, err := time.Parse(time.DateOnly, date)
+		if err != nil || !rate.IsPlausibleDate(date) || date > request.Date || !request.Quotes[symbol].IsValid() {
+			return fmt.Errorf("each entry of dates must be for one of the quotes, and be a day up to the import's date, but %s has %.40q", symbol, date)
+		}
+	}
 	return nil
 }
 
@@ -126,7 +131,11 @@ func runImport(ctx context.Context, tx *transaction, request rate.Import, table 
 	if err != nil {
 		return rate.ImportResult{}, err
 	}
-	planned, err := planImport(request, table, live, knownDates{today: dateOf(now), undatedRows: presumed})
+	lastFigures, err := readLastFigures(ctx, tx, request, table, live)
+	if err != nil {
+		return rate.ImportResult{}, err
+	}
+	planned, err := planImport(request, table, live, knownDates{today: dateOf(now), undatedRows: presumed, lastFigures: lastFigures})
 	if err != nil {
 		return rate.ImportResult{}, err
 	}
@@ -151,22 +160,6 @@ func runImport(ctx context.Context, tx *transaction, request rate.Import, table 
 		Time: now.UTC().Format(time.RFC3339), Changed: len(result.Differences),
 	}
 	return result, tx.addImport(ctx, journalEntry{record: record, result: result, requestHash: requestHash}, planned.changes)
-}
-
-// presumeDate dates a table that was filled before rows had details: its rates are presumed to be of the history's
-// latest day. It returns "" if the table has published rates with dates, or if the history's days cannot be read.
-func presumeDate(ctx context.Context, tx *transaction, live rows) (string, error) {
-	if slices.ContainsFunc(slices.Collect(maps.Values(live)), row.isPublished) {
-		return "", nil
-	}
-	latest, err := sqlrows.AllText(ctx, tx, "SELECT CONCAT(MAX(day)) FROM heaviside_published")
-	if isSchemaError(err) {
-		return "", nil
-	}
-	if err != nil {
-		return "", err
-	}
-	return latest[0][0], nil
 }
 
 // findRepeat returns the journal's entry if this request has run before. It fails if the id has been used in another way.

@@ -170,6 +170,25 @@ func testReleasedTableAsRoot(t *testing.T, db *testenv.Server) {
 	sameDay := newImport(t, "EUR", "2026-04-13", thisYear)
 	sameDay.DryRun = true
 	updater.runImport(t, "same", sameDay, rate.Applied)
+
+	// The lev has the rate of its last published day. The kuna has a rate of the user's own.
+	db.Exec(t, fmt.Sprintf(`INSERT INTO %[1]s.currency (symbol, rate) VALUES ('BGN', 1564.64), ('HRK', 7000); INSERT INTO %[1]s.heaviside_published
+		VALUES ('2025-12-31', 'USD', '1.25', 'EUR'), ('2025-12-31', 'BGN', '1.9558', 'EUR'), ('2025-12-31', 'HRK', '7.5', 'EUR')`, database))
+	partial := newImport(t, "EUR", "2026-04-13", "USD=1.20")
+	partial.DryRun = true
+	if result := updater.runImport(t, "partial", partial, rate.Applied); result.Retired != nil {
+		t.Errorf("a partial day retired %v", result.Retired)
+	}
+	if result := updater.runImport(t, "full", newImport(t, "EUR", "2026-04-13", thisYear), rate.Applied); fmt.Sprint(result.Retired) != "[BGN]" {
+		t.Errorf("a full day retired %v", result.Retired)
+	}
+	updater.runImport(t, "again", newImport(t, "EUR", "2026-04-13", thisYear), rate.Unchanged)
+	updater.expect(t, "PUT /currencies/USD", `{"rate":1}`, 200, "")
+	updater.expect(t, "PUT /currencies", `{"USD":1}`, 200, "")
+	expectText(t, db, "SELECT detail FROM "+database+".currency WHERE symbol = 'USD'", `"quote":{"units":1.2,`)
+	updater.expect(t, "POST /imports/full/undo", "", 200, "")
+	db.Exec(t, "DELETE FROM "+database+".currency WHERE symbol IN ('BGN', 'HRK')")
+
 	updater.expect(t, "PUT /currencies/GBP", `{"rate":0.87058}`, 200, "")
 	expectText(t, db, "SELECT detail FROM "+database+".currency WHERE symbol = 'GBP'", `"via":"api"`)
 

@@ -37,10 +37,11 @@ type planner struct {
 	// source and date are the request's base and date, with their defaults.
 	source rate.Symbol
 	date   string
-	// quotes has the figures to apply, and anchorDate is the day of the anchor.
-	quotes     rate.Quotes
-	anchor     *big.Rat
-	anchorDate string
+	// quotes has the figures to apply.
+	quotes rate.Quotes
+	anchor *big.Rat
+	// ownAnchor is the anchor as the source published it, with its day. It is zero if the anchor is the table's rate for the source's base.
+	ownAnchor rate.Fixing
 	// next is the table as the import leaves it.
 	next  rows
 	notes []string
@@ -51,6 +52,7 @@ type knownDates struct {
 	today string
 	// undatedRows is the day that the rows with no date are presumed to be of, or "".
 	undatedRows string
+	lastFigures map[rate.Symbol]lastFigure
 }
 
 // planImport decides an import's verdict and changes. The request must have been validated.
@@ -71,6 +73,7 @@ func planImport(request rate.Import, table rate.Table, live rows, dates knownDat
 		return plan{}, err
 	}
 	p.retire()
+	p.retireUndated(dates.lastFigures)
 	implausible := p.findImplausible()
 	if len(implausible) > 0 && !request.Force {
 		return p.finish(rate.Implausible, implausible), nil
@@ -80,6 +83,14 @@ func planImport(request rate.Import, table rate.Table, live rows, dates knownDat
 
 func (p *planner) note(format string, args ...any) {
 	p.notes = append(p.notes, fmt.Sprintf(format, args...))
+}
+
+// figureDate returns the day of a currency's figure. The source's base has the anchor's, since its rate is the anchor's inverse.
+func (p *planner) figureDate(symbol rate.Symbol) string {
+	if symbol == p.source {
+		symbol = p.table.Base
+	}
+	return cmp.Or(p.request.Dates[symbol], p.date)
 }
 
 // laterPublishedDate returns the latest day after the import's of which the table has published
@@ -105,9 +116,12 @@ func (p *planner) laterPublishedDate(undatedRows string) (later string) {
 	return later
 }
 
-// isLaterEdit reports whether a rate was set after the import's day, through the API or by a list with no date.
+// isLaterEdit reports whether a rate was set after the day of the import's figure for it.
+// The table's base is always 1, so its row counts only if it holds a figure that the same source published.
 func (p *planner) isLaterEdit(symbol rate.Symbol) bool {
-	return !p.request.Force && p.request.Date != "" && symbol != p.table.Base && p.live[symbol].Date > p.date
+	r := p.live[symbol]
+	counts := symbol != p.table.Base || (r.isPublished() && r.Base == p.source)
+	return !p.request.Force && p.request.Date != "" && counts && r.Date > p.figureDate(symbol)
 }
 
 // keepLaterEdits drops the figures of the rates that were edited later. One edit does not hold up the rest of a file.
@@ -121,22 +135,21 @@ func (p *planner) keepLaterEdits() {
 		}
 	}
 	if kept != nil {
-		p.note("Left as they are, because they were set after %s: %s. Forcing the import replaces them.", p.date, listSome(kept))
+		p.note("Left as they are, because they were set after the day of their figure: %s. Forcing the import replaces them.", listSome(kept))
 	}
 }
 
 // rebase puts the figures into p.next, and derives the rates of all the source's rows.
 func (p *planner) rebase() error {
-	isOwnAnchor, err := p.findAnchor()
-	if err != nil {
+	if err := p.findAnchor(); err != nil {
 		return err
 	}
+	isOwnAnchor := p.ownAnchor.Quote.IsValid()
 	for symbol, quote := range p.quotes {
-		p.setQuote(symbol, quote, p.date)
+		p.setQuote(symbol, quote, p.figureDate(symbol))
 	}
-	// The row of the source's base has the anchor's date, since its rate is the anchor's inverse.
 	if isOwnAnchor && !p.isLaterEdit(p.source) && p.request.Base != "" {
-		p.setQuote(p.source, rate.Par, p.anchorDate)
+		p.setQuote(p.source, rate.Par, p.ownAnchor.Date)
 	}
 	p.protectOtherAnchor()
 
@@ -156,6 +169,9 @@ func (p *planner) rebase() error {
 			roundedCount++
 		}
 		r.Rate = rounded.String()
+		if symbol == p.source && symbol != p.table.Base {
+			r.Anchor = p.ownAnchor.Quote
+		}
 		p.next[symbol] = r
 	}
 	if roundedCount > 0 {
@@ -172,27 +188,31 @@ func describeScale(table rate.Table) string {
 }
 
 func (p *planner) setQuote(symbol rate.Symbol, quote rate.Quote, date string) {
-	p.next[symbol] = row{Fixing: rate.Fixing{Date: date, Base: p.source, Quote: quote}, Undated: p.request.Date == ""}
+	old := p.live[symbol]
+	staysRetired := old.Retired && old.Date == date && date < p.date // A file's earlier day does not bring a currency back.
+	p.next[symbol] = row{Fixing: rate.Fixing{Date: date, Base: p.source, Quote: quote, Retired: staysRetired}, Undated: p.request.Date == ""}
 }
 
-// findAnchor sets the anchor. It returns false if the anchor is not the source's own figure, but the table's rate for the source's base.
-func (p *planner) findAnchor() (isOwn bool, err error) {
+// findAnchor sets anchor and ownAnchor.
+func (p *planner) findAnchor() error {
 	base := p.table.Base
 	baseRow, sourceRow := p.live[base], p.live[p.source]
 	quote, isNamed := p.quotes[base]
 	switch {
 	case p.source == base:
-		p.anchor, p.anchorDate = rate.Par.Rat(), p.date
-		return true, nil
+		p.anchor, p.ownAnchor = rate.Par.Rat(), rate.Fixing{Quote: rate.Par, Date: p.date}
+		return nil
 	case isNamed:
-		p.anchor, p.anchorDate, isOwn = quote.Rat(), p.date, true
+		p.anchor, p.ownAnchor = quote.Rat(), rate.Fixing{Quote: quote, Date: p.figureDate(base)}
 	// If the source's base has since got its rate from elsewhere, the stored anchor is out of date.
 	case baseRow.isQuotedIn(p.source) && (sourceRow.isQuotedIn(p.source) || sourceRow.usableValue().IsZero()):
-		p.anchor, p.anchorDate, isOwn = baseRow.Quote.Rat(), baseRow.Date, true
+		p.anchor, p.ownAnchor = baseRow.Quote.Rat(), baseRow.Fixing
+	case sourceRow.isQuotedIn(p.source) && sourceRow.Anchor.IsValid():
+		p.anchor, p.ownAnchor = sourceRow.Anchor.Rat(), rate.Fixing{Quote: sourceRow.Anchor, Date: sourceRow.Date}
 	default:
 		p.anchor, _ = rate.CrossRate(rate.Price{Rate: sourceRow.usableValue(), Fixing: sourceRow.Fixing}, rate.Price{Rate: rate.One, Fixing: baseRow.Fixing})
 		if p.anchor == nil {
-			return false, badRequestError{fmt.Errorf("the rates cannot be rebased from %[1]s to %[2]s, the table's base, "+
+			return badRequestError{fmt.Errorf("the rates cannot be rebased from %[1]s to %[2]s, the table's base, "+
 				"because they have none for %[2]s and the table has none for %[1]s; set the rate of %[1]s first", p.source, base)}
 		}
 		delete(p.quotes, p.source)
@@ -202,15 +222,21 @@ func (p *planner) findAnchor() (isOwn bool, err error) {
 		origin = ", which is the table's rate, since the import has none for " + string(base)
 	}
 	p.note("Rebased from %[1]s to %[2]s, at %[3]s %[2]s for one %[1]s%[4]s.", p.source, base, shortDecimal(p.anchor), origin)
-	return isOwn, nil
+	return nil
 }
 
-// protectOtherAnchor leaves the row of the table's base alone if it holds the anchor of another source whose
-// base is still in the table, and the import needs no anchor. That source's conversions then stay exact.
+// protectOtherAnchor leaves the row of the table's base alone if it holds the anchor of another source that
+// still has rates in the table, and the import needs no anchor. That source's conversions then stay exact.
 func (p *planner) protectOtherAnchor() {
 	baseRow := p.live[p.table.Base]
-	if p.source == p.table.Base && baseRow.Base != p.source && p.next[baseRow.Base].isQuotedIn(baseRow.Base) {
-		p.next[p.table.Base] = baseRow
+	if p.source != p.table.Base || baseRow.Base == p.source || baseRow.Base == "" {
+		return
+	}
+	for symbol, r := range p.next {
+		if symbol != p.table.Base && r.isQuotedIn(baseRow.Base) {
+			p.next[p.table.Base] = baseRow
+			return
+		}
 	}
 }
 
@@ -220,8 +246,9 @@ func (p *planner) retire() {
 		return
 	}
 	for symbol, r := range p.next {
+		_, isNamed := p.request.Quotes[symbol]
 		switch {
-		case !r.isPublished() || r.Base != p.source || r.Date >= p.date || symbol == p.source || symbol == p.table.Base:
+		case isNamed || !r.isPublished() || r.Base != p.source || r.Date >= p.date || symbol == p.source || symbol == p.table.Base:
 		case daysBetween(r.Date, p.date) > retiredDays:
 			delete(p.next, symbol)
 		default:

@@ -130,6 +130,50 @@ func TestPartialDays(t *testing.T) {
 	}
 }
 
+func TestFiguresOfEarlierDays(t *testing.T) {
+	request := newImport(t, "EUR", "2026-04-15", thisYear)
+	request.Dates = map[rate.Symbol]string{"USD": "2026-04-14", "GBP": "2026-04-14", "JPY": "2026-04-10"}
+	fresh, table := rows{}, tableOfThisYear(t)
+	fresh.take(t, request, rate.Applied)
+	fresh.take(t, request, rate.Unchanged)
+	fresh.expect(t, "EUR=0.833333333333@2026-04-14 GBP=0.725@2026-04-14 JPY=150@2026-04-10 SEK=9@2026-04-15")
+	if result := table.take(t, request, rate.Applied); result.Retired != nil {
+		t.Errorf("retired %v", result.Retired)
+	}
+	table.expect(t, "GBP=0.725@2026-04-14 JPY=150@2026-04-13")
+
+	// An earlier figure neither rolls the anchor back nor revives a retired currency.
+	table.take(t, newImport(t, "EUR", "2026-04-16", "USD=1.25 GBP=0.87 JPY=180 CHF=0.92 PLN=4.2"), rate.Applied)
+	request.Date, request.Dates["SEK"] = "2026-04-17", "2026-04-15"
+	if result := table.take(t, request, rate.Applied); !slices.Equal(result.Retired, []rate.Symbol{"SEK"}) {
+		t.Errorf("retired %v", result.Retired)
+	}
+	table.expect(t, "EUR=0.8@2026-04-16 CHF=0.736@2026-04-17")
+
+	for symbol, date := range map[rate.Symbol]string{"GBP": "2026-04-18", "JPY": "2026-02-30", "XXX": "2026-04-14"} {
+		request.Dates = map[rate.Symbol]string{symbol: date}
+		if validateImport(request, "USD") == nil {
+			t.Errorf("accepted %v", request.Dates)
+		}
+	}
+}
+
+func TestTheAnchorOutlivesOtherWrites(t *testing.T) {
+	table := tableOfThisYear(t)
+	baseRow := table["USD"]
+	listed := maps.Clone(table)
+	listed.take(t, newImport(t, "", "", "USD=1 EUR=0.84"), rate.Applied)
+	if listed["USD"] != baseRow {
+		t.Errorf("GBP is still quoted in euros, but the euro's figure for USD became %v", listed["USD"])
+	}
+	delete(table, "USD")
+	table.take(t, newImport(t, "EUR", "2026-04-14", "JPY=186"), rate.Applied)
+	table.expect(t, "JPY=155@2026-04-14 EUR=0.833333333333@2026-04-13")
+	if got := table["EUR"].Anchor; got != baseRow.Quote {
+		t.Errorf("the euro's anchor is %v", got)
+	}
+}
+
 func TestSeveralSources(t *testing.T) {
 	table := tableOfThisYear(t)
 	anchor := table["USD"]

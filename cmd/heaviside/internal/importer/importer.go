@@ -1,6 +1,6 @@
 // Package importer implements `heaviside import`, which loads a file of rates through the HTTP APIs of running services.
 //
-// The file's newest day goes to the updater, which converts it to the currency table's base. All of its dated days go to
+// Each currency's latest figure goes to the updater, which converts it to the currency table's base. All of its dated days go to
 // the history service, exactly as they were published. Both judge the file in a dry run before either changes anything.
 //
 // Start with [Importer.Import]. A [Source] reads a file or fetches a URL, and a [Feed] imports one on a schedule.
@@ -59,22 +59,22 @@ type Outcome struct {
 // errImplausible is wrapped by the error about a file that needs force.
 var errImplausible = errors.New("the file is implausible")
 
-// Import writes the file's newest day to the currency table, in one transaction, and then puts every dated day into the history.
+// Import writes the file's latest figures to the currency table, in one transaction, and then puts every dated day into the history.
 // Every check that can reject the file happens before anything changes. Importing the same file again is harmless.
 //
 // The file is recorded under the given name. If it is refused as implausible, the error comes with an outcome that shows why.
 func (im Importer) Import(ctx context.Context, name string, file *ratefile.File) (*Outcome, error) {
-	newest := file.Newest()
+	latest, dates := latestFigures(file)
 	request := rate.Import{
 		ID: newID(), File: name, Reason: im.Reason, Force: im.Force,
-		Base: file.Base, Date: newest.Date, Quotes: newest.Rates,
+		Base: file.Base, Date: latest.Date, Quotes: latest.Rates, Dates: dates,
 	}
 	outcome := &Outcome{name: name, file: file, Hypothetical: true}
 
 	trial := request
 	trial.DryRun = true
 	var err error
-	outcome.table, err = im.postImport(ctx, trial, newest)
+	outcome.table, err = im.postImport(ctx, trial, latest)
 	if err != nil {
 		return nil, err
 	}
@@ -92,7 +92,7 @@ func (im Importer) Import(ctx context.Context, name string, file *ratefile.File)
 	}
 
 	// The updater lists the import even if only the history gains by it, so that it can be undone.
-	outcome.table, err = im.postImport(ctx, request, newest)
+	outcome.table, err = im.postImport(ctx, request, latest)
 	if err != nil {
 		return nil, err
 	}

@@ -244,6 +244,8 @@ func readOtherSources(s shop) {
 		amount, from, to, result string
 	}{
 		{s.file("Base: GBP\nDate,USD,JPY\n2025-03-04,1.2712,190.15\n", "--file-direction", "per-base"), "10", "GBP", "JPY", "1901.5"},
+		{s.file(`[{"date":"2025-03-04","base":"EUR","quote":"NOK","rate":11.7},{"date":"2025-03-05","base":"EUR","quote":"USD","rate":1.06}]`),
+			"10", "EUR", "NOK", "117"},
 		{s.file("from,currency,rate\nEUR,GBP,0.83011\nEUR,USD,1.05\n"), "100", "EUR", "GBP", "83.011"},
 		{s.file("Currency,Unit,Rate\nJPY,100,0.6609\n", "--file-base", "USD", "--file-direction", "in-base"), "1000", "JPY", "USD", "6.609"},
 		{s.file("04 Mar 2025 #44\nCountry|Currency|Amount|Code|Rate\nEMU|euro|1|EUR|25.035\nJapan|yen|100|JPY|15.962\nUSA|dollar|1|USD|23.715\n"),
