@@ -100,6 +100,9 @@ func TestComposeAsProcesses(t *testing.T) {
 	must(t, os.WriteFile(rates, []byte("Date,USD,CHF\n2024-01-02,1.25,1\n"), 0o600))
 	must(t, runner.exec("updater", "heaviside", "import", rates, "--file-base=EUR", "--url=http://updater:8091", "--history-url=http://history:8093"))
 	await(t, runner.published("reader")+"/currencies", `"CHF":0.8`)
+	await(t, runner.published("reader")+"/convert?from=EUR&to=USD&amount=100&date=2024-01-02", `"result":125,`)
+	await(t, runner.published("updater")+"/imports", "rates.csv")
+	await(t, runner.published("history")+"/currencies/CHF/history", `"via":"import"`)
 	runner.db.Exec(t, "TRUNCATE cdc.currency")
 	await(t, runner.published("history")+"/currencies/CHF/history", "null")
 
