@@ -20,7 +20,7 @@ install_chromium() {
 check_page() (
 	if ! have npm; then
 		[[ -x $cache/node/bin/npm ]] || conda_install node nodejs=22 ||
-			die "npm is missing. Install Node.js 18 or later, with npm (apt: npm)."
+			die "npm is missing. Install Node.js 20 or later, with npm (apt: npm)."
 		PATH=$cache/node/bin:$PATH
 	fi
 	cd "$root/services/page" && quietly npm ci --ignore-scripts --no-audit --no-fund && npm run --silent check
