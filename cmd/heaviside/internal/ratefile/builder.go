@@ -3,7 +3,6 @@ package ratefile
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -33,7 +32,7 @@ type fileBuilder struct {
 // newFileBuilder starts a file. base is what the file itself says, if anything.
 func newFileBuilder(layout string, base rate.Symbol, given flags) (*fileBuilder, error) {
 	if base != "" && given.base != "" && base != given.base {
-		return nil, fmt.Errorf("--file-base %s contradicts the file, which is %s with the base %s", given.base, layout, base)
+		return nil, errorf("--file-base %s contradicts the file, which is %s with the base %s", given.base, layout, base)
 	}
 	return &fileBuilder{file: File{Layout: layout, Base: cmp.Or(base, given.base)}, given: given, days: map[string]Day{}}, nil
 }
@@ -55,7 +54,7 @@ func (b *fileBuilder) against(symbol rate.Symbol, direction string) (from, to ra
 }
 
 func (b *fileBuilder) notef(format string, args ...any) {
-	if note := fmt.Sprintf(format, args...); !slices.Contains(b.file.Notes, note) {
+	if note := sprintf(format, args...); !slices.Contains(b.file.Notes, note) {
 		b.file.Notes = append(b.file.Notes, note)
 	}
 }

@@ -3,7 +3,6 @@ package ratefile
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"io"
 	"slices"
 	"strings"
@@ -47,6 +46,9 @@ func readCSV(text string, given flags) (*File, error) {
 	if err := f.load(rows); err != nil {
 		return nil, err
 	}
+	if err := f.adoptDayColumn(); err != nil {
+		return nil, err
+	}
 	if f.titles, err = readTitles(f.remarks, f.dates); err != nil {
 		return nil, err
 	}
@@ -75,7 +77,7 @@ func (f *csvFile) open(text string) (*sheet.Reader, error) {
 	content := strings.TrimLeftFunc(text, unicode.IsSpace)
 	blankLines := strings.Count(text[:len(text)-len(content)], "\n")
 	firstLine, _, _ := strings.Cut(content, "\n")
-	return nil, lineErrorf(blankLines+1, "%w", unknownKind(fmt.Sprintf("text in an unknown layout: %.60q is neither a header nor a rate", firstLine)))
+	return nil, lineErrorf(blankLines+1, "%w", unknownKind(sprintf("text in an unknown layout: %.60q is neither a header nor a rate", firstLine)))
 }
 
 // load keeps the rows, and checks the length of each.
@@ -108,6 +110,22 @@ func (f *csvFile) load(rows *sheet.Reader) error {
 		}
 		f.rows = append(f.rows, r)
 	}
+}
+
+// adoptDayColumn dates a list by its column "day", if that has dates. It may just as well have weekdays.
+func (f *csvFile) adoptDayColumn() error {
+	day := f.find("day")
+	if f.date != noColumn || day == noColumn || !slices.ContainsFunc(f.rows, func(r row) bool { return isDate(r.cell(r.Cells, "day")) }) {
+		return nil
+	}
+	f.date, f.minCells = day, max(f.minCells, day+1)
+	f.others = slices.DeleteFunc(f.others, func(column int) bool { return column == day })
+	for _, r := range f.rows {
+		if err := f.checkShape(r); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // repeatedHeader returns the layout of a header within the file, or nil if the row is not one. The Czech National Bank repeats

@@ -1,7 +1,6 @@
 package ratefile
 
 import (
-	"fmt"
 	"regexp"
 	"strings"
 	"time"
@@ -41,6 +40,12 @@ func readDate(cell string) (dmy, mdy string) {
 		return dmy, dmy
 	}
 	return dmy, tryLayouts(spaced, monthFirstLayouts)
+}
+
+// isDate reports whether text is a date in either order.
+func isDate(text string) bool {
+	dmy, mdy := readDate(text)
+	return dmy != "" || mdy != ""
 }
 
 // isISODate reports whether text is a date in the form 2024-01-31.
@@ -84,19 +89,19 @@ func (f *dateFormat) parse(cell string) (string, error) {
 	}
 	switch dmy, mdy := readDate(cell); {
 	case dmy == "" && mdy == "":
-		return "", fmt.Errorf("%.40q is not a date; write it as 2024-01-31", cell)
+		return "", errorf("%.40q is not a date; write it as 2024-01-31", cell)
 	case dmy == mdy:
 		return dmy, nil
 	case dayFirst && monthFirst:
-		return "", fmt.Errorf("the file has the day first in %.40q on line %d and the month first in %.40q on line %d; write dates as 2024-01-31",
+		return "", errorf("the file has the day first in %.40q on line %d and the month first in %.40q on line %d; write dates as 2024-01-31",
 			f.dayFirst.cell, f.dayFirst.line, f.monthFirst.cell, f.monthFirst.line)
 	case dayFirst && dmy != "":
 		return dmy, nil
 	case monthFirst && mdy != "":
 		return mdy, nil
 	case f.option != "":
-		return "", fmt.Errorf("%.40q is not a date in the order %s", cell, f.option)
+		return "", errorf("%.40q is not a date in the order %s", cell, f.option)
 	default:
-		return "", fmt.Errorf("%.40q could be %s or %s; pass --date-order dmy for the first, or --date-order mdy for the second", cell, dmy, mdy)
+		return "", errorf("%.40q could be %s or %s; pass --date-order dmy for the first, or --date-order mdy for the second", cell, dmy, mdy)
 	}
 }

@@ -2,7 +2,6 @@ package ratefile
 
 import (
 	"cmp"
-	"fmt"
 	"regexp"
 	"slices"
 	"strconv"
@@ -88,8 +87,8 @@ func ecbSeries(name string) (series, bool) {
 func seriesOfKey(key []string) series {
 	const advice = "; download the daily spot rates, such as EXR.D.USD.EUR.SP00.A"
 	frequency, kind, suffix := key[0], key[3], key[4]
-	to, toErr := rate.ParseSymbol(key[1])
-	from, fromErr := rate.ParseSymbol(key[2])
+	to, toErr := parseSymbol(key[1])
+	from, fromErr := parseSymbol(key[2])
 	switch {
 	case kind != "SP00" || toErr != nil || fromErr != nil:
 		return series{refusal: "not a spot rate, but another series such as an effective exchange rate index" + advice}
@@ -124,18 +123,18 @@ func sdmxSeries(r row) (series, error) {
 		cell := strings.ToUpper(r.cell(r.Cells, dimension))
 		key[i] = cmp.Or(key[i], cell)
 		if key[i] == "" {
-			return series{}, unknownKind(fmt.Sprintf("SDMX CSV, but not of the ECB's exchange rates (EXR): the row begins with %.40q", r.Cells[0]))
+			return series{}, unknownKind(sprintf("SDMX CSV, but not of the ECB's exchange rates (EXR): the row begins with %.40q", r.Cells[0]))
 		}
 		if cell != "" && cell != key[i] {
-			return series{}, fmt.Errorf("%.40q contradicts the key %.60q", cell, whole)
+			return series{}, errorf("%.40q contradicts the key %.60q", cell, whole)
 		}
 	}
 	found := seriesOfKey(key)
 	if found.refusal != "" {
-		return series{}, fmt.Errorf("%.60q is %s", "EXR."+strings.Join(key, "."), found.refusal)
+		return series{}, errorf("%.60q is %s", "EXR."+strings.Join(key, "."), found.refusal)
 	}
 	if unit := r.cell(r.Cells, "unit"); unit != "" && !strings.EqualFold(unit, string(found.to)) {
-		return series{}, fmt.Errorf("the UNIT is %.40q, but the series is in %s", unit, found.to)
+		return series{}, errorf("the UNIT is %.40q, but the series is in %s", unit, found.to)
 	}
 	return found, nil
 }
@@ -151,12 +150,12 @@ func (f *csvFile) sdmxFigures(r row) ([]figure, error) {
 		return nil, err
 	}
 	if next.value, err = f.parseRate(r.Cells[r.rate]); err != nil {
-		return nil, fmt.Errorf("%s: %w", found.to, err)
+		return nil, errorf("%s: %w", found.to, err)
 	}
 	if cell := r.cell(r.Cells, "unit mult"); cell != "" && cell != "0" {
 		exponent, ok := parseCount(cell)
 		if next.value, err = rate.ParseStored(next.value.String() + "e" + exponent.String()); err != nil || !ok {
-			return nil, fmt.Errorf("the UNIT_MULT %.40q is not a power of ten such as 0 or 2", cell)
+			return nil, errorf("the UNIT_MULT %.40q is not a power of ten such as 0 or 2", cell)
 		}
 	}
 	return []figure{next}, nil

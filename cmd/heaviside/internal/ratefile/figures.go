@@ -2,7 +2,6 @@ package ratefile
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 	"unicode"
@@ -63,9 +62,9 @@ func (f *csvFile) figures(builder *fileBuilder, r row) ([]figure, error) {
 		if common.date, err = f.dates.parse(r.Cells[r.date]); err != nil {
 			return nil, err
 		}
-	} else if builder.file.Base != "" {
+	} else {
 		if f.titles.dateErr != nil {
-			return nil, fmt.Errorf("the date in the title: %w", f.titles.dateErr)
+			return nil, errorf("the date in the title: %w", f.titles.dateErr)
 		}
 		common.date = f.titles.date
 	}
@@ -83,7 +82,7 @@ func (f *csvFile) figures(builder *fileBuilder, r row) ([]figure, error) {
 			next.from, next.to = builder.against(s.symbol, direction)
 		}
 		if next.value, err = f.parseRate(r.Cells[s.column]); err != nil {
-			return nil, fmt.Errorf("%.60s: %w", s.name, err)
+			return nil, errorf("%.60s: %w", s.name, err)
 		}
 		figures = append(figures, next)
 	}
@@ -107,17 +106,17 @@ func (f *csvFile) listFigures(builder *fileBuilder, r row, next figure, directio
 	case isMissing(r.Cells[r.rate]) && r.date != noColumn:
 		return nil, nil
 	case isMissing(r.Cells[r.rate]):
-		return nil, fmt.Errorf("%s has no rate; give it one, or remove the row", name)
+		return nil, errorf("%s has no rate; give it one, or remove the row", name)
 	}
 	if r.unit != noColumn {
 		unit, ok := parseCount(r.Cells[r.unit])
 		if !ok || !isPositive(unit) {
-			return nil, fmt.Errorf("%s: the unit %.40q is not a plain number such as 1 or 1000", name, r.Cells[r.unit])
+			return nil, errorf("%s: the unit %.40q is not a plain number such as 1 or 1000", name, r.Cells[r.unit])
 		}
 		next.unit = unit
 	}
 	if next.value, err = f.parseRate(r.Cells[r.rate]); err != nil {
-		return nil, fmt.Errorf("%s: %w", name, err)
+		return nil, errorf("%s: %w", name, err)
 	}
 	return []figure{next}, nil
 }
@@ -125,19 +124,19 @@ func (f *csvFile) listFigures(builder *fileBuilder, r row, next figure, directio
 func (f *csvFile) parseRate(cell string) (rate.Decimal, error) {
 	value, err := f.numbers.parse(cell)
 	if whole, _, _ := strings.Cut(value.String(), "."); f.numbers.neverGrouped && len(whole) > 3 {
-		return rate.Decimal{}, fmt.Errorf("%.40q reads as %s, but no figure in %s reaches 1000; its decimal mark was lost or misread",
+		return rate.Decimal{}, errorf("%.40q reads as %s, but no figure in %s reaches 1000; its decimal mark was lost or misread",
 			cell, value, f.publisher.name)
 	}
 	return value, err
 }
 
 func parseListSymbol(cell string) (rate.Symbol, error) {
-	symbol, err := rate.ParseSymbol(cell)
+	symbol, err := parseSymbol(cell)
 	switch {
 	case slices.Contains(summaryLabels, symbol):
-		return "", fmt.Errorf("%s is a spreadsheet's summary and not a currency; remove the row", symbol)
+		return "", errorf("%s is a spreadsheet's summary and not a currency; remove the row", symbol)
 	case slices.Contains(settingLabels, symbol):
-		return "", fmt.Errorf("%s is not a currency; remove the row, and say it with --file-base, --file-unit or --file-date", symbol)
+		return "", errorf("%s is not a currency; remove the row, and say it with --file-base, --file-unit or --file-date", symbol)
 	default:
 		return symbol, err
 	}
@@ -146,9 +145,9 @@ func parseListSymbol(cell string) (rate.Symbol, error) {
 // parseCurrency reads a cell of a column such as "from", which other files use for dates or amounts.
 func parseCurrency(cell string) (rate.Symbol, error) {
 	if !strings.ContainsFunc(cell, unicode.IsLetter) {
-		return "", fmt.Errorf("%.40q is not a currency", cell)
+		return "", errorf("%.40q is not a currency", cell)
 	}
-	return rate.ParseSymbol(cell)
+	return parseSymbol(cell)
 }
 
 func isMissing(cell string) bool {

@@ -3,7 +3,6 @@ package ratefile
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"strconv"
 	"strings"
 	"time"
@@ -38,7 +37,7 @@ func readJSON(text string, given flags) (*File, error) {
 		return nil, err
 	}
 	if message := serviceError(members); message != "" {
-		return nil, fmt.Errorf("this is a rate service's error and has no rates: %.300q", message)
+		return nil, errorf("this is a rate service's error and has no rates: %.300q", message)
 	}
 	switch {
 	case members.has("quote"):
@@ -56,7 +55,11 @@ func readJSON(text string, given flags) (*File, error) {
 
 func unknownLayout(members jsonObject) error {
 	names := members.names()
-	return unknownKind(fmt.Sprintf("JSON of an unknown layout, with the members %.30q", names[:min(len(names), 8)]))
+	var quoted []string
+	for _, name := range names[:min(len(names), 8)] {
+		quoted = append(quoted, sprintf("%.30q", name))
+	}
+	return unknownKind(sprintf("JSON of an unknown layout, with the members %s", quoted))
 }
 
 // serviceError returns what an error's body says, or "" if the object is not one. Fixer nests the details under "error".
@@ -100,7 +103,7 @@ func readEnvelope(members jsonObject, given flags) (*File, error) {
 	}
 	common.unit = cmp.Or(common.unit, rate.One)
 	add := func(date, name string, value jsonValue) error {
-		symbol, err := rate.ParseSymbol(name)
+		symbol, err := parseSymbol(name)
 		if err != nil {
 			return lineErrorf(value.line, "%w", err)
 		}

@@ -100,7 +100,7 @@ func (v jsonValue) date() (string, error) {
 }
 
 func (v jsonValue) symbol() (rate.Symbol, error) {
-	symbol, err := rate.ParseSymbol(v.scalar())
+	symbol, err := parseSymbol(v.scalar())
 	if err != nil {
 		return "", lineErrorf(v.line, "%w", err)
 	}

@@ -160,6 +160,6 @@ func columnName(cell string) string {
 
 // isSymbolAndRate reports whether a row looks like EUR,0.9.
 func isSymbolAndRate(cells []string) bool {
-	_, err := rate.ParseSymbol(cells[0])
+	_, err := parseSymbol(cells[0])
 	return err == nil && len(cells) > 1 && readNumber(cells[1]).isNumber()
 }

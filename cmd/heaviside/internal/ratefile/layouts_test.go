@@ -224,12 +224,59 @@ func TestNotesSayWhatWasAssumedOrLeftOut(t *testing.T) {
 	for _, c := range []layoutCase{
 		{"Date,USD\n2024-03-14,93.33\n", Options{Base: "INR"}, "Read line 2 as 1 INR = 93.33 USD."},
 		{text: "symbol,rate,name\nEUR,0.9,Euro\n", want: `Skipped the column "name".`},
+		{text: "Exported 2024-03-20\nsymbol,rate\nEUR,0.9\n", want: `Did not use the date in the title "Exported 2024-03-20"`},
 		{text: h10CSV, want: `Skipped "RXI_N.B.VE", which is one series for several`},
 		{text: frankfurterRecords, want: "lacks 1 of the currencies of the week before it: JPY."},
 	} {
 		file, err := Read(strings.NewReader(c.text), c.options)
 		if err != nil || !strings.Contains(strings.Join(file.Notes, " "), c.want) {
 			t.Errorf("%.80q gives %+v (%v), want the note %q", c.text, file, err, c.want)
+		}
+	}
+}
+
+func TestAStatedDateIsNeverDropped(t *testing.T) {
+	const list, dated = "symbol,rate\nUSD,1.25\n", "EUR 2024-03-14[USD:1.25]"
+	expectRates(t, []layoutCase{
+		{text: "day,symbol,rate,base\n2024-03-14,USD,1.25,EUR\n", want: dated},
+		{text: "date,day,symbol,rate,base\n2024-03-14,Thu,USD,1.25,EUR\n", want: dated},
+		{text: "Base: EUR\nRates as of 2024-03-14\n" + list, want: dated},
+		{text: "Base: EUR, rates for March 14, 2024 (close)\nExported 2024-03-20\n" + list, want: dated},
+		{text: "Base: EUR\n" + list + "# Rate date: 14.03.2024\n", want: dated},
+		{text: "Base: EUR\nExported 2024-03-20\nDate,USD\n2024-03-14,1.25\n", want: dated},
+		{"Date: 2024-03-14\n" + list, Options{Base: "EUR"}, dated},
+		{"Exported 2024-03-20\n" + list, Options{Base: "EUR", Date: "2024-03-14"}, dated},
+		{"Date: 01/02/2024\n" + list, Options{Base: "EUR", DateOrder: "dmy"}, "EUR 2024-02-01[USD:1.25]"},
+		{text: "Exported 2024-03-20\n" + list, want: "[USD:1.25]"},
+		{text: "Export date: 01/02/2024\n" + list, want: "[USD:1.25]"},
+		{text: "day,symbol,rate\nThu,USD,1.25\n", want: "[USD:1.25]"},
+	})
+	expectRefusals(t, []layoutCase{
+		{text: "Date: 2024-03-14\n" + list, want: "--file-base"},
+		{text: "Date: 01/02/2024\n" + list, want: "--file-base"},
+		{text: "day,symbol,rate\n2024-03-14,USD,1.25\n", want: "--file-base"},
+		{text: "symbol,rate,base,day\nGBP,0.8,EUR\nUSD,1.25,EUR,2024-03-14\n", want: "line 2: the row"},
+		{text: "Base: EUR\nExported 2024-03-20T08:00Z\n" + list, want: "--file-date"},
+		{text: "Rates for March 2024\nfrom,to,rate\nEUR,USD,1.25\n", want: "--file-date"},
+		{text: "Base: EUR\nRates for 2024-03-11 to 2024-03-15\n" + list, want: "--file-date"},
+		{text: "Base: EUR\nDate: 2024-03-14\nAs of 2024-03-15\n" + list, want: "2024-03-15 on line 3"},
+		{"As of 2024-03-14\n" + list, Options{Base: "EUR", Date: "2024-03-15"}, "--file-date 2024-03-15 contradicts"},
+	})
+}
+
+// The importer hides a URL's key in an error, but it can find only a whole one.
+func TestErrorsQuoteAKeyWholeOrNotAtAll(t *testing.T) {
+	const key = "Zq7-k3y_0f+the/URL.0123456789"
+	for _, layout := range []string{
+		"%s", `{"message":"%s"}`, `{"%s":1}`, `<%s/>`, `{"base":"EUR","rates":{"%s":1}}`, `{"base":"EUR","rates":{"USD":"%s"}}`,
+		"symbol,rate\n%s,1", "symbol,rate\nEUR,%s", "symbol,rate,%s\nEUR,1,1", "Per %s\nsymbol,rate\nEUR,1",
+	} {
+		for length := range 150 {
+			_, err := readSummary(strings.Replace(layout, "%s", strings.Repeat("a ", length)+"key="+key, 1), Options{})
+			if err == nil || strings.Contains(strings.ReplaceAll(err.Error(), key, ""), key[:2]) {
+				t.Errorf("%q gives %v", layout, err)
+				break
+			}
 		}
 	}
 }

@@ -2,7 +2,6 @@ package ratefile
 
 import (
 	"cmp"
-	"fmt"
 	"regexp"
 	"strings"
 
@@ -108,7 +107,7 @@ func (f *numberFormat) observe(line int, cell string) {
 func (f *numberFormat) parse(cell string) (rate.Decimal, error) {
 	readings := readNumber(cell)
 	if !readings.isNumber() {
-		return rate.Decimal{}, fmt.Errorf("%.40q is not a number such as 0.87058", cell)
+		return rate.Decimal{}, errorf("%.40q is not a number such as 0.87058", cell)
 	}
 	text, err := f.choose(cell, readings)
 	if err != nil {
@@ -119,7 +118,7 @@ func (f *numberFormat) parse(cell string) (rate.Decimal, error) {
 		return rate.Decimal{}, err
 	}
 	if !isPositive(value) {
-		return rate.Decimal{}, fmt.Errorf("the rate must be positive, not %.40s", cell)
+		return rate.Decimal{}, errorf("the rate must be positive, not %.40s", cell)
 	}
 	return value, nil
 }
@@ -153,7 +152,7 @@ func (f *numberFormat) choose(cell string, readings numberReadings) (string, err
 	if usesComma && readings.comma != "" {
 		return readings.comma, nil
 	}
-	return "", fmt.Errorf("%.40q is not a number with a decimal %s", cell, f.option)
+	return "", errorf("%.40q is not a number with a decimal %s", cell, f.option)
 }
 
 // chooseForAmbiguousCell handles a cell such as 1.234 or 1,234, which is a number with either decimal mark.
@@ -171,7 +170,7 @@ func (f *numberFormat) chooseForAmbiguousCell(cell string, readings numberReadin
 	case usesComma && commaFits:
 		return readings.comma, nil
 	default:
-		return "", fmt.Errorf("%.40q could be %s or %s; pass --decimal point for the first, or --decimal comma for the second",
+		return "", errorf("%.40q could be %s or %s; pass --decimal point for the first, or --decimal comma for the second",
 			cell, readings.point, readings.comma)
 	}
 }
@@ -185,6 +184,6 @@ func (f *numberFormat) chooseInMixedFile(readings numberReadings) (string, error
 	if readings.point == "" && f.comma.line < f.point.line {
 		return readings.comma, nil
 	}
-	return "", fmt.Errorf("the file has a decimal point in %.40q on line %d and a decimal comma in %.40q on line %d; "+
+	return "", errorf("the file has a decimal point in %.40q on line %d and a decimal comma in %.40q on line %d; "+
 		"use one of them throughout", f.point.cell, f.point.line, f.comma.cell, f.comma.line)
 }

@@ -11,7 +11,6 @@ package ratefile
 import (
 	"bytes"
 	"errors"
-	"fmt"
 	"io"
 	"strings"
 
@@ -118,16 +117,12 @@ func readText(r io.Reader) (string, error) {
 func readLimited(r io.Reader) ([]byte, error) {
 	data, err := io.ReadAll(io.LimitReader(r, maxBytes+1))
 	if len(data) > maxBytes {
-		return nil, fmt.Errorf("the content is over the limit of %d MiB; split it by date", maxBytes>>20)
+		return nil, errorf("the content is over the limit of %d MiB; split it by date", maxBytes>>20)
 	}
 	return data, err
 }
 
 // unknownKind refuses a file. kind says what it seems to be.
 func unknownKind(kind string) error {
-	return fmt.Errorf("this is %s. %s", kind, whatIsRead)
-}
-
-func lineErrorf(line int, format string, args ...any) error {
-	return fmt.Errorf("line %d: %w", line, fmt.Errorf(format, args...))
+	return errorf("this is %s. %s", kind, whatIsRead)
 }

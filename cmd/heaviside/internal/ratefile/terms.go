@@ -54,6 +54,12 @@ func (f *csvFile) settleTerms() (*fileBuilder, error) {
 	if len(f.remarks) > 0 && f.publisher == nil {
 		builder.notef("Took no rates from titles or comments, which begin on line %d.", f.remarks[0].Line)
 	}
+	isDated := f.date != noColumn || f.given.date != "" || f.titles.statesDate()
+	if !isDated {
+		if err := f.titles.checkOtherDate(builder); err != nil {
+			return nil, err
+		}
+	}
 	if err := f.checkSeries(builder); err != nil || f.publisher != nil {
 		return builder, err
 	}
@@ -66,9 +72,12 @@ func (f *csvFile) settleTerms() (*fileBuilder, error) {
 		return nil, lineErrorf(f.header.Line, "the rates are for a number of units, but the file does not say of which currency; "+
 			"pass --file-base, and %s", directionHelp)
 	}
-	isPlainList := f.symbol != noColumn && f.date == noColumn && f.given.date == "" && f.given.direction != inBase
+	isPlainList := f.symbol != noColumn && !isDated && f.given.direction != inBase
 	if isPlainList || len(f.rows) == 0 {
 		return builder, nil
+	}
+	if f.symbol != noColumn && isDated && builder.file.Base == "" {
+		return nil, lineErrorf(f.header.Line, "the list has a date, so it must say which currency its rates are against; %s", baseHelp)
 	}
 	return builder, builder.requireBase(f.header.Line)
 }
@@ -124,7 +133,7 @@ func (f *csvFile) commonCurrency() rate.Symbol {
 	if (!isInEveryRow(code) || f.given.direction == inBase) && isInEveryRow(second) {
 		code = second
 	}
-	base, _ := rate.ParseSymbol(code)
+	base, _ := parseSymbol(code)
 	return cmp.Or(base, "?")
 }
 

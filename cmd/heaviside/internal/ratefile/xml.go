@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/xml"
 	"errors"
-	"fmt"
 	"io"
 	"regexp"
 	"strings"
@@ -43,7 +42,7 @@ func readXML(text string, given flags) (*File, error) {
 		return nil, err
 	}
 	if f.builder == nil {
-		return nil, unknownKind(fmt.Sprintf("XML with the root element %.40q, and no rates in the ECB's layout", f.root))
+		return nil, unknownKind(sprintf("XML with the root element %.40q, and no rates in the ECB's layout", f.root))
 	}
 	if !f.isECB {
 		f.builder.noteReading()
@@ -110,7 +109,7 @@ func (f *xmlFile) readElement(line int, date string, element xml.StartElement) (
 		case attribute.Name.Local == "rate":
 			value = text
 		case attribute.Name.Local != "xmlns" && attribute.Name.Space != "xmlns":
-			return "", lineErrorf(line, "%w", unknownKind(fmt.Sprintf("XML whose Cube has the attribute %.40q, unlike the ECB's", attribute.Name.Local)))
+			return "", lineErrorf(line, "%w", unknownKind(sprintf("XML whose Cube has the attribute %.40q, unlike the ECB's", attribute.Name.Local)))
 		}
 	}
 	if currency == "" && value == "" {
@@ -142,11 +141,14 @@ func (f *xmlFile) start(line int, namespace string) (err error) {
 }
 
 func (f *xmlFile) add(next figure, currency, value string) error {
-	symbol, err := rate.ParseSymbol(currency)
+	symbol, err := parseSymbol(currency)
 	if err != nil {
 		return lineErrorf(next.line, "%w", err)
 	}
 	if next.value, err = rate.Parse(value); err != nil {
+		if len(value) > rate.MaxPublishedLength {
+			err = errorf("the rate %.40q is not a decimal number", value)
+		}
 		return lineErrorf(next.line, "%s: %w", symbol, err)
 	}
 	direction := perBase

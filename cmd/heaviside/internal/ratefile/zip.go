@@ -3,7 +3,6 @@ package ratefile
 import (
 	"archive/zip"
 	"bytes"
-	"fmt"
 	"path"
 	"slices"
 	"strings"
@@ -16,7 +15,7 @@ const zipSignature = "PK\x03\x04"
 func unzip(data []byte) ([]byte, error) {
 	archive, err := zip.NewReader(bytes.NewReader(data), int64(len(data)))
 	if err != nil {
-		return nil, fmt.Errorf("the zip file is damaged or cut short: %w", err)
+		return nil, errorf("the zip file is damaged or cut short: %w", err)
 	}
 	var rateFiles []*zip.File
 	for _, member := range archive.File {
@@ -29,11 +28,11 @@ func unzip(data []byte) ([]byte, error) {
 		}
 	}
 	if len(rateFiles) != 1 {
-		return nil, fmt.Errorf("the zip file holds %d CSV, JSON or XML files, and must hold one", len(rateFiles))
+		return nil, errorf("the zip file holds %d CSV, JSON or XML files, and must hold one", len(rateFiles))
 	}
 	content, err := readMember(rateFiles[0])
 	if err != nil {
-		return nil, fmt.Errorf("unzip %.80q: %w", rateFiles[0].Name, err)
+		return nil, errorf("unzip %.80q: %w", rateFiles[0].Name, err)
 	}
 	return content, nil
 }
