@@ -50,6 +50,8 @@ type Detail struct {
 	Written int64 `json:"written"`
 	Fixing
 	Origin
+	// Undated is set if the rate came from a list with no date, so that Date is only the day of its import.
+	Undated bool `json:"undated,omitempty"`
 }
 
 // ParseDetail reads the detail column of a row that has the given rate, in plain units.

@@ -1,6 +1,7 @@
 package history
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"encoding/json"
@@ -28,10 +29,15 @@ type rateChange struct {
 
 func (c rateChange) time() time.Time { return time.Unix(c.unixTime, 0).UTC() }
 
+// date is the day that the changed rate is of, which is that of the change unless its detail has another.
+func (c rateChange) date() string { return cmp.Or(c.detail.Date, c.time().Format(time.DateOnly)) }
+
 // changeDetail says what day a changed rate is of, and where the change came from. It is zero if neither is known.
 type changeDetail struct {
 	rate.Fixing
 	rate.Origin
+	// Undated is [rate.Detail.Undated].
+	Undated bool `json:"undated,omitempty"`
 }
 
 // origin returns nil if the origin is not known.

@@ -54,7 +54,7 @@ func (s *Service) Day(ctx context.Context, date string, symbols []rate.Symbol) (
 			return err
 		}
 		s.addPublishedPrices(day, published.opening, symbols)
-		return s.applyChanges(ctx, store, day, date, symbols)
+		return s.applyChanges(ctx, store, day, date, symbols, published.opening)
 	})
 	if _, hasBase := day.Prices[s.base]; !hasBase && (len(symbols) == 0 || slices.Contains(symbols, s.base)) {
 		day.Prices[s.base] = rate.Price{Rate: rate.One}
@@ -89,25 +89,28 @@ func (s *Service) addPublishedPrices(day rate.Day, sources []publishedDay, symbo
 }
 
 // applyChanges lets each symbol's last change up to the end of a date take the place of an older published price.
-func (s *Service) applyChanges(ctx context.Context, store quoteStore, day rate.Day, date string, symbols []rate.Symbol) error {
+func (s *Service) applyChanges(ctx context.Context, store quoteStore, day rate.Day, date string, symbols []rate.Symbol, sources []publishedDay) error {
 	changes, err := s.lastChanges(ctx, store.granted, date, symbols)
 	if err != nil || len(changes) == 0 {
 		return err
 	}
-	covered, err := store.coverage(ctx)
+	repeats, err := newRepeatFinder(ctx, store, s.base, date, sources)
 	if err != nil {
 		return err
 	}
 	for _, change := range changes {
 		symbol, fixing := publishedSymbol(change.symbol), change.detail.Fixing
-		changeDate := cmp.Or(fixing.Date, change.time().Format(time.DateOnly))
-		// An import's change only repeats its published figures, which also say when the currency was retired.
-		published := covered[fixing.Base][symbol]
-		isRepeat := fixing.Date != "" && published.first <= fixing.Date && fixing.Date <= published.last
 		isTidying := change.rate == "" && (change.detail.Via == rate.ViaImport || change.detail.Via == rate.ViaUndo)
-		// The base needs no row, so a row that says 1, or its removal, says nothing.
-		isPar := symbol == s.base && (change.rate == "" || change.rate == rate.One.String())
-		if symbol == "" || change.base != string(s.base) || isRepeat || isTidying || isPar || changeDate < day.Prices[symbol].Date {
+		// The base needs no row, so its removal says nothing. Nor does a row that says 1, unless it has another source's figure.
+		isPar := symbol == s.base && (change.rate == "" || (change.rate == rate.One.String() && cmp.Or(fixing.Base, s.base) == s.base))
+		if symbol == "" || change.base != string(s.base) || isTidying || isPar || change.date() < day.Prices[symbol].Date {
+			continue
+		}
+		isRepeat, err := repeats.isRepeat(ctx, change)
+		if err != nil {
+			return err
+		}
+		if isRepeat {
 			continue
 		}
 		value, err := rate.Parse(change.rate)
@@ -116,7 +119,7 @@ func (s *Service) applyChanges(ctx context.Context, store quoteStore, day rate.D
 			continue
 		}
 		if change.source != sourceSnapshot { // A snapshot does not know how old a row is.
-			fixing.Date = changeDate
+			fixing.Date = change.date()
 		}
 		day.Prices[symbol] = rate.Price{Rate: value, Fixing: fixing}
 	}

@@ -15,6 +15,7 @@
 //     journal.go records what each import wrote, for undo.go.
 //   - inforce.go decides which figures are in force on a day, and pair.go which source gives a rate.
 //   - series.go serves one currency's history, and day.go one day's prices, from both changes and figures.
+//     repeat.go finds the changes that only repeat a figure.
 //   - frankfurter.go and frankfurter_v2.go serve the figures in the API of frankfurter.dev.
 //   - indexer.go copies the changes to Elasticsearch or OpenSearch, with the client in search.go.
 package history

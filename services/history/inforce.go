@@ -55,11 +55,11 @@ func (q quoteStore) inForce(ctx context.Context, base rate.Symbol, first, last s
 	if len(symbols) > 0 && first < last {
 		return q.fewInForce(ctx, base, first, last, symbols)
 	}
-	earlier, err := q.lastDates(ctx, base, first, carriedDays)
+	start, err := q.firstNeededDate(ctx, base, first)
 	if err != nil {
 		return nil, err
 	}
-	days, err := q.days(ctx, base, slices.Min(append(earlier, first)), last, nil)
+	days, err := q.days(ctx, base, start, last, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -68,6 +68,23 @@ func (q quoteStore) inForce(ctx context.Context, base rate.Symbol, first, last s
 		days = days[1:]
 	}
 	return days, nil
+}
+
+// firstNeededDate returns the date from which a source's days must be read in order to know what is in force on a date.
+// That is usually its latest day, because [carryForward] would retire all that the day lacks.
+func (q quoteStore) firstNeededDate(ctx context.Context, base rate.Symbol, date string) (string, error) {
+	counts, err := q.countByLastDate(ctx, base, date)
+	if err != nil || len(counts) == 0 {
+		return date, err
+	}
+	latest := slices.Max(slices.Collect(maps.Keys(counts)))
+	for lastDate, count := range counts {
+		if lastDate != latest && !isNearlyAll(counts[latest], counts[latest]+count) {
+			earlier, err := q.lastDates(ctx, base, date, carriedDays)
+			return slices.Min(append(earlier, date)), err
+		}
+	}
+	return latest, nil
 }
 
 // fewInForce is [quoteStore.inForce] for a few currencies over many days. It reads the
@@ -81,6 +98,7 @@ func (q quoteStore) fewInForce(ctx context.Context, base rate.Symbol, first, las
 	if err != nil {
 		return nil, err
 	}
+	days = slices.Grow(days, len(later))
 	lookups := 0
 	for _, day := range later {
 		if day.date == first {

@@ -33,7 +33,7 @@ func (d *changeDetector) describe(change *rateChange, m *message, write rate.Wri
 	hasDetail := write.Detail != nil && json.Unmarshal(write.Detail, &detail) == nil && isUpdaters(detail.Origin, write.Detail)
 	switch {
 	case hasDetail && write.Rate != "" && (write.DetailChanged || change.source == sourceSnapshot):
-		change.detail = changeDetail{Fixing: detail.Fixing, Origin: detail.Origin}
+		change.detail = changeDetail{Fixing: detail.Fixing, Origin: detail.Origin, Undated: detail.Undated}
 	case change.source == sourceChange && d.checkpoint.HasDetailColumn:
 		// Without that column, a write by the updater looks like any other.
 		change.detail.Via = rate.ViaSQL

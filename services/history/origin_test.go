@@ -55,7 +55,6 @@ func testOrigins(t *testing.T, f *fixture) {
 func testDayWithChanges(_ *testing.T, f *fixture) {
 	f.start()
 	f.publishWeek()
-	noon := func(date string) int { return int(midnight(date).Unix()) + 12*3600 }
 	const imported = `"via":"import","import":"week","date":"2024-04-05","base":"EUR","quote":{"units":1,"per":1}`
 	f.send("", "insert", noon("2024-04-05"), data("JPY", 100_000))
 	f.send("", "insert", noon("2024-04-06"), row("BGN", 2, imported))

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"database/sql"
-	"maps"
 	"math/big"
 	"slices"
 
@@ -63,16 +62,20 @@ type quoteTable struct {
 	name string
 	// columns selects a quote's units and per, and where selects the source's rows.
 	columns, where string
+	// currencyKey has the columns of the index by_symbol that come before the day.
+	currencyKey string
 }
 
 func (q quoteStore) tables(base rate.Symbol) []quoteTable {
 	var tables []quoteTable
 	if base == rate.Euro {
-		tables = append(tables, quoteTable{name: "heaviside_published", columns: "rate, '1'", where: " WHERE TRUE"})
+		tables = append(tables, quoteTable{name: "heaviside_published", columns: "rate, '1'", where: " WHERE TRUE", currencyKey: "symbol"})
 	}
 	if q.granted {
 		// A symbol has only letters and digits, so it needs no escaping.
-		tables = append(tables, quoteTable{name: "heaviside_quotes", columns: "units, per", where: " WHERE base = '" + string(base) + "'"})
+		tables = append(tables, quoteTable{
+			name: "heaviside_quotes", columns: "units, per", where: " WHERE base = '" + string(base) + "'", currencyKey: "base, symbol",
+		})
 	}
 	return tables
 }
@@ -104,6 +107,8 @@ func (q quoteStore) days(ctx context.Context, base rate.Symbol, first, last stri
 			args = append(args, string(symbol))
 		}
 	}
+	// Most days arrive in order, so this list is quick to sort.
+	var days []publishedDay
 	byDate := map[string]publishedDay{}
 	var day publishedDay
 	add := func(row *sqlrows.Result) error {
@@ -119,7 +124,7 @@ func (q quoteStore) days(ctx context.Context, base rate.Symbol, first, last stri
 			usualSize := len(day.figures)
 			if day = byDate[string(cells[0])]; day.figures == nil {
 				day = publishedDay{base: base, date: string(cells[0]), figures: make(map[rate.Symbol]figure, usualSize)}
-				byDate[day.date] = day
+				byDate[day.date], days = day, append(days, day)
 			}
 		}
 		day.figures[rate.Symbol(cells[1])] = figure{Quote: quote, date: day.date}
@@ -131,7 +136,8 @@ func (q quoteStore) days(ctx context.Context, base rate.Symbol, first, last stri
 			return nil, err
 		}
 	}
-	return slices.SortedFunc(maps.Values(byDate), compareDays), nil
+	slices.SortFunc(days, compareDays)
+	return days, nil
 }
 
 func compareDays(a, b publishedDay) int { return cmp.Compare(a.date, b.date) }
@@ -173,6 +179,24 @@ func (q quoteStore) lastDates(ctx context.Context, base rate.Symbol, limit strin
 	slices.Sort(dates)
 	dates = slices.Compact(dates)
 	return dates[max(len(dates)-count, 0):], nil
+}
+
+// countByLastDate counts a source's currencies by the date of their last figure that is not after limit.
+func (q quoteStore) countByLastDate(ctx context.Context, base rate.Symbol, limit string) (map[string]int, error) {
+	lastDates := map[string]string{}
+	for _, table := range q.tables(base) {
+		// MySQL reads one entry of the index for each currency.
+		query := "SELECT symbol, MAX(day) FROM " + table.name + " FORCE INDEX (by_symbol)" + table.where + " AND day <= ? GROUP BY " + table.currencyKey
+		err := sqlrows.EachText(ctx, q.db, query, []any{limit}, func(row []string) { lastDates[row[0]] = max(lastDates[row[0]], row[1]) })
+		if err != nil {
+			return nil, err
+		}
+	}
+	counts := map[string]int{}
+	for _, date := range lastDates {
+		counts[date]++
+	}
+	return counts, nil
 }
 
 // edit changes one stored figure. before is zero for a figure that is added, and after for one that is removed.

@@ -23,10 +23,10 @@ func (f *fixture) publish() {
 func (f *fixture) readAllPages(path string) string {
 	f.t.Helper()
 	var rates []string
-	pageToken := ""
+	pageParameter := ""
 	for {
 		var page series
-		code, body := f.call(http.MethodGet, path+"&page="+pageToken, "")
+		code, body := f.call(http.MethodGet, path+pageParameter, "")
 		if err := json.Unmarshal([]byte(body), &page); err != nil || code != http.StatusOK {
 			f.t.Fatalf("GET %s: %d %s", path, code, body)
 		}
@@ -37,7 +37,7 @@ func (f *fixture) readAllPages(path string) string {
 		if page.Next == "" {
 			return strings.Join(rates, " ")
 		}
-		pageToken = page.Next
+		pageParameter = "&page=" + page.Next
 	}
 }
 

@@ -13,7 +13,7 @@ type row struct {
 	// Rate is in plain units. It is empty if the column is NULL, or is not a number.
 	Rate string `json:"rate"`
 	rate.Fixing
-	// Undated is set if the rate came from a list with no date, so that Date is only the day of its import.
+	// Undated is [rate.Detail.Undated].
 	Undated bool `json:"undated,omitempty"`
 	// written is [rate.Detail.Written], or 0 for a row with no valid detail.
 	written int64
@@ -22,12 +22,6 @@ type row struct {
 // rows maps each symbol to its row.
 type rows map[rate.Symbol]row
 
-// detail is the JSON in the detail column.
-type detail struct {
-	rate.Detail
-	Undated bool `json:"undated,omitempty"`
-}
-
 // parseRow reads the text of a row's rate and detail columns.
 func parseRow(thousandths, detailText string) row {
 	stored, err := rate.ParseStored(thousandths)
@@ -35,7 +29,7 @@ func parseRow(thousandths, detailText string) row {
 		return row{}
 	}
 	parsed := row{Rate: toPlain(stored).String()}
-	var known detail
+	var known rate.Detail
 	if json.Unmarshal([]byte(detailText), &known) == nil && known.Rate.String() == parsed.Rate {
 		parsed.Fixing, parsed.Undated, parsed.written = known.Fixing, known.Undated, known.Written
 	}
@@ -62,10 +56,7 @@ func (r row) isQuotedIn(base rate.Symbol) bool { return r.Base == base && r.Quot
 
 // detailJSON returns the text of the detail column.
 func (r row) detailJSON(origin rate.Origin, now time.Time) string {
-	return jsonText(detail{
-		Detail:  rate.Detail{Rate: r.value(), Written: now.UnixMicro(), Fixing: r.Fixing, Origin: origin},
-		Undated: r.Undated,
-	})
+	return jsonText(rate.Detail{Rate: r.value(), Written: now.UnixMicro(), Fixing: r.Fixing, Origin: origin, Undated: r.Undated})
 }
 
 // jsonText marshals a value of a type that cannot fail to marshal.
