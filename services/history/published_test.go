@@ -100,7 +100,7 @@ func testSources(_ *testing.T, f *fixture) {
 	}
 	f.expectRates("/currencies/GBP/history?to=2024-04-05", "0.675 0.64")
 	for path, cause := range map[string]string{
-		"2999-01-01": "in the future", "2024-02-30": "is not a day", "2024-04-05?symbols=": "must name", "2024-04-05?symbols=E'R": "symbols: ",
+		"2999-01-01": "in the future", "2024-02-30": "is not a day", "2024-04-05?symbols=,": "must name", "2024-04-05?symbols=E'R": "symbols: ",
 	} {
 		f.expect("/days/"+path, 400, cause)
 	}
