@@ -62,7 +62,7 @@ func testImport(t *testing.T, f *fixture) {
 	defer elsewhere.Close()
 	f.expectRefusal(file, "--history-url", "--file-base", "EUR", "--file-direction", "per-base", "--history-url", elsewhere.URL)
 
-	const table = "EUR=833.333333333 GBP=666.666666667 USD=1000.000000000"
+	const table = "EUR=833.333333333 GBP=666.666666667 ISK=125000.000000000 USD=1000.000000000"
 	for range 2 {
 		f.expectImport(file, "EUR", table)
 		if got := f.list("CONCAT(COUNT(*), MIN(base))", "heaviside_published"); got != "302EUR" {
