@@ -1,9 +1,6 @@
 package rate
 
-import (
-	"encoding/json"
-	"math/big"
-)
+import "encoding/json"
 
 // DetailColumn is the column of the currency table that holds a [Detail] as JSON text. A table may lack it.
 const DetailColumn = "detail"
@@ -35,8 +32,8 @@ type Fixing struct {
 	// Quote is the published figure, and Base is the currency in which its source publishes. Only an import sets them.
 	Base  Symbol `json:"base,omitempty"`
 	Quote Quote  `json:"quote,omitzero"`
-	// Anchor is set only for the currency in which the source publishes. It is the source's figure for the table's base.
-	// The base's own row has that figure too, but can be deleted, or be taken over by another source.
+	// Anchor is the figure for the table's base by which Quote was divided to give the rate.
+	// It is zero if the source publishes in the table's base, and for a figure from the history's published days.
 	Anchor Quote `json:"anchor,omitzero"`
 	// Retired is set if the source has since published a full day without this currency.
 	Retired bool `json:"retired,omitempty"`
@@ -62,26 +59,6 @@ func ParseDetail(text []byte, rate string) (Detail, bool) {
 		return Detail{}, false
 	}
 	return detail, true
-}
-
-// Price is one currency's rate in the table's base, with what is known about it.
-type Price struct {
-	// Rate is zero for a published figure on a day that has none for the table's base.
-	Rate Decimal `json:"rate,omitzero"`
-	Fixing
-}
-
-// CrossRate returns the units of one currency that one unit of another buys. If the same source published both, it
-// divides the published figures, which no rounding has touched, and published is true. It returns nil if neither way is possible.
-func CrossRate(from, to Price) (cross *big.Rat, published bool) {
-	switch {
-	case from.Base != "" && from.Base == to.Base && from.Quote.IsValid() && to.Quote.IsValid():
-		return new(big.Rat).Quo(to.Quote.Rat(), from.Quote.Rat()), true
-	case from.Rate.IsZero() || to.Rate.IsZero():
-		return nil, false
-	default:
-		return to.Rate.DividedBy(from.Rate), false
-	}
 }
 
 // Day is the response to GET /days/DATE: the prices that were in force at the end of that day.

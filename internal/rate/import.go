@@ -13,6 +13,8 @@ type Import struct {
 	Quotes Quotes `json:"quotes"`
 	// Dates has the day of each quote that is of an earlier day than Date.
 	Dates map[Symbol]string `json:"dates,omitempty"`
+	// PresumedDate is the source's latest day in the history. A table that has no published dates is presumed to be of that day.
+	PresumedDate string `json:"presumed_date,omitempty"`
 	// DryRun changes nothing. Force applies rates that are older than the table's, or that move implausibly.
 	DryRun bool `json:"dry_run,omitempty"`
 	Force  bool `json:"force,omitempty"`

@@ -49,7 +49,7 @@ type Published struct {
 type Stored struct {
 	// Count is how many rates the request had.
 	Count int `json:"count"`
-	// Newest is the latest published day that the history has, if any.
+	// Newest is the latest day that the history has from the request's source, if any.
 	Newest string `json:"newest,omitempty"`
 	// Added counts the figures that the history lacked, and Replaced those that it had with another value.
 	Added    int `json:"added"`

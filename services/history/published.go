@@ -69,7 +69,7 @@ func (s *Service) postPublished(ctx context.Context, c echo.Context) (any, error
 		result.Notes = []string{"The history cannot undo an import until you run: " + s.missingGrants()}
 	}
 	covered, err := store.coverage(ctx)
-	result.Newest = covered.total().last
+	result.Newest = covered[body.Base][body.Base].last
 	return result, err
 }
 

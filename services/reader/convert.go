@@ -116,7 +116,7 @@ func (s *Service) findPair(ctx context.Context, request conversionRequest, curre
 			return p, noRateError(symbol, when)
 		}
 	}
-	if p = newPair(sides[0], sides[1], prices); p.cross == nil {
+	if p = s.newPair(sides[0], sides[1], prices); p.cross == nil {
 		return p, echo.NewHTTPError(http.StatusNotFound, fmt.Sprintf("no source has rates for both %q and %q%s", request.from, request.to, when))
 	}
 	return p, nil

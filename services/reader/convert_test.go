@@ -145,6 +145,16 @@ func TestTheBaseNeedsNoRowFromTheSameSource(t *testing.T) {
 	check()
 }
 
+func TestFiguresWithDifferentAnchors(t *testing.T) {
+	f := newFixture(t)
+	f.serve(
+		quoted("USD", "1", "2026-04-10", "EUR", "1.1684", "1"), `EUR=0.900000000001 {"date":"2026-04-11"}`,
+		`GBP=0.783000000001 {"date":"2026-04-12","base":"EUR","quote":{"units":0.87,"per":1},"anchor":{"units":1,"per":0.900000000001}}`,
+	)
+	f.expect("/convert?from=USD&to=GBP", http.StatusOK, `"result":0.783000000001,`)
+	f.expect("/convert?from=EUR&to=GBP&amount=100", http.StatusOK, `"result":87,"date":"2026-04-12"}`)
+}
+
 // The expected values come from long division in a decimal library, which shares no arithmetic with the reader's fractions.
 func TestConversionsMatchThePublishedFigures(t *testing.T) {
 	f := newFixture(t)

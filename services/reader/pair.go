@@ -61,25 +61,16 @@ type pair struct {
 	published bool
 }
 
-func newPair(from, to side, prices priceList) pair {
-	p := pair{from: from.against(to, prices), to: to.against(from, prices)}
+func (s *Service) newPair(from, to side, prices priceList) pair {
+	find := func(symbol rate.Symbol) rate.Price {
+		price, _, _ := prices(string(symbol)) // Only its fixing is used, which an unusable rate does not have.
+		return price
+	}
+	p := pair{from: from, to: to}
+	p.from.Price = from.Against(to.Price, rate.Symbol(from.symbol), rate.Symbol(s.cfg.Base), find)
+	p.to.Price = to.Against(from.Price, rate.Symbol(to.symbol), rate.Symbol(s.cfg.Base), find)
 	p.cross, p.published = rate.CrossRate(p.from.Price, p.to.Price)
 	return p
-}
-
-// against gives the table's base its figure from the other side's source. Its own row may be absent, or from another source.
-func (s side) against(other side, prices priceList) side {
-	switch {
-	case !s.isBase || s.Rate != rate.One || other.Base == "" || other.Base == s.Base:
-	case string(other.Base) == s.symbol:
-		s.Fixing = rate.Fixing{Base: other.Base, Quote: rate.Par}
-	default:
-		source, _, err := prices(string(other.Base))
-		if err == nil && source.Base == other.Base && source.Anchor.IsValid() {
-			s.Fixing = rate.Fixing{Date: source.Date, Base: source.Base, Quote: source.Anchor}
-		}
-	}
-	return s
 }
 
 // places returns the decimal places in which to give a multiple of the cross rate. If the cross rate is itself a

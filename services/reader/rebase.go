@@ -38,7 +38,7 @@ func (s *Service) inBase(r *rates, symbol string) (*rebased, error) {
 // encodeInBase gives each currency the rate that GET /convert would. The table's base is listed even if it has no row.
 func (s *Service) encodeInBase(r *rates, base side) []byte {
 	list := make(map[string]rate.Decimal, r.Len()+1)
-	list[s.cfg.Base] = newPair(base, side{symbol: s.cfg.Base, Price: rate.Price{Rate: rate.One}, isBase: true}, r.price).rate()
+	list[s.cfg.Base] = s.newPair(base, side{symbol: s.cfg.Base, Price: rate.Price{Rate: rate.One}, isBase: true}, r.price).rate()
 	for symbol, e := range r.All() {
 		price, err := e.price()
 		switch {
@@ -46,7 +46,7 @@ func (s *Service) encodeInBase(r *rates, base side) []byte {
 		case price.Rate.IsZero():
 			list[symbol] = price.Rate
 		default:
-			list[symbol] = newPair(base, side{symbol: symbol, Price: price, isBase: symbol == s.cfg.Base}, r.price).rate()
+			list[symbol] = s.newPair(base, side{symbol: symbol, Price: price, isBase: symbol == s.cfg.Base}, r.price).rate()
 		}
 	}
 	body, _ := json.Marshal(list) // It has only strings and valid numbers.

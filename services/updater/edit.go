@@ -25,7 +25,7 @@ type edit struct {
 }
 
 // setRates stores rates in one transaction. It takes two round trips to MySQL, and a third to read the binlog position
-// of a server without GTIDs. A precondition or --max-change adds one, which reads the old rates, and so does a rate for the base.
+// of a server without GTIDs. A precondition or --max-change adds one, which reads the old rates.
 func (s *Service) setRates(ctx context.Context, e edit) (receipt, error) {
 	if value, ok := e.rates[s.base]; ok && value != rate.One {
 		return receipt{}, badRequestError{fmt.Errorf("%s is the base currency, so its rate can only be %s, not %s",
@@ -35,29 +35,13 @@ func (s *Service) setRates(ctx context.Context, e edit) (receipt, error) {
 		if err := s.checkEdit(ctx, tx, e); err != nil {
 			return err
 		}
-		changed, err := s.editedRows(ctx, tx, e.rates)
-		if err != nil {
-			return err
+		changed := make(rows, len(e.rates))
+		today := dateOf(time.Now())
+		for symbol, value := range e.rates {
+			changed[symbol] = row{Rate: value.String(), Fixing: rate.Fixing{Date: today}}
 		}
 		return tx.upsert(ctx, changed, rate.Origin{Via: rate.ViaAPI, Reason: e.reason}, e.unit)
 	})
-}
-
-// editedRows returns the rows to write. It leaves out the base if that is 1 already, because its row may hold a published figure.
-func (s *Service) editedRows(ctx context.Context, tx *transaction, rates rate.Set) (rows, error) {
-	changed := make(rows, len(rates))
-	today := dateOf(time.Now())
-	for symbol, value := range rates {
-		changed[symbol] = row{Rate: value.String(), Fixing: rate.Fixing{Date: today}}
-	}
-	if _, namesBase := rates[s.base]; !namesBase {
-		return changed, nil
-	}
-	live, err := tx.lock(ctx, s.base)
-	if live[s.base].value() == rate.One {
-		delete(changed, s.base)
-	}
-	return changed, err
 }
 
 // checkEdit applies the preconditions and --max-change, and keeps the rows that it judged by locked.

@@ -3,6 +3,7 @@ package updater
 // This file has the routes that run and list imports. plan.go decides what an import does.
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -55,14 +56,15 @@ func parseImportOptions(c echo.Context, bodyReason string, bodyForce bool) (writ
 }
 
 func validateImport(request rate.Import, tableBase rate.Symbol) error {
-	_, dateErr := time.Parse(time.DateOnly, request.Date)
 	switch {
 	case !importID.MatchString(request.ID):
 		return fmt.Errorf("the import's id must be 1 to 40 letters, digits or hyphens, not %.50q", request.ID)
 	case !isOneLine(request.File):
 		return errors.New("the file's name must have no control characters")
-	case request.Date != "" && (dateErr != nil || !rate.IsPlausibleDate(request.Date)):
+	case request.Date != "" && !isPublishableDate(request.Date):
 		return fmt.Errorf("the date must be a day from 1900 to tomorrow, in the form 2024-01-31, not %.40q", request.Date)
+	case request.PresumedDate != "" && !isPublishableDate(request.PresumedDate):
+		return fmt.Errorf("presumed_date must be a day from 1900 to tomorrow, in the form 2024-01-31, not %.40q", request.PresumedDate)
 	case len(request.Quotes) == 0 || len(request.Quotes) > maxRates:
 		return fmt.Errorf(`the import has %d quotes and must have 1 to %d, as in "quotes":{"GBP":{"units":"0.78","per":1}}`, len(request.Quotes), maxRates)
 	}
@@ -79,12 +81,16 @@ func validateImport(request rate.Import, tableBase rate.Symbol) error {
 		}
 	}
 	for symbol, date := range request.Dates {
-		_, err := time.Parse(time.DateOnly, date)
-		if err != nil || !rate.IsPlausibleDate(date) || date > request.Date || !request.Quotes[symbol].IsValid() {
+		if !isPublishableDate(date) || date > request.Date || !request.Quotes[symbol].IsValid() {
 			return fmt.Errorf("each entry of dates must be for one of the quotes, and be a day up to the import's date, but %s has %.40q", symbol, date)
 		}
 	}
 	return nil
+}
+
+func isPublishableDate(date string) bool {
+	_, err := time.Parse(time.DateOnly, date)
+	return err == nil && rate.IsPlausibleDate(date)
 }
 
 // changeTable runs an import or an undo in a transaction that has locked the whole table. body may return its result with [errDiscard].
@@ -127,7 +133,7 @@ func runImport(ctx context.Context, tx *transaction, request rate.Import, table 
 	}
 
 	now := time.Now()
-	presumed, err := presumeDate(ctx, tx, live)
+	presumed, err := presumeDate(ctx, tx, request, live)
 	if err != nil {
 		return rate.ImportResult{}, err
 	}
@@ -135,7 +141,11 @@ func runImport(ctx context.Context, tx *transaction, request rate.Import, table 
 	if err != nil {
 		return rate.ImportResult{}, err
 	}
-	planned, err := planImport(request, table, live, knownDates{today: dateOf(now), undatedRows: presumed, lastFigures: lastFigures})
+	imported, err := tx.importedDays(ctx, cmp.Or(request.Base, table.Base))
+	if err != nil {
+		return rate.ImportResult{}, err
+	}
+	planned, err := planImport(request, table, live, knownDates{today: dateOf(now), undatedRows: presumed, lastFigures: lastFigures, imported: imported})
 	if err != nil {
 		return rate.ImportResult{}, err
 	}

@@ -112,13 +112,23 @@ func testImports(t *testing.T, db *testenv.Server) {
 	checkImportsAndUndo(t, db, updater, "imports")
 	updater.runImport(t, "third", newImport(t, "CZK", "2026-04-14", "USD=1/20 JPY=100/12.5"), rate.Applied)
 	expectText(t, db, "SELECT detail FROM imports.currency WHERE symbol = 'JPY'",
-		`"date":"2026-04-14","base":"CZK","quote":{"units":100,"per":12.5},"via":"import","import":"third","file":"third.csv"}`)
+		`"date":"2026-04-14","base":"CZK","quote":{"units":100,"per":12.5},"anchor":{"units":1,"per":20},"via":"import","import":"third","file":"third.csv"}`)
+
+	// Writing back unchanged rates keeps their details, and a repeated import keeps corrections.
+	updater.expect(t, "PUT /currencies", `{"JPY":160,"CZK":20,"USD":1}`, 200, "")
+	expectText(t, db, "SELECT CONCAT('=', COUNT(*)) FROM imports.currency WHERE detail LIKE '%third.csv%'", "=3")
+	db.Exec(t, "UPDATE imports.currency SET rate = 161000 WHERE symbol = 'JPY'")
+	updater.expect(t, "DELETE /currencies/CZK", "", 200, "")
+	result := updater.runImport(t, "fourth", newImport(t, "CZK", "2026-04-14", "USD=1/20 JPY=100/12.5 NOK=1/2"), rate.Applied)
+	expectNote(t, result, "after this day was imported: CZK, JPY.")
+	expectRows(t, db, "imports", "GBP=800.000000000,JPY=161000.000000000,NOK=10000.000000000,USD=1000.000000000")
 
 	const quotes = `"quotes":{"GBP":{"units":0.8,"per":1}}}`
 	for body, cause := range map[string]string{
 		`{` + quotes: "id must be", `{"id":"a","date":"2026-02-30",` + quotes: "date must be", `{"id":"a","date":"2999-01-01",` + quotes: "tomorrow",
 		`{"id":"a","base":"GBP",` + quotes: "for one GBP, but", `{"id":"a","file":"\u001b[2J",` + quotes: "control", `{"id":"a"}`: "has 0 quotes",
 		`{"id":"a","quotes":{"GBP":{"units":1}}}`: "both units and per", `{"id":"a","quotes":{"USD":{"units":2,"per":1}}}`: "name their own base",
+		`{"id":"a","presumed_date":"soon",` + quotes:                        "presumed_date must be",
 		`{"id":"a","dry_run":true,"quotes":{"BIG":{"units":1e20,"per":1}}}`: "18 digits before the point and 12 after it, which is not enough for BIG",
 	} {
 		updater.expect(t, "POST /imports", body, 400, cause)
@@ -224,6 +234,9 @@ func testComposeGrants(t *testing.T, db *testenv.Server) {
 	request := newImport(t, "EUR", "2026-04-13", "USD=1.25 GBP=1")
 	expectNote(t, updater.runImport(t, "one", request, rate.Applied), "cannot be listed or undone")
 	updater.runImport(t, "two", request, rate.Unchanged)
+	older := newImport(t, "EUR", "2025-04-14", "USD=1.1 GBP=0.9")
+	older.PresumedDate = request.Date
+	updater.runImport(t, "older", older, rate.Older)
 	updater.expect(t, "GET /imports", "", 409, "run GRANT")
 	updater.expect(t, "POST /imports/one/undo", "", 409, "run GRANT")
 	updater.expect(t, "DELETE /currencies/JPY?reason=unused", "", 200, "")

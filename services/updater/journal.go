@@ -80,6 +80,20 @@ func (tx *transaction) readChanges(ctx context.Context, query string, args ...an
 	return found, err
 }
 
+// importedDays returns the days of a source that the journal's imports gave each currency, or nil if there is no journal.
+func (tx *transaction) importedDays(ctx context.Context, source rate.Symbol) (map[rate.Symbol][]string, error) {
+	if !tx.schema.hasJournal {
+		return nil, nil
+	}
+	const query = `SELECT DISTINCT symbol, JSON_UNQUOTE(JSON_EXTRACT(new_row, '$.date')) FROM heaviside_import_rows
+		WHERE LOCATE(?, new_row) AND NOT LOCATE('"undated":true', new_row)`
+	days := map[rate.Symbol][]string{}
+	err := sqlrows.EachText(ctx, tx, query, []any{`"base":` + jsonText(source)}, func(cells []string) {
+		days[rate.Symbol(cells[0])] = append(days[rate.Symbol(cells[0])], cells[1])
+	})
+	return days, err
+}
+
 // markUndone queues the statements that mark an import as undone, and drop its rows.
 func (tx *transaction) markUndone(entry *journalEntry) {
 	entry.record.Undone = true

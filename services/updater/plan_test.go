@@ -46,13 +46,17 @@ func (all rows) take(t *testing.T, request rate.Import, want rate.Verdict) rate.
 	if err != nil || planned.result.Verdict != want || (want != rate.Applied && len(planned.changes) > 0) {
 		t.Fatalf("got %+v with %d changes (%v), want %s", planned.result, len(planned.changes), err, want)
 	}
-	for symbol, c := range planned.changes {
+	all.apply(planned.changes)
+	return planned.result
+}
+
+func (all rows) apply(made changes) {
+	for symbol, c := range made {
 		delete(all, symbol)
 		if c.after != nil {
 			all[symbol] = *c.after
 		}
 	}
-	return planned.result
 }
 
 // expect checks rows written as "GBP=0.725@2026-04-13".
@@ -209,6 +213,43 @@ func TestLaterEditsStay(t *testing.T) {
 	partial.expect(t, "CHF=0.756@2026-04-16 EUR=0.84@2026-04-15")
 	table.take(t, forced(request), rate.Applied)
 	table.expect(t, "GBP=0.725@2026-04-14 EUR=0.833333333333@2026-04-14")
+}
+
+func TestALaterAnchorStays(t *testing.T) {
+	for _, deleted := range []rate.Symbol{"", "USD", "EUR"} {
+		table := rows{}
+		table.take(t, newImport(t, "EUR", "", "USD=1.25"), rate.Applied)
+		delete(table, deleted)
+		expectNote(t, table.take(t, newImport(t, "EUR", "2026-05-31", thisYear), rate.Applied), "USD ("+planToday+")")
+		table.expect(t, "GBP=0.696@2026-05-31 EUR=0.8@"+planToday)
+	}
+}
+
+func TestARepeatedImportKeepsCorrections(t *testing.T) {
+	table := tableOfThisYear(t)
+	table["GBP"] = row{Rate: "0.74"}
+	table["EUR"] = row{Rate: "0.84", Fixing: rate.Fixing{Date: "2026-04-13"}}
+	delete(table, "SEK")
+	request := newImport(t, "EUR", "2026-04-13", thisYear)
+	expectNote(t, table.take(t, request, rate.Unchanged), "after this day was imported: EUR, GBP, SEK.")
+	nextDay := maps.Clone(table)
+	nextDay.take(t, newImport(t, "EUR", "2026-04-14", thisYear), rate.Applied)
+	nextDay.expect(t, "GBP=0.725@2026-04-14 SEK=9@2026-04-14")
+	table.take(t, forced(request), rate.Applied)
+	if want := tableOfThisYear(t); !maps.Equal(table, want) {
+		t.Errorf("got %v, want %v", table, want)
+	}
+}
+
+func TestAShortDayRetiresNothing(t *testing.T) {
+	table := rows{}
+	table.take(t, newImport(t, "USD", "2026-04-01", "EUR=0.8 JPY=150"), rate.Applied)
+	for _, date := range []string{"2026-04-02", "2026-04-20"} {
+		if result := table.take(t, newImport(t, "USD", date, "EUR=0.8 GBP=0.7"), rate.Applied); result.Retired != nil {
+			t.Errorf("retired %v", result.Retired)
+		}
+	}
+	table.expect(t, "JPY=150@2026-04-01")
 }
 
 func TestImplausibleImports(t *testing.T) {

@@ -55,7 +55,7 @@ func (p *planner) moveOf(symbol rate.Symbol) (move rate.Move, per rate.Symbol, o
 		if old.usableValue().IsZero() {
 			return move, "", false
 		}
-		return rate.Move{Before: rate.One.DividedBy(old.value()), After: p.anchor, Days: daysBetween(old.Date, p.figureDate(symbol))}, p.source, true
+		return rate.Move{Before: rate.One.DividedBy(old.value()), After: p.anchor.Rat(), Days: daysBetween(old.Date, p.figureDate(symbol))}, p.source, true
 	case old.usableValue().IsZero():
 		return move, "", false
 	default:

@@ -73,9 +73,10 @@ func (tx *transaction) upsertSQL(rowCount int, via rate.Via, today string) strin
 	}
 	newDetail := "VALUES(detail)"
 	if via == rate.ViaAPI {
-		// A row that already has this rate, and a valid detail of today, is left as it is. A detail's first member is its rate.
+		// A row that already has this rate, is left as it is if its detail is valid, and is of today or says what only an import knows.
+		// A detail's first member is its rate.
 		newDetail = `IF(rate = VALUES(rate) AND SUBSTRING_INDEX(detail, ',', 1) = SUBSTRING_INDEX(VALUES(detail), ',', 1)` +
-			` AND LOCATE('"date":"` + today + `"', detail), detail, VALUES(detail))`
+			` AND (LOCATE('"date":"` + today + `"', detail) OR LOCATE('"quote":', detail) OR LOCATE('"retired":', detail)), detail, VALUES(detail))`
 	}
 	// Assignments run in order, so the first one still sees the old rate.
 	return "INSERT INTO currency (symbol, rate, detail) VALUES " + repeatList("(?, ?, ?)", rowCount) +

@@ -13,20 +13,20 @@ import (
 	"heaviside/internal/sqlrows"
 )
 
-// presumeDate dates a table that was filled before rows had details: its rates are presumed to be of the history's
-// latest day. It returns "" if the table has published rates with dates, or if the history's days cannot be read.
-func presumeDate(ctx context.Context, tx *transaction, live rows) (string, error) {
+// presumeDate dates a table that was filled before rows had details: its rates are presumed to be of the history's latest day, either
+// from the import's source or for one euro. The account may not be able to read the latter. It returns "" if the table has published dates.
+func presumeDate(ctx context.Context, tx *transaction, request rate.Import, live rows) (string, error) {
 	if slices.ContainsFunc(slices.Collect(maps.Values(live)), row.isPublished) {
 		return "", nil
 	}
 	latest, err := sqlrows.AllText(ctx, tx, "SELECT CONCAT(MAX(day)) FROM heaviside_published")
 	if isSchemaError(err) {
-		return "", nil
+		return request.PresumedDate, nil
 	}
 	if err != nil {
 		return "", err
 	}
-	return latest[0][0], nil
+	return max(request.PresumedDate, latest[0][0]), nil
 }
 
 // lastFigure is the last day on which the history has a currency's figure for one euro.
@@ -64,17 +64,4 @@ func readLastFigures(ctx context.Context, tx *transaction, request rate.Import, 
 		}
 	}
 	return figures, err
-}
-
-// retireUndated marks a row with no detail as retired if a full day lacks it, and its rate is exactly that of its last published day.
-// Any other rate may be the user's own. The row gets no source, so no import removes it.
-func (p *planner) retireUndated(lastFigures map[rate.Symbol]lastFigure) {
-	for symbol, last := range lastFigures {
-		r := p.next[symbol]
-		isUntouched := r.Date == "" && r.Rate == last.rate.String() && symbol != p.table.Base
-		if isUntouched && last.date < p.request.Date && 100*len(p.request.Quotes) >= fullDayPercent*last.dayCount {
-			r.Date, r.Retired = last.date, true
-			p.next[symbol] = r
-		}
-	}
 }

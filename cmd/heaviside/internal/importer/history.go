@@ -62,7 +62,7 @@ func (im Importer) checkHistory(ctx context.Context, batches []rate.Published) (
 		if stored.Added+stored.Replaced+stored.Implausible > 0 {
 			newBatches = append(newBatches, batch)
 		}
-		sum.Notes = stored.Notes // They are about the service, so each batch has the same.
+		sum.Notes, sum.Newest = stored.Notes, stored.Newest // These are the same for each batch.
 		sum.Count += stored.Count
 		sum.Added += stored.Added
 		sum.Replaced += stored.Replaced

@@ -83,6 +83,13 @@ func (im Importer) Import(ctx context.Context, name string, file *ratefile.File)
 	if err != nil {
 		return nil, err
 	}
+	// The updater may have nowhere to keep dates, so it judges the file again if the history knows of a later day.
+	if outcome.history.Newest > request.Date {
+		request.PresumedDate, trial.PresumedDate = outcome.history.Newest, outcome.history.Newest
+		if outcome.table, err = im.postImport(ctx, trial, latest); err != nil {
+			return nil, err
+		}
+	}
 	if outcome.table.Verdict == rate.Implausible || outcome.history.Implausible > 0 && !im.Force {
 		return outcome, outcome.refusal()
 	}

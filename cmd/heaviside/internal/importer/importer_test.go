@@ -70,3 +70,26 @@ func TestEveryBatchIsJudgedBeforeAnyIsStored(t *testing.T) {
 		}
 	}
 }
+
+func TestTheUpdaterIsToldOfALaterDayInTheHistory(t *testing.T) {
+	im := Importer{UpdaterURL: serve(t, func(w http.ResponseWriter, r *http.Request) {
+		var request struct {
+			PresumedDate string `json:"presumed_date"`
+		}
+		_ = json.NewDecoder(r.Body).Decode(&request) // A GET has no body.
+		switch {
+		case r.URL.Path == "/history":
+			fmt.Fprint(w, `{"count":1,"added":1,"newest":"2026-04-13"}`)
+		case request.PresumedDate == "2026-04-13":
+			fmt.Fprint(w, `{"verdict":"older"}`)
+		default:
+			fmt.Fprint(w, `{"verdict":"applied"}`)
+		}
+	})}
+	file := &ratefile.File{Base: "EUR", Days: []ratefile.Day{{Date: "2025-04-14", Rates: rate.Quotes{"USD": rate.Par}}}}
+	for _, im.DryRun = range []bool{true, false} {
+		if outcome, err := im.Import(t.Context(), "rates.csv", file); err != nil || outcome.table.Verdict != rate.Older {
+			t.Errorf("got %+v, %v", outcome, err)
+		}
+	}
+}

@@ -11,7 +11,6 @@ import (
 // A file shows that a currency is long retired in either of two ways. Most of the currencies of its last day
 // have a figure that is over graceDays later, or the file has maxMissedDays later days.
 const (
-	mostPercent   = 80
 	graceDays     = 7
 	maxMissedDays = 32
 )
@@ -51,5 +50,5 @@ func mostHaveMovedOn(day ratefile.Day, lastDates map[rate.Symbol]string) bool {
 			movedOn++
 		}
 	}
-	return 100*movedOn >= mostPercent*len(day.Rates)
+	return rate.IsNearlyAll(movedOn, len(day.Rates))
 }
