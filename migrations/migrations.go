@@ -78,6 +78,9 @@ func migrate(ctx context.Context, config *mysql.Config) error {
 	if err := dropStaleRecord(ctx, db); err != nil {
 		return err
 	}
+	if err := createTableWithDetail(ctx, db); err != nil {
+		return err
+	}
 	provider, err := goose.NewProvider(goose.DialectMySQL, db, files, goose.WithTableName(owntables.Migrations))
 	if err != nil {
 		return err

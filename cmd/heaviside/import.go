@@ -20,7 +20,7 @@ func importCommand() *cobra.Command {
 		Long: `Load a central bank's or a rate service's CSV, XML, JSON or zip file, or a CSV of symbol,rate.
 If FILE is -, read standard input. HEAVISIDE_IMPORT can name the URL, which keeps its key out of the process list.
 
-The newest day's rates are converted to the table's base currency and written in one transaction. Every day
+Each currency's latest rate is converted to the table's base, and all are written in one transaction. Every day
 goes into the history as it was published. A bad or implausible file changes nothing, an older file only fills
 the history, and importing a file again is harmless.`,
 		Example: `  heaviside import eurofxref-hist.zip

@@ -13,15 +13,22 @@ const lenientKey = "x-lenient"
 // Route is an HTTP method in upper case, and a path in echo's syntax.
 type Route struct{ Method, Path string }
 
-// QueryParameters returns the names of the query parameters that each of the routes takes.
+// Query describes the query parameters of a route.
+type Query struct {
+	Names []string
+	// MayBeEmpty lists those that have allowEmptyValue.
+	MayBeEmpty []string
+}
+
+// QueryParameters returns the query parameters that each of the routes takes.
 // A route that is lenient, or that the document lacks, has no entry.
-func QueryParameters(routes []*echo.Route) (map[Route][]string, error) {
+func QueryParameters(routes []*echo.Route) (map[Route]Query, error) {
 	doc, err := load(routes)
 	if err != nil {
 		return nil, err
 	}
 	shared, _ := doc.Components["parameters"].(object)
-	names := map[Route][]string{}
+	queries := map[Route]Query{}
 	for openAPIPath, item := range doc.Paths {
 		for method, value := range item {
 			operation, isOperation := value.(object)
@@ -30,15 +37,15 @@ func QueryParameters(routes []*echo.Route) (map[Route][]string, error) {
 				continue
 			}
 			for _, routePath := range routePaths {
-				names[Route{strings.ToUpper(method), routePath}] = queryNames(operation, shared)
+				queries[Route{strings.ToUpper(method), routePath}] = queryOf(operation, shared)
 			}
 		}
 	}
-	return names, nil
+	return queries, nil
 }
 
-// queryNames lists an operation's query parameters. shared has those that it may refer to.
-func queryNames(operation, shared object) (names []string) {
+// queryOf describes an operation's query parameters. shared has those that it may refer to.
+func queryOf(operation, shared object) (query Query) {
 	parameters, _ := operation["parameters"].([]any)
 	for _, value := range parameters {
 		parameter := value.(object)
@@ -46,8 +53,11 @@ func queryNames(operation, shared object) (names []string) {
 			parameter = shared[path.Base(reference)].(object)
 		}
 		if parameter["in"] == "query" {
-			names = append(names, parameter["name"].(string))
+			query.Names = append(query.Names, parameter["name"].(string))
+		}
+		if parameter["allowEmptyValue"] == true {
+			query.MayBeEmpty = append(query.MayBeEmpty, parameter["name"].(string))
 		}
 	}
-	return names
+	return query
 }

@@ -25,7 +25,9 @@ func tryQueries(c *client) {
 			c.expectBody(http.StatusBadRequest, line+"?a=%", "malformed")
 			for _, parameter := range operation.Parameters {
 				if name := parameter.Value.Name; parameter.Value.In == "query" {
-					c.expectBody(http.StatusBadRequest, line+"?"+name+"=", name+" is empty")
+					if !parameter.Value.AllowEmptyValue {
+						c.expectBody(http.StatusBadRequest, line+"?"+name+"=", name+" is empty")
+					}
 					c.expectBody(http.StatusBadRequest, line+"?"+name+"=1&"+name+"=2", name+" is given 2 times")
 				}
 			}
@@ -36,7 +38,7 @@ func tryQueries(c *client) {
 // tryOtherQueries sends `heaviside up` the queries that the check must let through.
 func tryOtherQueries(c *client) {
 	for _, line := range []string{
-		"GET /currencies?_x=1&_x=&_", "GET /?_x=1", "POST /update/EUR/804?_x=1",
+		"GET /currencies?_x=1&_x=&_", "GET /?_x=1", "GET /currencies/EUR/history?page=", "POST /update/EUR/804?_x=1",
 		"GET /v1/latest?typo=1&typo=&symbols=USD&symbols=USD", "GET /v1/currencies?typo=%", "GET /v2/rates?_x=1",
 	} {
 		c.expect(http.StatusOK, line)

@@ -312,7 +312,7 @@ func TestCountsAreExactThroughRebalancesAndAKill(t *testing.T) {
 
 	for _, server := range []instance{survivor, successor} {
 		for product, want := range source.stats {
-			expectJSON(env, server, "/api/reviews/stats?productId="+product, want)
+			expectJSON(env, server, strings.TrimSuffix("/api/reviews/stats?productId="+product, "?productId="), want)
 		}
 		testenv.Eventually(t, func() error {
 			var got []wordCount

@@ -80,7 +80,8 @@ func canRun(ctx context.Context, conn *sql.Conn, statements ...string) (bool, er
 func (s *Service) advise(found schema) (advice []string) {
 	if !found.hasDetail {
 		advice = append(advice, fmt.Sprintf("The currency table has no column for the dates, published figures and origins of its rates, "+
-			"so conversions use the rounded rates. To add it, run ALTER TABLE %s.currency %s", sqltext.QuoteName(s.mysql.DBName), migrations.AddDetailColumn))
+			"so conversions use the rounded rates. To add it (before MySQL 8.0.23, without the word INVISIBLE), run ALTER TABLE %s.currency ADD COLUMN %s",
+			sqltext.QuoteName(s.mysql.DBName), migrations.DetailColumn))
 	}
 	var losses []string
 	if !found.hasJournal {

@@ -10,7 +10,7 @@ paths:
         - {name: from, in: query, description: "The start of the range, as a date or an RFC 3339 time.", schema: {type: string}, example: "2024-01-01"}
         - {name: to, in: query, description: "The end of the range, inclusive, as a date or an RFC 3339 time.", schema: {type: string}, example: "2024-01-31"}
         - {name: limit, in: query, description: The maximum number of points on a page., schema: {type: integer, minimum: 1, maximum: 10000}}
-        - {name: page, in: query, description: The `next` value from the previous response., schema: {type: string}}
+        - {name: page, in: query, allowEmptyValue: true, description: The `next` value from the previous response. It is empty for the first page., schema: {type: string}}
         - name: points
           in: query
           description: Downsample the whole range to at most this many points. It cannot be combined with `limit` or `page`.

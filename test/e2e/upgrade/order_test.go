@@ -22,8 +22,8 @@ type services struct {
 // commandFunc is [testenv.Command] or [testenv.Release.Command].
 type commandFunc func(testing.TB, ...string) *exec.Cmd
 
-// TestServicesBeforeTheTailer upgrades in the documented order: everything else beside a release's tailer, and then the tailer.
-func TestServicesBeforeTheTailer(t *testing.T) {
+// TestServicesInTheDocumentedOrder follows the upgrade steps of CHANGELOG.md.
+func TestServicesInTheDocumentedOrder(t *testing.T) {
 	t.Parallel()
 	forEachRelease(t, func(t *testing.T, release testenv.Release) bool {
 		db := testenv.MySQL(t)
@@ -33,13 +33,15 @@ func TestServicesBeforeTheTailer(t *testing.T) {
 		s.restart(release.Command, "tail", "listener", "reader", "history", "updater")
 		s.expectFresh(1)
 
-		s.restart(testenv.Command, "listener", "history")
+		s.restart(testenv.Command, "reader")
 		s.expectFresh(1, 2)
-		s.restart(testenv.Command, "reader", "updater")
+		s.restart(testenv.Command, "listener")
 		s.expectFresh(1, 2, 3)
 		s.verify()
 
-		s.restart(testenv.Command, "tail")
+		must(t, s.processes["history"].Stop())
+		delete(s.processes, "history")
+		s.restart(testenv.Command, "tail", "updater", "history")
 		s.expectFresh(1, 2, 3, 4)
 		s.verify()
 		return true
