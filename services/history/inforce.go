@@ -19,9 +19,6 @@ const (
 	abandonedDays = 14
 )
 
-// isNearlyAll is the test for a full day: part is at least 80% of whole.
-func isNearlyAll(part, whole int) bool { return 5*part >= 4*whole }
-
 // carryForward adds to each of a source's days the earlier figures that are still in force on it.
 // So a partial day hides no currency. The days must be consecutive ones of that source, with all their figures.
 func carryForward(days []publishedDay) {
@@ -39,7 +36,7 @@ func carryForward(days []publishedDay) {
 		}
 		// A currency is retired once the source has published nearly all the others since its last figure.
 		for _, date := range slices.Sorted(maps.Keys(carried)) {
-			if !isNearlyAll(len(figures)-len(carried[date]), len(figures)) {
+			if !rate.IsNearlyAll(len(figures)-len(carried[date]), len(figures)) {
 				break
 			}
 			for _, symbol := range carried[date] {
@@ -79,7 +76,7 @@ func (q quoteStore) firstNeededDate(ctx context.Context, base rate.Symbol, date 
 	}
 	latest := slices.Max(slices.Collect(maps.Keys(counts)))
 	for lastDate, count := range counts {
-		if lastDate != latest && !isNearlyAll(counts[latest], counts[latest]+count) {
+		if lastDate != latest && !rate.IsNearlyAll(counts[latest], counts[latest]+count) {
 			earlier, err := q.lastDates(ctx, base, date, carriedDays)
 			return slices.Min(append(earlier, date)), err
 		}
@@ -181,7 +178,7 @@ func (d publishedDay) isAbandonedFor(other publishedDay) bool {
 			shared++
 		}
 	}
-	return isNearlyAll(shared, len(d.figures))
+	return rate.IsNearlyAll(shared, len(d.figures))
 }
 
 // midnight returns the start of a valid date, in UTC.

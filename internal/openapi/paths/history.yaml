@@ -75,7 +75,7 @@ paths:
                 required: [count]
                 properties:
                   count: {type: integer, description: How many rates the body had.}
-                  newest: {type: string, format: date, description: The latest published day that the history has.}
+                  newest: {type: string, format: date, description: The latest day that the history has from this source.}
                   added: {type: integer}
                   replaced: {type: integer}
                   implausible: {type: integer}
@@ -144,6 +144,7 @@ paths:
                         date: {type: string, format: date}
                         base: {type: string}
                         quote: {$ref: "#/components/schemas/Quote"}
+                        anchor: {$ref: "#/components/schemas/Quote"}
                         retired: {type: boolean}
         "400": *bad-request
         "503": *unavailable

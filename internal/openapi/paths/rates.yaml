@@ -182,6 +182,7 @@ paths:
                   type: object
                   description: The day of each quote that is of an earlier day than `date`.
                   additionalProperties: {type: string, format: date}
+                presumed_date: {type: string, format: date, description: The day that a table with no published dates is taken to be of.}
                 dry_run: {type: boolean}
                 force: {type: boolean, description: Apply rates that are older than the table's or implausible.}
               example: {id: a1, base: EUR, date: "2024-01-31", quotes: {USD: {units: "1.0837", per: 1}}}
