@@ -49,6 +49,9 @@ type Detail struct {
 	Origin
 	// Undated is set if the rate came from a list with no date, so that Date is only the day of its import.
 	Undated bool `json:"undated,omitempty"`
+	// ListSize is the number of figures in the import that gave the rate, or in an earlier one from that source if it was much longer.
+	// It tells the currencies of a short list from those of another publisher with the same base.
+	ListSize int `json:"list_size,omitempty"`
 }
 
 // ParseDetail reads the detail column of a row that has the given rate, in plain units.

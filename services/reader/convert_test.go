@@ -85,7 +85,7 @@ func TestConvert(t *testing.T) {
 
 	f.expect("/currencies?base=two", http.StatusOK, `"NEG":-0.5,"NIL":0,"TRI":1.5,"TWO":1,"USD":0.5,"XAU":0.0001}`)
 	f.expect("/currencies?base=TRI", http.StatusOK, `"TRI":1,"TWO":0.666666666667,`)
-	f.expect("/currencies?base=USD", http.StatusOK, `"TWO":2,"XAU":0.0002}`)
+	f.expect("/currencies?base=USD", http.StatusOK, `"TWO":2,"USD":1,"XAU":0.0002}`)
 	f.expect("/currencies?base=", http.StatusBadRequest, "base is empty")
 	f.expect("/currencies?base=EUR&base=GBP", http.StatusBadRequest, "2 times")
 	f.expect("/currencies?base=XXX", http.StatusNotFound, "XXX")

@@ -26,7 +26,7 @@ func (s *Service) inBase(r *rates, symbol string) (*rebased, error) {
 	if !ok {
 		return nil, noRateError(symbol, "")
 	}
-	if base.isBase && base.Rate == rate.One {
+	if _, hasRow := r.Get(symbol); hasRow && base.isBase && base.Rate == rate.One {
 		return &rebased{base: symbol, json: r.json, etag: r.etag}, nil
 	}
 	result := &rebased{base: symbol, json: sync.OnceValue(func() []byte { return s.encodeInBase(r, base) })}

@@ -177,6 +177,9 @@ func testReleasedTableAsRoot(t *testing.T, db *testenv.Server) {
 	addDetailOn57(t, db, updater)
 	db.Exec(t, "INSERT INTO "+database+".heaviside_published VALUES ('2026-04-13', 'GBP', '0.87', 'EUR')")
 	expectNote(t, updater.runImport(t, "old", newImport(t, "EUR", "2025-04-14", lastYear), rate.Older), "rates of 2026-04-13")
+	updater.runImport(t, "gold", newImport(t, "USD", "2026-04-14", "XAU=0.00025"), rate.Applied)
+	updater.runImport(t, "still-old", newImport(t, "EUR", "2025-04-14", lastYear), rate.Older)
+	updater.expect(t, "POST /imports/gold/undo", "", 200, "")
 	sameDay := newImport(t, "EUR", "2026-04-13", thisYear)
 	sameDay.DryRun = true
 	updater.runImport(t, "same", sameDay, rate.Applied)
@@ -196,7 +199,12 @@ func testReleasedTableAsRoot(t *testing.T, db *testenv.Server) {
 	updater.expect(t, "PUT /currencies/USD", `{"rate":1}`, 200, "")
 	updater.expect(t, "PUT /currencies", `{"USD":1}`, 200, "")
 	expectText(t, db, "SELECT detail FROM "+database+".currency WHERE symbol = 'USD'", `"quote":{"units":1.2,`)
-	updater.expect(t, "POST /imports/full/undo", "", 200, "")
+	levDetail := "SELECT detail FROM " + database + ".currency WHERE symbol = 'BGN'"
+	updater.expect(t, "PUT /currencies", `{"USD":1,"BGN":1.56464}`, 200, "")
+	expectText(t, db, levDetail, `"retired":true`)
+	updater.expect(t, "PUT /currencies/BGN", `{"rate":1.56464}`, 200, "")
+	expectText(t, db, levDetail, `","via":"api"}`)
+	updater.expect(t, "POST /imports/full/undo", `{"force":true}`, 200, "")
 	db.Exec(t, "DELETE FROM "+database+".currency WHERE symbol IN ('BGN', 'HRK')")
 
 	updater.expect(t, "PUT /currencies/GBP", `{"rate":0.87058}`, 200, "")

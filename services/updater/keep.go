@@ -87,7 +87,11 @@ func (p *planner) keepCorrections(imported map[rate.Symbol][]string) {
 	isCorrected := func(symbol rate.Symbol) bool {
 		date := p.figureDate(symbol)
 		wasImported := date <= tableDate && (imported == nil || slices.Contains(imported[symbol], date))
-		return wasImported && symbol != p.table.Base && !isFromSource(p.live[symbol])
+		r := p.live[symbol]
+		if symbol == p.table.Base { // Its rate is always 1, but a list with no date can correct the source's figure for it.
+			return wasImported && symbol != p.source && r.Undated && r.isQuotedIn(p.source)
+		}
+		return wasImported && !isFromSource(r)
 	}
 	var names []string
 	for _, symbol := range p.keep(isCorrected) {

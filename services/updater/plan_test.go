@@ -241,6 +241,35 @@ func TestARepeatedImportKeepsCorrections(t *testing.T) {
 	}
 }
 
+func TestARepeatedImportKeepsRatesOfALaterAnchor(t *testing.T) {
+	table := tableOfThisYear(t)
+	table["EUR"] = row{Rate: "0.84", Fixing: rate.Fixing{Date: "2026-04-14"}}
+	table.take(t, newImport(t, "EUR", "", "GBP=0.87 AED=4.3"), rate.Applied)
+	table.take(t, newImport(t, "EUR", "2026-04-13", thisYear), rate.Unchanged)
+	table.expect(t, "GBP=0.7308@"+planToday+" AED=3.612@"+planToday)
+}
+
+func TestARepeatedImportKeepsACorrectedAnchor(t *testing.T) {
+	table := rows{}
+	request := newImport(t, "EUR", planToday, thisYear)
+	table.take(t, request, rate.Applied)
+	table.take(t, newImport(t, "EUR", "", "USD=1.25"), rate.Applied)
+	expectNote(t, table.take(t, request, rate.Unchanged), "after this day was imported: EUR, USD.")
+	table.expect(t, "GBP=0.696@"+planToday)
+}
+
+func TestAnotherPublishersCurrenciesAreNotRetired(t *testing.T) {
+	table := rows{}
+	table.take(t, newImport(t, "EUR", "2026-04-12", "USD=1.20 AED=4.3"), rate.Applied)
+	table.take(t, newImport(t, "EUR", "2026-04-13", thisYear+" BGN=1.9558"), rate.Applied)
+	table.take(t, newImport(t, "EUR", "2026-04-14", "UAH=50.4 BGN=1.9558"), rate.Applied)
+	if result := table.take(t, newImport(t, "EUR", "2026-04-15", thisYear), rate.Applied); !slices.Equal(result.Retired, []rate.Symbol{"BGN"}) {
+		t.Errorf("retired %v", result.Retired)
+	}
+	table.take(t, newImport(t, "EUR", "2026-04-30", thisYear), rate.Applied)
+	table.expect(t, "BGN=@ UAH=42@2026-04-14 AED=3.583333333333@2026-04-12")
+}
+
 func TestAShortDayRetiresNothing(t *testing.T) {
 	table := rows{}
 	table.take(t, newImport(t, "USD", "2026-04-01", "EUR=0.8 JPY=150"), rate.Applied)

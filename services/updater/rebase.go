@@ -17,11 +17,12 @@ func (p *planner) rebase() error {
 	if err := p.findAnchor(); err != nil {
 		return err
 	}
-	isOwnAnchor := p.anchorDate != ""
 	for symbol, quote := range p.quotes {
 		p.setQuote(symbol, quote, p.figureDate(symbol))
 	}
-	if isOwnAnchor && !p.kept[p.source] && p.request.Base != "" {
+	// Unless the import sets the rate of the source's own currency, the rates that it does not name stay as they are.
+	setsSource := p.anchorDate != "" && !p.kept[p.source]
+	if setsSource && p.request.Base != "" {
 		p.setQuote(p.source, rate.Par, p.anchorDate)
 	}
 	p.protectOtherAnchor()
@@ -30,7 +31,7 @@ func (p *planner) rebase() error {
 	for _, symbol := range slices.Sorted(maps.Keys(p.next)) {
 		r := p.next[symbol]
 		_, isNamed := p.quotes[symbol]
-		if !r.isQuotedIn(p.source) || (!isNamed && !isOwnAnchor) {
+		if !r.isQuotedIn(p.source) || (!isNamed && !setsSource) {
 			continue
 		}
 		exact := new(big.Rat).Quo(r.Quote.Rat(), p.anchor.Rat())
@@ -63,7 +64,12 @@ func describeScale(table rate.Table) string {
 func (p *planner) setQuote(symbol rate.Symbol, quote rate.Quote, date string) {
 	old := p.live[symbol]
 	staysRetired := old.Retired && old.Date == date && date < p.date // A file's earlier day does not bring a currency back.
-	p.next[symbol] = row{Fixing: rate.Fixing{Date: date, Base: p.source, Quote: quote, Retired: staysRetired}, Undated: p.request.Date == ""}
+	listSize := len(p.request.Quotes)
+	if old.Base == p.source && isMuchShorter(listSize, old.ListSize) {
+		listSize = old.ListSize
+	}
+	fixing := rate.Fixing{Date: date, Base: p.source, Quote: quote, Retired: staysRetired}
+	p.next[symbol] = row{Fixing: fixing, Undated: p.request.Date == "", ListSize: listSize}
 }
 
 // findAnchor sets anchor and anchorDate.

@@ -15,7 +15,7 @@ func (p *planner) retire() {
 	for symbol, r := range p.next {
 		_, isNamed := p.request.Quotes[symbol]
 		switch {
-		case isNamed || !r.isPublished() || r.Base != p.source || r.Date >= p.date || symbol == p.source || symbol == p.table.Base:
+		case isNamed || !p.isFromThisList(r) || r.Date >= p.date || symbol == p.source || symbol == p.table.Base:
 		case daysBetween(r.Date, p.date) > retiredDays:
 			delete(p.next, symbol)
 		default:
@@ -25,12 +25,20 @@ func (p *planner) retire() {
 	}
 }
 
+// isFromThisList reports whether a row may have come from the import's publisher. A row that only much shorter
+// lists have given is taken to be another publisher's, as when a shop adds a few currencies that its bank lacks.
+func (p *planner) isFromThisList(r row) bool {
+	return r.isPublished() && r.Base == p.source && !isMuchShorter(r.ListSize, len(p.request.Quotes))
+}
+
+func isMuchShorter(size, otherSize int) bool { return 2*size < otherSize }
+
 // isFullDay reports whether the import has most of its source's live currencies. After a gap
 // of years, new currencies may make up the number, if at least half of the old ones remain.
 func (p *planner) isFullDay() bool {
 	var liveCount, sharedCount int
 	for symbol, r := range p.live {
-		if r.isPublished() && r.Base == p.source && !r.Retired && symbol != p.source {
+		if p.isFromThisList(r) && !r.Retired && symbol != p.source {
 			liveCount++
 			if _, isNamed := p.request.Quotes[symbol]; isNamed {
 				sharedCount++

@@ -13,8 +13,9 @@ type row struct {
 	// Rate is in plain units. It is empty if the column is NULL, or is not a number.
 	Rate string `json:"rate"`
 	rate.Fixing
-	// Undated is [rate.Detail.Undated].
-	Undated bool `json:"undated,omitempty"`
+	// Undated and ListSize are those of [rate.Detail].
+	Undated  bool `json:"undated,omitempty"`
+	ListSize int  `json:"list_size,omitempty"`
 	// written is [rate.Detail.Written], or 0 for a row with no valid detail.
 	written int64
 }
@@ -31,7 +32,7 @@ func parseRow(thousandths, detailText string) row {
 	parsed := row{Rate: toPlain(stored).String()}
 	var known rate.Detail
 	if json.Unmarshal([]byte(detailText), &known) == nil && known.Rate.String() == parsed.Rate {
-		parsed.Fixing, parsed.Undated, parsed.written = known.Fixing, known.Undated, known.Written
+		parsed = row{Rate: parsed.Rate, Fixing: known.Fixing, Undated: known.Undated, ListSize: known.ListSize, written: known.Written}
 	}
 	return parsed
 }
@@ -56,7 +57,7 @@ func (r row) isQuotedIn(base rate.Symbol) bool { return r.Base == base && r.Quot
 
 // detailJSON returns the text of the detail column.
 func (r row) detailJSON(origin rate.Origin, now time.Time) string {
-	return jsonText(rate.Detail{Rate: r.value(), Written: now.UnixMicro(), Fixing: r.Fixing, Origin: origin, Undated: r.Undated})
+	return jsonText(rate.Detail{Rate: r.value(), Written: now.UnixMicro(), Fixing: r.Fixing, Origin: origin, Undated: r.Undated, ListSize: r.ListSize})
 }
 
 // jsonText marshals a value of a type that cannot fail to marshal.

@@ -58,7 +58,7 @@ func (tx *transaction) upsert(ctx context.Context, changed rows, origin rate.Ori
 	for batch := range batches(values) {
 		batchSymbols := symbols[:len(batch)]
 		symbols = symbols[len(batch):]
-		tx.queue(tx.upsertSQL(len(batch), origin.Via, dateOf(now)), slices.Concat(batch...)...)
+		tx.queue(tx.upsertSQL(len(batch), origin.Via, dateOf(now), len(changed) == 1), slices.Concat(batch...)...)
 		if err := tx.verify(ctx, batchSymbols, changed, clientUnit); err != nil {
 			return explainValueError(ctx, tx.conn, err, batchSymbols, clientUnit)
 		}
@@ -66,17 +66,23 @@ func (tx *transaction) upsert(ctx context.Context, changed rows, origin rate.Ori
 	return nil
 }
 
-func (tx *transaction) upsertSQL(rowCount int, via rate.Via, today string) string {
+func (tx *transaction) upsertSQL(rowCount int, via rate.Via, today string, isSingleRate bool) string {
 	const setRate = "symbol = VALUES(symbol), rate = VALUES(rate)"
 	if !tx.schema.hasDetail {
 		return "INSERT INTO currency (symbol, rate) VALUES " + repeatList("(?, ?)", rowCount) + " ON DUPLICATE KEY UPDATE " + setRate
 	}
 	newDetail := "VALUES(detail)"
 	if via == rate.ViaAPI {
-		// A row that already has this rate, is left as it is if its detail is valid, and is of today or says what only an import knows.
-		// A detail's first member is its rate.
-		newDetail = `IF(rate = VALUES(rate) AND SUBSTRING_INDEX(detail, ',', 1) = SUBSTRING_INDEX(VALUES(detail), ',', 1)` +
-			` AND (LOCATE('"date":"` + today + `"', detail) OR LOCATE('"quote":', detail) OR LOCATE('"retired":', detail)), detail, VALUES(detail))`
+		// A row that already has this rate is left as it is if its detail is valid, and is of today or says what only an import knows.
+		// But a write that names a retired currency alone brings it back. A detail's first member is its rate.
+		const isValid = `SUBSTRING_INDEX(detail, ',', 1) = SUBSTRING_INDEX(VALUES(detail), ',', 1)`
+		const isRetired = `LOCATE('"retired":', detail)`
+		isCurrent := `(LOCATE('"date":"` + today + `"', detail) OR LOCATE('"quote":', detail))`
+		staysAsItIs := isCurrent + " OR " + isRetired
+		if isSingleRate {
+			staysAsItIs = isCurrent + " AND NOT " + isRetired
+		}
+		newDetail = "IF(rate = VALUES(rate) AND " + isValid + " AND (" + staysAsItIs + "), detail, VALUES(detail))"
 	}
 	// Assignments run in order, so the first one still sees the old rate.
 	return "INSERT INTO currency (symbol, rate, detail) VALUES " + repeatList("(?, ?, ?)", rowCount) +

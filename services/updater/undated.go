@@ -14,9 +14,9 @@ import (
 )
 
 // presumeDate dates a table that was filled before rows had details: its rates are presumed to be of the history's latest day, either
-// from the import's source or for one euro. The account may not be able to read the latter. It returns "" if the table has published dates.
+// from the import's source or for one euro. The account may not be able to read the latter. It returns "" once the table has dated euro rates.
 func presumeDate(ctx context.Context, tx *transaction, request rate.Import, live rows) (string, error) {
-	if slices.ContainsFunc(slices.Collect(maps.Values(live)), row.isPublished) {
+	if slices.ContainsFunc(slices.Collect(maps.Values(live)), func(r row) bool { return r.isPublished() && r.Base == rate.Euro }) {
 		return "", nil
 	}
 	latest, err := sqlrows.AllText(ctx, tx, "SELECT CONCAT(MAX(day)) FROM heaviside_published")
