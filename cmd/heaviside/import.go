@@ -40,6 +40,9 @@ the history, and importing a file again is harmless.`,
 	undo := flags.String("undo", "", "take back the import with this `id`, or the latest one with \"last\"")
 	list := flags.Bool("list", false, "list the imports, newest first")
 	source := addSourceFlags(cmd)
+	// This flag stands in for the argument, so that HEAVISIDE_IMPORT and --import-file work as they do with `up`.
+	flags.String("import", "", "")
+	flags.Lookup("import").Hidden = true
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		im.Progress = messageWriter()
@@ -64,7 +67,7 @@ the history, and importing a file again is harmless.`,
 }
 
 func runImport(cmd *cobra.Command, args []string, im importer.Importer, flags *sourceFlags) error {
-	name, _ := flagVariable("import")
+	name := cmd.Flag("import").Value.String()
 	if len(args) > 0 {
 		name = args[0]
 	}

@@ -25,3 +25,17 @@ func TestImportFlagsThatConflictAreRefused(t *testing.T) {
 		}
 	}
 }
+
+func TestTheURLToImportComesFromAFile(t *testing.T) {
+	for content, want := range map[string]string{
+		"ftp://127.0.0.1/rates?key=s3cret\n": "must have the form https://host/path",
+		"symbol,rate\nEUR,0.9\n":             "--import-file must name a file that holds a URL",
+	} {
+		for _, command := range []string{"import", "up"} {
+			_, err := execute(t, command, "--import-file", writeTestFile(t, content))
+			if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "s3cret") {
+				t.Errorf("%s with %q: got %v, want %q", command, content, err, want)
+			}
+		}
+	}
+}

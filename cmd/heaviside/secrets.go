@@ -7,19 +7,25 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"heaviside/cmd/heaviside/internal/importer"
 	"heaviside/internal/secretfile"
 )
 
 // secretFlags are the flags whose value is or may hold a secret. A command that has --NAME also gets --NAME-file.
-var secretFlags = []string{"mysql", "token", "elasticsearch"}
+var secretFlags = []string{"mysql", "token", "elasticsearch", "import"}
 
 const fileFlagSuffix = "-file"
 
 func addSecretFileFlags(cmd *cobra.Command) {
 	for _, name := range secretFlags {
-		if cmd.Flags().Lookup(name) != nil {
-			cmd.Flags().String(name+fileFlagSuffix, "", "read --"+name+" from this `file`")
+		if cmd.Flags().Lookup(name) == nil {
+			continue
 		}
+		subject := "--" + name
+		if name == "import" {
+			subject = "the URL to import"
+		}
+		cmd.Flags().String(name+fileFlagSuffix, "", "read "+subject+" from this `file`")
 	}
 }
 
@@ -47,7 +53,12 @@ func readSecretFiles(flags *pflag.FlagSet) error {
 		if err != nil {
 			return fmt.Errorf("%s: %w", pathOrigin, err)
 		}
-		if err := flags.Set(name, strings.TrimSpace(secret)); err != nil {
+		secret = strings.TrimSpace(secret)
+		// The name --import-file is easily taken to mean a file of rates.
+		if name == "import" && !importer.IsURL(secret) {
+			return fmt.Errorf("%s must name a file that holds a URL; give a file of rates to --import, or as the argument of heaviside import", pathOrigin)
+		}
+		if err := flags.Set(name, secret); err != nil {
 			return err
 		}
 	}

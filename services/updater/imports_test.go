@@ -112,7 +112,7 @@ func testImports(t *testing.T, db *testenv.Server) {
 	checkImportsAndUndo(t, db, updater, "imports")
 	updater.runImport(t, "third", newImport(t, "CZK", "2026-04-14", "USD=1/20 JPY=100/12.5"), rate.Applied)
 	expectText(t, db, "SELECT detail FROM imports.currency WHERE symbol = 'JPY'",
-		`"date":"2026-04-14","base":"CZK","quote":{"units":100,"per":12.5},"anchor":{"units":1,"per":20},"via":"import","import":"third","file":"third.csv"}`)
+		`"date":"2026-04-14","base":"CZK","quote":{"units":100,"per":12.5},"anchor":{"units":1,"per":20},"via":"import","import":"third","file":"third.csv","list_size":2}`)
 
 	// Writing back unchanged rates keeps their details, and a repeated import keeps corrections.
 	updater.expect(t, "PUT /currencies", `{"JPY":160,"CZK":20,"USD":1}`, 200, "")

@@ -50,7 +50,7 @@ func NewSource(arg string, stdin io.Reader, options ratefile.Options) (*Source, 
 	switch {
 	case arg == "-":
 		return &Source{options: options, stdin: stdin}, nil
-	case hasScheme.MatchString(arg):
+	case IsURL(arg):
 		address, err := url.Parse(arg)
 		if err != nil || address.Hostname() == "" || address.Scheme != "http" && address.Scheme != "https" {
 			return nil, errors.New("the URL to import must have the form https://host/path or http://host/path")
@@ -63,6 +63,9 @@ func NewSource(arg string, stdin io.Reader, options ratefile.Options) (*Source, 
 	}
 	return &Source{options: options, path: arg}, nil
 }
+
+// IsURL reports whether a source's name is meant as a URL, and not as a file.
+func IsURL(name string) bool { return hasScheme.MatchString(name) }
 
 // Name is what reports and the history call the source. Anyone can read the history,
 // so the name leaves out a file's folder, and a URL's login and query.
