@@ -44,9 +44,9 @@ func TestVerifyTableFindsAndRepairsPlantedDifferences(t *testing.T) {
 		INSERT INTO shop.item VALUES ('<é&😀>', X'00ff', NULL, 0.0000001, '{"b": "<x>", "a": [1.50, null]}', '2024-03-09 08:05:00.120')`)
 	s.startMirror()
 	stop := keepWriting(t, s.db,
-		"UPDATE shop.item SET n = n + 1, doc = JSON_OBJECT('a', CAST(0.00001 AS DECIMAL(9, 8))) WHERE name = 'hot'; DO SLEEP(0.002)",
-		"UPDATE shop.item SET n = 3 - n WHERE name = 'flip'; DO SLEEP(0.002)",
-		"INSERT INTO shop.item (name, tag) VALUES ('blink', ''); DO SLEEP(0.002); DELETE FROM shop.item WHERE name = 'blink'")
+		"UPDATE shop.item SET n = n + 1, doc = JSON_OBJECT('a', CAST(0.00001 AS DECIMAL(9, 8))) WHERE name = 'hot'; DO SLEEP(0.02)",
+		"UPDATE shop.item SET n = 3 - n WHERE name = 'flip'; DO SLEEP(0.02)",
+		"INSERT INTO shop.item (name, tag) VALUES ('blink', ''); DO SLEEP(0.02); DELETE FROM shop.item WHERE name = 'blink'")
 	for range 2 {
 		s.verifyTable(t).passes("the mirror equals the table")
 	}

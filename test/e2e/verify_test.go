@@ -49,10 +49,11 @@ func keepWriting(t *testing.T, db *testenv.Server, statements ...string) (stop f
 }
 
 // busyWriters keep some keys changing: to new values, back and forth, and in and out of the table.
+// They pause, because verify cannot decide on a busy key while the pipeline is over a second behind.
 var busyWriters = []string{
-	"UPDATE cdc.currency SET rate = rate + 1 WHERE symbol IN ('HOT1', 'HOT2'); DO SLEEP(0.002)",
-	"UPDATE cdc.currency SET rate = 3 - rate WHERE symbol = 'FLIP'; DO SLEEP(0.002)",
-	"INSERT INTO cdc.currency (symbol, rate) VALUES ('BLINK', 1); DO SLEEP(0.002); DELETE FROM cdc.currency WHERE symbol = 'BLINK'",
+	"UPDATE cdc.currency SET rate = rate + 1 WHERE symbol IN ('HOT1', 'HOT2'); DO SLEEP(0.02)",
+	"UPDATE cdc.currency SET rate = 3 - rate WHERE symbol = 'FLIP'; DO SLEEP(0.02)",
+	"INSERT INTO cdc.currency (symbol, rate) VALUES ('BLINK', 1); DO SLEEP(0.02); DELETE FROM cdc.currency WHERE symbol = 'BLINK'",
 }
 
 func startStackToVerify(t *testing.T, db *testenv.Server) *stack {
@@ -93,7 +94,7 @@ func TestVerifyFindsAndRepairsPlantedDifferences(t *testing.T) {
 				t.Fatal(err)
 			}
 			s.db.Exec(t, unlogged("UPDATE cdc.currency SET rate = 2 WHERE symbol = 'SLY'"))
-			stopSly := keepWriting(t, s.db, unlogged("UPDATE cdc.currency SET rate = rate + 1 WHERE symbol = 'SLY'; DO SLEEP(0.002)"))
+			stopSly := keepWriting(t, s.db, unlogged("UPDATE cdc.currency SET rate = rate + 1 WHERE symbol = 'SLY'; DO SLEEP(0.02)"))
 			s.verify(t).fails("EUR 0.804 0.803", "JPY 110 absent", "DEM absent 1.57", "CHF 0.9 9.99", "XXX absent 1", `"eur" absent 2`,
 				`"\x1b[2J\u00e9\n" absent 3`, "\nSLY ", "a cascade could not be applied", "different: 9, undecided: 0").omits("\x1b")
 			stopSly()

@@ -75,6 +75,13 @@ func lowCostFlags(program mysqld.Program) []string {
 	if program.MariaDB || MySQL57.matches(program) {
 		return append(flags, "--innodb-log-file-size=16M")
 	}
+	// Nothing reads these tables of performance_schema, and they take over half of an idle server's memory.
+	for _, table := range []string{
+		"digests", "error", "accounts", "hosts", "users", "events-statements-history",
+		"events-statements-history-long", "events-transactions-history-long", "events-waits-history-long", "events-stages-history-long",
+	} {
+		flags = append(flags, "--performance-schema-"+table+"-size=0")
+	}
 	return append(flags, "--innodb-redo-log-capacity=32M")
 }
 
