@@ -1,5 +1,20 @@
 package rate
 
+import "regexp"
+
+// These are the limits of an import's id, and of the reason for any change, in characters.
+const (
+	MaxImportIDLength = 40
+	MaxReasonLength   = 200
+)
+
+var importIDCharacters = regexp.MustCompile(`^[A-Za-z0-9-]+$`)
+
+// IsImportID reports whether text can be an [Import.ID].
+func IsImportID(text string) bool {
+	return len(text) <= MaxImportIDLength && importIDCharacters.MatchString(text)
+}
+
 // Import is the body of POST /imports: the latest figures of a file, or a list with no date.
 type Import struct {
 	// ID names the import in the updater and in the history, so that both can undo it. It is 1 to 40 letters, digits or hyphens.

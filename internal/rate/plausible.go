@@ -9,9 +9,6 @@ import (
 	"slices"
 )
 
-// UnknownGap is the number of days to assume between two rates if the date of either is unknown.
-const UnknownGap = 365
-
 // Move is a change of one rate within a number of days. Both rates are positive.
 type Move struct {
 	Before, After *big.Rat

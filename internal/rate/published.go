@@ -1,9 +1,6 @@
 package rate
 
-import (
-	"strings"
-	"time"
-)
+import "strings"
 
 const (
 	// Euro is the currency in which the European Central Bank publishes.
@@ -11,14 +8,6 @@ const (
 	// MaxPublishedLength is the maximum length of a published rate, in characters.
 	MaxPublishedLength = 40
 )
-
-// Tomorrow returns the next date in UTC, in the form 2024-01-31. It is the latest date
-// that can have published rates, because it may already have begun in another time zone.
-func Tomorrow() string { return time.Now().UTC().AddDate(0, 0, 1).Format(time.DateOnly) }
-
-// IsPlausibleDate reports whether a date in the form 2024-01-31 is between 1900 and [Tomorrow].
-// Dates in that form sort correctly as text.
-func IsPlausibleDate(date string) bool { return date >= "1900" && date <= Tomorrow() }
 
 // ParsePublished is [Parse] for a figure that was stored as [Decimal.String] wrote it. It is several times faster for those.
 func ParsePublished(text string) (Decimal, error) {

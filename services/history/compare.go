@@ -23,7 +23,7 @@ var examplePrecision = rate.Table{Places: rate.MaxPublishedLength, Digits: 12}
 // the nearest that is. Given figures are never judged by each other, because real histories have devaluations in them.
 func (q quoteStore) compare(ctx context.Context, base rate.Symbol, given []edit) ([]edit, rate.Stored, error) {
 	report := rate.Stored{Count: len(given)}
-	first, last := addDays(given[0].date, -neighbourDays), addDays(given[len(given)-1].date, neighbourDays)
+	first, last := rate.AddDays(given[0].date, -neighbourDays), rate.AddDays(given[len(given)-1].date, neighbourDays)
 	days, err := q.days(ctx, base, first, last, nil)
 	if err != nil {
 		return nil, report, err
@@ -61,7 +61,7 @@ func (q quoteStore) compare(ctx context.Context, base rate.Symbol, given []edit)
 		}
 		switch {
 		case !reference.IsValid():
-		case !rate.IsPlausibleMove(reference.Rat(), e.after.Rat(), daysApart(reference.date, e.date)):
+		case !rate.IsPlausibleMove(reference.Rat(), e.after.Rat(), rate.DaysApart(reference.date, e.date)):
 			report.Implausible++
 			implausible = appendExample(implausible, e, reference, true)
 		case e.before.IsValid():
@@ -78,14 +78,12 @@ func nearestFigure(figures []figure, date string) (nearest figure) {
 	next, _ := slices.BinarySearchFunc(figures, date, func(f figure, date string) int { return cmp.Compare(f.date, date) })
 	best := neighbourDays + 1
 	for _, candidate := range figures[max(next-1, 0):min(next+1, len(figures))] {
-		if distance := daysApart(candidate.date, date); distance < best {
+		if distance := rate.DaysApart(candidate.date, date); distance < best {
 			nearest, best = candidate, distance
 		}
 	}
 	return nearest
 }
-
-func daysApart(a, b string) int { return daysBetween(min(a, b), max(a, b)) }
 
 func appendExample(examples []rate.Difference, e edit, old figure, implausible bool) []rate.Difference {
 	if len(examples) == maxExamples {

@@ -37,10 +37,10 @@ func (s *Service) getDay(ctx context.Context, c echo.Context) (any, error) {
 // Day returns the prices that were in force at the end of a date, in UTC: those of the given symbols, or all
 // if none is given. A symbol that had no price is left out. Its errors are of the type *echo.HTTPError.
 func (s *Service) Day(ctx context.Context, date string, symbols []rate.Symbol) (rate.Day, error) {
-	if _, err := time.Parse(time.DateOnly, date); err != nil || date < "1900" {
+	if !rate.IsDate(date) || date < "1900" {
 		return rate.Day{}, httpErrorf(http.StatusBadRequest, "the date %.40q is not a day since 1900, such as 2024-01-31", date)
 	}
-	if midnight(date).After(time.Now().Add(earliestZone)) {
+	if rate.Midnight(date).After(time.Now().Add(earliestZone)) {
 		return rate.Day{}, httpErrorf(http.StatusBadRequest, "the date %s is in the future", date)
 	}
 	day := rate.Day{Prices: map[rate.Symbol]rate.Price{}}
@@ -128,7 +128,7 @@ func (s *Service) applyChanges(ctx context.Context, store quoteStore, day rate.D
 
 // lastChanges returns each symbol's last change up to the end of a date. It passes over those of an import that was undone.
 func (s *Service) lastChanges(ctx context.Context, granted bool, date string, symbols []rate.Symbol) ([]rateChange, error) {
-	args := []any{midnight(date).AddDate(0, 0, 1).Unix()}
+	args := []any{rate.Midnight(date).AddDate(0, 0, 1).Unix()}
 	var notUndone, onlySymbols string
 	if granted {
 		notUndone = `AND NOT EXISTS (SELECT 1 FROM heaviside_change_details AS made

@@ -3,9 +3,11 @@ package history
 import (
 	"fmt"
 	"testing"
+
+	"heaviside/internal/rate"
 )
 
-func noon(date string) int { return int(midnight(date).Unix()) + 12*3600 }
+func noon(date string) int { return int(rate.Midnight(date).Unix()) + 12*3600 }
 
 // expectDays checks the answers for days of April 2024.
 func (f *fixture) expectDays(wants map[string]string) {

@@ -111,7 +111,7 @@ func (s *Service) findRecords(ctx context.Context, c echo.Context) (request reco
 	if request.group != "" {
 		// An average is of a whole period. Starting a day early keeps older figures in the opening, which is left out.
 		first, _ = request.period(first)
-		first = addDays(first, -1)
+		first = rate.AddDays(first, -1)
 		_, last = request.period(last)
 	}
 	published, err := store.timeline(ctx, request.sources, first, last, withBase(request.quotes, request.base))
@@ -180,12 +180,12 @@ func (r *recordRequest) averages(dates [][]publishedDay) []record {
 
 // period returns the first and last dates of the week or month that has a date. A week begins on Monday.
 func (r *recordRequest) period(date string) (first, last string) {
-	day := midnight(date)
+	day := rate.Midnight(date)
 	if r.group == "week" {
-		first = addDays(date, -(int(day.Weekday())+6)%7)
-		return first, addDays(first, 6)
+		first = rate.AddDays(date, -(int(day.Weekday())+6)%7)
+		return first, rate.AddDays(first, 6)
 	}
-	return addDays(date, 1-day.Day()), time.Date(day.Year(), day.Month()+1, 0, 0, 0, 0, 0, time.UTC).Format(time.DateOnly)
+	return rate.AddDays(date, 1-day.Day()), time.Date(day.Year(), day.Month()+1, 0, 0, 0, 0, 0, time.UTC).Format(time.DateOnly)
 }
 
 // finishBatch sorts the records from start on, which are those of one day or period. It first adds the

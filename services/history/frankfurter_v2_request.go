@@ -43,9 +43,10 @@ func parseRecordRequest(c echo.Context, covered coverage) (request recordRequest
 		return request, err
 	}
 	for _, name := range splitList(c.QueryParam("expand")) {
-		if request.expandProviders = name == "PROVIDERS"; !request.expandProviders {
+		if name != "PROVIDERS" {
 			return request, invalidf("invalid expand: %.40s", strings.ToLower(name))
 		}
+		request.expandProviders = true
 	}
 	if request.sources, err = parseProviders(c, covered); err != nil {
 		return request, err
@@ -70,7 +71,8 @@ func (r *recordRequest) parseDates(c echo.Context) error {
 	dates := map[string]string{}
 	for _, name := range []string{"date", "from", "to"} {
 		if text := c.QueryParam(name); text != "" {
-			if dates[name] = parseLooseDate(text); dates[name] == "" {
+			dates[name] = parseLooseDate(text)
+			if dates[name] == "" {
 				return invalidf("invalid date: %s is %.40q, and not a date such as 2024-01-31", name, text)
 			}
 		}
@@ -84,7 +86,8 @@ func (r *recordRequest) parseDates(c echo.Context) error {
 	}
 	r.firstDate = cmp.Or(dates["date"], dates["from"], rate.Tomorrow())
 	r.lastDate = r.firstDate
-	if r.isRange = dates["from"] != ""; r.isRange {
+	r.isRange = dates["from"] != ""
+	if r.isRange {
 		r.lastDate = min(cmp.Or(dates["to"], maxDate), rate.Tomorrow())
 		r.group = group
 	}

@@ -10,6 +10,8 @@ import (
 	"testing"
 
 	"heaviside/test/testenv"
+
+	"heaviside/internal/rate"
 )
 
 // runImport runs `heaviside import` on a file with this content.
@@ -55,7 +57,7 @@ func testImport(t *testing.T, f *fixture) {
 	f.start()
 	file := "Date,USD,GBP,ISK,\n2024-03-04,1.2,0.8,N/A,\n"
 	for i := range 100 {
-		file += addDays("2024-03-01", -i) + ",1.25,0.85,150,\n"
+		file += rate.AddDays("2024-03-01", -i) + ",1.25,0.85,150,\n"
 	}
 	f.expectRefusal(file+"2000-01-01,1,x,1,\n", `line 103: GBP: "x" is not a number`, "--file-base", "EUR", "--file-direction", "per-base")
 	elsewhere := httptest.NewServer(http.NotFoundHandler())

@@ -4,7 +4,6 @@ import (
 	"context"
 	"maps"
 	"slices"
-	"time"
 
 	"heaviside/internal/rate"
 )
@@ -105,7 +104,8 @@ func (q quoteStore) fewInForce(ctx context.Context, base rate.Symbol, first, las
 			days = append(days, day)
 			continue
 		}
-		if lookups++; lookups > maxGapLookups {
+		lookups++
+		if lookups > maxGapLookups {
 			return q.inForce(ctx, base, first, last, nil)
 		}
 		whole, err := q.inForce(ctx, base, day.date, day.date, nil)
@@ -169,7 +169,7 @@ func (q quoteStore) timeline(ctx context.Context, sources []rate.Symbol, first, 
 
 // isAbandonedFor reports whether another source has taken the place of this day's: it is much later, and has nearly all its currencies.
 func (d publishedDay) isAbandonedFor(other publishedDay) bool {
-	if daysBetween(d.date, other.date) <= abandonedDays {
+	if other.date <= rate.AddDays(d.date, abandonedDays) {
 		return false
 	}
 	shared := 0
@@ -179,18 +179,4 @@ func (d publishedDay) isAbandonedFor(other publishedDay) bool {
 		}
 	}
 	return rate.IsNearlyAll(shared, len(d.figures))
-}
-
-// midnight returns the start of a valid date, in UTC.
-func midnight(date string) time.Time {
-	start, _ := time.Parse(time.DateOnly, date)
-	return start
-}
-
-func daysBetween(first, last string) int {
-	return int(midnight(last).Sub(midnight(first)).Hours() / 24)
-}
-
-func addDays(date string, days int) string {
-	return midnight(date).AddDate(0, 0, days).Format(time.DateOnly)
 }

@@ -26,7 +26,7 @@ func TestCarryForward(t *testing.T) {
 	} {
 		var days []publishedDay
 		for i, word := range strings.Fields(published) {
-			day := publishedDay{date: addDays("2024-01-01", i), figures: map[rate.Symbol]figure{}}
+			day := publishedDay{date: rate.AddDays("2024-01-01", i), figures: map[rate.Symbol]figure{}}
 			for _, letter := range word {
 				day.figures[rate.Symbol(letter)] = figure{Quote: rate.Par, date: day.date}
 			}
@@ -36,7 +36,7 @@ func TestCarryForward(t *testing.T) {
 		last := days[len(days)-1].figures
 		var got []string
 		for _, symbol := range slices.Sorted(maps.Keys(last)) {
-			got = append(got, fmt.Sprint(string(symbol), daysBetween("2024-01-01", last[symbol].date)))
+			got = append(got, fmt.Sprint(string(symbol), rate.DaysApart("2024-01-01", last[symbol].date)))
 		}
 		if strings.Join(got, " ") != want {
 			t.Errorf("%s gives %s, want %s", published, got, want)

@@ -50,7 +50,7 @@ func (d *changeDetector) describe(change *rateChange, m *message, write rate.Wri
 // can put anything in a detail, and one that does not fit heaviside_change_details would stop the recorder.
 func isUpdaters(origin rate.Origin, text []byte) bool {
 	isKnown := origin.Via == rate.ViaAPI || origin.Via == rate.ViaImport || origin.Via == rate.ViaUndo
-	return isKnown && len(origin.Import) <= maxImportIDLength && len(text) <= maxDetailBytes
+	return isKnown && len(origin.Import) <= rate.MaxImportIDLength && len(text) <= maxDetailBytes
 }
 
 // findDeleters gives each delete that the updater made its origin. If the account may not read the updater's notes, no delete has one.

@@ -7,9 +7,7 @@ import (
 	"errors"
 	"maps"
 	"net/http"
-	"regexp"
 	"slices"
-	"time"
 	"unicode/utf8"
 
 	"github.com/labstack/echo/v4"
@@ -17,18 +15,12 @@ import (
 	"heaviside/internal/rate"
 )
 
-// The limits of an import's id, of its file name or URL, and of its reason, in characters.
-const (
-	maxImportIDLength = 40
-	maxFileLength     = 2000
-	maxReasonLength   = 200
-)
-
-var validImportID = regexp.MustCompile(`^[A-Za-z0-9-]+$`)
+// maxFileLength limits an import's file name or URL, in characters.
+const maxFileLength = 2000
 
 func checkImportID(id string) error {
-	if len(id) > maxImportIDLength || !validImportID.MatchString(id) {
-		return httpErrorf(http.StatusBadRequest, "the import's id %.60q is not 1 to %d letters, digits or hyphens", id, maxImportIDLength)
+	if !rate.IsImportID(id) {
+		return httpErrorf(http.StatusBadRequest, "the import's id %.60q is not 1 to %d letters, digits or hyphens", id, rate.MaxImportIDLength)
 	}
 	return nil
 }
@@ -98,8 +90,8 @@ func givenFigures(body rate.Published) ([]edit, error) {
 		return nil, httpErrorf(http.StatusBadRequest, `the base is missing; send {"base":"EUR","days":{"2024-01-31":{"USD":"1.0837"}}}`)
 	case utf8.RuneCountInString(body.File) > maxFileLength:
 		return nil, httpErrorf(http.StatusBadRequest, "the file's name is over %d characters long", maxFileLength)
-	case utf8.RuneCountInString(body.Reason) > maxReasonLength:
-		return nil, httpErrorf(http.StatusBadRequest, "the reason is over %d characters long", maxReasonLength)
+	case utf8.RuneCountInString(body.Reason) > rate.MaxReasonLength:
+		return nil, httpErrorf(http.StatusBadRequest, "the reason is over %d characters long", rate.MaxReasonLength)
 	}
 	if err := checkImportID(body.Import); err != nil && body.Import != "" {
 		return nil, err
@@ -108,7 +100,7 @@ func givenFigures(body rate.Published) ([]edit, error) {
 	dates := slices.AppendSeq(slices.Collect(maps.Keys(body.Days)), maps.Keys(body.Quotes))
 	slices.Sort(dates)
 	for _, date := range slices.Compact(dates) {
-		if _, err := time.Parse(time.DateOnly, date); err != nil || !rate.IsPlausibleDate(date) {
+		if !rate.IsPlausibleDate(date) {
 			return nil, httpErrorf(http.StatusBadRequest, "%.40q is not a date such as 2024-01-31, between 1900 and today", date)
 		}
 		start := len(given)

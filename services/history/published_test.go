@@ -6,6 +6,8 @@ import (
 	"strings"
 	"sync"
 	"testing"
+
+	"heaviside/internal/rate"
 )
 
 func (f *fixture) expectPost(path, body string, status int, text string) {
@@ -69,7 +71,7 @@ func testPartialDays(_ *testing.T, f *fixture) {
 	// With more gaps than are looked up singly, the answer is the same.
 	days := `"2020-01-01":{"USD":1,"GBP":2}`
 	for i := range maxGapLookups + 2 {
-		days += fmt.Sprintf(`,%q:{"GBP":3}`, addDays("2020-01-02", i))
+		days += fmt.Sprintf(`,%q:{"GBP":3}`, rate.AddDays("2020-01-02", i))
 	}
 	f.expectPost("/history", `{"base":"EUR","days":{`+days+`}}`, 200, `"replaced":0`)
 	f.expectRates("/currencies/GBP/history?to=2020-12-31", "2"+strings.Repeat(" 3", maxGapLookups+2))

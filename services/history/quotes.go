@@ -122,7 +122,8 @@ func (q quoteStore) days(ctx context.Context, base rate.Symbol, first, last stri
 		}
 		if day.date != string(cells[0]) {
 			usualSize := len(day.figures)
-			if day = byDate[string(cells[0])]; day.figures == nil {
+			day = byDate[string(cells[0])]
+			if day.figures == nil {
 				day = publishedDay{base: base, date: string(cells[0]), figures: make(map[rate.Symbol]figure, usualSize)}
 				byDate[day.date], days = day, append(days, day)
 			}
@@ -162,7 +163,8 @@ func (q quoteStore) lastDates(ctx context.Context, base rate.Symbol, limit strin
 			rows = 0
 			err := sqlrows.Each(ctx, q.db, query, []any{next, rowsPerQuery}, func(row *sqlrows.Result) error {
 				cells, err := row.Cells()
-				if rows++; err == nil && (found == nil || found[len(found)-1] != string(cells[0])) {
+				rows++
+				if err == nil && (found == nil || found[len(found)-1] != string(cells[0])) {
 					found = append(found, string(cells[0]))
 				}
 				return err
@@ -171,7 +173,7 @@ func (q quoteStore) lastDates(ctx context.Context, base rate.Symbol, limit strin
 				return nil, err
 			}
 			if rows > 0 {
-				next = addDays(found[len(found)-1], -1)
+				next = rate.AddDays(found[len(found)-1], -1)
 			}
 		}
 		dates = append(dates, found...)

@@ -70,7 +70,7 @@ func (f *repeatFinder) hasPublishedRate(ctx context.Context, symbol rate.Symbol,
 	}
 	date := change.date()
 	if _, isRead := f.recent[date]; !isRead {
-		published, err := f.store.timeline(ctx, nil, addDays(date, -lateImportDays), date, nil)
+		published, err := f.store.timeline(ctx, nil, rate.AddDays(date, -lateImportDays), date, nil)
 		if err != nil {
 			return false, err
 		}

@@ -86,7 +86,8 @@ func (s *Service) getHistory(ctx context.Context, c echo.Context) (any, error) {
 			return nil, err
 		}
 		earlier = mergePoints(earlier, changes)
-		if earlier = earlier[max(len(earlier)-1, 0):]; len(earlier) > 0 {
+		if len(earlier) > 0 {
+			earlier = earlier[len(earlier)-1:]
 			response.Previous = &earlier[0]
 			if err := s.completePublished(ctx, store, request.symbol, earlier); err != nil {
 				return nil, err

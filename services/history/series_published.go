@@ -49,7 +49,7 @@ func (s *Service) publishedPoints(ctx context.Context, store quoteStore, request
 		if !found || best.date() == "" || (i > 0 && best.date() != days[0].date) {
 			continue
 		}
-		if p := (point{Time: midnight(best.date()), pair: &best}); comparePoints(p, request.from) < 0 {
+		if p := (point{Time: rate.Midnight(best.date()), pair: &best}); comparePoints(p, request.from) < 0 {
 			earlier = []point{p}
 		} else {
 			inRange = append(inRange, p)
@@ -79,7 +79,8 @@ func (s *Service) completePublished(ctx context.Context, store quoteStore, name 
 			p.Published = &publishedRates{Base: source, Rates: rate.Set{}}
 			p.Published.add(s.base, p.pair.from.Quote)
 			p.Published.add(symbol, p.pair.to.Quote)
-			if p.Origin = origins[p.pair.date()]; p.Origin == nil {
+			p.Origin = origins[p.pair.date()]
+			if p.Origin == nil {
 				p.Origin = &rate.Origin{Via: rate.ViaImport}
 			}
 		}

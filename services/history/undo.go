@@ -15,11 +15,7 @@ import (
 // postUndo serves POST /history/imports/ID/undo. It removes the figures that an import added, and restores those that it replaced.
 func (s *Service) postUndo(ctx context.Context, c echo.Context) (any, error) {
 	// The body is the same as for the updater, which records the reason. Nothing here needs force.
-	var body struct {
-		DryRun bool   `json:"dry_run"`
-		Force  bool   `json:"force"`
-		Reason string `json:"reason"`
-	}
+	var body rate.Undo
 	if c.Request().ContentLength != 0 {
 		if err := rate.ReadJSON(c.Request().Body, &body); err != nil {
 			return nil, httpErrorf(http.StatusBadRequest, "%v", err)
@@ -42,7 +38,8 @@ func (s *Service) postUndo(ctx context.Context, c echo.Context) (any, error) {
 		if err != nil {
 			return err
 		}
-		if result = plan.count(); body.DryRun {
+		result = plan.count()
+		if body.DryRun {
 			return nil
 		}
 		return plan.apply(ctx, tx)

@@ -76,7 +76,7 @@ func readConversionRequest(c echo.Context) (request conversionRequest, err error
 		return request, badRequest("the amount %.40q is not a decimal number such as 100 or 19.99", amount)
 	}
 	request.date = params.Get("date")
-	if request.date != "" && !isDate(request.date) {
+	if request.date != "" && !rate.IsDate(request.date) {
 		return request, badRequest("the date %.40q is not a day in the form 2024-01-31", request.date)
 	}
 	request.rounding, err = rate.ParseRounding(cmp.Or(params.Get("rounding"), string(rate.HalfEven)))
@@ -116,7 +116,8 @@ func (s *Service) findPair(ctx context.Context, request conversionRequest, curre
 			return p, noRateError(symbol, when)
 		}
 	}
-	if p = s.newPair(sides[0], sides[1], prices); p.cross == nil {
+	p = s.newPair(sides[0], sides[1], prices)
+	if p.cross == nil {
 		return p, echo.NewHTTPError(http.StatusNotFound, fmt.Sprintf("no source has rates for both %q and %q%s", request.from, request.to, when))
 	}
 	return p, nil

@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"time"
 
 	"heaviside/internal/rate"
 )
@@ -55,13 +54,8 @@ func (d entryDecoder) decode(value, detail []byte) (entry, error) {
 // decodeFixing takes an unreadable detail for a missing one, because the rate beside it is still the table's.
 func decodeFixing(detail []byte) *rate.Fixing {
 	var fixing rate.Fixing
-	if json.Unmarshal(detail, &fixing) != nil || (fixing.Date != "" && !isDate(fixing.Date)) {
+	if json.Unmarshal(detail, &fixing) != nil || (fixing.Date != "" && !rate.IsDate(fixing.Date)) {
 		return unknownFixing
 	}
 	return &fixing
-}
-
-func isDate(text string) bool {
-	_, err := time.Parse(time.DateOnly, text)
-	return err == nil
 }

@@ -9,13 +9,15 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"heaviside/internal/newline"
 )
 
 // readLines calls yield with each line that is not blank, without its line ending, until yield returns false.
 // source is UTF-8, or UTF-16 with a byte-order mark. A line over [MaxMessage] is cut, but stays over that limit.
 func readLines(source io.Reader, yield func(number int, text []byte) bool) error {
 	decoded := transform.NewReader(source, unicode.BOMOverride(transform.Nop))
-	reader := bufio.NewReaderSize(&newlineNormalizer{source: decoded}, MaxMessage+len("\n")+1)
+	reader := bufio.NewReaderSize(transform.NewReader(decoded, newline.Normalizer()), MaxMessage+len("\n")+1)
 	for number := 1; ; number++ {
 		text, err := reader.ReadSlice('\n')
 		text = bytes.Clone(bytes.TrimSuffix(text, []byte("\n")))
@@ -35,26 +37,4 @@ func readLines(source io.Reader, yield func(number int, text []byte) bool) error
 			return nil
 		}
 	}
-}
-
-// A newlineNormalizer turns CRLF and a lone CR into LF. It does not wait to see
-// what follows a CR, because that would delay the last line from a slow source.
-type newlineNormalizer struct {
-	source  io.Reader
-	afterCR bool
-}
-
-func (n *newlineNormalizer) Read(buffer []byte) (int, error) {
-	count, err := n.source.Read(buffer)
-	kept := buffer[:0]
-	for _, char := range buffer[:count] {
-		endsCRLF := char == '\n' && n.afterCR
-		n.afterCR = char == '\r'
-		if char == '\r' {
-			kept = append(kept, '\n')
-		} else if !endsCRLF {
-			kept = append(kept, char)
-		}
-	}
-	return len(kept), err
 }

@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
-	"regexp"
 	"slices"
 	"time"
 
@@ -20,8 +19,6 @@ import (
 
 // maxFileLength is how many characters of a file's name are kept. Every imported row repeats the name.
 const maxFileLength = 300
-
-var importID = regexp.MustCompile(`^[A-Za-z0-9-]{1,40}$`)
 
 // postImport handles POST /imports.
 func (s *Service) postImport(c echo.Context) (any, error) {
@@ -57,13 +54,13 @@ func parseImportOptions(c echo.Context, bodyReason string, bodyForce bool) (writ
 
 func validateImport(request rate.Import, tableBase rate.Symbol) error {
 	switch {
-	case !importID.MatchString(request.ID):
+	case !rate.IsImportID(request.ID):
 		return fmt.Errorf("the import's id must be 1 to 40 letters, digits or hyphens, not %.50q", request.ID)
 	case !isOneLine(request.File):
 		return errors.New("the file's name must have no control characters")
-	case request.Date != "" && !isPublishableDate(request.Date):
+	case request.Date != "" && !rate.IsPlausibleDate(request.Date):
 		return fmt.Errorf("the date must be a day from 1900 to tomorrow, in the form 2024-01-31, not %.40q", request.Date)
-	case request.PresumedDate != "" && !isPublishableDate(request.PresumedDate):
+	case request.PresumedDate != "" && !rate.IsPlausibleDate(request.PresumedDate):
 		return fmt.Errorf("presumed_date must be a day from 1900 to tomorrow, in the form 2024-01-31, not %.40q", request.PresumedDate)
 	case len(request.Quotes) == 0 || len(request.Quotes) > maxRates:
 		return fmt.Errorf(`the import has %d quotes and must have 1 to %d, as in "quotes":{"GBP":{"units":"0.78","per":1}}`, len(request.Quotes), maxRates)
@@ -81,16 +78,11 @@ func validateImport(request rate.Import, tableBase rate.Symbol) error {
 		}
 	}
 	for symbol, date := range request.Dates {
-		if !isPublishableDate(date) || date > request.Date || !request.Quotes[symbol].IsValid() {
+		if !rate.IsPlausibleDate(date) || date > request.Date || !request.Quotes[symbol].IsValid() {
 			return fmt.Errorf("each entry of dates must be for one of the quotes, and be a day up to the import's date, but %s has %.40q", symbol, date)
 		}
 	}
 	return nil
-}
-
-func isPublishableDate(date string) bool {
-	_, err := time.Parse(time.DateOnly, date)
-	return err == nil && rate.IsPlausibleDate(date)
 }
 
 // changeTable runs an import or an undo in a transaction that has locked the whole table. body may return its result with [errDiscard].

@@ -8,9 +8,9 @@ import (
 	"unicode/utf8"
 
 	"github.com/labstack/echo/v4"
-)
 
-const maxReasonLength = 200
+	"heaviside/internal/rate"
+)
 
 // writeOptions is what every write route takes, apart from its path and body.
 type writeOptions struct {
@@ -28,8 +28,8 @@ func parseOptions(c echo.Context, bodyReason string) (writeOptions, error) {
 		}
 		options.reason = reason
 	}
-	if length := utf8.RuneCountInString(options.reason); length > maxReasonLength {
-		return options, badRequestError{fmt.Errorf("the reason is %d characters long, over the limit of %d", length, maxReasonLength)}
+	if length := utf8.RuneCountInString(options.reason); length > rate.MaxReasonLength {
+		return options, badRequestError{fmt.Errorf("the reason is %d characters long, over the limit of %d", length, rate.MaxReasonLength)}
 	}
 	if !isOneLine(options.reason) {
 		return options, badRequestError{errors.New("the reason must be one line of UTF-8 text, with no control characters")}

@@ -9,7 +9,6 @@ import (
 	"maps"
 	"math/big"
 	"slices"
-	"time"
 
 	"heaviside/internal/rate"
 )
@@ -118,16 +117,6 @@ func (p *planner) finish(verdict rate.Verdict, implausible map[rate.Symbol]bool)
 		}
 	}
 	return plan{result: result, changes: made}
-}
-
-// daysBetween returns the distance between two dates, or [rate.UnknownGap] if one is unknown.
-func daysBetween(a, b string) int {
-	first, firstErr := time.Parse(time.DateOnly, a)
-	second, secondErr := time.Parse(time.DateOnly, b)
-	if firstErr != nil || secondErr != nil {
-		return rate.UnknownGap
-	}
-	return int(second.Sub(first).Abs() / (24 * time.Hour))
 }
 
 // shortDecimal rounds a figure for a message.

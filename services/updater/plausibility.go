@@ -49,16 +49,16 @@ func (p *planner) moveOf(symbol rate.Symbol) (move rate.Move, per rate.Symbol, o
 	case symbol == p.source:
 		return move, "", false
 	case old.isQuotedIn(p.source):
-		return rate.Move{Before: old.Quote.Rat(), After: p.quotes[symbol].Rat(), Days: daysBetween(old.Date, p.figureDate(symbol))}, p.source, true
+		return rate.Move{Before: old.Quote.Rat(), After: p.quotes[symbol].Rat(), Days: rate.DaysApart(old.Date, p.figureDate(symbol))}, p.source, true
 	case symbol == p.table.Base:
 		old = p.live[p.source]
 		if old.usableValue().IsZero() {
 			return move, "", false
 		}
-		return rate.Move{Before: rate.One.DividedBy(old.value()), After: p.anchor.Rat(), Days: daysBetween(old.Date, p.figureDate(symbol))}, p.source, true
+		return rate.Move{Before: rate.One.DividedBy(old.value()), After: p.anchor.Rat(), Days: rate.DaysApart(old.Date, p.figureDate(symbol))}, p.source, true
 	case old.usableValue().IsZero():
 		return move, "", false
 	default:
-		return rate.Move{Before: old.value().Rat(), After: p.next[symbol].value().Rat(), Days: daysBetween(old.Date, p.figureDate(symbol))}, p.table.Base, true
+		return rate.Move{Before: old.value().Rat(), After: p.next[symbol].value().Rat(), Days: rate.DaysApart(old.Date, p.figureDate(symbol))}, p.table.Base, true
 	}
 }

@@ -16,7 +16,7 @@ func (p *planner) retire() {
 		_, isNamed := p.request.Quotes[symbol]
 		switch {
 		case isNamed || !p.isFromThisList(r) || r.Date >= p.date || symbol == p.source || symbol == p.table.Base:
-		case daysBetween(r.Date, p.date) > retiredDays:
+		case rate.DaysApart(r.Date, p.date) > retiredDays:
 			delete(p.next, symbol)
 		default:
 			r.Retired = true

@@ -30,8 +30,7 @@ func parseRow(thousandths, detailText string) row {
 		return row{}
 	}
 	parsed := row{Rate: toPlain(stored).String()}
-	var known rate.Detail
-	if json.Unmarshal([]byte(detailText), &known) == nil && known.Rate.String() == parsed.Rate {
+	if known, isValid := rate.ParseDetail([]byte(detailText), parsed.Rate); isValid {
 		parsed = row{Rate: parsed.Rate, Fixing: known.Fixing, Undated: known.Undated, ListSize: known.ListSize, written: known.Written}
 	}
 	return parsed

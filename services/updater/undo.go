@@ -26,7 +26,7 @@ func (s *Service) postUndo(c echo.Context) (any, error) {
 	}
 	request.Reason, request.Force = options.reason, options.force
 	id := c.Param("id")
-	if !importID.MatchString(id) {
+	if !rate.IsImportID(id) {
 		return nil, noSuchImportError(id)
 	}
 	return s.changeTable(c.Request().Context(), func(ctx context.Context, tx *transaction, table rate.Table, live rows) (rate.ImportResult, error) {

@@ -2,7 +2,6 @@ package importer
 
 import (
 	"slices"
-	"time"
 
 	"heaviside/cmd/heaviside/internal/ratefile"
 	"heaviside/internal/rate"
@@ -42,8 +41,7 @@ func latestFigures(file *ratefile.File) (latest ratefile.Day, dates map[rate.Sym
 
 // mostHaveMovedOn reports whether most of a day's currencies have a figure that is over graceDays later.
 func mostHaveMovedOn(day ratefile.Day, lastDates map[rate.Symbol]string) bool {
-	date, _ := time.Parse(time.DateOnly, day.Date) // A list with no date is its file's only day, so nothing is later.
-	graceEnd := date.AddDate(0, 0, graceDays).Format(time.DateOnly)
+	graceEnd := rate.AddDays(day.Date, graceDays) // A list with no date is its file's only day, so nothing is later.
 	movedOn := 0
 	for symbol := range day.Rates {
 		if lastDates[symbol] > graceEnd {

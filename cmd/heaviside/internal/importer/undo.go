@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"regexp"
 	"slices"
 	"strconv"
 
@@ -16,8 +15,6 @@ import (
 
 // lastImport stands for the id of the latest import that has not been undone.
 const lastImport = "last"
-
-var validID = regexp.MustCompile(`^[A-Za-z0-9-]{1,40}$`)
 
 // undone is what undoing an import did to the table and to the history.
 type undone struct {
@@ -95,7 +92,7 @@ func (im Importer) postUndo(ctx context.Context, record rate.ImportRecord, reque
 }
 
 func (im Importer) findRecord(ctx context.Context, id string) (rate.ImportRecord, error) {
-	if !validID.MatchString(id) {
+	if !rate.IsImportID(id) {
 		return rate.ImportRecord{}, errors.New("--undo takes the id of an import, or last; --list shows the ids")
 	}
 	records, err := im.records(ctx)

@@ -6,7 +6,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"time"
 
 	"heaviside/internal/rate"
 )
@@ -137,11 +136,10 @@ func (b *fileBuilder) build() (*File, error) {
 // Frankfurter's v2 gives each currency its own date, so its latest rates can be of several days.
 func (b *fileBuilder) noteLateCurrencies() {
 	newest := b.file.Newest()
-	date, err := time.Parse(time.DateOnly, newest.Date)
-	if err != nil {
+	if newest.Date == "" {
 		return // The file has no dates.
 	}
-	weekBefore := date.AddDate(0, 0, -7).Format(time.DateOnly)
+	weekBefore := rate.AddDays(newest.Date, -7)
 	late := map[string]bool{}
 	for _, day := range slices.Backward(b.file.Days) {
 		if day.Date < weekBefore {

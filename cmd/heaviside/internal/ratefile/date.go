@@ -4,6 +4,8 @@ import (
 	"regexp"
 	"strings"
 	"time"
+
+	"heaviside/internal/rate"
 )
 
 var (
@@ -27,7 +29,7 @@ var (
 // readDate reads a cell both with the day first and with the month first. Each result has the form 2024-01-31,
 // or is empty if the cell is not a date in that order. The results are equal if the order makes no difference.
 func readDate(cell string) (dmy, mdy string) {
-	if isISODate(cell) {
+	if rate.IsDate(cell) {
 		return cell, cell
 	}
 	cell = timeOfDay.ReplaceAllString(normalizeSpaces.Replace(cell), "")
@@ -46,12 +48,6 @@ func readDate(cell string) (dmy, mdy string) {
 func isDate(text string) bool {
 	dmy, mdy := readDate(text)
 	return dmy != "" || mdy != ""
-}
-
-// isISODate reports whether text is a date in the form 2024-01-31.
-func isISODate(text string) bool {
-	_, err := time.Parse(time.DateOnly, text)
-	return err == nil
 }
 
 func tryLayouts(text string, layouts []string) string {

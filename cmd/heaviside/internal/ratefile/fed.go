@@ -85,7 +85,7 @@ func checkNotAverages(days []Day) error {
 	weekdays := map[time.Weekday]bool{}
 	areFirstOfMonth := true
 	for _, day := range days {
-		date, _ := time.Parse(time.DateOnly, day.Date)
+		date := rate.Midnight(day.Date)
 		weekdays[date.Weekday()] = true
 		areFirstOfMonth = areFirstOfMonth && date.Day() == 1
 	}

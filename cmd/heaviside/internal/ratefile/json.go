@@ -112,7 +112,7 @@ func readEnvelope(members jsonObject, given flags) (*File, error) {
 		return addJSONRate(builder, next, name, value)
 	}
 	err = members["rates"].each(func(name string, value jsonValue) error {
-		if !isISODate(name) {
+		if !rate.IsDate(name) {
 			return add(common.date, name, value)
 		}
 		return value.each(func(symbol string, value jsonValue) error { return add(name, symbol, value) })

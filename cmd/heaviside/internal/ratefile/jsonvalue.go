@@ -93,7 +93,7 @@ func (v jsonValue) scalar() string {
 
 func (v jsonValue) date() (string, error) {
 	date := v.scalar()
-	if !isISODate(date) {
+	if !rate.IsDate(date) {
 		return "", lineErrorf(v.line, "%.40q is not a date such as 2024-01-31", date)
 	}
 	return date, nil

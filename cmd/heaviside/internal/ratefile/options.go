@@ -59,7 +59,7 @@ func (o Options) parse() (flags, error) {
 		return flags{}, errors.New("--date-order must be dmy or mdy")
 	case !slices.Contains([]string{"", perBase, inBase}, o.Direction):
 		return flags{}, errors.New("--file-direction must be per-base or in-base")
-	case o.Date != "" && (!isISODate(o.Date) || !rate.IsPlausibleDate(o.Date)):
+	case o.Date != "" && !rate.IsPlausibleDate(o.Date):
 		return flags{}, errors.New("--file-date must be a date such as 2024-01-31, between 1900 and today")
 	}
 	given := flags{decimal: o.Decimal, dateOrder: o.DateOrder, direction: o.Direction, date: o.Date}

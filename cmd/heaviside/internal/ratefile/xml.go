@@ -100,7 +100,7 @@ func (f *xmlFile) readElement(line int, date string, element xml.StartElement) (
 	var currency, value string
 	for _, attribute := range element.Attr {
 		switch text := strings.TrimSpace(attribute.Value); {
-		case attribute.Name.Local == "time" && !isISODate(text):
+		case attribute.Name.Local == "time" && !rate.IsDate(text):
 			return "", lineErrorf(line, "the time %.40q is not a date such as 2024-01-31", text)
 		case attribute.Name.Local == "time":
 			date = text
