@@ -23,31 +23,19 @@ Start more processes to share the work. Each of them answers for all counts.`,
 	}
 	kafka := addKafkaFlags(cmd)
 	web := addWebFlags(cmd, "127.0.0.1:8080")
-	names := addNameFlags(cmd)
-	unwanted := cmd.Flags().StringSlice("unwanted", text.DefaultUnwanted(), "`words` that the filter pipeline removes, with commas between")
-	expression := cmd.Flags().String("expression", text.DefaultExpression, "what the json pipeline lets through, in the Expr language")
-	blockListPath := cmd.Flags().String("block-list", "",
-		"`file` of words and phrases, one a line, that get a review rejected; it replaces the built-in list")
+	settings := addTextFlags(cmd)
 
 	cmd.RunE = func(cmd *cobra.Command, pipelines []string) error {
-		kafkaConfig, err := kafka.config()
+		cfg, err := settings.config()
 		if err != nil {
 			return err
 		}
-		cfg := text.Config{
-			Kafka:      kafkaConfig,
-			Pipelines:  pipelines,
-			Names:      *names,
-			Unwanted:   *unwanted,
-			Expression: *expression,
-			Metrics:    web.metrics,
+		cfg.Kafka, err = kafka.config()
+		if err != nil {
+			return err
 		}
-		if *blockListPath != "" {
-			cfg.BlockList, err = readBlockList(*blockListPath)
-			if err != nil {
-				return fmt.Errorf("--block-list %s: %w", *blockListPath, err)
-			}
-		}
+		cfg.Pipelines = pipelines
+		cfg.Metrics = web.metrics
 		service, err := text.New(cfg)
 		if err != nil {
 			return err
@@ -57,12 +45,45 @@ Start more processes to share the work. Each of them answers for all counts.`,
 	return cmd
 }
 
-// addNameFlags adds the flags that rename topics and consumer groups. `text` and `send` must be given the same ones.
+// textFlags holds the settings of the text pipelines, which `text` and `up` share.
+type textFlags struct {
+	// cfg has the settings that a flag gives directly.
+	cfg           text.Config
+	names         *text.Names
+	blockListPath string
+}
+
+func addTextFlags(cmd *cobra.Command) *textFlags {
+	f := &textFlags{names: addNameFlags(cmd)}
+	flags := cmd.Flags()
+	flags.StringSliceVar(&f.cfg.Unwanted, "unwanted", text.DefaultUnwanted(), "`words` that the filter pipeline removes, with commas between")
+	flags.StringVar(&f.cfg.Expression, "expression", text.DefaultExpression, "what the json pipeline lets through, in the Expr language")
+	flags.StringVar(&f.blockListPath, "block-list", "",
+		"`file` of words and phrases, one a line, that get a review rejected; it replaces the built-in list")
+	return f
+}
+
+// config returns the settings, and reads the files that they name. The caller adds Kafka and the metrics.
+func (f *textFlags) config() (text.Config, error) {
+	cfg := f.cfg
+	cfg.Names = *f.names
+	if f.blockListPath != "" {
+		var err error
+		cfg.BlockList, err = readBlockList(f.blockListPath)
+		if err != nil {
+			return text.Config{}, fmt.Errorf("--block-list %s: %w", f.blockListPath, err)
+		}
+	}
+	return cfg, nil
+}
+
+// addNameFlags adds the flags that rename topics and consumer groups. `send` must be given the same ones as the service.
 func addNameFlags(cmd *cobra.Command) *text.Names {
 	names := &text.Names{}
 	cmd.Flags().StringToStringVar(&names.Renamed, "rename", nil,
-		"rename a topic or consumer group, as `default=name`, such as countin=lines; repeatable")
-	cmd.Flags().StringVar(&names.Prefix, "prefix", "", "put this before the name of every topic and consumer group that is not renamed")
+		"rename a text pipeline's topic or consumer group, as `default=name`, such as countin=lines; repeatable")
+	cmd.Flags().StringVar(&names.Prefix, "prefix", "",
+		"put this before the name of each of the text pipelines' topics and consumer groups that is not renamed")
 	return names
 }
 

@@ -23,6 +23,7 @@ Without --mysql it runs a private server, from mysqld or mariadbd on PATH. Witho
 an embedded broker, which is meant for evaluation and development. Both keep their data in --data-dir.`,
 		Example: `  heaviside up
   heaviside up --import https://www.ecb.europa.eu/stats/eurofxref/eurofxref-daily.xml --every 1h
+  heaviside up --block-list blocked.txt
   heaviside up --mysql 'user:password@tcp(db:3306)/cdc' --kafka broker:9092`,
 		Args: cobra.NoArgs,
 	}
@@ -41,6 +42,7 @@ an embedded broker, which is meant for evaluation and development. Both keep the
 	addTailerFlags(cmd, &cfg)
 	addReaderFlags(cmd, &cfg.Reader)
 	addSearchFlags(cmd, &cfg.History)
+	textFlags := addTextFlags(cmd)
 	sourceName := flags.String("import", "", "`URL` or file of rates to import at the start; HEAVISIDE_IMPORT keeps it out of the process list")
 	source := addSourceFlags(cmd)
 
@@ -57,6 +59,10 @@ an embedded broker, which is meant for evaluation and development. Both keep the
 		}
 		if kafkaConfig.Brokers == "" && kafkaConfig.Replication > 1 {
 			return errors.New("the embedded broker is one node, so --replication above 1 needs --kafka")
+		}
+		cfg.Text, err = textFlags.config()
+		if err != nil {
+			return err
 		}
 		cfg.Feed, err = newFeed(cmd, *sourceName, source, webFlags.metrics)
 		if err != nil {

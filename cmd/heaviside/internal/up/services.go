@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"log/slog"
 	"maps"
+	"slices"
 
 	"github.com/go-sql-driver/mysql"
 
@@ -13,6 +14,7 @@ import (
 	"heaviside/internal/dsn"
 	"heaviside/internal/kafka"
 	"heaviside/internal/rate"
+	"heaviside/internal/topics"
 	"heaviside/internal/web"
 	"heaviside/services/history"
 	"heaviside/services/listener"
@@ -71,7 +73,7 @@ func (s *stack) services() ([]web.Service, error) {
 	pastRates, historyErr := history.New(s.historyConfig())
 	add(reader.New(s.readerConfig(pastRates)))
 	add(pastRates, historyErr)
-	add(text.New(text.Config{Kafka: s.textKafka(), Log: log, Metrics: cfg.Metrics}))
+	add(text.New(s.textConfig()))
 	services = append(services, page.New(page.Config{Kafka: cfg.Kafka, Table: currencyTable, Log: log, Metrics: cfg.Metrics}))
 	return services, errors.Join(errs...)
 }
@@ -116,4 +118,29 @@ func (s *stack) historyConfig() history.Config {
 	cfg.Log = slog.Default()
 	cfg.Metrics = s.cfg.Metrics
 	return cfg
+}
+
+func (s *stack) textConfig() text.Config {
+	cfg := s.cfg.Text
+	cfg.Kafka = s.textKafka()
+	cfg.Log = slog.Default()
+	cfg.Metrics = s.cfg.Metrics
+	return cfg
+}
+
+// rateTopics carry the rates. A text pipeline that wrote to one of them would corrupt it.
+var rateTopics = []string{
+	topics.Changes, topics.Positions, topics.Currency,
+	topics.ProgressOf(topics.Currency), topics.StateOf(topics.Currency), topics.DeadLettersOf(topics.Currency),
+}
+
+// validateText checks the text pipelines' settings, so that a mistake in them is reported before any server starts.
+func validateText(cfg text.Config) error {
+	for defaultName, name := range cfg.Names.Renamed {
+		if slices.Contains(rateTopics, name) {
+			return fmt.Errorf("--rename %s=%s: the rates use that topic; choose another name", defaultName, name)
+		}
+	}
+	_, err := text.New(cfg)
+	return err
 }

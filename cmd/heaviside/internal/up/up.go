@@ -25,6 +25,7 @@ import (
 	"heaviside/services/history"
 	"heaviside/services/reader"
 	"heaviside/services/tailer"
+	"heaviside/services/text"
 )
 
 // readyPollInterval is how often the services are checked, until they are all ready and the welcome message is printed.
@@ -44,11 +45,12 @@ type Config struct {
 	// Metrics is the registry that all the services share.
 	Metrics *prometheus.Registry
 
-	// Tailer, Reader and History have the settings that the user can choose for those services.
+	// Tailer, Reader, History and Text have the settings that the user can choose for those services.
 	// [Run] adds the rest, such as the servers. The reader's Base and FreshTimeout apply to the other services too.
 	Tailer  tailer.Config
 	Reader  reader.Config
 	History history.Config
+	Text    text.Config
 	// MaxChange is the updater's limit on a change of a rate, in percent. It is empty for no limit.
 	MaxChange string
 	// Filter is the tailer's filter, in Maxwell's syntax.
@@ -61,6 +63,9 @@ type Config struct {
 
 // Run runs everything until ctx ends or something fails. When all the services are ready, it writes a welcome message to out.
 func Run(ctx context.Context, cfg Config, out io.Writer) error {
+	if err := validateText(cfg.Text); err != nil {
+		return err
+	}
 	s := &stack{cfg: cfg, out: out}
 	return s.run(ctx)
 }

@@ -57,7 +57,11 @@ func (inst instance) startReady(t *testing.T, args ...string) *testenv.Process {
 }
 
 func (inst instance) call(method, path string) (string, error) {
-	request, err := http.NewRequest(method, "http://"+inst.addr+path, nil)
+	return inst.callWith(method, path, "")
+}
+
+func (inst instance) callWith(method, path, message string) (string, error) {
+	request, err := http.NewRequest(method, "http://"+inst.addr+path, strings.NewReader(message))
 	if err != nil {
 		return "", err
 	}
@@ -76,9 +80,17 @@ func (inst instance) call(method, path string) (string, error) {
 
 func (inst instance) post(t *testing.T, path string) {
 	t.Helper()
-	if _, err := inst.call(http.MethodPost, path); err != nil {
+	inst.send(t, path, "")
+}
+
+// send posts a message, and returns the reply.
+func (inst instance) send(t *testing.T, path, message string) string {
+	t.Helper()
+	reply, err := inst.callWith(http.MethodPost, path, message)
+	if err != nil {
 		t.Fatal(err)
 	}
+	return reply
 }
 
 func (inst instance) waitRates(t *testing.T, want string) {
@@ -237,8 +249,35 @@ func TestUpOnAnExistingMariaDB(t *testing.T) {
 	db.Exec(t, `CREATE DATABASE shop; CREATE TABLE shop.currency (symbol VARCHAR(3) PRIMARY KEY, rate INT);
 		INSERT INTO shop.currency VALUES ('CHF', 950)`)
 	inst := newInstance(t)
-	inst.startReady(t, "--mysql", db.DSN("shop"))
+	blockList := filepath.Join(t.TempDir(), "blocked.txt")
+	if err := os.WriteFile(blockList, []byte("brand x\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	process := inst.startReady(t, "--mysql", db.DSN("shop"),
+		"--block-list", blockList, "--unwanted", "very", "--prefix", "shop-", "--rename", "outputtopic=filtered")
 	db.Exec(t, "CREATE DATABASE other; CREATE TABLE other.large SELECT REPEAT('x', 2000000) AS v") // `up` must ignore other databases.
 	inst.post(t, "/update/EUR/803")
 	inst.waitRates(t, `{"CHF":0.95,"EUR":0.803}`)
+
+	if reply := inst.send(t, "/api/reviews/send", `{"text":"I love Brand X"}`); !strings.Contains(reply, "inappropriate language: brand x") {
+		t.Errorf("--block-list has no effect: the reply is %s", reply)
+	}
+	process.WaitLog(t, "topic=shop-rejected-reviews-topic")
+	inst.send(t, "/api/messages/send", "hello very wide world")
+	process.WaitLog(t, `topic=filtered text="hello wide world"`)
+}
+
+func TestUpRefusesWrongTextSettingsBeforeItStartsAServer(t *testing.T) {
+	t.Parallel()
+	inst := newInstance(t)
+	for flag, want := range map[string]string{
+		"--block-list=missing.txt":      "--block-list missing.txt",
+		"--expression=price >":          "unexpected token",
+		"--rename=outputtopic=currency": "the rates use that topic",
+	} {
+		expectStartFailure(t, inst.launch(t, flag), want)
+		if _, err := os.Stat(inst.dir); !errors.Is(err, os.ErrNotExist) {
+			t.Fatalf("with %s the data folder was made (%v)", flag, err)
+		}
+	}
 }
