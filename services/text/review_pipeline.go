@@ -90,7 +90,7 @@ func (c *classifier) handle(r keyedReview) error {
 func (c *classifier) classify(r *review) verdict {
 	delete(r.fields, "sentiment")
 	delete(r.fields, "reason")
-	result := judge(c.blockList, r.text)
+	result := judge(c.blockList, "", r.text, 0)
 	if result.Reason != "" {
 		r.set("reason", result.Reason)
 		return rejected

@@ -49,7 +49,7 @@ func (s *Service) handleSend(c echo.Context, in *input) error {
 		if err != nil {
 			return err
 		}
-		response.judgement = judge(s.cfg.BlockList, sent.text)
+		response.judgement = judge(s.cfg.BlockList, "", sent.text, 0)
 	}
 	if err := s.send(c.Request().Context(), record); err != nil {
 		return echo.NewHTTPError(http.StatusServiceUnavailable, "Kafka has not acknowledged the message: "+err.Error())
