@@ -17,6 +17,6 @@ const (
 )
 
 func (s *session[In, S]) sendDeadLetter(ctx context.Context, r *kafka.Record, rejection error) error {
-	sender := deadletter.Sender{Producer: s.producer, Group: s.pipeline.Group, Log: s.log}
+	sender := deadletter.Sender{Producer: s.producer, Group: s.pipeline.Group, Log: s.deadLetterLog}
 	return sender.Send(ctx, s.pipeline.DeadLetters, r, rejection)
 }

@@ -13,6 +13,7 @@ import (
 
 	"heaviside/internal/consumermetrics"
 	"heaviside/internal/kafka"
+	"heaviside/internal/loglimit"
 	"heaviside/internal/retry"
 )
 
@@ -151,6 +152,8 @@ type environment struct {
 	kafka  kafka.Config
 	client *kafka.Client
 	log    *slog.Logger
+	// deadLetterLog is log with a limit on its rate.
+	deadLetterLog *slog.Logger
 }
 
 // A member is one pipeline of a runner, without its type parameters. It holds what outlives a session.
@@ -175,6 +178,9 @@ func (m *member) setNotReady(reason error) { m.notReady.Store(&reason) }
 
 // run starts one session after another, until ctx ends or a session fails permanently.
 func (m *member) run(ctx context.Context, env environment) error {
+	var flush func()
+	env.deadLetterLog, flush = loglimit.New(env.log)
+	defer flush()
 	return retry.Do(ctx, env.log, func(ctx context.Context) error {
 		err := m.runSession(ctx, env)
 		m.setNotReady(err)

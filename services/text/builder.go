@@ -53,18 +53,3 @@ func (b *builder) mapText(group, inputTopic, outputTopic string, transform func(
 		},
 	})
 }
-
-// logEach adds a step that logs each text on a topic.
-// The log is not part of the Kafka transaction, so a line can repeat after a crash.
-func (b *builder) logEach(group, topic string) {
-	addStep(b, group, topic, textStep{
-		Decode: decodeText,
-		Handle: func(_ *statelessTask, r pipeline.Record) error {
-			// The text is an attribute so that it is escaped, and cannot forge a log line or control the terminal.
-			b.cfg.Log.Info("received", "topic", r.Topic, "text", string(r.Value))
-			return nil
-		},
-		// Texts that expired before they were logged are no reason to stop. Package pipeline logs a warning about them.
-		OnGap: func(int32) error { return nil },
-	})
-}
