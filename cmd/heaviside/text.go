@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -60,6 +61,8 @@ func addTextFlags(cmd *cobra.Command) *textFlags {
 	flags.StringVar(&f.cfg.Expression, "expression", text.DefaultExpression, "what the json pipeline lets through, in the Expr language")
 	flags.StringVar(&f.blockListPath, "block-list", "",
 		"`file` of words and phrases, one a line, that get a review rejected; it replaces the built-in list")
+	flags.DurationVar(&f.cfg.RepeatWindow, "repeat-window", text.DefaultRepeatWindow,
+		"for how long after its last send a review is not counted again, as a `duration` such as 48h")
 	return f
 }
 
@@ -67,6 +70,9 @@ func addTextFlags(cmd *cobra.Command) *textFlags {
 func (f *textFlags) config() (text.Config, error) {
 	cfg := f.cfg
 	cfg.Names = *f.names
+	if cfg.RepeatWindow < time.Second {
+		return text.Config{}, fmt.Errorf("--repeat-window must be at least 1s, not %s", cfg.RepeatWindow)
+	}
 	if f.blockListPath != "" {
 		var err error
 		cfg.BlockList, err = readBlockList(f.blockListPath)

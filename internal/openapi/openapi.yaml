@@ -410,18 +410,24 @@ components:
       properties:
         status: {type: string, enum: [sent]}
         topic: {type: string}
-        id: {type: string, description: A review's new id.}
+        id: {type: string, description: "A review's own id, or else the UUID that it was given."}
         sentiment: {type: string, enum: [Positive, Negative, Neutral], description: A review's sentiment. A rejected review has none.}
         reason: {type: string, description: Why a review is rejected.}
+        judged: {type: boolean, description: "False for a review that is Neutral only because it is not in English. Otherwise absent."}
+        language: {type: string, description: The language of a review that was not judged.}
 
     Review:
       type: object
-      description: Other fields pass through.
-      required: [text]
+      description: >-
+        A review needs a text or stars. Each field may also have another of its usual names, such as reviewText, summary, asin,
+        user_id, rating or review_id. Other fields pass through.
       properties:
-        text: {type: string, minLength: 1}
+        text: {type: string}
+        title: {type: string, description: It is judged together with the text.}
         productId: &identifier {oneOf: [{type: string}, {type: number}]}
         customerId: *identifier
+        id: *identifier
+        stars: {description: 'From 1 to 5, or with its scale, as in "8/10". Stars decide over the text.', oneOf: [{type: number}, {type: string}]}
       example: {productId: "123", text: Not good. It broke in a week.}
 
     ReviewStats:

@@ -2,7 +2,6 @@ package text
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"unicode/utf8"
@@ -35,28 +34,3 @@ func validateUTF8(text []byte) error {
 
 // trimBOM removes a leading byte-order mark.
 func trimBOM(text []byte) []byte { return bytes.TrimPrefix(text, []byte("\ufeff")) }
-
-// parseObject returns the members of a JSON object, and an error for any other JSON value.
-func parseObject(data []byte) (map[string]json.RawMessage, error) {
-	var object map[string]json.RawMessage
-	err := json.Unmarshal(data, &object)
-	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-		return nil, fmt.Errorf("malformed JSON at byte %d: %w", syntax.Offset, err)
-	}
-	if err != nil || object == nil {
-		return nil, errors.New("the JSON must be one object, in braces")
-	}
-	return object, nil
-}
-
-// mustMarshal encodes a value that cannot fail to encode, such as a string or JSON that was already parsed.
-// Unlike json.Marshal, it does not escape <, > and &.
-func mustMarshal(value any) []byte {
-	var out bytes.Buffer
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(value); err != nil {
-		panic(err)
-	}
-	return bytes.TrimSuffix(out.Bytes(), []byte("\n"))
-}

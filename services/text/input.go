@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"heaviside/internal/kafka"
+	"heaviside/services/text/jsonobject"
 )
 
 // MaxMessage is the largest size of one message, in bytes. At this size every
@@ -22,28 +23,37 @@ type input struct {
 	topic string
 	// parameter, when set, names the query or form parameter that holds the message. Otherwise the request's body is the message.
 	parameter string
-	// newRecord validates a message and makes its key and value. A key is reported to the sender as the message's id.
+	// newRecord validates a message and makes its record. Reviews have none: see [ReviewRecord].
 	newRecord func(message []byte) (kafka.Record, error)
 }
 
-// parse applies the rules that hold for every message, and then makes its record, which has no topic yet.
+// parse validates a message, and makes its record, which has no topic yet.
 func (in *input) parse(message []byte) (kafka.Record, error) {
+	message, err := ValidateMessage(message)
+	if err != nil {
+		return kafka.Record{}, err
+	}
+	return in.newRecord(message)
+}
+
+// ValidateMessage applies the rules that hold for every message, and returns it without a byte-order mark.
+func ValidateMessage(message []byte) ([]byte, error) {
 	if len(message) > MaxMessage {
-		return kafka.Record{}, errMessageTooLarge
+		return nil, errMessageTooLarge
 	}
 	if err := validateUTF8(message); err != nil {
-		return kafka.Record{}, err
+		return nil, err
 	}
 	message = trimBOM(message)
 	if len(bytes.TrimSpace(message)) == 0 {
-		return kafka.Record{}, errors.New("the text is missing: the message is empty")
+		return nil, errors.New("the text is missing: the message is empty")
 	}
-	return in.newRecord(message)
+	return message, nil
 }
 
 func newTextRecord(message []byte) (kafka.Record, error) { return kafka.Record{Value: message}, nil }
 
 func newJSONRecord(message []byte) (kafka.Record, error) {
-	_, err := parseObject(message)
+	_, err := jsonobject.Parse(message)
 	return kafka.Record{Value: message}, err
 }

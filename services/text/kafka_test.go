@@ -45,14 +45,17 @@ func (d deployment) start(args ...string) instance {
 	return instance{testenv.Start(d, d.args(append([]string{"text", "--listen", addr}, args...)...)...), "http://" + addr}
 }
 
-// call decodes the answer into reply, and fails on any status but 200.
-func (p instance) call(method, path, body string, reply any) error {
+// call decodes the answer into reply, and fails on any status but 200. headers has names and values in turn.
+func (p instance) call(method, path, body string, reply any, headers ...string) error {
 	request, err := http.NewRequest(method, p.url+path, strings.NewReader(body))
 	if err != nil {
 		return err
 	}
 	// This is what curl -d sends. The body must still be taken as it is.
 	request.Header.Set("Content-Type", "application/x-www-form-urlencoded")
+	for header := range slices.Chunk(headers, 2) {
+		request.Header.Set(header[0], header[1])
+	}
 	response, err := http.DefaultClient.Do(request)
 	if err != nil {
 		return err
@@ -70,9 +73,9 @@ func (d deployment) awaitReady(p instance) {
 	testenv.Eventually(d, func() error { return p.call(http.MethodGet, "/readyz", "", new(any)) })
 }
 
-func (d deployment) send(p instance, method, path, body string) (response sendResponse) {
+func (d deployment) send(p instance, method, path, body string, headers ...string) (response sendResponse) {
 	d.Helper()
-	if err := p.call(method, path, body, &response); err != nil {
+	if err := p.call(method, path, body, &response, headers...); err != nil {
 		d.Fatal(err)
 	}
 	return response
@@ -196,6 +199,16 @@ func TestEveryPipelineOnKafka(t *testing.T) {
 		t.Errorf("send ended with %v and said %q", err, stderr)
 	}
 	expectJSON(env, server, "/api/reviews/stats", stats{Positive: 2, Negative: 1, Rejected: 1})
+
+	const retried = `{"reviewText":"It is a lamp.","asin":"B1","overall":1}`
+	first := env.send(server, http.MethodPost, "/api/reviews/send", retried, "Idempotency-Key", "a")
+	retry := env.send(server, http.MethodPost, "/api/reviews/send", retried, "Idempotency-Key", "a")
+	other := env.send(server, http.MethodPost, "/api/reviews/send", retried, "Idempotency-Key", "b")
+	if first != retry || other.ID == first.ID || first.Sentiment != "Negative" {
+		t.Errorf("the replies are %+v, %+v on a retry, and %+v with another key", first, retry, other)
+	}
+	env.awaitRepeats(server, 1)
+	expectJSON(env, server, "/api/reviews/stats?productId=B1", stats{Negative: 2})
 	if err := server.Stop(); err != nil {
 		t.Errorf("stopping: %v", err)
 	}
@@ -209,6 +222,8 @@ type feeder struct {
 	counts         map[string]int64
 	stats          map[string]stats
 	sent           int
+	// file has every review that was fed.
+	file strings.Builder
 }
 
 func (d deployment) startFeeder() *feeder {
@@ -247,7 +262,7 @@ func (f *feeder) feed() {
 		for _, key := range []string{"", product} {
 			f.stats[key] = f.stats[key].plus(statsOfOne(result))
 		}
-		fmt.Fprintf(f.reviews, "{\"productId\":%q,\"text\":%q}\n", product, texts[result])
+		fmt.Fprintf(io.MultiWriter(&f.file, f.reviews), "{\"productId\":%q,\"text\":%q}\n", product, texts[result])
 		f.sent++
 	}
 }
@@ -263,14 +278,28 @@ func (f *feeder) finish(t *testing.T) {
 }
 
 // committedRecords returns how many records a process has committed in a group.
-func (d deployment) committedRecords(p instance, group string) (count float64) {
+func (d deployment) committedRecords(p instance, group string) float64 {
+	return p.metric(`heaviside_text_records_total{group="` + d.prefix + group + `"}`)
+}
+
+func (d deployment) awaitRepeats(p instance, want int) {
+	d.Helper()
+	testenv.Eventually(d, func() error {
+		if got := p.metric("heaviside_text_repeated_reviews_total"); got != float64(want) {
+			return fmt.Errorf("%v reviews were dropped as repeats, want %d", got, want)
+		}
+		return nil
+	})
+}
+
+func (p instance) metric(series string) (count float64) {
 	response, err := http.Get(p.url + "/metrics")
 	if err != nil {
 		return 0
 	}
 	defer response.Body.Close()
 	metrics, _ := io.ReadAll(response.Body)
-	if _, rest, ok := strings.Cut(string(metrics), `records_total{group="`+d.prefix+group+`"}`); ok {
+	if _, rest, ok := strings.Cut(string(metrics), "\n"+series); ok {
 		_, _ = fmt.Sscan(rest, &count)
 	}
 	return count
@@ -280,7 +309,7 @@ func (d deployment) committedRecords(p instance, group string) (count float64) {
 func (d deployment) feedUntilWorking(f *feeder, processes ...instance) {
 	d.Helper()
 	for _, p := range processes {
-		for _, group := range []string{"text-words", "text-words-sum", "text-reviews", "text-reviews-sum"} {
+		for _, group := range []string{"text-words", "text-words-sum", "text-reviews", "text-reviews-dedup", "text-reviews-sum"} {
 			before := d.committedRecords(p, group)
 			testenv.Eventually(d, func() error {
 				f.feed()
@@ -309,6 +338,20 @@ func TestCountsAreExactThroughRebalancesAndAKill(t *testing.T) {
 	successor := env.start("words", "reviews")
 	env.feedUntilWorking(source, successor, survivor)
 	source.finish(t)
+
+	// The whole file is sent again, to processes that have restored its fingerprints from Kafka.
+	again := testenv.Command(t, env.args("send", "reviews")...)
+	again.Stdin = strings.NewReader(source.file.String())
+	if err := testenv.StartCommand(t, again).Wait(); err != nil {
+		t.Fatal(err)
+	}
+	testenv.Eventually(t, func() error {
+		const repeats = "heaviside_text_repeated_reviews_total"
+		if got := survivor.metric(repeats) + successor.metric(repeats); got < float64(source.sent) {
+			return fmt.Errorf("%v of %d reviews were dropped as repeats", got, source.sent)
+		}
+		return nil
+	})
 
 	for _, server := range []instance{survivor, successor} {
 		for product, want := range source.stats {

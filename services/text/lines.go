@@ -13,9 +13,27 @@ import (
 	"heaviside/internal/newline"
 )
 
-// readLines calls yield with each line that is not blank, without its line ending, until yield returns false.
+// Lines returns the source that makes a message of each line, under the same rules as the pipeline's HTTP route.
+// It is for every pipeline but reviews, whose files have several formats.
+func Lines(pipelineName string, file io.Reader) (Source, error) {
+	def, err := findDefinition(pipelineName)
+	if err != nil {
+		return nil, err
+	}
+	if def.input.newRecord == nil {
+		return nil, fmt.Errorf("%s cannot be sent as plain lines", def.name)
+	}
+	return func(yield func(Message) bool) error {
+		return ReadLines(file, func(number int, text []byte) bool {
+			record, err := def.input.parse(text)
+			return yield(Message{Position: Line(number), Record: record, Err: err})
+		})
+	}, nil
+}
+
+// ReadLines calls yield with each line that is not blank, without its line ending, until yield returns false.
 // source is UTF-8, or UTF-16 with a byte-order mark. A line over [MaxMessage] is cut, but stays over that limit.
-func readLines(source io.Reader, yield func(number int, text []byte) bool) error {
+func ReadLines(source io.Reader, yield func(number int, text []byte) bool) error {
 	decoded := transform.NewReader(source, unicode.BOMOverride(transform.Nop))
 	reader := bufio.NewReaderSize(transform.NewReader(decoded, newline.Normalizer()), MaxMessage+len("\n")+1)
 	for number := 1; ; number++ {

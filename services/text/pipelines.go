@@ -9,6 +9,7 @@ import (
 	"golang.org/x/text/language"
 
 	"heaviside/pipeline"
+	"heaviside/services/text/jsonobject"
 	"heaviside/services/text/match"
 	"heaviside/services/text/words"
 )
@@ -27,7 +28,7 @@ var (
 	messagesInput = &input{path: "/api/messages/send", topic: "inputtopic", newRecord: newTextRecord}
 	jsonInput     = &input{path: "/api/json/send", topic: "json-input", newRecord: newJSONRecord}
 	wordsInput    = &input{path: "/api/words/send", topic: "countin", newRecord: newTextRecord}
-	reviewsInput  = &input{path: "/api/reviews/send", topic: "input-topic", newRecord: newReviewRecord}
+	reviewsInput  = &input{path: "/api/reviews/send", topic: "input-topic"}
 )
 
 var definitions = []definition{
@@ -97,7 +98,7 @@ func buildJSON(b *builder, inputTopic string) error {
 func filterJSON(expression *match.Expression, output string) func(*statelessTask, pipeline.Record) error {
 	return func(task *statelessTask, r pipeline.Record) error {
 		object := trimBOM(r.Value)
-		if _, err := parseObject(object); err != nil {
+		if _, err := jsonobject.Parse(object); err != nil {
 			return err
 		}
 		matches, err := expression.Matches(object)

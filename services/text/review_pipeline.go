@@ -2,19 +2,22 @@ package text
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"net/http"
+	"strconv"
+	"time"
 
 	"github.com/labstack/echo/v4"
+	"github.com/prometheus/client_golang/prometheus"
 
 	"heaviside/internal/kafka"
 	"heaviside/pipeline"
 	"heaviside/services/text/blocklist"
+	"heaviside/services/text/jsonobject"
+	"heaviside/services/text/review"
 	"heaviside/services/text/sentiment"
 )
-
-// maxClassifiedBytes limits the record of a classified review. It is a little under Kafka's default limit.
-const maxClassifiedBytes = 1_000_000
 
 // A verdict is the class of a review, and decides its output topic.
 type verdict int
@@ -23,14 +26,17 @@ const (
 	positive verdict = iota
 	negative
 	neutral
-	rejected // the review has a blocked word
+	rejected // the review has a blocked word or a threat
 )
 
 var verdictNames = [...]string{positive: "positive", negative: "negative", neutral: "neutral", rejected: "rejected"}
 
 var verdictOf = map[sentiment.Label]verdict{sentiment.Positive: positive, sentiment.Negative: negative, sentiment.Neutral: neutral}
 
-// buildReviews adds a step that classifies reviews, one that logs each verdict's topic, and one that sums the verdicts.
+// buildReviews adds two steps that classify reviews, one that logs each verdict's topic, and one that sums the verdicts.
+//
+// The first step keeps no state, so that the input topic can gain partitions. It classifies the reviews that have no
+// fingerprint, and forwards the others to the second step, which classifies those that it has not seen.
 func buildReviews(b *builder, inputTopic string) error {
 	repartition := statsRepartition(b.name("text-reviews-repartition"))
 	outputs := []pipeline.Topic{{Name: repartition.Topic}}
@@ -41,12 +47,25 @@ func buildReviews(b *builder, inputTopic string) error {
 		outputs = append(outputs, pipeline.Topic{Name: topics[i]})
 		b.logEach("text-reviews-"+name+"-log", topic)
 	}
-	addStep(b, "text-reviews", inputTopic, pipeline.Pipeline[keyedReview, pipeline.None]{
+	newClassifier := func(task emitter) *classifier {
+		return &classifier{blockList: b.cfg.BlockList, topics: topics, task: task, stats: repartition.NewCombiner(task)}
+	}
+	const dedupInput = "text-reviews-dedup-input"
+	addStep(b, "text-reviews", inputTopic, textStep{
+		Outputs: append(outputs, pipeline.Topic{Name: b.name(dedupInput)}),
+		NewHandler: func(_ context.Context, task *statelessTask) (pipeline.Handler[pipeline.Record], error) {
+			return classifyOrForward(newClassifier(task), b.cfg.Names.resolve(dedupInput)), nil
+		},
+	})
+	repeats, err := newRepeatsCounter(b.cfg.Metrics)
+	if err != nil {
+		return err
+	}
+	addStep(b, "text-reviews-dedup", dedupInput, pipeline.Pipeline[pipeline.Record, seenBatch]{
 		Outputs: outputs,
-		Decode:  decodeReview,
-		NewHandler: func(_ context.Context, task *statelessTask) (pipeline.Handler[keyedReview], error) {
-			c := &classifier{blockList: b.cfg.BlockList, topics: topics, task: task, stats: repartition.NewCombiner(task)}
-			return pipeline.Handler[keyedReview]{Handle: c.handle, Flush: c.stats.Flush}, nil
+		State:   pipeline.State[seenBatch]{Topic: b.name("text-reviews-dedup-state"), Codec: seenBatchCodec},
+		NewHandler: func(_ context.Context, task *pipeline.Task[seenBatch]) (pipeline.Handler[pipeline.Record], error) {
+			return classifyOnce(newClassifier(task), newSeenSet(task, b.cfg.RepeatWindow, time.Now), repeats), nil
 		},
 	})
 
@@ -62,73 +81,107 @@ func buildReviews(b *builder, inputTopic string) error {
 	return nil
 }
 
+func newRepeatsCounter(metrics prometheus.Registerer) (prometheus.Counter, error) {
+	counter := prometheus.NewCounter(prometheus.CounterOpts{
+		Name: "heaviside_text_repeated_reviews_total", Help: "Reviews that were dropped because they had been counted before.",
+	})
+	if metrics == nil {
+		return counter, nil
+	}
+	if err := metrics.Register(counter); err != nil {
+		return nil, fmt.Errorf("register the metric of repeated reviews: %w", err)
+	}
+	return counter, nil
+}
+
+// classifyOrForward returns the handler of the first step.
+// Reviews with the same fingerprint have the same id as their key, so they meet on one partition of dedupTopic.
+func classifyOrForward(c *classifier, dedupTopic string) pipeline.Handler[pipeline.Record] {
+	return pipeline.Handler[pipeline.Record]{
+		Handle: func(record pipeline.Record) error {
+			if _, ok := fingerprintOf(record); !ok {
+				return c.handle(record)
+			}
+			record.Topic = dedupTopic
+			c.task.Emit(record)
+			return nil
+		},
+		Flush: c.stats.Flush,
+	}
+}
+
+// classifyOnce returns the handler of the second step.
+func classifyOnce(c *classifier, seen *seenSet, repeats prometheus.Counter) pipeline.Handler[pipeline.Record] {
+	return pipeline.Handler[pipeline.Record]{
+		Handle: func(record pipeline.Record) error {
+			fingerprint, ok := fingerprintOf(record)
+			if !ok {
+				return c.handle(record)
+			}
+			if seen.has(fingerprint) {
+				repeats.Inc()
+			} else if err := c.handle(record); err != nil {
+				return err
+			}
+			seen.add(fingerprint)
+			return nil
+		},
+		Flush: func() error {
+			seen.flush()
+			return c.stats.Flush()
+		},
+	}
+}
+
+// An emitter is the task of either step.
+type emitter interface {
+	pipeline.AnyTask
+	Emit(pipeline.Record)
+}
+
 // A classifier sends each review of one partition to the topic of its verdict, and counts it in the same transaction.
 type classifier struct {
 	blockList *blocklist.List
 	// topics has the output topic of each verdict.
 	topics [len(verdictNames)]string
-	task   *statelessTask
+	task   emitter
 	stats  *pipeline.Combiner[stats]
 }
 
-func (c *classifier) handle(r keyedReview) error {
-	result := c.classify(r.review)
-	record := pipeline.Record{Topic: c.topics[result], Key: r.key, Value: mustMarshal(r.fields), Headers: r.headers}
+func (c *classifier) handle(input pipeline.Record) error {
+	r, err := decodeReview(input)
+	if err != nil {
+		return err
+	}
+	result := c.classify(r.Review)
+	record := pipeline.Record{Topic: c.topics[result], Key: r.key, Value: r.JSON(), Headers: r.headers}
 	// The producer would refuse a large record too, but only after the review had been counted.
-	if (*kafka.Record)(&record).Size() > maxClassifiedBytes {
-		return fmt.Errorf("the judged review is over the limit of %d bytes", maxClassifiedBytes)
+	if err := validateReviewSize((*kafka.Record)(&record)); err != nil {
+		return err
 	}
 	c.task.Emit(record)
 	c.stats.Add([]byte(statsKey("")), statsOfOne(result))
-	if r.productID != "" {
-		c.stats.Add([]byte(statsKey(r.productID)), statsOfOne(result))
+	if r.ProductID != "" {
+		c.stats.Add([]byte(statsKey(r.ProductID)), statsOfOne(result))
 	}
 	return nil
 }
 
-// classify writes the sentiment, or the reason for rejection, into the review. It removes any that the sender supplied.
-func (c *classifier) classify(r *review) verdict {
-	delete(r.fields, "sentiment")
-	delete(r.fields, "reason")
-	result := judge(c.blockList, "", r.text, 0)
+// classify writes the judgement into the review. A sender's fields that could pass for a judgement are moved aside.
+func (c *classifier) classify(r *review.Review) verdict {
+	r.MoveAside("sentiment")
+	r.MoveAside("judged")
+	result := judge(c.blockList, r.Title, r.Text, r.Stars)
 	if result.Reason != "" {
-		r.set("reason", result.Reason)
+		r.Set("reason", jsonobject.String(result.Reason))
 		return rejected
 	}
-	r.set("sentiment", string(result.Sentiment))
+	r.Set("sentiment", jsonobject.String(string(result.Sentiment)))
+	if result.Judged != nil {
+		r.Set("judged", json.RawMessage(strconv.FormatBool(*result.Judged)))
+	}
+	if result.Language != "" {
+		r.Set("language", jsonobject.String(result.Language))
+	}
 	return verdictOf[result.Sentiment]
-}
-
-// stats counts reviews by verdict. It is stored, and served, as JSON.
-type stats struct {
-	Positive int64 `json:"positive"`
-	Negative int64 `json:"negative"`
-	Neutral  int64 `json:"neutral"`
-	Rejected int64 `json:"rejected"`
-}
-
-// statsOfOne returns the counts of a single review.
-func statsOfOne(v verdict) stats {
-	return [...]stats{positive: {Positive: 1}, negative: {Negative: 1}, neutral: {Neutral: 1}, rejected: {Rejected: 1}}[v]
-}
-
-func (s stats) plus(other stats) stats {
-	return stats{
-		Positive: s.Positive + other.Positive,
-		Negative: s.Negative + other.Negative,
-		Neutral:  s.Neutral + other.Neutral,
-		Rejected: s.Rejected + other.Rejected,
-	}
-}
-
-// statsKey returns the key of one product's counts. An empty productID gives the key of the counts of all reviews.
-func statsKey(productID string) string {
-	if productID == "" {
-		return "all"
-	}
-	return "product:" + productID
-}
-
-func statsRepartition(topic string) pipeline.Repartition[stats] {
-	return pipeline.Repartition[stats]{Topic: topic, Merge: stats.plus, Codec: pipeline.JSON[stats]()}
 }

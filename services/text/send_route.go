@@ -10,6 +10,7 @@ import (
 
 	"heaviside/internal/kafka"
 	"heaviside/internal/web"
+	"heaviside/services/text/review"
 )
 
 // sendResponse is the body of the response to a successful send.
@@ -35,7 +36,13 @@ func (s *Service) handleSend(c echo.Context, in *input) error {
 	if err != nil {
 		return err
 	}
-	record, err := in.parse(message)
+	var record kafka.Record
+	var judged judgement
+	if in == reviewsInput {
+		record, judged, err = s.parseReview(message, c.Request().Header.Get("Idempotency-Key"))
+	} else {
+		record, err = in.parse(message)
+	}
 	if errors.Is(err, errMessageTooLarge) {
 		return echo.NewHTTPError(http.StatusRequestEntityTooLarge, err.Error())
 	}
@@ -43,18 +50,24 @@ func (s *Service) handleSend(c echo.Context, in *input) error {
 		return badRequest(err.Error())
 	}
 	record.Topic = s.cfg.Names.resolve(in.topic)
-	response := sendResponse{Status: "sent", Topic: record.Topic, ID: string(record.Key)}
-	if in == reviewsInput {
-		sent, err := parseReview(record.Value)
-		if err != nil {
-			return err
-		}
-		response.judgement = judge(s.cfg.BlockList, "", sent.text, 0)
-	}
 	if err := s.send(c.Request().Context(), record); err != nil {
 		return echo.NewHTTPError(http.StatusServiceUnavailable, "Kafka has not acknowledged the message: "+err.Error())
 	}
-	return c.JSON(http.StatusOK, response)
+	return c.JSON(http.StatusOK, sendResponse{Status: "sent", Topic: record.Topic, ID: string(record.Key), judgement: judged})
+}
+
+// parseReview returns a review's record, and the judgement that the pipeline will give it.
+func (s *Service) parseReview(message []byte, idempotencyKey string) (kafka.Record, judgement, error) {
+	message, err := ValidateMessage(message)
+	if err != nil {
+		return kafka.Record{}, judgement{}, err
+	}
+	r, err := review.Parse(message)
+	if err != nil {
+		return kafka.Record{}, judgement{}, err
+	}
+	record, err := ReviewRecord(r, r.RequestFingerprint(idempotencyKey))
+	return record, judge(s.cfg.BlockList, r.Title, r.Text, r.Stars), err
 }
 
 // readMessage returns a request's message. Of a body that is too large it reads only enough for parse to refuse it.

@@ -3,56 +3,68 @@ package text
 import (
 	"context"
 	"fmt"
-	"io"
 	"time"
 
 	"heaviside/internal/kafka"
 )
 
-// A batch ends at the first of these limits. So a slow source is sent line by line, and a file in bulk.
+// A batch ends at the first of these limits. So a slow source is sent message by message, and a file in bulk.
 const (
-	maxBatchWait  = 20 * time.Millisecond
-	maxBatchLines = 10_000
-	maxBatchBytes = 4 << 20
+	maxBatchWait     = 20 * time.Millisecond
+	maxBatchMessages = 10_000
+	maxBatchBytes    = 4 << 20
 )
 
-// readAheadLines is how many lines can wait while a batch is being sent.
-const readAheadLines = 256
+// readAheadMessages is how many messages can wait while a batch is being sent.
+const readAheadMessages = 256
 
-// Stream sends each line of a reader to a pipeline, under the same rules as the pipeline's HTTP route.
+// A Position says where in its file a message is, as in "line 7".
+type Position struct {
+	Unit   string
+	Number int
+}
+
+// Line returns the position of a message that starts on a line.
+func Line(number int) Position { return Position{Unit: "line", Number: number} }
+
+func (p Position) String() string { return fmt.Sprintf("%s %d", p.Unit, p.Number) }
+
+// A Message has either a record with no topic yet, or the error for which it is refused.
+type Message struct {
+	Position Position
+	Record   kafka.Record
+	Err      error
+}
+
+// A Source calls yield with each message of a file, until yield returns false. Its error says why it could not go on.
+type Source func(yield func(Message) bool) error
+
+// Stream sends the messages of a [Source] to a pipeline.
 type Stream struct {
 	Kafka    kafka.Config
 	Names    Names
 	Pipeline string
-	// BareText says that each line is the text of a review, and not JSON.
-	BareText bool
-	// OnRefused is called for each line that the route would refuse. The stream continues with the next line.
-	OnRefused func(line int, cause error)
+	// OnRefused is called for each message that has an error. The stream continues with the next one.
+	OnRefused func(Position, error)
 	// OnProgress is called whenever Kafka has acknowledged a batch.
 	OnProgress func(Progress)
 }
 
-// Progress says how far a stream has come. Every line up to Line was acknowledged by Kafka, refused, or blank.
+// Progress says how far a stream has come. Every message up to Last was acknowledged by Kafka, or refused.
 type Progress struct {
-	Topic               string
-	Line, Sent, Refused int
-}
-
-// A parsedLine has either a line's record, or the error for which the line is refused.
-type parsedLine struct {
-	number int
-	record kafka.Record
-	err    error
+	Topic         string
+	Last          Position
+	Sent, Refused int
 }
 
 // Send returns when source has ended and Kafka has acknowledged everything.
-// If ctx ends first, a read of source may still be under way after Send has returned.
-func (s Stream) Send(ctx context.Context, source io.Reader) (Progress, error) {
-	in, err := s.input()
+// source runs on its own goroutine. If ctx ends first, it may still be reading after Send has returned.
+func (s Stream) Send(ctx context.Context, source Source) (Progress, error) {
+	topic, err := s.topic()
 	if err != nil {
 		return Progress{}, err
 	}
-	progress := Progress{Topic: s.Names.resolve(in.topic)}
+	progress := Progress{Topic: topic}
 	client, err := kafka.NewClient(s.Kafka)
 	if err != nil {
 		return progress, err
@@ -64,14 +76,21 @@ func (s Stream) Send(ctx context.Context, source io.Reader) (Progress, error) {
 
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	lines := make(chan parsedLine, readAheadLines)
-	var readErr error // set before lines is closed
+	messages := make(chan Message, readAheadMessages)
+	var readErr error // set before messages is closed
 	go func() {
-		defer close(lines)
-		readErr = parseLines(ctx, source, in, lines)
+		defer close(messages)
+		readErr = source(func(message Message) bool {
+			select {
+			case messages <- message:
+				return true
+			case <-ctx.Done():
+				return false
+			}
+		})
 	}()
 	for {
-		batch, more := nextBatch(ctx, lines)
+		batch, more := nextBatch(ctx, messages)
 		if err := s.sendBatch(ctx, client, batch, &progress); err != nil {
 			return progress, err
 		}
@@ -81,57 +100,35 @@ func (s Stream) Send(ctx context.Context, source io.Reader) (Progress, error) {
 	}
 }
 
-// input validates the stream's settings, and returns the input that its lines go to.
-func (s Stream) input() (*input, error) {
+// topic validates the stream's settings, and returns the topic that its messages go to.
+func (s Stream) topic() (string, error) {
 	def, err := findDefinition(s.Pipeline)
 	if err != nil {
-		return nil, err
+		return "", err
 	}
-	// New validates the names. Without that, a misspelt renaming would send the lines to the default topic.
+	// New validates the names. Without that, a misspelt renaming would send the messages to the default topic.
 	if _, err := New(Config{Names: s.Names}); err != nil {
-		return nil, err
+		return "", err
 	}
-	if !s.BareText {
-		return def.input, nil
-	}
-	if def.input != reviewsInput {
-		return nil, fmt.Errorf("only reviews can be sent as bare text, and not %s", def.name)
-	}
-	wrapText := func(text []byte) (kafka.Record, error) {
-		return newReviewRecord(mustMarshal(map[string]string{"text": string(text)}))
-	}
-	return &input{topic: def.input.topic, newRecord: wrapText}, nil
+	return s.Names.resolve(def.input.topic), nil
 }
 
-// parseLines sends each line of source to lines, until source or ctx ends.
-func parseLines(ctx context.Context, source io.Reader, in *input, lines chan<- parsedLine) error {
-	return readLines(source, func(number int, text []byte) bool {
-		record, err := in.parse(text)
-		select {
-		case lines <- parsedLine{number: number, record: record, err: err}:
-			return true
-		case <-ctx.Done():
-			return false
-		}
-	})
-}
-
-// nextBatch waits for a line, and then takes those that soon follow it. more is false only once lines is closed.
+// nextBatch waits for a message, and then takes those that soon follow it. more is false only once messages is closed.
 // When ctx ends the batch is dropped, and sendBatch then reports the context's error.
-func nextBatch(ctx context.Context, lines <-chan parsedLine) (batch []parsedLine, more bool) {
-	var timeout <-chan time.Time // nil, and so never ready, until the first line has come
+func nextBatch(ctx context.Context, messages <-chan Message) (batch []Message, more bool) {
+	var timeout <-chan time.Time // nil, and so never ready, until the first message has come
 	size := 0
-	for len(batch) < maxBatchLines && size < maxBatchBytes {
+	for len(batch) < maxBatchMessages && size < maxBatchBytes {
 		select {
-		case line, open := <-lines:
+		case message, open := <-messages:
 			if !open {
 				return batch, false
 			}
 			if timeout == nil {
 				timeout = time.After(maxBatchWait)
 			}
-			batch = append(batch, line)
-			size += len(line.record.Value)
+			batch = append(batch, message)
+			size += len(message.Record.Value)
 		case <-timeout:
 			return batch, true
 		case <-ctx.Done():
@@ -141,26 +138,26 @@ func nextBatch(ctx context.Context, lines <-chan parsedLine) (batch []parsedLine
 	return batch, true
 }
 
-func (s Stream) sendBatch(ctx context.Context, client *kafka.Client, batch []parsedLine, progress *Progress) error {
+func (s Stream) sendBatch(ctx context.Context, client *kafka.Client, batch []Message, progress *Progress) error {
 	if len(batch) == 0 || ctx.Err() != nil {
 		return ctx.Err()
 	}
 	records := make([]kafka.Record, 0, len(batch))
-	for _, line := range batch {
-		if line.err != nil {
+	for _, message := range batch {
+		if message.Err != nil {
 			progress.Refused++
-			s.OnRefused(line.number, line.err)
+			s.OnRefused(message.Position, message.Err)
 			continue
 		}
-		line.record.Topic = progress.Topic
-		records = append(records, line.record)
+		message.Record.Topic = progress.Topic
+		records = append(records, message.Record)
 	}
-	firstLine, lastLine := batch[0].number, batch[len(batch)-1].number
-	// An interrupt does not cut the batch short, so that the user learns exactly which line to resume from.
+	first, last := batch[0].Position, batch[len(batch)-1].Position
+	// An interrupt does not cut the batch short, so that the user learns exactly where to resume from.
 	if err := client.Send(context.WithoutCancel(ctx), records...); err != nil {
-		return fmt.Errorf("lines %d to %d may have been sent only in part: %w", firstLine, lastLine, err)
+		return fmt.Errorf("%s to %s may have been sent only in part: %w", first, last, err)
 	}
-	progress.Line = lastLine
+	progress.Last = last
 	progress.Sent += len(records)
 	s.OnProgress(*progress)
 	return nil

@@ -15,6 +15,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/labstack/echo/v4"
 	"github.com/prometheus/client_golang/prometheus"
@@ -43,6 +44,8 @@ type Config struct {
 	Expression string
 	// BlockList has the words that get a review rejected. It defaults to the built-in list.
 	BlockList *blocklist.List
+	// RepeatWindow is how long after its last send a review is not counted again. It defaults to [DefaultRepeatWindow].
+	RepeatWindow time.Duration
 
 	Log     *slog.Logger
 	Metrics prometheus.Registerer
@@ -51,6 +54,7 @@ type Config struct {
 func (c *Config) setDefaults() {
 	c.Log = cmp.Or(c.Log, slog.Default())
 	c.Expression = cmp.Or(c.Expression, DefaultExpression)
+	c.RepeatWindow = cmp.Or(c.RepeatWindow, DefaultRepeatWindow)
 	if c.Unwanted == nil {
 		c.Unwanted = DefaultUnwanted()
 	}

@@ -99,59 +99,6 @@ func TestContentWords(t *testing.T) {
 	}
 }
 
-func TestClassifierRoutesAndCountsReviews(t *testing.T) {
-	task := pipeline.NewTask[pipeline.None](0)
-	repartition := statsRepartition("stats")
-	handler := &classifier{blockList: blocklist.Default(), topics: verdictNames, task: task, stats: repartition.NewCombiner(task)}
-	for _, c := range []struct{ in, topic, out string }{
-		{
-			`{"productId":"1","text":"Great <3","stars":5.0}`,
-			"positive", `{"id":"k","productId":"1","sentiment":"Positive","stars":5.0,"text":"Great <3"}`,
-		},
-		{
-			`{"productId":1,"text":"Awful","sentiment":"Positive"}`,
-			"negative", `{"id":"k","productId":1,"sentiment":"Negative","text":"Awful"}`,
-		},
-		{
-			`{"id":"own","text":"It is a hat.","reason":"x"}`,
-			"neutral", `{"id":"own","sentiment":"Neutral","text":"It is a hat."}`,
-		},
-		{
-			`{"productId":"all","text":"Fucking great"}`,
-			"rejected", `{"id":"k","productId":"all","reason":"inappropriate language: fuck","text":"Fucking great"}`,
-		},
-	} {
-		decoded, err := decodeReview(pipeline.Record{Key: []byte("k"), Value: []byte(c.in)})
-		if err != nil {
-			t.Fatalf("%s cannot be decoded: %v", c.in, err)
-		}
-		if err := handler.handle(decoded); err != nil {
-			t.Fatalf("%s was refused: %v", c.in, err)
-		}
-		out := task.Emitted()
-		if len(out) != 1 || out[0].Topic != c.topic || string(out[0].Value) != c.out {
-			t.Errorf("%s gave %s on %s", c.in, out[0].Value, out[0].Topic)
-		}
-	}
-	huge, err := decodeReview(pipeline.Record{Value: mustMarshal(map[string]string{"text": strings.Repeat("x", maxClassifiedBytes)})})
-	if err != nil {
-		t.Fatal(err)
-	}
-	if err := handler.handle(huge); err == nil {
-		t.Error("a review that is too large to send was not refused")
-	}
-	if err := handler.stats.Flush(); err != nil {
-		t.Fatal(err)
-	}
-	got := map[string]stats{}
-	for _, r := range task.Emitted() {
-		got[string(r.Key)], _ = repartition.Codec.Decode(r.Value)
-	}
-	if want := (map[string]stats{"all": {1, 1, 1, 1}, "product:1": {1, 1, 0, 0}, "product:all": {0, 0, 0, 1}}); !maps.Equal(got, want) {
-		t.Errorf("stats are %v, want %v", got, want)
-	}
-}
-
 func TestReadLines(t *testing.T) {
 	long := strings.Repeat("x", MaxMessage)
 	for name, c := range map[string]struct{ file, want string }{
@@ -163,7 +110,7 @@ func TestReadLines(t *testing.T) {
 		"long":      {long + "\r\n" + long + "x\n" + long + long + long + "\nb", "1:xxx 2:refused 3:refused 4:b"},
 	} {
 		var got []string
-		err := readLines(strings.NewReader(c.file), func(number int, text []byte) bool {
+		err := ReadLines(strings.NewReader(c.file), func(number int, text []byte) bool {
 			shown := "refused"
 			if r, err := wordsInput.parse(text); err == nil {
 				shown = fmt.Sprintf("%.3s", r.Value)
@@ -219,6 +166,8 @@ func TestRoutesRefuseBadRequests(t *testing.T) {
 		{"POST /api/json/send", strings.Repeat("[", 100_000), "", 400, "depth"},
 		{"POST /api/json/send", `[1]`, "", 400, "one object"},
 		{"POST /api/reviews/send", `{"productId":"1"}`, "", 400, `"text" is missing`},
+		{"POST /api/reviews/send", `{"rating":5}`, "", 503, "not acknowledged"},
+		{"POST /api/reviews/send", `{"rating":8}`, "", 400, "not on the scale"},
 		{"POST /api/reviews/send", `{"text":5}`, "", 400, "must be a string"},
 		{"POST /api/reviews/send", `{"text":"a","productId":{}}`, "", 400, "productId"},
 		{"POST /api/reviews/send", `{"text":"a","productId":"` + strings.Repeat("1", 300) + `"}`, "", 400, "256 bytes"},

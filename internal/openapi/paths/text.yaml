@@ -103,6 +103,13 @@ paths:
       operationId: sendReview
       summary: Send a review to be classified
       security: *write
+      parameters:
+        - name: Idempotency-Key
+          in: header
+          description: >-
+            Requests with the same key and the same review are counted once, within the repeat window (35 days by default).
+            Without a key, that holds only for a review that has its own id.
+          schema: {type: string}
       requestBody:
         required: true
         content:

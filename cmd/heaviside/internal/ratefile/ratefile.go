@@ -33,13 +33,6 @@ const whatIsRead = `Heaviside reads CSV with the header "symbol,rate", "from,to,
 	"the ECB's CSV, SDMX CSV, XML and zip files; the JSON of Frankfurter, Open Exchange Rates and Fixer; " +
 	"the Czech National Bank's text files; the Bank of Canada's Valet CSV and JSON; and the CSV of the Federal Reserve's H.10 and FRED"
 
-// otherFormats maps the first bytes of files that are not read to what they are.
-var otherFormats = map[string]string{
-	"%PDF-":            "a PDF document",
-	"\xD0\xCF\x11\xE0": "an Excel workbook (xls); save it as CSV",
-	"\x1F\x8B":         "compressed with gzip; unpack it first",
-}
-
 // File is the content of a rate file.
 type File struct {
 	// Layout names what was recognised, as in "the ECB's XML".
@@ -103,10 +96,8 @@ func readText(r io.Reader) (string, error) {
 			return "", err
 		}
 	}
-	for signature, kind := range otherFormats {
-		if bytes.HasPrefix(data, []byte(signature)) {
-			return "", unknownKind(kind)
-		}
+	if kind := sheet.BinaryFormat(data); kind != "" {
+		return "", unknownKind(kind)
 	}
 	var text strings.Builder
 	text.Grow(len(data))

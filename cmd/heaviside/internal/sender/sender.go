@@ -1,4 +1,4 @@
-// Package sender implements `heaviside send`. The work is done by [text.Stream], which sends lines to a text pipeline.
+// Package sender implements `heaviside send`. The work is done by [text.Stream], which sends messages to a text pipeline.
 // This package tells the user how that is going, and decides whether the command failed.
 package sender
 
@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"sync"
 	"time"
 
 	"heaviside/cmd/heaviside/internal/terminal"
@@ -20,47 +21,103 @@ const (
 	progressInterval = time.Second
 )
 
-// Send sends each line of input through stream, and reports progress and bad lines to messages.
-// It returns an error if any line was not sent. It sets the stream's callbacks itself.
-func Send(ctx context.Context, stream text.Stream, input io.Reader, messages io.Writer) error {
-	report := &reporter{out: messages, progressShownAt: time.Now()}
-	stream.OnRefused = report.lineRefused
-	stream.OnProgress = report.progress
-	result, err := stream.Send(ctx, input)
-	if err == nil || result.Line > 0 {
-		fmt.Fprintf(messages, "sent %d to %s\n", result.Sent, result.Topic)
-	}
-	switch {
-	case errors.Is(err, context.Canceled):
-		return fmt.Errorf("interrupted; nothing after line %d was sent", result.Line)
-	case err != nil:
-		return err
-	case result.Refused > 0 && result.Sent == 0:
-		return fmt.Errorf("all %d lines were refused; json and reviews take one JSON object a line, and reviews --text takes bare texts",
-			result.Refused)
-	case result.Refused > 0:
-		return fmt.Errorf("%d of %d lines were refused", result.Refused, result.Refused+result.Sent)
-	default:
-		return nil
-	}
-}
+// Sender sends one file, and reports its progress and its bad messages.
+type Sender struct {
+	// Messages gets the lines for the user.
+	Messages io.Writer
+	// CountsOnce says that the pipeline will drop those messages that it has had before.
+	CountsOnce bool
 
-type reporter struct {
-	out             io.Writer
+	// mu guards Messages, since a source calls Note from its own goroutine.
+	mu              sync.Mutex
 	progressShownAt time.Time
 	refusals        int
 }
 
-func (r *reporter) lineRefused(line int, cause error) {
-	r.refusals++
-	if r.refusals <= maxRefusalsShown {
-		fmt.Fprintf(r.out, "line %d: %s\n", line, terminal.Sanitize(cause.Error()))
+// Send sends each message of source through stream. It returns an error if any was not sent.
+// It sets the stream's callbacks itself.
+func (s *Sender) Send(ctx context.Context, stream text.Stream, source text.Source) error {
+	s.progressShownAt = time.Now()
+	stream.OnRefused = s.refused
+	stream.OnProgress = s.progress
+	result, err := stream.Send(ctx, source)
+	hasBegun := result.Last.Number > 0
+	if err == nil || hasBegun {
+		s.Note(fmt.Sprintf("sent %d to %s", result.Sent, result.Topic))
+	}
+	if s.CountsOnce && result.Sent > 0 {
+		s.Note("a review that was sent before is not counted again, so it is safe to send the whole file again")
+	}
+	switch {
+	case errors.Is(err, context.Canceled) && hasBegun:
+		return fmt.Errorf("interrupted; nothing after %s was sent", result.Last)
+	case errors.Is(err, context.Canceled):
+		return errors.New("interrupted; nothing was sent")
+	case err != nil:
+		return err
+	default:
+		return refusalError(result)
 	}
 }
 
-func (r *reporter) progress(progress text.Progress) {
-	if time.Since(r.progressShownAt) >= progressInterval {
-		r.progressShownAt = time.Now()
-		fmt.Fprintf(r.out, "sent %d so far, through line %d\n", progress.Sent, progress.Line)
+// Print writes each message of source to out, on a line of its own, and sends nothing. It fails as Send would.
+func (s *Sender) Print(ctx context.Context, source text.Source, out io.Writer) error {
+	done := make(chan error, 1)
+	// A read of standard input cannot be interrupted, so it must not be on this goroutine.
+	go func() { done <- s.print(source, out) }()
+	select {
+	case err := <-done:
+		return err
+	case <-ctx.Done():
+		return errors.New("interrupted; nothing was sent")
+	}
+}
+
+func (s *Sender) print(source text.Source, out io.Writer) error {
+	var result text.Progress
+	var writeErr error
+	readErr := source(func(message text.Message) bool {
+		result.Last = message.Position
+		if message.Err != nil {
+			result.Refused++
+			s.refused(message.Position, message.Err)
+			return true
+		}
+		result.Sent++
+		_, writeErr = fmt.Fprintf(out, "%s\n", message.Record.Value)
+		return writeErr == nil
+	})
+	if err := errors.Join(readErr, writeErr); err != nil {
+		return err
+	}
+	s.Note(fmt.Sprintf("would send %d", result.Sent))
+	return refusalError(result)
+}
+
+func refusalError(result text.Progress) error {
+	if result.Refused == 0 {
+		return nil
+	}
+	return fmt.Errorf("%d of %d %ss were refused", result.Refused, result.Refused+result.Sent, result.Last.Unit)
+}
+
+// Note shows the user a line, which may quote the file. Any goroutine may call it.
+func (s *Sender) Note(line string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	fmt.Fprintln(s.Messages, terminal.Sanitize(line))
+}
+
+func (s *Sender) refused(position text.Position, cause error) {
+	s.refusals++
+	if s.refusals <= maxRefusalsShown {
+		s.Note(fmt.Sprintf("%s: %v", position, cause))
+	}
+}
+
+func (s *Sender) progress(progress text.Progress) {
+	if time.Since(s.progressShownAt) >= progressInterval {
+		s.progressShownAt = time.Now()
+		s.Note(fmt.Sprintf("sent %d so far, through %s", progress.Sent, progress.Last))
 	}
 }

@@ -1,4 +1,4 @@
-// Package sheet reads CSV as people and spreadsheets save it: in UTF-8 or UTF-16, with any
+// Package sheet reads CSV as people and spreadsheets save it: in UTF-8, UTF-16 or Windows-1252, with any
 // line endings and any usual separator, with titles above the header, and with blank rows.
 //
 // It streams, and knows nothing of what the cells mean. Pass a file through [Decode], and then to [Open].
@@ -11,9 +11,9 @@ import (
 )
 
 const (
-	// maxTitles and maxHeadBytes limit how far into a file [Open] looks for the header.
+	// maxTitles and MaxHeadBytes limit how far into a file [Open] looks for the header.
 	maxTitles    = 100
-	maxHeadBytes = 256 << 10
+	MaxHeadBytes = 256 << 10
 )
 
 // separators are in the order in which they are tried.
@@ -33,7 +33,7 @@ type Table struct {
 // Open finds the separator with which one of the first rows satisfies isHeader. The text must come from [Decode].
 // maxRowBytes is as for [NewReader].
 func Open(text io.Reader, maxRowBytes int, isHeader func(cells []string) bool) (*Table, error) {
-	head, err := io.ReadAll(io.LimitReader(text, maxHeadBytes))
+	head, err := io.ReadAll(io.LimitReader(text, MaxHeadBytes))
 	if err != nil {
 		return nil, err
 	}

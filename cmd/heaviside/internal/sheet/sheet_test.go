@@ -32,7 +32,7 @@ func TestEverySpellingGivesTheSameRows(t *testing.T) {
 	const plain = "Reviews\nid,text\n1,\"Good; \"\"very\"\" good.\n\nAgain|é\"\n,\n 2 , a 5\" screen\n"
 	utf16, _ := unicode.UTF16(unicode.BigEndian, unicode.UseBOM).NewEncoder().String(plain)
 	for _, file := range []string{
-		plain, utf16, "\uFEFF" + plain, strings.TrimSpace(plain),
+		plain, utf16, strings.ReplaceAll(plain, "é", "\xe9"), "\uFEFF" + plain, strings.TrimSpace(plain),
 		strings.ReplaceAll(plain, "\n", "\r\n"), strings.ReplaceAll(plain, "\n", "\r"),
 		strings.ReplaceAll(plain, ",", ";"), strings.ReplaceAll(plain, ",", "\t"), strings.ReplaceAll(plain, ",", "|"),
 	} {
@@ -54,6 +54,18 @@ func TestRowsContinuePastTheHead(t *testing.T) {
 		if row.Line != 2+801*i || row.Cells[0] != text {
 			t.Fatalf("row %d is on line %d, with %d bytes", i, row.Line, len(row.Cells[0]))
 		}
+	}
+}
+
+func TestTabsNeedNoQuoting(t *testing.T) {
+	filler := strings.Repeat("9\tplain\n", 2000) // more than a row may take
+	rows, err := readAll(strings.NewReader("id\ttext\n1\t\"Great\" lamp\n\n2\t\"a\nb\"\n\"3\" x\t\"y\"\n4\t\"open\n" + filler + "5\t\"end"))
+	if len(rows) != 2005 || !errors.Is(err, io.EOF) {
+		t.Fatalf("got %d rows (%v)", len(rows), err)
+	}
+	const want = "[{2 [1 \"Great\" lamp] false} {4 [2 a\nb] true} {6 [\"3\" x \"y\"] false} {7 [4 \"open] false}] {2008 [5 \"end] false}"
+	if got := fmt.Sprint(rows[:4], rows[2004]); got != want {
+		t.Errorf("got %q", got)
 	}
 }
 

@@ -1,0 +1,185 @@
+// Package reviewfile reads a file of reviews for `heaviside send reviews`: CSV, JSON, JSON Lines or bare texts.
+//
+// It streams. format.go detects the format, and csv.go, json.go or bare.go turns the file into rows, which are JSON
+// objects. sample.go checks the fields on the first rows, before any is sent. Package review then reads each row.
+package reviewfile
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"heaviside/cmd/heaviside/internal/sheet"
+	"heaviside/services/text"
+	"heaviside/services/text/jsonobject"
+	"heaviside/services/text/review"
+)
+
+// The sample ends at the first of these limits. The wait keeps a slow source, such as tail -f, from being held up.
+const (
+	maxSampleRows  = 1000
+	maxSampleBytes = 4 << 20
+	maxSampleWait  = time.Second
+)
+
+// Options say how to read a file.
+type Options struct {
+	// Options has the user's choices. A field's name may differ from the file's in case and punctuation.
+	review.Options
+	// BareText says that each line is the text of a review.
+	BareText bool
+	// Again leaves out the fingerprints, so that every review is counted even if it was sent before.
+	Again bool
+	// Note is called with each sentence that tells the user how the file is read.
+	Note func(string)
+}
+
+// A row is one review of a file, or the error for which it is refused.
+type row struct {
+	position text.Position
+	object   jsonobject.Object
+	size     int
+	err      error
+}
+
+// A table is a file whose format is known.
+type table struct {
+	format string
+	// columns has the names in a CSV file's header.
+	columns []string
+	// readRows calls yield with each row, until yield returns false.
+	readRows func(yield func(row) bool) error
+}
+
+// Source returns the reviews of a file, as messages for the reviews pipeline.
+func Source(file io.Reader, options Options) text.Source {
+	return func(yield func(text.Message) bool) error {
+		decoded, err := decode(file)
+		if err != nil {
+			return err
+		}
+		t, err := open(decoded, options)
+		if err != nil {
+			return err
+		}
+		err = t.yieldReviews(options, yield)
+		if decoded.HasWindows1252() {
+			options.Note("the file is not all UTF-8, so its other bytes were read as Windows-1252")
+		}
+		return err
+	}
+}
+
+// decode returns a file's text, unless it is plainly not text.
+func decode(file io.Reader) (*sheet.Text, error) {
+	buffered := bufio.NewReader(file)
+	if _, err := buffered.Peek(1); err != nil && !errors.Is(err, io.EOF) {
+		return nil, err
+	}
+	start, _ := buffered.Peek(buffered.Buffered())
+	if kind := sheet.BinaryFormat(start); kind != "" {
+		return nil, errors.New("this is " + kind)
+	}
+	return sheet.Decode(buffered), nil
+}
+
+func (t *table) yieldReviews(options Options, yield func(text.Message) bool) error {
+	rows := make(chan row, 64)
+	done := make(chan struct{})
+	defer close(done)
+	var readErr error // set before rows is closed
+	go func() {
+		defer close(rows)
+		readErr = t.readRows(func(r row) bool {
+			select {
+			case rows <- r:
+				return true
+			case <-done:
+				return false
+			}
+		})
+	}()
+
+	first := takeSample(rows)
+	c := converter{options: options}
+	if !options.BareText {
+		var err error
+		c.options.Options, err = newSample(t, first).settle(options)
+		if err != nil {
+			return err
+		}
+	}
+	defer c.noteUnreadStars()
+	for _, r := range first {
+		if !yield(c.convert(r)) {
+			return nil
+		}
+	}
+	for r := range rows {
+		if !yield(c.convert(r)) {
+			return nil
+		}
+	}
+	return readErr
+}
+
+// takeSample waits for a row, and then takes those that soon follow it.
+func takeSample(rows <-chan row) []row {
+	var sample []row
+	var timeout <-chan time.Time // nil, and so never ready, until the first row has come
+	for size := 0; len(sample) < maxSampleRows && size < maxSampleBytes; {
+		select {
+		case r, open := <-rows:
+			if !open {
+				return sample
+			}
+			if timeout == nil {
+				timeout = time.After(maxSampleWait)
+			}
+			sample = append(sample, r)
+			size += r.size
+		case <-timeout:
+			return sample
+		}
+	}
+	return sample
+}
+
+// A converter makes a message of each row of one file.
+type converter struct {
+	options  Options
+	sequence review.Sequence
+	// unreadStars counts the reviews whose rating could not be read, and firstUnread describes the first of them.
+	unreadStars int
+	firstUnread string
+}
+
+func (c *converter) convert(r row) text.Message {
+	if r.err != nil {
+		return text.Message{Position: r.position, Err: r.err}
+	}
+	parsed, err := review.Read(r.object, c.options.Options)
+	if err != nil {
+		return text.Message{Position: r.position, Err: err}
+	}
+	if parsed.StarsErr != nil {
+		if c.unreadStars == 0 {
+			c.firstUnread = fmt.Sprintf("%s: %v", r.position, parsed.StarsErr)
+		}
+		c.unreadStars++
+	}
+	var fingerprint review.Fingerprint
+	if !c.options.Again {
+		fingerprint = c.sequence.Next(parsed)
+	}
+	record, err := text.ReviewRecord(parsed, fingerprint)
+	return text.Message{Position: r.position, Record: record, Err: err}
+}
+
+func (c *converter) noteUnreadStars() {
+	if c.unreadStars > 0 {
+		c.options.Note(fmt.Sprintf("ratings that cannot be read, so that the text decides: %d; the first is at %s", c.unreadStars, c.firstUnread))
+	}
+}
