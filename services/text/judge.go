@@ -2,8 +2,11 @@ package text
 
 import (
 	"heaviside/services/text/blocklist"
+	"heaviside/services/text/language"
+	"heaviside/services/text/prose"
 	"heaviside/services/text/rating"
 	"heaviside/services/text/sentiment"
+	"heaviside/services/text/threat"
 )
 
 // A judgement has either a review's sentiment, or the reason for its rejection.
@@ -21,14 +24,23 @@ func judge(blockList *blocklist.List, title, text string, stars rating.Stars) ju
 	if title != "" {
 		text = title + "\n\n" + text // every reader of the text ends a sentence at an empty line
 	}
-	if word, found := blockList.Find(text); found {
-		return judgement{Reason: "inappropriate language: " + word}
+	split := prose.Split(text)
+	// The threat rules read every text, so that foreign words around an English threat do not hide it.
+	if threat.Found(split) {
+		return judgement{Reason: "threat of violence"}
 	}
-	if stars == 0 {
-		stars = rating.InText(text)
+	lang := language.Of(split)
+	if word, found := blockList.FindIn(split, lang); found {
+		return judgement{Reason: "inappropriate language: " + word}
 	}
 	if stars != 0 {
 		return judgement{Sentiment: stars.Label()}
+	}
+	if lang != language.English {
+		return judgement{Sentiment: sentiment.Neutral, Judged: new(false), Language: string(lang)}
+	}
+	if score := rating.InText(text); score != 0 {
+		return judgement{Sentiment: score.Label()}
 	}
 	return judgement{Sentiment: sentiment.Embedded().Judge(text)}
 }

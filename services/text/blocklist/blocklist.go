@@ -4,12 +4,14 @@
 // match whole words in any case, with their regular English endings, and also when a word is drawn out ("fuuuck") or
 // masked ("f**k"). A phrase matches only within one clause, so "one screw. You need" does not match "screw you".
 //
-// Start reading at [List.Find]. [Read] has the format of a list.
+// Start reading at [List.FindIn]. [Read] has the format of a list.
 package blocklist
 
 import (
 	"slices"
-	"strings"
+
+	"heaviside/services/text/language"
+	"heaviside/services/text/prose"
 )
 
 // List is a set of blocked words and phrases, and of exceptions to them. It is safe for concurrent use.
@@ -23,21 +25,27 @@ type List struct {
 type entry struct {
 	// text is the entry's words with spaces between them, as Find reports it.
 	text  string
-	words []word
+	words []prose.Word
 	// forms has, for each of words, the spellings that match it.
 	forms       [][]string
 	isException bool
+	// onlyInEnglish says that the entry is an ordinary word in some other language.
+	onlyInEnglish bool
 	// atClauseStart and atClauseEnd say that the entry matches only there.
 	atClauseStart, atClauseEnd bool
 }
 
-// Find returns a blocked entry that text contains, if there is one.
-// That is the first one that is spelled out, or else the first one that is masked.
+// Find is [List.FindIn] for a string in English.
 func (l *List) Find(text string) (blocked string, found bool) {
-	text = normalize(text)
-	match := l.findSpelledOut(text)
+	return l.FindIn(prose.Split(text), language.English)
+}
+
+// FindIn returns a blocked entry that a text in the given language contains, if there is one.
+// That is the first one that is spelled out, or else the first one that is masked.
+func (l *List) FindIn(text prose.Text, lang language.Code) (blocked string, found bool) {
+	match := l.findSpelledOut(text.Words, lang)
 	if match == nil {
-		match = l.findMasked(text)
+		match = l.findMasked(text.Normalized)
 	}
 	if match == nil {
 		return "", false
@@ -45,39 +53,27 @@ func (l *List) Find(text string) (blocked string, found bool) {
 	return match.text, true
 }
 
-func (l *List) findSpelledOut(text string) *entry {
-	words := splitWords(text)
-	for i := range words {
-		words[i].text = l.unstretch(words[i].text)
-	}
-	for len(words) > 0 {
-		match := l.bestMatch(words)
-		switch {
-		case match == nil:
-			words = words[1:]
-		case match.isException:
-			words = words[len(match.words):]
-		default:
+func (l *List) findSpelledOut(words []prose.Word, lang language.Code) *entry {
+	words = l.unstretchAll(words)
+	for i := 0; i < len(words); {
+		match := l.bestMatch(words[i:])
+		if match == nil {
+			i++
+			continue
+		}
+		end := i + len(match.words)
+		isForeignWord := match.onlyInEnglish && lang != language.English && !language.IsAmidEnglish(words, i, end)
+		if !match.isException && !isForeignWord {
 			return match
 		}
-	}
-	return nil
-}
-
-// findMasked splits text only at spaces, because the punctuation inside a masked word stands for letters.
-func (l *List) findMasked(text string) *entry {
-	for field := range strings.FieldsSeq(text) {
-		match := l.bestMatch([]word{{text: l.unmask(field)}})
-		if match != nil && !match.isException {
-			return match
-		}
+		i = end
 	}
 	return nil
 }
 
 // bestMatch returns the entry of the highest priority that words start with, or nil.
-func (l *List) bestMatch(words []word) *entry {
-	for _, candidate := range l.entries[words[0].text] {
+func (l *List) bestMatch(words []prose.Word) *entry {
+	for _, candidate := range l.entries[words[0].Text] {
 		if candidate.isPrefixOf(words) {
 			return candidate
 		}
@@ -86,22 +82,22 @@ func (l *List) bestMatch(words []word) *entry {
 }
 
 // isPrefixOf reports whether words start with the entry.
-func (e *entry) isPrefixOf(words []word) bool {
+func (e *entry) isPrefixOf(words []prose.Word) bool {
 	length := len(e.words)
 	if length > len(words) {
 		return false
 	}
-	if e.atClauseStart && !words[0].startsClause {
+	if e.atClauseStart && !words[0].StartsClause {
 		return false
 	}
-	clauseContinues := length < len(words) && !words[length].startsClause
+	clauseContinues := length < len(words) && !words[length].StartsClause
 	if e.atClauseEnd && clauseContinues {
 		return false
 	}
 	for i, forms := range e.forms {
 		// A phrase crosses into a new clause only where the entry itself does, as "Philip K. Dick" does.
-		crossesClause := i > 0 && words[i].startsClause && !e.words[i].startsClause
-		if crossesClause || !slices.Contains(forms, words[i].text) {
+		crossesClause := i > 0 && words[i].StartsClause && !e.words[i].StartsClause
+		if crossesClause || !slices.Contains(forms, words[i].Text) {
 			return false
 		}
 	}

@@ -21,13 +21,8 @@ func TestDefaultBlocksProfanityAndAbuse(t *testing.T) {
 		"half-assed":                   "ass",
 		"**assholes**":                 "asshole",
 		"The sellers are idiots.":      "idiot",
-		"go   kill\nyourself":          "go kill yourself",
-		"Junk. Kill yourself.":         "kill yourself",
 		"Screw you, Acme":              "screw you",
 		"Never again - screw you Acme": "screw you",
-		"Go die.":                      "go die",
-		"go hang yourself":             "go hang yourself",
-		"I’ll kill you":                "i ll kill you",
 		"The seller is a prick.":       "is a prick",
 		"Refund me, you pricks!":       "you prick",
 		"They can go to hell":          "can go to hell",
@@ -54,16 +49,40 @@ func TestDefaultAllowsCriticismAndInnocentWords(t *testing.T) {
 		"spices, spiced and spicy shiitake", "a cocktail dress for my cocker spaniel", "flame retardant",
 		"Moby-Dick and Dickens", "a pussy-bow blouse", "idiot proof", "he cocked his head", "the screws you need",
 		"the Galaxy A55 costs $55, as* noted", "5* **as** good as new!!! sooooo soft", "",
-		"The kit was missing one screw. You will need to buy your own. Terrible.", "so I had to let it go. Died completely.",
-		"Batteries in the Surface Go died after a week.", "Great shelf, comes with every screw you need.",
-		"Beautiful mirror, light enough to hang yourself.", "Good lancets, you barely feel a prick.",
-		"The first boss will kill you a few times.", "Got it at Dicks Sporting Goods",
-		"You prick your finger and wait.", "All you feel is a prick.", "Don't kill yourself assembling it", "The seams go to hell in the wash",
+		"The kit was missing one screw. You will need to buy your own. Terrible.",
+		"Great shelf, comes with every screw you need.",
+		"Good lancets, you barely feel a prick.",
+		"Got it at Dicks Sporting Goods",
+		"You prick your finger and wait.", "All you feel is a prick.", "The seams go to hell in the wash",
 		"Thank you. Losers pay double in this game.", "Philip K. Dick", "Any idiot can fit it", "a mill bastard file", "It leaks tranny fluid",
-		"hard to cock", "cleans the gook off", "I hope you die-hard fans like it",
+		"hard to cock", "cleans the gook off",
 	} {
 		if got, found := list.Find(text); found {
 			t.Errorf("Find(%q) = %q", text, got)
+		}
+	}
+}
+
+func TestAMaskIsBlockedOnlyIfItCanHardlyBeAnythingElse(t *testing.T) {
+	list := Default()
+	for want, texts := range map[string][]string{
+		"fuck":     {"f***ing junk", "F**K", "f*ck", "f*****g", "f##k", "What the f***!", "f*** you", "so...f***ed"},
+		"shit":     {"sh*t", "s**t", "This is sh**.", "a piece of s***", "**sh*t**", "this sh*t's bad", "$h1t"},
+		"bitch":    {"b*tch", "b**ch", "son of a b****"},
+		"asshole":  {"a**hole", "@sshole"},
+		"ass":      {"a pain in the a**", "a$$"},
+		"bullshit": {"bulls***"},
+		"dick":     {"d*ck"},
+		"": {
+			"Great seller, A***", "Password shown as p****, great app", "S*** M.", "F*** B. from Leeds", "5***", "5* and A*", "three A*s",
+			"Thanks, Mor** and Bi***!", "user s***y", "M***n", "D**k", "a***e", "card c*** 1234", "d***ed hinge", "it s***s", "cr*p",
+			"j***@example.com", "w**k", "an A** rating", "p***", "**", "!*!", "C# and F#",
+		},
+	} {
+		for _, text := range texts {
+			if got, _ := list.Find(text); got != want {
+				t.Errorf("Find(%q) = %q, want %q", text, got, want)
+			}
 		}
 	}
 }

@@ -10,6 +10,8 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"heaviside/services/text/prose"
 )
 
 // maxListBytes limits the size of a list, so that a wrong file is refused quickly.
@@ -32,6 +34,7 @@ func Default() *List {
 // Entries are words or phrases, one to a line or with commas, semicolons or tabs between them. "#" starts a comment.
 // An entry that starts with "!" is an exception, such as "!Moby Dick".
 // "^" before an entry ties it to the start of a clause, and "$" after it to the end.
+// An entry applies to text in every language, unless it starts with "~": then it applies only to English.
 func Read(r io.Reader) (*List, error) {
 	decoded := transform.NewReader(r, unicode.BOMOverride(transform.Nop))
 	data, err := io.ReadAll(io.LimitReader(decoded, maxListBytes+1))
@@ -89,15 +92,15 @@ func parseEntry(text string) (*entry, error) {
 	if strings.Contains(text, "*") {
 		return nil, fmt.Errorf("%q has a *, but entries are whole words; spell it out, and masked spellings match too", text)
 	}
-	words := splitWords(normalize(text))
+	words := prose.Split(text).Words
 	if len(words) == 0 {
 		return nil, fmt.Errorf("%q has no word in it", text)
 	}
 	spellings := make([]string, len(words))
 	forms := make([][]string, len(words))
 	for i := range words {
-		spellings[i] = words[i].text
-		forms[i] = []string{words[i].text}
+		spellings[i] = words[i].Text
+		forms[i] = []string{words[i].Text}
 	}
 	// Only the last word is inflected. In a phrase it takes only a plural, because other endings change the sense: "go died".
 	last := len(words) - 1
@@ -108,11 +111,13 @@ func parseEntry(text string) (*entry, error) {
 		})
 	}
 	text, isException := strings.CutPrefix(text, "!")
+	text, onlyInEnglish := strings.CutPrefix(text, "~")
 	return &entry{
 		text:          strings.Join(spellings, " "),
 		words:         words,
 		forms:         forms,
 		isException:   isException,
+		onlyInEnglish: onlyInEnglish,
 		atClauseStart: strings.HasPrefix(text, "^"),
 		atClauseEnd:   strings.HasSuffix(text, "$"),
 	}, nil

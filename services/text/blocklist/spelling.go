@@ -1,8 +1,10 @@
 package blocklist
 
 import (
+	"slices"
 	"strings"
-	"unicode"
+
+	"heaviside/services/text/prose"
 )
 
 const vowels = "aeiou"
@@ -48,6 +50,18 @@ func verbStems(word string) []string {
 
 func endsInAny(word, letters string) bool { return strings.IndexByte(letters, word[len(word)-1]) >= 0 }
 
+// unstretchAll returns words with each one unstretched. It changes only a copy, because others read words too.
+func (l *List) unstretchAll(words []prose.Word) []prose.Word {
+	if !slices.ContainsFunc(words, func(word prose.Word) bool { return hasTripleLetter(word.Text) }) {
+		return words
+	}
+	words = slices.Clone(words)
+	for i := range words {
+		words[i].Text = l.unstretch(words[i].Text)
+	}
+	return words
+}
+
 // unstretch returns the listed word of which word is a drawn-out spelling, such as "fuuuck". It returns any other word unchanged.
 func (l *List) unstretch(word string) string {
 	if !hasTripleLetter(word) || l.entries[word] != nil {
@@ -83,51 +97,4 @@ func shortenRuns(word string, runLength int) string {
 		word = word[run:]
 	}
 	return shortened.String()
-}
-
-// A wordShape is what a masked word must share with the word that it stands for.
-type wordShape struct {
-	firstByte byte
-	length    int
-}
-
-func shapeOf(word string) wordShape { return wordShape{firstByte: word[0], length: len(word)} }
-
-// maskCharacters are "*", which stands for any letter, and the look-alikes of particular letters.
-const maskCharacters = "*$@!10"
-
-var lookalikes = strings.NewReplacer("$", "s", "@", "a", "!", "i", "1", "i", "0", "o")
-
-// unmask returns the listed word that a masked spelling such as "sh!t" or "f**k" stands for, or "" if there is none.
-func (l *List) unmask(field string) string {
-	if !strings.ContainsAny(field, maskCharacters) {
-		return ""
-	}
-	// Punctuation around the word is not part of the mask.
-	field = strings.TrimFunc(field, func(r rune) bool { return unicode.IsPunct(r) && r != '*' && r != '@' })
-	if !strings.ContainsAny(field, maskCharacters) {
-		return ""
-	}
-	isNumber := !strings.ContainsFunc(field, unicode.IsLetter)   // as in "$55"
-	hasFootnote := strings.IndexByte(field, '*') == len(field)-1 // as in "as*"
-	if isNumber || hasFootnote {
-		return ""
-	}
-	mask := lookalikes.Replace(field)
-	for _, form := range l.singleWords[shapeOf(mask)] {
-		if matchesMask(form, mask) {
-			return form
-		}
-	}
-	return ""
-}
-
-// matchesMask compares a word with a mask of the same length.
-func matchesMask(word, mask string) bool {
-	for i := range len(mask) {
-		if mask[i] != '*' && mask[i] != word[i] {
-			return false
-		}
-	}
-	return true
 }

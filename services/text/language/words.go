@@ -1,0 +1,77 @@
+package language
+
+import (
+	_ "embed"
+	"strings"
+	"sync"
+	"unicode"
+
+	"golang.org/x/text/runes"
+	"golang.org/x/text/transform"
+	"golang.org/x/text/unicode/norm"
+)
+
+//go:embed words.txt
+var wordsFile string
+
+// A languageSet has a bit for each index of [wordList.codes].
+type languageSet uint32
+
+const (
+	maxLanguages = 32
+	// wordPoints is the worth of a foreign word that English does not have.
+	wordPoints = 2
+	// onlyEnglish relies on English being the first language of words.txt.
+	onlyEnglish languageSet = 1
+)
+
+type wordList struct {
+	codes []Code
+	words map[string]listing
+}
+
+// A listing is what the list says of a word. It is zero for an unlisted word.
+type listing struct {
+	languages languageSet
+	// points is the word's worth as evidence against English.
+	points int32
+}
+
+var vocabulary = sync.OnceValue(func() *wordList {
+	// Many people type without accents. A short word without them is too often an English one: "für", "più", "são".
+	const minUnaccentedLength = 5
+	dropAccents := transform.Chain(norm.NFD, runes.Remove(runes.In(unicode.Mn)), norm.NFC)
+	list := &wordList{words: map[string]listing{}}
+	for line := range strings.Lines(wordsFile) {
+		line, _, _ = strings.Cut(line, "#")
+		for word := range strings.FieldsSeq(line) {
+			if code, isHeading := strings.CutSuffix(word, ":"); isHeading {
+				list.codes = append(list.codes, Code(code))
+				continue
+			}
+			points := int32(wordPoints)
+			word, isShared := strings.CutPrefix(word, "=")
+			if isShared {
+				points /= 2
+			}
+			list.add(word, points)
+			if plain, _, _ := transform.String(dropAccents, word); len(plain) >= minUnaccentedLength {
+				list.add(plain, points)
+			}
+		}
+	}
+	return list
+})
+
+// add lists word under the latest language. A word of several languages keeps the least of its points.
+func (l *wordList) add(word string, points int32) {
+	language := languageSet(1) << (len(l.codes) - 1)
+	if language == onlyEnglish {
+		points = 0
+	}
+	earlier, isListed := l.words[word]
+	if isListed {
+		points = min(points, earlier.points)
+	}
+	l.words[word] = listing{languages: earlier.languages | language, points: points}
+}

@@ -1,0 +1,92 @@
+package threat
+
+// positions is a set of places in a window of tokens. Bit i is the place before token i.
+type positions uint64
+
+const everywhere = ^positions(0)
+
+// A pattern is a part of a rule. It is matched from many places at once, so it never backtracks.
+type pattern interface {
+	// match returns every place at which a match can end, if it begins at one of starts.
+	match(m *matcher, starts positions) positions
+}
+
+// A wordSet matches one token.
+type wordSet struct {
+	words []string
+	// index is the set's place in [matcher.inWindow].
+	index int
+	// commonness is a guess at how often a text has one of the words.
+	commonness float64
+}
+
+func (s *wordSet) match(m *matcher, starts positions) positions {
+	return (starts & m.inWindow[s.index]) << 1
+}
+
+type sequence []pattern
+
+func (s sequence) match(m *matcher, starts positions) positions {
+	for _, part := range s {
+		if starts = part.match(m, starts); starts == 0 {
+			break
+		}
+	}
+	return starts
+}
+
+type choice []pattern
+
+func (c choice) match(m *matcher, starts positions) (ends positions) {
+	for _, alternative := range c {
+		ends |= alternative.match(m, starts)
+	}
+	return ends
+}
+
+// A repeat matches its pattern from zero to limit times.
+type repeat struct {
+	pattern
+	limit int
+}
+
+func (r repeat) match(m *matcher, starts positions) positions {
+	ends := starts
+	for i := 0; i < r.limit && starts != 0; i++ {
+		starts = r.pattern.match(m, starts)
+		ends |= starts
+	}
+	return ends
+}
+
+// notBefore matches no tokens, at a place where its pattern does not begin.
+type notBefore struct{ pattern }
+
+func (n notBefore) match(m *matcher, starts positions) positions {
+	if n.pattern.match(m, starts) == 0 {
+		return starts
+	}
+	for rest := starts; rest != 0; rest &= rest - 1 {
+		if start := rest & -rest; n.pattern.match(m, start) != 0 {
+			starts &^= start
+		}
+	}
+	return starts
+}
+
+// notAfter matches no tokens, at a place where its pattern does not end.
+type notAfter struct{ pattern }
+
+func (n notAfter) match(m *matcher, starts positions) positions {
+	return starts &^ n.pattern.match(m, everywhere)
+}
+
+// A topic matches no tokens, in a text that has one of the set's words anywhere.
+type topic struct{ set *wordSet }
+
+func (t topic) match(m *matcher, starts positions) positions {
+	if m.textHas(t.set.index) {
+		return starts
+	}
+	return 0
+}
