@@ -1,6 +1,7 @@
 package text
 
 import (
+	"encoding/json"
 	"flag"
 	"os"
 	"strings"
@@ -55,7 +56,8 @@ func TestJudge(t *testing.T) {
 		{own, "", "Die Hose ist zu dick", 0, blocked("dick")},
 		{own, "", "Das ist Gift", 0, notJudged("de")},
 	} {
-		if got := string(mustMarshal(judge(test.list, test.title, test.text, test.stars))); got != test.want {
+		got, err := json.Marshal(judge(test.list, test.title, test.text, test.stars))
+		if err != nil || string(got) != test.want {
 			t.Errorf("judge(%q, %q, %v) = %s, want %s", test.title, test.text, test.stars, got, test.want)
 		}
 	}
