@@ -103,7 +103,7 @@ func (c context) frame() frame {
 		return c.frameAtClauseStart()
 	case lead.last() == "to" && c.isRevision():
 		return revised
-	case isThing(copulas.trimEnd(lead)) && copulas.has(lead.last()):
+	case isThing(copulas.trimEnd(lead)) && copulas.has(lead.last()) && !c.mayBeAClass():
 		return alone
 	case isThing(fillers.trimEnd(earnVerbs.trimEnd(lead))) && earnVerbs.has(lead.last()), isRatingLabel(lead):
 		return given
@@ -116,6 +116,11 @@ func (c context) frame() frame {
 		return alone
 	}
 	return noFrame
+}
+
+// mayBeAClass recognises the class of a hotel, as in "it is only a 2 star" and "this resort is 4 stars".
+func (c context) mayBeAClass() bool {
+	return c.form != fraction && (lodgings.in(c.clause) || (c.isSingular && ratedThings.at(c.after, 0) == 0))
 }
 
 // frameAtClauseStart looks at the mark before the clause, and at what comes before that.

@@ -17,6 +17,8 @@ type mention struct {
 	start, end int
 	form       form
 	stars      Stars
+	// isSingular is set for "3 star" and "3*", which can describe a noun.
+	isSingular bool
 	// isOffScale is set for no stars, and for more than five. No site offers them, so to wish for them is to give them.
 	isOffScale bool
 	// isScaleUnclear is set for six or seven stars, which are middling out of ten and glowing out of five.
@@ -65,7 +67,7 @@ func (w words) mentionAt(i int) (mention, bool) {
 		skipUnit()
 	}
 
-	m := mention{start: i, end: end}
+	m := mention{start: i, end: end, isSingular: w[end-1] == "star" || w[end-1] == "*"}
 	switch {
 	case scale != 0:
 		if !hasUnit {

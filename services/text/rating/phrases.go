@@ -34,7 +34,7 @@ var (
 	closersOfGiven = newPhrases(`and, but, as, is, was, so, only, just, simply, mainly, mostly, primarily, solely, based, here, now, i,
 		although, even though, without hesitation`)
 	advice      = newPhrases("would, will buy, will be buying, recommend, recommended, highly recommend, highly recommended, do not recommend")
-	aspectLinks = newPhrases("for, on, in, to, under, service, quality")
+	aspectLinks = newPhrases("for, only for, just for, on, in, to, under, service, quality")
 	refusals    = newPhrases("would not, would never, will not, never again, do not, my ass, my foot, yeah right, not really")
 	tooMany     = newPhrases(`is too many, is too much, is too generous, is too good, is too high, is generous, is being generous,
 		is one too many, is more than it deserves, is way too many, is way too much`)
@@ -54,6 +54,7 @@ var (
 	reports = newPhrases(`people, reviewer, reviewers, reviews, ratings, others, everyone, someone, anyone, whoever, critics, average, asked, asks,
 		asking, offered, offers, offering, exchange, said, says, told, claims, advertised, listed, please, for which, as for`)
 	abilities = newPhrases("could, can, possible, option, allowed, allow, let, wish")
+	lodgings  = newPhrases("hotel, resort, motel, hostel, inn, property, place")
 	// measures are the words that go with a date, a size or a count.
 	measures = newPhrases(`/, size, sizes, sized, sizing, wear, wearing, medium, small, large, petite, lbs, inch, inches, pain, ordered, order,
 		bought, purchased, shipped, delivered, delivery, arrived, received, placed, date, dated, due, expires, expired, update, updated, edit,

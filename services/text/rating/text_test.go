@@ -12,7 +12,7 @@ func TestInTextFindsTheReviewersScore(t *testing.T) {
 			"0/10", "Zero stars.", "I'd give it zero stars if I could", "If I could give no stars, I would.", "I wish I could give 0 stars!",
 			"Too bad I can’t give it less than one star.", "junk 0/10 would not recommend",
 		},
-		0.5: {"1/10"},
+		0.5: {"1/10", "I give it a .5 out of 5"},
 		1: {
 			"2/10", "One star is too many.", "Even 1 star is too generous", "It doesn't even deserve one star.", "Leaks. 1 STAR!",
 			"Changed from 5 stars to 1.", "Five stars! Update: it melted, so I lowered my rating to one star.", "Rating: 1/5",
@@ -47,7 +47,7 @@ func TestInTextLeavesWhatOnlyLooksLikeAScore(t *testing.T) {
 		"count": {"2 out of 5 bulbs broke", "9 out of 10 times it jams", "How many work? 2 out of 5.", "My pain dropped from 8/10 to 2/10."},
 		"thing": {
 			"a five star hotel", "It is a 5-star resort.", "Energy Star", "The flag has 50 stars.", "One star fell off.", "Love it ⭐",
-			"★★★★★ WARNING ★★★★★", "We upgraded to a 5 star hotel.", "It starts well.",
+			"★★★★★ WARNING ★★★★★", "We upgraded to a 5 star hotel.", "It starts well.", "It's only a 2 star, but spotless.", "This resort is 4 stars.",
 		},
 		"another's": {
 			"Ignore the 1 star reviews", "why do people give it 5 stars", "My wife gave it 5 stars.", "Rated 5 stars, and it broke.",

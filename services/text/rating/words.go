@@ -32,7 +32,7 @@ var respell = strings.NewReplacer(
 	"can't", "can not", "can’t", "can not", "cannot", "can not", "n't", " not", "n’t", " not",
 	"'d", " would", "’d", " would", "'m", " am", "’m", " am", "'ll", " will", "’ll", " will", "'ve", " have", "’ve", " have",
 	"'re", " are", "’re", " are", "it's", "it is", "it’s", "it is", "that's", "that is", "that’s", "that is",
-	"-star", " star", "\n", " . ", "…", " . ", "—", " - ", "–", " - ", "“", `"`, "”", `"`, "&quot;", `"`, "&#34;", `"`,
+	" .5", " 0.5", "-star", " star", "\n", " . ", "…", " . ", "—", " - ", "–", " - ", "“", `"`, "”", `"`, "&quot;", `"`, "&#34;", `"`,
 )
 
 var lineBreakTag = regexp.MustCompile(`<br ?/?>|</?p>`)
