@@ -203,6 +203,18 @@ func (b browser) holdNextWrite() (release func(meanwhile func())) {
 	}
 }
 
+// loseNextReply lets the page's next write reach the service, and then fails it as a network error would.
+func (b browser) loseNextReply() {
+	b.t.Helper()
+	b.run(`const send = fetch;
+		window.fetch = async (path, request) => {
+			if (!request.method) return send(path, request);
+			window.fetch = send;
+			await send(path, request);
+			throw new TypeError("the reply was lost");
+		}`)
+}
+
 // drag moves a finger across the middle of an element, between two fractions of its width.
 func (b browser) drag(selector string, from, to float64) {
 	b.t.Helper()

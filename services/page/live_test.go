@@ -214,21 +214,33 @@ func worksByKeyboard(b browser) {
 	b.tabTo("#review-text")
 }
 
-func sendsReviews(b browser) {
-	b.press(" " + kb.Tab + kb.Enter)
-	b.waitForText("#review-status.error", `missing or empty`)
-	b.retype("#review-text", "Shit zipper"+kb.Tab+kb.Enter)
-	b.waitForText("#review-status.error", `^Your review was rejected for inappropriate language: shit\.$`)
+// sendKeys moves from the review's text past its stars, and sends it.
+const sendKeys = kb.Tab + kb.Tab + kb.Enter
 
+func sendsReviews(b browser) {
+	b.press(" " + sendKeys)
+	b.waitForText("#review-status.error", `missing or empty`)
+	b.retype("#review-text", "Shit zipper"+sendKeys)
+	b.waitForText("#review-status.error", `^Your review was rejected \(inappropriate language: shit\)\.$`)
+
+	b.loseNextReply()
+	b.retype("#review-text", "A <strong>great</strong>, _great_ dress. I love it."+sendKeys)
+	b.waitForText("#review-status.error", `not known whether this was saved`)
 	release := b.holdNextWrite()
-	b.retype("#review-text", "A <strong>great</strong>, great dress. I love it."+kb.Tab+kb.Enter)
+	b.press(kb.Enter)
 	release(func() {
 		b.run(`document.querySelector("#review-text").focus()`)
 		b.press("Next")
 	})
 	b.waitForText("#review-status", `^Your review was judged Positive\.$`)
 	b.waitForValue(`document.querySelector("#review-text").value`, `^Next$`)
-	b.waitForText(".verdicts dd", `^1\|0\|0\|1$`)
+
+	b.retype("#review-text", "Die Lieferung war schnell und die Hose ist sehr warm."+sendKeys)
+	b.waitForText("#review-status", `^Your review seems to be in German, so it was not judged and counts as Neutral\.`)
+	b.retype("#review-text", "It is here."+kb.Tab+"1"+kb.Tab+kb.Enter)
+	b.waitForText("#review-status", `^Your review was judged Negative\.$`)
+	b.waitForValue(`document.querySelector("#review-stars").value`, `^$`)
+	b.waitForText(".verdicts dd", `^1\|1\|1\|1$`)
 	b.waitForText("#words li", `^great 2\|dress 1\|love 1$`)
 }
 
@@ -243,8 +255,8 @@ func (s *site) showsMarkupAsText(b browser) {
 	b.retype("#from", "usd")
 	b.retype("#to", symbol)
 	b.waitForText("#result", "^3."+symbol)
-	b.retype("#review-text", review+kb.Tab+kb.Enter)
-	b.waitForText("#review-status, #reviews-note", `^3 reviews.*judged Negative`)
+	b.retype("#review-text", review+sendKeys)
+	b.waitForText("#review-status, #reviews-note", `^5 reviews.*judged Negative`)
 	b.waitForText("#words bdi", `^great\|awful\|broke\|dress\|love$`)
 	b.waitForValue("document.images.length", `^1$`) // the logo
 }
