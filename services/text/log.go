@@ -12,23 +12,13 @@ import (
 // maxLoggedBytes limits the part of a text that is logged.
 const maxLoggedBytes = 2000
 
-// logEach adds a step that logs each text on a topic.
-func (b *builder) logEach(group, topic string) {
-	b.addLogStep(group, topic, func(r pipeline.Record) slog.Attr { return excerpt("text", r.Value) })
-}
-
-// logKeys adds a step that logs only the key of each record, for a topic whose texts must not be shown.
-func (b *builder) logKeys(group, topic string) {
-	b.addLogStep(group, topic, func(r pipeline.Record) slog.Attr { return excerpt("key", r.Key) })
-}
-
-// addLogStep adds a step that logs a line for each record. Each topic has its own limit, so a flood on one hides nothing of another.
+// logEach adds a step that logs each text on a topic. Each topic has its own limit, so a flood on one hides nothing of another.
 // The log is not part of the Kafka transaction, so a line can repeat after a crash.
-func (b *builder) addLogStep(group, topic string, describe func(pipeline.Record) slog.Attr) {
+func (b *builder) logEach(group, topic string) {
 	log, flush := loglimit.New(b.cfg.Log.With("topic", b.name(topic)))
 	handle := func(r pipeline.Record) error {
 		// The text is an attribute so that it is escaped, and cannot forge a log line or control the terminal.
-		log.Info("received", describe(r))
+		log.Info("received", loggedPart(topic, r))
 		return nil
 	}
 	addStep(b, group, topic, textStep{
@@ -40,6 +30,14 @@ func (b *builder) addLogStep(group, topic string, describe func(pipeline.Record)
 		// Texts that expired before they were logged are no reason to stop. Package pipeline logs a warning about them.
 		OnGap: func(int32) error { return nil },
 	})
+}
+
+// loggedPart returns a record's text, or only the key of a rejected review, whose words must not be shown.
+func loggedPart(defaultTopic string, r pipeline.Record) slog.Attr {
+	if defaultTopic == "rejected-reviews-topic" {
+		return excerpt("key", r.Key)
+	}
+	return excerpt("text", r.Value)
 }
 
 // excerpt returns text as an attribute. A text over the limit is cut, and followed by its whole size.

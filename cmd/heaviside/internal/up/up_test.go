@@ -262,7 +262,10 @@ func TestUpOnAnExistingMariaDB(t *testing.T) {
 	if reply := inst.send(t, "/api/reviews/send", `{"text":"I love Brand X"}`); !strings.Contains(reply, "inappropriate language: brand x") {
 		t.Errorf("--block-list has no effect: the reply is %s", reply)
 	}
-	process.WaitLog(t, "topic=shop-rejected-reviews-topic")
+	process.WaitLog(t, "topic=shop-rejected-reviews-topic key=")
+	if strings.Contains(process.Stderr(), "I love") {
+		t.Error("the log shows a rejected review's words")
+	}
 	inst.send(t, "/api/messages/send", "hello very wide world")
 	process.WaitLog(t, `topic=filtered text="hello wide world"`)
 }
