@@ -1,6 +1,8 @@
 package text
 
 import (
+	"sync"
+
 	"heaviside/services/text/blocklist"
 	"heaviside/services/text/language"
 	"heaviside/services/text/prose"
@@ -18,19 +20,24 @@ type judgement struct {
 	Language string `json:"language,omitempty"`
 }
 
+// splitTexts keeps the memory of split texts from one review to the next.
+var splitTexts = sync.Pool{New: func() any { return new(prose.Text) }}
+
 // judge depends only on its arguments, so the send route can tell the sender what the pipeline will decide.
 // The title and the text can each be empty, and stars is 0 for a review without any.
 func judge(blockList *blocklist.List, title, text string, stars rating.Stars) judgement {
 	if title != "" {
 		text = title + "\n\n" + text // every reader of the text ends a sentence at an empty line
 	}
-	split := prose.Split(text)
+	split := splitTexts.Get().(*prose.Text)
+	defer splitTexts.Put(split)
+	split.Set(text)
 	// The threat rules read every text, so that foreign words around an English threat do not hide it.
-	if threat.Found(split) {
+	if threat.Found(*split) {
 		return judgement{Reason: "threat of violence"}
 	}
-	lang := language.Of(split)
-	if word, found := blockList.FindIn(split, lang); found {
+	lang := language.Of(*split)
+	if word, found := blockList.FindIn(*split, lang); found {
 		return judgement{Reason: "inappropriate language: " + word}
 	}
 	if stars != 0 {

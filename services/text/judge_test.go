@@ -12,6 +12,7 @@ import (
 
 	"heaviside/services/text/blocklist"
 	"heaviside/services/text/rating"
+	"heaviside/services/text/sentiment"
 )
 
 func TestJudge(t *testing.T) {
@@ -109,5 +110,6 @@ func BenchmarkJudge(b *testing.B) {
 		})
 	}
 	run("judge", func(text string) { judge(list, "", text, 0) })
+	run("model", func(text string) { sentiment.Embedded().Judge(text) })
 	run("govader", func(text string) { vader.PolarityScores(text) })
 }

@@ -17,7 +17,7 @@ import (
 // List is a set of blocked words and phrases, and of exceptions to them. It is safe for concurrent use.
 type List struct {
 	// entries lists each entry under every form of its first word, with the highest priority first.
-	entries map[string][]*entry
+	entries prose.Table[[]*entry]
 	// singleWords has every form of the one-word entries, for comparing with masked words.
 	singleWords map[wordShape][]string
 }
@@ -54,7 +54,7 @@ func (l *List) FindIn(text prose.Text, lang language.Code) (blocked string, foun
 }
 
 func (l *List) findSpelledOut(words []prose.Word, lang language.Code) *entry {
-	words = l.unstretchAll(words)
+	words = l.unstretch(words)
 	for i := 0; i < len(words); {
 		match := l.bestMatch(words[i:])
 		if match == nil {
@@ -73,7 +73,7 @@ func (l *List) findSpelledOut(words []prose.Word, lang language.Code) *entry {
 
 // bestMatch returns the entry of the highest priority that words start with, or nil.
 func (l *List) bestMatch(words []prose.Word) *entry {
-	for _, candidate := range l.entries[words[0].Text] {
+	for _, candidate := range l.entries.Get(&words[0]) {
 		if candidate.isPrefixOf(words) {
 			return candidate
 		}

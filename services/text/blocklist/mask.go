@@ -11,6 +11,13 @@ import (
 // maskCharacters are "*" and "#", which stand for any letter, and the look-alikes of particular letters.
 const maskCharacters = "*#$@!10"
 
+var isMaskCharacter = func() (table [256]bool) {
+	for _, char := range maskCharacters {
+		table[char] = true
+	}
+	return table
+}()
+
 var lookalikes = strings.NewReplacer("#", "*", "$", "s", "@", "a", "!", "i", "1", "i", "0", "o")
 
 // customaryMasks hide more than [showsEnough] allows, but readers know each of them as one word.
@@ -43,7 +50,7 @@ func (l *List) findMasked(text string) *entry {
 			if !matchesMask(form, mask) {
 				continue
 			}
-			match := l.bestMatch([]prose.Word{{Text: form}})
+			match := l.bestMatch([]prose.Word{prose.NewWord(form)})
 			if match != nil && !match.isException && (showsEnough(mask, match.text) || isCustomary(mask) || isInIdiom(form, fields, i)) {
 				return match
 			}
@@ -54,18 +61,17 @@ func (l *List) findMasked(text string) *entry {
 
 // hasMask is a quick test that most texts fail, although they have prices and exclamation marks.
 func hasMask(text string) bool {
-	for {
-		i := strings.IndexAny(text, maskCharacters)
-		if i < 0 {
-			return false
+	for i := range len(text) {
+		if !isMaskCharacter[text[i]] {
+			continue
 		}
 		isExclamation := text[i] == '!' && (i+1 == len(text) || text[i+1] == ' ' || text[i+1] == '!')
 		touchesLetter := (i > 0 && text[i-1] >= 'a') || (i+1 < len(text) && text[i+1] >= 'a')
 		if touchesLetter && !isExclamation {
 			return true
 		}
-		text = text[i+1:]
 	}
+	return false
 }
 
 // maskOf returns field with letters for its look-alikes, or "" if it is not a masked word.

@@ -44,24 +44,23 @@ func Read(r io.Reader) (*List, error) {
 	if len(data) > maxListBytes {
 		return nil, fmt.Errorf("the list is over the limit of %d bytes", maxListBytes)
 	}
-	list := &List{entries: map[string][]*entry{}, singleWords: map[wordShape][]string{}}
+	var entries []*entry
 	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data))
 	for i, line := range strings.Split(text, "\n") {
 		// NUL bytes are the sign of UTF-16 with no byte-order mark.
 		if !utf8.ValidString(line) || strings.ContainsRune(line, 0) {
 			return nil, fmt.Errorf("line %d is not UTF-8 text; save the file as UTF-8", i+1)
 		}
-		if err := list.addLine(line); err != nil {
+		parsed, err := parseLine(line)
+		if err != nil {
 			return nil, fmt.Errorf("line %d: %w", i+1, err)
 		}
+		entries = append(entries, parsed...)
 	}
-	for _, entries := range list.entries {
-		slices.SortStableFunc(entries, func(a, b *entry) int { return b.priority() - a.priority() })
-	}
-	return list, nil
+	return newList(entries), nil
 }
 
-func (l *List) addLine(line string) error {
+func parseLine(line string) (entries []*entry, err error) {
 	line, _, _ = strings.Cut(line, "#")
 	isSeparator := func(r rune) bool { return r == ',' || r == ';' || r == '\t' }
 	for field := range strings.FieldsFuncSeq(line, isSeparator) {
@@ -71,21 +70,25 @@ func (l *List) addLine(line string) error {
 		}
 		parsed, err := parseEntry(text)
 		if err != nil {
-			return err
+			return nil, err
 		}
-		l.add(parsed)
+		entries = append(entries, parsed)
 	}
-	return nil
+	return entries, nil
 }
 
-func (l *List) add(e *entry) {
-	for _, form := range e.forms[0] {
-		l.entries[form] = append(l.entries[form], e)
-		if len(e.words) == 1 {
-			shape := shapeOf(form)
-			l.singleWords[shape] = append(l.singleWords[shape], form)
+func newList(entries []*entry) *List {
+	slices.SortStableFunc(entries, func(a, b *entry) int { return b.priority() - a.priority() })
+	byFirstWord, singleWords := map[string][]*entry{}, map[wordShape][]string{}
+	for _, e := range entries {
+		for _, form := range e.forms[0] {
+			byFirstWord[form] = append(byFirstWord[form], e)
+			if len(e.words) == 1 {
+				singleWords[shapeOf(form)] = append(singleWords[shapeOf(form)], form)
+			}
 		}
 	}
+	return &List{entries: prose.NewTable(byFirstWord), singleWords: singleWords}
 }
 
 func parseEntry(text string) (*entry, error) {

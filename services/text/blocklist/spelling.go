@@ -50,38 +50,27 @@ func verbStems(word string) []string {
 
 func endsInAny(word, letters string) bool { return strings.IndexByte(letters, word[len(word)-1]) >= 0 }
 
-// unstretchAll returns words with each one unstretched. It changes only a copy, because others read words too.
-func (l *List) unstretchAll(words []prose.Word) []prose.Word {
-	if !slices.ContainsFunc(words, func(word prose.Word) bool { return hasTripleLetter(word.Text) }) {
-		return words
-	}
-	words = slices.Clone(words)
+// unstretch replaces each drawn-out spelling of a listed word, such as "fuuuck". It changes only a copy, because others read words too.
+func (l *List) unstretch(words []prose.Word) []prose.Word {
+	isCopy := false
 	for i := range words {
-		words[i].Text = l.unstretch(words[i].Text)
+		if !words[i].IsStretched || l.entries.Get(&words[i]) != nil {
+			continue
+		}
+		for _, runLength := range [...]int{1, 2} {
+			shortened := prose.NewWord(shortenRuns(words[i].Text, runLength))
+			if l.entries.Get(&shortened) == nil {
+				continue
+			}
+			if !isCopy {
+				words, isCopy = slices.Clone(words), true
+			}
+			shortened.StartsClause = words[i].StartsClause
+			words[i] = shortened
+			break
+		}
 	}
 	return words
-}
-
-// unstretch returns the listed word of which word is a drawn-out spelling, such as "fuuuck". It returns any other word unchanged.
-func (l *List) unstretch(word string) string {
-	if !hasTripleLetter(word) || l.entries[word] != nil {
-		return word
-	}
-	for _, runLength := range [...]int{1, 2} {
-		if shortened := shortenRuns(word, runLength); l.entries[shortened] != nil {
-			return shortened
-		}
-	}
-	return word
-}
-
-func hasTripleLetter(word string) bool {
-	for i := 2; i < len(word); i++ {
-		if word[i] == word[i-1] && word[i] == word[i-2] {
-			return true
-		}
-	}
-	return false
 }
 
 // shortenRuns cuts each run of three or more of an ASCII letter down to runLength.

@@ -21,12 +21,33 @@ type evidence struct {
 	accented int
 }
 
+// isPlainlyEnglish looks at a few words from all over a longer text. It is true if several are English and none is foreign.
+func isPlainlyEnglish(words []prose.Word) bool {
+	const sampleSize, enough = 10, 3
+	if len(words) < 2*sampleSize {
+		return false
+	}
+	list, english := vocabulary(), 0
+	for i := range sampleSize {
+		word := &words[i*len(words)/sampleSize]
+		listed := list.words.Get(word)
+		if listed.points > 0 || !prose.IsASCII(word.Text) {
+			return false
+		}
+		if listed.languages == onlyEnglish {
+			english++
+		}
+	}
+	return english >= enough
+}
+
 func gatherEvidence(words []prose.Word) evidence {
 	list := vocabulary()
 	var found evidence
 	var points [maxLanguages]int
-	for _, word := range words {
-		listed := list.words[word.Text]
+	for i := range words {
+		word := &words[i]
+		listed := list.words.Get(word)
 		if listed.languages == onlyEnglish {
 			found.english++
 			found.latin++

@@ -36,6 +36,9 @@ const (
 
 // Of returns the language of most of text. Its time is linear in the length of text. It is safe for concurrent use.
 func Of(text prose.Text) Code {
+	if isPlainlyEnglish(text.Words) {
+		return English
+	}
 	found := gatherEvidence(text.Words)
 	isOtherScript := found.otherScript > found.english
 	isForeign := isOtherScript || found.isForeign()

@@ -9,6 +9,8 @@ import (
 	"golang.org/x/text/runes"
 	"golang.org/x/text/transform"
 	"golang.org/x/text/unicode/norm"
+
+	"heaviside/services/text/prose"
 )
 
 //go:embed words.txt
@@ -27,7 +29,7 @@ const (
 
 type wordList struct {
 	codes []Code
-	words map[string]listing
+	words prose.Table[listing]
 }
 
 // A listing is what the list says of a word. It is zero for an unlisted word.
@@ -41,12 +43,13 @@ var vocabulary = sync.OnceValue(func() *wordList {
 	// Many people type without accents. A short word without them is too often an English one: "für", "più", "são".
 	const minUnaccentedLength = 5
 	dropAccents := transform.Chain(norm.NFD, runes.Remove(runes.In(unicode.Mn)), norm.NFC)
-	list := &wordList{words: map[string]listing{}}
+	var codes []Code
+	words := listings{}
 	for line := range strings.Lines(wordsFile) {
 		line, _, _ = strings.Cut(line, "#")
 		for word := range strings.FieldsSeq(line) {
 			if code, isHeading := strings.CutSuffix(word, ":"); isHeading {
-				list.codes = append(list.codes, Code(code))
+				codes = append(codes, Code(code))
 				continue
 			}
 			points := int32(wordPoints)
@@ -54,24 +57,26 @@ var vocabulary = sync.OnceValue(func() *wordList {
 			if isShared {
 				points /= 2
 			}
-			list.add(word, points)
+			words.add(word, len(codes)-1, points)
 			if plain, _, _ := transform.String(dropAccents, word); len(plain) >= minUnaccentedLength {
-				list.add(plain, points)
+				words.add(plain, len(codes)-1, points)
 			}
 		}
 	}
-	return list
+	return &wordList{codes: codes, words: prose.NewTable(words)}
 })
 
-// add lists word under the latest language. A word of several languages keeps the least of its points.
-func (l *wordList) add(word string, points int32) {
-	language := languageSet(1) << (len(l.codes) - 1)
+type listings map[string]listing
+
+// add lists word under the language with the given index. A word of several languages keeps the least of its points.
+func (l listings) add(word string, index int, points int32) {
+	language := languageSet(1) << index
 	if language == onlyEnglish {
 		points = 0
 	}
-	earlier, isListed := l.words[word]
+	earlier, isListed := l[word]
 	if isListed {
 		points = min(points, earlier.points)
 	}
-	l.words[word] = listing{languages: earlier.languages | language, points: points}
+	l[word] = listing{languages: earlier.languages | language, points: points}
 }

@@ -2,10 +2,9 @@ package threat
 
 import (
 	"fmt"
-	"math"
 	"strings"
 
-	"heaviside/services/text/words"
+	"heaviside/services/text/prose"
 )
 
 // anyWord stands in a word set for every word, but not for punctuation.
@@ -15,8 +14,11 @@ const anyWord = "_"
 type grammar struct {
 	rules  []pattern
 	tokens map[string]*token
+	// table has the same tokens, for the words of a text.
+	table prose.Table[*token]
 	// unknown is the token of every word that no rule has.
-	unknown *token
+	unknown                  *token
+	sentenceEdge, clauseEdge *token
 	// setIndexes has the index of each word set, under its words with spaces between them.
 	setIndexes map[string]int
 }
@@ -25,30 +27,35 @@ type grammar struct {
 type token struct {
 	// sets has the indexes of the word sets that have the word.
 	sets []int
-	// keyOf has the rules of which the word is a key word.
-	keyOf ruleSet
+	// keyOf has the rules whose first key has the word, then those whose second key has it, and so on.
+	keyOf [keysPerRule]ruleSet
 }
 
 // A ruleSet has a bit for each rule.
-type ruleSet [2]uint64
+type ruleSet uint64
+
+const maxRules = 64
 
 func newGrammar(rules []pattern, sets []*wordSet) (*grammar, error) {
-	if limit := 64 * len(ruleSet{}); len(rules) > limit {
-		return nil, fmt.Errorf("there are over %d rules; make ruleSet longer", limit)
+	if len(rules) > maxRules {
+		return nil, fmt.Errorf("there are over %d rules; join two with |, or make ruleSet wider", maxRules)
 	}
-	g := &grammar{rules: rules, unknown: &token{}, setIndexes: map[string]int{}}
-	g.tokens = map[string]*token{anyWord: g.unknown, ".": {}, ",": {}}
+	g := &grammar{rules: rules, unknown: &token{}, sentenceEdge: &token{}, clauseEdge: &token{}, setIndexes: map[string]int{}}
+	g.tokens = map[string]*token{anyWord: g.unknown, ".": g.sentenceEdge, ",": g.clauseEdge}
 	for _, set := range sets {
 		g.addSet(set)
 	}
+	known := map[*pattern][]key{}
 	for i, rule := range rules {
-		keys, cost := keyWords(rule)
-		if math.IsInf(cost, 1) {
+		keys := keysOf(rule, known)
+		if len(keys) == 0 {
 			return nil, fmt.Errorf("rule %d needs no particular word", i+1)
 		}
-		for _, set := range keys {
-			for _, word := range set.words {
-				g.tokens[word].keyOf[i/64] |= 1 << (i % 64)
+		for k := range keysPerRule {
+			for _, set := range keys[k%len(keys)].sets {
+				for _, word := range set.words {
+					g.tokens[word].keyOf[k] |= 1 << i
+				}
 			}
 		}
 	}
@@ -57,11 +64,12 @@ func newGrammar(rules []pattern, sets []*wordSet) (*grammar, error) {
 			t.sets = append(t.sets, g.unknown.sets...)
 		}
 	}
+	g.table = prose.NewTable(g.tokens)
 	return g, nil
 }
 
-func (g *grammar) tokenOf(word string) *token {
-	if t := g.tokens[word]; t != nil {
+func (g *grammar) tokenOf(word *prose.Word) *token {
+	if t := g.table.Get(word); t != nil {
 		return t
 	}
 	return g.unknown
@@ -84,40 +92,5 @@ func (g *grammar) addSet(set *wordSet) {
 	set.index = index
 	for _, word := range set.words {
 		set.commonness += commonness(word)
-	}
-}
-
-// keyWords returns sets such that every match of p has a word of one. Where it has a choice, it takes the rarest.
-// The cost is a guess at how common they are. It is infinite if p needs no particular word.
-func keyWords(p pattern) (keys []*wordSet, cost float64) {
-	switch p := p.(type) {
-	case *wordSet:
-		return []*wordSet{p}, p.commonness
-	case choice:
-		for _, alternative := range p {
-			moreKeys, moreCost := keyWords(alternative)
-			keys, cost = append(keys, moreKeys...), cost+moreCost
-		}
-		return keys, cost
-	case sequence:
-		cost = math.Inf(1)
-		for _, part := range p {
-			if partKeys, partCost := keyWords(part); partCost < cost {
-				keys, cost = partKeys, partCost
-			}
-		}
-		return keys, cost
-	}
-	return nil, math.Inf(1)
-}
-
-func commonness(word string) float64 {
-	switch {
-	case word == anyWord:
-		return math.Inf(1)
-	case words.IsContent(word):
-		return 1
-	default:
-		return 100 // a stop word, or punctuation
 	}
 }

@@ -29,18 +29,20 @@ var embedded = sync.OnceValue(func() *grammar {
 // Found reports whether text threatens people with violence, wishes it on them or calls for it.
 // Its time is linear in the length of text. It is safe for concurrent use.
 func Found(text prose.Text) bool {
-	m := matcher{grammar: embedded(), words: text.Words}
-	sentenceEdge, clauseEdge := m.tokens["."], m.tokens[","]
+	m := matchers.Get().(*matcher)
+	defer m.release()
+	m.words = text.Words
 	sentence := make([]*token, 0, windowSize)
-	for i, word := range text.Words {
+	for i := range text.Words {
+		word := &text.Words[i]
 		if word.StartsSentence {
-			sentence = append(sentence[:0], sentenceEdge)
+			sentence = append(sentence[:0], m.sentenceEdge)
 		} else if word.StartsClause {
-			sentence = append(sentence, clauseEdge)
+			sentence = append(sentence, m.clauseEdge)
 		}
-		sentence = append(sentence, m.tokenOf(word.Text))
+		sentence = append(sentence, m.tokenOf(word))
 		endsSentence := i+1 == len(text.Words) || text.Words[i+1].StartsSentence
-		if endsSentence && m.matchesSentence(append(sentence, sentenceEdge)) {
+		if endsSentence && m.matchesSentence(append(sentence, m.sentenceEdge)) {
 			return true
 		}
 	}
@@ -64,6 +66,16 @@ type matcher struct {
 	inText []bool
 }
 
+var matchers = sync.Pool{New: func() any {
+	g := embedded()
+	return &matcher{grammar: g, inWindow: make([]positions, len(g.setIndexes))}
+}}
+
+func (m *matcher) release() {
+	m.words, m.inText = nil, nil
+	matchers.Put(m)
+}
+
 func (m *matcher) matchesSentence(sentence []*token) bool {
 	if len(sentence) <= windowSize {
 		return m.matchesWindow(sentence, everywhere)
@@ -79,19 +91,20 @@ func (m *matcher) matchesSentence(sentence []*token) bool {
 	return false
 }
 
-// matchesWindow tries only the rules that have a key word in the window. Most sentences have none.
+// matchesWindow tries only the rules whose keys are all in the window. In most sentences that is none.
 func (m *matcher) matchesWindow(window []*token, starts positions) bool {
-	var candidates ruleSet
+	var present [keysPerRule]ruleSet
 	for _, t := range window {
-		for i := range candidates {
-			candidates[i] |= t.keyOf[i]
+		for k := range keysPerRule {
+			present[k] |= t.keyOf[k]
 		}
 	}
-	if candidates == (ruleSet{}) {
-		return false
+	candidates := ^ruleSet(0)
+	for _, rules := range present {
+		candidates &= rules
 	}
-	if m.inWindow == nil {
-		m.inWindow = make([]positions, len(m.setIndexes))
+	if candidates == 0 {
+		return false
 	}
 	clear(m.inWindow)
 	for i, t := range window {
@@ -99,11 +112,9 @@ func (m *matcher) matchesWindow(window []*token, starts positions) bool {
 			m.inWindow[set] |= 1 << i
 		}
 	}
-	for i, group := range candidates {
-		for ; group != 0; group &= group - 1 {
-			if m.rules[64*i+bits.TrailingZeros64(group)].match(m, starts) != 0 {
-				return true
-			}
+	for ; candidates != 0; candidates &= candidates - 1 {
+		if m.rules[bits.TrailingZeros64(uint64(candidates))].match(m, starts) != 0 {
+			return true
 		}
 	}
 	return false
@@ -112,8 +123,8 @@ func (m *matcher) matchesWindow(window []*token, starts positions) bool {
 func (m *matcher) textHas(set int) bool {
 	if m.inText == nil {
 		m.inText = make([]bool, len(m.setIndexes))
-		for _, word := range m.words {
-			for _, set := range m.tokenOf(word.Text).sets {
+		for i := range m.words {
+			for _, set := range m.tokenOf(&m.words[i]).sets {
 				m.inText[set] = true
 			}
 		}
