@@ -52,6 +52,7 @@ func TestJudge(t *testing.T) {
 		{builtIn, "", "Le colis a retard, c'est idiot", 0, notJudged("fr")},
 		{builtIn, "", "Sehr schlechte Qualität, fuck you", 0, blocked("fuck")},
 		{builtIn, "", "Sehr schlechte Qualität und zu teuer, you are a dick", 0, blocked("dick")},
+		{builtIn, "", "Dick gefüttert", 5, positive},
 		{builtIn, "", "Dick", 0, blocked("dick")},
 		{own, "", "Das ist Betrug", 0, blocked("betrug")},
 		{own, "", "Die Hose ist zu dick", 0, blocked("dick")},

@@ -56,13 +56,16 @@ func (l *List) FindIn(text prose.Text, lang language.Code) (blocked string, foun
 func (l *List) findSpelledOut(words []prose.Word, lang language.Code) *entry {
 	words = l.unstretch(words)
 	for i := 0; i < len(words); {
-		match := l.bestMatch(words[i:])
+		var match *entry
+		if candidates := l.entries.Get(&words[i]); candidates != nil {
+			match = bestMatch(candidates, words[i:])
+		}
 		if match == nil {
 			i++
 			continue
 		}
 		end := i + len(match.words)
-		isForeignWord := match.onlyInEnglish && lang != language.English && !language.IsAmidEnglish(words, i, end)
+		isForeignWord := match.onlyInEnglish && !language.IsEnglishAt(words, i, end, lang)
 		if !match.isException && !isForeignWord {
 			return match
 		}
@@ -71,9 +74,9 @@ func (l *List) findSpelledOut(words []prose.Word, lang language.Code) *entry {
 	return nil
 }
 
-// bestMatch returns the entry of the highest priority that words start with, or nil.
-func (l *List) bestMatch(words []prose.Word) *entry {
-	for _, candidate := range l.entries.Get(&words[0]) {
+// bestMatch returns the first of the candidates that words start with, or nil.
+func bestMatch(candidates []*entry, words []prose.Word) *entry {
+	for _, candidate := range candidates {
 		if candidate.isPrefixOf(words) {
 			return candidate
 		}

@@ -50,7 +50,8 @@ func (l *List) findMasked(text string) *entry {
 			if !matchesMask(form, mask) {
 				continue
 			}
-			match := l.bestMatch([]prose.Word{prose.NewWord(form)})
+			word := prose.NewWord(form)
+			match := bestMatch(l.entries.Get(&word), []prose.Word{word})
 			if match != nil && !match.isException && (showsEnough(mask, match.text) || isCustomary(mask) || isInIdiom(form, fields, i)) {
 				return match
 			}
@@ -66,8 +67,9 @@ func hasMask(text string) bool {
 			continue
 		}
 		isExclamation := text[i] == '!' && (i+1 == len(text) || text[i+1] == ' ' || text[i+1] == '!')
-		touchesLetter := (i > 0 && text[i-1] >= 'a') || (i+1 < len(text) && text[i+1] >= 'a')
-		if touchesLetter && !isExclamation {
+		isAfterLetter, isBeforeLetter := i > 0 && text[i-1] >= 'a', i+1 < len(text) && text[i+1] >= 'a'
+		isDigit := text[i] == '0' || text[i] == '1' // a unit follows a digit, as in "10oz"
+		if !isExclamation && (isAfterLetter || (isBeforeLetter && !isDigit)) {
 			return true
 		}
 	}

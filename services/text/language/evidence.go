@@ -53,7 +53,16 @@ func gatherEvidence(words []prose.Word) evidence {
 			found.latin++
 			continue
 		}
-		found.countSpelling(word.Text, listed.languages != 0)
+		if prose.IsASCII(word.Text) {
+			if word.Text[0] > '9' {
+				found.latin++
+			}
+		} else {
+			if listed.languages == 0 {
+				listed = list.byLetters(word.Text)
+			}
+			found.countSpelling(word.Text, listed.languages != 0)
+		}
 		for rest := listed.languages; rest != 0 && listed.points > 0; rest &= rest - 1 {
 			points[bits.TrailingZeros32(uint32(rest))] += int(listed.points)
 		}
@@ -66,13 +75,8 @@ func gatherEvidence(words []prose.Word) evidence {
 	return found
 }
 
+// countSpelling counts a word that is not ASCII.
 func (e *evidence) countSpelling(word string, isListed bool) {
-	if prose.IsASCII(word) {
-		if word[0] > '9' {
-			e.latin++
-		}
-		return
-	}
 	if weight := otherScriptWeight(word); weight > 0 {
 		e.otherScript += weight
 		return

@@ -90,9 +90,9 @@ func codeOf(lang whatlanggo.Lang) Code {
 	return Code(cmp.Or(lang.Iso6391(), lang.Iso6393()))
 }
 
-// IsAmidEnglish reports whether words[start:end] have more English than foreign words close by in their clause.
-// It finds an English phrase within a foreign text.
-func IsAmidEnglish(words []prose.Word, start, end int) bool {
+// IsEnglishAt reports whether words[start:end] are English, in a text whose language is ofText. The words close by in
+// their clause decide, if they can. That finds an English phrase in a foreign text, and a foreign one too short for [Of].
+func IsEnglishAt(words []prose.Word, start, end int, ofText Code) bool {
 	const reach = 3
 	from, to := start, end
 	for from > max(start-reach, 0) && !words[from].StartsClause {
@@ -102,5 +102,8 @@ func IsAmidEnglish(words []prose.Word, start, end int) bool {
 		to++
 	}
 	found := gatherEvidence(words[from:to])
+	if ofText == English {
+		return found.english > 0 || found.foreignPoints() < wordPoints
+	}
 	return wordPoints*found.english > found.foreignPoints()
 }

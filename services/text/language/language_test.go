@@ -41,7 +41,8 @@ func TestOfNamesAForeignLanguage(t *testing.T) {
 		"品質最高です":            "ja",
 		"좋아요":               "ko",
 		"Sản phẩm rất tốt, giao hàng nhanh và đóng gói cẩn thận, tôi sẽ mua lại lần sau.": "vi",
-		"Great! Die Hose passt sehr gut und ist warm.":                                    "de",
+		"Przestał ładować":                             "pl",
+		"Great! Die Hose passt sehr gut und ist warm.": "de",
 	} {
 		if got := Of(prose.Split(text)); got != want {
 			t.Errorf("Of(%q) = %q, want %q", text, got, want)

@@ -30,6 +30,8 @@ const (
 type wordList struct {
 	codes []Code
 	words prose.Table[listing]
+	// letters has the languages of each letter that few languages use.
+	letters map[rune]languageSet
 }
 
 // A listing is what the list says of a word. It is zero for an unlisted word.
@@ -39,17 +41,33 @@ type listing struct {
 	points int32
 }
 
+// byLetters returns the listing of an unlisted word, by its first telling letter. It is zero if the word has none.
+func (l *wordList) byLetters(word string) listing {
+	for _, letter := range word {
+		if languages := l.letters[letter]; languages != 0 {
+			return listing{languages: languages, points: wordPoints}
+		}
+	}
+	return listing{}
+}
+
 var vocabulary = sync.OnceValue(func() *wordList {
 	// Many people type without accents. A short word without them is too often an English one: "für", "più", "são".
 	const minUnaccentedLength = 5
 	dropAccents := transform.Chain(norm.NFD, runes.Remove(runes.In(unicode.Mn)), norm.NFC)
 	var codes []Code
-	words := listings{}
+	words, letters := listings{}, map[rune]languageSet{}
 	for line := range strings.Lines(wordsFile) {
 		line, _, _ = strings.Cut(line, "#")
 		for word := range strings.FieldsSeq(line) {
 			if code, isHeading := strings.CutSuffix(word, ":"); isHeading {
 				codes = append(codes, Code(code))
+				continue
+			}
+			if own, isLetters := strings.CutPrefix(word, "*"); isLetters {
+				for _, letter := range own {
+					letters[letter] |= 1 << (len(codes) - 1)
+				}
 				continue
 			}
 			points := int32(wordPoints)
@@ -63,7 +81,7 @@ var vocabulary = sync.OnceValue(func() *wordList {
 			}
 		}
 	}
-	return &wordList{codes: codes, words: prose.NewTable(words)}
+	return &wordList{codes: codes, words: prose.NewTable(words), letters: letters}
 })
 
 type listings map[string]listing

@@ -20,23 +20,33 @@ type Text struct {
 // A Word is a run of letters and digits in [Text.Normalized].
 type Word struct {
 	Text string
-	hash uint32
+	hash uint64
 	// A word that starts a sentence also starts a clause.
 	StartsClause, StartsSentence bool
 	// IsStretched says that the word has one byte three times in a row, as "sooo" has.
 	IsStretched bool
 }
 
-// NewWord returns the word with the given spelling.
+// NewWord returns the first word of a text that is normalized, and that starts with a word.
 func NewWord(text string) Word {
-	const fnvOffset, fnvPrime = 2166136261, 16777619
-	word := Word{Text: text, hash: fnvOffset}
-	for i := range len(text) {
-		word.hash = (word.hash ^ uint32(text[i])) * fnvPrime
-		if i >= 2 && text[i] == text[i-2] && text[i] == text[i-1] {
+	const fnvOffset, fnvPrime = 14695981039346656037, 1099511628211
+	word := Word{hash: fnvOffset}
+	var lastThree uint32
+	// Most words are of ASCII letters, and end at a space. Unicode's tables are asked only about the rest.
+	i, end := 0, -1
+	for ; i < len(text) && text[i] != ' '; i++ {
+		if !isASCIILetter(text[i]) && i >= end {
+			if end = skip(text, i, true); end == i {
+				break
+			}
+		}
+		word.hash = (word.hash ^ uint64(text[i])) * fnvPrime
+		lastThree = (lastThree<<8 | uint32(text[i])) & 0xffffff
+		if lastThree == uint32(text[i])*0x010101 {
 			word.IsStretched = true
 		}
 	}
+	word.Text = text[:i]
 	return word
 }
 
@@ -54,7 +64,6 @@ func (t *Text) Set(text string) {
 	words := t.Words[:0]
 	for end := 0; end < len(text); {
 		start := end + 1
-		// Most words follow one space and are of ASCII letters, so those are tested before Unicode's tables are.
 		isAfterSpace := end > 0 && text[end] == ' ' && start < len(text) && isASCIILetter(text[start])
 		if !isAfterSpace {
 			if start = skip(text, end, false); start == len(text) {
@@ -62,13 +71,8 @@ func (t *Text) Set(text string) {
 			}
 		}
 		separator := text[end:start]
-		for end = start; end < len(text) && isASCIILetter(text[end]); {
-			end++
-		}
-		if end < len(text) && text[end] != ' ' {
-			end = skip(text, end, true)
-		}
-		word := NewWord(text[start:end])
+		word := NewWord(text[start:])
+		end = start + len(word.Text)
 		if len(words) == 0 {
 			word.StartsClause, word.StartsSentence = true, true
 		} else if !isAfterSpace {
@@ -82,9 +86,19 @@ func (t *Text) Set(text string) {
 func isASCIILetter(b byte) bool { return b-'a' < 26 }
 
 func normalize(text string) string {
-	if IsASCII(text) {
-		return strings.ToLower(text)
+	lower := []byte(text)
+	for i, b := range lower {
+		if b >= utf8.RuneSelf {
+			return normalizeUnicode(text)
+		}
+		if b-'A' < 26 {
+			lower[i] = b + ('a' - 'A')
+		}
 	}
+	return string(lower)
+}
+
+func normalizeUnicode(text string) string {
 	return strings.Map(func(r rune) rune {
 		if r >= utf8.RuneSelf && unicode.Is(unicode.Cf, r) {
 			return -1

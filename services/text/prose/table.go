@@ -2,41 +2,37 @@ package prose
 
 import "math/bits"
 
-// A Table is a read-only map of words. Every word of every review is looked up in several, and mostly not found.
-// That is much faster than in a Go map, because [Split] has hashed the word already.
+// A Table is a read-only map of words. Every word of every review is looked up in several, so it compares only
+// the 64-bit hashes that [Split] has made already. That is several times as fast as a Go map.
 type Table[V any] struct {
-	// slots has the index in entries of each word, at or after the place of its hash. It has 0 where it is empty.
-	slots   []uint32
-	entries []tableEntry[V]
+	// slots has each word at or after the place of its hash. An empty slot has the hash 0.
+	slots []slot[V]
 }
 
-type tableEntry[V any] struct {
-	hash  uint32
-	word  string
+type slot[V any] struct {
+	hash  uint64
 	value V
 }
 
 // NewTable indexes values.
 func NewTable[V any](values map[string]V) Table[V] {
-	const slotsPerWord = 4
-	t := Table[V]{slots: make([]uint32, 1<<bits.Len(uint(slotsPerWord*len(values)))), entries: make([]tableEntry[V], 1, 1+len(values))}
+	const minSlotsPerWord = 3
+	t := Table[V]{slots: make([]slot[V], 1<<bits.Len(uint(minSlotsPerWord*len(values))))}
 	for text, value := range values {
-		word := NewWord(text)
-		*t.slot(&word) = uint32(len(t.entries))
-		t.entries = append(t.entries, tableEntry[V]{hash: word.hash, word: text, value: value})
+		hash := NewWord(text).hash
+		*t.find(hash) = slot[V]{hash: hash, value: value}
 	}
 	return t
 }
 
 // Get returns the value of word, or the zero value if it has none.
-func (t *Table[V]) Get(word *Word) V { return t.entries[*t.slot(word)].value }
+func (t *Table[V]) Get(word *Word) V { return t.find(word.hash).value }
 
-// slot returns the slot that has word, or else the empty one in which it belongs.
-func (t *Table[V]) slot(word *Word) *uint32 {
-	for i := word.hash; ; i++ {
-		slot := &t.slots[i&uint32(len(t.slots)-1)]
-		if *slot == 0 || (t.entries[*slot].hash == word.hash && t.entries[*slot].word == word.Text) {
-			return slot
+// find returns the slot that has hash, or else the empty one in which it belongs.
+func (t *Table[V]) find(hash uint64) *slot[V] {
+	for i := int(uint32(hash)); ; i++ {
+		if s := &t.slots[i&(len(t.slots)-1)]; s.hash == hash || s.hash == 0 {
+			return s
 		}
 	}
 }

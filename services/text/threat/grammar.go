@@ -14,13 +14,14 @@ const anyWord = "_"
 type grammar struct {
 	rules  []pattern
 	tokens map[string]*token
-	// table has the same tokens, for the words of a text.
+	// table has the tokens of words, for looking up those of a text.
 	table prose.Table[*token]
 	// unknown is the token of every word that no rule has.
 	unknown                  *token
 	sentenceEdge, clauseEdge *token
 	// setIndexes has the index of each word set, under its words with spaces between them.
 	setIndexes map[string]int
+	nameCount  int
 }
 
 // A token is what the grammar knows of a word or a punctuation mark.
@@ -36,35 +37,34 @@ type ruleSet uint64
 
 const maxRules = 64
 
-func newGrammar(rules []pattern, sets []*wordSet) (*grammar, error) {
+func newGrammar(rules []pattern, sets []*wordSet, nameCount int) (*grammar, error) {
 	if len(rules) > maxRules {
 		return nil, fmt.Errorf("there are over %d rules; join two with |, or make ruleSet wider", maxRules)
 	}
-	g := &grammar{rules: rules, unknown: &token{}, sentenceEdge: &token{}, clauseEdge: &token{}, setIndexes: map[string]int{}}
+	g := &grammar{rules: rules, nameCount: nameCount, unknown: &token{}, sentenceEdge: &token{}, clauseEdge: &token{}, setIndexes: map[string]int{}}
 	g.tokens = map[string]*token{anyWord: g.unknown, ".": g.sentenceEdge, ",": g.clauseEdge}
 	for _, set := range sets {
 		g.addSet(set)
 	}
-	known := map[*pattern][]key{}
 	for i, rule := range rules {
-		keys := keysOf(rule, known)
+		keys := keysOf(rule)
 		if len(keys) == 0 {
 			return nil, fmt.Errorf("rule %d needs no particular word", i+1)
 		}
 		for k := range keysPerRule {
-			for _, set := range keys[k%len(keys)].sets {
-				for _, word := range set.words {
-					g.tokens[word].keyOf[k] |= 1 << i
-				}
+			for _, word := range keys[k%len(keys)].words {
+				g.tokens[word].keyOf[k] |= 1 << i
 			}
 		}
 	}
+	wordTokens := map[string]*token{}
 	for word, t := range g.tokens {
 		if word != anyWord && word != "." && word != "," {
 			t.sets = append(t.sets, g.unknown.sets...)
+			wordTokens[word] = t
 		}
 	}
-	g.table = prose.NewTable(g.tokens)
+	g.table = prose.NewTable(wordTokens)
 	return g, nil
 }
 
@@ -90,7 +90,4 @@ func (g *grammar) addSet(set *wordSet) {
 		}
 	}
 	set.index = index
-	for _, word := range set.words {
-		set.commonness += commonness(word)
-	}
 }

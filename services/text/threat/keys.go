@@ -2,7 +2,6 @@ package threat
 
 import (
 	"cmp"
-	"math"
 	"slices"
 
 	"heaviside/services/text/words"
@@ -11,70 +10,66 @@ import (
 // keysPerRule is the number of keys that a sentence must have before a rule is tried on it.
 const keysPerRule = 4
 
-// A key is a condition that is far cheaper to test than a rule: a sentence must have a word of one of the sets.
+// A key is a condition that is far cheaper to test than a rule: a sentence must have one of its words.
 type key struct {
-	sets []*wordSet
+	words []string
 	// commonness is a guess at how often a sentence has such a word.
-	commonness float64
+	commonness int
 }
 
 // keysOf returns the rarest keys that every match of p has, rarest first. It returns none if p needs no particular word.
-func keysOf(p pattern, known map[*pattern][]key) []key {
+func keysOf(p pattern) []key {
 	var keys []key
 	switch p := p.(type) {
 	case *wordSet:
-		if !math.IsInf(p.commonness, 1) {
-			keys = []key{{sets: []*wordSet{p}, commonness: p.commonness}}
+		if !slices.Contains(p.words, anyWord) {
+			keys = []key{{words: p.words, commonness: commonness(p.words)}}
 		}
+	case *named:
+		return p.keys
 	case sequence:
 		for _, part := range p {
-			keys = append(keys, keysOf(part, known)...)
+			keys = append(keys, keysOf(part)...)
 		}
 	case choice:
-		if _, isKnown := known[&p[0]]; !isKnown { // a named choice is a part of many rules
-			known[&p[0]] = keysOfChoice(p, known)
-		}
-		return known[&p[0]]
+		return keysOfChoice(p)
 	}
 	slices.SortStableFunc(keys, func(a, b key) int { return cmp.Compare(a.commonness, b.commonness) })
 	return keys[:min(len(keys), keysPerRule)]
 }
 
 // keysOfChoice joins the rarest keys of the alternatives into one, then the second rarest, and so on.
-func keysOfChoice(alternatives choice, known map[*pattern][]key) []key {
+func keysOfChoice(alternatives choice) []key {
 	joined := make([]key, keysPerRule)
 	count := 0
 	for _, alternative := range alternatives {
-		keys := keysOf(alternative, known)
+		keys := keysOf(alternative)
 		if len(keys) == 0 {
 			return nil
 		}
 		count = max(count, len(keys))
 		for i := range joined {
-			joined[i].add(keys[i%len(keys)])
+			joined[i].words = append(joined[i].words, keys[i%len(keys)].words...)
 		}
+	}
+	for i := range count {
+		slices.Sort(joined[i].words)
+		joined[i].words = slices.Compact(joined[i].words)
+		joined[i].commonness = commonness(joined[i].words)
 	}
 	return joined[:count]
 }
 
-func (k *key) add(other key) {
-	for _, set := range other.sets {
-		if !slices.Contains(k.sets, set) {
-			k.sets = append(k.sets, set)
-			k.commonness += set.commonness
+func commonness(alternatives []string) (sum int) {
+	for _, word := range alternatives {
+		switch {
+		case word == "." || word == ",":
+			sum += 10_000
+		case words.IsContent(word):
+			sum++
+		default:
+			sum += 100
 		}
 	}
-}
-
-func commonness(word string) float64 {
-	switch {
-	case word == anyWord:
-		return math.Inf(1)
-	case word == "." || word == ",":
-		return 10_000
-	case words.IsContent(word):
-		return 1
-	default:
-		return 100
-	}
+	return sum
 }

@@ -45,10 +45,18 @@ func parseGrammar(file string) (*grammar, error) {
 		case p.defined[name] != nil:
 			return nil, fmt.Errorf("%s is defined twice", name)
 		default:
-			p.defined[name] = parsed
+			p.define(name, parsed)
 		}
 	}
-	return newGrammar(rules, slices.Collect(maps.Keys(p.sets)))
+	return newGrammar(rules, slices.Collect(maps.Keys(p.sets)), len(p.defined))
+}
+
+func (p *parser) define(name string, parsed pattern) {
+	// A word set stays bare, so that it can be joined with others.
+	if _, isSet := parsed.(*wordSet); !isSet {
+		parsed = &named{pattern: parsed, index: len(p.defined), keys: keysOf(parsed)}
+	}
+	p.defined[name] = parsed
 }
 
 // next returns "" at the end of the definition.
@@ -134,8 +142,8 @@ func (p *parser) part(first string) pattern {
 		}
 		return p.fail("@ takes only single words")
 	}
-	if named := p.defined[first]; named != nil {
-		return named
+	if defined := p.defined[first]; defined != nil {
+		return defined
 	}
 	if strings.Trim(first, "abcdefghijklmnopqrstuvwxyz0123456789/.,") != "" || first == "" {
 		return p.fail("%q is not a word, nor a name that is defined above", first)

@@ -16,12 +16,27 @@ type wordSet struct {
 	words []string
 	// index is the set's place in [matcher.inWindow].
 	index int
-	// commonness is a guess at how often a text has one of the words.
-	commonness float64
 }
 
 func (s *wordSet) match(m *matcher, starts positions) positions {
 	return (starts & m.inWindow[s.index]) << 1
+}
+
+// A named pattern is a part of many others, which often try it from the same places. So its latest result is kept.
+type named struct {
+	pattern
+	// index is the pattern's place in [matcher.latest].
+	index int
+	keys  []key
+}
+
+type result struct{ starts, ends positions }
+
+func (n *named) match(m *matcher, starts positions) positions {
+	if latest := &m.latest[n.index]; latest.starts != starts {
+		*latest = result{starts: starts, ends: n.pattern.match(m, starts)}
+	}
+	return m.latest[n.index].ends
 }
 
 type sequence []pattern

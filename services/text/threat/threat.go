@@ -62,13 +62,15 @@ type matcher struct {
 	words []prose.Word
 	// inWindow has, for each word set, the positions of its words in the current window.
 	inWindow []positions
+	// latest has the latest result of each named pattern in the current window.
+	latest []result
 	// inText says, for each word set, whether the text has any of its words. It is filled when a rule first asks.
 	inText []bool
 }
 
 var matchers = sync.Pool{New: func() any {
 	g := embedded()
-	return &matcher{grammar: g, inWindow: make([]positions, len(g.setIndexes))}
+	return &matcher{grammar: g, inWindow: make([]positions, len(g.setIndexes)), latest: make([]result, g.nameCount)}
 }}
 
 func (m *matcher) release() {
@@ -93,20 +95,16 @@ func (m *matcher) matchesSentence(sentence []*token) bool {
 
 // matchesWindow tries only the rules whose keys are all in the window. In most sentences that is none.
 func (m *matcher) matchesWindow(window []*token, starts positions) bool {
-	var present [keysPerRule]ruleSet
+	var first, second, third, fourth ruleSet // the rules that have that key in the window
 	for _, t := range window {
-		for k := range keysPerRule {
-			present[k] |= t.keyOf[k]
-		}
+		first, second, third, fourth = first|t.keyOf[0], second|t.keyOf[1], third|t.keyOf[2], fourth|t.keyOf[3]
 	}
-	candidates := ^ruleSet(0)
-	for _, rules := range present {
-		candidates &= rules
-	}
+	candidates := first & second & third & fourth
 	if candidates == 0 {
 		return false
 	}
 	clear(m.inWindow)
+	clear(m.latest)
 	for i, t := range window {
 		for _, set := range t.sets {
 			m.inWindow[set] |= 1 << i
