@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"slices"
 
@@ -16,17 +17,30 @@ import (
 type Object map[string]json.RawMessage
 
 // Parse returns the members of a JSON object, and an error for any other JSON value.
-// Of members with the same name, the last one counts.
+// Of members with the same name, the last one counts. The values point into data, which must be valid UTF-8.
 func Parse(data []byte) (Object, error) {
-	var object Object
-	err := json.Unmarshal(data, &object)
-	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-		return nil, fmt.Errorf("malformed JSON at byte %d: %w", syntax.Offset, err)
-	}
-	if err != nil || object == nil {
-		return nil, errors.New("the JSON must be one object, in braces")
+	object := Object{}
+	decoder := jx.GetDecoder()
+	defer jx.PutDecoder(decoder)
+	decoder.ResetBytes(data)
+	err := decoder.Obj(func(d *jx.Decoder, name string) error {
+		value, err := d.Raw()
+		object[name] = bytes.TrimSpace(value)
+		return err
+	})
+	if err != nil || !errors.Is(decoder.Skip(), io.EOF) {
+		return nil, explain(data)
 	}
 	return object, nil
+}
+
+// explain says why data is not an object. Package jx parses faster, but encoding/json has the clearer errors.
+func explain(data []byte) error {
+	err := json.Unmarshal(data, new(json.RawMessage))
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		return fmt.Errorf("malformed JSON at byte %d: %w", syntax.Offset, err)
+	}
+	return errors.New("the JSON must be one object, in braces")
 }
 
 // Marshal returns the object on one line, with its members in the order of their names.

@@ -6,6 +6,7 @@ import (
 	"iter"
 	"slices"
 	"strings"
+	"unicode"
 
 	"heaviside/services/text/jsonobject"
 )
@@ -76,11 +77,13 @@ var meanings = func() map[string]meaning {
 // Fold returns a name in lower case, without the spaces and punctuation that exports put between its words.
 func Fold(name string) string {
 	return strings.Map(func(r rune) rune {
-		if strings.ContainsRune(" \u00a0_-./()", r) {
+		switch r {
+		case ' ', '\u00a0', '_', '-', '.', '/', '(', ')':
 			return -1
+		default:
+			return unicode.ToLower(r)
 		}
-		return r
-	}, strings.ToLower(name))
+	}, name)
 }
 
 // RoleOf returns the role for which name is a usual name.

@@ -101,6 +101,8 @@ func TestFilesAreReadOrRefusedWithTheCause(t *testing.T) {
 
 		{"text,score\na,4\nb,8", Options{}, "", "line 3: in \"score\", 8 is not on the scale of 1 to 5; give its scale with --stars-out-of"},
 		{"text,score\na,4\nb,8\nc,1", outOfTen, "a||2 b||4 c||1", ""},
+		{"text,score\na,4\nb,80", outOfTen, "", "80 is not on the scale of 1 to 10"},
+		{"text,score\n" + strings.Repeat("a,4\n", 19) + "b,76", outOfTen, strings.Repeat("a||2 ", 19) + "b||0", "the first is at line 21"},
 		{"text,score\na,1\nb,0", Options{}, "", "look like votes"},
 		{"text,score\na,1\nb,8", field(review.Stars, ""), "a||0 b||0", "no stars"},
 		{"text,sku\na,p", outOfTen, "", "--stars-out-of has no effect"},

@@ -149,10 +149,18 @@ func (s *sample) checkStars(options review.Options, note func(string)) error {
 func (s *sample) doubtScale(options review.Options) string {
 	values := map[string]bool{}
 	name := ""
+	// Once the user has given the scale, a few stray values, such as a total, are no reason to stop.
+	tolerated := 0
+	if options.StarsOutOf != 0 {
+		tolerated = len(s.rows) / 20
+	}
 	for _, r := range s.rows {
 		for _, field := range options.FieldsOf(review.Stars, r.object) {
 			if _, err := rating.Parse(field.Value, options.StarsOutOf); errors.Is(err, rating.ErrScale) {
-				return fmt.Sprintf("%s: in %q, %v", r.position, field.Name, err)
+				if tolerated == 0 {
+					return fmt.Sprintf("%s: in %q, %v", r.position, field.Name, err)
+				}
+				tolerated--
 			}
 			name = field.Name
 			values[field.Value] = true

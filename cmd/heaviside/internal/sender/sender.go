@@ -7,8 +7,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"sync"
 	"time"
+	"unicode/utf8"
 
 	"heaviside/cmd/heaviside/internal/terminal"
 	"heaviside/services/text"
@@ -84,7 +86,7 @@ func (s *Sender) print(source text.Source, out io.Writer) error {
 			return true
 		}
 		result.Sent++
-		_, writeErr = fmt.Fprintf(out, "%s\n", message.Record.Value)
+		_, writeErr = out.Write(append(escapeControls(message.Record.Value), '\n'))
 		return writeErr == nil
 	})
 	if err := errors.Join(readErr, writeErr); err != nil {
@@ -92,6 +94,17 @@ func (s *Sender) print(source text.Source, out io.Writer) error {
 	}
 	s.Note(fmt.Sprintf("would send %d", result.Sent))
 	return refusalError(result)
+}
+
+// controls matches the characters that can command a terminal, or reorder what it shows. A tab is harmless.
+var controls = regexp.MustCompile(`[\x00-\x08\x0a-\x1f\x7f-\x9f\x{202a}-\x{202e}\x{2066}-\x{2069}]`)
+
+// escapeControls writes control characters as JSON does, so that a message in JSON keeps its meaning.
+func escapeControls(message []byte) []byte {
+	return controls.ReplaceAllFunc(message, func(control []byte) []byte {
+		r, _ := utf8.DecodeRune(control)
+		return fmt.Appendf(nil, `\u%04x`, r)
+	})
 }
 
 func refusalError(result text.Progress) error {
