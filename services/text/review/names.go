@@ -47,7 +47,7 @@ var usualNames = [...]string{
 		"customername reviewername username authorname profilename displayname consumerdisplayname nickname",
 	Stars: "stars rating starrating overall overallrating ratingvalue score rate star ratings",
 	ID:    "id commentid uuid",
-	Date:  "date createdat created createdutc datecreated commentdate submitdateandtime timestamp unixreviewtime time at",
+	Date:  "date createdat created createdutc creationdate datecreated commentdate submitdateandtime timestamp unixreviewtime time at",
 }
 
 // The rank of a name is one of these, plus the name's index in usualNames. The lowest rank wins.

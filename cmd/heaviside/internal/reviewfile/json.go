@@ -1,24 +1,14 @@
 package reviewfile
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 
 	"heaviside/services/text"
 	"heaviside/services/text/jsonobject"
-	"heaviside/services/text/review"
 )
-
-// maxValueBytes limits what is read of one value in a JSON file. A review over [text.MaxMessage] is only refused,
-// but one over this limit ends the file, because it cannot be skipped without being held in memory.
-const maxValueBytes = 16 << 20
-
-// listNames are the names under which an object can hold the list of reviews, with the best first.
-var listNames = []string{"reviews", "productreviews", "data", "items", "results", "records", "rows", "entries"}
 
 func jsonRow(position text.Position, data []byte) row {
 	r := row{position: position, size: len(data)}
@@ -80,36 +70,9 @@ func jsonList(file io.Reader, name string) *table {
 	}}
 }
 
-// findList returns the name of the array that holds the reviews, if the head starts with a wrapper and not with a review.
-func findList(head []byte, options Options) string {
-	var first json.RawMessage
-	if json.NewDecoder(bytes.NewReader(head)).Decode(&first) == nil {
-		head = first
-		if object, err := jsonobject.Parse(first); err == nil && hasText(object, options) {
-			return ""
-		}
-	}
-	best, bestRank := "", len(listNames)
-	for d := newDocument(bytes.NewReader(head)); ; {
-		name, err := d.nextArray()
-		if err != nil {
-			return best
-		}
-		if rank := slices.Index(listNames, review.Fold(name)); rank >= 0 && rank < bestRank {
-			best, bestRank = name, rank
-		}
-	}
-}
-
-// hasText reports whether an object has a review's text. A "message" does not count, since a wrapper often has one.
-func hasText(object jsonobject.Object, options Options) bool {
-	if name := options.Fields[review.Text]; name != "" {
-		return review.Lookup(object, name) != nil
-	}
-	return slices.ContainsFunc(review.UsualFields(object), func(f review.Field) bool {
-		return f.Role == review.Text && review.Fold(f.Name) != "message" && (f.Value != "" || !f.IsVague())
-	})
-}
+// maxValueBytes limits what is read of one value in a JSON file. A review over [text.MaxMessage] is only refused,
+// but one over this limit ends the file, because it cannot be skipped without being held in memory.
+const maxValueBytes = 16 << 20
 
 // A document is JSON that is read a piece at a time.
 type document struct {

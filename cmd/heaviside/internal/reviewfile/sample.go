@@ -222,6 +222,9 @@ func (s *sample) isShared(name string, options review.Options) bool {
 // quoteAll lists names for a message, and cuts a list that would flood the terminal.
 func quoteAll(names []string, separator string) string {
 	const limit = 40
+	if len(names) == 0 {
+		return "no field with a string or a number"
+	}
 	var quoted []string
 	for _, name := range names[:min(len(names), limit)] {
 		quoted = append(quoted, fmt.Sprintf("%.60q", name))
