@@ -175,6 +175,8 @@ func tryWrites(c *client) {
 		"GET /api/v1/kafka/publish?message=one", "POST /api/v1/kafka/publish?message=two",
 		"POST /api/messages/send some text", "POST /api/words/send to be or not to be",
 		`POST /api/json/send {"pinnumber":150}`, `POST /api/reviews/send {"productId":1,"text":"Great, I love it."}`,
+		`POST /api/reviews/send {"id":7,"reviewText":"Die Lieferung war schnell und die Qualität ist hervorragend."}`,
+		`POST /api/reviews/send {"stars":"8/10"}`,
 	} {
 		c.expect(http.StatusOK, line)
 	}

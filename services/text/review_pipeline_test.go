@@ -34,6 +34,11 @@ func TestClassifierRoutesAndCountsReviews(t *testing.T) {
 			"neutral", `{"id":"own","language":"en","reason":"gift","sentiment":"Neutral","text":"It is a hat."}`,
 		},
 		{
+			`{"text":"Die Lieferung war schnell und die Qualität ist hervorragend.","language":"x"}`,
+			"neutral", `{"id":"k","judged":false,"language":"de","original_language":"x","sentiment":"Neutral",` +
+				`"text":"Die Lieferung war schnell und die Qualität ist hervorragend."}`,
+		},
+		{
 			`{"product_id":"1","rating":"2"}`,
 			"negative", `{"id":"k","productId":"1","product_id":"1","rating":"2","sentiment":"Negative","stars":2,"text":""}`,
 		},
@@ -65,7 +70,7 @@ func TestClassifierRoutesAndCountsReviews(t *testing.T) {
 	for _, r := range task.Emitted() {
 		got[string(r.Key)], _ = pipeline.JSON[stats]().Decode(r.Value)
 	}
-	if want := (map[string]stats{"all": {1, 2, 1, 2}, "product:1": {1, 2, 0, 0}, "product:all": {0, 0, 0, 1}}); !maps.Equal(got, want) {
+	if want := (map[string]stats{"all": {1, 2, 2, 2}, "product:1": {1, 2, 0, 0}, "product:all": {0, 0, 0, 1}}); !maps.Equal(got, want) {
 		t.Errorf("stats are %v, want %v", got, want)
 	}
 }
