@@ -90,6 +90,9 @@ func codeOf(lang whatlanggo.Lang) Code {
 	return Code(cmp.Or(lang.Iso6391(), lang.Iso6393()))
 }
 
+// IsForeignWord reports whether word is a common word of another language, and not one of English.
+func IsForeignWord(word *prose.Word) bool { return vocabulary().words.Get(word).points >= wordPoints }
+
 // IsEnglishAt reports whether words[start:end] are English, in a text whose language is ofText. The words close by in
 // their clause decide, if they can. That finds an English phrase in a foreign text, and a foreign one too short for [Of].
 func IsEnglishAt(words []prose.Word, start, end int, ofText Code) bool {

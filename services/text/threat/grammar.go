@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"heaviside/services/text/language"
 	"heaviside/services/text/prose"
 )
 
@@ -71,6 +72,10 @@ func newGrammar(rules []pattern, sets []*wordSet, nameCount int) (*grammar, erro
 func (g *grammar) tokenOf(word *prose.Word) *token {
 	if t := g.table.Get(word); t != nil {
 		return t
+	}
+	// An English clause ends where another language begins, with or without punctuation.
+	if language.IsForeignWord(word) {
+		return g.clauseEdge
 	}
 	return g.unknown
 }
