@@ -31,6 +31,7 @@ import (
 	"heaviside/binlog/filter"
 	"heaviside/internal/consumermetrics"
 	"heaviside/internal/kafka"
+	"heaviside/internal/loglimit"
 	"heaviside/internal/retry"
 	"heaviside/internal/topicname"
 	"heaviside/internal/topics"
@@ -70,6 +71,8 @@ type Service struct {
 	offsetsRefreshInterval time.Duration
 	// client is set by Run.
 	client *kafka.Client
+	// deadLetterLog is the log with a limit on its rate. Run sets it.
+	deadLetterLog *slog.Logger
 	// matched has the tables that a pattern has taken, so that the next session opens them at once. Only a session's main loop uses it.
 	matched map[binlog.TableName]bool
 
@@ -142,6 +145,9 @@ func (s *Service) Run(ctx context.Context) error {
 	}
 	defer client.Close()
 	s.client = client
+	var flushLog func()
+	s.deadLetterLog, flushLog = loglimit.New(s.cfg.Log)
+	defer flushLog()
 	defer s.leaveGroup()
 	return retry.Do(ctx, s.cfg.Log, s.newElection().lead)
 }

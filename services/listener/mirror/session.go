@@ -248,7 +248,7 @@ func (s *session) reject(ctx context.Context, t *table, record *kafka.Record, re
 	}
 	s.tx.count(record)
 	s.tx.deadLetters++
-	return deadletter.Sender{Producer: s.producer, Group: s.group, Log: s.cfg.Log}.Send(ctx, topic, record, rejection)
+	return deadletter.Sender{Producer: s.producer, Group: s.group, Log: s.deadLetterLog}.Send(ctx, topic, record, rejection)
 }
 
 // followNews acts on what the reporter has found: tables that have come to match, and partitions that topics have gained.

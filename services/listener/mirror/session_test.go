@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"log/slog"
 	"strings"
 	"testing"
 	"time"
@@ -14,6 +15,7 @@ import (
 	"heaviside/binlog/filter"
 	"heaviside/internal/changes"
 	"heaviside/internal/kafka"
+	"heaviside/internal/loglimit"
 	"heaviside/internal/marks"
 	"heaviside/internal/progress"
 	"heaviside/internal/rowlog"
@@ -39,13 +41,21 @@ func TestAStandbyTakesOver(t *testing.T) {
 func TestAMessageOfNoTableGoesToTheGroupsDeadLetters(t *testing.T) {
 	t.Parallel()
 	r := newKafkaRig(t, 1)
+	var log testenv.LogBuffer
+	r.cfg.Log = slog.New(slog.NewTextHandler(&log, nil))
 	service := r.newMirror("shop.*")
-	r.run(service)
-	must(t, r.producer.Send(t.Context(), 0, &kafka.Record{Topic: r.cfg.ChangeTopic, Key: []byte("k"), Value: []byte("not JSON")}))
+	stop := r.run(service)
+	for range 3 * loglimit.Burst {
+		must(t, r.producer.Send(t.Context(), 0, &kafka.Record{Topic: r.cfg.ChangeTopic, Key: []byte("k"), Value: []byte("not JSON")}))
+	}
 	r.insert("a", 1)
 	r.awaitKeys("a", "1.")
 	if letters := r.latest(topics.DeadLettersOf(service.group)); string(letters["k"]) != "not JSON" {
 		t.Errorf("the group's dead letters are %q", letters)
+	}
+	stop()
+	if logged := strings.Count(log.String(), `msg="dead letter"`); logged >= 2*loglimit.Burst || !strings.Contains(log.String(), "left_out=") {
+		t.Errorf("%d dead letters were logged, or the others were not counted", logged)
 	}
 }
 
