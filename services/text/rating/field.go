@@ -38,6 +38,9 @@ func Parse(value string, outOf float64) (Stars, error) {
 	case "", "-", "n/a", "na", "nan", "null", "none", "unrated", "not rated", "star_rating_unspecified":
 		return 0, nil
 	}
+	if score, err := strconv.ParseFloat(plain, 64); err == nil && score < 0 {
+		return parseBare(score, outOf)
+	}
 	if row := readRow(plain); row.length == len(plain) {
 		return row.parse(cmp.Or(outOf, fullScale))
 	}
@@ -63,7 +66,7 @@ func parseBare(score, outOf float64) (Stars, error) {
 	case score == 0:
 		return 0, nil
 	// Unless the scale is known, 0.9 is more likely to be out of 1 than out of 5.
-	case score > scale || (score < 1 && outOf == 0):
+	case score > scale || score < 0 || (score < 1 && outOf == 0):
 		return 0, fmt.Errorf("%g is %w of 1 to %g", score, ErrScale, scale)
 	default:
 		return scaled(score, scale), nil

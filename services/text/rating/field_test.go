@@ -44,7 +44,7 @@ func TestParseNamesWhatIsWrong(t *testing.T) {
 		"★★★★★★":                "6 is not on the scale of 1 to 5",
 		"6/5":                   "within its scale",
 		"0/0":                   "within its scale",
-		"-1":                    "not a rating such as",
+		"-1":                    "-1 is not on the scale of 1 to 5",
 		"good":                  "not a rating such as",
 		"inf":                   "not a rating such as",
 		"4/many":                "not a rating such as",

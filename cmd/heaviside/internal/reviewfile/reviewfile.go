@@ -1,7 +1,7 @@
 // Package reviewfile reads a file of reviews for `heaviside send reviews`: CSV, JSON, JSON Lines or bare texts.
 //
 // It streams. format.go detects the format, and csv.go, json.go or bare.go turns the file into rows, which are JSON
-// objects. sample.go checks the fields on the first rows, before any is sent. Package review then reads each row.
+// objects. sample.go and stars.go check the first rows, before any is sent. Package review then reads each row.
 package reviewfile
 
 import (
@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"time"
 
 	"heaviside/cmd/heaviside/internal/sheet"
@@ -51,6 +52,8 @@ type table struct {
 	columns []string
 	// readRows calls yield with each row, until yield returns false.
 	readRows func(yield func(row) bool) error
+	// readAgain does the same without disturbing readRows. It is nil for a file that can be read only once.
+	readAgain func(yield func(row) bool) error
 }
 
 // Source returns the reviews of a file, as messages for the reviews pipeline.
@@ -64,11 +67,30 @@ func Source(file io.Reader, options Options) text.Source {
 		if err != nil {
 			return err
 		}
+		t.readAgain = secondReader(file, options)
 		err = t.yieldReviews(options, yield)
 		if decoded.HasWindows1252() {
 			options.Note("the file is not all UTF-8, so its other bytes were read as Windows-1252")
 		}
 		return err
+	}
+}
+
+// secondReader returns a table's readAgain.
+func secondReader(file io.Reader, options Options) func(yield func(row) bool) error {
+	seekable, ok := file.(io.ReaderAt)
+	if !ok {
+		return nil
+	}
+	if _, err := seekable.ReadAt(make([]byte, 1), 0); err != nil { // A named pipe has the method too.
+		return nil
+	}
+	return func(yield func(row) bool) error {
+		t, err := open(sheet.Decode(io.NewSectionReader(seekable, 0, math.MaxInt64)), options)
+		if err != nil {
+			return err
+		}
+		return t.readRows(yield)
 	}
 }
 

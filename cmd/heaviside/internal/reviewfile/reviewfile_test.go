@@ -105,6 +105,12 @@ func TestFilesAreReadOrRefusedWithTheCause(t *testing.T) {
 		{"text,score\na,4\nb,80", outOfTen, "", "80 is not on the scale of 1 to 10"},
 		{"text,score\n" + strings.Repeat("a,4\n", 19) + "b,76", outOfTen, strings.Repeat("a||2 ", 19) + "b||0", "the first is at line 21"},
 		{"text,score\na,1\nb,0", Options{}, "", "look like votes"},
+		{"text,score\na,2\nb,-3", Options{}, "", "-3 is not on the scale"},
+		{"rating,reviews,description\n4.5,120,a", Options{}, "", `"reviews" has numbers and not texts`},
+		{"text,score\na,1.0\nb,0.0", Options{}, "", "look like votes"},
+		{"text,score\n" + strings.Repeat("a,4\n", maxSampleRows) + "b,8", Options{}, "", "line 1002: in \"score\", 8 is not on the scale"},
+		{"text,score\n" + strings.Repeat("a,3\n", 50), Options{}, strings.Repeat("a||3 ", 49) + "a||3", "none of 50 ratings is above 3"},
+		{"text,stars,review_stars\na,4.5,1", Options{}, "a||1", `stars from "review_stars"`},
 		{"text,score\na,1\nb,8", field(review.Stars, ""), "a||0 b||0", "no stars"},
 		{"text,sku\na,p", outOfTen, "", "--stars-out-of has no effect"},
 		{"text,rating\na,good\nb,5", Options{}, "a||0 b||5", "the text decides: 1; the first is at line 2"},
@@ -153,6 +159,25 @@ func TestAProductsIDHidesNoReview(t *testing.T) {
 	}
 	if len(fingerprints) != 4 || !strings.Contains(got.said, `"id" is not taken as the id`) {
 		t.Errorf("got %d fingerprints, and the notes %s", len(fingerprints), got.said)
+	}
+}
+
+func TestAProductsTitleIsNotTheReviews(t *testing.T) {
+	for _, c := range []struct{ header, row, last, want string }{
+		{"Title,sku,text", "Moby Dick,p,%d", "Emma,q,a", ""},
+		{"Title,review/summary,text", "Moby Dick,Long,%d", "Emma,Witty,a", "Long"},
+		{"Title,sku,text", "Five Stars,p,%d", "Awful,p,a", "Five Stars"},
+		{"Title,sku,text", "Five Stars,p,%d", "Five Stars,q,a", "Five Stars"},
+		{"Title,text", "Five Stars,%d", "Awful,a", "Five Stars"},
+	} {
+		file := c.header + "\n"
+		for i := range 6 {
+			file += fmt.Sprintf(c.row, i) + "\n"
+		}
+		got := read(file+c.last, Options{})
+		if r, _ := review.Parse(got.messages[0].Record.Value); r.Title != c.want {
+			t.Errorf("%q gives the title %q, and says %s", file+c.last, r.Title, got.said)
+		}
 	}
 }
 

@@ -1,21 +1,19 @@
 package reviewfile
 
 import (
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
 	"heaviside/services/text/jsonobject"
-	"heaviside/services/text/rating"
 	"heaviside/services/text/review"
 )
 
 // A sample is the first rows of a file that are not refused. A mistake that it shows stops the file before any row is sent.
 type sample struct {
-	format string
-	rows   []row
+	*table
+	rows []row
 	// names has the name of every field, in a CSV file's order or else sorted.
 	names []string
 	// usual has the fields with a usual name, one for each name, with the best of each role first.
@@ -23,7 +21,7 @@ type sample struct {
 }
 
 func newSample(t *table, rows []row) *sample {
-	s := &sample{format: t.format, rows: slices.DeleteFunc(slices.Clone(rows), func(r row) bool { return r.err != nil })}
+	s := &sample{table: t, rows: slices.DeleteFunc(slices.Clone(rows), func(r row) bool { return r.err != nil })}
 	all := jsonobject.Object{}
 	for _, r := range s.rows {
 		for name, value := range review.Members(r.object) {
@@ -60,10 +58,12 @@ func (s *sample) settle(options Options) (review.Options, error) {
 	if err := s.checkText(settled); err != nil {
 		return settled, err
 	}
+	s.preferOwnStars(settled)
 	if err := s.checkStars(settled, options.Note); err != nil {
 		return settled, err
 	}
 	s.chooseID(settled, options.Note)
+	s.leaveOutProductTitle(settled, options.Note)
 
 	var taken []string
 	for _, role := range review.Roles {
@@ -121,56 +121,24 @@ func (s *sample) checkText(options review.Options) error {
 	if len(candidates) > 1 && candidates[0].IsVague() {
 		return fmt.Errorf("the text could be in %q or %q; name its field with --field text=NAME", candidates[0].Name, candidates[1].Name)
 	}
+	if candidates[0].IsVague() && s.hasOnlyNumbers(candidates[0].Name) {
+		return fmt.Errorf("%q has numbers and not texts; the file has %s; name the text's field with --field text=NAME",
+			candidates[0].Name, quoteAll(s.names, ", "))
+	}
 	return nil
 }
 
-// checkStars stops a file whose ratings seem not to be out of five, because they would overrule every text.
-func (s *sample) checkStars(options review.Options, note func(string)) error {
-	names := s.fieldsOf(review.Stars, options)
-	if options.StarsOutOf != 0 && len(names) == 0 {
-		return errors.New("--stars-out-of has no effect, because no field has a rating; name one with --field stars=NAME")
-	}
-	doubt := s.doubtScale(options)
-	if doubt == "" {
-		return nil
-	}
-	const remedy = "give its scale with --stars-out-of N"
-	// A program that writes JSON Lines with "text" may mean anything by its other fields, and must not be stopped for them.
-	_, isNamed := options.Fields[review.Stars]
-	if s.format == jsonLinesFormat && slices.Contains(s.names, review.Text.String()) && !isNamed && options.StarsOutOf == 0 {
-		note(doubt + "; that field is not taken as stars unless you " + remedy)
-		options.Fields[review.Stars] = ""
-		return nil
-	}
-	return errors.New(doubt + "; " + remedy + ", or judge by the text alone with --field stars=")
-}
-
-// doubtScale says why the ratings seem to be on another scale, or returns "".
-func (s *sample) doubtScale(options review.Options) string {
-	values := map[string]bool{}
-	name := ""
-	// Once the user has given the scale, a few stray values, such as a total, are no reason to stop.
-	tolerated := 0
-	if options.StarsOutOf != 0 {
-		tolerated = len(s.rows) / 20
-	}
+// hasOnlyNumbers reports whether a field has numbers and nothing else, as a count of "reviews" does.
+func (s *sample) hasOnlyNumbers(name string) bool {
+	hasDigit := false
 	for _, r := range s.rows {
-		for _, field := range options.FieldsOf(review.Stars, r.object) {
-			if _, err := rating.Parse(field.Value, options.StarsOutOf); errors.Is(err, rating.ErrScale) {
-				if tolerated == 0 {
-					return fmt.Sprintf("%s: in %q, %v", r.position, field.Name, err)
-				}
-				tolerated--
-			}
-			name = field.Name
-			values[field.Value] = true
+		value, _ := jsonobject.Scalar(review.Lookup(r.object, name))
+		if strings.Trim(value, "0123456789., ") != "" {
+			return false
 		}
+		hasDigit = hasDigit || strings.ContainsAny(value, "0123456789")
 	}
-	delete(values, "")
-	if options.StarsOutOf == 0 && values["1"] && (values["-1"] || values["0"] && len(values) == 2) {
-		return fmt.Sprintf("%q has values such as 1 and 0 or -1, which look like votes and not stars", name)
-	}
-	return ""
+	return hasDigit
 }
 
 // chooseID takes the first field with a usual name whose values differ from review to review.
@@ -204,12 +172,7 @@ func (s *sample) isShared(name string, options review.Options) bool {
 	shared := 0
 	for _, r := range s.rows {
 		id, _ := jsonobject.Scalar(review.Lookup(r.object, name))
-		var content string
-		for _, role := range []review.Role{review.Text, review.Customer, review.Stars} {
-			for _, field := range options.FieldsOf(role, r.object) {
-				content += field.Value + "\n"
-			}
-		}
+		content := r.valuesOf(options, review.Text, review.Customer, review.Stars)
 		if earlier, ok := texts[id]; !ok {
 			texts[id] = content
 		} else if id != "" && earlier != content {
@@ -217,6 +180,59 @@ func (s *sample) isShared(name string, options review.Options) bool {
 		}
 	}
 	return shared*20 > len(s.rows)
+}
+
+// valuesOf joins the values of the row's fields that have these roles.
+func (r row) valuesOf(options review.Options, roles ...review.Role) string {
+	var values []string
+	for _, role := range roles {
+		for _, field := range options.FieldsOf(role, r.object) {
+			values = append(values, field.Value)
+		}
+	}
+	return strings.Join(values, "\n")
+}
+
+// leaveOutProductTitle keeps a product's name, such as "Moby Dick", from being judged and moderated with its reviews.
+func (s *sample) leaveOutProductTitle(options review.Options, note func(string)) {
+	titles := s.fieldsOf(review.Title, options)
+	i := slices.IndexFunc(titles, func(name string) bool { return review.Fold(name) == "title" })
+	if _, isNamed := options.Fields[review.Title]; isNamed || i < 0 || len(titles) > 2 || !s.namesProducts(titles[i], len(titles) > 1, options) {
+		return
+	}
+	note(fmt.Sprintf("%q is not taken as the title, because it seems to be the product's; the output has it as %q", titles[i], "original_"+titles[i]))
+	options.Fields[review.Title] = ""
+	if len(titles) == 2 {
+		options.Fields[review.Title] = titles[1-i]
+	}
+}
+
+// namesProducts reports whether a field differs between products, but never between the reviews of one.
+// In a file without products, it is enough that most rows repeat a value, if the reviews have another title.
+func (s *sample) namesProducts(name string, hasOtherTitle bool, options review.Options) bool {
+	const minRepeats = 5
+	hasProducts := len(s.fieldsOf(review.Product, options)) > 0
+	type firstReview struct{ value, text string }
+	products, values := map[string]firstReview{}, map[string]bool{}
+	repeats := 0
+	for _, r := range s.rows {
+		value, _ := jsonobject.Scalar(r.object[name])
+		product, text := value, r.valuesOf(options, review.Text)
+		if hasProducts {
+			product = r.valuesOf(options, review.Product)
+		}
+		first, isKnown := products[product]
+		switch {
+		case product == "":
+		case !isKnown:
+			products[product], values[value] = firstReview{value, text}, true
+		case value != first.value:
+			return false
+		case value != "" && text != first.text:
+			repeats++
+		}
+	}
+	return repeats >= minRepeats && len(values) > 1 && (hasProducts || (hasOtherTitle && repeats*2 > len(s.rows)))
 }
 
 // quoteAll lists names for a message, and cuts a list that would flood the terminal.
