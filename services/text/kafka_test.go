@@ -208,6 +208,7 @@ func TestEveryPipelineOnKafka(t *testing.T) {
 		t.Errorf("the replies are %+v, %+v on a retry, and %+v with another key", first, retry, other)
 	}
 	env.awaitRepeats(server, 1)
+	server.WaitLog(t, `not counted again" count=1`)
 	expectJSON(env, server, "/api/reviews/stats?productId=B1", stats{Negative: 2})
 	if err := server.Stop(); err != nil {
 		t.Errorf("stopping: %v", err)

@@ -12,6 +12,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"heaviside/internal/kafka"
+	"heaviside/internal/loglimit"
 	"heaviside/pipeline"
 	"heaviside/services/text/blocklist"
 	"heaviside/services/text/jsonobject"
@@ -61,11 +62,17 @@ func buildReviews(b *builder, inputTopic string) error {
 	if err != nil {
 		return err
 	}
+	repeatsLog, flushLog := loglimit.New(b.cfg.Log)
+	onRepeats := func(count int) {
+		repeats.Add(float64(count))
+		repeatsLog.Info("reviews that were sent before are not counted again", "count", count)
+	}
 	addStep(b, "text-reviews-dedup", dedupInput, pipeline.Pipeline[pipeline.Record, seenBatch]{
 		Outputs: outputs,
 		State:   pipeline.State[seenBatch]{Topic: b.name("text-reviews-dedup-state"), Codec: seenBatchCodec},
-		NewHandler: func(_ context.Context, task *pipeline.Task[seenBatch]) (pipeline.Handler[pipeline.Record], error) {
-			return classifyOnce(newClassifier(task), newSeenSet(task, b.cfg.RepeatWindow, time.Now), repeats), nil
+		NewHandler: func(ctx context.Context, task *pipeline.Task[seenBatch]) (pipeline.Handler[pipeline.Record], error) {
+			context.AfterFunc(ctx, flushLog)
+			return classifyOnce(newClassifier(task), newSeenSet(task, b.cfg.RepeatWindow, time.Now), onRepeats), nil
 		},
 	})
 
@@ -110,8 +117,9 @@ func classifyOrForward(c *classifier, dedupTopic string) pipeline.Handler[pipeli
 	}
 }
 
-// classifyOnce returns the handler of the second step.
-func classifyOnce(c *classifier, seen *seenSet, repeats prometheus.Counter) pipeline.Handler[pipeline.Record] {
+// classifyOnce returns the handler of the second step. It calls onRepeats after each batch from which it dropped reviews.
+func classifyOnce(c *classifier, seen *seenSet, onRepeats func(count int)) pipeline.Handler[pipeline.Record] {
+	repeats := 0
 	return pipeline.Handler[pipeline.Record]{
 		Handle: func(record pipeline.Record) error {
 			fingerprint, ok := fingerprintOf(record)
@@ -119,7 +127,7 @@ func classifyOnce(c *classifier, seen *seenSet, repeats prometheus.Counter) pipe
 				return c.handle(record)
 			}
 			if seen.has(fingerprint) {
-				repeats.Inc()
+				repeats++
 			} else if err := c.handle(record); err != nil {
 				return err
 			}
@@ -127,6 +135,10 @@ func classifyOnce(c *classifier, seen *seenSet, repeats prometheus.Counter) pipe
 			return nil
 		},
 		Flush: func() error {
+			if repeats > 0 {
+				onRepeats(repeats)
+				repeats = 0
+			}
 			seen.flush()
 			return c.stats.Flush()
 		},

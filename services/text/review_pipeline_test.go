@@ -6,8 +6,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/prometheus/client_golang/prometheus"
-
 	"heaviside/pipeline"
 	"heaviside/services/text/blocklist"
 	"heaviside/services/text/review"
@@ -94,7 +92,7 @@ func TestAReviewIsRememberedForTheWindow(t *testing.T) {
 		}
 		task = restored
 		seen = newSeenSet(task, 8*day, func() time.Time { return now })
-		handler = classifyOnce(newTestClassifier(task), seen, prometheus.NewCounter(prometheus.CounterOpts{Name: "repeats"}))
+		handler = classifyOnce(newTestClassifier(task), seen, func(int) {})
 	}
 	// send handles one batch with a review for each letter, and returns the letters of those that were counted.
 	send := func(ids string) (counted string) {

@@ -3,23 +3,22 @@ package review
 import (
 	"crypto/sha256"
 	"encoding/binary"
+	"encoding/hex"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"github.com/google/uuid"
 )
 
 // A Fingerprint is equal for two sends of one review, and differs for different reviews. The zero value means none.
 //
-// It covers the id, product, customer, title, text and stars, and a short review's date. Other fields are left out,
-// because a later export has other row numbers, votes and answers. The id alone is never trusted, since it can be a
-// row number or a product's id.
+// It covers the id, product, customer, titles, text and stars, and usually the circumstances: see circumstances.go.
+// Other fields are left out, because a later export has other row numbers, votes and answers. The id alone is never
+// trusted, since it can be a row number or a product's id.
 //
 // The pipeline stores fingerprints, so a change to how they are made lets every remembered review be counted again.
 type Fingerprint [16]byte
-
-// shortBytes is the size of title and text under which two people could well write the same.
-const shortBytes = 50
 
 // UUID returns the id of a review that came without one.
 func (f Fingerprint) UUID() string { return uuid.NewSHA1(uuid.Nil, f[:]).String() }
@@ -29,50 +28,43 @@ func (f Fingerprint) UUID() string { return uuid.NewSHA1(uuid.Nil, f[:]).String(
 func (r *Review) RequestFingerprint(idempotencyKey string) Fingerprint {
 	switch {
 	case idempotencyKey != "":
+		// The circumstances are left out, because a client may put a new time on each try.
 		return r.content().with("key", idempotencyKey)
-	case r.ID != "":
-		return r.content()
+	case r.hasID():
+		return r.identity()
 	default:
 		return Fingerprint{}
 	}
 }
 
 func (r *Review) content() Fingerprint {
-	date := ""
-	// A spreadsheet respells dates when it saves a file, so the date is used only where it is needed.
-	if r.isShort() {
-		date = r.date
-	}
 	stars := strconv.FormatFloat(float64(r.Stars), 'f', 2, 64)
-	return Fingerprint{}.with(r.ID, r.ProductID, r.CustomerID, r.Title, r.Text, stars, date)
+	return Fingerprint{}.with(r.ID, r.ProductID, r.CustomerID, r.allTitles, r.Text, stars)
 }
 
-func (r *Review) isShort() bool {
-	return len(strings.TrimSpace(r.Title))+len(strings.TrimSpace(r.Text)) < shortBytes
+// identity covers all that tells the review from another.
+func (r *Review) identity() Fingerprint {
+	if r.hasID() && !r.isShort() {
+		return r.content()
+	}
+	return r.content().with(r.circumstances()...)
 }
 
-// with returns a fingerprint that covers f and the parts. Space around a part does not matter.
+// with returns a fingerprint that covers f and the parts.
 func (f Fingerprint) with(parts ...string) Fingerprint {
 	data := append(make([]byte, 0, 1024), f[:]...)
 	for _, part := range parts {
-		part = strings.TrimSpace(part)
+		part = asInCSV(part)
 		data = append(binary.AppendUvarint(data, uint64(len(part))), part...)
 	}
 	sum := sha256.Sum256(data)
 	return Fingerprint(sum[:])
 }
 
-// couldBeAnyones reports whether another file could have a different review with the same content.
-func (r *Review) couldBeAnyones() bool {
-	if !r.isShort() || (r.date != "" && r.ProductID != "") {
-		return false
-	}
-	switch Fold(r.CustomerID) {
-	case "", "0", "anonymous", "guest", "unknown", "customer", "amazoncustomer", "kindlecustomer", "agoogleuser":
-		return true
-	default:
-		return false
-	}
+// asInCSV returns a value as it is read from a CSV file, so that a file's format does not change its fingerprints.
+func asInCSV(value string) string {
+	value = strings.ReplaceAll(strings.ReplaceAll(value, "\r\n", "\n"), "\r", "\n")
+	return strings.TrimFunc(value, func(r rune) bool { return unicode.IsSpace(r) || unicode.Is(unicode.Cf, r) })
 }
 
 // maxOccurrences limits the memory of a [Sequence] to about 40 MB.
@@ -92,12 +84,12 @@ type Sequence struct {
 
 // Next returns the fingerprint of the file's next review.
 func (s *Sequence) Next(r *Review) Fingerprint {
-	fingerprint := r.content()
+	fingerprint := r.identity()
 	switch {
-	case r.ID != "":
+	case r.hasID():
 	case r.couldBeAnyones():
 		// "Great" is known by the rows above it, back to the nearest that is recognisable by itself.
-		fingerprint = fingerprint.with("after", string(s.previous[:]))
+		fingerprint = fingerprint.with("after", hex.EncodeToString(s.previous[:]))
 	default:
 		fingerprint = fingerprint.with("occurrence", s.countOccurrence(fingerprint))
 	}

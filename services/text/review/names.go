@@ -21,15 +21,21 @@ const (
 	Customer
 	Stars
 	ID
-	// Date only helps to tell short reviews apart. Its value is never parsed.
+	// Date only helps to tell reviews apart.
 	Date
+
+	// scale gives the top of a rating's scale, as schema.org's reviewRating.bestRating does.
+	scale
+	// circumstance tells who bought the product, or where. It only helps to tell reviews apart.
+	circumstance
 )
 
-// Roles lists every role.
+// Roles lists the roles that a sender can give to a field.
 var Roles = []Role{Text, Title, Product, Customer, Stars, ID, Date}
 
 var canonicalNames = [...]string{
 	Text: "text", Title: "title", Product: "productId", Customer: "customerId", Stars: "stars", ID: "id", Date: "date",
+	scale: "bestRating", circumstance: "orderId",
 }
 
 // String returns the role's canonical name, which its field has in the pipeline's output.
@@ -44,10 +50,15 @@ var usualNames = [...]string{
 		"sku productsku productcode producthandle packagename product productname producttitle",
 	Customer: "customerid reviewerid userid authorid consumerid consumeruserid buyerid profileid " +
 		"customeremail revieweremail useremail commentauthoremail email customer reviewer author user commentauthor " +
-		"customername reviewername username authorname profilename displayname consumerdisplayname nickname",
-	Stars: "stars rating starrating overall overallrating ratingvalue score rate star ratings",
+		"customername reviewername username authorname profilename displayname consumerdisplayname reviewerdisplayname nickname",
+	Stars: "stars rating starrating overall overallrating ratingvalue ratingratingvalue score rate star ratings rating15 starrating15 ratingoutof5",
 	ID:    "id commentid uuid",
-	Date:  "date createdat created createdutc creationdate datecreated commentdate submitdateandtime timestamp unixreviewtime time at",
+	Date: "date createdat created createdutc createdon createddate createtime creationdate datecreated datereviewed dateadded " +
+		"dateposted postedat datepublished publishedat publisheddate publishedatdate submittedat submissiondate submissiontime " +
+		"commentdate submitdateandtime datetime timestamp timestampcreated unixreviewtime time at",
+	scale: "bestrating ratingbestrating maxrating ratingmax ratingscale maxscore scoremax",
+	circumstance: "name fullname firstname lastname buyer buyername guest guestname order orderid ordernumber orderno " +
+		"transactionid bookingid reservationid store storeid branch location locationid hotel hotelname restaurant",
 }
 
 // The rank of a name is one of these, plus the name's index in usualNames. The lowest rank wins.
@@ -64,8 +75,9 @@ type meaning struct {
 
 var meanings = func() map[string]meaning {
 	all := map[string]meaning{}
-	for _, role := range Roles {
-		for i, name := range strings.Fields(usualNames[role]) {
+	for index, names := range usualNames {
+		role := Role(index)
+		for i, name := range strings.Fields(names) {
 			all[name] = meaning{role, plainRank + i}
 			all["review"+name] = meaning{role, prefixedRank + i}
 			all["reviews"+name] = meaning{role, prefixedRank + i}
@@ -86,10 +98,10 @@ func Fold(name string) string {
 	}, name)
 }
 
-// RoleOf returns the role for which name is a usual name.
+// RoleOf returns the one of [Roles] for which name is a usual name.
 func RoleOf(name string) (Role, bool) {
 	found, ok := meanings[Fold(name)]
-	return found.role, ok
+	return found.role, ok && slices.Contains(Roles, found.role)
 }
 
 // A Field is a member of a review that has a usual name, and a string, a number or null as its value.

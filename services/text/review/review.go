@@ -38,7 +38,11 @@ type Review struct {
 	// StarsErr says why the review's rating could not be read. Such a review has no Stars.
 	StarsErr error
 
-	date   string
+	date string
+	// allTitles also has the titles that the sender ruled out, so that ruling one out does not change a fingerprint.
+	allTitles string
+	// usual has the fields with usual names, as they were sent.
+	usual  []Field
 	object jsonobject.Object
 }
 
@@ -64,15 +68,16 @@ func Read(object jsonobject.Object, options Options) (*Review, error) {
 	}
 	r := &Review{
 		Text: chosen[Text].Value, ProductID: chosen[Product].Value, CustomerID: chosen[Customer].Value, ID: chosen[ID].Value,
-		date: chosen[Date].Value, object: object,
+		date: chosen[Date].Value, usual: usual, object: object,
 	}
 	r.Stars, r.StarsErr = rating.Parse(chosen[Stars].Value, options.StarsOutOf)
 	titles := titlesBeside(chosen[Text], usual)
+	r.Title = joinValues(titles)
+	r.allTitles = r.Title
 	_, isTitleNamed := options.Fields[Title]
 	if isTitleNamed {
 		r.Title = chosen[Title].Value
-	} else {
-		r.Title = joinValues(titles)
+		r.allTitles = joinValues(append(titles, chosen[Title]))
 	}
 	if err := r.validate(chosen[Text]); err != nil {
 		return nil, err
@@ -110,6 +115,29 @@ func titlesBeside(text Field, usual []Field) []Field {
 
 // choose returns the field that has a role, or a Field with no Name.
 func (o Options) choose(role Role, object jsonobject.Object, usual []Field) (Field, error) {
+	field, err := o.find(role, object, usual)
+	// "stars" is left as it is, because the pipeline reads again what the sender has converted.
+	if role == Stars && field.Name != Stars.String() {
+		field.Value = withScale(field.Value, usual)
+	}
+	return field, err
+}
+
+// withScale spells a rating as "4/10", if it is a bare number and another field of the review gives its scale.
+func withScale(value string, usual []Field) string {
+	i := slices.IndexFunc(usual, func(f Field) bool { return f.Role == scale && isPositive(f.Value) })
+	if i < 0 || !isPositive(value) {
+		return value
+	}
+	return value + "/" + usual[i].Value
+}
+
+func isPositive(value string) bool {
+	number, err := strconv.ParseFloat(value, 64)
+	return err == nil && number > 0
+}
+
+func (o Options) find(role Role, object jsonobject.Object, usual []Field) (Field, error) {
 	name, isNamed := o.Fields[role]
 	if isNamed && name == "" {
 		return Field{}, nil

@@ -47,6 +47,9 @@ func TestPartsAreFoundAndSurviveASecondReading(t *testing.T) {
 		{`{"text":"a","Title":"A Book","review/summary":"b"}`, Options{Fields: fields{Title: "review/summary"}}, "a|b|||0|"},
 		{`{"text":"a","score":1,"sku":"p","review_id":"7"}`, Options{Fields: fields{Stars: "", Product: "", ID: ""}}, "a||||0|"},
 		{`{"text":"a","stars":4}`, Options{StarsOutOf: 10}, "a||||2|"},
+		{`{"reviewBody":"a","reviewRating":{"ratingValue":"4","bestRating":10}}`, Options{}, "a||||2|"},
+		{`{"text":"a","rating":{"value":80,"max":100}}`, Options{}, "a||||4|"},
+		{`{"text":"a","rating":0,"max_rating":10}`, Options{}, "a||||0|"},
 		{`{"text":"a","rating":4}`, Options{StarsOutOf: 3}, "a||||0|"},
 	} {
 		r := read(t, c.in, c.options)
@@ -69,7 +72,7 @@ func TestNothingThatWasSentIsLost(t *testing.T) {
 
 func TestWhichRowsOfALaterFileAreNew(t *testing.T) {
 	long := func(name string) string { return `{"text":"` + strings.Repeat(name, shortBytes) + `"}` }
-	const great = `{"text":"Great"}`
+	const great, guest = `{"text":"Great"}`, `{"text":"Great","sku":"p","user":"Anonymous"}`
 	for name, c := range map[string]struct {
 		first, second []string
 		// want has a letter for each row of both files: n for a new fingerprint, and r for a repeat.
@@ -78,8 +81,10 @@ func TestWhichRowsOfALaterFileAreNew(t *testing.T) {
 		"equal rows":           {[]string{great, great, long("a"), long("a")}, []string{great, great, long("a"), long("a"), long("a")}, "nnnnrrrrn"},
 		"newer rows on top":    {[]string{long("a"), great}, []string{long("b"), great, long("a"), great}, "nnnnrr"},
 		"another file's Great": {[]string{long("a"), great}, []string{long("b"), great}, "nnnn"},
-		"a known customer":     {[]string{long("a"), `{"text":"Great","user":"x"}`}, []string{`{"text":"Great","user":"x"}`}, "nnr"},
-		"anonymous":            {[]string{long("a"), `{"text":"Great","user":"Anonymous"}`}, []string{`{"text":"Great","user":"Anonymous"}`}, "nnn"},
+		"a known customer":     {[]string{long("a"), `{"text":"Great","user":"x","sku":"p"}`}, []string{`{"text":"Great","user":"x","sku":"p"}`}, "nnr"},
+		"only a first name":    {[]string{long("a"), `{"text":"Great","user":"Jo"}`}, []string{`{"text":"Great","user":"Jo"}`}, "nnn"},
+		"anonymous":            {[]string{long("a"), guest}, []string{guest}, "nnn"},
+		"no real id":           {[]string{`{"id":"NULL","text":"Great"}`, `{"id":"NULL","text":"Great"}`}, nil, "nn"},
 		"ids and votes":        {[]string{`{"id":1,"text":"Great","votes":0}`}, []string{`{"id":2,"text":"Great"}`, `{"id":"1","body":"Great ","votes":3}`}, "nnr"},
 		"row numbers":          {[]string{`{"id":1,"text":"Great"}`}, []string{`{"id":1,"text":"Good"}`, `{"id":1,"text":"Great","date":"May 1"}`}, "nnn"},
 	} {
@@ -99,9 +104,43 @@ func TestWhichRowsOfALaterFileAreNew(t *testing.T) {
 	}
 }
 
+func TestWhichReviewsOfTwoFilesAreTheSame(t *testing.T) {
+	const stock = `"text":"Excellent seller, fast delivery, item exactly as described.",`
+	for _, c := range []struct {
+		both, first, second string
+		isSame              bool
+	}{
+		{stock, `"date":"2024-01-09"`, `"date":"2024-02-09"`, false},
+		{stock, `"time":1704758400`, `"time":1707436800`, false},
+		{stock, `"Order Number":1001`, `"Order Number":1002`, false},
+		{`"text":"Great",`, `"Name":"Ann"`, `"Name":"Bob"`, false},
+		{`"text":"Great","user_id":0,`, `"email":"a@example.com"`, `"email":"b@example.com"`, false},
+		{`"text":"Great","sku":"p",`, `"date":"2024-03-05"`, `"date":"2024-05-03"`, false},
+		{`"text":"Great","sku":"p",`, `"date":"2024-03-05 10:00"`, `"date":"2024-03-05 11:00"`, false},
+		{`"text":"Great","id":1,"title":"` + strings.Repeat("t", shortBytes) + `",`, `"date":"2024-01-09"`, `"date":"2024-02-09"`, false},
+
+		{stock, `"date":"2024-03-05T14:22:10Z"`, `"date":"05/03/2024 14:22"`, true},
+		{stock, `"date":"Tuesday, March 5, 2024"`, `"date":"5-Mar-24"`, true},
+		{stock, `"date":"2 weeks ago"`, `"date":"a month ago"`, true},
+		{stock + `"id":"r1",`, `"date":"2024-03-05"`, `"name":"Ann"`, true},
+		{`"text":"Great","id":"r1",`, `"date":"2024-03-05 14:22:10"`, `"date":"3/5/24 2:22 PM"`, true},
+		{`"text":"Great","user":"x",`, `"date":"2024-03-05 14:22:10","order":7`, `"date":"05.03.2024 14:22","order":"7"`, true},
+		{``, `"text":"Good.\r\nCheap.\u200e"`, `"text":"Good.\nCheap."`, true},
+	} {
+		first, second := read(t, "{"+c.both+c.first+"}", Options{}), read(t, "{"+c.both+c.second+"}", Options{})
+		if got := new(Sequence).Next(first) == new(Sequence).Next(second); got != c.isSame {
+			t.Errorf("with %s, %s and %s are the same: %t", c.both, c.first, c.second, got)
+		}
+	}
+	const book = `{"text":"Great","title":"A Book"}`
+	if read(t, book, Options{}).identity() != read(t, book, Options{Fields: map[Role]string{Title: ""}}).identity() {
+		t.Error("ruling out a title makes another review")
+	}
+}
+
 func TestAFullSequenceStartsAgainAndLosesNothing(t *testing.T) {
 	var sequence Sequence
-	r := read(t, `{"text":"Great","user":"x"}`, Options{})
+	r := read(t, `{"text":"Great","user":"x","sku":"p"}`, Options{})
 	first := sequence.Next(r)
 	for key := uint64(0); len(sequence.occurrences) < maxOccurrences; key++ {
 		sequence.occurrences[key] = 1
@@ -119,11 +158,17 @@ func TestRequestFingerprints(t *testing.T) {
 	if anyones.RequestFingerprint("k") == read(t, `{"text":"Awful"}`, Options{}).RequestFingerprint("k") {
 		t.Error("a key that is used again hides another review")
 	}
+	if read(t, `{"text":"Great","id":0}`, Options{}).RequestFingerprint("") != (Fingerprint{}) {
+		t.Error("a client that leaves its id at 0 has all of its equal reviews counted as one")
+	}
+	if anyones.RequestFingerprint("k") != read(t, `{"text":"Great","timestamp":1704758400}`, Options{}).RequestFingerprint("k") {
+		t.Error("a retry with a new time is another review")
+	}
 	if own.RequestFingerprint("") != new(Sequence).Next(own) {
 		t.Error("a review with an id has another fingerprint in a file")
 	}
 	// Stored fingerprints must stay valid through an upgrade.
-	if got := fmt.Sprintf("%x", own.RequestFingerprint("")); got != "8d8fde912c44c78fba9e35f6959263e6" {
+	if got := fmt.Sprintf("%x", own.RequestFingerprint("")); got != "ec61410695a104664103f9eb274d6313" {
 		t.Errorf("the fingerprint is now %s", got)
 	}
 }
