@@ -18,6 +18,8 @@ import (
 type List struct {
 	// entries lists each entry under every form of its first word, with the highest priority first.
 	entries prose.Table[[]*entry]
+	// keys has every form of one rare word of each blocked entry. A text with none of them needs no closer look.
+	keys prose.Table[bool]
 	// singleWords has every form of the one-word entries, for comparing with masked words.
 	singleWords map[wordShape][]string
 }
@@ -43,7 +45,11 @@ func (l *List) Find(text string) (blocked string, found bool) {
 // FindIn returns a blocked entry that a text in the given language contains, if there is one.
 // That is the first one that is spelled out, or else the first one that is masked.
 func (l *List) FindIn(text prose.Text, lang language.Code) (blocked string, found bool) {
-	match := l.findSpelledOut(text.Words, lang)
+	words := text.Words
+	if prose.HasStretch(text.Normalized) {
+		words = l.unstretch(words)
+	}
+	match := l.findSpelledOut(words, lang)
 	if match == nil {
 		match = l.findMasked(text.Normalized)
 	}
@@ -54,7 +60,9 @@ func (l *List) FindIn(text prose.Text, lang language.Code) (blocked string, foun
 }
 
 func (l *List) findSpelledOut(words []prose.Word, lang language.Code) *entry {
-	words = l.unstretch(words)
+	if !l.hasKey(words) {
+		return nil
+	}
 	for i := 0; i < len(words); {
 		var match *entry
 		if candidates := l.entries.Get(&words[i]); candidates != nil {
@@ -72,6 +80,15 @@ func (l *List) findSpelledOut(words []prose.Word, lang language.Code) *entry {
 		i = end
 	}
 	return nil
+}
+
+func (l *List) hasKey(words []prose.Word) bool {
+	for i := range words {
+		if l.keys.Get(&words[i]) {
+			return true
+		}
+	}
+	return false
 }
 
 // bestMatch returns the first of the candidates that words start with, or nil.

@@ -55,7 +55,8 @@ func TestDefaultAllowsCriticismAndInnocentWords(t *testing.T) {
 		"Got it at Dicks Sporting Goods",
 		"You prick your finger and wait.", "All you feel is a prick.", "The seams go to hell in the wash",
 		"Thank you. Losers pay double in this game.", "Philip K. Dick", "Any idiot can fit it", "a mill bastard file", "It leaks tranny fluid",
-		"hard to cock", "cleans the gook off",
+		"hard to cock", "cleans the gook off", "Fine unless you are an idiot like me", "I felt like a complete idiot", "It has an idiot mode",
+		"a cock roach in the bath", "food for a nursing bitch",
 	} {
 		if got, found := list.Find(text); found {
 			t.Errorf("Find(%q) = %q", text, got)
@@ -74,7 +75,7 @@ func TestAMaskIsBlockedOnlyIfItCanHardlyBeAnythingElse(t *testing.T) {
 		"bullshit": {"bulls***"},
 		"dick":     {"d*ck"},
 		"": {
-			"Great seller, A***", "Password shown as p****, great app", "S*** M.", "F*** B. from Leeds", "5***", "5* and A*", "three A*s",
+			"Great seller, A***", "A+++", "A++++ seller!!!", "s***", "size S***", "A****", "Password shown as p****, great app", "S*** M.", "F*** B. from Leeds", "5***", "5* and A*", "three A*s",
 			"Thanks, Mor** and Bi***!", "user s***y", "M***n", "D**k", "a***e", "card c*** 1234", "d***ed hinge", "it s***s", "cr*p",
 			"j***@example.com", "w**k", "an A** rating", "p***", "**", "!*!", "C# and F#",
 		},
@@ -107,13 +108,14 @@ func TestReadTakesFilesAsPeopleSaveThem(t *testing.T) {
 }
 
 func TestPhrasesMatchWithinOneClause(t *testing.T) {
-	list, err := Read(strings.NewReader("snake oil, ^get lost, you rat$, acme.com"))
+	list, err := Read(strings.NewReader("snake oil, ^get lost, you rat$, acme.com, up yours"))
 	if err != nil {
 		t.Fatal(err)
 	}
 	for text, want := range map[string]string{
 		"snake-oil": "snake oil", "snake\r\noil": "snake oil", "a snake. Oil": "", "snake - oil": "", "snake\n\noil": "", "snakes oiled": "",
 		"No, get lost now": "get lost", "parts get lost": "", "oh you rats! No": "you rat", "you rat on him": "", "see acme.com": "acme com",
+		"Up yours": "up yours",
 	} {
 		if got, _ := list.Find(text); got != want {
 			t.Errorf("Find(%q) = %q, want %q", text, got, want)

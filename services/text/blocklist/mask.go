@@ -11,13 +11,6 @@ import (
 // maskCharacters are "*" and "#", which stand for any letter, and the look-alikes of particular letters.
 const maskCharacters = "*#$@!10"
 
-var isMaskCharacter = func() (table [256]bool) {
-	for _, char := range maskCharacters {
-		table[char] = true
-	}
-	return table
-}()
-
 var lookalikes = strings.NewReplacer("#", "*", "$", "s", "@", "a", "!", "i", "1", "i", "0", "o")
 
 // customaryMasks hide more than [showsEnough] allows, but readers know each of them as one word.
@@ -62,18 +55,26 @@ func (l *List) findMasked(text string) *entry {
 
 // hasMask is a quick test that most texts fail, although they have prices and exclamation marks.
 func hasMask(text string) bool {
-	for i := range len(text) {
-		if !isMaskCharacter[text[i]] {
-			continue
-		}
-		isExclamation := text[i] == '!' && (i+1 == len(text) || text[i+1] == ' ' || text[i+1] == '!')
-		isAfterLetter, isBeforeLetter := i > 0 && text[i-1] >= 'a', i+1 < len(text) && text[i+1] >= 'a'
-		isDigit := text[i] == '0' || text[i] == '1' // a unit follows a digit, as in "10oz"
-		if !isExclamation && (isAfterLetter || (isBeforeLetter && !isDigit)) {
-			return true
+	for _, char := range []byte(maskCharacters) {
+		for i := 0; ; i++ {
+			offset := strings.IndexByte(text[i:], char)
+			if offset < 0 {
+				break
+			}
+			if i += offset; isMaskAt(text, i) {
+				return true
+			}
 		}
 	}
 	return false
+}
+
+// isMaskAt reports whether text[i], which is one of the mask characters, could stand for a letter.
+func isMaskAt(text string, i int) bool {
+	isExclamation := text[i] == '!' && (i+1 == len(text) || text[i+1] == ' ' || text[i+1] == '!')
+	isAfterLetter, isBeforeLetter := i > 0 && text[i-1] >= 'a', i+1 < len(text) && text[i+1] >= 'a'
+	isDigit := text[i] == '0' || text[i] == '1' // a unit follows a digit, as in "10oz"
+	return !isExclamation && (isAfterLetter || (isBeforeLetter && !isDigit))
 }
 
 // maskOf returns field with letters for its look-alikes, or "" if it is not a masked word.

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"heaviside/services/text/prose"
+	"heaviside/services/text/words"
 )
 
 // maxListBytes limits the size of a list, so that a wrong file is refused quickly.
@@ -80,7 +81,13 @@ func parseLine(line string) (entries []*entry, err error) {
 func newList(entries []*entry) *List {
 	slices.SortStableFunc(entries, func(a, b *entry) int { return b.priority() - a.priority() })
 	byFirstWord, singleWords := map[string][]*entry{}, map[wordShape][]string{}
+	keys := map[string]bool{}
 	for _, e := range entries {
+		if !e.isException {
+			for _, form := range e.keyForms() {
+				keys[form] = true
+			}
+		}
 		for _, form := range e.forms[0] {
 			byFirstWord[form] = append(byFirstWord[form], e)
 			if len(e.words) == 1 {
@@ -88,27 +95,37 @@ func newList(entries []*entry) *List {
 			}
 		}
 	}
-	return &List{entries: prose.NewTable(byFirstWord), singleWords: singleWords}
+	return &List{entries: prose.NewTable(byFirstWord), keys: prose.NewTable(keys), singleWords: singleWords}
+}
+
+// keyForms returns the forms of the entry's last word that is not a stop word, or else of its first.
+func (e *entry) keyForms() []string {
+	for _, forms := range slices.Backward(e.forms) {
+		if words.IsContent(forms[0]) {
+			return forms
+		}
+	}
+	return e.forms[0]
 }
 
 func parseEntry(text string) (*entry, error) {
 	if strings.Contains(text, "*") {
 		return nil, fmt.Errorf("%q has a *, but entries are whole words; spell it out, and masked spellings match too", text)
 	}
-	words := prose.Split(text).Words
-	if len(words) == 0 {
+	split := prose.Split(text).Words
+	if len(split) == 0 {
 		return nil, fmt.Errorf("%q has no word in it", text)
 	}
-	spellings := make([]string, len(words))
-	forms := make([][]string, len(words))
-	for i := range words {
-		spellings[i] = words[i].Text
-		forms[i] = []string{words[i].Text}
+	spellings := make([]string, len(split))
+	forms := make([][]string, len(split))
+	for i := range split {
+		spellings[i] = split[i].Text
+		forms[i] = []string{split[i].Text}
 	}
 	// Only the last word is inflected. In a phrase it takes only a plural, because other endings change the sense: "go died".
-	last := len(words) - 1
+	last := len(split) - 1
 	forms[last] = inflections(spellings[last])
-	if len(words) > 1 {
+	if len(split) > 1 {
 		forms[last] = slices.DeleteFunc(forms[last], func(form string) bool {
 			return form != spellings[last] && !strings.HasSuffix(form, "s")
 		})
@@ -117,7 +134,7 @@ func parseEntry(text string) (*entry, error) {
 	text, onlyInEnglish := strings.CutPrefix(text, "~")
 	return &entry{
 		text:          strings.Join(spellings, " "),
-		words:         words,
+		words:         split,
 		forms:         forms,
 		isException:   isException,
 		onlyInEnglish: onlyInEnglish,

@@ -54,7 +54,7 @@ func endsInAny(word, letters string) bool { return strings.IndexByte(letters, wo
 func (l *List) unstretch(words []prose.Word) []prose.Word {
 	isCopy := false
 	for i := range words {
-		if !words[i].IsStretched || l.entries.Get(&words[i]) != nil {
+		if !prose.HasStretch(words[i].Text) || l.entries.Get(&words[i]) != nil {
 			continue
 		}
 		for _, runLength := range [...]int{1, 2} {

@@ -3,9 +3,12 @@
 package prose
 
 import (
+	"encoding/binary"
+	"math/bits"
 	"strings"
 	"unicode"
 	"unicode/utf8"
+	"unsafe"
 
 	"golang.org/x/text/unicode/norm"
 )
@@ -23,30 +26,20 @@ type Word struct {
 	hash uint64
 	// A word that starts a sentence also starts a clause.
 	StartsClause, StartsSentence bool
-	// IsStretched says that the word has one byte three times in a row, as "sooo" has.
-	IsStretched bool
 }
 
 // NewWord returns the first word of a text that is normalized, and that starts with a word.
 func NewWord(text string) Word {
-	const fnvOffset, fnvPrime = 14695981039346656037, 1099511628211
-	word := Word{hash: fnvOffset}
-	var lastThree uint32
-	// Most words are of ASCII letters, and end at a space. Unicode's tables are asked only about the rest.
-	i, end := 0, -1
-	for ; i < len(text) && text[i] != ' '; i++ {
-		if !isASCIILetter(text[i]) && i >= end {
-			if end = skip(text, i, true); end == i {
-				break
-			}
-		}
-		word.hash = (word.hash ^ uint64(text[i])) * fnvPrime
-		lastThree = (lastThree<<8 | uint32(text[i])) & 0xffffff
-		if lastThree == uint32(text[i])*0x010101 {
-			word.IsStretched = true
-		}
+	// Most words are of under eight ASCII letters, and end at a space or a stop. Those need no loop.
+	first := chunkOf(text)
+	end := bits.TrailingZeros64(uint64(^first.within('a', 'z')&highBits)) / chunkSize
+	if end < chunkSize && (end == len(text) || text[end] < '0') {
+		return Word{Text: text[:end], hash: mix(hashSeed, first&(1<<(8*end)-1))}
 	}
-	word.Text = text[:i]
+	word := Word{Text: text[:skip(text, end, true)], hash: hashSeed}
+	for i := 0; i < len(word.Text); i += chunkSize {
+		word.hash = mix(word.hash, chunkOf(word.Text[i:]))
+	}
 	return word
 }
 
@@ -86,16 +79,15 @@ func (t *Text) Set(text string) {
 func isASCIILetter(b byte) bool { return b-'a' < 26 }
 
 func normalize(text string) string {
-	lower := []byte(text)
-	for i, b := range lower {
-		if b >= utf8.RuneSelf {
+	lower := make([]byte, 0, len(text)+chunkSize)
+	for i := 0; i < len(text); i += chunkSize {
+		c := chunkOf(text[i:])
+		if c&highBits != 0 {
 			return normalizeUnicode(text)
 		}
-		if b-'A' < 26 {
-			lower[i] = b + ('a' - 'A')
-		}
+		lower = binary.LittleEndian.AppendUint64(lower, uint64(c.lower()))
 	}
-	return string(lower)
+	return unsafe.String(unsafe.SliceData(lower), len(text)) // nothing writes to lower again
 }
 
 func normalizeUnicode(text string) string {
@@ -105,6 +97,17 @@ func normalizeUnicode(text string) string {
 		}
 		return unicode.ToLower(r)
 	}, norm.NFKC.String(text))
+}
+
+// HasStretch reports whether text has a lower-case ASCII letter three times in a row, as "sooo" has.
+func HasStretch(text string) bool {
+	for i := 0; i < len(text); i += chunkSize - 2 {
+		c := chunkOf(text[i:])
+		if differences := (c ^ c>>8) | (c ^ c>>16); differences.within(0, 0)&c.within('a', 'z') != 0 {
+			return true
+		}
+	}
+	return false
 }
 
 // IsASCII reports whether text has only ASCII characters.
@@ -120,6 +123,10 @@ func IsASCII(text string) bool {
 // skip returns the index at which a word, or the gap between two words, ends.
 func skip(text string, i int, inWord bool) int {
 	for i < len(text) {
+		if inWord && isASCIILetter(text[i]) {
+			i++
+			continue
+		}
 		r, size := utf8.DecodeRuneInString(text[i:])
 		if IsWordRune(r) != inWord {
 			break

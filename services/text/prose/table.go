@@ -30,8 +30,9 @@ func (t *Table[V]) Get(word *Word) V { return t.find(word.hash).value }
 
 // find returns the slot that has hash, or else the empty one in which it belongs.
 func (t *Table[V]) find(hash uint64) *slot[V] {
-	for i := int(uint32(hash)); ; i++ {
-		if s := &t.slots[i&(len(t.slots)-1)]; s.hash == hash || s.hash == 0 {
+	for i := int(hash >> 40); ; i++ {
+		// One test for both cases, because the processor cannot predict which of them it will be.
+		if s := &t.slots[i&(len(t.slots)-1)]; min(s.hash^hash, s.hash) == 0 {
 			return s
 		}
 	}
