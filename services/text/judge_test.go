@@ -39,6 +39,7 @@ func TestJudge(t *testing.T) {
 		{builtIn, "One loose screw", "You need a new one", 4, positive},
 
 		{builtIn, "", "Great seller, A***", 0, positive},
+		{builtIn, "", "Password shown as p****, great app", 0, positive},
 		{builtIn, "Terrible", "", 0, negative},
 		{builtIn, "", "", 1, negative},
 		{builtIn, "", "Terrible, 1/10", 5, positive},
@@ -46,6 +47,8 @@ func TestJudge(t *testing.T) {
 
 		{builtIn, "", "Größe passt, die Hose ist dick und warm.", 0, notJudged("de")},
 		{builtIn, "", "Größe passt, die Hose ist dick und warm.", 5, positive},
+		{builtIn, "", "Die Lieferung war schnell und die Qualität ist hervorragend.", 0, notJudged("de")},
+		{builtIn, "", "Miroase a lemn de fag, cum am vrut", 0, notJudged("ro")},
 		{builtIn, "", "Muy bueno, 10/10", 0, notJudged("es")},
 		{builtIn, "", "Tyvärr slut", 0, notJudged("sv")},
 		{builtIn, "", "Godt til mit fag", 0, notJudged("da")},

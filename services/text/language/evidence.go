@@ -17,16 +17,16 @@ type evidence struct {
 	// best is the foreign language whose listed words have the most points, and listedPoints is their sum.
 	best         Code
 	listedPoints int
+	// notInBest counts the words that English shares with some language, but not with the best: "is" in Italian text.
+	notInBest int
 	// accented counts the unlisted words that have a Latin letter which English does not use.
 	accented int
 }
 
-// isPlainlyEnglish looks at a few words from all over a longer text. It is true if several are English and none is foreign.
+// isPlainlyEnglish looks at a few words from all over a text. It is true if enough are English and none is foreign.
 func isPlainlyEnglish(words []prose.Word) bool {
-	const sampleSize, enough = 10, 3
-	if len(words) < 2*sampleSize {
-		return false
-	}
+	const maxSampleSize = 10
+	sampleSize := min(len(words), maxSampleSize)
 	list, english := vocabulary(), 0
 	for i := range sampleSize {
 		word := &words[i*len(words)/sampleSize]
@@ -38,16 +38,20 @@ func isPlainlyEnglish(words []prose.Word) bool {
 			english++
 		}
 	}
-	return english >= enough
+	return 10*english >= 3*sampleSize
 }
 
 func gatherEvidence(words []prose.Word) evidence {
 	list := vocabulary()
 	var found evidence
-	var points [maxLanguages]int
+	// shared counts the English words that each language has too.
+	var points, shared [maxLanguages]int
 	for i := range words {
 		word := &words[i]
 		listed := list.words.Get(word)
+		if listed.languages == 0 {
+			listed = list.byEnding(word.Text)
+		}
 		if listed.languages == onlyEnglish {
 			found.english++
 			found.latin++
@@ -63,13 +67,15 @@ func gatherEvidence(words []prose.Word) evidence {
 			}
 			found.countSpelling(word.Text, listed.languages != 0)
 		}
-		for rest := listed.languages; rest != 0 && listed.points > 0; rest &= rest - 1 {
-			points[bits.TrailingZeros32(uint32(rest))] += int(listed.points)
+		for rest := listed.languages; rest != 0; rest &= rest - 1 {
+			index := bits.TrailingZeros32(uint32(rest))
+			points[index] += int(listed.points)
+			shared[index] += int(listed.languages & onlyEnglish)
 		}
 	}
 	for i, code := range list.codes {
 		if points[i] > found.listedPoints {
-			found.best, found.listedPoints = code, points[i]
+			found.best, found.listedPoints, found.notInBest = code, points[i], shared[0]-shared[i]
 		}
 	}
 	return found
@@ -119,7 +125,7 @@ func (e *evidence) foreignPoints() int { return e.listedPoints + wordPoints*e.ac
 
 // isForeign reports whether the foreign words outweigh the English ones, and are too many to be brands or mistakes.
 func (e *evidence) isForeign() bool {
-	foreign, english := e.foreignPoints(), wordPoints*e.english
+	foreign, english := e.foreignPoints(), wordPoints*e.english+e.notInBest
 	switch {
 	case e.listedPoints < wordPoints && e.accented < 2:
 		return false

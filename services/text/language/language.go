@@ -1,6 +1,6 @@
 // Package language tells whether a review is in English and, if it is not, which language it is in.
 //
-// The evidence is the script of its words, and a list of the words that are commonest in reviews (words.txt).
+// The evidence is the script of its words, and a list of the words and endings that are commonest in reviews (words.txt).
 // That settles plainly English text, and short foreign text, on which letter statistics fail. The rest goes to the
 // trigram profiles of whatlanggo. In doubt a text is English.
 //

@@ -41,6 +41,13 @@ func TestOfNamesAForeignLanguage(t *testing.T) {
 		"品質最高です":            "ja",
 		"좋아요":               "ko",
 		"Sản phẩm rất tốt, giao hàng nhanh và đóng gói cẩn thận, tôi sẽ mua lại lần sau.": "vi",
+		"Scarpe comodissime":                           "it",
+		"Serviu direitinho":                            "pt",
+		"Akku schwach":                                 "de",
+		"Exact cum am vrut":                            "ro",
+		"Sira agad, sayang ang pera":                   "tl",
+		"Bilkul bekar, paisa barbaad":                  "hi",
+		"Urun cok guzel tesekkurler":                   "tr",
 		"Przestał ładować":                             "pl",
 		"Great! Die Hose passt sehr gut und ist warm.": "de",
 	} {
@@ -54,6 +61,7 @@ func TestOfTakesShortOrOddTextForEnglish(t *testing.T) {
 	for _, text := range []string{
 		"", "Great kettle", "meh", "1/10", "👍👍", "❤️❤️", `¯\_(ツ)_/¯`, "ಠ_ಠ", "8Ω, 10µF", "Wüsthof", "De'Longhi Magnifica", "La Roche-Posay",
 		"grate prodcut, recomend", "excelent", "Super", "cute af", "Café latte", "Die cast", "Size, antenna, menu, vibrate, ringer, keypad",
+		"La Vita è Bella is a masterpiece", "Y Tu Mamá También is overrated", "Authentic arroz con pollo y frijoles, generous portions", "Samsung", "Macchiato",
 		"It has a certain je ne sais quoi that I love", "The label says 中国制造 but it works well", "doesnâ€™t fit, wonâ€™t zip",
 	} {
 		if got := Of(prose.Split(text)); got != English {

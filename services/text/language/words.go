@@ -2,6 +2,8 @@ package language
 
 import (
 	_ "embed"
+	"maps"
+	"slices"
 	"strings"
 	"sync"
 	"unicode"
@@ -32,6 +34,13 @@ type wordList struct {
 	words prose.Table[listing]
 	// letters has the languages of each letter that few languages use.
 	letters map[rune]languageSet
+	// endings lists each ending under its last byte.
+	endings [256][]ending
+}
+
+type ending struct {
+	text string
+	listing
 }
 
 // A listing is what the list says of a word. It is zero for an unlisted word.
@@ -39,6 +48,17 @@ type listing struct {
 	languages languageSet
 	// points is the word's worth as evidence against English.
 	points int32
+}
+
+// byEnding returns the listing of an unlisted word, by its ending. It is zero if the word has no telling one.
+func (l *wordList) byEnding(word string) listing {
+	const minStemLength = 3
+	for _, ending := range l.endings[word[len(word)-1]] {
+		if len(word) >= minStemLength+len(ending.text) && strings.HasSuffix(word, ending.text) {
+			return ending.listing
+		}
+	}
+	return listing{}
 }
 
 // byLetters returns the listing of an unlisted word, by its first telling letter. It is zero if the word has none.
@@ -56,7 +76,7 @@ var vocabulary = sync.OnceValue(func() *wordList {
 	const minUnaccentedLength = 5
 	dropAccents := transform.Chain(norm.NFD, runes.Remove(runes.In(unicode.Mn)), norm.NFC)
 	var codes []Code
-	words, letters := listings{}, map[rune]languageSet{}
+	words, endings, letters := listings{}, listings{}, map[rune]languageSet{}
 	for line := range strings.Lines(wordsFile) {
 		line, _, _ = strings.Cut(line, "#")
 		for word := range strings.FieldsSeq(line) {
@@ -70,6 +90,10 @@ var vocabulary = sync.OnceValue(func() *wordList {
 				}
 				continue
 			}
+			if text, isEnding := strings.CutPrefix(word, "-"); isEnding {
+				endings.add(text, len(codes)-1, wordPoints)
+				continue
+			}
 			points := int32(wordPoints)
 			word, isShared := strings.CutPrefix(word, "=")
 			if isShared {
@@ -81,7 +105,13 @@ var vocabulary = sync.OnceValue(func() *wordList {
 			}
 		}
 	}
-	return &wordList{codes: codes, words: prose.NewTable(words), letters: letters}
+	list := &wordList{codes: codes, words: prose.NewTable(words), letters: letters}
+	// The order is fixed, so that a word with two listed endings always gets the same one.
+	for _, text := range slices.Sorted(maps.Keys(endings)) {
+		last := text[len(text)-1]
+		list.endings[last] = append(list.endings[last], ending{text: text, listing: endings[text]})
+	}
+	return list
 })
 
 type listings map[string]listing
