@@ -11,12 +11,15 @@ import (
 // anyWord stands in a word set for every word, but not for punctuation.
 const anyWord = "_"
 
+func isWildcardOrEdge(word string) bool { return word == anyWord || word == "." || word == "," }
+
 // A grammar is a list of rules, with an index of their words.
 type grammar struct {
 	rules  []pattern
 	tokens map[string]*token
-	// table has the tokens of words, for looking up those of a text.
-	table prose.Table[*token]
+	// table has the index in wordTokens of each word. A word that no rule has gets 0, which is the index of unknown.
+	table      prose.Table[int]
+	wordTokens []token
 	// unknown is the token of every word that no rule has.
 	unknown                  *token
 	sentenceEdge, clauseEdge *token
@@ -58,20 +61,34 @@ func newGrammar(rules []pattern, sets []*wordSet, nameCount int) (*grammar, erro
 			}
 		}
 	}
-	wordTokens := map[string]*token{}
+	indexes := map[string]int{}
+	g.wordTokens = []token{*g.unknown}
 	for word, t := range g.tokens {
-		if word != anyWord && word != "." && word != "," {
+		if !isWildcardOrEdge(word) {
 			t.sets = append(t.sets, g.unknown.sets...)
-			wordTokens[word] = t
+			indexes[word] = len(g.wordTokens)
+			g.wordTokens = append(g.wordTokens, *t)
 		}
 	}
-	g.table = prose.NewTable(wordTokens)
+	g.table = prose.NewTable(indexes)
 	return g, nil
 }
 
+// firstSentence returns the length of the sentence that words start with, and the rules whose keys are all in it.
+// Only those can match, and in most sentences there are none.
+func (g *grammar) firstSentence(words []prose.Word) (length int, candidates ruleSet) {
+	var first, second, third, fourth ruleSet // the rules that have that key in the sentence
+	for length == 0 || (length < len(words) && !words[length].StartsSentence) {
+		t := &g.wordTokens[g.table.Get(&words[length])]
+		first, second, third, fourth = first|t.keyOf[0], second|t.keyOf[1], third|t.keyOf[2], fourth|t.keyOf[3]
+		length++
+	}
+	return length, first & second & third & fourth
+}
+
 func (g *grammar) tokenOf(word *prose.Word) *token {
-	if t := g.table.Get(word); t != nil {
-		return t
+	if index := g.table.Get(word); index != 0 {
+		return &g.wordTokens[index]
 	}
 	// An English clause ends where another language begins, with or without punctuation.
 	if language.IsForeignWord(word) {

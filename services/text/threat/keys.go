@@ -3,6 +3,7 @@ package threat
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"heaviside/services/text/words"
 )
@@ -22,7 +23,7 @@ func keysOf(p pattern) []key {
 	var keys []key
 	switch p := p.(type) {
 	case *wordSet:
-		if !slices.Contains(p.words, anyWord) {
+		if !slices.ContainsFunc(p.words, isWildcardOrEdge) {
 			keys = []key{{words: p.words, commonness: commonness(p.words)}}
 		}
 	case *named:
@@ -60,15 +61,18 @@ func keysOfChoice(alternatives choice) []key {
 	return joined[:count]
 }
 
+// commonestWords are in so many sentences of reviews that they are of little use as keys.
+var commonestWords = strings.Fields("the i and a it is this to in but on for of with was so my that not have are be t s")
+
 func commonness(alternatives []string) (sum int) {
 	for _, word := range alternatives {
 		switch {
-		case word == "." || word == ",":
-			sum += 10_000
-		case words.IsContent(word):
-			sum++
-		default:
+		case slices.Contains(commonestWords, word):
+			sum += 1000
+		case !words.IsContent(word):
 			sum += 100
+		default:
+			sum++
 		}
 	}
 	return sum

@@ -28,25 +28,26 @@ var embedded = sync.OnceValue(func() *grammar {
 
 // Found reports whether text threatens people with violence, wishes it on them or calls for it.
 // Its time is linear in the length of text. It is safe for concurrent use.
-func Found(text prose.Text) bool {
-	m := matchers.Get().(*matcher)
-	defer m.release()
-	m.words = text.Words
-	sentence := make([]*token, 0, windowSize)
-	for i := range text.Words {
-		word := &text.Words[i]
-		if word.StartsSentence {
-			sentence = append(sentence[:0], m.sentenceEdge)
-		} else if word.StartsClause {
-			sentence = append(sentence, m.clauseEdge)
+func Found(text prose.Text) (found bool) {
+	g := embedded()
+	var m *matcher
+	for rest := text.Words; len(rest) > 0; {
+		length, candidates := g.firstSentence(rest)
+		if candidates != 0 {
+			if m == nil {
+				m = matchers.Get().(*matcher)
+				m.words = text.Words
+			}
+			if found = m.matchesSentence(rest[:length], candidates); found {
+				break
+			}
 		}
-		sentence = append(sentence, m.tokenOf(word))
-		endsSentence := i+1 == len(text.Words) || text.Words[i+1].StartsSentence
-		if endsSentence && m.matchesSentence(append(sentence, m.sentenceEdge)) {
-			return true
-		}
+		rest = rest[length:]
 	}
-	return false
+	if m != nil {
+		m.release()
+	}
+	return found
 }
 
 const (
@@ -78,14 +79,22 @@ func (m *matcher) release() {
 	matchers.Put(m)
 }
 
-func (m *matcher) matchesSentence(sentence []*token) bool {
+func (m *matcher) matchesSentence(words []prose.Word, candidates ruleSet) bool {
+	sentence := append(make([]*token, 0, windowSize), m.sentenceEdge)
+	for i := range words {
+		if i > 0 && words[i].StartsClause {
+			sentence = append(sentence, m.clauseEdge)
+		}
+		sentence = append(sentence, m.tokenOf(&words[i]))
+	}
+	sentence = append(sentence, m.sentenceEdge)
 	if len(sentence) <= windowSize {
-		return m.matchesWindow(sentence, everywhere)
+		return m.matchesWindow(sentence, everywhere, candidates)
 	}
 	// A match starts only in the second step of a window, so that its rule can see the words before and after it.
 	starts := positions(1)<<(2*windowStep) - 1
 	for ; len(sentence) > windowStep; sentence = sentence[windowStep:] {
-		if m.matchesWindow(sentence[:min(windowSize, len(sentence))], starts) {
+		if m.matchesWindow(sentence[:min(windowSize, len(sentence))], starts, candidates) {
 			return true
 		}
 		starts &^= 1<<windowStep - 1
@@ -93,16 +102,7 @@ func (m *matcher) matchesSentence(sentence []*token) bool {
 	return false
 }
 
-// matchesWindow tries only the rules whose keys are all in the window. In most sentences that is none.
-func (m *matcher) matchesWindow(window []*token, starts positions) bool {
-	var first, second, third, fourth ruleSet // the rules that have that key in the window
-	for _, t := range window {
-		first, second, third, fourth = first|t.keyOf[0], second|t.keyOf[1], third|t.keyOf[2], fourth|t.keyOf[3]
-	}
-	candidates := first & second & third & fourth
-	if candidates == 0 {
-		return false
-	}
+func (m *matcher) matchesWindow(window []*token, starts positions, candidates ruleSet) bool {
 	clear(m.inWindow)
 	clear(m.latest)
 	for i, t := range window {
