@@ -1,6 +1,10 @@
 package prose
 
-import "encoding/binary"
+import (
+	"encoding/binary"
+
+	"heaviside/services/text/hashtable"
+)
 
 // A chunk is eight bytes of a text, with the first in its lowest bits.
 // Testing them all at once saves a branch on each byte, which the processor would often predict wrongly.
@@ -36,7 +40,4 @@ func (c chunk) lower() chunk { return c | c.within('A', 'Z')>>2 }
 const hashSeed = 0xcbf29ce484222325
 
 // mix adds a chunk to a hash.
-func mix(hash uint64, c chunk) uint64 {
-	hash = (hash ^ uint64(c)) * 0x9e3779b97f4a7c15
-	return hash ^ hash>>32
-}
+func mix(hash uint64, c chunk) uint64 { return hashtable.Mix(hash ^ uint64(c)) }

@@ -3,12 +3,14 @@ package sentiment
 import (
 	"math"
 	"strings"
+
+	"heaviside/services/text/hashtable"
 )
 
 // The kinds of feature. Each is also the first character of the feature's name.
 const (
 	stemKind    = 's' // a stem, or a pair of stems
-	wordKind    = 'w' // a word that differs from its stem
+	wordKind    = 'w' // a word that differs from its stem, "!" or "?"
 	lexiconKind = 'L' // the class of a phrase from the lexicon
 )
 
@@ -17,12 +19,19 @@ const (
 type Feature struct {
 	kind, mark byte
 	// second is set only in a pair.
-	first, second term
+	first, second string
+	hash          uint64
+}
+
+// newFeature combines the hashes that the terms already have, so that judging a text never builds a feature's name.
+func newFeature(kind, mark byte, first, second term) Feature {
+	hash := hashtable.Mix(first.hash^uint64(kind)<<8^uint64(mark)) + second.hash
+	return Feature{kind: kind, mark: mark, first: first.text, second: second.text, hash: hash}
 }
 
 // Name returns the feature's name in the model's file, such as "s!good" or "L:+3".
 func (f Feature) Name() string {
-	return strings.TrimSpace(string([]byte{f.kind, f.mark}) + f.first.text + " " + f.second.text)
+	return strings.TrimSpace(string([]byte{f.kind, f.mark}) + f.first + " " + f.second)
 }
 
 // FromLexicon reports whether the named feature is a class of the lexicon.
@@ -31,17 +40,10 @@ func FromLexicon(name string) bool { return name[0] == lexiconKind }
 // parseFeature is the inverse of [Feature.Name].
 func parseFeature(name string) Feature {
 	first, second, isPair := strings.Cut(name[2:], " ")
-	feature := Feature{kind: name[0], mark: name[1], first: newTerm(first)}
 	if isPair {
-		feature.second = newTerm(second)
+		return newFeature(name[0], name[1], newTerm(first), newTerm(second))
 	}
-	return feature
-}
-
-// hash combines the hashes that the terms already have, so that judging a text never builds a feature's name.
-func (f *Feature) hash() uint64 {
-	kindAndMark := (uint64(f.kind) << 8) ^ uint64(f.mark)
-	return mix(mix(f.first.hash)^kindAndMark) + f.second.hash
+	return newFeature(name[0], name[1], newTerm(first), term{})
 }
 
 // Features calls emit with each feature of text, and with the value by which its weights are to be multiplied.
@@ -70,6 +72,9 @@ func sentenceFeatures(tokens []token, baseValue float64, emit func(Feature, floa
 		current := &tokens[i]
 		scope.advance(current)
 		if current.isPunctuation() {
+			if current.word.text != "" {
+				emit(newFeature(wordKind, unmarked, current.word, term{}), baseValue)
+			}
 			continue
 		}
 		value := baseValue * scope.emphasis(i, contrastIndex)
@@ -77,18 +82,18 @@ func sentenceFeatures(tokens []token, baseValue float64, emit func(Feature, floa
 			class, length := longestPhrase(tokens[i:])
 			if length > 0 {
 				phraseEnd = i + length
-				emit(Feature{kind: lexiconKind, mark: scope.mark, first: class}, value)
+				emit(newFeature(lexiconKind, scope.mark, class, term{}), value)
 				scope.endNegationAfterPhrase(length, tokens[phraseEnd:])
 			} else if current.role == negation {
-				emit(Feature{kind: lexiconKind, mark: unmarked, first: bareNegationClass}, value)
+				emit(newFeature(lexiconKind, unmarked, bareNegationClass, term{}), value)
 			}
 		}
-		emit(Feature{kind: stemKind, mark: scope.mark, first: current.stem}, value)
+		emit(newFeature(stemKind, scope.mark, current.stem, term{}), value)
 		if current.word.hash != current.stem.hash {
-			emit(Feature{kind: wordKind, mark: scope.mark, first: current.word}, value)
+			emit(newFeature(wordKind, scope.mark, current.word, term{}), value)
 		}
 		if i+1 < len(tokens) && !tokens[i+1].isPunctuation() {
-			emit(Feature{kind: stemKind, mark: scope.mark, first: current.stem, second: tokens[i+1].stem}, value)
+			emit(newFeature(stemKind, scope.mark, current.stem, tokens[i+1].stem), value)
 		}
 		// A word inside a phrase opens no scope: the "not" of an idiom such as "can't beat it" negates nothing else.
 		if i >= phraseEnd {

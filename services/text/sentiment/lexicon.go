@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"heaviside/services/text/hashtable"
 )
 
 // lexiconFile explains its format in its first lines.
@@ -15,6 +17,8 @@ var lexiconFile string
 // A phrase is an entry of the lexicon: one or more words that carry an opinion about any kind of product.
 type phrase struct {
 	tokens []token
+	// secondStem repeats the hash of the second token's stem, if there is one. It rules out most phrases without a visit to tokens.
+	secondStem uint64
 	// exact says that the phrase's inflections do not match.
 	exact bool
 	// class runs from "+3" to "-3". It is "0" for an idiom that only looks like an opinion.
@@ -22,7 +26,7 @@ type phrase struct {
 }
 
 // lexicon lists the phrases by the hash of their first stem, longest first.
-var lexicon = sync.OnceValue(func() *hashTable[[]phrase] {
+var lexicon = sync.OnceValue(func() hashtable.Table[[]phrase] {
 	byFirstStem := map[uint64][]phrase{}
 	for line := range strings.Lines(lexiconFile) {
 		class, entries, ok := strings.Cut(strings.TrimSpace(line), " ")
@@ -31,6 +35,9 @@ var lexicon = sync.OnceValue(func() *hashTable[[]phrase] {
 		}
 		for entry := range strings.SplitSeq(entries, ", ") {
 			parsed := phrase{tokens: tokenize(nil, entry), exact: strings.HasPrefix(entry, "="), class: newTerm(class)}
+			if len(parsed.tokens) > 1 {
+				parsed.secondStem = parsed.tokens[1].stem.hash
+			}
 			firstStem := parsed.tokens[0].stem.hash
 			byFirstStem[firstStem] = append(byFirstStem[firstStem], parsed)
 		}
@@ -38,12 +45,12 @@ var lexicon = sync.OnceValue(func() *hashTable[[]phrase] {
 	for _, phrases := range byFirstStem {
 		slices.SortStableFunc(phrases, func(a, b phrase) int { return len(b.tokens) - len(a.tokens) })
 	}
-	return newHashTable(byFirstStem)
+	return hashtable.New(byFirstStem)
 })
 
 // longestPhrase returns the class and the length of the longest phrase that tokens start with. The length is 0 if there is none.
 func longestPhrase(tokens []token) (class term, length int) {
-	candidates := lexicon().get(tokens[0].stem.hash)
+	candidates := lexicon().Get(tokens[0].stem.hash)
 	for i := range candidates {
 		if candidate := &candidates[i]; candidate.isPrefixOf(tokens) {
 			return candidate.class, len(candidate.tokens)
@@ -57,7 +64,7 @@ func longestPhrase(tokens []token) (class term, length int) {
 }
 
 func (p *phrase) isPrefixOf(tokens []token) bool {
-	if len(p.tokens) > len(tokens) {
+	if len(p.tokens) > len(tokens) || (len(p.tokens) > 1 && p.secondStem != tokens[1].stem.hash) {
 		return false
 	}
 	// The comparison runs backwards, because the first stem is already known to match.

@@ -6,6 +6,7 @@ type role int
 const (
 	ordinary    role = iota
 	negation         // "not good"
+	remedy           // "prevents leaks": negates what follows, but is no sign of a complaint
 	wish             // "should have been good"
 	contrast         // "good, but slow": what follows counts for more than what came before
 	concession       // "although slow, it is good": its own clause counts for less
@@ -19,6 +20,9 @@ var roles = map[string]role{
 	"neither": negation, "nor": negation, "without": negation, "hardly": negation, "barely": negation,
 	"nobody": negation, "nowhere": negation, "zero": negation, "rarely": negation, "less": negation,
 	"lack": negation, "lacks": negation, "lacking": negation,
+	"rid": remedy, "prevents": remedy, "prevented": remedy, "eliminates": remedy, "eliminated": remedy, "cured": remedy, "cures": remedy,
+	"relieves": remedy, "relieved": remedy, "eases": remedy, "eased": remedy, "healed": remedy, "heals": remedy, "cleared": remedy,
+	"removes": remedy, "reduces": remedy, "solves": remedy, "resists": remedy,
 	"wish": wish, "wished": wish, "hoped": wish, "hoping": wish, "wanted": wish, "expected": wish,
 	"expecting": wish, "supposed": wish, "supposedly": wish, "should": wish, "could": wish, "if": wish,
 	"thought": wish, "seemed": wish, "claims": wish, "needs": wish, "might": wish,
@@ -35,8 +39,8 @@ const (
 
 // A word's value is multiplied by one of these, if its sentence has a contrast.
 const (
-	emphasisBeforeContrast = 0.5
-	emphasisAfterContrast  = 1.5
+	emphasisBeforeContrast = 0.7
+	emphasisAfterContrast  = 1.2
 )
 
 // The marks say which scope a feature is in. Each is also the second character of the feature's name.
@@ -71,7 +75,7 @@ func (s *scope) advance(next *token) {
 // open starts the scope of a word with this role, if it has one.
 func (s *scope) open(r role) {
 	switch {
-	case r == negation:
+	case r == negation || r == remedy:
 		s.mark = negated
 		s.wordsLeft = negationScopeWords
 	case r == wish && s.mark != negated:

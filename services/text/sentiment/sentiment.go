@@ -11,6 +11,8 @@ package sentiment
 import (
 	_ "embed"
 	"sync"
+
+	"heaviside/services/text/hashtable"
 )
 
 // Label is the sentiment of a text.
@@ -28,23 +30,23 @@ const (
 const OpinionThreshold = 1.0
 
 // Model is a set of weights, indexed for fast look-up.
-type Model struct{ weights *hashTable[Weight] }
+type Model struct{ weights hashtable.Table[Weight] }
 
 // NewModel indexes weights.
 func NewModel(weights Weights) Model {
 	byHash := make(map[uint64]Weight, len(weights))
 	for name, weight := range weights {
 		feature := parseFeature(name)
-		byHash[feature.hash()] = weight
+		byHash[feature.hash] = weight
 	}
-	return Model{weights: newHashTable(byHash)}
+	return Model{weights: hashtable.New(byHash)}
 }
 
 // Judge returns the label of text. It is safe for concurrent use.
 func (m Model) Judge(text string) Label {
 	var polarity, opinion float64
 	Features(text, func(feature Feature, value float64) {
-		weight := m.weights.get(feature.hash())
+		weight := m.weights.Get(feature.hash)
 		polarity += value * float64(weight.Polarity)
 		opinion += value * float64(weight.Opinion)
 	})

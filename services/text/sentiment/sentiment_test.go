@@ -19,6 +19,10 @@ var labelledTexts = map[Label][]string{
 		"Fast delivery and it does what it says.", "My kids play with it all the time and have so much fun.",
 		"I could not put this book down. The characters stayed with me for weeks.",
 		"I hate cleaning, but this vacuum makes it easy.", "A warm hat.Fits perfectly",
+		"Does not rust.", "Got rid of the mould.",
+		"We bought this tent to replace one that leaked. It took two of us half an hour to put up the first time, because the poles " +
+			"are not marked, and the pegs bend, so get others. It rained all weekend and we stayed dry. There is plenty of room for " +
+			"four, and it goes back in the bag without a fight. A good tent.",
 	},
 	Negative: {
 		"bad", "horrible", "terrible", "awful", "poor", "stupid", "not good", "NOT GOOD!!!", "This isn't very good.",
@@ -27,7 +31,8 @@ var labelledTexts = map[Label][]string{
 		"Stopped charging after two days.", "The plot drags and the ending makes no sense.", "Not worth the money",
 		"It should have been a great film.", "The handle snapped the first time I used it.",
 		"The parcel never arrived.", "Tastes like cardboard and gave me a headache.", "Not great.",
-		"Never been so disappointed",
+		"Never been so disappointed", "Caught fire while charging.", "It started smoking the second time I plugged it in.",
+		"Gave my daughter a rash.", "Lasted two days.",
 	},
 	Neutral: {
 		"", "  ", "12345", "The parcel arrived on Tuesday.", "It has a badge on the sleeve.", "We said goodbye at the station.",
@@ -97,7 +102,7 @@ func TestModelFileRoundTrips(t *testing.T) {
 	}
 	model := Embedded()
 	for name, want := range weights {
-		if f := parseFeature(name); f.Name() != name || model.weights.get(f.hash()) != want {
+		if f := parseFeature(name); f.Name() != name || model.weights.Get(f.hash) != want {
 			t.Fatalf("feature %q is lost, or shares a hash", name)
 		}
 	}

@@ -4,9 +4,11 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"heaviside/services/text/hashtable"
 )
 
-// A token is a lower-case word without apostrophes, a symbol such as an emoji, or punctuation.
+// A token is a lower-case word without apostrophes, a symbol such as an emoji, or punctuation. Of punctuation, only "!" and "?" have a word.
 type token struct {
 	word, stem term
 	role       role
@@ -34,7 +36,7 @@ var respellings = map[string]string{
 
 // specialWords holds the tokens of every word that has a role, is a contraction or is respelled.
 // One look-up in it replaces a look-up in each of those three maps.
-var specialWords = func() *hashTable[[]token] {
+var specialWords = func() hashtable.Table[[]token] {
 	tokenOf := func(word string) token {
 		return token{word: newTerm(word), stem: newTerm(stem(word)), role: roles[word]}
 	}
@@ -48,7 +50,7 @@ var specialWords = func() *hashTable[[]token] {
 	for word, spelling := range respellings {
 		byHash[newTerm(word).hash] = []token{tokenOf(spelling)}
 	}
-	return newHashTable(byHash)
+	return hashtable.New(byHash)
 }()
 
 // tokenize appends the tokens of text. It does not follow Unicode's word rules, which keep
@@ -86,7 +88,7 @@ func appendWord(tokens []token, text string) []token {
 		return tokens
 	}
 	word := newTerm(text)
-	if special := specialWords.get(word.hash); special != nil {
+	if special := specialWords.Get(word.hash); special != nil {
 		return append(tokens, special...)
 	}
 	if base := stem(text); base != text {
@@ -98,7 +100,9 @@ func appendWord(tokens []token, text string) []token {
 // appendSymbol appends punctuation that ends a clause or a sentence, and an emoji as a word. It drops any other character.
 func appendSymbol(tokens []token, char rune) []token {
 	switch char {
-	case '.', '!', '?', '\n', '…':
+	case '!', '?':
+		return append(tokens, token{word: newTerm(string(char)), role: sentenceEnd})
+	case '.', '\n', '…':
 		return append(tokens, token{role: sentenceEnd})
 	case ',', ';', ':', '(', ')', '—', '–':
 		return append(tokens, token{role: clauseEnd})

@@ -16,25 +16,42 @@ type source struct {
 	weight float64
 }
 
-var sources = [...]source{{"clothing.tsv", 1}, {"pros_cons.tsv", 1}, {"huliu.tsv", 0.5}}
+// sources are in the folder that the command is given.
+var sources = []source{
+	{"written.tsv", 2.5},
+	prosAndCons,
+	{"clothing.tsv", 0.6},
+	{"huliu.tsv", 0.2},
+	{"film_snippets.tsv", 0.7},
+	{"film_reviews.tsv", 0.1},
+}
 
-// An example's source is an index in sources, or factsSource.
-const (
-	prosAndConsSource = 1
-	factsSource       = len(sources)
+var prosAndCons = source{"pros_cons.tsv", 0.8}
+
+// These two sources are model-written, and are embedded. They have what the others lack.
+var (
+	// terse has reviews that state a fact and leave the verdict to the reader, such as "Lasted one day" and "No leaks".
+	terse = source{"terse.tsv", 0.2}
+	// facts has texts with no opinion. A three-star review holds mixed opinions, so the other files' neutral rows are not used.
+	// A higher weight keeps more such texts Neutral, and also makes more terse reviews Neutral by mistake.
+	facts = source{"facts.txt", 1.5}
+
+	//go:embed terse.tsv
+	terseFile string
+	//go:embed facts.txt
+	factsFile string
 )
 
-// facts are model-written texts with no opinion, one to a line. The review files have no such texts:
-// a three-star review holds mixed opinions, so their "neutral" rows are not used.
-//
-//go:embed facts.txt
-var facts string
+// A row is one labelled text.
+type row struct {
+	text  string
+	label sentiment.Label
+}
 
-// An example is one labelled text, with its features.
+// An example is a row with its features.
 type example struct {
-	text     string
-	label    sentiment.Label
-	source   int
+	row
+	source   source
 	features []feature
 }
 
@@ -52,53 +69,68 @@ type corpus struct {
 	featureIDs   map[string]int32
 }
 
-// loadCorpus reads every source from dir, and adds the facts.
+// loadCorpus reads every source from dir, and adds the embedded ones.
 func loadCorpus(dir string) (*corpus, error) {
 	data := &corpus{featureIDs: map[string]int32{}}
-	for i, source := range sources {
-		if err := data.readFile(filepath.Join(dir, source.file), i); err != nil {
+	for _, source := range sources {
+		rows, err := readRows(filepath.Join(dir, source.file))
+		if err != nil {
 			return nil, err
 		}
+		data.add(source, rows...)
 	}
-	for line := range strings.Lines(facts) {
-		data.add(strings.TrimSpace(line), sentiment.Neutral, factsSource)
+	rows, err := parseRows(terse.file, terseFile)
+	if err != nil {
+		return nil, err
+	}
+	data.add(terse, rows...)
+	for line := range strings.Lines(factsFile) {
+		data.add(facts, row{text: strings.TrimSpace(line), label: sentiment.Neutral})
 	}
 	return data, nil
 }
 
-func (c *corpus) readFile(path string, source int) error {
+func readRows(path string) ([]row, error) {
 	content, err := os.ReadFile(path)
 	if err != nil {
-		return err
+		return nil, err
 	}
+	return parseRows(path, string(content))
+}
+
+// parseRows returns the positive and negative rows of a file.
+func parseRows(path, content string) ([]row, error) {
+	var rows []row
 	lineNumber := 0
-	for line := range strings.Lines(string(content)) {
+	for line := range strings.Lines(content) {
 		lineNumber++
 		fields := strings.SplitN(strings.TrimRight(line, "\r\n"), "\t", 3)
 		if len(fields) != 3 {
-			return fmt.Errorf("%s, line %d: want a label, stars and text, with tabs between", path, lineNumber)
+			return nil, fmt.Errorf("%s, line %d: want a label, stars and text, with tabs between", path, lineNumber)
 		}
 		label, text := fields[0], fields[2]
 		switch label {
 		case "positive":
-			c.add(text, sentiment.Positive, source)
+			rows = append(rows, row{text: text, label: sentiment.Positive})
 		case "negative":
-			c.add(text, sentiment.Negative, source)
+			rows = append(rows, row{text: text, label: sentiment.Negative})
 		case "neutral":
 			continue // the comment on facts says why
 		default:
-			return fmt.Errorf("%s, line %d: the label %q is not positive, negative or neutral", path, lineNumber, label)
+			return nil, fmt.Errorf("%s, line %d: the label %q is not positive, negative or neutral", path, lineNumber, label)
 		}
 	}
-	return nil
+	return rows, nil
 }
 
-func (c *corpus) add(text string, label sentiment.Label, source int) {
-	added := example{text: text, label: label, source: source}
-	sentiment.Features(text, func(f sentiment.Feature, value float64) {
-		added.features = append(added.features, feature{id: c.featureID(f.Name()), value: float32(value)})
-	})
-	c.examples = append(c.examples, added)
+func (c *corpus) add(source source, rows ...row) {
+	for _, row := range rows {
+		added := example{row: row, source: source}
+		sentiment.Features(row.text, func(f sentiment.Feature, value float64) {
+			added.features = append(added.features, feature{id: c.featureID(f.Name()), value: float32(value)})
+		})
+		c.examples = append(c.examples, added)
+	}
 }
 
 // featureID returns the id of a feature, and gives a new feature the next one.

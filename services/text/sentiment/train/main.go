@@ -2,7 +2,8 @@
 //
 //	go run ./services/text/sentiment/train FOLDER services/text/sentiment/model.tsv
 //
-// FOLDER holds clothing.tsv, pros_cons.tsv and huliu.tsv, which docs/pipelines.md describes.
+// FOLDER holds the files to train on, and FOLDER/test those to measure on. scripts/train-sentiment prepares them,
+// and docs/sentiment.md describes them.
 //
 // corpus.go reads those files, train.go sets up the regressions that regression.go fits, and report.go measures the result.
 package main
@@ -11,6 +12,9 @@ import (
 	"bytes"
 	"fmt"
 	"os"
+	"path/filepath"
+
+	"heaviside/services/text/sentiment"
 )
 
 func main() {
@@ -38,6 +42,15 @@ func run(dir, modelPath string) error {
 		return err
 	}
 	fmt.Printf("Wrote %d features, %d kB, to %s.\n\n", len(model), file.Len()/1000, modelPath)
-	fmt.Print(report(data))
+	fmt.Println(reportFacts(data))
+	testFiles, err := filepath.Glob(filepath.Join(dir, "test", "*.tsv"))
+	if err != nil || len(testFiles) == 0 {
+		return err
+	}
+	table, err := reportAccuracy(sentiment.NewModel(model), testFiles)
+	if err != nil {
+		return err
+	}
+	fmt.Print(table)
 	return nil
 }

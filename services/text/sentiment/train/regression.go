@@ -6,7 +6,7 @@ import (
 )
 
 const (
-	epochs       = 6
+	epochs       = 3
 	learningRate = 0.4
 	// minOccurrences drops the features that are too rare to learn from.
 	minOccurrences = 4
@@ -24,9 +24,6 @@ type regression struct {
 	scales []float64
 	// intercept is fixed, and is not learned.
 	intercept float64
-	// perSourceWeights gives each source its own copy of every weight, in addition to the shared one. The copies absorb
-	// what holds in only one source ("small" is a pro of a phone and a con of a dress), and are then discarded.
-	perSourceWeights bool
 }
 
 // A parameter is a weight, with the sum of its squared gradients that AdaGrad needs.
@@ -38,19 +35,22 @@ func (p *parameter) step(gradient, penalty float64) {
 	p.weight -= learningRate * gradient / math.Sqrt(p.squaredGradients+0.1)
 }
 
-// fit returns the shared weight of each feature, by id. It shuffles samples in place, with a fixed seed.
+// fit returns the weight of each feature, by id. It shuffles samples in place, with a fixed seed.
 func (r regression) fit(samples []sample) []float64 {
-	occurrences := r.dropRareFeatures(samples)
-	shared := make([]parameter, len(r.scales))
-	perSource := make([][factsSource + 1]parameter, len(r.scales))
+	occurrences := countOccurrences(len(r.scales), samples)
+	for id, count := range occurrences {
+		if count < minOccurrences {
+			r.scales[id] = 0
+		}
+	}
+	parameters := make([]parameter, len(r.scales))
 	random := rand.New(rand.NewPCG(1, 2))
 	for range epochs {
 		random.Shuffle(len(samples), func(i, j int) { samples[i], samples[j] = samples[j], samples[i] })
 		for _, sample := range samples {
 			score := r.intercept
 			for _, feature := range sample.features {
-				id := feature.id
-				score += float64(feature.value) * r.scales[id] * (shared[id].weight + perSource[id][sample.source].weight)
+				score += float64(feature.value) * r.scales[feature.id] * parameters[feature.id].weight
 			}
 			probability := 1 / (1 + math.Exp(-score))
 			residual := (probability - sample.target) * sample.weight
@@ -61,32 +61,23 @@ func (r regression) fit(samples []sample) []float64 {
 				}
 				gradient := residual * float64(feature.value) * r.scales[id]
 				// Each occurrence of a feature carries a share of its penalty, and the shares sum to one in each epoch.
-				penalty := 1 / occurrences[id]
-				shared[id].step(gradient, penalty)
-				if r.perSourceWeights {
-					perSource[id][sample.source].step(gradient, penalty)
-				}
+				parameters[id].step(gradient, 1/occurrences[id])
 			}
 		}
 	}
-	weights := make([]float64, len(shared))
-	for id := range shared {
-		weights[id] = shared[id].weight * r.scales[id]
+	weights := make([]float64, len(parameters))
+	for id := range parameters {
+		weights[id] = parameters[id].weight * r.scales[id]
 	}
 	return weights
 }
 
-// dropRareFeatures sets the scale of each rare feature to zero, and returns how often each feature occurs.
-func (r regression) dropRareFeatures(samples []sample) []float64 {
-	occurrences := make([]float64, len(r.scales))
+// countOccurrences returns how often each feature occurs, by id.
+func countOccurrences(features int, samples []sample) []float64 {
+	occurrences := make([]float64, features)
 	for _, sample := range samples {
 		for _, feature := range sample.features {
 			occurrences[feature.id]++
-		}
-	}
-	for id, count := range occurrences {
-		if count < minOccurrences {
-			r.scales[id] = 0
 		}
 	}
 	return occurrences

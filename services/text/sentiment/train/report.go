@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -13,58 +14,62 @@ import (
 // A classifier is the model, or one of the baselines that it is compared with.
 type classifier func(text string) sentiment.Label
 
-// report scores each source with a model that was trained without that source, beside two baselines.
-// Each of those models is also trained without a third of the facts, and is then tested on that third.
-func report(data *corpus) string {
+// reportAccuracy scores a model on each of the files, beside two baselines.
+func reportAccuracy(model sentiment.Model, paths []string) (string, error) {
 	var table strings.Builder
 	table.WriteString("Balanced accuracy in percent, with Neutral counted as wrong:\n\n")
-	table.WriteString("| File left out | Model | govader | Keywords |\n| --- | --- | --- | --- |\n")
+	table.WriteString("| File | Model | govader | Keywords | Positive reviews that the model calls Negative |\n")
+	table.WriteString("| --- | --- | --- | --- | --- |\n")
 	vader := newVaderBaseline()
-	var testedFacts, neutralFacts int
-	for heldOut, source := range sources {
-		training, test, testFacts := data.split(heldOut)
-		model := sentiment.NewModel(train(data.featureNames, training))
-		fmt.Fprintf(&table, "| %s | %.1f | %.1f | %.1f |\n", source.file,
-			balancedAccuracy(model.Judge, test), balancedAccuracy(vader, test), balancedAccuracy(keywordBaseline, test))
-		for _, fact := range testFacts {
-			testedFacts++
-			if model.Judge(fact.text) == sentiment.Neutral {
-				neutralFacts++
-			}
+	for _, path := range paths {
+		rows, err := readRows(path)
+		if err != nil {
+			return "", err
 		}
+		results := classifyAll(model.Judge, rows)
+		fmt.Fprintf(&table, "| %s | %.1f | %.1f | %.1f | %.1f |\n", filepath.Base(path), results.balancedAccuracy(),
+			classifyAll(vader, rows).balancedAccuracy(), classifyAll(keywordBaseline, rows).balancedAccuracy(),
+			results.percent(sentiment.Positive, sentiment.Negative))
 	}
-	fmt.Fprintf(&table, "\nTexts with no opinion, left out of training: %d of %d are Neutral.\n", neutralFacts, testedFacts)
-	return table.String()
+	return strings.ReplaceAll(table.String(), "NaN", "-"), nil // A file of positive reviews alone has no balanced accuracy.
 }
 
-// split holds out one source, and the third of the facts that goes with it.
-func (c *corpus) split(heldOut int) (training, test, testFacts []example) {
-	for i, example := range c.examples {
-		switch {
-		case example.source == heldOut:
-			test = append(test, example)
-		case example.source == factsSource && i%len(sources) == heldOut:
-			testFacts = append(testFacts, example)
-		default:
+// reportFacts trains a model without every third fact, and says how many of those it calls Neutral.
+func reportFacts(data *corpus) string {
+	var training []example
+	var heldOut []row
+	for i, example := range data.examples {
+		if example.source == facts && i%3 == 0 {
+			heldOut = append(heldOut, example.row)
+		} else {
 			training = append(training, example)
 		}
 	}
-	return training, test, testFacts
+	results := classifyAll(sentiment.NewModel(train(data.featureNames, training)).Judge, heldOut)
+	return fmt.Sprintf("Of %d texts with no opinion, left out of training, %.0f%% are Neutral.\n",
+		len(heldOut), results.percent(sentiment.Neutral, sentiment.Neutral))
 }
 
-// balancedAccuracy is the mean of the recalls on positive and negative examples, in percent.
-func balancedAccuracy(classify classifier, examples []example) float64 {
-	correct := map[sentiment.Label]float64{}
-	total := map[sentiment.Label]float64{}
-	for _, example := range examples {
-		total[example.label]++
-		if classify(example.text) == example.label {
-			correct[example.label]++
-		}
+// A confusion counts rows by their label, and then by a classifier's answer.
+type confusion map[sentiment.Label]map[sentiment.Label]float64
+
+func classifyAll(classify classifier, rows []row) confusion {
+	counts := confusion{sentiment.Positive: {}, sentiment.Negative: {}, sentiment.Neutral: {}}
+	for _, row := range rows {
+		counts[row.label][classify(row.text)]++
 	}
-	positiveRecall := correct[sentiment.Positive] / total[sentiment.Positive]
-	negativeRecall := correct[sentiment.Negative] / total[sentiment.Negative]
-	return 100 * (positiveRecall + negativeRecall) / 2
+	return counts
+}
+
+// percent returns the share of the rows with a label that got an answer.
+func (c confusion) percent(label, answer sentiment.Label) float64 {
+	answers := c[label]
+	return 100 * answers[answer] / (answers[sentiment.Positive] + answers[sentiment.Negative] + answers[sentiment.Neutral])
+}
+
+// balancedAccuracy is the mean of the recalls on positive and negative rows, in percent.
+func (c confusion) balancedAccuracy() float64 {
+	return (c.percent(sentiment.Positive, sentiment.Positive) + c.percent(sentiment.Negative, sentiment.Negative)) / 2
 }
 
 // newVaderBaseline returns govader, with the thresholds that VADER's authors give.

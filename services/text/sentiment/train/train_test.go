@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -46,6 +47,17 @@ func TestTrainingLearnsNewWordsAndIsReproducible(t *testing.T) {
 	}
 }
 
+func TestTheModelKeepsOnlyItsBestFeatures(t *testing.T) {
+	const total = maxFeatures + 10
+	occurrences, polarity := make([]float64, total), make([]float64, total)
+	for id := range total {
+		occurrences[id], polarity[id] = 1, -float64(id)
+	}
+	if ids := bestFeatures(occurrences, polarity, make([]float64, total)); len(ids) != maxFeatures || slices.Min(ids) != 10 {
+		t.Errorf("kept %d features, from id %d", len(ids), slices.Min(ids))
+	}
+}
+
 func TestABadRowIsNamed(t *testing.T) {
 	_, err := loadCorpus(writeSources(t, "positive\t5\tfine\ngood\t5\tfine\n"))
 	if err == nil || !strings.Contains(err.Error(), "line 2") {
@@ -54,11 +66,11 @@ func TestABadRowIsNamed(t *testing.T) {
 }
 
 func TestBalancedAccuracyCountsNeutralAsWrong(t *testing.T) {
-	examples := []example{
+	rows := []row{
 		{text: "good", label: sentiment.Positive}, {text: "bad", label: sentiment.Negative},
 		{text: "poor", label: sentiment.Negative}, {text: "meh", label: sentiment.Negative}, {text: "not good", label: sentiment.Negative},
 	}
-	if got := balancedAccuracy(keywordBaseline, examples); got != 75 {
+	if got := classifyAll(keywordBaseline, rows).balancedAccuracy(); got != 75 {
 		t.Errorf("got %v, want 75", got)
 	}
 }
