@@ -214,6 +214,8 @@ func (in installation) sendText(text string) {
 		_, err := in.call(http.MethodPost, path, text)
 		must(in.t, err)
 	}
+	_, err := in.call(http.MethodPost, "/api/reviews/send", `{"text":"Excellent"}`)
+	must(in.t, err)
 }
 
 func (in installation) expectPipelines(upperCase []string, counts string) {
@@ -222,6 +224,10 @@ func (in installation) expectPipelines(upperCase []string, counts string) {
 		var got json.RawMessage
 		if err := in.get("/api/words", &got); err != nil || string(got) != counts {
 			return fmt.Errorf("the counts are %s (%w), want %s", got, err, counts)
+		}
+		var reviews struct{ Positive int }
+		if err := in.get("/api/reviews/stats", &reviews); err != nil || reviews.Positive != len(upperCase) {
+			return fmt.Errorf("%d reviews are positive (%w), want %d", reviews.Positive, err, len(upperCase))
 		}
 		var texts []string
 		for _, r := range testenv.ReadTopic(in.t, in.brokers, "uppercasetopic") {
