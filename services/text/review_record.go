@@ -28,7 +28,7 @@ func ReviewRecord(r *review.Review, fingerprint review.Fingerprint) (kafka.Recor
 		newID = fingerprint.UUID
 	}
 	if r.ID == "" {
-		r.EnsureID(newID())
+		r.SetID(newID())
 	}
 	record.Key, record.Value = []byte(r.ID), r.JSON()
 	return record, validateReviewSize(&record)
@@ -73,7 +73,7 @@ func decodeReview(record pipeline.Record) (keyedReview, error) {
 		if id == "" || !utf8.ValidString(id) {
 			id = uuid.NewString()
 		}
-		parsed.EnsureID(id)
+		parsed.SetID(id)
 	}
 	if len(key) == 0 {
 		key = []byte(parsed.ID)

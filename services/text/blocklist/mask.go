@@ -61,7 +61,8 @@ func hasMask(text string) bool {
 			if offset < 0 {
 				break
 			}
-			if i += offset; isMaskAt(text, i) {
+			i += offset
+			if isMaskAt(text, i) {
 				return true
 			}
 		}

@@ -59,7 +59,8 @@ func (t *Text) Set(text string) {
 		start := end + 1
 		isAfterSpace := end > 0 && text[end] == ' ' && start < len(text) && isASCIILetter(text[start])
 		if !isAfterSpace {
-			if start = skip(text, end, false); start == len(text) {
+			start = skip(text, end, false)
+			if start == len(text) {
 				break
 			}
 		}

@@ -60,7 +60,8 @@ func (w words) mentionAt(i int) (mention, bool) {
 	skipUnit()
 	var scale float64
 	if length := outOf.at(w, end); length > 0 {
-		if scale, _ = w.numberAt(end + length); scale != 5 && scale != 10 && scale != 100 {
+		scale, _ = w.numberAt(end + length)
+		if scale != 5 && scale != 10 && scale != 100 {
 			return mention{}, false
 		}
 		end += length + 1

@@ -247,24 +247,31 @@ func (r *Review) Set(name string, value json.RawMessage) {
 	}
 }
 
-// MoveAside renames a field to original_NAME, if the review has it.
+// MoveAside renames a field to original_NAME, if the review has it. A member of an inner object stays in that object.
 func (r *Review) MoveAside(name string) {
-	value, ok := r.object[name]
+	outerName, innerName, isInner := strings.Cut(name, ".")
+	if !isInner || r.object[name] != nil {
+		moveAside(r.object, name)
+	} else if inner, err := jsonobject.Parse(r.object[outerName]); err == nil {
+		moveAside(inner, innerName)
+		r.object[outerName] = inner.Marshal()
+	}
+}
+
+func moveAside(object jsonobject.Object, name string) {
+	value, ok := object[name]
 	if !ok {
 		return
 	}
-	delete(r.object, name)
-	for taken := true; taken; _, taken = r.object[name] {
+	delete(object, name)
+	for taken := true; taken; _, taken = object[name] {
 		name = "original_" + name
 	}
-	r.object[name] = value
+	object[name] = value
 }
 
-// EnsureID gives the review this id, unless it has its own.
-func (r *Review) EnsureID(id string) {
-	if r.ID != "" {
-		return
-	}
+// SetID gives an id to a review that came without one.
+func (r *Review) SetID(id string) {
 	r.ID = id
 	if text, ok := jsonobject.Scalar(r.object["id"]); ok && text == "" {
 		delete(r.object, "id") // An empty id is not worth moving aside.

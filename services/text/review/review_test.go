@@ -45,6 +45,7 @@ func TestPartsAreFoundAndSurviveASecondReading(t *testing.T) {
 		{`{"text":"b","opinion":"a","id":"p"}`, Options{Fields: fields{Text: "opinion", Product: "id", ID: ""}}, "a||p||0|"},
 		{`{"text":"b","summary":"a"}`, Options{Fields: fields{Text: "summary", Title: "text"}}, "a|b|||0|"},
 		{`{"text":"a","Title":"A Book","review/summary":"b"}`, Options{Fields: fields{Title: "review/summary"}}, "a|b|||0|"},
+		{`{"review":{"text":"a","title":"A Book"}}`, Options{Fields: fields{Title: ""}}, "a||||0|"},
 		{`{"text":"a","score":1,"sku":"p","review_id":"7"}`, Options{Fields: fields{Stars: "", Product: "", ID: ""}}, "a||||0|"},
 		{`{"text":"a","stars":4}`, Options{StarsOutOf: 10}, "a||||2|"},
 		{`{"reviewBody":"a","reviewRating":{"ratingValue":"4","bestRating":10}}`, Options{}, "a||||2|"},
@@ -63,7 +64,7 @@ func TestPartsAreFoundAndSurviveASecondReading(t *testing.T) {
 func TestNothingThatWasSentIsLost(t *testing.T) {
 	r := read(t, `{"text":"b","original_text":"c","opinion":"a","id":[ 1 ],"stars":4,"n":1.50}`,
 		Options{Fields: map[Role]string{Text: "opinion"}, StarsOutOf: 10})
-	r.EnsureID("new")
+	r.SetID("new")
 	const want = `{"id":"new","n":1.50,"original_id":[1],"original_original_text":"b","original_stars":4,"original_text":"c","stars":2,"text":"a"}`
 	if got := string(r.JSON()); got != want {
 		t.Errorf("got %s", got)

@@ -5,7 +5,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/jonreiter/govader"
 	"pgregory.net/rapid"
 )
 
@@ -110,26 +109,4 @@ func TestModelFileRoundTrips(t *testing.T) {
 	if err := weights.Write(&file); err != nil || file.String() != modelFile {
 		t.Fatalf("the model does not write back as it was read (error: %v)", err)
 	}
-}
-
-// BenchmarkJudge compares the model with govader on reviews of about 60 words.
-func BenchmarkJudge(b *testing.B) {
-	var reviews []string
-	for _, texts := range [][]string{labelledTexts[Positive], labelledTexts[Negative], labelledTexts[Neutral]} {
-		for i := 0; i+12 <= len(texts); i++ {
-			reviews = append(reviews, strings.Join(texts[i:i+12], " "))
-		}
-	}
-	run := func(name string, judge func(string)) {
-		b.Run(name, func(b *testing.B) {
-			for i := 0; b.Loop(); i++ {
-				judge(reviews[i%len(reviews)])
-			}
-			b.ReportMetric(float64(b.N)/b.Elapsed().Seconds(), "reviews/s")
-		})
-	}
-	model := Embedded()
-	vader := govader.NewSentimentIntensityAnalyzer()
-	run("model", func(text string) { model.Judge(text) })
-	run("govader", func(text string) { vader.PolarityScores(text) })
 }

@@ -43,7 +43,8 @@ type sequence []pattern
 
 func (s sequence) match(m *matcher, starts positions) positions {
 	for _, part := range s {
-		if starts = part.match(m, starts); starts == 0 {
+		starts = part.match(m, starts)
+		if starts == 0 {
 			break
 		}
 	}

@@ -38,7 +38,8 @@ func Found(text prose.Text) (found bool) {
 				m = matchers.Get().(*matcher)
 				m.words = text.Words
 			}
-			if found = m.matchesSentence(rest[:length], candidates); found {
+			found = m.matchesSentence(rest[:length], candidates)
+			if found {
 				break
 			}
 		}

@@ -32,10 +32,11 @@ func jsonLines(file io.Reader) *table {
 func jsonSequence(file io.Reader) *table {
 	return &table{format: "JSON", readRows: func(yield func(row) bool) error {
 		d := newDocument(file)
-		if more, err := d.yieldValues(yield); !more {
+		more, err := d.yieldValues(yield)
+		if !more {
 			return d.explain(err)
 		}
-		_, err := d.Token()
+		_, err = d.Token()
 		if errors.Is(err, io.EOF) {
 			return nil
 		}
@@ -63,7 +64,8 @@ func jsonList(file io.Reader, name string) *table {
 			if arrayName != name || (name == "" && d.depth > 1) {
 				continue
 			}
-			if more, err := d.yieldValues(yield); !more {
+			more, err := d.yieldValues(yield)
+			if !more {
 				return d.explain(err)
 			}
 		}

@@ -15,7 +15,7 @@ var listNames = []string{"reviews", "productreviews", "data", "items", "results"
 // findList returns the name of the array that holds the reviews, if the head starts with a wrapper and not with a review.
 func findList(head []byte, options Options) string {
 	var first json.RawMessage
-	if json.NewDecoder(bytes.NewReader(head)).Decode(&first) == nil {
+	if err := json.NewDecoder(bytes.NewReader(head)).Decode(&first); err == nil {
 		head = first
 		object, _ := jsonobject.Parse(first) // The head starts with a brace.
 		if hasText(object, options) {

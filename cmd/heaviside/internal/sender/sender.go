@@ -48,7 +48,7 @@ func (s *Sender) Send(ctx context.Context, stream text.Stream, source text.Sourc
 		s.Note(fmt.Sprintf("sent %d to %s", result.Sent, result.Topic))
 	}
 	if s.CountsOnce && result.Sent > 0 {
-		s.Note("a review that was sent before is not counted again, so it is safe to send the whole file again")
+		s.Note(resendAdvice(result))
 	}
 	switch {
 	case errors.Is(err, context.Canceled) && hasBegun:
@@ -60,6 +60,15 @@ func (s *Sender) Send(ctx context.Context, stream text.Stream, source text.Sourc
 	default:
 		return refusalError(result)
 	}
+}
+
+// resendAdvice says how to send a file of reviews again without counting any twice.
+func resendAdvice(result text.Progress) string {
+	if result.Refused > 0 {
+		// A short review without an id is known by the rows above it, and a corrected row would be one more of those.
+		return "a review that was sent before is not counted again; send corrected rows in a file of their own"
+	}
+	return "a review that was sent before is not counted again, so it is safe to send the whole file again"
 }
 
 // Print writes each message of source to out, on a line of its own, and sends nothing. It fails as Send would.
