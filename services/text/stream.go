@@ -6,14 +6,11 @@ import (
 	"time"
 
 	"heaviside/internal/kafka"
+	"heaviside/internal/readahead"
 )
 
-// A batch ends at the first of these limits. So a slow source is sent message by message, and a file in bulk.
-const (
-	maxBatchWait     = 20 * time.Millisecond
-	maxBatchMessages = 10_000
-	maxBatchBytes    = 4 << 20
-)
+// batchLimits bound what is sent to Kafka at once.
+var batchLimits = readahead.Limits{Wait: 20 * time.Millisecond, Items: 10_000, Bytes: 4 << 20}
 
 // readAheadMessages is how many messages can wait while a batch is being sent.
 const readAheadMessages = 256
@@ -76,26 +73,15 @@ func (s Stream) Send(ctx context.Context, source Source) (Progress, error) {
 
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	messages := make(chan Message, readAheadMessages)
-	var readErr error // set before messages is closed
-	go func() {
-		defer close(messages)
-		readErr = source(func(message Message) bool {
-			select {
-			case messages <- message:
-				return true
-			case <-ctx.Done():
-				return false
-			}
-		})
-	}()
+	messages := readahead.Start(ctx, readAheadMessages, source)
 	for {
-		batch, more := nextBatch(ctx, messages)
+		// When ctx ends the batch is dropped, and sendBatch then reports the context's error.
+		batch, more := messages.Batch(ctx, batchLimits, func(m Message) int { return len(m.Record.Value) })
 		if err := s.sendBatch(ctx, client, batch, &progress); err != nil {
 			return progress, err
 		}
 		if !more {
-			return progress, readErr
+			return progress, messages.Err()
 		}
 	}
 }
@@ -111,31 +97,6 @@ func (s Stream) topic() (string, error) {
 		return "", err
 	}
 	return s.Names.resolve(def.input.topic), nil
-}
-
-// nextBatch waits for a message, and then takes those that soon follow it. more is false only once messages is closed.
-// When ctx ends the batch is dropped, and sendBatch then reports the context's error.
-func nextBatch(ctx context.Context, messages <-chan Message) (batch []Message, more bool) {
-	var timeout <-chan time.Time // nil, and so never ready, until the first message has come
-	size := 0
-	for len(batch) < maxBatchMessages && size < maxBatchBytes {
-		select {
-		case message, open := <-messages:
-			if !open {
-				return batch, false
-			}
-			if timeout == nil {
-				timeout = time.After(maxBatchWait)
-			}
-			batch = append(batch, message)
-			size += len(message.Record.Value)
-		case <-timeout:
-			return batch, true
-		case <-ctx.Done():
-			return nil, true
-		}
-	}
-	return batch, true
 }
 
 func (s Stream) sendBatch(ctx context.Context, client *kafka.Client, batch []Message, progress *Progress) error {

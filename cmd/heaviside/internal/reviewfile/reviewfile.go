@@ -6,6 +6,7 @@ package reviewfile
 
 import (
 	"bufio"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -13,17 +14,17 @@ import (
 	"time"
 
 	"heaviside/cmd/heaviside/internal/sheet"
+	"heaviside/internal/readahead"
 	"heaviside/services/text"
 	"heaviside/services/text/jsonobject"
 	"heaviside/services/text/review"
 )
 
-// The sample ends at the first of these limits. The wait keeps a slow source, such as tail -f, from being held up.
-const (
-	maxSampleRows  = 1000
-	maxSampleBytes = 4 << 20
-	maxSampleWait  = time.Second
-)
+// sampleLimits end the sample. The wait keeps a slow source, such as tail -f, from being held up.
+var sampleLimits = readahead.Limits{Wait: time.Second, Items: 1000, Bytes: 4 << 20}
+
+// readAheadRows is how many rows can wait while earlier ones are converted.
+const readAheadRows = 64
 
 // Options say how to read a file.
 type Options struct {
@@ -108,23 +109,10 @@ func decode(file io.Reader) (*sheet.Text, error) {
 }
 
 func (t *table) yieldReviews(options Options, yield func(text.Message) bool) error {
-	rows := make(chan row, 64)
-	done := make(chan struct{})
-	defer close(done)
-	var readErr error // set before rows is closed
-	go func() {
-		defer close(rows)
-		readErr = t.readRows(func(r row) bool {
-			select {
-			case rows <- r:
-				return true
-			case <-done:
-				return false
-			}
-		})
-	}()
-
-	first := takeSample(rows)
+	ctx, stopReading := context.WithCancel(context.Background())
+	defer stopReading()
+	rows := readahead.Start(ctx, readAheadRows, t.readRows)
+	first, _ := rows.Batch(ctx, sampleLimits, func(r row) int { return r.size })
 	c := converter{options: options}
 	if !options.BareText {
 		var err error
@@ -139,34 +127,12 @@ func (t *table) yieldReviews(options Options, yield func(text.Message) bool) err
 			return nil
 		}
 	}
-	for r := range rows {
+	for r := range rows.Items() {
 		if !yield(c.convert(r)) {
 			return nil
 		}
 	}
-	return readErr
-}
-
-// takeSample waits for a row, and then takes those that soon follow it.
-func takeSample(rows <-chan row) []row {
-	var sample []row
-	var timeout <-chan time.Time // nil, and so never ready, until the first row has come
-	for size := 0; len(sample) < maxSampleRows && size < maxSampleBytes; {
-		select {
-		case r, open := <-rows:
-			if !open {
-				return sample
-			}
-			if timeout == nil {
-				timeout = time.After(maxSampleWait)
-			}
-			sample = append(sample, r)
-			size += r.size
-		case <-timeout:
-			return sample
-		}
-	}
-	return sample
+	return rows.Err()
 }
 
 // A converter makes a message of each row of one file.

@@ -108,7 +108,7 @@ func TestFilesAreReadOrRefusedWithTheCause(t *testing.T) {
 		{"text,score\na,2\nb,-3", Options{}, "", "-3 is not on the scale"},
 		{"rating,reviews,description\n4.5,120,a", Options{}, "", `"reviews" has numbers and not texts`},
 		{"text,score\na,1.0\nb,0.0", Options{}, "", "look like votes"},
-		{"text,score\n" + strings.Repeat("a,4\n", maxSampleRows) + "b,8", Options{}, "", "line 1002: in \"score\", 8 is not on the scale"},
+		{"text,score\n" + strings.Repeat("a,4\n", sampleLimits.Items) + "b,8", Options{}, "", "line 1002: in \"score\", 8 is not on the scale"},
 		{"text,score\n" + strings.Repeat("a,3\n", 50), Options{}, strings.Repeat("a||3 ", 49) + "a||3", "none of 50 ratings is above 3"},
 		{"text,stars,review_stars\na,4.5,1", Options{}, "a||1", `stars from "review_stars"`},
 		{"text,score\na,1\nb,8", field(review.Stars, ""), "a||0 b||0", "no stars"},
