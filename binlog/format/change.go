@@ -22,10 +22,12 @@ const (
 	// CascadeDelete and CascadeUpdate are what a foreign key has done to every row that has certain values. See [CascadeEncoder].
 	CascadeDelete
 	CascadeUpdate
+	// Truncate is a TRUNCATE TABLE. It has no images. See [Properties.Truncates].
+	Truncate
 )
 
 // IsCascade reports whether the change is about all the rows that match a condition.
-func (op Op) IsCascade() bool { return op >= CascadeDelete }
+func (op Op) IsCascade() bool { return op == CascadeDelete || op == CascadeUpdate }
 
 // FromBinlog reports whether the change is a row that was read from the binlog.
 func (op Op) FromBinlog() bool { return op <= Delete }
@@ -43,6 +45,8 @@ type Change struct {
 	SchemaID int64
 	// Comment is the comment of the bootstrap request that a snapshot serves.
 	Comment string
+	// Place says where a snapshot's row stands among the others, under [Properties.SnapshotPlaces].
+	Place Place
 
 	// The fields below are set only for a change from the binlog. A cascade has those that locate the change that caused it.
 
@@ -55,6 +59,10 @@ type Change struct {
 	// File and Offset say where the row's event starts in the binlog.
 	File   string
 	Offset uint64
+	// RowInEvent counts, from 0, the rows of that event, filtered or not.
+	RowInEvent int
+	// CommitMicros is when the transaction first committed, in Unix microseconds. It is 0 unless the server logs that with a GTID.
+	CommitMicros int64
 	// GTID is empty if the transaction has none, or [Properties.GTIDs] is not set.
 	GTID     string
 	ServerID uint32
@@ -65,6 +73,22 @@ type Change struct {
 	// did not log it, or if it could reveal values that the filter or the rules for columns keep out.
 	Query []byte
 }
+
+// Place is the place of a row in a snapshot.
+type Place uint8
+
+const (
+	// OnRequest is for every row of a snapshot that is not the initial one.
+	OnRequest Place = iota
+	// First and Last are for the two ends of the initial snapshot, which has all the tables.
+	First
+	Last
+	// FirstOfTable and LastOfTable are for the other ends of its tables.
+	FirstOfTable
+	LastOfTable
+	// Between is for the rest of its rows.
+	Between
+)
 
 // ImageWith returns the image that has the latest value of column i, or nil if neither image has that column.
 func (c *Change) ImageWith(i int) *row.Image {

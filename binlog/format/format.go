@@ -89,4 +89,12 @@ type Properties struct {
 	SchemaChanges bool
 	// Queries asks for [Change.Query], and GTIDs for [Change.GTID]. Both take time to work out, and are empty otherwise.
 	Queries, GTIDs bool
+	// Declarations asks for [row.Table.Declared] and [row.Column.Declared].
+	Declarations bool
+	// Truncates asks for a [Truncate] change for each TRUNCATE TABLE.
+	Truncates bool
+	// SnapshotPlaces asks for [Change.Place] in place of a snapshot's two markers.
+	SnapshotPlaces bool
+	// Unmarked keeps Heaviside's own headers off the messages. It is for a format that Heaviside's consumers do not read.
+	Unmarked bool
 }

@@ -2,11 +2,20 @@ package format
 
 import "heaviside/internal/topicname"
 
+// Header is one of a message's headers. Its Value may be nil.
+type Header struct {
+	Name  string
+	Value []byte
+}
+
 // Message is what a destination sends. One that has no topics or partitions, such as a file, may use only Value.
 type Message struct {
 	// Topic is a final name, and not a template.
 	Topic      string
 	Key, Value []byte
+	Headers    []Header
+	// Timestamp is in Unix milliseconds. If it is 0, the message has the time at which it is sent.
+	Timestamp int64
 	// Hash chooses the partition: see [Message.Partition].
 	Hash int32
 	// PartitionByKey makes the destination ignore Hash, and partition by Key as its own clients do.

@@ -5,6 +5,15 @@ import "slices"
 // Mask is the text that stands for every value of a masked column.
 const Mask = "***"
 
+// Replacement says how a column's values have been replaced. The zero value means that they have not.
+type Replacement struct {
+	// Masked is set for asterisks and for a hash.
+	Masked bool
+	// TruncatedTo is the length to which values are cut, if Truncated is set.
+	Truncated   bool
+	TruncatedTo int
+}
+
 // maxReplacementBytes is the declared length of a column whose values are replaced.
 const maxReplacementBytes = 256
 

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 
+	"heaviside/binlog/catalog/schema"
 	"heaviside/internal/sqltext"
 )
 
@@ -20,6 +21,8 @@ type Table struct {
 	// Named reports that the table has full metadata: the columns' names, signedness, character sets
 	// and labels, and the primary key. A TABLE_MAP has them only under binlog_row_metadata=FULL.
 	Named bool
+	// Declared is nil unless a catalogue that keeps declarations has filled it in, together with those of the columns.
+	Declared *schema.TableDeclaration
 }
 
 // Column is one column of a [Table].
@@ -54,6 +57,10 @@ type Column struct {
 	// RowEnd marks the column in which MariaDB's system versioning keeps the end
 	// of a row's period. A TABLE_MAP does not show it.
 	RowEnd bool
+	// Declared is nil if the table's is, and for a column that the server has added.
+	Declared *schema.Declaration
+	// Replacement says what one of Debezium's column rules has done to the values, since that shows in the column's schema.
+	Replacement Replacement
 }
 
 // These are the binlog's type codes. The "old" types are the formats from before MySQL 5.6 and MariaDB 10.1.

@@ -52,6 +52,11 @@
           <version>3.7.1.Final</version>
         </dependency>
         <dependency>
+          <groupId>io.debezium</groupId>
+          <artifactId>debezium-connector-mariadb</artifactId>
+          <version>3.7.1.Final</version>
+        </dependency>
+        <dependency>
           <groupId>org.slf4j</groupId>
           <artifactId>slf4j-simple</artifactId>
           <version>1.7.36</version>

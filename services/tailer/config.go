@@ -13,6 +13,7 @@ import (
 
 	"heaviside/binlog"
 	"heaviside/binlog/filter"
+	"heaviside/binlog/format/debezium"
 	"heaviside/binlog/format/maxwell"
 	"heaviside/internal/kafka"
 	"heaviside/internal/owntables"
@@ -66,6 +67,10 @@ type Config struct {
 	ExcludeColumns []string
 	// Output says what the messages look like, and which topic and partition each goes to.
 	Output maxwell.Options
+	// Debezium, if it is not nil, takes the place of Output.
+	Debezium *debezium.Options
+	// Connector is nil unless the tailer takes the place of a Debezium connector.
+	Connector *Connector
 	// Bootstrapper says whether the bootstrap table is obeyed.
 	Bootstrapper string
 

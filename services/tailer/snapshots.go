@@ -131,3 +131,17 @@ func (s *snapshotSource) WithoutValues(err error) error {
 	}
 	return columns.WithoutValues(err)
 }
+
+// startSnapshots queues the snapshots that are due, and sends their start markers.
+func (s *session) startSnapshots(ctx context.Context, kind startKind) error {
+	resnapshot := s.service.oneShot.resnapshot && !s.service.hasStarted
+	if err := s.snapshots.Resume(ctx, snapshots.ResumeOptions{SendAllAgain: !kind.resumed || resnapshot, NewEpoch: kind.newEpoch}); err != nil {
+		return err
+	}
+	s.cascades.review()
+	// A mirror must have a report from this tailer before it sees a message from it.
+	if err := s.reporter.reportStart(ctx); err != nil {
+		return err
+	}
+	return s.snapshots.Start(ctx)
+}

@@ -4,9 +4,6 @@ import (
 	"context"
 
 	"heaviside/binlog"
-	"heaviside/binlog/catalog"
-	"heaviside/binlog/row"
-	"heaviside/services/tailer/internal/snapshots"
 	"heaviside/services/tailer/internal/takeover"
 	"heaviside/services/tailer/requests"
 	"heaviside/services/tailer/sink"
@@ -153,104 +150,6 @@ func (s *session) marksWouldDiffer() bool {
 	// Another filter numbers the rows of a transaction differently.
 	filterChangedInTransaction := len(s.checkpoint.Partial) > 0 && s.checkpoint.PartialFilter != s.cfg.Filter.String()
 	return otherServer || replayBegins || filterChangedInTransaction
-}
-
-func (s *session) openStream(ctx context.Context) (err error) {
-	s.stream, err = s.cascades.openStream(ctx, s.server, s.checkpoint.Position, binlog.Options{
-		Captured:   s.cfg.captures,
-		Required:   s.cfg.namedSnapshots(),
-		Untraced:   s.cfg.skipsTracing,
-		BeforeWait: s.batch.CommitBeforeWait,
-		Complete: func(ctx context.Context, table *row.Table, at binlog.Point) error {
-			return binlog.AwaitConnection(ctx, s.cfg.Log, func() error { return s.catalog.Complete(ctx, table, at) })
-		},
-		Queries:  s.service.format.Properties().Queries,
-		SpillDir: s.cfg.SpillDir,
-		Log:      s.cfg.Log,
-
-		WakeForCurrentAt: true,
-	})
-	s.service.control.stream.Store(s.stream)
-	return err
-}
-
-// loadCatalog returns the table definitions as of the session's position. records are those that were stored with the checkpoint.
-func (s *session) loadCatalog(ctx context.Context, records map[string][]byte, kind startKind) (*catalog.Catalog, error) {
-	captured := func(database, table string) bool {
-		return s.cfg.captures(database, table) || s.cascades.captures(database, table)
-	}
-	cfg := catalog.Config{Server: s.server, Captured: captured, Log: s.cfg.Log, BeforeWait: s.batch.CommitBeforeWait}
-	cfg.HideValues = s.cfg.Columns != ""
-	at := s.checkpoint.Position.Emitted
-	if !kind.resumed {
-		// The stored definitions are those of another position, so the first commit deletes them.
-		for key := range records {
-			s.stateChanges[schemaKeyPrefix+key] = nil
-		}
-		records = nil
-	}
-	switch {
-	case s.service.oneShot.recaptureSchema && !s.service.hasStarted:
-		return catalog.Recapture(ctx, cfg, at, records)
-	case kind.resumed:
-		return catalog.Load(ctx, cfg, at, records)
-	default:
-		return catalog.Capture(ctx, cfg, at)
-	}
-}
-
-// buildParts makes the parts that the session's loop drives, and connects them to each other.
-func (s *session) buildParts(writer sink.Writer, stored sink.State) error {
-	messageFormat := s.service.format
-	exclusions, err := s.newColumnExclusions(stored)
-	if err != nil {
-		return err
-	}
-	s.exclusions = exclusions
-	planner := &planner{cfg: s.cfg, format: messageFormat, exclusions: exclusions, server: s.server}
-	rows := newRowSender(s.cfg, s.batch, messageFormat.Properties())
-
-	s.snapshots, err = s.newScheduler(stored, planner, rows)
-	if err != nil {
-		return err
-	}
-	s.cascades.snapshots = s.snapshots
-	planner.isMirrored = s.snapshots.Follows
-	s.requests = &snapshots.RequestPoller{Scheduler: s.snapshots, Table: s.requestTable(), ReadOnly: !s.mayWriteToMySQL()}
-
-	s.transactions = &transactionSender{
-		cfg:        s.cfg,
-		properties: messageFormat.Properties(),
-		checkpoint: s.checkpoint,
-		catalog:    s.catalog,
-		batch:      s.batch,
-		planner:    planner,
-		rows:       rows,
-		snapshots:  s.snapshots,
-		cascades:   s.newCascadeCollector(planner),
-		statements: &statementSender{
-			cfg: s.cfg, format: messageFormat, catalog: s.catalog, exclusions: exclusions,
-			snapshots: s.snapshots, cascades: s.cascades, batch: s.batch,
-		},
-		tables: map[*binlog.Table]*streamTable{},
-		counts: map[binlog.TableName]*tableCount{},
-	}
-	s.reporter = &progressReporter{clientID: s.cfg.ClientID, writer: writer, stream: s.stream, snapshots: s.snapshots, status: &s.service.status}
-	return nil
-}
-
-// startSnapshots queues the snapshots that are due, and sends their start markers.
-func (s *session) startSnapshots(ctx context.Context, kind startKind) error {
-	resnapshot := s.service.oneShot.resnapshot && !s.service.hasStarted
-	if err := s.snapshots.Resume(ctx, snapshots.ResumeOptions{SendAllAgain: !kind.resumed || resnapshot, NewEpoch: kind.newEpoch}); err != nil {
-		return err
-	}
-	s.cascades.review()
-	// A mirror must have a report from this tailer before it sees a message from it.
-	if err := s.reporter.reportStart(ctx); err != nil {
-		return err
-	}
-	return s.snapshots.Start(ctx)
 }
 
 // mayWriteToMySQL is false if the schema database is on a read-only server.

@@ -3,13 +3,8 @@
 package bench
 
 import (
-	"bytes"
-	"encoding/json"
-	"fmt"
-	"io"
 	"maps"
 	"net/http"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -62,28 +57,15 @@ func startMaxwell(t *testing.T, j job) *testenv.Process {
 
 // startDebezium runs the connector in a standalone Kafka Connect worker.
 func startDebezium(t *testing.T, j job) *testenv.Process {
-	dir := t.TempDir()
-	addr := testenv.FreeAddr(t)
 	prefix, _, _ := strings.Cut(j.output.name, ".")
-	worker := []string{
-		"bootstrap.servers=" + j.output.brokers, "listeners=http://" + addr, "plugin.discovery=service_load",
-		"offset.storage.file.filename=" + filepath.Join(dir, "offsets"),
-		"key.converter=org.apache.kafka.connect.json.JsonConverter", "key.converter.schemas.enable=false",
-		"value.converter=org.apache.kafka.connect.json.JsonConverter", "value.converter.schemas.enable=false",
-	}
-	config := map[string]string{
-		"connector.class": "io.debezium.connector.mysql.MySqlConnector", "topic.prefix": prefix,
-		"database.hostname": j.db.Host, "database.port": fmt.Sprint(j.db.Port), "database.server.id": "5400",
-		"database.user": j.db.User, "database.password": j.db.Password, "database.include.list": "bench",
-		"schema.history.internal":               "io.debezium.storage.file.history.FileSchemaHistory",
-		"schema.history.internal.file.filename": filepath.Join(dir, "history"),
-		"include.schema.changes":                "false",
-	}
+	properties := []string{"key.converter.schemas.enable=false", "value.converter.schemas.enable=false"}
+	config := peer.Connector(t, j.db.Server, prefix)
+	maps.Copy(config, map[string]string{"database.include.list": "bench", "include.schema.changes": "false"})
 	// These are the JVM options of Kafka's own start scripts.
 	jvm := []string{"-Xms256M", "-Xmx2G", "-XX:+UseG1GC", "-XX:MaxGCPauseMillis=20", "-XX:InitiatingHeapOccupancyPercent=35"}
 	if j.setting == tuned {
 		jvm = tunedJVM
-		worker = append(worker, j.tunedProducer("producer.")...)
+		properties = append(properties, j.tunedProducer("producer.")...)
 		maps.Copy(config, map[string]string{
 			"max.batch.size": "8192", "max.queue.size": "32768", "poll.interval.ms": "10", "database.ssl.mode": "disabled",
 		})
@@ -94,47 +76,18 @@ func startDebezium(t *testing.T, j job) *testenv.Process {
 	if !j.snapshot {
 		config["snapshot.mode"] = "recovery" // read the tables' definitions from the server, and start at the offset that is set below
 	}
-	process := peer.Java(t, "debezium", append(jvm, "org.apache.kafka.connect.cli.ConnectStandalone", peer.Properties(t, worker...))...)
-
-	type object = map[string]any
-	connectors := "http://" + addr + "/connectors"
-	await(t, process, 10*pollInterval, func() bool { return call(http.MethodGet, connectors, nil) == nil })
-	must(t, call(http.MethodPost, connectors, object{"name": "bench", "config": config, "initial_state": "STOPPED"}))
+	worker := peer.StartConnect(t, "debezium", jvm, j.output.brokers, properties...)
+	worker.Call(t, http.MethodPost, "", peer.Object{"name": "bench", "config": config, "initial_state": "STOPPED"})
 	if !j.snapshot {
-		offset := object{"partition": object{"server": prefix}, "offset": object{"file": j.db.from.File, "pos": j.db.from.Offset}}
-		must(t, call(http.MethodPatch, connectors+"/bench/offsets", object{"offsets": []object{offset}}))
+		offset := peer.Object{"partition": peer.Object{"server": prefix}, "offset": peer.Object{"file": j.db.from.File, "pos": j.db.from.Offset}}
+		worker.Call(t, http.MethodPatch, "/bench/offsets", peer.Object{"offsets": []peer.Object{offset}})
 	}
-	must(t, call(http.MethodPut, connectors+"/bench/resume", nil))
-	return process
+	worker.Call(t, http.MethodPut, "/bench/resume", nil)
+	return worker.Process
 }
 
-// call is fetch for a caller that does not need the response's body.
-func call(method, url string, body any) error {
-	_, err := fetch(method, url, body)
+// call makes an HTTP request, for a caller that does not need the response's body.
+func call(method, url string) error {
+	_, err := peer.Fetch(method, url, nil)
 	return err
-}
-
-// fetch makes an HTTP request with body as JSON, unless it is nil. A status of 300 or above is an error.
-func fetch(method, url string, body any) ([]byte, error) {
-	var text bytes.Buffer
-	if body != nil {
-		if err := json.NewEncoder(&text).Encode(body); err != nil {
-			return nil, err
-		}
-	}
-	request, err := http.NewRequest(method, url, &text)
-	if err != nil {
-		return nil, err
-	}
-	request.Header.Set("Content-Type", "application/json")
-	response, err := (&http.Client{Timeout: waitTimeout}).Do(request)
-	if err != nil {
-		return nil, err
-	}
-	defer response.Body.Close()
-	answer, err := io.ReadAll(response.Body)
-	if err == nil && response.StatusCode >= http.StatusMultipleChoices {
-		err = fmt.Errorf("%s %s: %s: %s", method, url, response.Status, answer)
-	}
-	return answer, err
 }

@@ -23,6 +23,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"heaviside/internal/kafka"
+	"heaviside/test/bench/peer"
 	"heaviside/test/testenv"
 )
 
@@ -57,7 +58,7 @@ func (b *bench) measureService(t *testing.T) {
 	readerAddr := testenv.FreeAddr(t)
 	baselineAddr := testenv.FreeAddr(t)
 	awaitServing := func(process *testenv.Process, url string) {
-		await(t, process, 10*pollInterval, func() bool { return call(http.MethodGet, "http://"+url, nil) == nil })
+		await(t, process, 10*pollInterval, func() bool { return call(http.MethodGet, "http://"+url) == nil })
 	}
 	up := testenv.Start(t, "up", "--mysql", db.DSN("cdc"), "--kafka", b.brokers, "--listen", upAddr, "--data-dir", t.TempDir())
 	awaitServing(up, upAddr+"/readyz")
@@ -71,7 +72,7 @@ func (b *bench) measureService(t *testing.T) {
 		contestant{name: baseline, run: func(t *testing.T) figures { return b.timeBareWrites(t, db) }})
 
 	awaitServing(testenv.Start(t, "reader", "--kafka", b.brokers, "--listen", readerAddr), readerAddr+"/currencies")
-	body, err := fetch(http.MethodGet, "http://"+readerAddr+"/currencies", nil)
+	body, err := peer.Fetch(http.MethodGet, "http://"+readerAddr+"/currencies", nil)
 	must(t, err)
 	self, err := os.Executable()
 	must(t, err)
@@ -90,10 +91,10 @@ func timedPosts() int { return int(2 * window.Seconds() * postsPerSecond) }
 // timePosts times each POST until a polling GET shows its rate.
 func timePosts(t *testing.T, addr string) figures {
 	return timeEach(postsPerSecond, timedPosts(), func(i int) {
-		must(t, call(http.MethodPost, fmt.Sprintf("http://%s/update/%s/%d", addr, symbol(0), 1000*(i+1)), nil))
+		must(t, call(http.MethodPost, fmt.Sprintf("http://%s/update/%s/%d", addr, symbol(0), 1000*(i+1))))
 		want := fmt.Appendf(nil, `"rate":%d}`, i+1)
 		await(t, nil, 200*time.Microsecond, func() bool {
-			body, err := fetch(http.MethodGet, "http://"+addr+"/currencies/"+symbol(0), nil)
+			body, err := peer.Fetch(http.MethodGet, "http://"+addr+"/currencies/"+symbol(0), nil)
 			return err == nil && bytes.Contains(body, want)
 		})
 	})

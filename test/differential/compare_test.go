@@ -4,22 +4,23 @@ package differential
 
 import (
 	"cmp"
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
 	"testing"
 )
 
-// A difference is a known way in which Maxwell's output departs from Heaviside's.
+// A difference is a known way in which Maxwell's or Debezium's output departs from Heaviside's.
 type difference struct {
 	why string
 	// normalize removes the difference from a key or a value of either program.
 	normalize func(string) string
-	// onlyOurs is set in place of normalize. It is text that identifies the records that Maxwell does not send.
+	// onlyOurs is set in place of normalize. It is text that identifies the records that the other program does not send.
 	onlyOurs string
 }
 
-// replacing returns a difference in spelling. pairs alternates between Maxwell's text and Heaviside's.
+// replacing returns a difference in spelling. pairs alternates between the other program's text and Heaviside's.
 func replacing(why string, pairs ...string) difference {
 	return difference{why: why, normalize: strings.NewReplacer(pairs...).Replace}
 }
@@ -34,7 +35,22 @@ func ignoring(why, pattern string) difference {
 var randomKey = regexp.MustCompile(`[0-9a-f]{8}-[0-9a-f]{4}-4[0-9a-f]{3}-[0-9a-f]{4}-[0-9a-f]{12}`)
 
 func (d difference) normalized(r record) record {
-	return record{partition: r.partition, key: d.normalize(r.key), value: d.normalize(r.value)}
+	r.key, r.value, r.headers = d.normalize(r.key), d.normalize(r.value), d.normalize(r.headers)
+	return r
+}
+
+// excerpt shows each of a record's parts near the first place where it differs from the other record's.
+func (r record) excerpt(other record) string {
+	const before, length = 200, 500
+	near := func(text, otherText string) string {
+		same := 0
+		for same < min(len(text), len(otherText)) && text[same] == otherText[same] {
+			same++
+		}
+		return fmt.Sprintf("%#.*q", length, text[max(same-before, 0):])
+	}
+	return fmt.Sprintf("%s/%d key %s value %s headers %s",
+		r.topic, r.partition, near(r.key, other.key), near(r.value, other.value), near(r.headers, other.headers))
 }
 
 // compare requires the same keys and values from both programs, in the same order on each partition.
@@ -53,10 +69,12 @@ func compare(t *testing.T, theirs, ours []record, atLeast int, allowed []differe
 		}
 	}
 	if len(theirs) != len(ours) {
-		t.Errorf("Maxwell sent %d records and Heaviside %d", len(theirs), len(ours))
+		t.Errorf("the other program sent %d records and Heaviside %d", len(theirs), len(ours))
 	}
 	for _, records := range [][]record{theirs, ours} {
-		slices.SortStableFunc(records, func(a, b record) int { return cmp.Compare(a.partition, b.partition) })
+		slices.SortStableFunc(records, func(a, b record) int {
+			return cmp.Or(cmp.Compare(a.topic, b.topic), cmp.Compare(a.partition, b.partition))
+		})
 		for i := range records {
 			records[i].key = randomKey.ReplaceAllString(records[i].key, "UUID")
 		}
@@ -85,8 +103,7 @@ func compare(t *testing.T, theirs, ours []record, atLeast int, allowed []differe
 		}
 		wrong++
 		if wrong <= 3 {
-			t.Errorf("Maxwell:   %d %.200s %.1500s\nHeaviside: %d %.200s %.1500s",
-				their.partition, their.key, their.value, our.partition, our.key, our.value)
+			t.Errorf("two records differ\ntheirs: %s\nours:   %s", their.excerpt(our), our.excerpt(their))
 		}
 	}
 	t.Logf("%d records: %d identical, %d with only listed differences, %d wrong", len(ours), identical, listed, wrong)

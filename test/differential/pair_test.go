@@ -20,12 +20,13 @@ import (
 
 const partitions = 7
 
-// quickJVM favours a quick start over throughput.
-var quickJVM = []string{"-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"}
-
 // newServer starts a stock MySQL 8.4 server, with the table in which nextRecords writes its markers.
 func newServer(t *testing.T, flags ...string) *testenv.Server {
-	db := testenv.MySQL(t, flags...)
+	return newServerOf(t, testenv.MySQL84, flags...)
+}
+
+func newServerOf(t *testing.T, flavor testenv.Flavor, flags ...string) *testenv.Server {
+	db := testenv.StartMySQL(t, flavor, flags...)
 	db.DB.SetMaxIdleConns(0) // so that no script inherits a session's settings
 	db.Exec(t, "CREATE DATABASE steps; CREATE TABLE steps.done (name VARCHAR(40) PRIMARY KEY)")
 	return db
@@ -34,6 +35,8 @@ func newServer(t *testing.T, flags ...string) *testenv.Server {
 type record struct {
 	partition  int32
 	key, value string
+	// topic and headers are compared only with Debezium's.
+	topic, headers string
 }
 
 // topic collects a new topic's committed records as they come.
@@ -60,9 +63,13 @@ func newTopic(t *testing.T, partitions int) *topic {
 }
 
 func (p *topic) add(r *kgo.Record) {
+	p.keep(record{partition: r.Partition, key: string(r.Key), value: string(r.Value)})
+}
+
+func (p *topic) keep(r record) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.records = append(p.records, record{partition: r.Partition, key: string(r.Key), value: string(r.Value)})
+	p.records = append(p.records, r)
 }
 
 func (p *topic) read() []record {
@@ -108,7 +115,7 @@ func startPair(t *testing.T, db *testenv.Server, from peer.Position, options ...
 	config := peer.Properties(t, configure(&p.heaviside)...)
 	p.heaviside.Process = testenv.Start(t, "tail", "--config", config, "--init_position", from.String())
 	p.heaviside.WaitLog(t, "streaming from")
-	p.maxwell.Process = peer.Maxwell(t, quickJVM, from, append(configure(&p.maxwell), peer.UnloggedState)...)
+	p.maxwell.Process = peer.Maxwell(t, peer.QuickJVM, from, append(configure(&p.maxwell), peer.UnloggedState)...)
 	p.maxwell.WaitLog(t, "Binlog connected")
 	return p
 }

@@ -27,7 +27,7 @@ func TestTakeOver(t *testing.T) {
 	options := append(peer.Options(db, testenv.Kafka(t), output.name), "client_id="+clientID, "producer_partition_by=primary_key",
 		"filter=exclude: maxwell.*") // this version of Maxwell fails on MySQL 8.4's name for the character set of Maxwell's own tables
 	config := peer.Properties(t, options...)
-	maxwell := peer.Maxwell(t, quickJVM, peer.End(t, db), options...)
+	maxwell := peer.Maxwell(t, peer.QuickJVM, peer.End(t, db), options...)
 
 	writing, stop := context.WithCancel(t.Context())
 	defer stop()
@@ -63,7 +63,7 @@ func TestTakeOver(t *testing.T) {
 	awaitMoreRecords()
 	must(t, tailer.Stop())
 
-	peer.Maxwell(t, quickJVM, storedPosition(t, clientID), options...)
+	peer.Maxwell(t, peer.QuickJVM, storedPosition(t, clientID), options...)
 	awaitMoreRecords()
 	stop()
 	must(t, writer.Wait())

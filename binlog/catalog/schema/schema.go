@@ -23,6 +23,8 @@ type Table struct {
 	// Indexes has only the indexes that may add hidden columns to a logged row.
 	Indexes    []Index    `json:"indexes,omitempty"`
 	Versioning Versioning `json:"versioning,omitempty"`
+	// Declared is nil unless the catalogue keeps declarations.
+	Declared *TableDeclaration `json:"declared,omitempty"`
 }
 
 // Column is one declared column.
@@ -48,6 +50,8 @@ type Column struct {
 	RowEnd bool `json:"row_end,omitempty"`
 	// Traits play no part in decoding. They tell whether a statement that redefines the column can change a row.
 	Traits Traits `json:"traits,omitempty"`
+	// Declared is nil unless the catalogue keeps declarations.
+	Declared *Declaration `json:"declared,omitempty"`
 }
 
 // Traits is a set of facts about a column. A fact that is not in the set is either false or not known.

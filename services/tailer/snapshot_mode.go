@@ -1,0 +1,4 @@
+package tailer
+
+// SnapshotMode says when a connector's tables are sent whole.
+type SnapshotMode struct{}
