@@ -45,6 +45,8 @@ type session struct {
 	stateDB *sql.DB
 	stream  *binlog.Stream
 	catalog *catalog.Catalog
+	// history is the DDL in a Debezium connector's schema history, up to its offset. It is set only at a take-over.
+	history []binlog.Statement
 
 	checkpoint *checkpoint
 	// stateChanges is stored by the next commit.
@@ -96,6 +98,9 @@ func runSession(ctx context.Context, service *Service, server *binlog.Server, sh
 			return err
 		}
 		return s.followAndCommit(ctx, shutdown)
+	}
+	if !s.replacesMaxwell() {
+		return work(ctx)
 	}
 	return runWithWatcher(ctx, work, s.maxwell().Watch)
 }

@@ -15,6 +15,8 @@ type startKind struct {
 	resumed bool
 	// newEpoch is set if the marks are numbered afresh.
 	newEpoch bool
+	// takenOver is set if the stream begins at the offset of a Debezium connector, which has sent the tables' contents.
+	takenOver bool
 }
 
 // start decides where the stream begins, opens it, builds the session's parts, and commits the first checkpoint.
@@ -60,7 +62,7 @@ func (s *session) start(ctx context.Context, writer sink.Writer, stored sink.Sta
 		s.cfg.Log.Warn("changes were skipped, as a resync allows", "cause", service.resyncCause.Error())
 		service.resyncCause = nil
 	}
-	if !service.hasStarted && s.mayWriteToMySQL() {
+	if s.replacesMaxwell() && !service.hasStarted && s.mayWriteToMySQL() {
 		if err := s.maxwell().RecordTakeover(ctx); err != nil {
 			s.cfg.Log.Warn("the take-over from Maxwell cannot be recorded. Delete Maxwell's row in its positions table, "+
 				"or a tailer that loses its own position would resume from that row and repeat messages", "cause", err.Error())
@@ -91,7 +93,7 @@ func (s *session) choosePosition(ctx context.Context, state sink.State) (kind st
 	if stored != nil {
 		s.noteUnusedStartAt("a stored position")
 	}
-	if kind.resumed || flags.hasInitPosition() {
+	if s.replacesMaxwell() && (kind.resumed || flags.hasInitPosition()) {
 		if err := s.maxwell().RefuseIfRunning(ctx); err != nil {
 			return kind, err
 		}
@@ -126,19 +128,20 @@ func (s *session) newPosition(ctx context.Context) (binlog.Position, error) {
 	if err != nil || resyncing {
 		return binlog.At(end), err
 	}
-	position, found, err := s.maxwell().Position(ctx)
-	switch {
-	case err != nil:
-		return position, err
-	case found:
-		// A later start would lose changes, and an earlier one would repeat those that Maxwell has sent.
-		s.noteUnusedStartAt("the position of a Maxwell")
-		return position, nil
-	case !s.service.startAt.IsZero():
-		return s.seekStartAt(ctx)
-	default:
-		return binlog.At(end), nil
+	if s.replacesMaxwell() {
+		position, found, err := s.maxwell().Position(ctx)
+		if found {
+			// A later start would lose changes, and an earlier one would repeat those that Maxwell has sent.
+			s.noteUnusedStartAt("the position of a Maxwell")
+		}
+		if found || err != nil {
+			return position, err
+		}
 	}
+	if !s.service.startAt.IsZero() {
+		return s.seekStartAt(ctx)
+	}
+	return binlog.At(end), nil
 }
 
 // marksWouldDiffer reports whether a resumed stream could give a change another mark than the stored checkpoint's writer would have.
@@ -162,13 +165,16 @@ func (s *session) requestTable() requests.Store {
 
 // createRequestTable creates the bootstrap table at the first start, if the account may.
 func (s *session) createRequestTable(ctx context.Context) {
-	if !s.cfg.takesRequests() || s.service.hasStarted || !s.mayWriteToMySQL() {
+	if !s.replacesMaxwell() || !s.cfg.takesRequests() || s.service.hasStarted || !s.mayWriteToMySQL() {
 		return
 	}
 	if err := s.requestTable().Ensure(ctx); err != nil {
 		s.cfg.Log.Info("bootstrap requests are off until their table exists; --snapshot works without it", "cause", err.Error())
 	}
 }
+
+// replacesMaxwell reports whether a Maxwell may have come before this tailer.
+func (s *session) replacesMaxwell() bool { return s.cfg.Connector == nil }
 
 // maxwell returns the Maxwell that this tailer may be replacing.
 func (s *session) maxwell() *takeover.Maxwell {
