@@ -46,6 +46,7 @@ var tailGroups = []group{
 		{"gtid_mode", "", "refuse a server without GTIDs; if a server has them, they are always used", 0},
 		{"init_position", "FILE:OFFSET", "start here instead of at the stored position", flagOnly},
 		{"start_at", "TIME|GTIDS", "where a tailer that has no stored position starts (the binlog's end)", heavisideOnly},
+		{"debezium_offset", "FILE|JSON|none", "a stopped connector's offsets from Connect's REST API (its offsets topic)", heavisideOnly},
 		{"replay", "", "do not store the position, and do not fence other tailers", flagOnly},
 		{"resync", "", "if the stored position is lost, skip to the binlog's end and resnapshot", heavisideOnly},
 		{"recapture_schema", "", "take unknown table definitions from the server", flagOnly},
