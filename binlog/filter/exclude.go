@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"heaviside/binlog/row"
+	"heaviside/internal/javaregex"
 	"heaviside/internal/onlineddl"
 )
 
@@ -17,7 +18,7 @@ type Exclusion struct {
 	// database and table are * if they are left out.
 	database, table, column string
 	// regex is set if column is a /regex/.
-	regex regex
+	regex javaregex.Regex
 }
 
 // Exclusions is the whole list in exclude_columns.
@@ -61,7 +62,7 @@ func parseExclusion(entry string) (Exclusion, error) {
 	if !isClosed {
 		return Exclusion{}, errMisplacedRegex
 	}
-	compiled, err := compileWholeRegex("(?i)" + expr)
+	compiled, err := javaregex.CompileWhole("(?i)" + expr)
 	if err != nil {
 		return Exclusion{}, fmt.Errorf("has a regex that cannot be used: %w", err)
 	}

@@ -9,6 +9,8 @@
 // no other rule overrides it, and the definitions of its tables are not even tracked.
 // [Filter.Table] matches the names once for each table, and returns a [RowFilter] that has only values left to test.
 //
+// A rule can also be one of Debezium's lists of databases or tables: see [ListRule].
+//
 // [Exclusions] are Maxwell's exclude_columns. They hide columns. [ColumnRules] can also mask or hash them.
 //
 // The text of an SQL statement can reveal what the rules and exclusions keep out. [QueryGuard] guards against that.

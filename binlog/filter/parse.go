@@ -5,6 +5,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"heaviside/internal/javaregex"
 )
 
 const maxFilterLength = 1 << 20
@@ -13,7 +15,10 @@ const maxFilterLength = 1 << 20
 //
 //	filter  = { rule [","] }
 //	rule    = ("include" | "exclude" | "blacklist") ":" pattern "." pattern [ "." word "=" pattern ]
+//	        | property ":" "quoted"
 //	pattern = "*" | word | `quoted` | 'quoted' | "quoted" | /regex/
+//
+// A property is one of [ListProperties], and comes with the value that it would have in a Debezium connector.
 func Parse(text string) (*Filter, error) {
 	if len(text) > maxFilterLength {
 		return nil, fmt.Errorf("filter: longer than %d bytes", maxFilterLength)
@@ -46,6 +51,11 @@ type parser struct {
 var actions = map[string]action{"include": include, "exclude": exclude, "blacklist": blacklist}
 
 func (p *parser) readRule() (rule, error) {
+	for _, property := range ListProperties {
+		if strings.HasPrefix(p.text[p.offset:], property) {
+			return p.readListRule(property)
+		}
+	}
 	ruleAction, err := p.readAction()
 	if err != nil {
 		return rule{}, err
@@ -130,7 +140,7 @@ func (p *parser) readRegex() (pattern, error) {
 	if expr == "" {
 		return pattern{isWildcard: true}, nil
 	}
-	compiled, err := compileRegex(expr)
+	compiled, err := javaregex.Compile(expr)
 	if err != nil {
 		return pattern{}, p.errorAt(start, err.Error())
 	}
@@ -212,4 +222,13 @@ func (p *parser) errorAt(offset int, problem string) error {
 	}
 	character := utf8.RuneCountInString(p.text[:offset]) + 1
 	return fmt.Errorf("at character %d (%q): %s", character, shorten(p.text[offset:]), problem)
+}
+
+// shorten truncates a text so that an error can quote it.
+func shorten(text string) string {
+	const maxBytes = 40
+	if len(text) <= maxBytes {
+		return text
+	}
+	return strings.ToValidUTF8(text[:maxBytes], "") + "…"
 }

@@ -3,6 +3,8 @@ package filter
 import (
 	"strings"
 	"unicode"
+
+	"heaviside/internal/javaregex"
 )
 
 // action is what a rule does with the rows that it matches.
@@ -22,12 +24,17 @@ type rule struct {
 	database, table pattern
 	column          string
 	value           pattern
+	// list takes the place of the patterns, in a rule that is one of Debezium's lists.
+	list *tableList
 }
 
 func (r *rule) isValueRule() bool { return r.column != "" }
 
 // covers reports whether the rule's patterns match a table's name.
 func (r *rule) covers(database, table string) (bool, error) {
+	if r.list != nil {
+		return r.list.covers(database, table)
+	}
 	if matched, err := r.database.match([]byte(database)); !matched {
 		return false, err
 	}
@@ -37,7 +44,7 @@ func (r *rule) covers(database, table string) (bool, error) {
 // pattern matches a name or a value. It is the wildcard *, a regex, or else a literal.
 type pattern struct {
 	isWildcard bool
-	regex      regex
+	regex      javaregex.Regex
 	literal    string
 }
 
@@ -75,7 +82,7 @@ func (r Rule) String() string { return r.text }
 // Names reports whether the rule is about this database, table or column.
 // To ask about a table, pass "" as the column. To ask about a database, pass "" as the table too.
 func (r Rule) Names(database, table, column string) bool {
-	if table == "" && !r.table.isWildcard {
+	if table == "" && !r.table.isWildcard && r.list == nil {
 		return false
 	}
 	if r.isValueRule() && r.column != column {

@@ -7,6 +7,7 @@ import (
 
 	"heaviside/binlog"
 	"heaviside/internal/infoschema"
+	"heaviside/internal/javaregex"
 	"heaviside/internal/onlineddl"
 )
 
@@ -129,7 +130,7 @@ func (n namePattern) lowered() namePattern {
 		return n
 	}
 	// Only a regex at the limit of length can fail with the flag, and it then stays as it is.
-	if folded, err := compileRegex("(?i)" + n.expr); err == nil {
+	if folded, err := javaregex.Compile("(?i)" + n.expr); err == nil {
 		n.regex = folded
 	}
 	return n

@@ -41,6 +41,8 @@ type Change struct {
 	// Before is the row before an update or a delete. After is the row after an insert or an update, or a snapshot's row.
 	// Each is nil otherwise. Unless binlog_row_image is FULL, an image may lack some columns.
 	Before, After *row.Image
+	// KeyBefore and KeyAfter are the same rows as images of [row.Table.KeySource]. They are nil if Before and After serve as those.
+	KeyBefore, KeyAfter *row.Image
 	// SchemaID grows with each DDL statement that changes a captured table. Markers have none.
 	SchemaID int64
 	// Comment is the comment of the bootstrap request that a snapshot serves.

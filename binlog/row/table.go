@@ -23,6 +23,9 @@ type Table struct {
 	Named bool
 	// Declared is nil unless a catalogue that keeps declarations has filled it in, together with those of the columns.
 	Declared *schema.TableDeclaration
+	// KeySource is nil unless a Debezium connector's lists or masks apply to the table. Those do not touch a message's key,
+	// so the key is planned from this table, which has the same columns without those rules.
+	KeySource *Table
 }
 
 // Column is one column of a [Table].

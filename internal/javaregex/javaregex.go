@@ -1,4 +1,5 @@
-package filter
+// Package javaregex compiles regular expressions in Java's syntax, which is what the users of Maxwell and Debezium write.
+package javaregex
 
 import (
 	"errors"
@@ -18,13 +19,12 @@ const (
 	matchTimeout = 2 * time.Second
 )
 
-// regex reports whether a compiled regular expression matches somewhere in the text. It fails only by timing out.
-type regex func(text []byte) (bool, error)
+// Regex reports whether a compiled regular expression matches somewhere in the text. It fails only by timing out.
+type Regex func(text []byte) (bool, error)
 
-// compileRegex compiles a regular expression in Java's syntax, which is what Maxwell's users write.
-// It prefers Go's engine, which takes linear time. It falls back on a backtracking engine
+// Compile prefers Go's engine, which takes linear time. It falls back on a backtracking engine
 // for what Go's lacks: lookaround, backreferences and atomic groups.
-func compileRegex(expr string) (regex, error) {
+func Compile(expr string) (Regex, error) {
 	if err := checkJavaSyntax(expr); err != nil {
 		return nil, err
 	}
@@ -36,7 +36,7 @@ func compileRegex(expr string) (regex, error) {
 	if !errors.As(err, &cause) {
 		return nil, err
 	}
-	syntaxErr := fmt.Errorf("%s: %q", cause.Code, shorten(cause.Expr))
+	syntaxErr := fmt.Errorf("%s: %.40q", cause.Code, cause.Expr)
 	if cause.Code == syntax.ErrLarge || cause.Code == syntax.ErrInvalidRepeatSize {
 		return nil, syntaxErr
 	}
@@ -49,18 +49,18 @@ func compileRegex(expr string) (regex, error) {
 		ok, err := backtracking.MatchString(string(text))
 		if err != nil {
 			// The library's error is not passed on, because it quotes the row's value.
-			return false, fmt.Errorf("the regex %q backtracks too much; simplify it", shorten(expr))
+			return false, fmt.Errorf("the regex %.40q backtracks too much; simplify it", expr)
 		}
 		return ok, nil
 	}, nil
 }
 
-// compileWholeRegex is compileRegex for a match of the whole text.
-func compileWholeRegex(expr string) (regex, error) {
-	if _, err := compileRegex(expr); err != nil {
+// CompileWhole is Compile for a match of the whole text.
+func CompileWhole(expr string) (Regex, error) {
+	if _, err := Compile(expr); err != nil {
 		return nil, err
 	}
-	return compileRegex(`\A(?:` + expr + `)\z`)
+	return Compile(`\A(?:` + expr + `)\z`)
 }
 
 // checkJavaSyntax refuses the syntax that would mean one thing to Java and another to the engines used here.
@@ -100,13 +100,4 @@ func checkJavaSyntax(expr string) error {
 		}
 	}
 	return nil
-}
-
-// shorten truncates a text so that an error can quote it.
-func shorten(text string) string {
-	const maxBytes = 40
-	if len(text) <= maxBytes {
-		return text
-	}
-	return strings.ToValidUTF8(text[:maxBytes], "") + "…"
 }
