@@ -105,7 +105,7 @@ func findUnmatchedRules(ctx context.Context, cfg *Config, server *binlog.Server)
 	if err != nil {
 		return nil, err
 	}
-	unmatchedRules := cfg.Filter.Rules()
+	unmatchedRules := cfg.Filter.Entries()
 	matchedExclusions := map[string]bool{}
 
 	visit := func(result *sqlrows.Result) error {
