@@ -21,6 +21,7 @@ var valueWords = map[string][]string{
 	"replication_ssl":                sslModeWords,
 	"log_level":                      {"debug", "info", "warn", "error"},
 	"log_format":                     {LogText, LogJSON},
+	"format":                         {formatMaxwell, formatDebezium},
 	"bootstrapper":                   {"async", "sync", "none"},
 	"producer":                       {"stdout", "file", "kafka"},
 	"kafka_key_format":               {"hash", "array"},

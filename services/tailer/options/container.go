@@ -84,7 +84,7 @@ func (v *values) extraFlags(environ []string) source {
 func (c command) onlyTailerOptions(options source) source {
 	maps.DeleteFunc(options, func(name string, _ rawValue) bool {
 		opt, known := c.find(name)
-		return !known || opt.is(ownFlag)
+		return !known || (opt.is(ownFlag) && !isPassedOn(name))
 	})
 	return options
 }

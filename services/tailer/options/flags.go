@@ -94,7 +94,7 @@ func (c command) isValueOf(opt option, next string) bool {
 }
 
 // flagName matches as much of a text's start as has the form of a flag.
-var flagName = regexp.MustCompile(`^[\w.-]{0,80}`)
+var flagName = regexp.MustCompile(`^[\w.-]{0,160}`)
 
 // resolve finds the option that a flag stands for. typed is the flag as the user typed it, with its dashes.
 func (c command) resolve(typed string) (option, error) {
@@ -105,7 +105,7 @@ func (c command) resolve(typed string) (option, error) {
 	if name == "" || flagName.FindString(name) != name {
 		return option{}, c.unknownFlagError(typed)
 	}
-	if !strings.HasPrefix(name, kafkaPrefix) {
+	if !isPassedOn(name) {
 		name = strings.ReplaceAll(name, "-", "_")
 	}
 	// find accepts any kafka.NAME, so it would take an abbreviation such as kafka.boot for a setting of its own.

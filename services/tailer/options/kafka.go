@@ -68,6 +68,16 @@ var synonyms = map[string]string{
 	"sasl.mechanisms":        "sasl.mechanism",
 }
 
+// javaSizes maps the Java client's names for sizes in bytes to librdkafka's.
+var javaSizes = map[string]string{
+	"max.request.size":     "message.max.bytes",
+	"buffer.memory":        queueKilobytes,
+	"send.buffer.bytes":    "socket.send.buffer.bytes",
+	"receive.buffer.bytes": "socket.receive.buffer.bytes",
+}
+
+const queueKilobytes = "queue.buffering.max.kbytes"
+
 // kafkaClientSettings translates the kafka.* options, and returns the brokers and librdkafka's other settings.
 func (v *values) kafkaClientSettings() (brokers string, settings map[string]string) {
 	k := kafkaTranslator{values: v, settings: map[string]string{}}
@@ -187,18 +197,16 @@ func (k kafkaTranslator) translateSizes() {
 		minMessageBytes      = 1000
 		maxMessageBytes      = 1_000_000_000
 		maxSocketBufferBytes = 100_000_000
-
-		queueKilobytes = "queue.buffering.max.kbytes"
 	)
 	toMessageBytes := func(bytes int64) int64 { return min(bytes, maxMessageBytes) }
 	toKilobytes := func(bytes int64) int64 { return min((bytes-1)/1024+1, math.MaxInt32) }
 	// To ask for the operating system's default size, Java uses -1 and librdkafka uses 0.
 	toSocketBytes := func(bytes int64) int64 { return min(max(bytes, 0), maxSocketBufferBytes) }
 
-	k.translateSize("max.request.size", "message.max.bytes", minMessageBytes, toMessageBytes)
-	k.translateSize("buffer.memory", queueKilobytes, 1, toKilobytes)
-	k.translateSize("send.buffer.bytes", "socket.send.buffer.bytes", -1, toSocketBytes)
-	k.translateSize("receive.buffer.bytes", "socket.receive.buffer.bytes", -1, toSocketBytes)
+	k.translateSize("max.request.size", minMessageBytes, toMessageBytes)
+	k.translateSize("buffer.memory", 1, toKilobytes)
+	k.translateSize("send.buffer.bytes", -1, toSocketBytes)
+	k.translateSize("receive.buffer.bytes", -1, toSocketBytes)
 
 	// The send queue has to hold the largest message, or raising the limit on messages would do nothing.
 	const fitsDefaultQueue = 4 << 20
@@ -210,7 +218,7 @@ func (k kafkaTranslator) translateSizes() {
 }
 
 // translateSize moves one size from its Java name to librdkafka's, if it is given.
-func (k kafkaTranslator) translateSize(javaName, name string, minimum int64, convert func(bytes int64) int64) {
+func (k kafkaTranslator) translateSize(javaName string, minimum int64, convert func(bytes int64) int64) {
 	text := k.take(javaName)
 	if text == "" {
 		return
@@ -219,5 +227,5 @@ func (k kafkaTranslator) translateSize(javaName, name string, minimum int64, con
 	if err != nil || bytes < minimum {
 		k.values.reject(kafkaPrefix+javaName, "a number of bytes, at least "+strconv.FormatInt(minimum, 10))
 	}
-	k.set(javaName, name, strconv.FormatInt(convert(bytes), 10))
+	k.set(javaName, javaSizes[javaName], strconv.FormatInt(convert(bytes), 10))
 }

@@ -79,8 +79,15 @@ func (c command) find(name string) (option, bool) {
 	if i := slices.IndexFunc(c.options, func(o option) bool { return o.name == name }); i >= 0 {
 		return c.options[i], true
 	}
-	if c.hasAllOptions && strings.HasPrefix(name, kafkaPrefix) && name != kafkaPrefix {
+	if c.hasAllOptions && isPassedOn(name) {
 		return option{name: name, placeholder: "VALUE", traits: verbatim | confidential}, true
 	}
 	return option{}, false
+}
+
+// isPassedOn reports whether a name is that of a setting of the Kafka client, or of a connector's property.
+func isPassedOn(name string) bool {
+	return slices.ContainsFunc([]string{kafkaPrefix, debeziumPrefix}, func(prefix string) bool {
+		return strings.HasPrefix(name, prefix) && name != prefix
+	})
 }

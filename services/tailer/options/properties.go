@@ -1,6 +1,7 @@
 package options
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -27,33 +28,43 @@ func readProperties(path string) (source, error) {
 	if isOptional {
 		path = defaultConfigFile
 	}
-	raw, err := readSmallFile(path)
+	file, err := parseConfigFile(path)
 	if isOptional && errors.Is(err, fs.ErrNotExist) {
 		return source{}, nil
 	}
 	if err != nil {
 		return nil, fmt.Errorf("config: %w", err)
 	}
-	return parseProperties(raw, path)
+	return file, nil
+}
+
+var columnsLine = regexp.MustCompile(`(?m)^[ \t]*columns[ \t=:]`)
+
+func parseConfigFile(path string) (source, error) {
+	content, err := readTextFile(path)
+	if err != nil {
+		return nil, err
+	}
+	// As in Java, the last line for a name counts. But to drop a line of column rules would publish those columns.
+	if len(columnsLine.FindAllStringIndex(content, 2)) > 1 {
+		return nil, fmt.Errorf("%s has two lines for columns; put all the rules in one, with commas between them", path)
+	}
+	file, err := parseProperties(content, path)
+	for name, value := range file {
+		if _, known := tailCommand.find(name); known && strings.ContainsRune(value.text, utf8.RuneError) {
+			return nil, fmt.Errorf("%s: the value of %s is not UTF-8; save the file as UTF-8", path, withoutSalt(name))
+		}
+	}
+	return file, err
 }
 
 // lineNumberInError finds the line's number in an error from package properties.
 var lineNumberInError = regexp.MustCompile(`^properties: Line (\d+)`)
 
-var columnsLine = regexp.MustCompile(`(?m)^[ \t]*columns[ \t=:]`)
-
-func parseProperties(raw []byte, path string) (source, error) {
-	content, err := decodeText(raw)
-	// NUL characters are a sign of UTF-16 without a byte-order mark.
-	if err != nil || strings.ContainsRune(content, 0) {
-		return nil, fmt.Errorf("config: %s is not UTF-8 text; save it as UTF-8", path)
-	}
+// parseProperties parses the content of the Java properties file at path.
+func parseProperties(content, path string) (source, error) {
 	// The library does not recognize a continuation line that ends in CRLF.
 	content = strings.ReplaceAll(content, "\r\n", "\n")
-	// As in Java, the last line for a name counts. But to drop a line of column rules would publish those columns.
-	if len(columnsLine.FindAllStringIndex(content, 2)) > 1 {
-		return nil, fmt.Errorf("config: %s has two lines for columns; put all the rules in one, with commas between them", path)
-	}
 	loader := properties.Loader{Encoding: properties.UTF8, DisableExpansion: true}
 	parsed, err := loader.LoadBytes([]byte(content + "\n"))
 	if err != nil {
@@ -62,22 +73,27 @@ func parseProperties(raw []byte, path string) (source, error) {
 		if match := lineNumberInError.FindStringSubmatch(err.Error()); match != nil {
 			location += ", line " + match[1]
 		}
-		return nil, fmt.Errorf(`config: %s: expected name=value; write a backslash as \\`, location)
+		return nil, fmt.Errorf(`%s: expected name=value; write a backslash as \\`, location)
 	}
 	file := source{}
 	for name, text := range parsed.Map() {
 		file[name] = rawValue{text: text, origin: path}
-		if _, known := tailCommand.find(name); known && strings.ContainsRune(text, utf8.RuneError) {
-			return nil, fmt.Errorf("config: %s: the value of %s is not UTF-8; save the file as UTF-8", path, name)
-		}
 	}
 	return file, nil
 }
 
-// decodeText decodes a file that is in UTF-8, or in the encoding that its byte-order mark announces.
-func decodeText(raw []byte) (string, error) {
+// readTextFile reads a file that is in UTF-8, or in the encoding that its byte-order mark announces.
+func readTextFile(path string) (string, error) {
+	raw, err := readSmallFile(path)
+	if err != nil {
+		return "", err
+	}
 	text, _, err := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), raw)
-	return string(text), err
+	// NUL characters are a sign of UTF-16 without a byte-order mark.
+	if err != nil || bytes.ContainsRune(text, 0) {
+		return "", fmt.Errorf("%s is not UTF-8 text; save it as UTF-8", path)
+	}
+	return string(text), nil
 }
 
 // readSmallFile reads a file of settings or certificates.

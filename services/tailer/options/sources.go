@@ -18,6 +18,8 @@ type rawValue struct {
 	origin string
 	// secretFile is the path of the file that held the text, if the option was given as NAME_file.
 	secretFile string
+	// standsFor is set if the text is that of a connector's property. It describes the property, for messages.
+	standsFor string
 }
 
 // source holds the options that came from one source, by name.
@@ -35,7 +37,7 @@ func (c command) load(args, environ []string) *values {
 		v.mergeSources(environ, nil, flags)
 	}
 	switch {
-	case isDecided:
+	case isDecided || v.hasConnector():
 	case v.wantsContainerVariables(environ):
 		v.mergeSources(environ, v.containerOptions(environ), v.extraFlags(environ), flags)
 	default:
@@ -53,14 +55,18 @@ func (v *values) mergeSources(environ []string, defaults source, flagSets ...sou
 	}
 	v.given, v.notes = source{}, nil
 	v.override(defaults)
-	v.merge(v.properties(flags["config"].text))
+	heavisideVariables := v.command.readHeavisideVariables(environ)
+	// A Maxwell's file that happens to be in the working directory must not change a connector.
+	if path := flags["config"].text; path != "" || cmp.Or(flags[connectorOption], heavisideVariables[connectorOption]).text == "" {
+		v.merge(v.properties(path))
+	}
 	jsonVariable, err := readJSONVariable(environ, flags["env_config"].text)
 	v.fail(err)
 	v.merge(jsonVariable)
 	// maxwell-bootstrap reads no prefixed variables. "heaviside bootstrap" does, so that it finds the same server as the tailer.
 	prefix := cmp.Or(flags["env_config_prefix"], v.given["env_config_prefix"])
 	v.merge(readPrefixedVariables(environ, strings.TrimSpace(prefix.text)))
-	v.merge(v.command.readHeavisideVariables(environ))
+	v.merge(heavisideVariables)
 	for _, set := range flagSets {
 		v.override(set)
 	}
@@ -130,16 +136,26 @@ func readJSONVariable(environ []string, variable string) (source, error) {
 		return nil, fmt.Errorf(`env_config: $%s is not a JSON object such as {"user":"maxwell"}`, variable)
 	}
 	for name, raw := range object {
-		if raw[0] == '{' || raw[0] == '[' {
+		if isJSONContainer(raw) {
 			return nil, fmt.Errorf("env_config: %q in $%s must be a string, a number or a boolean", name, variable)
 		}
-		var text string
-		if err := json.Unmarshal(raw, &text); err != nil {
-			text = string(raw) // The value is a number or a boolean.
+		if !strings.HasPrefix(name, debeziumPrefix) { // Letter case matters in a connector's properties.
+			name = strings.ToLower(name)
 		}
-		options[strings.ToLower(name)] = rawValue{text: text, origin: "$" + variable}
+		options[name] = rawValue{text: jsonText(raw), origin: "$" + variable}
 	}
 	return options, nil
+}
+
+func isJSONContainer(raw json.RawMessage) bool { return raw[0] == '{' || raw[0] == '[' }
+
+// jsonText returns the text of a JSON string, number or boolean.
+func jsonText(raw json.RawMessage) string {
+	var text string
+	if err := json.Unmarshal(raw, &text); err != nil {
+		return string(raw)
+	}
+	return text
 }
 
 // readPrefixedVariables reads the environment variables that start with env_config_prefix, in any letter case.

@@ -92,6 +92,11 @@ var tailGroups = []group{
 		{"columns", "RULES", "include, exclude, mask or hash columns, as in 'exclude: shop.staff.password, hash: *.*.email'", heavisideOnly},
 		{"hash_key", "TEXT", "secret key of the hash rules in --columns", heavisideOnly | verbatim | confidential},
 	}},
+	{"Debezium", []option{
+		{connectorOption, "FILE", "take the place of this Debezium connector: its properties, or Kafka Connect's JSON", heavisideOnly},
+		{"format", "NAME", "maxwell (default), or debezium for Debezium's messages from the options above", heavisideOnly},
+		{"debezium.topic.prefix", "NAME", "start of the topics' names; any other --debezium.NAME sets the property NAME", ownFlag},
+	}},
 	{"Monitoring", []option{
 		{"listen", "HOST:PORT", "serve /healthz, /readyz and /metrics", heavisideOnly},
 		{"token", "TEXT", "bearer token that a request must carry to change anything", heavisideOnly | confidential},

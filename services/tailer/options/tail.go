@@ -36,12 +36,16 @@ func ParseTail(args, environ []string) (*Tail, error) {
 // tail converts the options to the tailer's configuration.
 func (v *values) tail(environ []string) (*Tail, error) {
 	cfg := tailer.DefaultConfig()
-	v.checkDefaultProducer()
-	v.readProducer(&cfg)
-	v.checkUnsupported(cfg.Producer)
-	v.readServers(&cfg)
-	v.readOutput(&cfg.Output)
-	v.readStream(&cfg)
+	switch messageFormat := v.messageFormat(); {
+	case v.hasConnector():
+		v.readConnector(&cfg, environ)
+	case messageFormat == formatDebezium:
+		v.readMaxwellOptions(&cfg)
+		v.readDebeziumFormat(&cfg, environ)
+	default:
+		v.readMaxwellOptions(&cfg)
+		v.readOutput(&cfg.Output)
+	}
 	// Maxwell turns gtid_mode on if this variable is set at all, even to nothing.
 	_, hasGTIDVariable := lookupEnv(environ, "GTID_MODE")
 	cfg.RequireGTIDs = v.boolean("gtid_mode", hasGTIDVariable) || cfg.Output.OutputGTIDPosition
@@ -54,6 +58,15 @@ func (v *values) tail(environ []string) (*Tail, error) {
 	}
 	tail.Logging = logging
 	return tail, nil
+}
+
+// readMaxwellOptions reads the options that apply to both formats, when there is no connector's configuration.
+func (v *values) readMaxwellOptions(cfg *tailer.Config) {
+	v.checkDefaultProducer()
+	v.readProducer(cfg)
+	v.checkUnsupported(cfg.Producer)
+	v.readServers(cfg)
+	v.readStream(cfg)
 }
 
 // readProducer reads the options that say where the messages go.

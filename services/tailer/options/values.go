@@ -44,6 +44,9 @@ func (v *values) reject(name, want string) {
 
 // describe returns an option's name for a message, in a form that tells the user where it was set.
 func (v *values) describe(name string) string {
+	if property := v.given[name].standsFor; property != "" {
+		return property
+	}
 	switch origin := v.given[name].origin; origin {
 	case "":
 		return name
