@@ -11,6 +11,9 @@ func TestOfferedValuesAreAccepted(t *testing.T) {
 				"replication_host": "127.0.0.1", "replication_user": "u",
 				"producer_partition_by": "column", "producer_partition_columns": "id", "producer_partition_by_fallback": "table",
 			}
+			if word == formatDebezium {
+				given = map[string]string{"debezium.topic.prefix": "shop"}
+			}
 			given[name] = word
 			var args []string
 			for name, text := range given {

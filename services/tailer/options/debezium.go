@@ -108,6 +108,8 @@ func (v *values) readConnector(cfg *tailer.Config, environ []string) {
 	v.checkUnsupported(cfg.Producer)
 	v.readServers(cfg)
 	v.readStream(cfg)
+	readConnectorRules(c.properties, cfg)
+	v.readConnectorTakeover(c.properties, cfg)
 	c.readFormat(cfg)
 	c.finish()
 }

@@ -144,7 +144,7 @@ var besideDebeziumFormat = []optionRefusal{
 
 // besideConnector adds the options whose work a connector's properties do.
 var besideConnector = append([]optionRefusal{
-	{"filter http_config", "use the properties table.include.list and table.exclude.list"},
+	{"http_config", "use the properties table.include.list and table.exclude.list"},
 	{"exclude_columns", "use the property column.exclude.list, or --columns"},
 	{"snapshot snapshot_once", "use the property snapshot.mode, or heaviside snapshot"},
 	{"bootstrapper schema_database", "there is no bootstrap table; use heaviside snapshot"},
