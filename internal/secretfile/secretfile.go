@@ -24,19 +24,25 @@ const MaxBytes = 1 << 20
 // Suffix turns the name of a secret setting into the name of the setting that gives its file.
 const Suffix = "_file"
 
-// Read returns the secret in a text file. A byte-order mark and the line ends after the text are not part of it.
-func Read(path string) (string, error) {
+// ReadBytes returns the content of a file that may be binary, such as a key store.
+func ReadBytes(path string) ([]byte, error) {
 	file, err := os.Open(path)
 	if err != nil {
-		return "", openError(path, err)
+		return nil, openError(path, err)
 	}
 	defer file.Close()
 	raw, err := io.ReadAll(io.LimitReader(file, MaxBytes+1))
+	if len(raw) > MaxBytes {
+		return nil, fmt.Errorf("%s is larger than %d bytes", path, MaxBytes)
+	}
+	return raw, err
+}
+
+// Read returns the secret in a text file. A byte-order mark and the line ends after the text are not part of it.
+func Read(path string) (string, error) {
+	raw, err := ReadBytes(path)
 	if err != nil {
 		return "", err
-	}
-	if len(raw) > MaxBytes {
-		return "", fmt.Errorf("%s is larger than %d bytes", path, MaxBytes)
 	}
 	text, _, err := transform.String(unicode.BOMOverride(unicode.UTF8.NewDecoder()), string(raw))
 	// NUL characters are a sign of UTF-16 without a byte-order mark.
