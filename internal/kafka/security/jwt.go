@@ -12,6 +12,8 @@ import (
 	"github.com/golang-jwt/jwt/v5"
 	"github.com/google/uuid"
 	"github.com/twmb/franz-go/pkg/sasl/oauth"
+
+	"heaviside/internal/keystore"
 )
 
 // assertionPrefix starts the names of the settings for the jwt-bearer grant.
@@ -108,7 +110,7 @@ func loadSigningKey(settings Settings) (jwt.SigningMethod, crypto.PrivateKey, er
 }
 
 func parseSigningKey(text []byte, settings Settings) (jwt.SigningMethod, crypto.PrivateKey, error) {
-	text, err := decryptKey(text, settings[assertionPrefix+"private.key.passphrase"])
+	text, err := keystore.DecryptKey(text, settings[assertionPrefix+"private.key.passphrase"])
 	if err != nil {
 		return nil, nil, err
 	}
