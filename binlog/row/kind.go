@@ -106,3 +106,14 @@ func (c *Column) stringKind() Kind {
 		return KindText
 	}
 }
+
+// IntegerSize returns the size in bytes of a column of [KindInt] or [KindUint], and 0 for any other.
+func (c *Column) IntegerSize() int {
+	return map[byte]int{typeTiny: 1, typeShort: 2, typeInt24: 3, typeLong: 4, typeLongLong: 8}[c.Type]
+}
+
+// IsBlob reports whether the column has one of the BLOB or TEXT types.
+func (c *Column) IsBlob() bool { return c.Type == typeBlob || c.Type == typeBlobCompressed }
+
+// IsPadded reports whether the column is a CHAR or a BINARY, whose values the server pads to a fixed length.
+func (c *Column) IsPadded() bool { return c.Type == typeChar }

@@ -35,6 +35,8 @@ type plan struct {
 	appendUTF8    appender
 	appendBytes   appender
 	appendVector  func(dst []float32, cell []byte) ([]float32, error)
+	// view, if it is set, serves [Image.View].
+	view func(cell []byte) ([]byte, bool)
 }
 
 // binlogPlan returns the plan for a column's cells in the binlog.

@@ -116,7 +116,7 @@ func selectPlan(column *Column) (expression string, result plan, err error) {
 		return bareExpression, vectorPlan(0), nil
 	case KindText, KindBytes, KindJSON:
 		if column.Type == typeJSON { // only MySQL has this type, since MariaDB's JSON is text
-			return jsonExpression, plan{writeJSON: writeJSONText, appendUTF8: writeJSONText, isDocument: true}, nil
+			return jsonExpression, plan{writeJSON: writeJSONText, appendUTF8: writeJSONText, view: viewJSONText, isDocument: true}, nil
 		}
 		result, err = stringPlan(column)
 		return bareExpression, result, err

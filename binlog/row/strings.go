@@ -22,6 +22,7 @@ func binlogStringPlan(column *Column, lengthSize int) (result plan, err error) {
 		result.writeJSON = decompressing(result.writeJSON)
 		result.appendUTF8 = decompressing(result.appendUTF8)
 		result.appendBytes = decompressing(result.appendBytes)
+		result.view = nil
 	}
 	result.lengthSize = lengthSize
 	return result, err
@@ -32,7 +33,7 @@ func binlogStringPlan(column *Column, lengthSize int) (result plan, err error) {
 func stringPlan(column *Column) (plan, error) {
 	kind := column.Kind()
 	if kind == KindBytes {
-		return plan{writeJSON: writeBase64, appendBytes: appendUnchanged}, nil
+		return plan{writeJSON: writeBase64, appendBytes: appendUnchanged, view: viewBytes}, nil
 	}
 	cs, err := charset.Lookup(column.Charset)
 	if err != nil {
@@ -41,6 +42,9 @@ func stringPlan(column *Column) (plan, error) {
 	text := plan{appendUTF8: func(dst, cell []byte) ([]byte, error) {
 		return cs.AppendUTF8(dst, cs.TrimBOM(cell)), nil
 	}}
+	if cs.IsUTF8() {
+		text.view = viewUTF8
+	}
 	switch {
 	case kind == KindJSON:
 		text.writeJSON = mariaDBJSONWriter(cs)
