@@ -1,4 +1,123 @@
 package tailer
 
-// SnapshotMode says when a connector's tables are sent whole.
-type SnapshotMode struct{}
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"heaviside/binlog"
+	"heaviside/internal/javaregex"
+	"heaviside/internal/retry"
+	"heaviside/services/tailer/internal/snapshots"
+)
+
+// SnapshotMode says when a connector's tables are sent whole. The zero value is Debezium's mode initial.
+type SnapshotMode struct {
+	// NoData leaves the rows out of the initial snapshot.
+	NoData bool
+	// AtEachStart takes an initial snapshot whenever the tailer is started, unless another tailer leads before this one.
+	AtEachStart bool
+	// WhenNeeded goes on from the end of the binlog, with an initial snapshot, if it cannot be followed from the stored position.
+	WhenNeeded bool
+	// NoChanges sends nothing from the binlog, and leaves the stored position where the snapshot began.
+	NoChanges bool
+	// NeedsPosition refuses to start with no position to go on from.
+	NeedsPosition bool
+
+	// Tables, unless it is empty, narrows the snapshot to the captured tables that match.
+	Tables javaregex.List
+	// Where has the SQL conditions for the rows of some tables, by "database.table".
+	Where map[string]string
+	// Order has the entries of table.include.list. The tables of each are sent before those of the next.
+	Order javaregex.List
+}
+
+// snapshotMode returns the connector's mode. For any other tailer it returns one that adds nothing to --snapshot and --snapshot_once.
+func (c *Config) snapshotMode() SnapshotMode {
+	if c.Connector == nil {
+		return SnapshotMode{NoData: true}
+	}
+	return c.Connector.Snapshots
+}
+
+// sendsPlaces reports whether the format has an initial snapshot, and no markers.
+func (s *session) sendsPlaces() bool { return s.service.format.Properties().SnapshotPlaces }
+
+// applySnapshotMode begins an initial snapshot if one is due. resnapshot says that this start of the process asks for one.
+func (s *session) applySnapshotMode(ctx context.Context, kind startKind, resnapshot bool) error {
+	mode := s.cfg.snapshotMode()
+	isNew := !kind.hadPosition && !kind.takenOver
+	if isNew && mode.NeedsPosition && !s.service.oneShot.hasInitPosition() && s.service.startAt.IsZero() {
+		return retry.Stopf("snapshot.mode=recovery goes on from a stored position or a connector's offset, and there is neither. " +
+			"Name the offset with --debezium_offset, or use no_data to start at the end of the binlog")
+	}
+	if mode.NoChanges {
+		s.cfg.Log.Info("snapshot.mode sends no changes: once its snapshot has been sent, the tailer is idle, and keeps its position")
+	}
+	hasSkipped := s.service.resyncCause != nil
+	// Without a connector, --snapshot and --snapshot_once send their tables again from any new position.
+	sendsAllAgain := !kind.resumed && s.cfg.Connector == nil
+	if isNew || hasSkipped || resnapshot || sendsAllAgain {
+		return s.beginInitialSnapshot(ctx)
+	}
+	return nil
+}
+
+// beginInitialSnapshot is where every initial snapshot starts, even one with no rows. What it does is stored by the next commit.
+func (s *session) beginInitialSnapshot(ctx context.Context) error {
+	if !s.sendsPlaces() || s.cfg.Replay {
+		return nil
+	}
+	return s.snapshots.QueueInitial(ctx)
+}
+
+// sendAllAgain is the part of the command resync that sends tables again.
+func (s *session) sendAllAgain(ctx context.Context) error {
+	if err := s.beginInitialSnapshot(ctx); err != nil {
+		return err
+	}
+	return s.snapshots.SendAllAgain(ctx)
+}
+
+// initialTables returns nil for a format that has no initial snapshot.
+func (s *session) initialTables() snapshots.InitialTables {
+	if !s.sendsPlaces() {
+		return nil
+	}
+	return &modeTables{mode: s.cfg.snapshotMode(), captures: s.cfg.captures}
+}
+
+// modeTables is the tables that a mode takes. It is a [snapshots.InitialTables].
+type modeTables struct {
+	mode     SnapshotMode
+	captures func(database, table string) bool
+}
+
+func (m *modeTables) Takes(table binlog.TableName) (where string, takes bool) {
+	isListed := len(m.mode.Tables) == 0 || firstMatch(m.mode.Tables, table) < len(m.mode.Tables)
+	if m.mode.NoData || !isListed || !m.captures(table.Database, table.Table) {
+		return "", false
+	}
+	return m.mode.Where[table.String()], true
+}
+
+func (m *modeTables) Sort(tables []binlog.TableName) {
+	entry := make(map[binlog.TableName]int, len(tables))
+	for _, table := range tables {
+		entry[table] = firstMatch(m.mode.Order, table)
+	}
+	slices.SortFunc(tables, func(a, b binlog.TableName) int {
+		return cmp.Or(cmp.Compare(entry[a], entry[b]), cmp.Compare(a.String(), b.String()))
+	})
+}
+
+// firstMatch returns the index of the first entry that matches a table, or the list's length.
+// A regex that times out counts as a match, so that no table is missed in silence.
+func firstMatch(list javaregex.List, table binlog.TableName) int {
+	for i := range list {
+		if matches, err := list[i : i+1].Match(table.String()); matches || err != nil {
+			return i
+		}
+	}
+	return len(list)
+}

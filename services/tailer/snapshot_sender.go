@@ -26,6 +26,7 @@ type snapshotSender struct {
 	// topics is nil for a destination that has no topics.
 	topics  sink.TopicPreparer
 	catalog *catalog.Catalog
+	stream *binlog.Stream
 	epoch   uint64
 
 	// latest saves planning for each row, when a full scan's rows are sent one by one ahead of their changes.
@@ -37,6 +38,14 @@ type snapshotPlan struct {
 	job    *snapshots.Job
 	table  *tablePlan
 	filter *filter.RowFilter
+}
+
+func (p snapshotPlan) passes(image *row.Image) (bool, error) {
+	passes, err := p.filter.MatchSnapshot(image)
+	if err != nil {
+		return false, retry.Stopf("snapshot %s: %w", p.job.TableName, err)
+	}
+	return passes, nil
 }
 
 func (s *snapshotSender) Prepare(ctx context.Context, table binlog.TableName) error {
@@ -58,6 +67,9 @@ func (s *snapshotSender) PrepareAll(ctx context.Context, tables []binlog.TableNa
 }
 
 func (s *snapshotSender) SendMarker(ctx context.Context, job *snapshots.Job, table *row.Table, marker snapshots.Marker) error {
+	if s.planner.format.Properties().SnapshotPlaces {
+		return nil
+	}
 	plan, err := s.planner.planAnyShape(ctx, table)
 	if err != nil {
 		return err
@@ -86,22 +98,31 @@ func (s *snapshotSender) SendMarker(ctx context.Context, job *snapshots.Job, tab
 	})
 }
 
-func (s *snapshotSender) SendRows(ctx context.Context, job *snapshots.Job, table *row.Table, rows merge.Rows) (sent int64, err error) {
+func (s *snapshotSender) PrepareRows(ctx context.Context, job *snapshots.Job, table *row.Table) (snapshots.RowTest, error) {
+	plan, err := s.plan(ctx, job, table)
+	if err != nil {
+		return nil, err
+	}
+	return plan.passes, nil
+}
+
+func (s *snapshotSender) SendRows(
+	ctx context.Context, job *snapshots.Job, table *row.Table, rows merge.Rows, nextPlace func() format.Place,
+) (sent int64, err error) {
 	plan, err := s.plan(ctx, job, table)
 	if err != nil {
 		return 0, err
 	}
 	change := format.Change{Op: format.SnapshotRow, Time: time.Now().Unix(), SchemaID: s.catalog.SchemaID(), Comment: job.Comment}
+	at := s.stream.Coordinates()
+	change.File, change.Offset = at.File, at.Offset
 	mark := s.markOf(job)
 	err = rows(func(image *row.Image) error {
-		passes, err := plan.filter.MatchSnapshot(image)
-		if err != nil {
-			return retry.Stopf("snapshot %s: %w", job.TableName, err)
-		}
-		if !passes {
-			return nil
+		if passes, err := plan.passes(image); !passes {
+			return err
 		}
 		change.After = image
+		change.Place = nextPlace()
 		sent++
 		return s.rows.send(ctx, plan.table, &change, mark)
 	})

@@ -27,8 +27,12 @@ func (s *session) newScheduler(stored sink.State, planner *planner, rows *rowSen
 		cfg: s.cfg, server: s.server, tables: snapshot.NewSource(s.server, s.cfg.SpillDir), catalog: s.catalog, exclusions: planner.exclusions,
 	}
 	topics, _ := s.service.destination.(sink.TopicPreparer)
+	output := &snapshotSender{
+		cfg: s.cfg, planner: planner, rows: rows, batch: s.batch, topics: topics, catalog: s.catalog, stream: s.stream, epoch: s.checkpoint.Epoch,
+	}
 	return snapshots.New(s.stream.Context(), snapshots.Config{
 		Selection:     s.cfg.selectionOn(s.server),
+		Initial: s.initialTables(),
 		TakesRequests: s.cfg.takesRequests(),
 		Readers:       s.cfg.SnapshotReaders,
 		RowsPerSecond: s.cfg.SnapshotRate,
@@ -38,7 +42,7 @@ func (s *session) newScheduler(stored sink.State, planner *planner, rows *rowSen
 		Catalog:       s.catalog,
 		Rules:         source,
 		Cascades:      s.cascades,
-		Output:        &snapshotSender{cfg: s.cfg, planner: planner, rows: rows, batch: s.batch, topics: topics, catalog: s.catalog, epoch: s.checkpoint.Epoch},
+		Output:        output,
 		Batch:         s.batch,
 		Log:           s.cfg.Log,
 		WithAdvice:    withSetupAdvice,
@@ -135,7 +139,12 @@ func (s *snapshotSource) WithoutValues(err error) error {
 // startSnapshots queues the snapshots that are due, and sends their start markers.
 func (s *session) startSnapshots(ctx context.Context, kind startKind) error {
 	resnapshot := s.service.oneShot.resnapshot && !s.service.hasStarted
-	if err := s.snapshots.Resume(ctx, snapshots.ResumeOptions{SendAllAgain: !kind.resumed || resnapshot, NewEpoch: kind.newEpoch}); err != nil {
+	// With no markers, a new epoch is no reason to send rows twice.
+	opts := snapshots.ResumeOptions{SendAllAgain: !kind.resumed || resnapshot, NewEpoch: kind.newEpoch && !s.sendsPlaces()}
+	if err := s.snapshots.Resume(ctx, opts); err != nil {
+		return err
+	}
+	if err := s.applySnapshotMode(ctx, kind, resnapshot); err != nil {
 		return err
 	}
 	s.cascades.review()

@@ -236,7 +236,17 @@ func (s *Scan) Begin(at, newest binlog.Point) error {
 }
 
 // Current returns those of a page's rows that the consumer still needs, as they are at the stream's position.
-func (s *Scan) Current(table *row.Table, rows Rows) Rows {
+func (s *Scan) Current(table *row.Table, rows Rows) Rows { return s.current(table, rows, nil) }
+
+// Preview returns a function that is like [Scan.Current], but takes no row as sent. It is valid until the merger's next other call.
+func (s *Scan) Preview() func(*row.Table, Rows) Rows {
+	leftOut := map[uint64]int32{}
+	return func(table *row.Table, rows Rows) Rows { return s.current(table, rows, leftOut) }
+}
+
+// current is for both. leftOut counts the unwanted rows that a preview has come to, and is nil otherwise.
+func (s *Scan) current(table *row.Table, rows Rows, leftOut map[uint64]int32) Rows {
+	isPreview := leftOut != nil
 	return func(use func(*row.Image) error) error {
 		return rows(func(image *row.Image) error {
 			hash, err := s.hash(&s.selected, table, image, nil)
@@ -247,16 +257,25 @@ func (s *Scan) Current(table *row.Table, rows Rows) Rows {
 			if err != nil {
 				return err
 			}
-			if unwanted > 0 {
+			if unwanted > leftOut[hash] {
+				if isPreview {
+					leftOut[hash]++
+					return nil
+				}
 				return s.unwanted.add(hash, -1)
 			}
 			if s.uncertain[hash] {
 				s.miscounted = true
 			}
 			own := s.patches[hash]
-			delete(s.patches, hash)
+			if !isPreview {
+				delete(s.patches, hash)
+			}
 			if exists, err := s.cascades.replay(table, image, s.includedBefore, own); !exists {
 				return err
+			}
+			if isPreview {
+				return use(image)
 			}
 			if err := s.held.add(hash, 1); err != nil {
 				return err

@@ -26,6 +26,9 @@ type attempt struct {
 	// At most one of walk and scan is set, once the table has been inspected.
 	walk *walk
 	scan *scan
+	// held is the attempt's part of the initial snapshot's reserve. isRead is set once that has its last chunk.
+	held   []*heldChunk
+	isRead bool
 
 	// The job's rate is measured from began, when it had sent rowsBefore.
 	began      time.Time
@@ -42,10 +45,22 @@ func (a *attempt) isPaused(now time.Time) bool { return now.Before(a.pausedUntil
 
 // readersWanted returns how many readers the attempt can keep busy.
 func (a *attempt) readersWanted() int {
-	if a.walk != nil {
+	switch {
+	case a.isRead:
+		return 0
+	case a.walk != nil:
 		return a.walk.readersWanted()
+	default:
+		return 1
 	}
-	return 1
+}
+
+// current returns a chunk's rows as they are at the stream's position. A scan takes them as sent.
+func (a *attempt) current(chunk *snapshot.Chunk) merge.Rows {
+	if a.scan != nil {
+		return a.scan.merger.Current(chunk.Table, chunk.Each)
+	}
+	return a.walk.merger.Current(chunk.Table, chunk.At, chunk.Each)
 }
 
 // stop ends a job's attempt, if it has one, and makes room for another job.
@@ -69,6 +84,7 @@ func (s *Scheduler) retry(job *Job) {
 
 func (s *Scheduler) endAttempt(a *attempt) {
 	a.stopped = true
+	a.dropHeld()
 	if a.scan != nil {
 		s.closeView(a.scan)
 		a.scan.merger.Close()
@@ -138,6 +154,10 @@ func (s *Scheduler) begin(ctx context.Context, a *attempt, info snapshot.Info) e
 		}
 	}
 	if isMissing {
+		if job.isInitial() {
+			s.cfg.Log.Warn("a table was dropped or renamed before the initial snapshot had sent it. "+
+				"If it has another name now, send it with heaviside snapshot", "table", job.String())
+		}
 		return s.finishMissing(ctx, job)
 	}
 
@@ -166,9 +186,9 @@ func (s *Scheduler) begin(ctx context.Context, a *attempt, info snapshot.Info) e
 }
 
 // sendRows sends rows of a running job, and counts them. The caller must store the matching progress in the same atomic step.
-func (s *Scheduler) sendRows(ctx context.Context, a *attempt, table *row.Table, rows merge.Rows) error {
+func (s *Scheduler) sendRows(ctx context.Context, a *attempt, table *row.Table, rows merge.Rows, end tableEnd) error {
 	job := a.job
-	sent, err := s.cfg.Output.SendRows(ctx, job, table, rows)
+	sent, err := s.cfg.Output.SendRows(ctx, job, table, rows, s.places(job, end))
 	job.Rows += sent
 	if seconds := time.Since(a.began).Seconds(); seconds > 0 {
 		job.RowsPerSecond = float64(job.Rows-a.rowsBefore) / seconds
@@ -226,8 +246,8 @@ func (s *Scheduler) handleFailure(ctx context.Context, job *Job, err error) erro
 
 	case errors.Is(err, snapshot.ErrRestart):
 		s.cfg.Log.Info("the snapshot cannot go on from its cursor, so it starts again", "table", job.String())
-		job.Ranges = nil
 		s.retry(job)
+		job.Ranges = nil
 		return nil
 
 	case binlog.RefusedConnection(err) || !isRefusal(err):

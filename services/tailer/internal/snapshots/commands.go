@@ -36,7 +36,10 @@ func (s *Scheduler) Cancel(ctx context.Context, table binlog.TableName) (found b
 	if job == nil {
 		return false, nil
 	}
-	return true, s.cancel(ctx, job, "a command has cancelled it")
+	if err := s.cancel(ctx, job, "a command has cancelled it"); err != nil {
+		return true, err
+	}
+	return true, s.sendReserve(ctx)
 }
 
 func (s *Scheduler) cancel(ctx context.Context, job *Job, reason string) error {

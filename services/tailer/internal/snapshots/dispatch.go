@@ -19,11 +19,18 @@ func (s *Scheduler) Poll() bool {
 
 // Step applies one task's result, which may send a chunk. Call it between two transactions, after Poll has returned true.
 func (s *Scheduler) Step(ctx context.Context) error {
-	if err := s.tasks.apply(ctx, 0); err != nil {
+	if err := s.applyResult(ctx, 0); err != nil {
 		return err
 	}
 	s.Poll() // the readers go on while the caller commits
 	return nil
+}
+
+func (s *Scheduler) applyResult(ctx context.Context, index int) error {
+	if err := s.tasks.apply(ctx, index); err != nil {
+		return err
+	}
+	return s.sendReserve(ctx)
 }
 
 // dispatch starts tasks until the readers are busy. The running jobs take turns, so that none can starve the others of the rate.
@@ -55,6 +62,7 @@ func (s *Scheduler) serveOne(now time.Time) int {
 // admit lets queued jobs run, until there is one for each reader. Urgent jobs may double that number, and then share the readers.
 func (s *Scheduler) admit() {
 	s.urgent = s.admitFrom(s.urgent, 2*s.tasks.readers)
+	s.admitInitial()
 	s.afterDDL = s.admitFrom(s.afterDDL, s.tasks.readers)
 	s.once = s.admitFrom(s.once, s.tasks.readers)
 }
@@ -69,7 +77,7 @@ func (s *Scheduler) admitFrom(queue []*Job, limit int) []*Job {
 	}
 	heldUp := 0
 	for _, job := range s.running {
-		if job.Waiting != "" {
+		if job.Waiting != "" || job.attempt.isRead {
 			heldUp++
 		}
 	}
@@ -77,11 +85,15 @@ func (s *Scheduler) admitFrom(queue []*Job, limit int) []*Job {
 		job := queue[0]
 		queue = queue[1:]
 		if s.isCurrent(job) {
-			job.attempt = s.newAttempt(job)
-			s.running = append(s.running, job)
+			s.run(job)
 		}
 	}
 	return queue
+}
+
+func (s *Scheduler) run(job *Job) {
+	job.attempt = s.newAttempt(job)
+	s.running = append(s.running, job)
 }
 
 // idleReaders returns how many readers would have nothing to do unless a range were split.

@@ -16,6 +16,7 @@ import (
 
 	"heaviside/binlog"
 	"heaviside/binlog/filter"
+	"heaviside/binlog/format"
 	"heaviside/binlog/row"
 	"heaviside/binlog/snapshot"
 	"heaviside/binlog/snapshot/merge"
@@ -254,8 +255,15 @@ func (f *fixture) SendMarker(_ context.Context, job *Job, _ *row.Table, marker M
 	return nil
 }
 
+func (f *fixture) PrepareRows(context.Context, *Job, *row.Table) (RowTest, error) {
+	if f.openSteps > 0 {
+		f.t.Error("rows were prepared inside an atomic step")
+	}
+	return func(*row.Image) (bool, error) { return true, nil }, nil
+}
+
 // SendRows learns the row's id from the name that the fake reader has given the chunk's column.
-func (f *fixture) SendRows(_ context.Context, job *Job, table *row.Table, _ merge.Rows) (int64, error) {
+func (f *fixture) SendRows(_ context.Context, job *Job, table *row.Table, _ merge.Rows, _ func() format.Place) (int64, error) {
 	f.send(job.Table + table.Columns[0].Name)
 	return 1, nil
 }

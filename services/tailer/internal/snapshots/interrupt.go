@@ -79,7 +79,7 @@ func (s *Scheduler) advanceScan(ctx, limited context.Context, a *attempt) error 
 		s.startPage(a)
 	}
 	if i := s.tasks.indexOfResult(a); i >= 0 {
-		return s.tasks.apply(ctx, i)
+		return s.applyResult(ctx, i)
 	}
 	var paced <-chan time.Time
 	if isPaced {

@@ -113,6 +113,7 @@ func (s *Scheduler) encode(stored record) ([]byte, error) {
 		return json.Marshal(stored)
 	}
 	job := *stored.Job
+	job.Ranges = job.unsentRanges()
 	stored.Job = &job
 	if job.Where != "" && s.cfg.Rules.ProtectsValues() {
 		job.SealedWhere = s.cfg.Rules.Seal([]byte(job.Where))

@@ -48,6 +48,7 @@ func (s *Scheduler) Resume(ctx context.Context, opts ResumeOptions) error {
 			return err
 		}
 	}
+	slices.SortFunc(s.initial, byTurn)
 	s.state.KeysChecked = true
 	s.state.CascadesChecked = true
 	for _, table := range selected {
@@ -67,6 +68,9 @@ func (s *Scheduler) Start(ctx context.Context) error {
 		if err := s.endIfItCannotGoOn(ctx, table.Job); err != nil {
 			return err
 		}
+	}
+	if err := s.sendReserve(ctx); err != nil {
+		return err
 	}
 	s.prepareQueued()
 	return s.Announce(ctx)
@@ -89,7 +93,7 @@ func (s *Scheduler) endIfItCannotGoOn(ctx context.Context, job *Job) error {
 // Their live changes come long before their turns, and each table's first change would hold up the stream.
 func (s *Scheduler) prepareQueued() {
 	var tables []binlog.TableName
-	for _, job := range slices.Concat(s.afterDDL, s.once) {
+	for _, job := range slices.Concat(s.initial, s.afterDDL, s.once) {
 		if s.isCurrent(job) {
 			tables = append(tables, job.TableName)
 		}
@@ -142,6 +146,9 @@ func (s *Scheduler) selectedTables(ctx context.Context) ([]binlog.TableName, err
 func (s *Scheduler) resumeJob(job *Job, opts ResumeOptions) {
 	s.unsealWhere(job)
 	s.unsealRanges(job)
+	if job.isInitial() {
+		s.resumeInitial(job)
+	}
 	job.Waiting = ""
 	job.Urgent = job.Urgent || job.askedFor() // a checkpoint of version 1 does not say
 	if job.Requested() {
@@ -206,7 +213,9 @@ func (s *Scheduler) mayLackRows(ctx context.Context, table binlog.TableName) (bo
 // whyCancelled says why the configuration no longer allows a job. It returns "" if the job may go on.
 func (s *Scheduler) whyCancelled(job *Job) string {
 	switch {
-	case !job.askedFor() && !s.Follows(job.TableName):
+	case !job.askedFor() && job.isInitial() && !s.isInInitial(job.TableName):
+		return "it is no longer among the tables of the initial snapshot"
+	case !job.askedFor() && !job.isInitial() && !s.Follows(job.TableName):
 		return "it is no longer in --snapshot or --snapshot_once"
 	case job.Commanded && !s.cfg.Selection.captures(job.Database, job.Table):
 		return "the filter leaves it out"

@@ -132,37 +132,53 @@ func (s *Scheduler) startPage(a *attempt) {
 			state.busy = false
 			state.exhausted = page.Last
 		}
-		apply := func(ctx context.Context) error {
-			defer page.Release()
-			return s.sendPage(ctx, a, page)
-		}
+		apply := func(ctx context.Context) error { return s.takePage(ctx, a, page) }
 		return result{arrived: arrived, apply: apply, discard: page.Release}, nil
 	}
 	// The query cannot go on after an error, so the job needs a new attempt.
 	s.tasks.startOnScan(a, readPage, s.onFailure(a, func() { s.retry(a.job) }))
 }
 
-func (s *Scheduler) sendPage(ctx context.Context, a *attempt, page *snapshot.Chunk) error {
+// takePage sends a page, or adds it to the reserve.
+func (s *Scheduler) takePage(ctx context.Context, a *attempt, page *snapshot.Chunk) error {
 	if tableIsGone := len(page.Table.Columns) == 0; tableIsGone {
+		page.Release()
 		s.retry(a.job)
 		return nil
 	}
+	passes, err := s.cfg.Output.PrepareRows(ctx, a.job, page.Table)
+	if err != nil {
+		page.Release()
+		return err
+	}
+	if a.job.isInitial() {
+		s.hold(a, page, passes, page.Release)
+		if page.Last {
+			s.noteRead(a)
+		}
+		return nil
+	}
+	defer page.Release()
 	return s.cfg.Batch.Atomically(func() error {
-		err := s.sendRows(ctx, a, page.Table, a.scan.merger.Current(page.Table, page.Each))
-		switch {
-		case err != nil:
+		if err := s.sendRows(ctx, a, page.Table, a.current(page), tableEnd{}); err != nil {
 			return err
-		case a.scan.merger.Miscounted():
-			s.cfg.Log.Info("equal rows changed just as the scan began, so the snapshot starts again", "table", a.job.String())
-			a.job.needsQuietMoment = true
-			s.retry(a.job)
-			return nil
-		case page.Last:
-			return s.finish(ctx, a.job, page.Table)
-		default:
+		}
+		if s.restartIfMiscounted(a) || !page.Last {
 			return nil
 		}
+		return s.finish(ctx, a.job, page.Table)
 	})
+}
+
+// restartIfMiscounted replaces an attempt, and reports true, if it is a scan that cannot tell how many of some equal rows there are.
+func (s *Scheduler) restartIfMiscounted(a *attempt) bool {
+	if a.scan == nil || !a.scan.merger.Miscounted() {
+		return false
+	}
+	s.cfg.Log.Info("equal rows changed just as the scan began, so the snapshot starts again", "table", a.job.String())
+	a.job.needsQuietMoment = true
+	s.retry(a.job)
+	return true
 }
 
 // observeInScan sends the old row of a change first, if the scan has not come to it yet.
@@ -178,7 +194,10 @@ func (s *Scheduler) observeInScan(ctx context.Context, a *attempt, table *row.Ta
 	if !sendBefore || job.Where != "" {
 		return nil
 	}
+	if _, err := s.cfg.Output.PrepareRows(ctx, job, table); err != nil {
+		return err
+	}
 	return s.cfg.Batch.Atomically(func() error {
-		return s.sendRows(ctx, a, table, func(use func(*row.Image) error) error { return use(before) })
+		return s.sendRows(ctx, a, table, func(use func(*row.Image) error) error { return use(before) }, tableEnd{})
 	})
 }

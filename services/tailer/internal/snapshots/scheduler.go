@@ -1,9 +1,10 @@
 // Package snapshots decides which tables the tailer snapshots, and weaves their rows into the binlog stream.
 // Reading a table is the job of heaviside/binlog/snapshot, and bringing its rows up to date that of the package merge below it.
 //
-// A snapshot is a [Job]: a start marker, the table's rows in chunks, and an end marker. Jobs come from three places:
+// A snapshot is a [Job]: a start marker, the table's rows in chunks, and an end marker. Jobs come from four places:
 //
 //   - --snapshot and --snapshot_once take tables by name or pattern: see [Selection], resume.go and ddl.go.
+//   - A connector's snapshot.mode takes them for the initial snapshot: see [InitialTables].
 //   - An operator's command asks for one snapshot: see commands.go.
 //   - A row in Maxwell's bootstrap table does too. The [RequestPoller] turns such rows into jobs.
 //
@@ -17,16 +18,20 @@
 // Cascading foreign keys change rows that the binlog does not have. cascades.go merges them into a job's rows,
 // and interrupt.go deals with those that cannot be merged or sent.
 //
+// For a format that has no markers, initial.go joins the first jobs into one initial snapshot, and reserve.go finds its last row.
+//
 // Each table's progress is a record of its own, which the tailer commits together with the messages. So a restart resumes each range.
 package snapshots
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"slices"
 	"time"
 
 	"heaviside/binlog"
+	"heaviside/binlog/format"
 	"heaviside/binlog/row"
 	"heaviside/binlog/snapshot"
 	"heaviside/binlog/snapshot/merge"
@@ -105,9 +110,15 @@ type Output interface {
 	// PrepareAll does the same for many tables at once, as far as it can.
 	PrepareAll(context.Context, []binlog.TableName)
 	SendMarker(ctx context.Context, job *Job, table *row.Table, marker Marker) error
-	// SendRows sends those of the rows that pass the filter, and returns their number.
-	SendRows(ctx context.Context, job *Job, table *row.Table, rows merge.Rows) (int64, error)
+	// PrepareRows does whatever is slow about the rows of one shape, and returns the filter for them.
+	// It may commit the batch, so it comes before the atomic step that sends them.
+	PrepareRows(ctx context.Context, job *Job, table *row.Table) (RowTest, error)
+	// SendRows sends those of the rows that pass the filter, and returns their number. It calls nextPlace once for each.
+	SendRows(ctx context.Context, job *Job, table *row.Table, rows merge.Rows, nextPlace func() format.Place) (int64, error)
 }
+
+// RowTest reports whether a row passes the filter.
+type RowTest func(*row.Image) (bool, error)
 
 // Batch is the open batch of messages. The package batch documents the methods.
 type Batch interface {
@@ -119,6 +130,8 @@ type Batch interface {
 type Config struct {
 	// Selection must spell its tables as the binlog does.
 	Selection *Selection
+	// Initial is nil for a format that has markers, and so has no initial snapshot.
+	Initial InitialTables
 	// TakesRequests says whether the bootstrap table is obeyed.
 	TakesRequests bool
 	// Readers is the number of connections that may read at once. RowsPerSecond caps their rate, unless it is 0.
@@ -153,6 +166,8 @@ type Scheduler struct {
 	// These jobs wait for their turn, in this order. The queues may also hold jobs that have since ended or been replaced.
 	// The tables of --snapshot go before those of --snapshot_once, because a cache stands still until its table has been sent.
 	urgent, afterDDL, once []*Job
+	// initial is the queue of the initial snapshot's jobs, which are in none of those.
+	initial []*Job
 	// running are the jobs that have an attempt. The one that was served longest ago comes first.
 	running []*Job
 	// unannounced are the jobs whose start marker must be sent before any further change.
@@ -204,7 +219,7 @@ func (s *Scheduler) Follows(table binlog.TableName) bool {
 
 // Active reports whether any job may be queued or under way.
 func (s *Scheduler) Active() bool {
-	return len(s.running) > 0 || len(s.urgent) > 0 || len(s.afterDDL) > 0 || len(s.once) > 0 || s.tasks.outstanding > 0
+	return len(s.running) > 0 || len(s.urgent) > 0 || len(s.afterDDL) > 0 || len(s.once) > 0 || len(s.initial) > 0 || s.tasks.outstanding > 0
 }
 
 // queue gives a table a new job, in place of its present one. Call [Scheduler.Announce] before the next change is sent.
@@ -214,6 +229,7 @@ func (s *Scheduler) queue(job *Job) {
 	replaced := table.Job
 	if replaced != nil {
 		s.stop(replaced)
+		job.Turn = cmp.Or(job.Turn, replaced.Turn) // the initial snapshot is not complete without this table
 		if replaced == s.request {
 			s.request = nil
 		}
@@ -245,6 +261,8 @@ func (s *Scheduler) mustStartAtOnce(table *record) bool {
 
 func (s *Scheduler) enqueue(job *Job) {
 	switch {
+	case job.isInitial():
+		s.initial = append(s.initial, job)
 	case job.Urgent:
 		s.urgent = append(s.urgent, job)
 	case s.cfg.Selection.ModeOf(job.TableName) == AfterDDL:

@@ -18,6 +18,8 @@ type State struct {
 	CascadesChecked bool `json:"cascades_checked,omitempty"`
 	// LastJobID is the id of the job that started last.
 	LastJobID uint64 `json:"last_job,omitempty"`
+	// AwaitsLast is set from the first row of an initial snapshot until its last.
+	AwaitsLast bool `json:"awaits_last,omitempty"`
 	// FinishedRequests has the bootstrap requests that are done, but not yet marked as complete in the bootstrap table.
 	// It maps a request's id to its number of rows, or to rowsOfFailure.
 	FinishedRequests map[int64]int64 `json:"finished,omitempty"`
@@ -56,6 +58,8 @@ type Job struct {
 	Commanded bool `json:"commanded,omitempty"`
 	// Urgent is set for a job that someone is waiting for, which goes ahead of the first snapshots of other tables.
 	Urgent bool `json:"urgent,omitempty"`
+	// Turn is the table's place in the initial snapshot, from 1. It is 0 for any other job.
+	Turn int `json:"turn,omitempty"`
 	// RulesFingerprint is the [Rules.Fingerprint] under which the job sends its rows.
 	RulesFingerprint string `json:"row_rules,omitempty"`
 	// ID numbers the snapshot in the marks of its messages. It is 0 until the start marker has been sent.

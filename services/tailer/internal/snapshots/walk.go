@@ -106,9 +106,10 @@ func (s *Scheduler) startChunk(a *attempt, part *keyRange) {
 			w.forgetChanges()
 		}
 		apply := func(ctx context.Context) error {
-			defer chunk.Release()
-			defer w.endRead(read)
-			return s.sendChunk(ctx, a, part, chunk)
+			return s.takeChunk(ctx, a, part, chunk, func() {
+				w.endRead(read)
+				chunk.Release()
+			})
 		}
 		return result{arrived: arrived, at: chunk.Newest, apply: apply, discard: chunk.Release}, nil
 	}
@@ -133,29 +134,57 @@ func (w *walk) forgetChanges() {
 	w.merger.Forget(earliest.since)
 }
 
-func (s *Scheduler) sendChunk(ctx context.Context, a *attempt, part *keyRange, chunk *snapshot.Chunk) error {
+// takeChunk sends a chunk, or adds it to the reserve. It calls release once the chunk is no longer needed.
+func (s *Scheduler) takeChunk(ctx context.Context, a *attempt, part *keyRange, chunk *snapshot.Chunk, release func()) error {
 	job, w := a.job, a.walk
-	tableIsGone := len(chunk.Table.Columns) == 0
-	if tableIsGone || !w.merger.CanMerge(chunk.At, chunk.Newest) {
-		s.cfg.Log.Debug("a chunk cannot be brought up to date, so it is read again", "table", job.String())
-		s.retry(job)
+	if !s.canMerge(a, chunk) {
+		release()
 		return nil
 	}
+	passes, err := s.cfg.Output.PrepareRows(ctx, job, chunk.Table)
+	if err != nil {
+		release()
+		return err
+	}
+	if job.isInitial() {
+		s.hold(a, chunk, passes, release)
+		if w.movePast(job, part, chunk) {
+			s.noteRead(a)
+		}
+		return nil
+	}
+	defer release()
 	// A chunk's rows are committed together with the cursor that follows them.
 	return s.cfg.Batch.Atomically(func() error {
-		if err := s.sendRows(ctx, a, chunk.Table, w.merger.Current(chunk.Table, chunk.At, chunk.Each)); err != nil {
+		if err := s.sendRows(ctx, a, chunk.Table, a.current(chunk), tableEnd{}); err != nil {
 			return err
 		}
-		if !chunk.Last {
-			w.replace(job, part, []*keyRange{part}, []snapshot.Cursor{chunk.Next})
-			return nil
-		}
-		w.replace(job, part, nil, nil)
-		if len(w.ranges) > 0 {
+		if !w.movePast(job, part, chunk) {
 			return nil
 		}
 		return s.finish(ctx, job, chunk.Table)
 	})
+}
+
+// canMerge reports whether a walk's chunk can be brought up to date. If not, it replaces the attempt.
+func (s *Scheduler) canMerge(a *attempt, chunk *snapshot.Chunk) bool {
+	tableIsGone := len(chunk.Table.Columns) == 0
+	if tableIsGone || !a.walk.merger.CanMerge(chunk.At, chunk.Newest) {
+		s.cfg.Log.Debug("a chunk cannot be brought up to date, so it is read again", "table", a.job.String())
+		s.retry(a.job)
+		return false
+	}
+	return true
+}
+
+// movePast moves a range's cursor past a chunk, and reports whether that was the table's last.
+func (w *walk) movePast(job *Job, part *keyRange, chunk *snapshot.Chunk) (isLast bool) {
+	if chunk.Last {
+		w.replace(job, part, nil, nil)
+	} else {
+		w.replace(job, part, []*keyRange{part}, []snapshot.Cursor{chunk.Next})
+	}
+	return len(w.ranges) == 0
 }
 
 // replace puts other ranges, with the cursors that are stored for them, in the place of one.
