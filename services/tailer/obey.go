@@ -112,7 +112,7 @@ func (s *session) resync(ctx context.Context, command commands.Command) (command
 	if err := s.findSoundPoint(ctx); err != nil {
 		return outcome, err
 	}
-	return outcome, s.snapshots.SendAllAgain(ctx)
+	return outcome, s.sendAllAgain(ctx)
 }
 
 // findSoundPoint notes how far the stream must come to end a resync.

@@ -25,6 +25,7 @@ type oneShotFlags struct {
 
 func newOneShotFlags(cfg *Config) oneShotFlags {
 	flags := oneShotFlags{initPosition: cfg.InitPosition, resnapshot: cfg.Resnapshot, resync: cfg.Resync, recaptureSchema: cfg.RecaptureSchema}
+	flags.resnapshot = flags.resnapshot || cfg.snapshotMode().AtEachStart
 	if flags.hasInitPosition() {
 		flags.givenInitPosition = cfg.InitPosition.String()
 	}
@@ -40,7 +41,7 @@ func (f *oneShotFlags) names() []string {
 		names = append(names, "--init_position")
 	}
 	if f.resnapshot {
-		names = append(names, "--resnapshot")
+		names = append(names, "--resnapshot (or snapshot.mode=always)")
 	}
 	if f.resync {
 		names = append(names, "--resync")

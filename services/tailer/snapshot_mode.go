@@ -40,6 +40,13 @@ func (c *Config) snapshotMode() SnapshotMode {
 	return c.Connector.Snapshots
 }
 
+// resyncsByMode reports whether snapshot.mode allows a skip to the end of the binlog.
+// A snapshot that is taken at each start makes up for the changes that were missed before it.
+func (s *Service) resyncsByMode() bool {
+	mode := s.cfg.snapshotMode()
+	return mode.WhenNeeded || (mode.AtEachStart && s.oneShot.resnapshot && !s.hasStarted)
+}
+
 // sendsPlaces reports whether the format has an initial snapshot, and no markers.
 func (s *session) sendsPlaces() bool { return s.service.format.Properties().SnapshotPlaces }
 
@@ -73,10 +80,13 @@ func (s *session) beginInitialSnapshot(ctx context.Context) error {
 
 // sendAllAgain is the part of the command resync that sends tables again.
 func (s *session) sendAllAgain(ctx context.Context) error {
+	if err := s.snapshots.SendAllAgain(ctx); err != nil {
+		return err
+	}
 	if err := s.beginInitialSnapshot(ctx); err != nil {
 		return err
 	}
-	return s.snapshots.SendAllAgain(ctx)
+	return s.snapshots.Announce(ctx)
 }
 
 // initialTables returns nil for a format that has no initial snapshot.

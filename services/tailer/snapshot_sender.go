@@ -26,7 +26,7 @@ type snapshotSender struct {
 	// topics is nil for a destination that has no topics.
 	topics  sink.TopicPreparer
 	catalog *catalog.Catalog
-	stream *binlog.Stream
+	stream  *binlog.Stream
 	epoch   uint64
 
 	// latest saves planning for each row, when a full scan's rows are sent one by one ahead of their changes.

@@ -32,7 +32,7 @@ func (s *session) newScheduler(stored sink.State, planner *planner, rows *rowSen
 	}
 	return snapshots.New(s.stream.Context(), snapshots.Config{
 		Selection:     s.cfg.selectionOn(s.server),
-		Initial: s.initialTables(),
+		Initial:       s.initialTables(),
 		TakesRequests: s.cfg.takesRequests(),
 		Readers:       s.cfg.SnapshotReaders,
 		RowsPerSecond: s.cfg.SnapshotRate,

@@ -13,6 +13,8 @@ import (
 type startKind struct {
 	// resumed is set if the stream goes on from the stored position.
 	resumed bool
+	// hadPosition is set if there is a stored position, even one that is replaced.
+	hadPosition bool
 	// newEpoch is set if the marks are numbered afresh.
 	newEpoch bool
 	// takenOver is set if the stream begins at the offset of a Debezium connector, which has sent the tables' contents.
@@ -81,6 +83,7 @@ func (s *session) choosePosition(ctx context.Context, state sink.State) (kind st
 		return kind, err
 	}
 	initPositionApplies := flags.hasInitPosition() && !service.hasStarted
+	kind.hadPosition = stored != nil
 	kind.resumed = stored != nil && service.resyncCause == nil && !initPositionApplies
 
 	s.checkpoint = stored

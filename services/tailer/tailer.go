@@ -246,5 +246,6 @@ func (s *Service) handleFault(err error) error {
 // A command does not cover an --init_position that cannot be used, which is more likely mistyped than lost.
 func (s *Service) mayResync() bool {
 	triesInitPosition := s.oneShot.hasInitPosition() && !s.hasStarted
-	return s.oneShot.resync || (time.Now().Before(s.control.skipUntil) && !triesInitPosition)
+	isAllowed := time.Now().Before(s.control.skipUntil) || s.resyncsByMode()
+	return s.oneShot.resync || (isAllowed && !triesInitPosition)
 }

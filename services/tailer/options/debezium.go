@@ -109,6 +109,7 @@ func (v *values) readConnector(cfg *tailer.Config, environ []string) {
 	v.readServers(cfg)
 	v.readStream(cfg)
 	readConnectorRules(c.properties, cfg)
+	readConnectorSnapshots(c.properties, cfg)
 	v.readConnectorTakeover(c.properties, cfg)
 	c.readFormat(cfg)
 	c.finish()

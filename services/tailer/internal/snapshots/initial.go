@@ -55,8 +55,10 @@ func (s *Scheduler) resumeInitial(job *Job) {
 		job.Turn = 0 // the format has been changed to one with markers
 		return
 	}
-	job.Where, _ = s.cfg.Initial.Takes(job.TableName)
-	job.SealedWhere = nil
+	if !job.Commanded {
+		job.Where, _ = s.cfg.Initial.Takes(job.TableName)
+		job.SealedWhere = nil
+	}
 }
 
 func (j *Job) isInitial() bool { return j.Turn > 0 }
