@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"heaviside/internal/javaregex"
 )
 
 // Treatment is what becomes of a column's values. A greater one reveals less.
@@ -31,11 +33,15 @@ func (t Treatment) String() string { return treatmentNames[t] }
 // rule, and a regex that times out matches unless it is an include rule's.
 type ColumnRules []*ColumnRule
 
-// ColumnRule is "treatment: database.table.column".
+// ColumnRule is "treatment: database.table.column", or one regex in a property of a Debezium connector.
 type ColumnRule struct {
 	Treatment      Treatment
 	parts          [3]rulePart
 	makesAllowList bool
+
+	// Property and Entry are set only in a connector's rule. See [ColumnProperty.Rules].
+	Property *ColumnProperty
+	Entry    javaregex.Entry
 }
 
 // The indexes of a column rule's parts.
@@ -46,10 +52,18 @@ const (
 )
 
 // String returns the rule's text. Checkpoints store it, so its form must not change.
-func (r *ColumnRule) String() string { return r.Treatment.String() + ": " + r.Target() }
+func (r *ColumnRule) String() string {
+	if r.Property != nil {
+		return r.Property.Name + "=" + r.Target()
+	}
+	return r.Treatment.String() + ": " + r.Target()
+}
 
-// Target returns the rule's three patterns as they were written.
+// Target returns the rule's patterns as they were written.
 func (r *ColumnRule) Target() string {
+	if r.Property != nil {
+		return r.Entry.Text
+	}
 	return r.parts[databasePart].text + "." + r.parts[tablePart].text + "." + r.parts[columnPart].text
 }
 
@@ -73,11 +87,15 @@ func (r *ColumnRule) Covers(database, table string) bool {
 		matched, err := r.parts[part].matchAnyCase(name)
 		return matched || err != nil
 	}
-	return mayMatch(databasePart, database) && mayMatch(tablePart, table)
+	return r.Property != nil || mayMatch(databasePart, database) && mayMatch(tablePart, table)
 }
 
 // Matches reports whether the rule applies to a column.
 func (r *ColumnRule) Matches(database, table, column string) bool {
+	if r.Property != nil {
+		matched, err := r.Entry.Regex([]byte(database + "." + table + "." + column))
+		return matched || err != nil && r.Treatment != Keep
+	}
 	matched, err := r.parts[columnPart].matchAnyCase(column)
 	if r.Treatment != Keep {
 		return (matched || err != nil) && r.Covers(database, table)

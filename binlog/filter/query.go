@@ -41,7 +41,8 @@ func (g QueryGuard) MayQuote(statement []byte, changed *row.Table, written []bin
 		return !reachesKeptOut || hasOnlyValuesOf(changed, text, written)
 	}
 	// A trigger can move a value from the new row to a protected column. Of a table that is kept out, no row would show that.
-	return !reachesKeptOut && hasOnlyValuesOf(changed, text, written) && !slices.ContainsFunc(possibleNames(text), g.mayBeProtected)
+	mayBeProtected := func(name string) bool { return g.mayBeProtected(changed, name) }
+	return !reachesKeptOut && hasOnlyValuesOf(changed, text, written) && !slices.ContainsFunc(possibleNames(text), mayBeProtected)
 }
 
 // possibleValue matches the start of a string, a number or a comment.
@@ -57,10 +58,14 @@ func hasOnlyValuesOf(table *row.Table, statement string, written []binlog.TableN
 }
 
 // mayBeProtected reports whether a name may be that of a protected column, in any table.
-func (g QueryGuard) mayBeProtected(name string) bool {
+// A connector's regex has no part for the column alone, so it is tried on the name as one of the changed table's.
+func (g QueryGuard) mayBeProtected(changed *row.Table, name string) bool {
 	return g.Exclusions.isExcludedAnywhere(name) || slices.ContainsFunc(g.Rules, func(rule *ColumnRule) bool {
 		if rule.Treatment == Keep || rule.TakesEveryColumn() {
 			return false
+		}
+		if rule.Property != nil {
+			return rule.Matches(changed.Database, changed.Name, name)
 		}
 		matches, err := rule.parts[columnPart].matchAnyCase(name)
 		return matches || err != nil

@@ -9,7 +9,7 @@ const Mask = "***"
 type Replacement struct {
 	// Masked is set for asterisks and for a hash.
 	Masked bool
-	// TruncatedTo is the length to which values are cut, if Truncated is set.
+	// Truncated asks the format to cut values to the length TruncatedTo. The images have them whole.
 	Truncated   bool
 	TruncatedTo int
 }

@@ -23,8 +23,8 @@ type Table struct {
 	Named bool
 	// Declared is nil unless a catalogue that keeps declarations has filled it in, together with those of the columns.
 	Declared *schema.TableDeclaration
-	// KeySource is nil unless a Debezium connector's lists or masks apply to the table. Those do not touch a message's key,
-	// so the key is planned from this table, which has the same columns without those rules.
+	// KeySource is nil unless exclude_columns or a Debezium connector's lists or masks apply to the table. Those do not touch
+	// a primary key, so Debezium's key is planned from this table. It has the same columns, and hides those that no key may show.
 	KeySource *Table
 }
 

@@ -74,7 +74,7 @@ func unsendableCascades(ctx context.Context, cfg *Config, server *binlog.Server,
 	if len(tables) == 0 {
 		return nil, nil
 	}
-	exclusions, err := exclusionsAt(cfg, server, new(checkpoint))
+	exclusions, err := newExclusions(cfg, server, new(checkpoint))
 	if err != nil {
 		return nil, err
 	}

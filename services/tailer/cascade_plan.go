@@ -81,7 +81,7 @@ func (k keysByChild) sourcesOf(table binlog.TableName, column string) []tableCol
 
 // keysAbove reads the keys that lead to a key's parent. It reads none if no option could protect a value.
 func (p *planner) keysAbove(ctx context.Context, key *binlog.ForeignKey) (keysByChild, error) {
-	if p.cfg.Columns == "" && len(p.cfg.ExcludeColumns) == 0 && len(p.cfg.Filter.Rules()) == 0 {
+	if !p.cfg.hasColumnRules() && len(p.cfg.ExcludeColumns) == 0 && len(p.cfg.Filter.Rules()) == 0 {
 		return keysByChild{}, nil
 	}
 	return readKeysAbove(ctx, p.server, []binlog.TableName{key.Parent})

@@ -12,7 +12,7 @@ func (s *session) loadCatalog(ctx context.Context, records map[string][]byte, ki
 		return s.cfg.captures(database, table) || s.cascades.captures(database, table)
 	}
 	cfg := catalog.Config{Server: s.server, Captured: captured, Log: s.cfg.Log, BeforeWait: s.batch.CommitBeforeWait}
-	cfg.HideValues = s.cfg.Columns != ""
+	cfg.HideValues = s.cfg.hasColumnRules()
 	at := s.checkpoint.Position.Emitted
 	if !kind.resumed {
 		// The stored definitions are those of another position, so the first commit deletes them.

@@ -18,7 +18,7 @@ const maxListedFaults = 10
 // CheckRules compares the filter, exclude_columns and the column rules with a server's tables, and changes nothing.
 // A tailer would refuse to start for a fault.
 func CheckRules(ctx context.Context, cfg *Config, server *binlog.Server) (faults, warnings []binlog.Problem, err error) {
-	if cfg.Columns != "" {
+	if cfg.hasColumnRules() {
 		stored, _, err := readStored(ctx, cfg)
 		if err != nil {
 			return nil, nil, fmt.Errorf("read the stored position, to check the column rules: %w", err)
@@ -67,11 +67,11 @@ func requireColumnRules(ctx context.Context, cfg *Config, server *binlog.Server,
 	for _, warning := range warnings {
 		cfg.Log.Warn(warning.String())
 	}
-	return refusalOf(faults)
+	return refusalOf(cfg, faults)
 }
 
 // refusalOf returns the error for the faults of the column rules, or nil if there are none.
-func refusalOf(faults []binlog.Problem) error {
+func refusalOf(cfg *Config, faults []binlog.Problem) error {
 	if len(faults) == 0 {
 		return nil
 	}
@@ -82,5 +82,9 @@ func refusalOf(faults []binlog.Problem) error {
 	if len(faults) > maxListedFaults {
 		lines = append(lines, fmt.Sprintf("and %d more", len(faults)-maxListedFaults))
 	}
-	return retry.Stopf("--columns does not fit the server's tables:\n  %s", strings.Join(lines, "\n  "))
+	subject := "--columns does"
+	if len(cfg.connectorColumnRules()) > 0 {
+		subject = "the rules for columns do"
+	}
+	return retry.Stopf("%s not fit the server's tables:\n  %s", subject, strings.Join(lines, "\n  "))
 }

@@ -41,9 +41,9 @@ type columnExclusions struct {
 	// list has the configured entries and the added ones.
 	list filter.Exclusions
 
-	// rules is the option columns, and tracker applies it.
+	// rules are those of the option columns and of a connector that keep values out, and tracker applies them.
 	rules   filter.ColumnRules
-	tracker *columns.Tracker
+	tracker *columns.Trackers
 	// cipher seals the protected values that must be stored.
 	cipher cipher.AEAD
 }
@@ -64,15 +64,42 @@ func (c *Config) validateColumnOptions() error {
 	return nil
 }
 
+// connectorColumnRules returns nil unless the tailer stands in for a Debezium connector.
+func (c *Config) connectorColumnRules() filter.ColumnRules {
+	if c.Connector == nil {
+		return nil
+	}
+	return c.Connector.ColumnRules
+}
+
+// hasColumnRules reports whether the option columns is set, or a connector lists, masks or truncates columns.
+func (c *Config) hasColumnRules() bool { return c.Columns != "" || len(c.connectorColumnRules()) > 0 }
+
+// newExclusions returns the column options as they apply at a checkpoint, which it keeps up to date.
+func newExclusions(cfg *Config, server *binlog.Server, checkpoint *checkpoint) (*columnExclusions, error) {
+	columnsConfig, err := cfg.columnsConfig(server)
+	if err != nil {
+		return nil, err
+	}
+	c := &columnExclusions{cfg: cfg, checkpoint: checkpoint}
+	c.rules = slices.DeleteFunc(slices.Concat(columnsConfig.Rules, columnsConfig.ConnectorRules), (*filter.ColumnRule).Truncates)
+	c.tracker, err = columns.NewTrackers(columnsConfig, &checkpoint.columnRuleState)
+	if err != nil {
+		return nil, err
+	}
+	return c, c.parse()
+}
+
 func (c *Config) columnsConfig(server *binlog.Server) (columns.Config, error) {
 	rules, err := filter.ParseColumnRules(c.Columns)
 	return columns.Config{
-		Rules:        rules,
-		HashKey:      c.HashKey,
-		Server:       server,
-		Captures:     c.captures,
-		RequestTable: server.Name(binlog.TableName{Database: c.SchemaDatabase, Table: requests.Table}),
-		Log:          c.Log,
+		Rules:          rules,
+		ConnectorRules: c.connectorColumnRules(),
+		HashKey:        c.HashKey,
+		Server:         server,
+		Captures:       c.captures,
+		RequestTable:   server.Name(binlog.TableName{Database: c.SchemaDatabase, Table: requests.Table}),
+		Log:            c.Log,
 	}, err
 }
 
@@ -82,44 +109,48 @@ func (s *session) newColumnExclusions(stored sink.State) (*columnExclusions, err
 	maps.DeleteFunc(checkpoint.RenamedExclusions, func(_, origin string) bool {
 		return !slices.Contains(cfg.ExcludeColumns, origin)
 	})
-	columnsConfig, err := cfg.columnsConfig(s.server)
-	if err != nil {
-		return nil, err
-	}
-	c := &columnExclusions{cfg: cfg, checkpoint: checkpoint, rules: columnsConfig.Rules}
-	c.tracker, err = columns.NewTracker(columnsConfig, &checkpoint.columnRuleState)
+	c, err := newExclusions(cfg, s.server, checkpoint)
 	if err != nil {
 		return nil, err
 	}
 	// A standby checked its rules when it started. Since then, a leader that lacked them may have passed a rename.
 	if c.tracker.RulesAreNew() && stored[checkpointKey] != nil {
 		faults, _, err := checkColumnRules(s.stream.Context(), cfg, s.server, stored)
-		if err := cmp.Or(err, refusalOf(faults)); err != nil {
+		if err := cmp.Or(err, refusalOf(cfg, faults)); err != nil {
 			return nil, err
 		}
 	}
 	if c.tracker.HasRules() {
-		if err := c.tracker.RestoreDeparted(stored[departedKey]); err != nil {
+		err := c.tracker.Start(stored, departedKey, catalog.StoredDefinitions(schemaRecords(stored)), s.catalog.Definitions())
+		if err != nil {
 			return nil, err
 		}
-		c.tracker.Start(catalog.StoredDefinitions(schemaRecords(stored)), s.catalog.Definitions())
 	}
 	c.cipher, err = columns.NewCipher(cfg.HashKey)
-	if err != nil {
-		return nil, err
-	}
-	return c, c.parse()
+	return c, err
 }
 
-// apply returns the table as a format is to see it, which is the same pointer if nothing is kept out of it.
-// The protection is nil unless a column rule applies.
+// apply returns the table as a format is to see it, which is the same pointer if no option applies to it.
+// The protection is nil unless a column rule keeps values out.
 func (c *columnExclusions) apply(table *row.Table) (protection *columns.Protection, visible *row.Table, err error) {
-	protection = c.tracker.Protect(table)
-	if protection != nil {
-		table = protection.Table
+	protection, visible, keySource := c.tracker.Protect(table)
+	visible, err = c.list.Hide(visible)
+	if err != nil || visible == keySource {
+		return protection, visible, err
 	}
-	visible, err = c.list.Hide(table)
+	// exclude_columns keeps its columns in a primary key, and in no other key.
+	visible.KeySource, err = c.list.Hide(keySource)
+	if err == nil && visible.KeySource != keySource {
+		for _, i := range keySource.PrimaryKey {
+			visible.KeySource.Columns[i] = keySource.Columns[i]
+		}
+	}
 	return protection, visible, err
+}
+
+// keepsValuesOut takes a table and what apply returned for it. A column that is only truncated holds no secret.
+func keepsValuesOut(table *row.Table, protection *columns.Protection, visible *row.Table) bool {
+	return protection != nil || !slices.EqualFunc(table.Columns, visible.Columns, func(a, b row.Column) bool { return a.Hidden == b.Hidden })
 }
 
 // treatment returns what the two options do to a column. A regex that times out counts as matching.

@@ -76,7 +76,7 @@ func (p *planner) planAnyShape(ctx context.Context, table *row.Table) (*tablePla
 		isRequestTable: table.Database == p.cfg.SchemaDatabase,
 		isMirrored:     p.isMirrored(name),
 	}
-	hasProtectedColumns := visible != table
+	hasProtectedColumns := keepsValuesOut(table, protection, visible)
 	plan.filtersByValue = plan.filter.ByValue() || plan.versioning != nil
 	plan.hidesValues = plan.filter.ByValue() || hasProtectedColumns
 	return plan, nil

@@ -60,7 +60,7 @@ func (s *Service) checkOptions(ctx context.Context, server *binlog.Server, store
 	if err != nil {
 		return err
 	}
-	if cfg.Columns != "" {
+	if cfg.hasColumnRules() {
 		if err := requireColumnRules(ctx, cfg, server, stored); err != nil {
 			return err
 		}

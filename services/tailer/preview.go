@@ -12,7 +12,6 @@ import (
 	"heaviside/binlog/format"
 	"heaviside/binlog/format/maxwell"
 	"heaviside/binlog/row"
-	"heaviside/services/tailer/internal/columns"
 	"heaviside/services/tailer/internal/snapshots"
 	"heaviside/services/tailer/sink"
 )
@@ -72,21 +71,7 @@ func storedExclusions(cfg *Config, server *binlog.Server, state sink.State) (*co
 	if stored == nil {
 		return nil, fmt.Errorf("topic %s has no position for client_id %q: name the tailer's position topic", cfg.PositionTopic, cfg.ClientID)
 	}
-	return exclusionsAt(cfg, server, stored)
-}
-
-// exclusionsAt returns the column options as they apply at a checkpoint, for a caller that has no session.
-func exclusionsAt(cfg *Config, server *binlog.Server, stored *checkpoint) (*columnExclusions, error) {
-	columnsConfig, err := cfg.columnsConfig(server)
-	if err != nil {
-		return nil, err
-	}
-	exclusions := &columnExclusions{cfg: cfg, checkpoint: stored, rules: columnsConfig.Rules}
-	exclusions.tracker, err = columns.NewTracker(columnsConfig, &stored.columnRuleState)
-	if err != nil {
-		return nil, err
-	}
-	return exclusions, exclusions.parse()
+	return newExclusions(cfg, server, stored)
 }
 
 // requireSameRules compares the fingerprint that the options give a table with the one in the table's snapshot record.

@@ -111,7 +111,7 @@ func (s *snapshotSource) Vet(ctx context.Context, table binlog.TableName) (whyUn
 	}, err
 }
 
-func (s *snapshotSource) ProtectsValues() bool { return s.cfg.Columns != "" }
+func (s *snapshotSource) ProtectsValues() bool { return s.cfg.hasColumnRules() }
 
 func (s *snapshotSource) ProtectsKey(table binlog.TableName, key []string) bool {
 	// A reader may know a key by a name that the stream has not come to yet. So if sealing loses nothing, every key is sealed.

@@ -30,7 +30,7 @@ func (s *session) start(ctx context.Context, writer sink.Writer, stored sink.Sta
 		return err
 	}
 	s.recordOpening(kind)
-	if s.opening.triesFilter && s.cfg.Columns != "" { // the new filter may capture a table that the column rules do not fit
+	if s.opening.triesFilter && s.cfg.hasColumnRules() { // the new filter may capture a table that the column rules do not fit
 		if err := requireColumnRules(ctx, s.cfg, s.server, stored); err != nil {
 			return err
 		}

@@ -11,6 +11,7 @@ import (
 // readConnectorRules reads a connector's lists and masks. cfg must already have the option filter, which the lists narrow.
 func readConnectorRules(properties settings.Settings, cfg *tailer.Config) {
 	readTableLists(properties, cfg)
+	cfg.Connector.ColumnRules = readColumnProperties(properties)
 }
 
 func readTableLists(properties settings.Settings, cfg *tailer.Config) {

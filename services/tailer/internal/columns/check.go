@@ -23,19 +23,46 @@ const maxSuggestions = 3
 // may match those instead. A rule that an earlier start accepted is never refused: it may still be protecting a renamed column.
 func Check(cfg Config, state State, stored map[schema.Name]*schema.Table, tables ServerTables) (faults, warnings []binlog.Problem, err error) {
 	accepted := state.Rules
-	t, err := NewTracker(cfg, &state)
+	if state.Connector != nil {
+		accepted = slices.Concat(accepted, state.Connector.Rules)
+	}
+	ts, err := NewTrackers(cfg, &state)
 	if err != nil {
 		return nil, nil, err
 	}
-	current := tables.columns()
+	for _, t := range []*Tracker{ts.own, ts.connector} {
+		if t.HasRules() {
+			ruleFaults, ruleWarnings := t.checkRules(accepted, stored, tables)
+			faults, warnings = append(faults, ruleFaults...), append(warnings, ruleWarnings...)
+		}
+	}
+	warnings = append(warnings, ts.checkUntrackedRules(tables.columns())...)
+	for _, name := range slices.SortedFunc(maps.Keys(tables), binlog.TableName.Compare) {
+		if !cfg.Captures(name.Database, name.Table) {
+			continue
+		}
+		if ts.own.needsKey(name) {
+			faults = append(faults, ts.own.CheckTable(name, tables[name])...)
+		}
+		tableFaults, tableWarnings := ts.checkConnectorTable(name, tables[name])
+		faults, warnings = append(faults, tableFaults...), append(warnings, tableWarnings...)
+	}
+	return faults, warnings, nil
+}
+
+// checkRules finds the rules that match nothing, or that come too late for a backlog. accepted has the rules of the last start.
+func (t *Tracker) checkRules(accepted []string, stored map[schema.Name]*schema.Table, tables ServerTables) (faults, warnings []binlog.Problem) {
+	cfg, current := t.cfg, tables.columns()
 	all := slices.Concat(current, t.earlierColumns(stored))
 	var newRules filter.ColumnRules
 	for _, rule := range cfg.Rules {
-		isNew := !slices.ContainsFunc(accepted, func(text string) bool { return strings.HasSuffix(text, ": "+rule.Target()) })
+		isNew := !slices.ContainsFunc(accepted, func(text string) bool {
+			return strings.HasSuffix(text, ": "+rule.Target()) || t.isConnector && strings.HasSuffix(text, "="+rule.Target())
+		})
 		if isNew {
 			newRules = append(newRules, rule)
 		}
-		matches := func(c columnName) bool { return t.mayMean(rule, c) && rule.Matches(c.Database, c.Table, c.Column) }
+		matches := func(c columnName) bool { return t.mayMean(rule, c) && c.isMatchedBy(rule) }
 		matchesCaptured := func(c columnName) bool { return matches(c) && cfg.Captures(c.Database, c.Table) }
 		switch {
 		case slices.ContainsFunc(all, matchesCaptured):
@@ -46,9 +73,13 @@ func Check(cfg Config, state State, stored map[schema.Name]*schema.Table, tables
 				Fix:   "check its spelling, unless it is meant for such a table",
 			})
 		case isNew:
+			fix := "correct the rule in --columns, or grant the account SELECT on the table"
+			if t.isConnector {
+				fix = "make it match the whole of database.table.column, or remove it, or grant the account SELECT on the table"
+			}
 			faults = append(faults, binlog.Problem{
 				Found: fmt.Sprintf("the column rule '%s' matches no column that this account can see%s", rule, t.nearestNames(rule, current)),
-				Fix:   "correct the rule in --columns, or grant the account SELECT on the table",
+				Fix:   fix,
 			})
 		default:
 			warnings = append(warnings, binlog.Problem{
@@ -57,20 +88,14 @@ func Check(cfg Config, state State, stored map[schema.Name]*schema.Table, tables
 			})
 		}
 	}
-	faults = append(faults, t.checkBacklog(newRules, stored, tables)...)
-	for _, name := range slices.SortedFunc(maps.Keys(tables), binlog.TableName.Compare) {
-		if cfg.Captures(name.Database, name.Table) && t.needsKey(name) {
-			faults = append(faults, t.CheckTable(name, tables[name])...)
-		}
-	}
-	return faults, warnings, nil
+	return append(faults, t.checkBacklog(newRules, stored, tables)...), warnings
 }
 
 // mayMean is false for a column of the server's or the tailer's own, unless the rule spells out its database.
 // Otherwise mysql.servers would vouch for *.*.password on a server whose passwords are in a column called passwd.
 func (t *Tracker) mayMean(rule *filter.ColumnRule, column columnName) bool {
 	database, _, _ := rule.Literals()
-	return database != "" || !t.isInternal(column.Database)
+	return database != "" || !t.isInternal(column.Database) || t.isConnector && t.cfg.Captures(column.Database, column.Table)
 }
 
 // earlierColumns returns every name that a column has at the tailer's position.
@@ -86,7 +111,7 @@ func (t *Tracker) earlierColumns(stored map[schema.Name]*schema.Table) []columnN
 
 // nearestNames returns the end of a sentence that suggests what a rule may have meant, or "".
 func (t *Tracker) nearestNames(rule *filter.ColumnRule, columns []columnName) string {
-	database, table, column := rule.Literals()
+	database, table, column := guessLiterals(rule)
 	distance := func(literal, name string) int {
 		if literal == "" {
 			return 0
@@ -142,11 +167,11 @@ func (t *Tracker) checkBacklog(newRules filter.ColumnRules, stored map[schema.Na
 				continue
 			}
 			next := added[successor]
+			treatment, rule := t.decide(next)
 			faults = append(faults, binlog.Problem{
 				Found: fmt.Sprintf("%s is not protected, and changes that are still to be sent may rename it to %s, which is",
 					columnName{table, gone}, next),
-				Fix: fmt.Sprintf("add '%s' to --columns until the tailer has caught up",
-					filter.ColumnRuleText(t.Treatment(next.TableName, next.Column), table.Database, table.Table, gone)),
+				Fix: remedyFor(columnName{table, gone}, rule, treatment) + " until the tailer has caught up",
 			})
 		}
 	}
@@ -201,13 +226,13 @@ func (t *Tracker) revealingColumn(column columnName, table ServerTable) (problem
 		return binlog.Problem{}, false
 	}
 	for _, source := range namesReadBy(sqltext.Fragment(expression)) {
-		treatment := t.Treatment(column.TableName, source)
+		treatment, rule := t.decide(columnName{column.TableName, source})
 		if treatment == filter.Keep || !containsFold(table.Columns, source) {
 			continue
 		}
 		return binlog.Problem{
 			Found:   fmt.Sprintf("%s is generated from the protected column %s, and has no rule", column, source),
-			Fix:     fmt.Sprintf("add '%s' to --columns", filter.ColumnRuleText(treatment, column.Database, column.Table, column.Column)),
+			Fix:     remedyFor(column, rule, treatment),
 			Kind:    "generated columns would reveal protected ones",
 			Subject: column.String(),
 		}, true

@@ -108,6 +108,9 @@ func (t *Tracker) protectsBetter(earlier, table binlog.TableName, incoming shape
 		return treatment > t.Treatment(table, column)
 	}
 	losesProtection := slices.ContainsFunc(incoming.columns, isStricter)
+	if t.isConnector { // its rules have no exceptions, and do not say which tables they are about
+		return losesProtection || incoming.columns == nil && len(rules) > 0 && t.cfg.Captures(table.Database, table.Table)
+	}
 	// The new name may have an exception from a rule that covers both. It holds only for a copy of that very table.
 	if losesProtection && incoming.like != table {
 		return true

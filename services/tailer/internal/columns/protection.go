@@ -25,6 +25,8 @@ type Protection struct {
 	// keyErr is set if no row may be sent, since part of the primary key is masked or excluded.
 	keyErr error
 	hasher *hasher
+	// masks is nil unless a connector's rules keep values out. They apply last.
+	masks *connectorMasks
 
 	// These hold the result of Apply.
 	change        format.Change
@@ -106,6 +108,15 @@ func (t *Tracker) isInternal(database string) bool {
 
 // Apply returns a copy of the change whose values are replaced. The copy is valid until the next call.
 func (p *Protection) Apply(change *format.Change) (*format.Change, error) {
+	change, err := p.applyOwn(change)
+	if err != nil || p.masks == nil {
+		return change, err
+	}
+	return p.masks.apply(change)
+}
+
+// applyOwn is Apply for the option columns.
+func (p *Protection) applyOwn(change *format.Change) (*format.Change, error) {
 	isMarker := change.Before == nil && change.After == nil
 	if p.keyErr != nil && !isMarker {
 		return nil, p.keyErr

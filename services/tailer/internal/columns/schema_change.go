@@ -51,6 +51,22 @@ func (t *Tracker) ProtectSchemaChange(change *format.SchemaChange, statement bin
 	change.New = t.protectDefinition(newName, change.New)
 }
 
+// maskBounds masks the literals of a statement that names a protected column in a check or a partitioning, or after one.
+func (t *Tracker) maskBounds(change *format.SchemaChange, statement binlog.Statement) {
+	if !t.HasRules() || change.New == nil {
+		return
+	}
+	tokens := sqltext.Tokenize(change.SQL, t.dialectOf(statement))
+	start := slices.IndexFunc(tokens, func(token sqltext.Token) bool { return token.Is("PARTITION", "CHECK") })
+	isProtected := func(token sqltext.Token) bool {
+		return token.IsName() && containsFold(namesIn(change.New), token.Text) &&
+			t.Treatment(binlog.TableName(change.NewName), token.Text) != filter.Keep
+	}
+	if start >= 0 && slices.ContainsFunc(tokens[start:], isProtected) {
+		change.SQL = maskLiterals(tokens).String()
+	}
+}
+
 func maskLiterals(tokens sqltext.Tokens) sqltext.Tokens {
 	inSize := false
 	for i, token := range tokens {

@@ -14,6 +14,8 @@ type ServerTables map[binlog.TableName]ServerTable
 // ServerTable is what [Check] needs to know of a table.
 type ServerTable struct {
 	Columns, Key []string
+	// Types has the DATA_TYPE of each column.
+	Types map[string]string
 	// Expressions has the expression of each generated column.
 	Expressions map[string]string
 }
@@ -27,7 +29,7 @@ func ReadServerTables(ctx context.Context, db sqlrows.Querier) (ServerTables, er
 	tables := ServerTables{}
 	for _, name := range names {
 		if name.Database != "performance_schema" { // it has no rows in the binlog
-			tables[binlog.TableName(name)] = ServerTable{Expressions: map[string]string{}}
+			tables[binlog.TableName(name)] = ServerTable{Types: map[string]string{}, Expressions: map[string]string{}}
 		}
 	}
 	// read passes the rest of each row of a query to use, with the table that the row's first two values name.
@@ -40,9 +42,10 @@ func ReadServerTables(ctx context.Context, db sqlrows.Querier) (ServerTables, er
 			}
 		})
 	}
-	err = read("SELECT table_schema, table_name, column_name, COALESCE(generation_expression, '') FROM information_schema.columns",
+	err = read("SELECT table_schema, table_name, column_name, COALESCE(generation_expression, ''), data_type FROM information_schema.columns",
 		func(table *ServerTable, rest []string) {
 			table.Columns = append(table.Columns, rest[0])
+			table.Types[rest[0]] = rest[2]
 			if rest[1] != "" {
 				table.Expressions[rest[0]] = rest[1]
 			}

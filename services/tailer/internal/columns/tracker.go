@@ -5,6 +5,7 @@
 // so a change of the rules still reaches a renamed column.
 //
 // Start reading at tracker.go. ddl.go records the names, protection.go replaces the values, and check.go is the check at start.
+// A Debezium connector's lists and masks have a tracker of their own: trackers.go joins the two, and connector.go replaces their values.
 package columns
 
 import (
@@ -25,6 +26,8 @@ type State struct {
 	// Departed has those of them that have been dropped or renamed away, the oldest first.
 	// A table that takes such a name, as when a dump is restored, is protected as the last one was.
 	Departed []string `json:"column_lineages_departed,omitempty"`
+	// Connector is the state for a Debezium connector's rules.
+	Connector *State `json:"connector_columns,omitempty"`
 }
 
 // lineage has the earlier names of a table and of its columns.
@@ -43,10 +46,16 @@ type columnName struct {
 
 func (c columnName) String() string { return c.TableName.String() + "." + c.Column }
 
+func (c columnName) isMatchedBy(rule *filter.ColumnRule) bool {
+	return rule.Matches(c.Database, c.Table, c.Column)
+}
+
 // Config is a tracker's set-up.
 type Config struct {
 	Rules   filter.ColumnRules
 	HashKey string
+	// ConnectorRules are a Debezium connector's. Only [Trackers] applies them.
+	ConnectorRules filter.ColumnRules
 	// Server is asked only for its flavor, and for how it spells names.
 	Server *binlog.Server
 	// Captures reports whether a table's changes are sent.
@@ -66,6 +75,8 @@ type Tracker struct {
 	shapes    shapes
 	// hadSameRules is set if the rules are those of the last start.
 	hadSameRules bool
+	// isConnector is set if the rules are a Debezium connector's.
+	isConnector bool
 }
 
 // NewTracker returns a tracker that keeps state up to date.
@@ -79,10 +90,8 @@ func NewTracker(cfg Config, state *State) (*Tracker, error) {
 	var texts []string
 	for _, rule := range cfg.Rules {
 		texts = append(texts, rule.String())
-		if rule.Treatment == filter.Keep && !slices.Contains(state.Rules, rule.String()) {
-			t.release(rule)
-		}
 	}
+	t.releaseByNew(cfg.Rules, state.Rules)
 	t.hadSameRules = slices.Equal(state.Rules, texts)
 	state.Rules = texts
 	return t, nil
@@ -90,6 +99,15 @@ func NewTracker(cfg Config, state *State) (*Tracker, error) {
 
 // RulesAreNew reports whether there are rules, and the last start had others.
 func (t *Tracker) RulesAreNew() bool { return t.HasRules() && !t.hadSameRules }
+
+// releaseByNew calls release for each include rule that is not among the accepted ones.
+func (t *Tracker) releaseByNew(rules filter.ColumnRules, accepted []string) {
+	for _, rule := range rules {
+		if rule.Treatment == filter.Keep && !slices.Contains(accepted, rule.String()) {
+			t.release(rule)
+		}
+	}
+}
 
 // release drops the earlier names of the column that a new include rule spells out. That is how a user ends a protection
 // that was inherited. A wider rule ends none, since its author may not know which columns have inherited one.
@@ -106,7 +124,7 @@ func (t *Tracker) release(rule *filter.ColumnRule) {
 	}
 }
 
-// HasRules reports whether the option columns is set.
+// HasRules reports whether the tracker has a rule.
 func (t *Tracker) HasRules() bool { return len(t.cfg.Rules) > 0 }
 
 // isIdle reports whether there is neither a rule to apply nor a name to follow.
