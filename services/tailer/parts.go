@@ -11,7 +11,7 @@ import (
 
 func (s *session) openStream(ctx context.Context) (err error) {
 	s.stream, err = s.cascades.openStream(ctx, s.server, s.checkpoint.Position, binlog.Options{
-		Captured:   s.cfg.captures,
+		Captured:   s.cfg.sendsChangesOf,
 		Required:   s.cfg.namedSnapshots(),
 		Untraced:   s.cfg.skipsTracing,
 		BeforeWait: s.batch.CommitBeforeWait,

@@ -145,6 +145,9 @@ func (s *session) followAndCommit(ctx, shutdown context.Context) error {
 // none is ready, a busy batch lingers briefly, and any other is committed at once. Then it waits.
 func (s *session) follow(ctx context.Context) error {
 	sendTransaction := func(tx *binlog.Tx) error { return s.transactions.send(ctx, tx) }
+	if s.cfg.snapshotMode().NoChanges {
+		sendTransaction = func(*binlog.Tx) error { return nil }
+	}
 	var wait time.Duration
 	for turn := 1; ; turn++ {
 		moreIsReady, err := s.advance(ctx, wait, sendTransaction)
@@ -218,12 +221,12 @@ func (s *session) storedStateIsStale() bool {
 	if time.Since(s.batch.CommittedAt()) <= idleCommitEvery {
 		return false
 	}
-	return s.snapshots.HasUnsaved() || s.stream.Position() != s.checkpoint.Position
+	return s.snapshots.HasUnsaved() || s.sentPosition() != s.checkpoint.Position
 }
 
 // Checkpoint implements [batch.Source]. It gathers the state of the session's parts.
 func (s *session) Checkpoint() (batch.Checkpoint, error) {
-	s.checkpoint.Position = s.stream.Position()
+	s.checkpoint.Position = s.sentPosition()
 	s.transactions.recordPartial()
 	for key, value := range s.catalog.Dirty() {
 		s.stateChanges[schemaKeyPrefix+key] = value

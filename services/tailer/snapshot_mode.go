@@ -40,6 +40,19 @@ func (c *Config) snapshotMode() SnapshotMode {
 	return c.Connector.Snapshots
 }
 
+// sendsChangesOf reports whether a table's rows are read from the binlog.
+func (c *Config) sendsChangesOf(database, table string) bool {
+	return !c.snapshotMode().NoChanges && c.captures(database, table)
+}
+
+// sentPosition returns the position to store. A mode that sends no changes leaves them all to the mode that may follow it.
+func (s *session) sentPosition() binlog.Position {
+	if s.cfg.snapshotMode().NoChanges {
+		return s.checkpoint.Position
+	}
+	return s.stream.Position()
+}
+
 // resyncsByMode reports whether snapshot.mode allows a skip to the end of the binlog.
 // A snapshot that is taken at each start makes up for the changes that were missed before it.
 func (s *Service) resyncsByMode() bool {
