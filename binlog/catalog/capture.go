@@ -36,7 +36,11 @@ func Recapture(ctx context.Context, cfg Config, at binlog.Point, old map[string]
 	if err := stored.decode(old); err != nil {
 		c.log.Warn("dropping the stored schema", "err", err)
 	} else if len(old) > 0 {
+		stored.dropUnwantedDeclarations()
 		c.inherit(stored)
+	}
+	if err := c.addMissingDeclarations(ctx, at); err != nil {
+		return nil, err
 	}
 	c.header.RecaptureWindow = len(c.ahead.statements)
 	for key := range old { // every old record is either rewritten or removed
@@ -49,13 +53,7 @@ func Recapture(ctx context.Context, cfg Config, at binlog.Point, old map[string]
 func (c *Catalog) inherit(stored *Catalog) {
 	c.header.SchemaID = stored.header.SchemaID + 1
 	c.header.Temporary = stored.header.Temporary
-	for name, db := range c.databases {
-		if old := stored.databases[name]; db.Charset == "" && old != nil {
-			withCharset := *db
-			withCharset.Charset = old.Charset
-			c.putDatabase(name, &withCharset)
-		}
-	}
+	c.inheritCharsets(stored)
 	for name, old := range stored.tables {
 		if old.isKnown() && !c.tables[name].isKnown() && c.mayExist(name) {
 			c.putTable(name, old)
@@ -65,6 +63,17 @@ func (c *Catalog) inherit(stored *Catalog) {
 	for name, entry := range c.tables {
 		if !entry.isKnown() && entry.Statement != "" && !stored.mayExist(name) {
 			c.removeTable(name)
+		}
+	}
+}
+
+// inheritCharsets takes the databases' default character sets that are not known from another catalogue of the same point.
+func (c *Catalog) inheritCharsets(other *Catalog) {
+	for name, db := range c.databases {
+		if old := other.databases[name]; db.Charset == "" && old != nil {
+			withCharset := *db
+			withCharset.Charset = old.Charset
+			c.putDatabase(name, &withCharset)
 		}
 	}
 }

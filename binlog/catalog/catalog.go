@@ -30,7 +30,10 @@ type Config struct {
 	BeforeWait func(context.Context) error
 	// HideValues keeps the values that DDL may hold, such as defaults, out of errors and stored records.
 	HideValues bool
-	Log        *slog.Logger
+	// Declarations keeps each table's [schema.TableDeclaration] and each column's [schema.Declaration].
+	// Their defaults and comments are stored even with HideValues.
+	Declarations bool
+	Log          *slog.Logger
 }
 
 // Catalog holds the table definitions at one point in the binlog. It is not safe for concurrent use.
@@ -41,6 +44,12 @@ type Catalog struct {
 	hideValues bool
 	log        *slog.Logger
 	parser     *parser.Parser // made on first use
+
+	declarations bool
+	// warnedOfKey has the tables of which the log has said that their keys are in doubt.
+	warnedOfKey map[schema.Name]bool
+	// replaying says that the statements are from a history, and are not to be checked against the server.
+	replaying bool
 
 	// header, databases and tables are the stored state.
 	header    header
@@ -97,6 +106,9 @@ func newCatalog(cfg Config) *Catalog {
 		dirty:      map[schema.Name]bool{},
 		unstored:   map[schema.Name]*tableEntry{},
 		lockedAt:   map[schema.Name]time.Time{},
+
+		declarations: cfg.Declarations,
+		warnedOfKey:  map[schema.Name]bool{},
 	}
 	if c.captured == nil {
 		c.captured = func(string, string) bool { return true }

@@ -33,6 +33,9 @@ type checkRequest struct {
 
 // checkStatement checks the captured tables that a statement has created or changed.
 func (c *Catalog) checkStatement(ctx context.Context, statement binlog.Statement, steps []step) error {
+	if c.replaying {
+		return nil
+	}
 	request := checkRequest{at: statement.End}
 	for _, step := range steps {
 		if !c.needsCheck(step) {
@@ -214,7 +217,7 @@ func (c *Catalog) deleteMatching(ctx context.Context, expected map[schema.Name]*
 	})
 }
 
-// correct replaces a table's definition with the server's, if they differ.
+// correct replaces a table's definition with the server's, if they differ. What they agree on keeps its declarations.
 func (c *Catalog) correct(name schema.Name, today serverTable) {
 	entry := c.tables[name]
 	old := entry.Definition
@@ -230,7 +233,7 @@ func (c *Catalog) correct(name schema.Name, today serverTable) {
 		return
 	}
 
-	replacement := &tableEntry{Definition: &corrected, Derived: entry.Derived}
+	replacement := &tableEntry{Definition: withDeclarationsOf(old, &corrected), Derived: entry.Derived}
 	sameColumns := reflect.DeepEqual(normalize(old).Columns, normalize(&corrected).Columns)
 	onlyLackedCharset := old.Charset == "" && sameColumns && slices.Equal(old.PrimaryKey, corrected.PrimaryKey)
 	if !onlyLackedCharset {

@@ -17,6 +17,8 @@ import (
 // JSON, UUID and INET columns, and loses a key that is not a PRIMARY KEY. For such a table Complete fails only if
 // BeforeWait does, or if the table may be system-versioned and the server does not show whether it was.
 //
+// With [Config.Declarations], every table also gains its declarations. For those, even a Named one may need the server.
+//
 // A statement can change names and leave the TABLE_MAP as it was, so the result holds only until the next [Catalog.Apply].
 func (c *Catalog) Complete(ctx context.Context, logged *row.Table, at binlog.Point) error {
 	name := c.foldCase(schema.Name{Database: logged.Database, Table: logged.Name})
@@ -33,20 +35,24 @@ func (c *Catalog) Complete(ctx context.Context, logged *row.Table, at binlog.Poi
 	if entry.isKnown() {
 		mismatch := c.findMismatch(logged, entry.Definition)
 		if mismatch == nil {
-			fillTableMap(logged, entry.Definition)
+			c.fill(logged, entry.Definition)
 			return nil
 		}
 		if !logged.Named && c.fits(logged, entry.Superseded) {
-			fillTableMap(logged, entry.Superseded)
+			c.fill(logged, entry.Superseded)
 			return nil
 		}
 		entry = unknownTable(mismatch.Error()+", as after DDL that was not logged", "")
 	}
 
-	if logged.Named {
-		return c.learnFromFullMetadata(ctx, name, logged, at)
+	if !logged.Named {
+		return c.completeUnknown(ctx, name, entry, logged, at)
 	}
-	return c.completeUnknown(ctx, name, entry, logged, at)
+	if err := c.learnFromFullMetadata(ctx, name, logged, at); err != nil || !c.declarations {
+		return err
+	}
+	c.fillDeclarations(logged, c.knownDefinition(name))
+	return nil
 }
 
 // completeUnknown completes a TABLE_MAP from the server, for a table whose entry says why it is unknown.
@@ -57,7 +63,7 @@ func (c *Catalog) completeUnknown(ctx context.Context, name schema.Name, entry *
 	}
 	if today.isCertain() && c.fits(logged, today.definition) {
 		c.putTable(name, &tableEntry{Definition: today.definition})
-		fillTableMap(logged, today.definition)
+		c.fill(logged, today.definition)
 		return nil
 	}
 
@@ -71,7 +77,7 @@ func (c *Catalog) completeUnknown(ctx context.Context, name schema.Name, entry *
 		c.log.Warn("reading rows with today's definition of their table, since the schema was recaptured",
 			"table", name.String(), "cause", entry.Cause)
 		c.putTable(name, entry) // the table stays unknown, so that no later statement builds on the estimate
-		fillTableMap(logged, estimate)
+		c.fill(logged, estimate)
 		return nil
 	}
 
@@ -93,14 +99,13 @@ func (c *Catalog) completeUnknown(ctx context.Context, name schema.Name, entry *
 // learnFromFullMetadata records the definition that a Named TABLE_MAP shows, in case later rows lack full metadata.
 func (c *Catalog) learnFromFullMetadata(ctx context.Context, name schema.Name, logged *row.Table, at binlog.Point) error {
 	if !c.server.MariaDB {
-		c.putTable(name, &tableEntry{Definition: definitionOf(logged, unversioned)})
-		return nil
+		return c.putLearnt(ctx, name, definitionOf(logged, unversioned), at)
 	}
 
 	// MariaDB's full metadata does not say which columns are JSON, UUID or INET, or whether the table is system-versioned.
 	estimate, err := c.reconstruct(ctx, name, at)
 	if err != nil {
-		if isFromBeforeWait(err) || mayBeVersioned(definitionOf(logged, unversioned)) {
+		if isFromBeforeWait(err) || c.declarations || mayBeVersioned(definitionOf(logged, unversioned)) {
 			return err
 		}
 		c.log.Warn("cannot look up a table; its JSON, UUID and INET columns are sent as plain text and bytes",
@@ -112,6 +117,5 @@ func (c *Catalog) learnFromFullMetadata(ctx context.Context, name schema.Name, l
 		return c.learnVersioning(ctx, name, logged, at)
 	}
 	fillTableMap(logged, estimate)
-	c.putTable(name, &tableEntry{Definition: definitionOf(logged, estimate.Versioning)})
-	return nil
+	return c.putLearnt(ctx, name, definitionOf(logged, estimate.Versioning), at)
 }

@@ -56,7 +56,8 @@ func (c *Catalog) createdEntry(ctx context.Context, step step, statement binlog.
 }
 
 func haveSameColumns(a, b *tableEntry) bool {
-	return a.isKnown() && b.isKnown() && reflect.DeepEqual(a.Definition.Columns, b.Definition.Columns)
+	return a.isKnown() && b.isKnown() &&
+		reflect.DeepEqual(withoutDeclarations(a.Definition).Columns, withoutDeclarations(b.Definition).Columns)
 }
 
 // entryFromColumns returns the entry for a CREATE TABLE that lists its columns.
@@ -114,6 +115,9 @@ func (c *Catalog) editedEntry(ctx context.Context, old *tableEntry, step step, s
 		if err != nil {
 			return nil, fmt.Errorf("column %q of %q: %w", edited.Name, step.newName, err)
 		}
+	}
+	if c.declarations {
+		readDeclaring(step.verb, step.body, c.server.MariaDB).applyTo(table, old.Definition)
 	}
 	return &tableEntry{
 		Definition:       table,

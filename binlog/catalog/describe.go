@@ -27,6 +27,8 @@ type describer struct {
 	masksLabels bool
 	// trustLabels says that a label counts as certain even if it may be masked.
 	trustLabels bool
+	// declarations is [Config.Declarations].
+	declarations bool
 	// expected has the catalogue's definitions, if any. They can supply the labels that the server cannot show.
 	expected map[schema.Name]*schema.Table
 	// found collects the results. It may get other tables of the same databases too.
@@ -40,6 +42,8 @@ func (c *Catalog) newDescriber(conn *sql.Conn) *describer {
 		masksLabels: !c.server.MariaDB && c.server.OlderThan(9, 0),
 		trustLabels: c.trustServerLabels,
 		found:       map[schema.Name]serverTable{},
+
+		declarations: c.declarations,
 	}
 }
 

@@ -10,7 +10,7 @@ import (
 )
 
 // normalize returns the part of a definition that is compared with the server's. It gives character sets their
-// canonical names, and leaves out the indexes and the traits, which the catalogue need not know exactly.
+// canonical names, and leaves out the indexes, the traits and the declarations, which need not be as the server has them.
 func normalize(table *schema.Table) schema.Table {
 	if table == nil {
 		return schema.Table{}
@@ -24,6 +24,7 @@ func normalize(table *schema.Table) schema.Table {
 	for i, column := range normalized.Columns {
 		normalized.Columns[i].Charset = canonicalCharset(column.Charset)
 		normalized.Columns[i].Traits = 0
+		normalized.Columns[i].Declared = nil
 	}
 	return normalized
 }

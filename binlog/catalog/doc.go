@@ -27,6 +27,12 @@
 //     statement changes the table, today's definition also holds at the current point, and replaces the parser's.
 //     Otherwise the parser's stands.
 //
+// # Declarations
+//
+// With [Config.Declarations], the catalogue also keeps what a message's schema needs: nullability, defaults, the spelling
+// of types, and a unique key that stands in for a primary key. It reads them as Debezium does (declare_column.go and
+// declare_table.go), from the binlog's DDL or else from SHOW CREATE TABLE (declare_server.go).
+//
 // # Unknown tables
 //
 // A table is unknown when neither the parser nor the server can give its definition. That stops nothing until one of

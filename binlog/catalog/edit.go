@@ -136,6 +136,10 @@ func (e *edit) apply(old *schema.Table) (table *schema.Table, relabelled map[int
 	if err != nil {
 		return nil, nil, err
 	}
+	if old.Declared != nil {
+		table.Declared = new(*old.Declared)
+		table.Declared.Key = keyAfterEdit(old.Declared.Key, columns)
+	}
 	table.Indexes = e.newIndexes(old, columns)
 	allowForHashColumns(table.Indexes, table.Columns)
 	if err := e.setVersioning(table, old); err != nil {

@@ -75,7 +75,17 @@ func (c *Catalog) fetchDefinitions(ctx context.Context, names ...schema.Name) (m
 	var found map[schema.Name]serverTable
 	err := c.withDescriber(ctx, waitUntilUnlocked, func(d *describer) error {
 		found = d.found
-		return d.describe(ctx, names)
+		if err := d.describe(ctx, names); err != nil || !c.declarations {
+			return err
+		}
+		for _, name := range names {
+			create, _, err := d.showCreateTable(ctx, name)
+			if err != nil {
+				return err
+			}
+			d.declare(name, create)
+		}
+		return nil
 	})
 	return found, err
 }
@@ -101,6 +111,7 @@ func (c *Catalog) fetchDiffering(
 			if err != nil {
 				return err
 			}
+			d.declare(name, create)
 			today := d.found[name]
 			hasDeniedColumns := today.definition != nil && countColumns(create) > len(today.definition.Columns)
 			today.denied = denied || hasDeniedColumns

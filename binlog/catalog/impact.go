@@ -2,7 +2,6 @@ package catalog
 
 import (
 	"reflect"
-	"slices"
 	"strings"
 
 	"heaviside/binlog"
@@ -36,11 +35,7 @@ func (c *Catalog) PrimaryKey(table binlog.TableName) (columns []string, known bo
 	if definition == nil {
 		return nil, false
 	}
-	if rowEnd := findRowEnd(definition.Columns); rowEnd >= 0 && len(definition.PrimaryKey) > 0 {
-		isRowEnd := func(name string) bool { return name == definition.Columns[rowEnd].Name }
-		return slices.DeleteFunc(slices.Clone(definition.PrimaryKey), isRowEnd), true
-	}
-	return definition.PrimaryKey, true
+	return declaredPrimaryKey(definition), true
 }
 
 // knownDefinition returns a table's definition, or nil if it is not known.

@@ -26,6 +26,10 @@ func Load(ctx context.Context, cfg Config, at binlog.Point, records map[string][
 	for name, entry := range c.tables {
 		c.putTable(name, entry) // this stops storing the tables that are no longer followed
 	}
+	c.dropUnwantedDeclarations()
+	if err := c.addMissingDeclarations(ctx, at); err != nil {
+		return nil, err
+	}
 	if !c.header.Checked {
 		if err := c.upgradeUnchecked(ctx, at); err != nil {
 			return nil, err

@@ -42,6 +42,8 @@ type effect struct {
 	setsCharset bool
 	// droppedIndexes counts the indexes that the step drops. Each may have had a hidden column.
 	droppedIndexes int
+	// declaring is set, if the catalogue keeps declarations, for an ALTER TABLE that does not change the format.
+	declaring *declaring
 	// sql is the start of the statement, for messages.
 	sql string
 }
@@ -63,6 +65,7 @@ func (e effect) definitionBefore(after *schema.Table) *schema.Table {
 	if e.droppedIndexes > 0 {
 		before.Indexes = append(slices.Clip(before.Indexes), schema.Index{Hidden: e.droppedIndexes})
 	}
+	e.declaring.revert(&before, e.droppedIndexes)
 	return &before
 }
 
@@ -208,6 +211,9 @@ func (c *Catalog) effectOf(step step, sql string) effect {
 		if !result.changesFormat {
 			result.setsCharset = edit.charset != ""
 			result.droppedIndexes = len(edit.dropIndexes)
+			if c.declarations {
+				result.declaring = readDeclaring(step.verb, step.body, c.server.MariaDB)
+			}
 		}
 	case sqltext.DropTable, sqltext.UnknownChange:
 		result.changesFormat = true

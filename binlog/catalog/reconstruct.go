@@ -111,5 +111,6 @@ func (c *Catalog) revert(step step, after *schema.Table) *schema.Table {
 	if err != nil {
 		return nil
 	}
-	return effect{droppedIndexes: len(forward.dropIndexes)}.definitionBefore(before)
+	reverted := effect{droppedIndexes: len(forward.dropIndexes), declaring: readDeclaring(step.verb, step.body, c.server.MariaDB)}
+	return reverted.definitionBefore(before)
 }

@@ -145,9 +145,7 @@ func (r *rewriter) element(element sqltext.Tokens) sqltext.Tokens {
 
 // constraint keeps the primary key and the indexes that may have hidden columns. It records periods and JSON checks in the edit.
 func (r *rewriter) constraint(rest sqltext.Tokens) sqltext.Tokens {
-	if rest.Accept("CONSTRAINT IF NOT EXISTS", "CONSTRAINT") && !rest.StartsWith("PRIMARY", "UNIQUE", "FOREIGN", "CHECK") {
-		rest.Take() // the constraint's name
-	}
+	skipConstraintName(&rest)
 	if rest.Accept("PERIOD IF NOT EXISTS FOR", "PERIOD FOR") {
 		name := rest.TakeName().Text
 		bounds := rest.Take().Inside()
@@ -166,6 +164,13 @@ func (r *rewriter) constraint(rest sqltext.Tokens) sqltext.Tokens {
 		return nil
 	}
 	return r.index(rest)
+}
+
+// skipConstraintName consumes "CONSTRAINT [name]", if that comes next.
+func skipConstraintName(rest *sqltext.Tokens) {
+	if rest.Accept("CONSTRAINT IF NOT EXISTS", "CONSTRAINT") && !rest.StartsWith("PRIMARY", "UNIQUE", "FOREIGN", "CHECK") {
+		rest.Take()
+	}
 }
 
 // index reduces a primary key or an index to its name and its parts. Two kinds of index can add a hidden column to a

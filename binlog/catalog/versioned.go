@@ -29,8 +29,7 @@ var implicitPeriodColumns = []schema.Column{
 func (c *Catalog) learnVersioning(ctx context.Context, name schema.Name, logged *row.Table, at binlog.Point) error {
 	definition := definitionOf(logged, unversioned)
 	if !mayBeVersioned(definition) {
-		c.putTable(name, &tableEntry{Definition: definition})
-		return nil
+		return c.putLearnt(ctx, name, definition, at)
 	}
 	later, err := c.laterChangesTo(ctx, name, at, waitUntilUnlocked)
 	if err != nil {
@@ -46,18 +45,16 @@ func (c *Catalog) learnVersioning(ctx context.Context, name schema.Name, logged 
 		return failure
 	}
 	if rowEnd < 0 {
-		c.putTable(name, &tableEntry{Definition: definition})
-		return nil
+		return c.putLearnt(ctx, name, definition, at)
 	}
 
 	logged.Columns[rowEnd].RowEnd = true
 	if endsInImplicitPeriod(definition) {
 		// Columns with these names may also have been declared, and ALTER TABLE treats declared ones differently.
 		c.putTable(name, unknownTable("full metadata does not show how it is versioned", ""))
-	} else {
-		c.putTable(name, &tableEntry{Definition: definitionOf(logged, schema.Explicit)})
+		return nil
 	}
-	return nil
+	return c.putLearnt(ctx, name, definitionOf(logged, schema.Explicit), at)
 }
 
 // rowEndOf returns the index of the row end column in a definition of the current point, or -1 if it had none.
