@@ -12,6 +12,7 @@ type columnDefinition struct {
 	name, dataType, columnType                    string
 	charset, generationExpression                 sql.NullString
 	octetLength, precision, scale, fractionDigits sql.NullInt64
+	notNull                                       bool
 }
 
 // sqlTypes gives the binlog's type code for each DATA_TYPE, and the column's Meta where the type alone decides it.
@@ -38,7 +39,7 @@ func (def *columnDefinition) column() Column {
 	sqlType := strings.ToLower(def.dataType)
 	column := Column{
 		Name: def.name, SQLType: sqlType, Type: sqlTypes[sqlType].code, Meta: sqlTypes[sqlType].meta,
-		RowEnd: def.generationExpression.String == "ROW END",
+		RowEnd: def.generationExpression.String == "ROW END", NotNull: def.notNull,
 	}
 	switch column.Type {
 	case typeTiny, typeShort, typeInt24, typeLong, typeLongLong, typeFloat, typeDouble, typeDecimal:

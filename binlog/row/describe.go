@@ -103,13 +103,13 @@ func (d *describer) readTables(ctx context.Context) error {
 
 func (d *describer) readColumns(ctx context.Context) error {
 	const query = `SELECT TABLE_NAME, COLUMN_NAME, DATA_TYPE, COLUMN_TYPE, CHARACTER_SET_NAME, CHARACTER_OCTET_LENGTH,
-		NUMERIC_PRECISION, NUMERIC_SCALE, DATETIME_PRECISION, GENERATION_EXPRESSION
+		NUMERIC_PRECISION, NUMERIC_SCALE, DATETIME_PRECISION, GENERATION_EXPRESSION, IS_NULLABLE = 'NO'
 		FROM information_schema.COLUMNS WHERE TABLE_SCHEMA = ?`
 	return d.querySchema(ctx, query, "ORDER BY ORDINAL_POSITION", func(result *sqlrows.Result) error {
 		var tableName string
 		var def columnDefinition
 		err := result.Scan(&tableName, &def.name, &def.dataType, &def.columnType, &def.charset, &def.octetLength,
-			&def.precision, &def.scale, &def.fractionDigits, &def.generationExpression)
+			&def.precision, &def.scale, &def.fractionDigits, &def.generationExpression, &def.notNull)
 		if err != nil {
 			return err
 		}
@@ -151,8 +151,8 @@ func (d *describer) readPrimaryKeys(ctx context.Context) error {
 func (d *describer) addImplicitPeriodColumns() {
 	for _, table := range d.implicitPeriods {
 		table.Columns = append(table.Columns,
-			Column{Name: "row_start", Type: typeTimestamp, Meta: maxFractionDigits, SQLType: "timestamp"},
-			Column{Name: "row_end", Type: typeTimestamp, Meta: maxFractionDigits, SQLType: "timestamp", RowEnd: true})
+			Column{Name: "row_start", Type: typeTimestamp, Meta: maxFractionDigits, SQLType: "timestamp", NotNull: true},
+			Column{Name: "row_end", Type: typeTimestamp, Meta: maxFractionDigits, SQLType: "timestamp", NotNull: true, RowEnd: true})
 		if len(table.PrimaryKey) > 0 {
 			table.PrimaryKey = append(table.PrimaryKey, len(table.Columns)-1) // the server adds row_end to the key
 		}

@@ -48,6 +48,7 @@ type Column struct {
 	// "inet4" and "inet6", which the binlog shows as text or bytes.
 	SQLType  string
 	Unsigned bool
+	NotNull  bool
 	// Charset is MySQL's name for the character set, or "binary" for a column of bytes.
 	Charset string
 	// Labels are the members of an ENUM or SET, in UTF-8.
@@ -60,7 +61,7 @@ type Column struct {
 	// RowEnd marks the column in which MariaDB's system versioning keeps the end
 	// of a row's period. A TABLE_MAP does not show it.
 	RowEnd bool
-	// Declared is nil if the table's is, and for a column that the server has added.
+	// Declared is nil if the table's is, and for a hidden column.
 	Declared *schema.Declaration
 	// Replacement says what one of Debezium's column rules has done to the values, since that shows in the column's schema.
 	Replacement Replacement

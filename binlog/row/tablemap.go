@@ -59,7 +59,7 @@ func (p *tableMapParser) readName() string {
 func (p *tableMapParser) readColumns() error {
 	typeCodes := p.in.lengthEncodedString()
 	parameters := byteReader{data: p.in.lengthEncodedString()}
-	p.in.take(uint64(bitmapSize(len(typeCodes)))) // the bitmap of nullable columns
+	nullable := p.in.take(uint64(bitmapSize(len(typeCodes))))
 	if p.in.truncated {
 		return errTruncated
 	}
@@ -68,6 +68,7 @@ func (p *tableMapParser) readColumns() error {
 	}
 	p.table.Columns = make([]Column, len(typeCodes))
 	for i, code := range typeCodes {
+		p.table.Columns[i].NotNull = !isBitSet(nullable, i)
 		if err := p.table.Columns[i].readType(code, &parameters); err != nil {
 			return fmt.Errorf("column %d: %w", i+1, err)
 		}
