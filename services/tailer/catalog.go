@@ -13,6 +13,7 @@ func (s *session) loadCatalog(ctx context.Context, records map[string][]byte, ki
 	}
 	cfg := catalog.Config{Server: s.server, Captured: captured, Log: s.cfg.Log, BeforeWait: s.batch.CommitBeforeWait}
 	cfg.HideValues = s.cfg.hasColumnRules()
+	cfg.Declarations = s.service.format.Properties().Declarations
 	at := s.checkpoint.Position.Emitted
 	if !kind.resumed {
 		// The stored definitions are those of another position, so the first commit deletes them.
@@ -26,6 +27,8 @@ func (s *session) loadCatalog(ctx context.Context, records map[string][]byte, ki
 		return catalog.Recapture(ctx, cfg, at, records)
 	case kind.resumed:
 		return catalog.Load(ctx, cfg, at, records)
+	case len(s.history) > 0:
+		return catalog.FromHistory(ctx, cfg, at, s.history)
 	default:
 		return catalog.Capture(ctx, cfg, at)
 	}
