@@ -31,11 +31,9 @@ func (o *Options) Node(table *row.Table, index int, source *Row) (*connect.Node,
 	if node == nil {
 		return nil, err
 	}
-	parameters, err := c.ruleParameters()
-	if err != nil {
+	if err := c.applyRule(node); err != nil {
 		return nil, c.wrap(err)
 	}
-	node.Parameters = append(node.Parameters, parameters...)
 	return node, nil
 }
 

@@ -34,22 +34,33 @@ func (c *column) readText(image *row.Image) (*connect.Value, error) {
 }
 
 func (c *column) asJSON() mapping {
+	document := c.asText()
 	if c.Declared != nil && c.baseType != "JSON" {
-		return c.asText() // MariaDB's JSON, in a table that was learnt from the server
+		return document // the server describes MariaDB's JSON as a LONGTEXT
+	}
+	document.node = logical(connect.String, "data.Json")
+	if c.Replacement.Masked {
+		return document
 	}
 	empty := connect.Text("{}")
 	if c.declared.Nullable {
 		empty = connect.Null
 	}
-	return mapping{node: logical(connect.String, "data.Json"), parseDefault: connect.Text, read: func(image *row.Image) (*connect.Value, error) {
-		if image.IsEmpty(c.index) && !c.Replacement.Truncated && !c.Replacement.Masked {
+	document.read = func(image *row.Image) (*connect.Value, error) {
+		if image.IsEmpty(c.index) && !c.source.FromSnapshot {
 			return empty, nil
 		}
 		return c.readText(image)
-	}}
+	}
+	return document
 }
 
-var allowedEscaper = strings.NewReplacer(`\`, `\\`, ",", `\,`)
+// Debezium takes a label from the DDL, and undoes only the escape of a quote. These restore the others, as the server writes them.
+var (
+	labelEscapes   = []string{`\`, `\\`, "\x00", `\0`, "\n", `\n`, "\r", `\r`}
+	labelEscaper   = strings.NewReplacer(labelEscapes...)
+	allowedEscaper = strings.NewReplacer(`\`, `\\`, ",", `\,`)
+)
 
 // asLabels maps an ENUM or a SET.
 func (c *column) asLabels(name string) mapping {
@@ -67,7 +78,7 @@ func (c *column) asLabels(name string) mapping {
 	if slices.Equal(written, c.Labels) {
 		return labels
 	}
-	// For a row from the binlog, Debezium takes the labels from the DDL, with their escapes.
+	// Only in a snapshot does Debezium get the real labels.
 	var escapes [256]string
 	for pair := range slices.Chunk(labelEscapes, 2) {
 		escapes[pair[0][0]] = pair[1]
@@ -116,16 +127,11 @@ func (c *column) asBinary() mapping {
 		return &c.value, err
 	}}
 	if encode != nil {
-		limit, isTruncated := c.truncation()
 		binary.node.Type = connect.String
 		binary.parseDefault = func(text string) *connect.Value { return &connect.Value{Bytes: encode(nil, []byte(text))} }
 		binary.read = func(image *row.Image) (*connect.Value, error) {
 			raw, err := c.readBytes(image)
-			encoded := encode(c.buffer[:0], raw)
-			if isTruncated { // the limit is on the text
-				encoded = encoded[:min(len(encoded), limit)]
-			}
-			return c.buffered(encoded, err)
+			return c.buffered(encode(c.buffer[:0], raw), err)
 		}
 	}
 	if c.mayBeUnlogged() {
