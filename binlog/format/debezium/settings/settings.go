@@ -13,7 +13,7 @@ import (
 
 // Settings is a view of the properties whose names start with a prefix. As in Kafka Connect, white space around a value is ignored.
 //
-// Its methods return no errors. They record the first one for [Settings.Err], so that a caller can read many properties and check once.
+// Its methods return no errors. They record them for [Settings.Err] and [Settings.Faults], so that a caller can read many properties and check once.
 type Settings struct {
 	prefix string
 	*shared
@@ -22,7 +22,13 @@ type Settings struct {
 type shared struct {
 	values map[string]string
 	read   map[string]bool
-	err    error
+	faults []Fault
+}
+
+// Fault is an error in one property. Its message starts with the property's name.
+type Fault struct {
+	Name string
+	Err  error
 }
 
 // New returns a view of all the properties.
@@ -115,12 +121,24 @@ func (s Settings) Reject(name, want string) {
 	s.Failf(name, "%.100q is not supported; use %s", s.Text(name, ""), want)
 }
 
-// Failf records an error about a property, unless there is an earlier one.
+// Failf records an error about a property, unless there is an earlier one about it.
 func (s Settings) Failf(name, format string, args ...any) {
-	if s.err == nil {
-		s.err = fmt.Errorf("%s: %w", s.FullName(name), fmt.Errorf(format, args...))
+	name = s.FullName(name)
+	if !slices.ContainsFunc(s.faults, func(earlier Fault) bool { return earlier.Name == name }) {
+		s.faults = append(s.faults, Fault{Name: name, Err: fmt.Errorf("%s: %w", name, fmt.Errorf(format, args...))})
 	}
 }
 
 // Err returns the first error that any view of the properties has recorded.
-func (s Settings) Err() error { return s.err }
+func (s Settings) Err() error {
+	if len(s.faults) == 0 {
+		return nil
+	}
+	return s.faults[0].Err
+}
+
+// Faults returns all those errors, in order.
+func (s Settings) Faults() []Fault { return s.faults }
+
+// Asked returns the full names that have been looked up in any view, whether they are given or not.
+func (s Settings) Asked() []string { return slices.Sorted(maps.Keys(s.read)) }
