@@ -17,6 +17,8 @@ type oneShotFlags struct {
 	initPosition                        binlog.Point
 	resnapshot, resync, recaptureSchema bool
 
+	// resnapshotOption is what has set resnapshot, for messages.
+	resnapshotOption string
 	// givenInitPosition is --init_position as text, even after it has been dropped. It goes into the checkpoint.
 	givenInitPosition string
 	// startedAt marks when this tailer was started. It is set only while the flags wait for this tailer to become the leader.
@@ -25,7 +27,10 @@ type oneShotFlags struct {
 
 func newOneShotFlags(cfg *Config) oneShotFlags {
 	flags := oneShotFlags{initPosition: cfg.InitPosition, resnapshot: cfg.Resnapshot, resync: cfg.Resync, recaptureSchema: cfg.RecaptureSchema}
-	flags.resnapshot = flags.resnapshot || cfg.snapshotMode().AtEachStart
+	flags.resnapshotOption = "--resnapshot"
+	if cfg.snapshotMode().AtEachStart {
+		flags.resnapshot, flags.resnapshotOption = true, "snapshot.mode=always"
+	}
 	if flags.hasInitPosition() {
 		flags.givenInitPosition = cfg.InitPosition.String()
 	}
@@ -41,7 +46,7 @@ func (f *oneShotFlags) names() []string {
 		names = append(names, "--init_position")
 	}
 	if f.resnapshot {
-		names = append(names, "--resnapshot (or snapshot.mode=always)")
+		names = append(names, f.resnapshotOption)
 	}
 	if f.resync {
 		names = append(names, "--resync")
