@@ -32,6 +32,7 @@ linters:
         kafka-clients:
           list-mode: lax
           files: ["$all", "!${config-path}/internal/kafka/**", "!${config-path}/cmd/heaviside/internal/local/broker/**", "!${config-path}/test/**", "!$test"]
+          allow: [github.com/twmb/franz-go/pkg/sr] # a schema registry's client, which does not speak to Kafka
           deny:
             - { pkg: github.com/confluentinc, desc: "use heaviside/internal/kafka" }
             - { pkg: github.com/twmb/franz-go, desc: "use heaviside/internal/kafka" }

@@ -38,6 +38,9 @@ func Read(path string) (*Store, error) {
 	return &Store{content: content}, nil
 }
 
+// FromPEM returns a store of the PEM blocks in a property's value.
+func FromPEM(text string) *Store { return &Store{content: []byte(RestorePEM(text))} }
+
 // IsPEM reports whether the store is PEM text. Any other is taken to be PKCS12.
 func (s *Store) IsPEM() bool { return bytes.Contains(s.content, []byte("-----BEGIN ")) }
 

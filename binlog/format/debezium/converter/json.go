@@ -18,10 +18,10 @@ type jsonConverter struct {
 	withSchemas bool
 }
 
-func readJSON(properties settings.Settings) connect.Converter {
+func readJSON(properties settings.Settings, withSchemas bool) connect.Converter {
 	properties.Number("schemas.cache.size", 0, 0, math.MaxInt32) // A plan keeps its schema, so there is no cache to size.
 	return &jsonConverter{
-		withSchemas: properties.Bool("schemas.enable", true),
+		withSchemas: withSchemas,
 		planner: planner{
 			encoding:    jsonEncoding{numericDecimals: properties.Choice("decimal.format", "BASE64", "NUMERIC") == "NUMERIC"},
 			useDefaults: properties.Bool("replace.null.with.default", true),
