@@ -99,13 +99,13 @@ func parseColumnProperty(properties settings.Settings, name string) *filter.Colu
 }
 
 func parseHashProperty(properties settings.Settings, name string) *filter.ColumnProperty {
-	property := &filter.ColumnProperty{Name: hashPrefix + "***", Treatment: filter.Hash}
+	property := &filter.ColumnProperty{Name: hashPrefix + "…", Treatment: filter.Hash}
 	parts := hashProperty.FindStringSubmatch(name)
 	if parts == nil {
 		properties.Failf(property.Name, "the name must be %sALGORITHM.with.salt.SALT, or have v2. before the algorithm", hashPrefix)
 		return property
 	}
-	property.Name = parts[1] + "***"
+	property.Name = parts[1] + "…"
 	property.Serialized = parts[2] == ""
 	property.NewHash = hashAlgorithms[strings.ToUpper(parts[3])]
 	property.Salt = []byte(parts[4])
