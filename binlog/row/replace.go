@@ -7,8 +7,8 @@ const Mask = "***"
 
 // Replacement says how a column's values have been replaced. The zero value means that they have not.
 type Replacement struct {
-	// Masked is set for asterisks and for a hash.
-	Masked bool
+	// Masked is set for asterisks and for a hash. Hashed asks the format to cut a hash to the column's length.
+	Masked, Hashed bool
 	// Truncated asks the format to cut values to the length TruncatedTo. The images have them whole.
 	Truncated   bool
 	TruncatedTo int

@@ -14,6 +14,9 @@ func (c *column) applyRule(node *connect.Node) error {
 	switch {
 	case c.Replacement.Masked:
 		node.Parameters = append(node.Parameters, connect.Parameter{Name: "masked", Value: "true"})
+		if length, _ := c.dimensions(); c.Replacement.Hashed && length > 0 {
+			c.cut(node, length)
+		}
 	case c.Replacement.Truncated:
 		c.truncate(node, c.Replacement.TruncatedTo)
 	default:
@@ -36,6 +39,11 @@ func (c *column) truncate(node *connect.Node, limit int) {
 		return
 	}
 	node.Parameters = append(node.Parameters, connect.Parameter{Name: "truncateLength", Value: strconv.Itoa(limit)})
+	c.cut(node, limit)
+}
+
+// cut is truncate without a change to the schema.
+func (c *column) cut(node *connect.Node, limit int) {
 	isString := node.Type == connect.String
 	if !isString && c.Kind() != row.KindBytes {
 		return

@@ -60,8 +60,8 @@ func (ts *Trackers) planColumn(masks *connectorMasks, i int) {
 			column.Replacement = row.Replacement{Truncated: true, TruncatedTo: rule.Property.Length}
 		}
 	case isText:
-		masks.columns = append(masks.columns, newMaskedColumn(i, column, rule.Property))
-		column.Replacement, column.Masked = row.Replacement{Masked: true}, false
+		masks.columns = append(masks.columns, newMaskedColumn(i, rule.Property))
+		column.Replacement, column.Masked = row.Replacement{Masked: true, Hashed: treatment == filter.Hash}, false
 	case name.isMatchedBy(rule):
 		column.Hidden = true
 		masks.err = retry.Stopf("%s", unmaskable(name, rule))
@@ -83,7 +83,7 @@ func (ts *Trackers) truncationOf(column columnName) *filter.ColumnRule {
 }
 
 // connectorMasks replaces the values that a connector masks or hashes, in one shape of a table.
-// Truncation is left to the format, since Debezium cuts a value only once it has converted it.
+// Cutting them is left to the format, since Debezium cuts a value only once it has converted it.
 type connectorMasks struct {
 	table   *row.Table
 	columns []maskedColumn
@@ -104,9 +104,9 @@ type maskedColumn struct {
 	hashes [2][]byte
 }
 
-func newMaskedColumn(index int, column *row.Column, property *filter.ColumnProperty) maskedColumn {
+func newMaskedColumn(index int, property *filter.ColumnProperty) maskedColumn {
 	if property.Treatment == filter.Hash {
-		return maskedColumn{index: index, hasher: newSaltedHasher(property, column)}
+		return maskedColumn{index: index, hasher: &saltedHasher{property: property, digest: property.NewHash()}}
 	}
 	return maskedColumn{index: index, asterisks: bytes.Repeat([]byte("*"), property.Length)}
 }

@@ -16,23 +16,8 @@ import (
 type saltedHasher struct {
 	property *filter.ColumnProperty
 	digest   hash.Hash
-	// maxDigits is the length to which a hash is cut.
-	maxDigits             int
-	text, serialized, sum []byte
-}
 
-func newSaltedHasher(property *filter.ColumnProperty, column *row.Column) *saltedHasher {
-	h := &saltedHasher{property: property, digest: property.NewHash(), maxDigits: math.MaxInt}
-	// Debezium cuts a hash to what it takes for the column's length.
-	switch {
-	case column.Kind() == row.KindEnum:
-		h.maxDigits = 1
-	case column.Kind() == row.KindSet:
-		h.maxDigits = max(1, 2*len(column.Labels)-1)
-	case column.Declared != nil && column.Declared.Length != nil && *column.Declared.Length > 0:
-		h.maxDigits = *column.Declared.Length
-	}
-	return h
+	text, serialized, sum []byte
 }
 
 // appendHash appends the hash of a value that is not NULL, in lower-case hexadecimal.
@@ -50,8 +35,7 @@ func (h *saltedHasher) appendHash(dst []byte, image *row.Image, i int) (_ []byte
 	h.digest.Write(h.property.Salt)
 	h.digest.Write(input)
 	h.sum = h.digest.Sum(h.sum[:0])
-	digits := min(hex.EncodedLen(len(h.sum)), h.maxDigits)
-	return hex.AppendEncode(dst, h.sum)[:len(dst)+digits], nil
+	return hex.AppendEncode(dst, h.sum), nil
 }
 
 // These start a stream of Java's object serialization, and a string in it.
