@@ -42,6 +42,8 @@ const (
 
 // ReadOptions reads the properties that decide a column's schema and values.
 func ReadOptions(properties settings.Settings, mariaDB bool) Options {
+	// The connector for MariaDB keeps comments whenever it sends schema changes.
+	commentsAnyway := mariaDB && properties.Bool("include.schema.changes", true)
 	return Options{
 		mariaDB:     mariaDB,
 		decimalMode: readMode[decimalMode](properties, "decimal.handling.mode", "precise", "double", "string"),
@@ -51,7 +53,7 @@ func ReadOptions(properties settings.Settings, mariaDB bool) Options {
 		preciseUnsigned: properties.Choice("bigint.unsigned.handling.mode", "long", "precise") == "precise",
 		keepEarlyYears:  !properties.Bool("enable.time.adjuster", true),
 		booleanRules:    readConverters(properties),
-		comments:        properties.Bool("include.schema.comments", false),
+		comments:        properties.Bool("include.schema.comments", false) || commentsAnyway,
 		typedColumns:    properties.Patterns("column.propagate.source.type"),
 		typedTypes:      properties.Patterns("datatype.propagate.source.type"),
 		placeholder:     readPlaceholder(properties),
