@@ -72,13 +72,19 @@ func FuzzStatement(f *testing.F) {
 	}
 	f.Add("ALTER TABLE t ADD b INT DEFAULT "+strings.Repeat("(", 100_000), true, uint64(sqltext.ModeMSSQL))
 	old := &schema.Table{Charset: "latin1", Columns: []schema.Column{{Name: "a", Type: "int"}}, PrimaryKey: []string{"a"}}
+	old = withEstimatedDeclarations(old)
 	catalogs := map[bool]*Catalog{false: offline(&binlog.Server{}), true: offline(&binlog.Server{MariaDB: true})}
 	f.Fuzz(func(t *testing.T, sql string, mariaDB bool, mode uint64) {
 		c := catalogs[mariaDB]
 		for _, st := range c.steps(binlog.Statement{SQL: sql, Database: "d", SQLMode: mode}) {
 			if e, err := c.parse(st); err == nil {
-				if table, _, err := e.apply(old); err == nil && !hasValidPrimaryKey(table) {
-					t.Errorf("the key %q is not among %+v", table.PrimaryKey, table.Columns)
+				table, _, err := e.apply(old)
+				if err != nil {
+					continue
+				}
+				readDeclaring(st.verb, st.body, mariaDB).applyTo(table, old)
+				if !hasValidPrimaryKey(table) || !hasColumns(table, table.Declared.Key) {
+					t.Errorf("the key %q or %q is not among %+v", table.PrimaryKey, table.Declared.Key, table.Columns)
 				}
 			}
 		}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"testing"
 
+	"heaviside/binlog/catalog/schema"
 	"heaviside/binlog/row"
 	"heaviside/test/testenv"
 	"heaviside/test/testenv/randomddl"
@@ -27,7 +28,7 @@ func testRandomDDL(t *testing.T, db *testenv.Server) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			name := fmt.Sprint("random", seed)
 			f := newFollower(t, db, func(database, _ string) bool { return database == name })
-			f.start(Load)
+			f.startDeclaring()
 			g := randomddl.New(t, db, name, seed)
 			var before contents
 			g.WillRun = func() { before = f.readContents(name) }
@@ -44,7 +45,9 @@ func testRandomDDL(t *testing.T, db *testenv.Server) {
 				}
 			}
 			for i := range *changes {
-				shapes += compareWithFullMetadata(f, g, g.Change())
+				table := g.Change()
+				shapes += compareWithFullMetadata(f, g, table)
+				f.checkDeclarations(schema.Name{Database: name, Table: table})
 				if i%10 == 0 {
 					f.start(Load)
 				}

@@ -16,9 +16,10 @@ func TestOnServers(t *testing.T) {
 			t.Run("system tables", func(t *testing.T) { testSystemTables(t, db) })
 			t.Run("readings", func(t *testing.T) { testReadings(t, db) })
 			t.Run("locked table", func(t *testing.T) { testLockedTable(t, db) })
-			sets := []map[string]func(*testing.T, *follower){scenarios, checkScenarios, concurrentDDLScenarios, escapeScenarios}
+			sets := []map[string]func(*testing.T, *follower){scenarios, checkScenarios, concurrentDDLScenarios, escapeScenarios, declarationScenarios}
 			if flavor != testenv.MySQL57 {
 				sets = append(sets, fullMetadataScenarios)
+				t.Run("declarations with full metadata", func(t *testing.T) { testDeclarationsWithFullMetadata(t, inEmptyShop(t, db)) })
 			}
 			for _, set := range sets {
 				for name, scenario := range set {
