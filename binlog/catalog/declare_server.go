@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"cmp"
 	"context"
 	"reflect"
 	"slices"
@@ -149,33 +150,43 @@ func (c *Catalog) declareFromLaterChanges(
 		return withEstimatedDeclarations(definition), nil
 	}
 	today := *later.today.definition
-	for _, alter := range later.alters {
-		if alter.edit != nil {
-			readDeclaring(sqltext.AlterTable, alter.body, c.server.MariaDB).revert(&today, len(alter.edit.dropIndexes))
-		}
+	for i, alter := range later.alters {
+		declaring := readDeclaring(sqltext.AlterTable, alter.body, c.server.MariaDB)
+		declaring.useNamesToday(laterChanges{alters: later.alters[i+1:], today: later.today})
+		declaring.revert(&today, 0)
 	}
 	later.today.definition = &today
 
 	table := withoutDeclarations(definition)
 	oldNames := map[string]string{} // of the columns that have not been redefined, by today's names
 	for i, column := range table.Columns {
-		if found, untouched := later.columnToday(column.Name); untouched && found.Type == column.Type {
+		if found, untouched := later.columnToday(column.Name); untouched && binlogTypes[found.Type] == binlogTypes[column.Type] {
 			table.Columns[i].Declared = found.Declared
 			oldNames[found.Name] = column.Name
 		}
 	}
-	if key, ok := keyBefore(&today, oldNames); ok && len(table.PrimaryKey) == 0 {
-		table.Declared = &schema.TableDeclaration{Key: key, KeyInDoubt: today.Declared.KeyInDoubt}
+	var uniqueKey []string
+	for _, name := range today.Declared.Key {
+		uniqueKey = append(uniqueKey, oldNames[name])
+	}
+	if len(table.PrimaryKey)+len(today.PrimaryKey) == 0 && !slices.Contains(uniqueKey, "") {
+		table.Declared = &schema.TableDeclaration{Key: uniqueKey, KeyInDoubt: len(uniqueKey) == 0 && len(later.alters) > 0}
 	}
 	return withEstimatedDeclarations(table), nil
 }
 
-// keyBefore returns the old names of today's unique key, which may be none. It reports false if later DDL may have made the key.
-func keyBefore(today *schema.Table, oldNames map[string]string) (key []string, ok bool) {
-	for _, name := range today.Declared.Key {
-		key = append(key, oldNames[name])
+// useNamesToday gives the columns in a statement's clauses the names that they have after later changes, or "" if they are gone.
+func (d *declaring) useNamesToday(later laterChanges) {
+	rename := func(name *string) {
+		today, _ := later.columnToday(*name)
+		*name = cmp.Or(today, &schema.Column{}).Name
 	}
-	return key, len(today.PrimaryKey) == 0 && !slices.Contains(key, "")
+	for i := range d.clauses {
+		rename(&d.clauses[i].name)
+		for j := range d.clauses[i].key {
+			rename(&d.clauses[i].key[j])
+		}
+	}
 }
 
 // putLearnt records a definition that a TABLE_MAP with full metadata has shown.
@@ -220,7 +231,7 @@ func (c *Catalog) addMissingDeclarations(ctx context.Context, at binlog.Point) e
 	}
 	for _, name := range lacking {
 		entry := *c.tables[name]
-		if today := c.ahead.backdate(name, found[name]); today.definition != nil && today.changedBy == "" {
+		if today := c.ahead.backdate(name, found[name]); today.changedBy == "" && difference(entry.Definition, today.definition) == "" {
 			entry.Definition = withDeclarationsOf(today.definition, entry.Definition)
 		} else if entry.Definition, err = c.declareFromLaterChanges(ctx, name, entry.Definition, at); err != nil {
 			return err

@@ -142,14 +142,14 @@ var declarationScenarios = map[string]func(*testing.T, *follower){
 func testDeclarationsWithFullMetadata(_ *testing.T, f *follower) {
 	f.logMetadata(fullMetadata)
 	defer f.logMetadata(defaultMetadata)
-	f.run("CREATE TABLE t (id CHAR(1) DEFAULT 'i' PRIMARY KEY, a CHAR(1) NOT NULL DEFAULT 'a', b CHAR(1) DEFAULT 'b')",
+	f.run("CREATE TABLE t (id CHAR(1) DEFAULT 'i' PRIMARY KEY, a CHAR(1) NOT NULL DEFAULT 'a', b CHAR(1), p POINT)",
 		"CREATE TABLE u (a DATE NOT NULL, UNIQUE i (a))")
 	f.skipToEnd()
-	f.run(insertDefaults, "ALTER TABLE t MODIFY a CHAR(2), RENAME COLUMN b TO c, ADD d BOOL", "DELETE FROM t",
+	f.run(insertDefaults, "ALTER TABLE t ALTER b SET DEFAULT 'b'", "ALTER TABLE t MODIFY a CHAR(2), RENAME COLUMN b TO c", "DELETE FROM t",
 		"INSERT INTO u VALUES ('2020-01-02')", "DROP INDEX i ON u")
 	f.startDeclaring()
 	check(f.t, f.catchUp())
-	equal(f.t, showDeclaredRows(f.named[0]), "[id] id CHAR(1) required =string:i, a CHAR(1) required estimated, b CHAR(1) =string:b")
+	equal(f.t, showDeclaredRows(f.named[0]), "[id] id CHAR(1) required =string:i, a CHAR(1) required estimated, b CHAR(1), p POINT")
 	equal(f.t, f.named[1].Columns[1].Declared, &schema.Declaration{TypeName: "CHAR", Length: new(2), Nullable: true})
 	equal(f.t, showDeclaredRows(f.named[2]), "[a] a DATE required")
 }

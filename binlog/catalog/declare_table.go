@@ -47,8 +47,6 @@ type declaringClause struct {
 	key []string
 }
 
-func (c declaringClause) definesColumn() bool { return c.verb <= changesColumn }
-
 // readDeclaring reads the body of a CREATE TABLE or ALTER TABLE. It passes over what it does not recognise.
 func readDeclaring(verb sqltext.Verb, body sqltext.Tokens, mariaDB bool) *declaring {
 	d := &declaring{mariaDB: mariaDB}

@@ -78,6 +78,11 @@ func compareWithFullMetadata(f *follower, g *randomddl.Generator, table string) 
 	if !maps.Equal(before, f.tables) {
 		f.t.Fatalf("a TABLE_MAP of %s did not fit the catalogue: %+v", table, f.nameless[0])
 	}
+	for _, logged := range slices.Concat(f.nameless, f.named) {
+		if slices.ContainsFunc(logged.Columns, func(c row.Column) bool { return !c.Hidden && c.Declared.Estimated }) {
+			f.t.Fatalf("a TABLE_MAP of %s did not get its declarations: %+v", table, logged)
+		}
+	}
 	if !hasFull {
 		return min(len(f.nameless), 1)
 	}
