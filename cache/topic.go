@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"heaviside/internal/changes"
 	"heaviside/internal/kafka"
 	"heaviside/internal/retry"
 	"heaviside/internal/topics"
@@ -117,6 +118,13 @@ func (t *topic) waitToExist(ctx context.Context) (ids topicIDs, err error) {
 		t.target.setWaiting(err.Error())
 		if !retry.Sleep(ctx, kafka.PollInterval) {
 			break
+		}
+	}
+	if errors.Is(err, kafka.ErrNoTopic) && ids.records.Partitions > 0 {
+		// Any error of this check matters less than the missing progress topic.
+		if isDebeziums, _ := changes.HasDebeziumFormat(ctx, t.client, t.kafka, t.name); isDebeziums {
+			return ids, retry.Stopf("topic %s has Debezium's messages, and is not a mirror's: "+
+				"run `heaviside mirror` behind a tailer with Maxwell's format, and read its topic", t.name)
 		}
 	}
 	return ids, err

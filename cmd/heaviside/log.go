@@ -60,6 +60,9 @@ func startTailerLog(settings options.Logging) *slog.Logger {
 	for _, note := range settings.Notes {
 		slog.Warn(note)
 	}
+	for _, remark := range settings.Remarks {
+		slog.Info(remark)
+	}
 	return slog.Default()
 }
 

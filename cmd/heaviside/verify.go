@@ -145,6 +145,10 @@ func (f *verifyFlags) newMirrorVerifier(ctx context.Context, tailerArgs []string
 	if err != nil {
 		return nil, fmt.Errorf("the tailer's options: %w", err)
 	}
+	if tail.Tailer.Debezium != nil {
+		return nil, errors.New("these options make the tailer send Debezium's messages, and verify compares a table with a mirror, " +
+			"which reads only Maxwell's: give it the options of the tailer that feeds the mirror")
+	}
 	cfg.Tailer = tail.Tailer
 	if cfg.MySQL != nil {
 		cfg.Tailer.Source = binlog.SourceOf(cfg.MySQL)

@@ -25,7 +25,20 @@ type Config struct {
 	Partitions int
 	// Replication is the replication factor of a new topic. Zero means the broker's default.
 	Replication int
+	// LayoutOf, if it is not nil, says more about a new topic. It may be called from any goroutine.
+	LayoutOf func(topic string) Layout
 }
+
+// Layout is what a user has chosen for one new topic.
+type Layout struct {
+	// Partitions and Replication take the place of those in [Config], unless they are zero. They may be [BrokerDefault].
+	Partitions, Replication int
+	// Settings are topic settings, such as "cleanup.policy". If the broker refuses one, the topic is not created.
+	Settings map[string]string
+}
+
+// BrokerDefault leaves the number of a new topic's partitions or replicas to the broker.
+const BrokerDefault = -1
 
 // These defaults apply to both client libraries.
 const (

@@ -35,7 +35,7 @@ func (c *Client) PartitionCounts(ctx context.Context) (map[string]int, error) {
 	return counts, nil
 }
 
-// TryToCreate asks for many topics with default settings in one request. It does not say which of them the broker has refused.
+// TryToCreate asks for many topics in one request. It does not say which of them the broker has refused.
 func (c *Client) TryToCreate(ctx context.Context, names []string) error {
 	var specs []confluent.TopicSpecification
 	for _, name := range names {

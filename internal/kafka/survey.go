@@ -134,15 +134,12 @@ func (c *Client) surveyCreation(ctx context.Context, topics []string, surveys ma
 	}
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	const brokerDefault = -1
 	// A controller refuses a request for more than 10,000 partitions. Those of the broker's default are taken to be few.
 	perRequest := max(2000/cmp.Or(c.cfg.Partitions, 20), 1)
 	for batch := range slices.Chunk(topics, perRequest) {
 		specs := make([]confluent.TopicSpecification, len(batch))
 		for i, topic := range batch {
-			specs[i] = confluent.TopicSpecification{
-				Topic: topic, NumPartitions: cmp.Or(c.cfg.Partitions, brokerDefault), ReplicationFactor: c.cfg.Replication,
-			}
+			specs[i] = c.specOf(Topic{Name: topic})
 		}
 		results, err := withAdmin(c.admin, func(admin *confluent.AdminClient) ([]confluent.TopicResult, error) {
 			return admin.CreateTopics(ctx, specs, confluent.SetAdminValidateOnly(true))

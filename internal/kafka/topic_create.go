@@ -45,15 +45,21 @@ func (c *Client) createTopic(ctx context.Context, topic Topic) error {
 	}
 }
 
-// specOf returns a topic's name and sizes, with no settings.
+// specOf returns a topic's name and sizes, and the settings that the user requires.
 func (c *Client) specOf(topic Topic) confluent.TopicSpecification {
-	const brokerDefault = -1
-	return confluent.TopicSpecification{
-		Topic:             topic.Name,
-		NumPartitions:     cmp.Or(topic.Partitions, c.cfg.Partitions, brokerDefault),
-		ReplicationFactor: c.cfg.Replication,
+	var layout Layout
+	if c.cfg.LayoutOf != nil {
+		layout = c.cfg.LayoutOf(topic.Name)
+	}
+	spec := confluent.TopicSpecification{
+		Topic:         topic.Name,
+		NumPartitions: cmp.Or(topic.Partitions, layout.Partitions, c.cfg.Partitions, BrokerDefault),
+		// The client takes zero for the broker's default.
+		ReplicationFactor: max(cmp.Or(layout.Replication, c.cfg.Replication), 0),
 		Config:            settings{},
 	}
+	maps.Copy(spec.Config, layout.Settings)
+	return spec
 }
 
 // createWithAllowedSettings creates a topic with those of the wanted settings that the broker allows, and logs the others.

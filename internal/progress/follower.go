@@ -77,6 +77,9 @@ func (f *Follower) Poll(ctx context.Context) error {
 	if _, err := f.watcher.Poll(ctx); err != nil {
 		return err
 	}
+	if err := f.watcher.CheckFormat(ctx, f.ChangeTopic); err != nil {
+		return err
+	}
 	return f.publish(ctx)
 }
 

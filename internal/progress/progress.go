@@ -82,6 +82,8 @@ type TailerReport struct {
 	Report
 	// Topic is the topic that gets the rows of all tables, or the template that names a topic for each.
 	Topic string `json:"topic,omitempty"`
+	// Format names the messages' format. Earlier releases wrote none, and had only Maxwell's.
+	Format string `json:"format,omitempty"`
 	// Since is the offset of the position topic at which the tailer's session began. A session
 	// writes a [TableReport] for each of its tables before its first report, so those below Since are void.
 	Since int64 `json:"since,omitempty"`

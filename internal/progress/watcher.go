@@ -28,6 +28,9 @@ type Watcher struct {
 	consumer *kafka.Consumer
 	// readAt is when the latest record was read, by the wall clock, which also runs while the machine sleeps.
 	readAt time.Time
+	// openedAt and hasChanges are for [Watcher.CheckFormat]. hasChanges is set once the change topic is known to have records.
+	openedAt   time.Time
+	hasChanges bool
 	// tailers has what each tailer has said, by client id.
 	tailers map[string]*tailerRecords
 	// feeds has the followed tables, by "database.table".
@@ -75,6 +78,7 @@ func (w *Watcher) Open(ctx context.Context, client *kafka.Client) error {
 	w.client = client
 	w.consumer = consumer
 	w.tailers = nil
+	w.openedAt = time.Now()
 	w.readAt = time.Now().Round(0)
 	// Compaction may have left a report without the table's record of its time. The record that replaced that one comes later.
 	if err := w.ReadToEnd(ctx); err != nil {
@@ -109,6 +113,9 @@ func (w *Watcher) Follow(table binlog.TableName, changeTopic string) *Feed {
 func (w *Watcher) Snapshotted() iter.Seq2[binlog.TableName, string] {
 	return func(yield func(binlog.TableName, string) bool) {
 		for _, tailer := range w.tailers {
+			if tailer.sendsDebezium() {
+				continue
+			}
 			for name := range tailer.tables {
 				record := tailer.tableReport(name)
 				table, err := binlog.ParseTableName(name)
@@ -229,7 +236,7 @@ func (t *tailerRecords) tableReport(name string) TableReport {
 
 // consider takes a tailer's report, if the tailer sends the table to the feed's topic and is the one to follow.
 func (f *Feed) consider(tailer *tailerRecords) {
-	if tailer.report == nil {
+	if tailer.report == nil || tailer.sendsDebezium() {
 		return
 	}
 	snapshot, writesTopic := f.viewOf(tailer)

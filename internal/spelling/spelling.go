@@ -1,6 +1,8 @@
 // Package spelling helps to suggest the name that a user meant.
 package spelling
 
+import "strings"
+
 // Distance returns the Levenshtein distance between two strings, in bytes.
 func Distance(from, to string) int {
 	// previous[j] is the distance between from[:i] and to[:j]. current is the same for from[:i+1].
@@ -21,4 +23,19 @@ func Distance(from, to string) int {
 		previous, current = current, previous
 	}
 	return previous[len(to)]
+}
+
+// Nearest returns the candidate that name is probably a misspelling of, or "". It ignores letter case.
+func Nearest(name string, candidates []string) string {
+	const maxDistance = 2
+	best := ""
+	bestDistance := maxDistance + 1
+	for _, candidate := range candidates {
+		// The second condition keeps a short candidate from being suggested for any short word.
+		distance := Distance(strings.ToLower(name), strings.ToLower(candidate))
+		if distance < bestDistance && distance < len(candidate)/2 {
+			best, bestDistance = candidate, distance
+		}
+	}
+	return best
 }

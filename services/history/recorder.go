@@ -7,6 +7,7 @@ import (
 	"maps"
 	"time"
 
+	"heaviside/internal/changes"
 	"heaviside/internal/kafka"
 	"heaviside/internal/retry"
 )
@@ -38,6 +39,7 @@ type recorder struct {
 	topic          kafka.TopicInfo
 	topicCheckedAt time.Time
 	detector       changeDetector
+	format         changes.FormatGuard
 	// savedOffsets has offsets that this instance knows the checkpoint to have reached.
 	savedOffsets map[int32]int64
 }
@@ -200,6 +202,9 @@ func (r *recorder) readBatch(ctx context.Context) ([]*message, error) {
 		}
 		if !ok {
 			continue
+		}
+		if err := r.format.Check(ctx, r.client, r.cfg.Kafka, &record); err != nil {
+			return nil, err
 		}
 		decoded, err := decode(r.mysql.DBName, &record)
 		if err != nil {

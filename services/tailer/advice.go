@@ -113,5 +113,9 @@ func filterAdvice(tables []binlog.TableName, cfg *Config) string {
 	if slices.ContainsFunc(tables, func(table binlog.TableName) bool { return slices.Contains(cfg.namedSnapshots(), table) }) {
 		return advice + ", and take the table out of --snapshot. Once the tailer has caught up, undo both, and the table is sent again"
 	}
-	return advice + ". If you need the table, remove the rule once the tailer has caught up, and send its rows with `heaviside bootstrap`"
+	command := "bootstrap"
+	if cfg.Bootstrapper == BootstrapNone {
+		command = "snapshot"
+	}
+	return advice + ". If you need the table, remove the rule once the tailer has caught up, and send its rows with `heaviside " + command + "`"
 }

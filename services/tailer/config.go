@@ -45,7 +45,7 @@ type Config struct {
 	Source binlog.Source
 	// StateServer holds SchemaDatabase. With no addresses it is Source.
 	StateServer binlog.Source
-	// SchemaDatabase has the bootstrap table, and a Maxwell's stored position.
+	// SchemaDatabase has the bootstrap table, and a Maxwell's stored position. It is empty if there is a Connector.
 	SchemaDatabase string
 	// ClientID names this tailer's position. Tailers that share one are a leader and its standbys.
 	ClientID string

@@ -12,6 +12,8 @@ type Connector struct {
 	Snapshots SnapshotMode
 	// ColumnRules are the connector's lists and masks of columns. They apply beside those of [Config.Columns].
 	ColumnRules filter.ColumnRules
+	// HeartbeatQuery is zero unless the connector has one.
+	HeartbeatQuery HeartbeatQuery
 	// Predecessor says where the stopped connector's offset is.
 	Predecessor takeover.Debezium
 }

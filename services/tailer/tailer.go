@@ -175,6 +175,7 @@ func (s *Service) lead(ctx, shutdown context.Context) error {
 		return s.stayPaused(ctx, shutdown)
 	}
 	return s.withServer(ctx, func(whileConnected context.Context, server *binlog.Server) error {
+		defer s.startHeartbeatQuery(whileConnected, server)()
 		return s.untilHandover(whileConnected, server, func(sessionCtx context.Context) error {
 			return runSession(sessionCtx, s, server, shutdown)
 		})

@@ -92,6 +92,9 @@ func (r *reporter) relayAll(ctx context.Context) error {
 			}
 		}
 		claims := r.newClaims(tables)
+		if err := r.watcher.CheckFormat(ctx, r.cfg.ChangeTopic); err != nil {
+			return err
+		}
 		if err := r.relay(ctx, claims, inputs); err != nil {
 			return err
 		}

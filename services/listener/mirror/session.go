@@ -41,6 +41,7 @@ type session struct {
 	// shared is what the main loop and the reporter tell each other.
 	shared    shared
 	readiness readiness
+	format    changes.FormatGuard
 	// fenced has the other groups whose transactions the session has ended. fencing guards it.
 	fenced  map[string]bool
 	fencing sync.Mutex
@@ -159,6 +160,9 @@ func (s *session) handle(ctx context.Context, queue *kafka.Queue) error {
 		return s.commit(ctx)
 	}
 	if rejection != nil {
+		if err := s.format.Check(ctx, s.client, s.cfg.Kafka, record); err != nil {
+			return err
+		}
 		if err := s.reject(ctx, t, record, rejection); err != nil {
 			return err
 		}

@@ -1,10 +1,13 @@
 package options
 
 import (
+	"cmp"
 	"maps"
+	"math"
 	"net/url"
 	"slices"
 	"strings"
+	"time"
 
 	"heaviside/binlog/format/debezium"
 	"heaviside/binlog/format/debezium/settings"
@@ -36,8 +39,6 @@ type connector struct {
 	given source
 	// properties is the typed view of given, which records what has been read.
 	properties settings.Settings
-	// refusals has a message for each property that cannot be honoured.
-	refusals []string
 }
 
 // hasConnector reports whether a connector's configuration takes the place of Maxwell's options.
@@ -103,10 +104,18 @@ func (v *values) readConnector(cfg *tailer.Config, environ []string) {
 	cfg.Connector = new(tailer.Connector)
 	cfg.Producer, cfg.Bootstrapper, cfg.SchemaDatabase = tailer.ProducerKafka, tailer.BootstrapNone, ""
 	cfg.ClientID = c.clientID()
+	cfg.SnapshotReaders = 1 // the default of snapshot.max.threads
 	c.translateToOptions()
+	if !v.has("producer") && !v.has(brokersOption) && !v.has(kafkaPrefix+"metadata.broker.list") {
+		v.failf("name the brokers, which are in the worker's bootstrap.servers, as in --%s=kafka:9092; or try --producer=stdout", brokersOption)
+	}
 	v.readProducer(cfg)
 	v.checkUnsupported(cfg.Producer)
 	v.readServers(cfg)
+	c.readStores(&cfg.Source)
+	c.readTopicCreation(cfg)
+	c.readFailureModes(cfg)
+	c.readHeartbeatQuery(cfg)
 	v.readStream(cfg)
 	readConnectorRules(c.properties, cfg)
 	readConnectorSnapshots(c.properties, cfg)
@@ -129,6 +138,58 @@ func (v *values) readDebeziumFormat(cfg *tailer.Config, environ []string) {
 // readFormat reads the properties that shape the messages.
 func (c *connector) readFormat(cfg *tailer.Config) {
 	cfg.Debezium = debezium.ReadOptions(c.properties)
+	for _, name := range []string{"key.converter", "value.converter"} {
+		if class := c.properties.Text(name, ""); cfg.Producer != tailer.ProducerKafka && strings.Contains(class, "Avro") {
+			c.properties.Failf(name, "Avro is not text, so it needs producer=kafka, and not %s", cfg.Producer)
+		}
+		c.remarkOnConverter(name)
+	}
+}
+
+// remarkOnConverter says which converter is in force. It is often set in the worker's file, which a user may forget.
+func (c *connector) remarkOnConverter(name string) {
+	class := c.properties.Text(name, "")
+	converter := cmp.Or(class[strings.LastIndex(class, ".")+1:], "JsonConverter")
+	var defaulted []string
+	if class == "" {
+		defaulted = append(defaulted, name)
+	}
+	if schemas := name + ".schemas.enable"; strings.HasPrefix(converter, "Json") {
+		converter += " with schemas.enable=" + c.properties.Text(schemas, "true")
+		if c.properties.Text(schemas, "") == "" {
+			defaulted = append(defaulted, schemas)
+		}
+	}
+	if len(defaulted) > 0 && c.values.hasConnector() {
+		converter += "; if Kafka Connect's worker had other settings, give them as --debezium." + strings.Join(defaulted, " and --debezium.")
+	}
+	c.values.remark("%s is %s", name, converter)
+}
+
+// readFailureModes reads the properties about delivery and failures. The tailer never drops a change, whatever they say.
+func (c *connector) readFailureModes(cfg *tailer.Config) {
+	for _, name := range slices.Sorted(maps.Keys(failureModes)) {
+		if mode := c.properties.Choice(name, failureModes[name]...); mode != failureModes[name][0] {
+			c.values.note("%s=%s is overridden: the tailer stops at a change that it cannot send, and never skips one", name, mode)
+		}
+	}
+	const exactlyOnce = "exactly.once.support"
+	if c.properties.Choice(exactlyOnce, "requested", "required") == "required" && cfg.Producer != tailer.ProducerKafka {
+		c.values.note("%s is not met: only producer=kafka sends each message exactly once", exactlyOnce)
+	}
+}
+
+func (c *connector) readHeartbeatQuery(cfg *tailer.Config) {
+	const name = "heartbeat.action.query"
+	query := tailer.HeartbeatQuery{
+		SQL:   c.properties.Text(name, ""),
+		Every: time.Duration(c.properties.Number("heartbeat.interval.ms", 0, 0, math.MaxInt32)) * time.Millisecond,
+	}
+	if query.Every > 0 {
+		cfg.Connector.HeartbeatQuery = query
+	} else if query.SQL != "" {
+		c.values.note("%s is ignored: it needs heartbeat.interval.ms", name)
+	}
 }
 
 // clientID returns the default client_id. Kafka Connect keeps an offset for each pair of a name and a topic.prefix, and so does this.

@@ -28,7 +28,9 @@ const producerPrefix = "producer.override."
 
 // optionFor returns the option that means the same as a property, or "".
 func optionFor(property string) string {
-	if setting, ok := strings.CutPrefix(property, producerPrefix); ok && setting != "" {
+	// The tailer would override a partitioner in silence, and so put keys on other partitions.
+	isPartitioner := matchesAny(producerPrefix+"partitioner.class "+producerPrefix+"partitioner.ignore.keys", property)
+	if setting, ok := strings.CutPrefix(property, producerPrefix); ok && setting != "" && !isPartitioner {
 		return kafkaPrefix + setting
 	}
 	return sameAsOption[property]
@@ -38,7 +40,7 @@ func optionFor(property string) string {
 func (c *connector) dropOverridden() {
 	for _, name := range slices.Sorted(maps.Keys(c.given)) {
 		if option := c.values.overrider(name); option != "" {
-			c.values.note("%s overrides %s", c.values.describe(option), c.describe(name))
+			c.values.remark("%s overrides %s", c.values.describe(option), c.describe(name))
 			delete(c.given, name)
 		}
 	}
@@ -50,7 +52,6 @@ func (v *values) overrider(property string) string {
 	candidates := []string{option}
 	switch setting, isKafkas := strings.CutPrefix(option, kafkaPrefix); {
 	case isKafkas:
-		candidates = nil
 		for _, name := range slices.Sorted(maps.Keys(v.given)) {
 			if other, ok := strings.CutPrefix(name, kafkaPrefix); ok && clientSetting(other) == clientSetting(setting) {
 				return name
@@ -58,9 +59,9 @@ func (v *values) overrider(property string) string {
 		}
 	case property == "database.password" && v.boolean("rds_iam", false):
 		return "rds_iam"
-	case strings.HasPrefix(property, "database.ssl.truststore"):
+	case strings.HasPrefix(property, trustStoreProperty):
 		candidates = []string{"ssl_ca"}
-	case strings.HasPrefix(property, "database.ssl.keystore"):
+	case strings.HasPrefix(property, keyStoreProperty):
 		candidates = []string{"ssl_cert"}
 	}
 	if i := slices.IndexFunc(candidates, v.has); i >= 0 {
@@ -97,7 +98,7 @@ func (c *connector) translateToOptions() {
 	c.defaultSSLMode()
 	for _, name := range []string{"database.hostname", "database.user"} {
 		if !c.values.has(optionFor(name)) {
-			c.refusef("%s is missing", name)
+			c.properties.Failf(name, "it is missing")
 		}
 	}
 }
@@ -114,18 +115,6 @@ func (c *connector) optionText(name string, value rawValue) string {
 		return "" // the broker's default
 	}
 	return text
-}
-
-// mariaDBSSLModes has the words that MariaDB's connector uses in database.ssl.mode.
-var mariaDBSSLModes = map[string]string{"disable": sslDisabled, "trust": sslRequired, "verify-ca": sslVerifyCA, "verify-full": sslVerifyIdentity}
-
-// defaultSSLMode applies the connector's default, unless an option implies a stricter mode. That of MariaDB's connector is no TLS.
-func (c *connector) defaultSSLMode() {
-	v := c.values
-	isImplied := slices.ContainsFunc([]string{"ssl", "ssl_ca", "ssl_cert", "ssl_key"}, v.has) || v.usesRDSIAM("")
-	if !isImplied && !strings.Contains(strings.ToLower(c.properties.Text("connector.class", "")), "mariadb") {
-		v.given["ssl"] = rawValue{text: sslPreferred}
-	}
 }
 
 // optionRefusal is the advice for options that cannot be honoured. A name that ends in * stands for all that start like it.

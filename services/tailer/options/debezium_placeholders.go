@@ -39,7 +39,7 @@ func (c *connector) resolvePlaceholders(environ []string) {
 		})
 		c.given[name] = value
 	}
-	c.values.fail(c.refusal(slices.Compact(faults)))
+	c.fail(faults)
 }
 
 // providerKind returns the usual name of a provider, to which a worker's config.providers.NAME.class may have given another.

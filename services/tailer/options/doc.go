@@ -14,6 +14,8 @@
 // An option that has no effect gives a note, which the command logs. An option of Maxwell's that Heaviside lacks
 // is an error if ignoring it would change the output. No error or note ever quotes a password.
 //
+// debezium.go says how a Debezium connector's properties take the place of Maxwell's options.
+//
 // table.go lists the options, sources.go merges the sources, and values.go converts the merged text to Go values.
 // Start reading at [ParseTail].
 package options

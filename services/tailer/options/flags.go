@@ -50,16 +50,16 @@ func (c command) readFlags(args []string) (flags source, arguments []string, err
 			case opt.isBoolean():
 				text = "true"
 			default:
-				return flags, nil, fmt.Errorf("--%s needs a value", opt.name)
+				return flags, nil, fmt.Errorf("--%s needs a value", withoutSalt(opt.name))
 			}
 		}
 		earlier, repeated := flags[opt.name]
 		harmlessRepeat := opt.isBoolean() && earlier.text == text
 		if repeated && !harmlessRepeat {
-			return flags, nil, fmt.Errorf("--%s is given twice", opt.name)
+			return flags, nil, fmt.Errorf("--%s is given twice", withoutSalt(opt.name))
 		}
 		flags[opt.name] = rawValue{text: text, origin: commandLine}
-		previous = "--" + opt.name
+		previous = "--" + withoutSalt(opt.name)
 	}
 	return flags, arguments, nil
 }
@@ -94,7 +94,7 @@ func (c command) isValueOf(opt option, next string) bool {
 }
 
 // flagName matches as much of a text's start as has the form of a flag.
-var flagName = regexp.MustCompile(`^[\w.-]{0,160}`)
+var flagName = regexp.MustCompile(`^[\w.-]{0,80}`)
 
 // resolve finds the option that a flag stands for. typed is the flag as the user typed it, with its dashes.
 func (c command) resolve(typed string) (option, error) {
@@ -102,7 +102,8 @@ func (c command) resolve(typed string) (option, error) {
 	if name == "h" {
 		name = "help"
 	}
-	if name == "" || flagName.FindString(name) != name {
+	isProperty := strings.HasPrefix(name, debeziumPrefix) && propertyName.MatchString(strings.TrimPrefix(name, debeziumPrefix))
+	if name == "" || (flagName.FindString(name) != name && !isProperty) {
 		return option{}, c.unknownFlagError(typed)
 	}
 	if !isPassedOn(name) {
@@ -170,15 +171,9 @@ func (c command) unknownFlagError(typed string) error {
 
 // suggest returns the option that name is probably a misspelling of, or "".
 func (c command) suggest(name string) string {
-	const maxDistance = 2
-	best := ""
-	bestDistance := maxDistance + 1
-	for _, opt := range c.options {
-		// The second condition keeps a short option from being suggested for any short word.
-		distance := spelling.Distance(strings.ToLower(name), opt.name)
-		if distance < bestDistance && distance < len(opt.name)/2 {
-			best, bestDistance = opt.name, distance
-		}
+	names := make([]string, len(c.options))
+	for i, opt := range c.options {
+		names[i] = opt.name
 	}
-	return best
+	return spelling.Nearest(name, names)
 }

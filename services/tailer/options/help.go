@@ -16,16 +16,19 @@ environment variable HEAVISIDE_<NAME>.
 // TailHelp returns the text of heaviside tail --help.
 func TailHelp() string {
 	return helpText(`Publish a MySQL server's row changes as Maxwell's JSON messages.
-It takes Maxwell's flags and config.properties.
+It takes Maxwell's flags and config.properties. With --debezium it takes a
+Debezium connector's configuration instead, and publishes Debezium's messages.
 
 Usage:
   heaviside tail [flags]
+  heaviside tail --debezium FILE [--debezium.NAME=VALUE] [flags]
 
 Examples:
   heaviside tail --user maxwell --password maxwell --host 127.0.0.1 --producer=stdout
   heaviside tail --config maxwell.properties --producer=kafka \
       --kafka.bootstrap.servers=localhost:9092 --kafka_topic=maxwell \
       --filter 'exclude: *.*, include: shop.*' --snapshot shop.item
+  heaviside tail --debezium connector.json --kafka.bootstrap.servers=localhost:9092
 `, tailGroups) + `Maxwell's other options are refused if ignoring them would change the output,
 and noted in the log if not. docs/options.md lists them all.
 `

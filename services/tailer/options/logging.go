@@ -15,6 +15,8 @@ type Logging struct {
 	LogFormat string
 	// Notes say which options have no effect, and why. The caller should log each of them once.
 	Notes []string
+	// Remarks are like Notes, but call for no change.
+	Remarks []string
 }
 
 // Error is a fault in the options.
@@ -29,7 +31,7 @@ func (e *Error) Unwrap() error { return e.Err }
 
 // finish reads the options for the log, after all others. It returns the first fault in any option as an [*Error].
 func (v *values) finish() (Logging, error) {
-	logging := Logging{LogLevel: v.logLevel(), LogFormat: v.choice("log_format", "", LogText, LogJSON), Notes: v.notes}
+	logging := Logging{LogLevel: v.logLevel(), LogFormat: v.choice("log_format", "", LogText, LogJSON), Notes: v.notes, Remarks: v.remarks}
 	if v.err != nil {
 		return Logging{}, &Error{LogFormat: logging.LogFormat, Err: v.err}
 	}

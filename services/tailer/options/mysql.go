@@ -162,12 +162,17 @@ func (v *values) tlsConfig(mode string) *tls.Config {
 		cfg.RootCAs = authorities
 	}
 	if mode == sslVerifyCA {
-		cfg.VerifyConnection = func(state tls.ConnectionState) error {
-			const anyHostName = ""
-			return mysqlconn.VerifyChain(state.PeerCertificates, cfg.RootCAs, anyHostName)
-		}
+		verifySigner(cfg)
 	}
 	return cfg
+}
+
+// verifySigner makes a configuration check who has signed the server's certificate, but not the host name in it.
+func verifySigner(cfg *tls.Config) {
+	cfg.VerifyConnection = func(state tls.ConnectionState) error {
+		const anyHostName = ""
+		return mysqlconn.VerifyChain(state.PeerCertificates, cfg.RootCAs, anyHostName)
+	}
 }
 
 func (v *values) clientCertificate() []tls.Certificate {

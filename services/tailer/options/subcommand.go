@@ -28,10 +28,10 @@ type Flag struct {
 
 // Invocation is the parsed command line of a [Subcommand].
 type Invocation struct {
-	// Tail is what "heaviside tail" would make of the same options. Its Notes are empty.
+	// Tail is what "heaviside tail" would make of the same options. Its Notes and Remarks are empty.
 	*Tail
-	// TailNotes are the notes that "heaviside tail" would log.
-	TailNotes []string
+	// TailNotes and TailRemarks are those that "heaviside tail" would log.
+	TailNotes, TailRemarks []string
 	// Args are the arguments that belong to no flag.
 	Args []string
 	// Text has each of the command's own flags that takes a value and was given. Bool has its boolean flags.
@@ -71,8 +71,8 @@ func (s Subcommand) Parse(args, environ []string) (*Invocation, error) {
 	if err != nil {
 		return nil, err
 	}
-	call.Tail, call.TailNotes = tail, tail.Notes
-	call.Notes = nil
+	call.Tail, call.TailNotes, call.TailRemarks = tail, tail.Notes, tail.Remarks
+	call.Notes, call.Remarks = nil, nil
 	return call, nil
 }
 
@@ -83,8 +83,8 @@ func (s Subcommand) Help() string {
 		groups = []group{{"Flags", s.ownOptions()}}
 	}
 	return s.Intro + optionTables(groups) + fmt.Sprintf(`
-Give heaviside %s the tailer's own options: the same --config file, flags and
-environment. heaviside tail --help lists them.
+Give heaviside %s the tailer's own options: the same --config or --debezium file,
+flags and environment. heaviside tail --help lists them.
 `, s.Name)
 }
 

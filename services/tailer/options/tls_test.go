@@ -61,7 +61,21 @@ func TestMySQLModes(t *testing.T) {
 	db.Exec(t, "CREATE USER anyone IDENTIFIED BY 'p'; CREATE USER certified IDENTIFIED BY 'p' REQUIRE X509")
 	const byAddress, byName = "--user anyone --host 127.0.0.1", "--user anyone --host localhost"
 	certificate := " --ssl_cert " + writeFile(t, client.certPEM) + " --ssl_key " + writeFile(t, client.keyPEM)
+	connector := " --user certified --debezium " + writeFile(t, baseConnector)
+	keyStore := " --debezium.database.ssl.keystore.password b --debezium.database.ssl.keystore " +
+		writeFile(t, string(must(pkcs12.Modern.Encode(client.key, client.certificate, nil, "b"))))
+	trustStore := func(authority *identity) string {
+		return " --debezium.database.ssl.truststore.password a --debezium.database.ssl.truststore " +
+			writeFile(t, string(must(pkcs12.Modern.EncodeTrustStore([]*x509.Certificate{authority.certificate}, "a"))))
+	}
+	connector += " --producer stdout --host localhost"
 	for flags, want := range map[string]string{
+		connector:                                 "Access denied",
+		connector + keyStore:                      "encrypted",
+		connector + keyStore + trustStore(ca):     "encrypted",
+		connector + keyStore + trustStore(client): "unknown authority",
+		connector + keyStore + trustStore(ca) + " --debezium.database.ssl.mode verify_identity": "wanted to match localhost",
+
 		byAddress:                                       "in clear",
 		byAddress + " --ssl PREFERRED":                  "encrypted",
 		byAddress + " --ssl REQUIRED" + stranger:        "encrypted",

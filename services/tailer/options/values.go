@@ -18,6 +18,7 @@ type values struct {
 	// arguments are the words of the command line that belong to no flag.
 	arguments []string
 	notes     []string
+	remarks   []string
 	err       error
 }
 
@@ -26,6 +27,11 @@ func (v *values) note(format string, args ...any) {
 	if note := fmt.Sprintf(format, args...); !slices.Contains(v.notes, note) {
 		v.notes = append(v.notes, note)
 	}
+}
+
+// remark records a message for the log that is no warning.
+func (v *values) remark(format string, args ...any) {
+	v.remarks = append(v.remarks, fmt.Sprintf(format, args...))
 }
 
 // fail records an error, unless there is an earlier one. err may be nil.

@@ -23,13 +23,18 @@ func appendMetadata(line []byte, record kafka.Record) []byte {
 }
 
 // appendField appends a key or a value, or nullText if it is null.
-// A field is quoted if it is unsafe to print, or if it could be mistaken for nullText.
 func appendField(line, field []byte, nullText string) []byte {
+	if isCount(field) {
+		return strconv.AppendUint(line, binary.BigEndian.Uint64(field), 10)
+	}
+	return appendText(line, field, nullText)
+}
+
+// appendText is appendField for a field that is no count. It is quoted if it is unsafe to print, or could be mistaken for nullText.
+func appendText(line, field []byte, nullText string) []byte {
 	switch {
 	case field == nil:
 		return append(line, nullText...)
-	case isCount(field):
-		return strconv.AppendUint(line, binary.BigEndian.Uint64(field), 10)
 	case !utf8.Valid(field) || bytes.ContainsFunc(field, isUnsafeToPrint) || string(field) == nullText:
 		return strconv.AppendQuoteToGraphic(line, string(field))
 	default:

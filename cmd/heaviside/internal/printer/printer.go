@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"io"
 
+	"heaviside/internal/changes"
 	"heaviside/internal/kafka"
 )
 
@@ -106,9 +107,13 @@ func (p *printer) printRecord(record kafka.Record) error {
 	if p.cfg.ShowMetadata {
 		line = appendMetadata(line, record)
 	}
-	line = appendField(line, record.Key, noKey)
+	show := appendField
+	if changes.IsDebezium(&record) {
+		show = appendText // A short Avro key starts with a zero byte, like a count.
+	}
+	line = show(line, record.Key, noKey)
 	line = append(line, '\t')
-	line = appendField(line, record.Value, tombstone)
+	line = show(line, record.Value, tombstone)
 	line = append(line, '\n')
 	_, err := p.out.Write(line)
 	return err

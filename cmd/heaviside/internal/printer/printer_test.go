@@ -1,6 +1,8 @@
 package printer
 
 import (
+	"bufio"
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
@@ -78,5 +80,17 @@ func TestPrint(t *testing.T) {
 	missing := testenv.Start(t, "print", topic+"_missing")
 	if missing.Wait() == nil || !strings.Contains(missing.Stderr(), "no such topic") {
 		t.Errorf("a missing topic: got %q", missing.Stderr())
+	}
+}
+
+func TestAvroKeyIsNotTakenForACount(t *testing.T) {
+	var out strings.Builder
+	p := &printer{out: bufio.NewWriter(&out)}
+	record := kafka.Record{Key: []byte("\x00\x00\x00\x00\x01\xa0\x9c\x01"), Headers: []kafka.Header{{Key: "__debezium.context.taskId"}}}
+	if err := errors.Join(p.printRecord(record), p.out.Flush()); err != nil {
+		t.Fatal(err)
+	}
+	if want := `"\x00\x00\x00\x00\x01\xa0\x9c\x01"` + "\t<tombstone>\n"; out.String() != want {
+		t.Errorf("got %q, want %q", out.String(), want)
 	}
 }
