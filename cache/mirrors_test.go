@@ -341,3 +341,14 @@ func TestMirrorsRefusesBadSettings(t *testing.T) {
 		wantError(t, db.Start(t.Context()), want)
 	}
 }
+
+func TestDebeziumsTopicIsNotAwaited(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, kafka.Topic{Name: testenv.Name("cache"), Partitions: 1})
+	f.must(f.client.Send(t.Context(), kafka.Record{Topic: f.topic.Name, Value: []byte(`{"after":{},"source":{"connector":"mysql"}}`)}))
+	cfg := f.config()
+	cfg.Mirror = cache.RequireMirror
+	if err := cache.New(cfg).Run(t.Context()); err == nil || !strings.Contains(err.Error(), "has Debezium's messages, and is not a mirror's") {
+		t.Errorf("got %v", err)
+	}
+}

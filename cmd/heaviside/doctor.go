@@ -36,6 +36,7 @@ Usage:
 
 Example:
   heaviside doctor --config config.properties --kafka_topic '%{database}.%{table}' --snapshot_once 'shop.*'
+  heaviside doctor --debezium connector.json --kafka.bootstrap.servers=localhost:9092
   heaviside doctor --mysql 'user:password@tcp(127.0.0.1:3306)/cdc' --kafka localhost:9092
 `,
 	Flags: []options.Flag{{Name: "all", Help: doctorAllHelp}, {Name: "currency_topic", Placeholder: "TOPIC", Help: doctorCurrencyHelp}},
@@ -46,7 +47,10 @@ func doctorCommand() *cobra.Command {
 	var cmd *cobra.Command
 	cmd = tailerSubcommand(doctorSpec, "Check a MySQL server and a Kafka cluster, and say how to fix each fault",
 		func(ctx context.Context, call *options.Invocation) error {
-			cfg := doctor.Config{Tailer: call.Tailer, Notes: call.TailNotes, CurrencyTopic: call.Text["currency_topic"]}
+			cfg := doctor.Config{Tailer: call.Tailer, Notes: call.TailNotes, Remarks: call.TailRemarks, CurrencyTopic: call.Text["currency_topic"]}
+			if cfg.CurrencyTopic != "" && cfg.Tailer.Debezium != nil {
+				return errors.New("--currency_topic is for the listener, which reads only Maxwell's messages, and this tailer sends Debezium's")
+			}
 			return doctorRun{cfg: cfg, listsAll: call.Bool["all"]}.run(ctx, cmd.OutOrStdout())
 		})
 	dsnForm := addDoctorDSNFlags(cmd)

@@ -20,7 +20,7 @@ import (
 const exitBinlogRefused = 2
 
 func tailCommand() *cobra.Command {
-	return maxwellCommand("tail", "Publish a MySQL server's row changes, with Maxwell's flags and messages", options.TailHelp, runTail)
+	return maxwellCommand("tail", "Publish a MySQL server's row changes, in place of Maxwell or Debezium", options.TailHelp, runTail)
 }
 
 func runTail(ctx context.Context, args []string) error {

@@ -4,6 +4,8 @@ import (
 	"testing"
 
 	"heaviside/internal/kafka"
+	"heaviside/internal/retry"
+	"heaviside/test/testenv"
 )
 
 func TestIsDebezium(t *testing.T) {
@@ -23,5 +25,21 @@ func TestIsDebezium(t *testing.T) {
 	}
 	if !IsDebezium(&kafka.Record{Value: []byte(`{"id":1}`), Headers: []kafka.Header{{Key: "__debezium.context.taskId"}}}) {
 		t.Error("a flattened record is not recognized by its headers")
+	}
+}
+
+func TestAStrayRecordOfDebeziumsStopsNoConsumer(t *testing.T) {
+	cfg := kafka.Config{Brokers: testenv.Kafka(t)}
+	client := testenv.KafkaClient(t, cfg.Brokers)
+	stray := kafka.Record{Topic: testenv.Name("changes"), Value: []byte(`{"source":{"connector":"mysql"}}`)}
+	testenv.CreateTopic(t, cfg.Brokers, stray.Topic, 1)
+	maxwells := kafka.Record{Topic: stray.Topic, Value: []byte(`{"database":"a","table":"b","type":"insert"}`)}
+	for i, record := range []kafka.Record{stray, maxwells} {
+		if err := client.Send(t.Context(), record); err != nil {
+			t.Fatal(err)
+		}
+		if err := new(FormatGuard).Check(t.Context(), client, cfg, &stray); retry.Permanent(err) != (i == 0) {
+			t.Errorf("with %d records: got %v", i+1, err)
+		}
 	}
 }

@@ -89,6 +89,9 @@ func (*Service) Routes(*echo.Echo) {}
 // Ready returns nil for a leader whose stream is moving, and for a standby.
 func (s *Service) Ready() error { return s.status.Ready() }
 
+// Format returns the format of the messages. While the tailer runs, only its Properties and TopicOf may be called.
+func (s *Service) Format() format.Format { return s.format }
+
 // Stats returns the current figures.
 func (s *Service) Stats() status.Stats { return s.status.Stats() }
 

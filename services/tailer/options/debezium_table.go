@@ -59,6 +59,7 @@ var lacking = []struct {
 	{"include.schema.comments resolve.create.table.like.schema openlineage.integration.enabled internal.snapshot.scan.all.columns.force", "false", ""},
 	{"unavailable.value.placeholder", "__debezium_unavailable_value", ""},
 	{"snapshot.query.mode", "select_all", javaAdvice},
+	{"heartbeat.topics.prefix", "__debezium-heartbeat", "Debezium 3 ignores it; rename it to topic.heartbeat.prefix, or remove it"},
 	{"connector.adapter", "mysql", "choose the connector with connector.class"},
 	{"source.struct.version", "v2", "Debezium 3 has only v2"},
 	{"post.processors post.processors.*", "", javaAdvice},

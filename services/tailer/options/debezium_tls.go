@@ -23,7 +23,8 @@ const (
 func (c *connector) defaultSSLMode() {
 	v := c.values
 	isImplied := slices.ContainsFunc([]string{"ssl", "ssl_ca", "ssl_cert", "ssl_key"}, v.has) || v.usesRDSIAM("")
-	if !isImplied && !strings.Contains(strings.ToLower(c.properties.Text("connector.class", "")), "mariadb") {
+	isMariaDB := strings.Contains(c.properties.Text("connector.class", ""), "MariaDb")
+	if !isImplied && !isMariaDB {
 		v.given["ssl"] = rawValue{text: sslPreferred}
 	}
 }

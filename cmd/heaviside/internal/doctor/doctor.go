@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"heaviside/binlog"
+	"heaviside/binlog/format"
 	"heaviside/internal/kafka"
 	"heaviside/services/tailer"
 )
@@ -36,8 +37,8 @@ const (
 type Config struct {
 	Tailer tailer.Config
 	Form   Form
-	// Notes say which of the tailer's options have no effect.
-	Notes []string
+	// Notes say which of the tailer's options have no effect. Remarks are about options too, but call for no change.
+	Notes, Remarks []string
 	// CurrencyTopic, if set, adds the checks of the currency listener's topics.
 	CurrencyTopic string
 }
@@ -67,6 +68,8 @@ func Examine(ctx context.Context, cfg Config) Findings {
 type checker struct {
 	cfg    Config
 	tailer *tailer.Config
+	// format is nil if the options have a fault.
+	format format.Format
 	// tables is empty if MySQL could not be asked.
 	tables tailer.TableSurvey
 	// cascading are the tables whose cascades the tailer sends.
@@ -78,8 +81,13 @@ type checker struct {
 
 // checkOptions reports what the tailer would say of its options before it connects.
 func (c *checker) checkOptions() {
-	if _, err := tailer.New(*c.tailer); err != nil {
+	if service, err := tailer.New(*c.tailer); err != nil {
 		c.fault(err.Error(), "correct the options")
+	} else {
+		c.format = service.Format()
+	}
+	for _, remark := range c.cfg.Remarks {
+		c.okf("%s", remark)
 	}
 	for _, note := range c.cfg.Notes {
 		c.add(Finding{Level: Advice, Found: note, Fix: "change or remove that option"})
@@ -107,28 +115,6 @@ func (c *checker) checkOutputFile() {
 	}
 	if _, err := os.Stat(filepath.Dir(c.tailer.OutputFile)); err != nil {
 		c.fault("output_file cannot be written: "+err.Error(), "create its folder")
-	}
-}
-
-// optionNames are the names by which a fix refers to options.
-type optionNames struct{ address, login, clientCertificate, brokers, kafkaSettings string }
-
-func (c *checker) options() optionNames {
-	if c.cfg.Form == DSNForm {
-		return optionNames{
-			address:           "--mysql",
-			login:             "the user, password and TLS parameters in --mysql",
-			clientCertificate: "ssl_cert names in --mysql",
-			brokers:           "--kafka",
-			kafkaSettings:     "-X",
-		}
-	}
-	return optionNames{
-		address:           "--host and --port (or --replication_host)",
-		login:             "--user, --password and the --ssl options (or their replication_ forms)",
-		clientCertificate: "--ssl_cert names",
-		brokers:           "--kafka.bootstrap.servers",
-		kafkaSettings:     "kafka.*",
 	}
 }
 

@@ -109,6 +109,10 @@ func (c *checker) tailersTopics() []*wantedTopic {
 		}
 		return byName[name]
 	}
+	if c.tailer.Debezium != nil {
+		c.wantDebeziumsTopics(want)
+		return wanted
+	}
 	hasSnapshot := setOf(c.tables.Snapshots)
 	hasCascades := setOf(c.cascading)
 	expand := func(template string, role topicRole) {
@@ -142,21 +146,47 @@ func (c *checker) tailersTopics() []*wantedTopic {
 	return wanted
 }
 
+// wantDebeziumsTopics calls want for each topic of Debezium's format that is known before any row is read.
+func (c *checker) wantDebeziumsTopics(want func(name string, role topicRole) *wantedTopic) {
+	if c.format == nil {
+		return
+	}
+	routed := 0
+	for _, table := range c.tables.Captured {
+		if name := c.format.TopicOf(table.Database, table.Table); name == "" {
+			routed++
+		} else {
+			topic := want(name, changeRole)
+			topic.tables = append(topic.tables, table.String())
+		}
+	}
+	if routed > 0 {
+		c.advise("the topics for rows were not checked, since the transforms choose them", "make sure that this Kafka user may create and write them")
+	}
+	if name := c.format.Properties().SchemaChangeTopic; name != "" {
+		want(name, changeRole)
+	}
+}
+
 // checkCollisions finds the topics that tables share by accident, and the names that Kafka cannot tell apart.
 func (c *checker) checkCollisions(wanted []*wantedTopic) {
+	options := c.options()
 	template := c.tailer.Output.Topic
+	if c.format != nil {
+		template = c.format.Properties().Topic
+	}
 	meantForOneTable := strings.Contains(template, "%{table}")
 	byMetricName := map[string]string{}
 	for _, topic := range wanted {
 		tables := sumup.Names(topic.tables)
 		switch {
 		case topic.role == positionRole && (len(topic.tables) > 0 || topic.Name == template):
-			c.fault("topic "+topic.Name+" would get rows, but holds the tailer's position", "change kafka_topic or position_topic")
+			c.fault("topic "+topic.Name+" would get rows, but holds the tailer's position", "change "+options.topic+" or position_topic")
 		case topic.role == changeRole && meantForOneTable && len(topic.tables) > 1:
 			c.add(Finding{
 				Level: Advice,
 				Found: fmt.Sprintf("topic %s is shared by the tables %s", topic.Name, tables),
-				Fix:   "unless that is meant, put %{database} in kafka_topic, or leave a table out with the filter",
+				Fix:   "unless that is meant, " + options.separateTables + ", or leave a table out with the filter",
 
 				Kind:    "topics are each shared by several tables",
 				Subject: fmt.Sprintf("%s (%s)", topic.Name, tables),
@@ -169,7 +199,7 @@ func (c *checker) checkCollisions(wanted []*wantedTopic) {
 			c.add(Finding{
 				Level: Fault,
 				Found: fmt.Sprintf("topics %s and %s cannot both exist, since Kafka takes . and _ for the same", other, topic.Name),
-				Fix:   "separate the fields of kafka_topic with a dash, as in %{database}-%{table}",
+				Fix:   options.separateFields,
 
 				Kind:    "pairs of topics cannot both exist, since Kafka takes . and _ for the same",
 				Subject: other + " with " + topic.Name,

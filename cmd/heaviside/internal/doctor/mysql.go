@@ -62,10 +62,8 @@ func (c *checker) checkEncryption(server *binlog.Server) {
 	case server.Encrypted():
 		c.okf("the connection to MySQL uses TLS")
 	case isLocal:
-	case c.cfg.Form == DSNForm:
-		c.advise("the connection to MySQL is not encrypted", "add tls=true, or ssl_ca=FILE, to --mysql")
 	default:
-		c.advise("the connection to MySQL is not encrypted", "set --ssl=VERIFY_IDENTITY, with --ssl_ca for a private authority")
+		c.advise("the connection to MySQL is not encrypted", c.options().encrypt)
 	}
 }
 

@@ -94,7 +94,7 @@ func (t topicCheck) reportMissing() {
 			"create it, or: "+t.tailer.Kafka.GrantCommand("--topic "+t.want.Name, "Create"))
 	case createErr != nil:
 		t.report(Fault, "does not exist, and cannot be created", "do not exist, and cannot be created",
-			"create it, or change kafka_topic, kafka_partitions or kafka_replication; the broker says: "+createErr.Error())
+			fmt.Sprintf("create it, or change %s, %s; the broker says: %v", t.options().topic, t.options().topicSizes, createErr))
 	case len(t.want.tables) > 0:
 		t.report(OK, "does not exist yet, and the tailer can create it", "do not exist yet, and the tailer can create them", "")
 	default:
@@ -152,6 +152,8 @@ func (t topicCheck) checkReplicas() {
 func (t topicCheck) checkRetention() {
 	isCompacted := strings.Contains(t.actual.Settings["cleanup.policy"], "compact")
 	switch {
+	case t.want.role == changeRole && isCompacted && t.tailer.Debezium != nil:
+		// Debezium's keys and tombstones are made for compaction.
 	case t.want.role == changeRole && isCompacted:
 		t.report(Advice, "is compacted, so a consumer that falls behind misses changes",
 			"are compacted, so a consumer that falls behind misses changes", t.alter("cleanup.policy", "delete"))
