@@ -2,10 +2,13 @@ package binlog
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"fmt"
 	"slices"
+	"time"
 
+	gomysql "github.com/go-mysql-org/go-mysql/mysql"
 	"github.com/go-mysql-org/go-mysql/replication"
 	"github.com/google/uuid"
 )
@@ -177,6 +180,7 @@ func (s *Stream) handleGTID(e *event) error {
 			return s.malformed(e)
 		}
 		s.begin(e, gtid{source: uuid.UUID(tagged.SID), tag: tagged.Tag, number: uint64(tagged.GNO)})
+		s.pending.commitMicros = int64(cmp.Or(tagged.OriginalCommitTimestamp, tagged.ImmediateCommitTimestamp))
 	case replication.MARIADB_GTID_EVENT:
 		// The body starts with the sequence number (8 bytes), the domain (4) and the flags (1).
 		if len(e.body) < mariadbGTIDSize {
@@ -193,6 +197,9 @@ func (s *Stream) handleGTID(e *event) error {
 			return s.malformed(e)
 		}
 		s.begin(e, gtid{source: uuid.UUID(e.body[1:17]), number: binary.LittleEndian.Uint64(e.body[17:])})
+		if s.pending.gtid.number != 0 {
+			s.pending.commitMicros = originalCommitMicros(e)
+		}
 	}
 	if s.pending.gtid.number == 0 {
 		// The transaction is from before GTIDs were switched on, so a GTID set cannot describe the position.
@@ -207,6 +214,25 @@ const (
 	mariadbGTIDFlagsAt = 12
 	xidSize            = 8
 )
+
+// originalCommitMicros returns the time in a MySQL GTID event at which the transaction committed on its first server.
+// MySQL 5.7 does not log that, so the event's own time stands in.
+func originalCommitMicros(e *event) int64 {
+	const (
+		timesAt  = 42 // after the GTID and the two logical timestamps
+		timeSize = 7
+		// hasOriginal is a bit of the first time, which is this server's. It says that another server's follows.
+		hasOriginal = 1 << 55
+	)
+	var micros uint64
+	if len(e.body) >= timesAt+timeSize {
+		micros = gomysql.FixedLengthInt(e.body[timesAt : timesAt+timeSize])
+	}
+	if micros&hasOriginal != 0 && len(e.body) >= timesAt+2*timeSize {
+		micros = gomysql.FixedLengthInt(e.body[timesAt+timeSize : timesAt+2*timeSize])
+	}
+	return cmp.Or(int64(micros), time.Unix(int64(e.time), 0).UnixMicro())
+}
 
 // isUncommittedAlter reports whether a MariaDB GTID event begins an ALTER that has not taken effect.
 // Under binlog_alter_two_phase, an ALTER is logged when it starts, and again when it commits or rolls back.

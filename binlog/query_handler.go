@@ -18,6 +18,7 @@ func (s *Stream) handleQuery(e *event) error {
 	}
 	if string(query.text) == "BEGIN" { // by far the most common, so it skips the lexer
 		pending.endsWithCommit = true
+		pending.beginOffset, pending.beginTime = e.offset, e.time
 		pending.threadID = query.threadID
 		pending.hasThreadID = true
 		return nil

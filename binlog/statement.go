@@ -8,3 +8,6 @@ func (s Statement) words() words {
 	}
 	return all
 }
+
+// IsTruncate reports whether the statement is a TRUNCATE TABLE.
+func (s Statement) IsTruncate() bool { return s.words().is("TRUNCATE") }

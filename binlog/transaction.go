@@ -22,6 +22,10 @@ type pendingTx struct {
 	serverID    uint32
 	threadID    uint32
 	hasThreadID bool
+	// beginOffset and beginTime are those of the BEGIN event, or else of the first event.
+	beginOffset  uint64
+	beginTime    uint32
+	commitMicros int64
 	// xaID is empty unless this is an XA transaction.
 	xaID string
 
@@ -68,6 +72,7 @@ func (s *Stream) begin(first *event, id gtid) {
 	pending.open = true
 	pending.gtid = id
 	pending.offset = first.offset
+	pending.beginOffset, pending.beginTime = first.offset, first.time
 	pending.serverID = first.serverID
 	s.read.coordinates.Offset = first.offset
 }

@@ -36,6 +36,15 @@ type Tx struct {
 	// ThreadID is the connection that ran the transaction, if HasThreadID is set. MariaDB does not log it.
 	ThreadID    uint32
 	HasThreadID bool
+	// Standalone is set for a statement that has no BEGIN and no commit, as most DDL has not.
+	Standalone bool
+	// BeginOffset is where the BEGIN event starts, or the first event if there is no BEGIN. BeginTime is that event's
+	// timestamp and EndTime the last event's, in Unix seconds.
+	BeginOffset        uint64
+	BeginTime, EndTime uint32
+	// CommitMicros is when the transaction committed on its first server, in Unix microseconds.
+	// It is 0 unless the transaction has one of MySQL's GTIDs.
+	CommitMicros int64
 
 	stream *Stream
 	events *eventBuffer
@@ -64,6 +73,8 @@ type Change struct {
 	// Time is the timestamp of the event that holds the row, in Unix seconds. Offset is where that event starts in [Tx.File].
 	Time   uint32
 	Offset uint64
+	// RowInEvent counts that event's rows from 0.
+	RowInEvent int
 	// Query is the text of the statement that made the change. It is set only under [Options.Queries].
 	Query []byte
 	// QueryTables has every table that the statement could write to, captured or not, also through a view or a trigger.
@@ -104,6 +115,9 @@ func (s *Stream) fillTx(end *event, events *eventBuffer, file string) *Tx {
 	tx.ServerID = pending.serverID
 	tx.ThreadID = pending.threadID
 	tx.HasThreadID = pending.hasThreadID
+	tx.Standalone = !pending.endsWithCommit && events == &pending.events
+	tx.BeginOffset, tx.BeginTime, tx.EndTime = pending.beginOffset, pending.beginTime, end.time
+	tx.CommitMicros = pending.commitMicros
 
 	tx.XID = 0
 	tx.HasXID = end.kind == replication.XID_EVENT
@@ -194,7 +208,8 @@ func (tx *Tx) eachRow(e *event, use func(*Change) error) error {
 	change.Time = e.time
 	change.Offset = e.offset
 	change.ID.event++
-	for unread := rows.images; len(unread) > 0; {
+	change.RowInEvent = 0
+	for unread := rows.images; len(unread) > 0; change.RowInEvent++ {
 		unread, err = tx.decodeRow(&rows, unread)
 		if err != nil {
 			return tx.unreadableRow(e, table, err)

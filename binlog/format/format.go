@@ -15,6 +15,7 @@ import (
 	"context"
 	"errors"
 	"iter"
+	"time"
 
 	"heaviside/binlog/row"
 )
@@ -23,13 +24,14 @@ import (
 type Format interface {
 	// Properties says what the format needs, and where its messages go. The answer never changes.
 	Properties() Properties
-	// TopicOf returns the topic that gets a table's inserts. Unlike the other methods, it may be called from any goroutine.
+	// TopicOf returns the topic that gets a table's inserts. It returns "" if that takes more than the table's name to tell.
+	// Unlike the other methods, it may be called from any goroutine.
 	TopicOf(database, table string) string
 	// Plan returns the encoder for one shape of a table, which is its definition between two DDL statements.
 	// All work that does not depend on a row's values belongs here. An error stops the tailer.
 	//
 	// Plan is called again for the same shape after any DDL, and for each chunk and marker of a snapshot.
-	// A Kafka transaction may be open during the call, so Plan must be quick, and must cache any slow look-up.
+	// A Kafka transaction may be open during the call, so Plan must be quick, and must leave any slow work to a [Preparer].
 	//
 	// If a snapshot's table cannot be read, Plan gets a table with a name and no columns.
 	// Its encoder is then given only [SnapshotStart] and [SnapshotEnd].
@@ -77,6 +79,8 @@ var ErrUnmatchable = errors.New("a consumer could not find the rows of a cascade
 
 // Properties is what the tailer must know about a format before the first row.
 type Properties struct {
+	// Name is the format's value of the option format.
+	Name string
 	// Topic gets the messages about rows. It may be a template: see [IsTemplate].
 	Topic string
 	// SchemaChangeTopic gets the messages about DDL. It is empty if those go to Topic, or are not sent.
@@ -97,4 +101,8 @@ type Properties struct {
 	SnapshotPlaces bool
 	// Unmarked keeps Heaviside's own headers off the messages. It is for a format that Heaviside's consumers do not read.
 	Unmarked bool
+	// Transactions asks for calls of a [TransactionEncoder].
+	Transactions bool
+	// HeartbeatEvery, unless it is 0, asks for calls of a [HeartbeatEncoder] that often.
+	HeartbeatEvery time.Duration
 }

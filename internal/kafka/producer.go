@@ -98,6 +98,11 @@ func NewProducer(ctx context.Context, cfg Config, id string) (*Producer, error) 
 // A record over the client's size limit is refused with [ErrTooLarge], and the transaction can continue without it.
 // Any other error fails the producer, and may belong to an earlier record.
 func (p *Producer) Send(ctx context.Context, partition int32, record *Record) error {
+	return p.SendAsOf(ctx, partition, record, 0)
+}
+
+// SendAsOf is [Producer.Send] for a record with a timestamp of its own, in Unix milliseconds. 0 stands for now.
+func (p *Producer) SendAsOf(ctx context.Context, partition int32, record *Record, timestamp int64) error {
 	if p.failed.Err() != nil {
 		return context.Cause(p.failed)
 	}
@@ -116,7 +121,11 @@ func (p *Producer) Send(ctx context.Context, partition int32, record *Record) er
 		}
 	}
 	slab := p.buffer.current
-	p.client.Produce(context.Background(), slab.add(partition, record, size), slab.promise)
+	copied := slab.add(partition, record, size)
+	if timestamp != 0 {
+		copied.Timestamp = time.UnixMilli(timestamp)
+	}
+	p.client.Produce(context.Background(), copied, slab.promise)
 	return nil
 }
 

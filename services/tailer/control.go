@@ -18,8 +18,8 @@ import (
 // lookForCommandsEvery is how often a leader looks into its mailbox.
 const lookForCommandsEvery = 500 * time.Millisecond
 
-// errNewSession ends a session that a command has made obsolete. It is no fault.
-var errNewSession = errors.New("a command needs a new session")
+// errNewSession ends a session that a command has made obsolete, or whose batch must be redone. It is no fault.
+var errNewSession = errors.New("a new session is needed")
 
 // controlState is the part of the checkpoint that operators' commands change.
 type controlState struct {

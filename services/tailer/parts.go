@@ -36,8 +36,9 @@ func (s *session) buildParts(writer sink.Writer, stored sink.State) error {
 		return err
 	}
 	s.exclusions = exclusions
-	planner := &planner{cfg: s.cfg, format: messageFormat, exclusions: exclusions, server: s.server}
-	rows := newRowSender(s.cfg, s.batch, messageFormat.Properties())
+	planner := &planner{cfg: s.cfg, format: messageFormat, exclusions: exclusions, catalog: s.catalog, server: s.server}
+	rows := newRowSender(s.cfg, s.batch, messageFormat)
+	s.heartbeats = heartbeats{every: messageFormat.Properties().HeartbeatEvery, format: messageFormat, rows: rows}
 
 	s.snapshots, err = s.newScheduler(stored, planner, rows)
 	if err != nil {
@@ -59,7 +60,7 @@ func (s *session) buildParts(writer sink.Writer, stored sink.State) error {
 		cascades:   s.newCascadeCollector(planner),
 		statements: &statementSender{
 			cfg: s.cfg, format: messageFormat, catalog: s.catalog, exclusions: exclusions,
-			snapshots: s.snapshots, cascades: s.cascades, batch: s.batch,
+			snapshots: s.snapshots, cascades: s.cascades, batch: s.batch, planner: planner, rows: rows,
 		},
 		tables: map[*binlog.Table]*streamTable{},
 		counts: map[binlog.TableName]*tableCount{},

@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"heaviside/binlog"
+	"heaviside/binlog/catalog"
 	"heaviside/binlog/filter"
 	"heaviside/binlog/format"
 	"heaviside/binlog/row"
@@ -18,6 +19,8 @@ type planner struct {
 	cfg        *Config
 	format     format.Format
 	exclusions *columnExclusions
+	// catalog adds the declarations that a snapshot's table lacks. A preview has none.
+	catalog *catalog.Catalog
 	// server is needed only to plan cascades.
 	server *binlog.Server
 	// isMirrored reports whether a table is in --snapshot.
@@ -52,7 +55,15 @@ type tablePlan struct {
 // plan is for the shape that a table's rows have at the stream's position.
 func (p *planner) plan(ctx context.Context, table *row.Table) (*tablePlan, error) {
 	p.exclusions.tracker.NoteColumns(table)
-	return p.planAnyShape(ctx, table)
+	if p.catalog == nil {
+		return p.planAnyShape(ctx, table)
+	}
+	plan, err := p.planAnyShape(ctx, p.catalog.Declare(table))
+	if err != nil {
+		return nil, err
+	}
+	plan.table = table // callers know a shape by this pointer
+	return plan, nil
 }
 
 // planAnyShape is for a snapshot's markers, which have no values. Their table may have only its key, or an earlier or later shape.
@@ -106,6 +117,7 @@ func (p *tablePlan) describe(change *format.Change, changed *binlog.Change) (pas
 	change.After = changed.After
 	change.Time = int64(changed.Time)
 	change.Offset = changed.Offset
+	change.RowInEvent = changed.RowInEvent
 
 	if p.isRequestTable {
 		return change.Op == format.Insert, nil

@@ -21,6 +21,12 @@ type rowSender struct {
 
 	// isSpread is set if a table's messages can go to several partitions or topics.
 	isSpread bool
+	// unmarked is set if no message gets a mark.
+	unmarked bool
+	// preparer is the format, if it has slow work to do. Otherwise it is nil.
+	preparer format.Preparer
+	// discards is set while the format is shown what an earlier session has sent.
+	discards bool
 
 	// ctx, header and endsTable are emitMessage's other arguments, during a call of an encoder. header is nil for no mark.
 	ctx       context.Context
@@ -35,8 +41,10 @@ type rowSender struct {
 	refusedSize int
 }
 
-func newRowSender(cfg *Config, batch *batch.Batcher, properties format.Properties) *rowSender {
-	r := &rowSender{cfg: cfg, batch: batch, isSpread: !properties.TableOnOnePartition}
+func newRowSender(cfg *Config, batch *batch.Batcher, messageFormat format.Format) *rowSender {
+	properties := messageFormat.Properties()
+	r := &rowSender{cfg: cfg, batch: batch, isSpread: !properties.TableOnOnePartition, unmarked: properties.Unmarked}
+	r.preparer, _ = messageFormat.(format.Preparer)
 	r.emit = r.emitMessage
 	return r
 }
@@ -59,13 +67,15 @@ func (r *rowSender) send(ctx context.Context, plan *tablePlan, change *format.Ch
 
 // encode is send for a change to which the column rules have been applied.
 func (r *rowSender) encode(ctx context.Context, plan *tablePlan, change *format.Change, mark marks.Mark) error {
-	r.prepare(ctx, mark)
+	r.reset(ctx, mark)
 	err := plan.encoder.Encode(change, r.emit)
 	switch {
 	case err == nil:
 		return nil
 	case r.emitted > 0:
 		return r.abandonPartlySent(plan, err)
+	case errors.Is(err, format.ErrUnprepared):
+		return r.prepareAndRetry(ctx, func() error { return r.encode(ctx, plan, change, mark) })
 	case r.sendErr == nil:
 		return plan.rowFault(fmt.Errorf("a row of %s cannot be written as JSON: %w", plan.name, err))
 	case errors.Is(err, sink.ErrTooLarge):
@@ -77,12 +87,37 @@ func (r *rowSender) encode(ctx context.Context, plan *tablePlan, change *format.
 
 // sendEncoded sends a message that was encoded earlier.
 func (r *rowSender) sendEncoded(ctx context.Context, message *format.Message, mark marks.Mark) error {
-	r.prepare(ctx, mark)
+	r.reset(ctx, mark)
 	return r.emitMessage(message)
 }
 
-// prepare must come before each call of an encoder.
-func (r *rowSender) prepare(ctx context.Context, mark marks.Mark) {
+// sendOther sends messages that are not about a row, and have no mark.
+func (r *rowSender) sendOther(ctx context.Context, encode func(format.Emit) error) error {
+	r.reset(ctx, marks.Mark{})
+	err := encode(r.emit)
+	switch {
+	case err == nil:
+		return nil
+	case errors.Is(err, format.ErrUnprepared):
+		return r.prepareAndRetry(ctx, func() error { return r.sendOther(ctx, encode) })
+	case r.emitted > 0:
+		r.batch.Abandon()
+	}
+	if r.sendErr == nil {
+		return retry.Stopf("a message cannot be encoded: %w", err)
+	}
+	return err
+}
+
+// discarding runs send without sending anything.
+func (r *rowSender) discarding(send func() error) error {
+	r.discards = true
+	defer func() { r.discards = false }()
+	return send()
+}
+
+// reset must come before each call of an encoder.
+func (r *rowSender) reset(ctx context.Context, mark marks.Mark) {
 	r.ctx = ctx
 	r.emitted = 0
 	r.sendErr = nil
@@ -92,12 +127,15 @@ func (r *rowSender) prepare(ctx context.Context, mark marks.Mark) {
 	if isChange && r.isSpread {
 		mark.End = true // a consumer of one partition is not sure to see the table's last change
 	}
-	if mark.Epoch != 0 {
+	if mark.Epoch != 0 && !r.unmarked {
 		r.header = r.markWriter.Text(mark)
 	}
 }
 
 func (r *rowSender) emitMessage(message *format.Message) error {
+	if r.discards {
+		return nil
+	}
 	message.Mark = r.header
 	message.EndsTable = r.endsTable
 	if err := r.batch.Send(r.ctx, message); err != nil {
@@ -136,7 +174,7 @@ func (r *rowSender) sendOversized(ctx context.Context, plan *tablePlan, change *
 
 	// If the dead letter were committed while the row still counts as unsent, a restart would send it twice.
 	return r.batch.Atomically(func() error {
-		r.prepare(ctx, marks.Mark{})
+		r.reset(ctx, marks.Mark{})
 		if err := encoder.EncodeDeadLetter(change, r.cfg.DeadLetterTopic, r.emit); err != nil {
 			return err
 		}
@@ -155,7 +193,7 @@ func (r *rowSender) sendWithoutLargestValues(
 ) error {
 	err := sink.ErrTooLarge
 	for smaller := range encoder.Smaller(change) {
-		r.prepare(ctx, mark)
+		r.reset(ctx, mark)
 		err = smaller.Encode(change, r.emit)
 		canTrySmaller := errors.Is(err, sink.ErrTooLarge) && r.emitted == 0
 		if !canTrySmaller {

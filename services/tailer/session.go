@@ -60,6 +60,7 @@ type session struct {
 	cascades     *cascadeFollower
 	requests     *snapshots.RequestPoller
 	reporter     *progressReporter
+	heartbeats   heartbeats
 
 	// eventsBeforeChunk counts the events that have gone ahead of the chunk that is ready.
 	eventsBeforeChunk int
@@ -156,7 +157,7 @@ func (s *session) follow(ctx context.Context) error {
 		}
 		if moreIsReady {
 			wait = 0
-			needsHousekeeping := turn%checkClockEvery == 0 && (s.batch.Due() || len(s.service.control.arrived) > 0)
+			needsHousekeeping := turn%checkClockEvery == 0 && (s.batch.Due() || s.heartbeats.due() || len(s.service.control.arrived) > 0)
 			if !needsHousekeeping {
 				continue
 			}
@@ -167,7 +168,7 @@ func (s *session) follow(ctx context.Context) error {
 		if err := s.housekeeping(ctx); err != nil {
 			return err
 		}
-		wait = idleWait
+		wait = s.heartbeats.limitWait(idleWait)
 	}
 }
 
@@ -200,6 +201,9 @@ func (s *session) advance(ctx context.Context, wait time.Duration, sendTransacti
 // housekeeping commits what has been sent, and then does the work that may be slow, with no Kafka transaction open.
 func (s *session) housekeeping(ctx context.Context) error {
 	if err := context.Cause(ctx); err != nil {
+		return err
+	}
+	if err := s.heartbeats.sendIfDue(ctx); err != nil {
 		return err
 	}
 	if !s.batch.Empty() || s.storedStateIsStale() {

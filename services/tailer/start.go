@@ -52,6 +52,10 @@ func (s *session) start(ctx context.Context, writer sink.Writer, stored sink.Sta
 	if err := s.buildParts(writer, stored); err != nil {
 		return err
 	}
+	service.status.SetStep("preparing the message format")
+	if err := s.transactions.rows.prepareFormat(ctx); err != nil {
+		return err
+	}
 	service.status.SetStep("preparing the snapshots")
 	if err := s.startSnapshots(ctx, kind); err != nil {
 		return err

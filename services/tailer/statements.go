@@ -20,6 +20,8 @@ type statementSender struct {
 	snapshots  *snapshots.Scheduler
 	cascades   *cascadeFollower
 	batch      *batch.Batcher
+	planner    *planner
+	rows       *rowSender
 }
 
 // send applies the statements to the catalogue, sends their messages, and starts the snapshots that they call for.
@@ -27,7 +29,11 @@ type statementSender struct {
 func (s *statementSender) send(ctx context.Context, tx *binlog.Tx) error {
 	// The catalogue may have to wait for MySQL. So no message, which would open a Kafka transaction, is sent until it has finished.
 	var schemaChanges []format.SchemaChange
+	var truncations []truncation
 	for _, statement := range tx.Statements {
+		if s.format.Properties().Truncates {
+			truncations = append(truncations, s.truncationsOf(statement)...)
+		}
 		changes, err := s.catalog.Apply(ctx, statement)
 		if err != nil {
 			return err
@@ -44,13 +50,13 @@ func (s *statementSender) send(ctx context.Context, tx *binlog.Tx) error {
 		}
 	}
 
-	emit := func(message *format.Message) error {
-		message.Mark = nil
-		message.EndsTable = false
-		return s.batch.Send(ctx, message)
+	for _, truncated := range truncations {
+		if err := s.sendTruncation(ctx, tx, truncated); err != nil {
+			return err
+		}
 	}
 	for _, change := range schemaChanges {
-		if err := s.format.EncodeSchemaChange(&change, emit); err != nil {
+		if err := s.rows.sendOther(ctx, func(emit format.Emit) error { return s.format.EncodeSchemaChange(&change, emit) }); err != nil {
 			return err
 		}
 	}

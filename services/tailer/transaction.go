@@ -37,8 +37,8 @@ type transactionSender struct {
 	counts map[binlog.TableName]*tableCount
 
 	current openTransaction
-	// change is reused for every row.
-	change format.Change
+	// change is reused for every row, and marker for every BEGIN and END.
+	change, marker format.Change
 }
 
 // openTransaction is the progress of the transaction that is being sent.
@@ -97,12 +97,13 @@ func (t *transactionSender) send(ctx context.Context, tx *binlog.Tx) error {
 		t.current.markRow = t.current.doneEarlier[markRowKey]
 	}
 	t.cascades.reset()
-	if len(tx.Statements) > 0 {
-		if err := t.sendStatements(ctx, tx); err != nil {
-			return err
-		}
+	if err := t.sendOpening(ctx, tx); err != nil {
+		return err
 	}
 	if err := t.sendChanges(ctx, tx); err != nil {
+		return err
+	}
+	if err := t.sendEnd(ctx, tx); err != nil {
 		return err
 	}
 
@@ -142,14 +143,18 @@ func (t *transactionSender) sendChanges(ctx context.Context, tx *binlog.Tx) erro
 	return nil
 }
 
-func (t *transactionSender) sendStatements(ctx context.Context, tx *binlog.Tx) error {
+// sendOpening sends what comes before a transaction's rows: its DDL statements, and its BEGIN marker.
+func (t *transactionSender) sendOpening(ctx context.Context, tx *binlog.Tx) error {
+	if len(tx.Statements) == 0 {
+		return t.sendBegin(ctx, tx, t.current.begun)
+	}
 	// After DDL the stream hands over new shapes, so the old ones will not be seen again.
 	clear(t.tables)
 	clear(t.counts)
 	clear(t.cascades.plans)
 	t.latestTable = nil
 	if t.current.begun {
-		return nil // an earlier session has sent the statements
+		return t.sendBegin(ctx, tx, true) // an earlier session has sent the statements
 	}
 	// Applying DDL to the catalogue may have to wait for MySQL, and nothing can be committed during the atomic step.
 	if err := t.batch.CommitBeforeWait(ctx); err != nil {
@@ -157,7 +162,10 @@ func (t *transactionSender) sendStatements(ctx context.Context, tx *binlog.Tx) e
 	}
 	return t.batch.Atomically(func() error {
 		t.current.begun = true
-		return t.statements.send(ctx, tx)
+		if err := t.statements.send(ctx, tx); err != nil {
+			return err
+		}
+		return t.sendBegin(ctx, tx, false)
 	})
 }
 

@@ -110,7 +110,7 @@ func (t *transactionSender) sendRows(ctx context.Context, tx *binlog.Tx) error {
 		change.Index = rowsPassed
 		rowsPassed++
 		if count.read <= count.done {
-			return nil // an earlier session has sent this row
+			return t.recount(ctx, table.plan) // an earlier session has sent this row
 		}
 
 		if err := t.snapshots.Observe(ctx, table.plan.table, change.Before, change.After); err != nil {
@@ -144,13 +144,14 @@ func (t *transactionSender) nextMark(rowNumber uint64, endsTable bool) marks.Mar
 // describeTransaction returns a change with the fields that all rows of a transaction share.
 func (t *transactionSender) describeTransaction(tx *binlog.Tx) format.Change {
 	change := format.Change{
-		SchemaID:    t.catalog.SchemaID(),
-		XID:         tx.XID,
-		HasXID:      tx.HasXID,
-		File:        tx.File,
-		ServerID:    tx.ServerID,
-		ThreadID:    tx.ThreadID,
-		HasThreadID: tx.HasThreadID,
+		SchemaID:     t.catalog.SchemaID(),
+		XID:          tx.XID,
+		HasXID:       tx.HasXID,
+		File:         tx.File,
+		ServerID:     tx.ServerID,
+		ThreadID:     tx.ThreadID,
+		HasThreadID:  tx.HasThreadID,
+		CommitMicros: tx.CommitMicros,
 	}
 	if t.properties.GTIDs {
 		change.GTID = tx.GTID()

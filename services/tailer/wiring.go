@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"heaviside/binlog/format"
+	"heaviside/binlog/format/debezium"
 	"heaviside/binlog/format/maxwell"
 	"heaviside/services/tailer/sink"
 	"heaviside/services/tailer/sink/filestore"
@@ -23,6 +24,9 @@ const (
 
 // newFormat returns the format that the configuration names. A new format is added here.
 func newFormat(cfg *Config) (format.Format, error) {
+	if cfg.Debezium != nil {
+		return debezium.New(cfg.Debezium)
+	}
 	messageFormat, err := maxwell.New(cfg.Output)
 	if err != nil {
 		return nil, err
@@ -64,7 +68,7 @@ func newKafkaDestination(cfg *Config, messageFormat format.Format) (sink.Destina
 		OtherTopics:   []string{cfg.DeadLetterTopic, properties.SchemaChangeTopic},
 		TopicOf:       messageFormat.TopicOf,
 		PartitionBy:   string(cfg.Output.PartitionBy),
-		Ordered:       !properties.TableOnOnePartition,
+		Ordered:       !properties.TableOnOnePartition && !properties.Unmarked,
 		ReportEvery:   reportEvery,
 		Replay:        cfg.Replay,
 		Log:           cfg.Log,

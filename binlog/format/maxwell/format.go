@@ -68,6 +68,7 @@ func New(opts Options) (*Format, error) {
 func (f *Format) Properties() format.Properties {
 	partitionsByName := f.opts.PartitionBy == ByDatabase || f.opts.PartitionBy == ByTable
 	properties := format.Properties{
+		Name:                "maxwell",
 		Topic:               f.opts.Topic,
 		TableOnOnePartition: partitionsByName && !strings.Contains(f.opts.Topic, topicname.TypeField),
 		SchemaChanges:       f.opts.OutputDDL,

@@ -61,7 +61,7 @@ type Writer interface {
 // TopicPreparer is what a [Destination] also implements if the first message to a topic can be slow.
 type TopicPreparer interface {
 	// PrepareTopic creates a topic if it is missing, so that a later Send does not hold up the stream for that.
-	// Any goroutine may call it, several at once, until the destination is closed.
+	// Any goroutine may call it, several at once, until the destination is closed. It passes over an empty name.
 	PrepareTopic(ctx context.Context, topic string) error
 	// PrepareTopics does the same for many topics, and faster. If it fails for one, PrepareTopic or Send finds that out.
 	PrepareTopics(ctx context.Context, topics []string)

@@ -1,5 +1,11 @@
 package connect
 
+import (
+	"bytes"
+	"math"
+	"slices"
+)
+
 // Value is a value of any [Type]. Its schema says which field holds it.
 type Value struct {
 	Null  bool
@@ -33,4 +39,13 @@ func Composite(items ...*Value) *Value {
 		composite.Items[i] = *item
 	}
 	return composite
+}
+
+// Equal reports whether two values of one schema are the same.
+func (v Value) Equal(other Value) bool {
+	if v.Null || other.Null {
+		return v.Null == other.Null
+	}
+	return v.Int == other.Int && math.Float64bits(v.Float) == math.Float64bits(other.Float) &&
+		bytes.Equal(v.Bytes, other.Bytes) && slices.EqualFunc(v.Items, other.Items, Value.Equal)
 }

@@ -99,6 +99,9 @@ func (b *Batcher) CountTransaction() {
 // Empty reports whether no message has been sent since the last commit.
 func (b *Batcher) Empty() bool { return b.counts.Messages == 0 }
 
+// CanCommit is false during an atomic step, and after the batch has been abandoned.
+func (b *Batcher) CanCommit() bool { return b.guard.safe() }
+
 // CommittedAt returns the time of the last commit.
 func (b *Batcher) CommittedAt() time.Time { return b.committedAt }
 

@@ -3,6 +3,7 @@ package kafkasink
 import (
 	"context"
 	"maps"
+	"slices"
 	"strconv"
 
 	"heaviside/binlog/format"
@@ -34,12 +35,16 @@ func (d *Destination) createTopics(ctx context.Context) error {
 
 // PrepareTopic implements [sink.TopicPreparer].
 func (d *Destination) PrepareTopic(ctx context.Context, topic string) error {
+	if topic == "" {
+		return nil
+	}
 	_, err := d.partitions.of(ctx, topic)
 	return err
 }
 
 // PrepareTopics implements [sink.TopicPreparer].
 func (d *Destination) PrepareTopics(ctx context.Context, topics []string) {
+	topics = slices.DeleteFunc(slices.Clone(topics), func(topic string) bool { return topic == "" })
 	if err := d.partitions.createMissing(ctx, topics); err != nil && ctx.Err() == nil {
 		d.cfg.Log.Debug("the topics are created one by one", "cause", err.Error())
 	}

@@ -35,7 +35,9 @@ type writer struct {
 	lastCount int
 	// record and headers are reused for every message, so that sending does not allocate.
 	record  kafka.Record
-	headers [3]kafka.Header
+	headers [8]kafka.Header
+	// timestamp is that of record, or 0.
+	timestamp int64
 }
 
 func (w *writer) Send(ctx context.Context, message *format.Message) error {
@@ -51,7 +53,11 @@ func (w *writer) Send(ctx context.Context, message *format.Message) error {
 	record.Topic = message.Topic
 	record.Key = message.Key
 	record.Value = message.Value
+	w.timestamp = message.Timestamp
 	record.Headers = w.headers[:0]
+	for _, header := range message.Headers {
+		record.Headers = append(record.Headers, kafka.Header{Key: header.Name, Value: header.Value})
+	}
 	if message.Mark != nil {
 		record.Headers = append(record.Headers, kafka.Header{Key: marks.Header, Value: message.Mark})
 	}
@@ -86,7 +92,7 @@ func (w *writer) sendTo(ctx context.Context, partition int32, endsTable bool) er
 	if w.order != nil {
 		w.record.Headers = append(w.record.Headers, kafka.Header{Key: marks.OrderHeader, Value: w.order.next(endsTable)})
 	}
-	err := w.producer.Send(ctx, partition, &w.record)
+	err := w.producer.SendAsOf(ctx, partition, &w.record, w.timestamp)
 	w.record.Headers = sharedHeaders
 	if err != nil && errors.Is(err, kafka.ErrTooLarge) {
 		return tooLargeError{err}

@@ -1,0 +1,33 @@
+package tailer
+
+import (
+	"context"
+	"errors"
+)
+
+// prepareFormat has the format do its slow work, if it has any, with no Kafka transaction open.
+func (r *rowSender) prepareFormat(ctx context.Context) error {
+	if r.preparer == nil || !r.preparer.Unprepared() {
+		return nil
+	}
+	if !r.batch.Empty() && !r.batch.CanCommit() {
+		// An atomic step is half done. The next session prepares the format before it sends anything, and does the step again.
+		r.batch.Abandon()
+		return errNewSession
+	}
+	if err := r.batch.CommitBeforeWait(ctx); err != nil {
+		return err
+	}
+	return r.preparer.Prepare(ctx)
+}
+
+// prepareAndRetry takes over when an encoder has returned format.ErrUnprepared.
+func (r *rowSender) prepareAndRetry(ctx context.Context, send func() error) error {
+	if r.preparer == nil || !r.preparer.Unprepared() {
+		return errors.New("an encoder waits for work that its format does not have")
+	}
+	if err := r.prepareFormat(ctx); err != nil {
+		return err
+	}
+	return send()
+}
