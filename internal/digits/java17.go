@@ -61,9 +61,10 @@ func java17Figures(room []byte, value float64, bitSize int) (figures []byte, exp
 	switch {
 	case value < 1<<63 && value == math.Trunc(value):
 		return wholeFigures(room, uint64(value), power)
-	case value >= 1<<63 || bits.OnesCount64(mantissa) == 1 || power == lowestPower:
+	case value >= 1<<63 || value < 1e-3 && bits.OnesCount64(mantissa) == 1 || power == lowestPower:
 		return exactFigures(room, value, mantissa, power)
 	}
+	// For all other values, Java gives the fewest figures, as Go does.
 	text := strconv.AppendFloat(room, value, 'e', -1, bitSize)
 	end := bytes.IndexByte(text, 'e')
 	exponent, _ = strconv.Atoi(string(text[end+1:]))
@@ -81,7 +82,10 @@ func wholeFigures(room []byte, number uint64, power int) (figures []byte, expone
 }
 
 // fractions has the numbers with which exactFigures works. They are pooled, so that their memory is reused.
-type fractions struct{ rest, margin, unit, figure, sum big.Int }
+type fractions struct {
+	rest, margin, unit, figure, sum big.Int
+	fitsLong                        bool
+}
 
 var (
 	fractionsPool = sync.Pool{New: func() any { return new(fractions) }}
@@ -93,44 +97,66 @@ var (
 func exactFigures(figures []byte, value float64, mantissa uint64, power int) (_ []byte, exponent int) {
 	f := fractionsPool.Get().(*fractions)
 	defer fractionsPool.Put(f)
-	exponent = f.reset(value, mantissa, power)
-	for {
+	exponent = estimateExponent(value)
+	f.reset(mantissa, power, exponent)
+	for produced := 1; ; produced++ {
 		f.figure.QuoRem(f.sum.Set(&f.rest), &f.unit, &f.rest)
-		figures = append(figures, '0'+byte(f.figure.Uint64()))
-		canRoundDown := f.rest.Cmp(&f.margin) < 0
-		canRoundUp := f.sum.Add(&f.rest, &f.margin).Cmp(&f.unit) >= 0
-		if len(figures) > 1 && (canRoundDown || canRoundUp) {
+		canRoundDown, canRoundUp := f.withinMargin()
+		if produced == 1 && f.figure.Sign() == 0 && !canRoundUp {
+			exponent-- // The estimate was too high.
+		} else {
+			figures = append(figures, '0'+byte(f.figure.Uint64()))
+		}
+		if produced > 1 && (canRoundDown || canRoundUp) {
 			half := f.sum.Lsh(&f.rest, 1).Cmp(&f.unit)
-			isOdd := figures[len(figures)-1]%2 == 1
+			isOdd := f.figure.Bit(0) == 1
 			if canRoundUp && (!canRoundDown || half > 0 || half == 0 && isOdd) {
 				return roundUp(figures, exponent)
 			}
 			return figures, exponent
 		}
-		f.timesTen(&f.rest)
-		f.timesTen(&f.margin)
+		f.rest.Mul(&f.rest, bigTen)
+		f.margin.Mul(&f.margin, bigTen)
 	}
 }
 
-// reset makes rest/unit the value, scaled to at least 1 and less than 10, and returns the power of ten that was taken out.
-func (f *fractions) reset(value float64, mantissa uint64, power int) (exponent int) {
+// estimateExponent returns the power of ten of a value's first figure, or one more. It takes the logarithm's tangent at 1.5.
+func estimateExponent(value float64) int {
+	fraction, length := math.Frexp(value)
+	return int(math.Floor((2*fraction-1.5)/(1.5*math.Ln10) + math.Log10(1.5) + float64(length-1)*math.Log10(2)))
+}
+
+// reset makes rest/unit the value divided by ten to the power of exponent, with no factor of two that is not needed.
+func (f *fractions) reset(mantissa uint64, power, exponent int) {
 	f.rest.SetUint64(mantissa << 2)
 	f.margin.SetUint64(uint64(min(bits.OnesCount64(mantissa), 2)))
 	f.unit.SetUint64(4)
 	f.rest.Lsh(&f.rest, uint(max(power, 0)))
 	f.margin.Lsh(&f.margin, uint(max(power, 0)))
 	f.unit.Lsh(&f.unit, uint(max(-power, 0)))
-	for ; value >= 1 && f.rest.Cmp(&f.unit) >= 0; exponent++ {
-		f.timesTen(&f.unit)
+	for range exponent {
+		f.unit.Mul(&f.unit, bigTen)
 	}
-	for ; f.rest.Cmp(&f.unit) < 0; exponent-- {
-		f.timesTen(&f.rest)
-		f.timesTen(&f.margin)
+	for range -exponent {
+		f.rest.Mul(&f.rest, bigTen)
+		f.margin.Mul(&f.margin, bigTen)
 	}
-	return exponent
+	common := min(f.margin.TrailingZeroBits(), f.unit.TrailingZeroBits())
+	f.rest.Rsh(&f.rest, common)
+	f.margin.Rsh(&f.margin, common)
+	f.unit.Rsh(&f.unit, common)
+	f.fitsLong = f.rest.BitLen() < 64 && f.sum.Mul(&f.unit, bigTen).BitLen() < 64
 }
 
-func (f *fractions) timesTen(number *big.Int) { number.Mul(number, bigTen) }
+// withinMargin reports whether the figures so far are close enough, and whether they would be with the last one raised.
+// If Java works with longs, it leaves out the margin's very edge, and its products may overflow. That shows in the last figure.
+func (f *fractions) withinMargin() (canRoundDown, canRoundUp bool) {
+	if !f.fitsLong {
+		return f.rest.Cmp(&f.margin) < 0, f.sum.Add(&f.rest, &f.margin).Cmp(&f.unit) >= 0
+	}
+	rest, margin, unit := 10*f.rest.Int64(), 10*f.margin.Int64(), 10*f.unit.Int64()
+	return margin <= 0 || rest < margin, margin <= 0 || rest+margin > unit
+}
 
 // roundUp adds one to the last figure.
 func roundUp(figures []byte, exponent int) ([]byte, int) {

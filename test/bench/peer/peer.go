@@ -20,13 +20,9 @@ func Java(t testing.TB, peer string, args ...string) *testenv.Process {
 
 func start(t testing.TB, java, peer string, args ...string) *testenv.Process {
 	t.Helper()
-	jars := filepath.Join(os.Getenv("HEAVISIDE_PEERS"), peer)
-	if _, err := os.Stat(jars); err != nil {
-		t.Fatalf("%s is not installed; scripts/bench and scripts/differential fetch it: %v", peer, err)
-	}
 	cmd := exec.Command(java, append([]string{
 		"-Duser.timezone=UTC", "-Dfile.encoding=UTF-8", "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn",
-		"-cp", filepath.Join(jars, "*"),
+		"-cp", jars(t, peer),
 	}, args...)...)
 	cmd.Dir = t.TempDir()
 	process := testenv.StartCommand(t, cmd)
@@ -36,6 +32,16 @@ func start(t testing.TB, java, peer string, args ...string) *testenv.Process {
 		}
 	})
 	return process
+}
+
+// jars returns the class path of a profile in scripts/lib/peers-pom.xml.
+func jars(t testing.TB, profile string) string {
+	t.Helper()
+	folder := filepath.Join(os.Getenv("HEAVISIDE_PEERS"), profile)
+	if _, err := os.Stat(folder); err != nil {
+		t.Fatalf("%s is not installed; scripts/bench and scripts/differential fetch it: %v", profile, err)
+	}
+	return filepath.Join(folder, "*")
 }
 
 // Properties writes "name=value" lines to a file, and returns its path.
