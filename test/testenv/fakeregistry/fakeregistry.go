@@ -10,10 +10,12 @@ import (
 	"crypto/x509"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"log"
 	"net/http"
 	"net/http/httptest"
+	"regexp"
 	"slices"
 	"sync"
 	"testing"
@@ -60,6 +62,10 @@ func Start(t testing.TB, options Options) *Registry {
 	routes := http.NewServeMux()
 	routes.Handle("/", r.store.Handler())
 	routes.HandleFunc("POST /subjects/{subject}/versions", r.register)
+	// Confluent's newer clients ask which subject a topic is associated with, and need an error in JSON to go on.
+	routes.HandleFunc("/associations/", func(w http.ResponseWriter, _ *http.Request) {
+		refuse(w, http.StatusNotFound, http.StatusNotFound, "HTTP 404 Not Found")
+	})
 	server := httptest.NewUnstartedServer(r.authenticate(routes))
 	server.Config.ErrorLog = log.New(io.Discard, "", 0) // Tests fail handshakes on purpose.
 	if options.Authority == nil {
@@ -139,7 +145,7 @@ func (r *Registry) register(w http.ResponseWriter, request *http.Request) {
 	if onRegister != nil {
 		onRegister(subject)
 	}
-	schema, err := avro.Parse(given.Schema)
+	schema, err := parse(given.Schema)
 	if err != nil {
 		refuse(w, http.StatusUnprocessableEntity, sr.ErrInvalidSchema.Code, "Invalid schema: "+err.Error())
 		return
@@ -153,12 +159,24 @@ func (r *Registry) register(w http.ResponseWriter, request *http.Request) {
 	r.store.Handler().ServeHTTP(w, request)
 }
 
+// javaName matches the names that Avro's Java library allows. The specification allows only those in ASCII.
+var javaName = regexp.MustCompile(`^[\pL_][\pL\p{Nd}_]*$`)
+
+func parse(text string) (*avro.Schema, error) {
+	return avro.Parse(text, avro.WithLaxNames(func(name string) error {
+		if !javaName.MatchString(name) {
+			return fmt.Errorf("illegal character in %s", name)
+		}
+		return nil
+	}))
+}
+
 func (r *Registry) checkCompatibility(subject string, schema *avro.Schema) error {
 	var stored sr.SubjectSchema
 	if !r.ask(http.MethodGet, "/subjects/"+subject+"/versions/latest", nil, &stored) {
 		return nil
 	}
-	latest, err := avro.Parse(stored.Schema.Schema)
+	latest, err := parse(stored.Schema.Schema)
 	if err != nil {
 		return err
 	}
