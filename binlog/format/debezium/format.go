@@ -32,6 +32,9 @@ type Format struct {
 	clock       clock
 	transaction transaction
 
+	// clearKeyColumns has the columns that warnOfClearKey has logged.
+	clearKeyColumns map[string]bool
+
 	out outbox
 	// The plans below are nil unless their messages are asked for.
 	begin, end, heartbeat *plan
@@ -39,7 +42,7 @@ type Format struct {
 
 // New returns the format. It makes no request.
 func New(opts *Options) (*Format, error) {
-	f := &Format{opts: opts}
+	f := &Format{opts: opts, clearKeyColumns: map[string]bool{}}
 	if opts.contextHeaders {
 		runID, err := uuid.NewV7()
 		if err != nil {

@@ -3,6 +3,7 @@ package debezium
 import (
 	"cmp"
 	"fmt"
+	"log/slog"
 	"slices"
 	"strings"
 
@@ -22,12 +23,28 @@ func (o *Options) keyOf(table *row.Table) (key []int, err error) {
 		key = declaredKeyOf(table)
 	}
 	for _, i := range key {
-		if column := &table.Columns[i]; column.Hidden {
-			return nil, fmt.Errorf("the column %q is in the messages' key, but a column rule excludes it; "+
-				"hash it instead, or choose another key with message.key.columns", column.Name)
+		if column := &table.Columns[i]; column.Hidden || column.Masked {
+			return nil, fmt.Errorf("the column %q is in the messages' key, but --columns or --exclude_columns keeps its values out; "+
+				"use a hash rule in --columns instead, or choose another key with message.key.columns", column.Name)
 		}
 	}
 	return key, nil
+}
+
+// warnOfClearKey logs, once for each, the columns of a key that the messages' values leave out or mask.
+func (f *Format) warnOfClearKey(table *row.Table, key []int) {
+	for _, i := range key {
+		column := &table.Columns[i]
+		if !column.Hidden && !column.Replacement.Masked {
+			continue
+		}
+		name := table.Database + "." + table.Name + "." + column.Name
+		if !f.clearKeyColumns[name] {
+			f.clearKeyColumns[name] = true
+			slog.Warn("a masked or excluded column is in the messages' key, where its values stay; "+
+				"to hide them, use a hash rule in --columns, or choose another key with message.key.columns", "column", name)
+		}
+	}
 }
 
 // chosenKeyOf returns the columns that message.key.columns names.

@@ -59,6 +59,7 @@ func (f *Format) Plan(_ context.Context, table *row.Table) (format.Encoder, erro
 	if err != nil {
 		return nil, err
 	}
+	f.warnOfClearKey(table, e.keyColumns)
 	for _, side := range []*side{&e.before, &e.after} {
 		if err := e.planSide(side); err != nil {
 			return nil, err
@@ -77,23 +78,26 @@ func (e *encoder) planSide(s *side) (err error) {
 			visible = append(visible, i)
 		}
 	}
-	s.value, err = e.columnStruct("Value", e.table, visible, &s.valueRow)
+	s.value, err = e.columnStruct("Value", e.format.opts.types.Node, e.table, visible, &s.valueRow)
 	if err != nil {
 		return err
 	}
 	s.value.Optional = true
 	if len(e.keyColumns) > 0 {
-		s.key, err = e.columnStruct("Key", keyTable(e.table), e.keyColumns, &s.keyRow)
+		s.key, err = e.columnStruct("Key", e.format.opts.types.KeyNode, keyTable(e.table), e.keyColumns, &s.keyRow)
 	}
 	return err
 }
 
+// columnPlanner is [coltype.Options.Node] or [coltype.Options.KeyNode].
+type columnPlanner func(*row.Table, int, *coltype.Row) (*connect.Node, error)
+
 // columnStruct returns a struct with a field for each of the columns.
-func (e *encoder) columnStruct(name string, table *row.Table, columns []int, source *coltype.Row) (*connect.Node, error) {
+func (e *encoder) columnStruct(name string, nodeOf columnPlanner, table *row.Table, columns []int, source *coltype.Row) (*connect.Node, error) {
 	opts := e.format.opts
 	node := structOf(e.schemaName(name), 0)
 	for _, i := range columns {
-		column, err := opts.types.Node(table, i, source)
+		column, err := nodeOf(table, i, source)
 		if err != nil {
 			return nil, err
 		}

@@ -84,6 +84,10 @@ func (t *Tracker) Protect(table *row.Table) *Protection {
 			continue
 		}
 		p.Table.PrimaryKey = nil
+		if table.Declared != nil {
+			p.Table.Declared = new(*table.Declared)
+			p.Table.Declared.Key = nil
+		}
 		if t.needsKey(name) {
 			p.keyErr = retry.Stopf("%s", problem)
 		}
