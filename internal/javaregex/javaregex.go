@@ -40,19 +40,32 @@ func Compile(expr string) (Regex, error) {
 	if cause.Code == syntax.ErrLarge || cause.Code == syntax.ErrInvalidRepeatSize {
 		return nil, syntaxErr
 	}
-	backtracking, err := regexp2.Compile(expr, regexp2.RE2)
+	backtracking, err := compileBacktracking(expr)
 	if err != nil {
 		return nil, syntaxErr
 	}
-	backtracking.MatchTimeout = matchTimeout
 	return func(text []byte) (bool, error) {
 		ok, err := backtracking.MatchString(string(text))
 		if err != nil {
-			// The library's error is not passed on, because it quotes the row's value.
-			return false, fmt.Errorf("the regex %.40q backtracks too much; simplify it", expr)
+			return false, timeoutError(expr)
 		}
 		return ok, nil
 	}, nil
+}
+
+// compileBacktracking numbers the groups from left to right, named or not, as Java does.
+func compileBacktracking(expr string) (*regexp2.Regexp, error) {
+	compiled, err := regexp2.Compile(expr, regexp2.RE2, regexp2.OptionMaintainCaptureOrder())
+	if err != nil {
+		return nil, err
+	}
+	compiled.MatchTimeout = matchTimeout
+	return compiled, nil
+}
+
+// timeoutError takes the place of the library's error, which quotes the row's value.
+func timeoutError(expr string) error {
+	return fmt.Errorf("the regex %.40q backtracks too much; simplify it", expr)
 }
 
 // CompileWhole is Compile for a match of the whole text.
