@@ -141,7 +141,7 @@ func (c *Config) validate() error {
 		return fmt.Errorf("client_id %q must not be empty or hold a slash", c.ClientID)
 	case hasSnapshots && c.Replay:
 		return errors.New("--snapshot and --snapshot_once cannot go with --replay, which stores nothing")
-	case !hasSnapshots && c.Resnapshot:
+	case !hasSnapshots && c.Resnapshot && c.snapshotMode().NoData:
 		return errors.New("--resnapshot needs --snapshot or --snapshot_once to name the tables")
 	}
 	for _, table := range c.namedSnapshots() {

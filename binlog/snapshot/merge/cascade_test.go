@@ -167,7 +167,7 @@ func TestAScanDoesNotUndoACascade(t *testing.T) {
 		copied := map[int]item{}
 		unread := h.states[view]
 		sendPage := func(size int) {
-			for _, sent := range h.collect(merger.Current(h.table, h.rows(unread[:size]))) {
+			for _, sent := range h.page(merger, unread[:size]) {
 				copied[sent.id] = sent
 			}
 			unread = unread[size:]

@@ -238,7 +238,7 @@ func TestAScanLeavesAConsumerWithTheTable(t *testing.T) {
 		unread := h.states[view]
 		sendPage := func(size int) {
 			size = min(size, len(unread))
-			for _, sent := range h.collect(merger.Current(h.table, h.rows(unread[:size]))) {
+			for _, sent := range h.page(merger, unread[:size]) {
 				copied.add(sent)
 			}
 			unread = unread[size:]

@@ -2,6 +2,7 @@ package merge
 
 import (
 	"errors"
+	"slices"
 	"testing"
 
 	"heaviside/test/rowtest"
@@ -45,4 +46,15 @@ func TestAnAmbiguousScanNoticesEqualRows(t *testing.T) {
 		}
 		merger.Close()
 	}
+}
+
+// page returns the rows that a scan sends for a page. A preview of its two halves must have shown the same.
+func (h *history) page(merger *Scan, rows []item) []item {
+	preview, half := merger.Preview(), len(rows)/2
+	shown := slices.Concat(h.collect(preview(h.table, h.rows(rows[:half]))), h.collect(preview(h.table, h.rows(rows[half:]))))
+	sent := h.collect(merger.Current(h.table, h.rows(rows)))
+	if !slices.Equal(shown, sent) {
+		h.t.Fatalf("the preview had %v, and the page %v", shown, sent)
+	}
+	return sent
 }
