@@ -103,7 +103,7 @@ func (s *snapshotSender) PrepareRows(ctx context.Context, job *snapshots.Job, ta
 	if err != nil {
 		return nil, err
 	}
-	return plan.passes, nil
+	return plan.passes, s.rows.prepareFormat(ctx)
 }
 
 func (s *snapshotSender) SendRows(
@@ -116,6 +116,9 @@ func (s *snapshotSender) SendRows(
 	change := format.Change{Op: format.SnapshotRow, Time: time.Now().Unix(), SchemaID: s.catalog.SchemaID(), Comment: job.Comment}
 	at := s.stream.Coordinates()
 	change.File, change.Offset = at.File, at.Offset
+	if s.planner.format.Properties().SnapshotPlaces && !job.IsInitial() {
+		change.ServerID = s.planner.server.ServerID // Debezium names no server in its initial snapshot
+	}
 	mark := s.markOf(job)
 	err = rows(func(image *row.Image) error {
 		if passes, err := plan.passes(image); !passes {

@@ -154,7 +154,7 @@ func (s *Scheduler) begin(ctx context.Context, a *attempt, info snapshot.Info) e
 		}
 	}
 	if isMissing {
-		if job.isInitial() {
+		if job.IsInitial() {
 			s.cfg.Log.Warn("a table was dropped or renamed before the initial snapshot had sent it. "+
 				"If it has another name now, send it with heaviside snapshot", "table", job.String())
 		}

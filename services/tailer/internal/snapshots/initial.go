@@ -61,7 +61,8 @@ func (s *Scheduler) resumeInitial(job *Job) {
 	}
 }
 
-func (j *Job) isInitial() bool { return j.Turn > 0 }
+// IsInitial reports whether the job is a part of the initial snapshot.
+func (j *Job) IsInitial() bool { return j.Turn > 0 }
 
 func byTurn(a, b *Job) int { return cmp.Compare(a.Turn, b.Turn) }
 
@@ -74,7 +75,7 @@ func (s *Scheduler) admitInitial() {
 	s.initial = s.initial[1:]
 }
 
-func isReadingInitial(running *Job) bool { return running.isInitial() && !running.attempt.isRead }
+func isReadingInitial(running *Job) bool { return running.IsInitial() && !running.attempt.isRead }
 
 // hasQueuedInitial reports whether a job of the initial snapshot waits for its turn. If so, that job is first in its queue.
 func (s *Scheduler) hasQueuedInitial() bool {
@@ -95,7 +96,7 @@ type tableEnd struct {
 // As in Debezium, the end of the snapshot outranks its start, and both outrank a table's end, which outranks that table's start.
 // No row is the first if the first table is empty.
 func (s *Scheduler) places(job *Job, end tableEnd) func() format.Place {
-	if !job.isInitial() {
+	if !job.IsInitial() {
 		return func() format.Place { return format.OnRequest }
 	}
 	sent := 0

@@ -88,7 +88,7 @@ func (s *Scheduler) sendReserve(ctx context.Context) error {
 }
 
 func (s *Scheduler) runningInitial() []*Job {
-	jobs := slices.DeleteFunc(slices.Clone(s.running), func(job *Job) bool { return !job.isInitial() })
+	jobs := slices.DeleteFunc(slices.Clone(s.running), func(job *Job) bool { return !job.IsInitial() })
 	slices.SortFunc(jobs, byTurn)
 	return jobs
 }

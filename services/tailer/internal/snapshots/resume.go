@@ -146,7 +146,7 @@ func (s *Scheduler) selectedTables(ctx context.Context) ([]binlog.TableName, err
 func (s *Scheduler) resumeJob(job *Job, opts ResumeOptions) {
 	s.unsealWhere(job)
 	s.unsealRanges(job)
-	if job.isInitial() {
+	if job.IsInitial() {
 		s.resumeInitial(job)
 	}
 	job.Waiting = ""
@@ -213,9 +213,9 @@ func (s *Scheduler) mayLackRows(ctx context.Context, table binlog.TableName) (bo
 // whyCancelled says why the configuration no longer allows a job. It returns "" if the job may go on.
 func (s *Scheduler) whyCancelled(job *Job) string {
 	switch {
-	case !job.askedFor() && job.isInitial() && !s.isInInitial(job.TableName):
+	case !job.askedFor() && job.IsInitial() && !s.isInInitial(job.TableName):
 		return "it is no longer among the tables of the initial snapshot"
-	case !job.askedFor() && !job.isInitial() && !s.Follows(job.TableName):
+	case !job.askedFor() && !job.IsInitial() && !s.Follows(job.TableName):
 		return "it is no longer in --snapshot or --snapshot_once"
 	case job.Commanded && !s.cfg.Selection.captures(job.Database, job.Table):
 		return "the filter leaves it out"

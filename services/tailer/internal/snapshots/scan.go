@@ -151,7 +151,7 @@ func (s *Scheduler) takePage(ctx context.Context, a *attempt, page *snapshot.Chu
 		page.Release()
 		return err
 	}
-	if a.job.isInitial() {
+	if a.job.IsInitial() {
 		s.hold(a, page, passes, page.Release)
 		if page.Last {
 			s.noteRead(a)

@@ -261,7 +261,7 @@ func (s *Scheduler) mustStartAtOnce(table *record) bool {
 
 func (s *Scheduler) enqueue(job *Job) {
 	switch {
-	case job.isInitial():
+	case job.IsInitial():
 		s.initial = append(s.initial, job)
 	case job.Urgent:
 		s.urgent = append(s.urgent, job)

@@ -146,7 +146,7 @@ func (s *Scheduler) takeChunk(ctx context.Context, a *attempt, part *keyRange, c
 		release()
 		return err
 	}
-	if job.isInitial() {
+	if job.IsInitial() {
 		s.hold(a, chunk, passes, release)
 		if w.movePast(job, part, chunk) {
 			s.noteRead(a)
