@@ -3,6 +3,7 @@
 package differential
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -109,6 +110,9 @@ func watchTopics(t *testing.T, prefix string) *topic {
 // nullBytes stands for a null key, value or header, which is not the same as an empty one.
 const nullBytes = "<null>"
 
+// anyPartition stands for the partition of a record that has no key.
+const anyPartition = -1
+
 func wholeRecord(r *kgo.Record) record {
 	text := func(bytes []byte) string {
 		if bytes == nil {
@@ -121,7 +125,7 @@ func wholeRecord(r *kgo.Record) record {
 		whole.headers += header.Key + "=" + text(header.Value) + ";"
 	}
 	if r.Key == nil {
-		whole.partition = -1 // any partition will do
+		whole.partition = anyPartition
 	}
 	return whole
 }
@@ -146,6 +150,9 @@ func startConnectorPair(t *testing.T, worker *peer.Connect, db *testenv.Server, 
 	createConnector(t, worker, theirs)
 	p.heaviside = startAsConnector(t, p.config)
 	p.heaviside.WaitLog(t, "streaming from")
+	if strings.Contains(p.heaviside.Stderr(), "the initial snapshot begins") {
+		p.heaviside.WaitLog(t, "the initial snapshot is complete")
+	}
 	awaitStreaming(t, worker, theirs)
 	return p
 }
@@ -219,11 +226,22 @@ func (p *connectorPair) nextRecords(t *testing.T) (theirs, ours []record, err er
 // clocks matches what no two runs have in common: the time at which a message was made, and the id of the run.
 var clocks = regexp.MustCompile(`("op":"\w","ts_ms":)\d+,"ts_us":\d+,"ts_ns":\d+|(\},"ts_ms":)\d+|(runId=)[^;]+`)
 
+// snapshotTime matches the time in the source block of a snapshot's message.
+var snapshotTime = regexp.MustCompile(`"ts_ms":\d+(,"snapshot":"(?:true|first|last|incremental)\w*","db":"[^"]*","sequence":null,)"ts_us":\d+,"ts_ns":\d+`)
+
 func withoutClocks(records []record) []record {
 	for i := range records {
 		records[i].value = clocks.ReplaceAllString(records[i].value, "$1$2…")
+		records[i].value = snapshotTime.ReplaceAllString(records[i].value, `"ts_ms":…$1…`)
 		records[i].headers = clocks.ReplaceAllString(records[i].headers, "$3…")
 	}
+	// Records with no key may go to any partition, so they have no order.
+	slices.SortStableFunc(records, func(a, b record) int {
+		if a.partition == anyPartition && b.partition == anyPartition {
+			return cmp.Compare(a.value, b.value)
+		}
+		return cmp.Compare(a.partition, b.partition)
+	})
 	return records
 }
 
