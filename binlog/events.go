@@ -126,6 +126,9 @@ func heartbeatOffset(heartbeat *rawEvent, file string) uint64 {
 // handleEvent dispatches one event by its type. An event of an unknown type may hold changes,
 // so it stops the stream unless the server has flagged it as ignorable.
 func (s *Stream) handleEvent(e *event) error {
+	if s.observe != nil {
+		s.observe(*e)
+	}
 	switch e.kind {
 	case replication.GTID_EVENT, replication.ANONYMOUS_GTID_EVENT, replication.GTID_TAGGED_LOG_EVENT, replication.MARIADB_GTID_EVENT:
 		return s.handleGTID(e)

@@ -14,6 +14,8 @@ import (
 // seenTx is what a seek knows of a transaction.
 type seenTx struct {
 	gtid gtid
+	// end has the file and offset after the transaction.
+	end Point
 	// committedAt is exact. Only MySQL 8 and later log it, and otherwise it is zero.
 	committedAt time.Time
 	// lastSecond is the latest time that the transaction's events show, in Unix seconds.
@@ -103,6 +105,7 @@ func (k *seeker) run(end Point) error {
 // commit is called at the end of each transaction, while the stream's position is still before it.
 func (k *seeker) commit(*Tx) error {
 	k.tx.gtid = k.stream.pending.gtid
+	k.tx.end = Point{File: k.stream.file(), Offset: k.stream.offset}
 	inReach := Point{File: k.stream.file()}.Compare(Point{File: k.firstFile}) >= 0
 	if !k.found && inReach && k.isFirst(k.tx) {
 		k.position, k.found = k.stream.Position(), true

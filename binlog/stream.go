@@ -79,6 +79,8 @@ type Stream struct {
 	startGTIDs string
 	// statementsOnly makes the stream drop all rows, and continue past events that may hide changes to rows.
 	statementsOnly bool
+	// observe, if set, sees each event before it is handled, also inside a compressed transaction.
+	observe func(event)
 
 	// pending is the transaction that is being read.
 	pending pendingTx

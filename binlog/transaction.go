@@ -28,6 +28,8 @@ type pendingTx struct {
 	commitMicros int64
 	// xaID is empty unless this is an XA transaction.
 	xaID string
+	// finishedXA is the id of the prepared transaction that this one commits or rolls back, or empty.
+	finishedXA string
 
 	// events holds the TABLE_MAP and rows events of the captured tables.
 	events eventBuffer

@@ -48,6 +48,9 @@ func (s *Stream) rollBackXA(e *event, id string) error {
 	return s.finishXA(e, i)
 }
 
+// FinishedXA returns the id of the prepared XA transaction that tx commits or rolls back, or "".
+func (tx *Tx) FinishedXA() string { return tx.stream.pending.finishedXA }
+
 // findPreparedXA returns an index in s.preparedXA, or -1.
 func (s *Stream) findPreparedXA(id string) int {
 	return slices.IndexFunc(s.preparedXA, func(prepared *preparedXA) bool { return prepared.id == id })
@@ -56,6 +59,7 @@ func (s *Stream) findPreparedXA(id string) int {
 // finishXA commits the second part of s.preparedXA[i] with whatever rows it still has, and forgets the transaction.
 func (s *Stream) finishXA(e *event, i int) error {
 	prepared := s.preparedXA[i]
+	s.pending.finishedXA = prepared.id
 	if err := s.commit(e, &prepared.events, prepared.file); err != nil {
 		return err
 	}
