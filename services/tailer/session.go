@@ -47,6 +47,8 @@ type session struct {
 	catalog *catalog.Catalog
 	// history is the DDL in a Debezium connector's schema history, up to its offset. It is set only at a take-over.
 	history []binlog.Statement
+	// takeover is nil unless this session starts at such an offset.
+	takeover *connectorTakeover
 
 	checkpoint *checkpoint
 	// stateChanges is stored by the next commit.

@@ -52,6 +52,9 @@ func (s *session) start(ctx context.Context, writer sink.Writer, stored sink.Sta
 	if err := s.buildParts(writer, stored); err != nil {
 		return err
 	}
+	if err := s.applyBegunStatements(ctx); err != nil {
+		return err
+	}
 	service.status.SetStep("preparing the message format")
 	if err := s.transactions.rows.prepareFormat(ctx); err != nil {
 		return err
@@ -74,6 +77,7 @@ func (s *session) start(ctx context.Context, writer sink.Writer, stored sink.Sta
 				"or a tailer that loses its own position would resume from that row and repeat messages", "cause", err.Error())
 		}
 	}
+	s.recordConnectorTakeover(ctx)
 	service.hasStarted = true
 	return nil
 }
@@ -99,6 +103,7 @@ func (s *session) choosePosition(ctx context.Context, state sink.State) (kind st
 
 	if stored != nil {
 		s.noteUnusedStartAt("a stored position")
+		s.noteUnusedOffset()
 	}
 	if s.replacesMaxwell() && (kind.resumed || flags.hasInitPosition()) {
 		if err := s.maxwell().RefuseIfRunning(ctx); err != nil {
@@ -112,6 +117,7 @@ func (s *session) choosePosition(ctx context.Context, state sink.State) (kind st
 		if err != nil {
 			return kind, err
 		}
+		kind.takenOver = s.takeover != nil
 	}
 	if err := s.server.Owns(ctx, s.checkpoint.Position); err != nil {
 		return kind, err
@@ -124,7 +130,7 @@ func (s *session) choosePosition(ctx context.Context, state sink.State) (kind st
 }
 
 // newPosition returns where a stream begins that does not resume.
-// That is the first that applies of --init_position, where a Maxwell stopped, --start_at and the end of the binlog.
+// That is the first that applies of --init_position, where a Maxwell or a Debezium connector stopped, --start_at and the end of the binlog.
 func (s *session) newPosition(ctx context.Context) (binlog.Position, error) {
 	resyncing := s.service.resyncCause != nil
 	if flags := &s.service.oneShot; flags.hasInitPosition() && !resyncing {
@@ -135,20 +141,23 @@ func (s *session) newPosition(ctx context.Context) (binlog.Position, error) {
 	if err != nil || resyncing {
 		return binlog.At(end), err
 	}
+	predecessor, findPosition := "the offset of a connector", s.takeOverFromConnector
 	if s.replacesMaxwell() {
-		position, found, err := s.maxwell().Position(ctx)
-		if found {
-			// A later start would lose changes, and an earlier one would repeat those that Maxwell has sent.
-			s.noteUnusedStartAt("the position of a Maxwell")
-		}
-		if found || err != nil {
-			return position, err
-		}
+		predecessor, findPosition = "the position of a Maxwell", s.maxwell().Position
 	}
-	if !s.service.startAt.IsZero() {
+	position, found, err := findPosition(ctx)
+	switch {
+	case err != nil:
+		return position, err
+	case found:
+		// A later start would lose changes, and an earlier one would repeat those that have been sent.
+		s.noteUnusedStartAt(predecessor)
+		return position, nil
+	case !s.service.startAt.IsZero():
 		return s.seekStartAt(ctx)
+	default:
+		return binlog.At(end), nil
 	}
-	return binlog.At(end), nil
 }
 
 // marksWouldDiffer reports whether a resumed stream could give a change another mark than the stored checkpoint's writer would have.

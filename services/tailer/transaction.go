@@ -93,6 +93,7 @@ type tableCount struct {
 func (t *transactionSender) send(ctx context.Context, tx *binlog.Tx) error {
 	t.current = openTransaction{tx: tx, number: t.current.number + 1, counts: t.current.counts[:0]}
 	if len(t.checkpoint.Partial) > 0 { // tx.ID allocates, so it is called only when needed
+		t.inheritXA(tx)
 		t.current.doneEarlier, t.current.begun = t.checkpoint.Partial[tx.ID()]
 		t.current.markRow = t.current.doneEarlier[markRowKey]
 	}
@@ -117,6 +118,9 @@ func (t *transactionSender) send(ctx context.Context, tx *binlog.Tx) error {
 
 // sendChanges sends a transaction's rows and cascades.
 func (t *transactionSender) sendChanges(ctx context.Context, tx *binlog.Tx) error {
+	if t.current.doneEarlier[allSentKey] != 0 {
+		return nil
+	}
 	if err := t.findLastRows(ctx, tx); err != nil {
 		return err
 	}

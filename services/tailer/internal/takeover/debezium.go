@@ -1,7 +1,5 @@
 package takeover
 
-import "heaviside/internal/kafka"
-
 // Debezium is the connector that a tailer may be replacing.
 type Debezium struct {
 	// Name is the connector's name in Kafka Connect. If it is empty, any connector with the topic prefix counts.
@@ -16,14 +14,4 @@ type Debezium struct {
 	OffsetsTopic string
 
 	History History
-}
-
-// History says where a connector has stored its schema history. The zero value is for a connector that has none.
-type History struct {
-	// Topic is on the cluster that Kafka leads to.
-	Topic string
-	Kafka kafka.Config
-	File  string
-	// Unreadable, unless it is nil, says why the configured history cannot be read.
-	Unreadable error
 }

@@ -1,6 +1,7 @@
-// Package takeover lets a tailer replace a Maxwell that has the same client id.
+// Package takeover lets a tailer replace a Maxwell that has the same client id, or a Debezium connector.
+// For the connector, start reading at [Search].
 //
-// It reads two of the tables in Maxwell's schema database. "positions" says where a tailer with no position
+// For Maxwell, it reads two of the tables in Maxwell's schema database. "positions" says where a tailer with no position
 // of its own must start. "heartbeats" shows whether that Maxwell still runs, in which case every row would be sent twice.
 package takeover
 
