@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"io"
 	"time"
 
@@ -20,15 +21,25 @@ func statusCommand() *cobra.Command {
 so it needs no running tailer and no HTTP port. It changes nothing.
 
 Usage:
-  heaviside status [--json] [the options of heaviside tail]
+  heaviside status [--json | --connect_offsets] [the options of heaviside tail]
 
 Example:
   heaviside status --config config.properties
 `,
-		Flags: []options.Flag{{Name: "json", Help: "print JSON, with every table, as GET /status does"}},
+		Flags: []options.Flag{
+			{Name: "json", Help: "print JSON, with every table, as GET /status does"},
+			{Name: "connect_offsets", Help: "print a stopped tailer's position as the JSON for PATCH /connectors/NAME/offsets"},
+		},
 	}
 	var cmd *cobra.Command
 	cmd = tailerSubcommand(spec, "Show a tailer's leader, position, lag and snapshots", func(ctx context.Context, call *options.Invocation) error {
+		if call.Bool["connect_offsets"] {
+			offsets, err := tailer.ConnectorOffsets(ctx, call.Tailer)
+			if err == nil {
+				_, err = fmt.Fprintf(cmd.OutOrStdout(), "%s\n", offsets)
+			}
+			return err
+		}
 		status, err := tailer.ReadStatus(ctx, call.Tailer)
 		if err != nil {
 			return err
