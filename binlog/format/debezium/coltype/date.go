@@ -119,26 +119,39 @@ func (c *column) asDatetime() mapping {
 // asTimestamp maps a TIMESTAMP, which is the same in every mode. A value from the binlog, and a default,
 // have all the column's digits in their fraction. A snapshot's value has no zeros at the end of it.
 func (c *column) asTimestamp() mapping {
-	fixedLayout := time.RFC3339
-	if c.Meta > 0 {
-		fixedLayout = "2006-01-02T15:04:05." + strings.Repeat("0", int(c.Meta)) + "Z07:00"
+	node := logical(connect.String, "time.ZonedTimestamp")
+	padded := c.momentMapping(node, writingFraction(int(c.Meta)))
+	trimmed := c.momentMapping(node, writingText(time.RFC3339Nano))
+	return mapping{
+		node: node,
+		read: func(image *row.Image) (*connect.Value, error) {
+			if c.source.FromSnapshot {
+				return trimmed.read(image)
+			}
+			return padded.read(image)
+		},
+		parseDefault: func(text string) *connect.Value {
+			if text == epochText && c.declared.Nullable {
+				return nil // for this type, Debezium takes the epoch for the zero date
+			}
+			return padded.parseDefault(text)
+		},
 	}
-	writeFixed, writeShort := writingText(fixedLayout), writingText(time.RFC3339Nano)
-	timestamp := c.momentMapping(logical(connect.String, "time.ZonedTimestamp"), func(value *connect.Value, moment time.Time) error {
-		isDefault := value != &c.value
-		if moment.Equal(epoch) || c.source.FromSnapshot && !isDefault {
-			return writeShort(value, moment)
+}
+
+// writingFraction writes RFC 3339 with this many digits in the fraction. The epoch, which stands for the zero date, gets none.
+func writingFraction(digits int) momentWriter {
+	return func(value *connect.Value, moment time.Time) error {
+		text := moment.AppendFormat(value.Bytes[:0], time.RFC3339) // this layout is much faster than one with a fraction
+		if digits > 0 && !moment.Equal(epoch) {
+			point := len(text) - len("Z")
+			text = strconv.AppendInt(text[:point], int64(1e9+moment.Nanosecond()), 10) // the 1 keeps the zeros that follow it
+			text[point] = '.'
+			text = append(text[:point+1+digits], 'Z')
 		}
-		return writeFixed(value, moment)
-	})
-	parseDefault := timestamp.parseDefault
-	timestamp.parseDefault = func(text string) *connect.Value {
-		if text == epochText && c.declared.Nullable {
-			return nil // for this type, Debezium takes the epoch for the zero date
-		}
-		return parseDefault(text)
+		value.Bytes = text
+		return nil
 	}
-	return timestamp
 }
 
 // momentMapping maps a DATE, DATETIME or TIMESTAMP.
