@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"heaviside/binlog/format"
+	"heaviside/binlog/format/maxwell"
 	"heaviside/internal/marks"
 	"heaviside/services/tailer/internal/batch"
 	"heaviside/services/tailer/sink"
@@ -53,6 +54,10 @@ func (values listEncoder) Encode(_ *format.Change, emit format.Emit) error {
 }
 
 func TestTheMessagesOfOneRowAreCommittedTogetherOrNotAtAll(t *testing.T) {
+	messageFormat, err := maxwell.New(maxwell.DefaultOptions())
+	if err != nil {
+		t.Fatal(err)
+	}
 	for name, c := range map[string]struct {
 		encoder       listEncoder
 		wantErr       bool
@@ -67,7 +72,7 @@ func TestTheMessagesOfOneRowAreCommittedTogetherOrNotAtAll(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			writer := new(recordingWriter)
 			batcher := batch.New(writer, writer)
-			rows := newRowSender(&Config{Log: slog.Default()}, batcher, format.Properties{})
+			rows := newRowSender(&Config{Log: slog.Default()}, batcher, messageFormat)
 			send := func(encoder listEncoder) error {
 				// A row with a query is encoded a second time, without it, if it is too large.
 				return rows.send(t.Context(), &tablePlan{encoder: encoder}, &format.Change{Query: []byte("INSERT")}, marks.Mark{})
