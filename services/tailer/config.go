@@ -141,7 +141,9 @@ func (c *Config) validate() error {
 		return fmt.Errorf("client_id %q must not be empty or hold a slash", c.ClientID)
 	case hasSnapshots && c.Replay:
 		return errors.New("--snapshot and --snapshot_once cannot go with --replay, which stores nothing")
-	case !hasSnapshots && c.Resnapshot && c.snapshotMode().NoData:
+	case c.Connector != nil && c.Resnapshot && c.Connector.Snapshots.NoData:
+		return errors.New("--resnapshot needs a snapshot.mode that sends rows, such as initial; or use heaviside snapshot")
+	case c.Connector == nil && !hasSnapshots && c.Resnapshot:
 		return errors.New("--resnapshot needs --snapshot or --snapshot_once to name the tables")
 	}
 	for _, table := range c.namedSnapshots() {

@@ -16,7 +16,7 @@ import (
 type TableSurvey struct {
 	// Captured are the tables whose changes are sent, but for the server's own tables and the bootstrap table.
 	Captured []binlog.TableName
-	// Snapshots are the tables that --snapshot or --snapshot_once takes.
+	// Snapshots are the tables that --snapshot, --snapshot_once or a connector's snapshot.mode takes.
 	Snapshots []binlog.TableName
 	// Unseen are the names in those options that are not among the tables: they are missing, hidden or views.
 	Unseen []binlog.TableName
@@ -39,6 +39,7 @@ func SurveyTables(ctx context.Context, cfg *Config, server *binlog.Server) (Tabl
 		unseen[name] = true
 	}
 	patternIsUsed := make([]bool, len(wanted.Patterns))
+	initial := modeTables{mode: cfg.snapshotMode(), captures: cfg.captures}
 
 	var survey TableSurvey
 	for _, name := range names {
@@ -53,6 +54,9 @@ func SurveyTables(ctx context.Context, cfg *Config, server *binlog.Server) (Tabl
 				patternIsUsed[i] = true
 				isSnapshot = true
 			}
+		}
+		if _, isInitial := initial.Takes(table); isInitial && !infoschema.IsSystemSchema(table.Database) {
+			isSnapshot = true
 		}
 		if isSnapshot {
 			survey.Snapshots = append(survey.Snapshots, table)
