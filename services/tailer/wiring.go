@@ -64,6 +64,7 @@ func newKafkaDestination(cfg *Config, messageFormat format.Format) (sink.Destina
 		Kafka:         cfg.Kafka,
 		ClientID:      cfg.ClientID,
 		PositionTopic: cfg.PositionTopic,
+		Format:        properties.Name,
 		Topic:         properties.Topic,
 		OtherTopics:   []string{cfg.DeadLetterTopic, properties.SchemaChangeTopic},
 		TopicOf:       messageFormat.TopicOf,

@@ -28,6 +28,8 @@ type Config struct {
 	ClientID      string
 	PositionTopic string
 
+	// Format names the messages' format in the reports.
+	Format string
 	// Topic gets the messages about rows. It may be a template.
 	Topic string
 	// OtherTopics are created at the start, like Topic. Empty names and templates are passed over.

@@ -66,6 +66,7 @@ func (r *reporter) report(ctx context.Context, report progress.TailerReport) err
 func (r *reporter) publish(ctx context.Context, report progress.TailerReport) error {
 	report.Since = r.since
 	report.Topic = r.cfg.Topic
+	report.Format = r.cfg.Format
 	value, err := json.Marshal(report)
 	if err != nil {
 		return err
