@@ -77,7 +77,7 @@ func (r *rowSender) encode(ctx context.Context, plan *tablePlan, change *format.
 	case errors.Is(err, format.ErrUnprepared):
 		return r.prepareAndRetry(ctx, func() error { return r.encode(ctx, plan, change, mark) })
 	case r.sendErr == nil:
-		return plan.rowFault(fmt.Errorf("a row of %s cannot be written as JSON: %w", plan.name, err))
+		return plan.rowFault(fmt.Errorf("a row of %s cannot be encoded: %w", plan.name, err))
 	case errors.Is(err, sink.ErrTooLarge):
 		return r.sendOversized(ctx, plan, change, mark)
 	default:
@@ -165,7 +165,11 @@ func (r *rowSender) sendOversized(ctx context.Context, plan *tablePlan, change *
 		return r.encode(ctx, plan, change, mark)
 	}
 	encoder, hasDeadLetters := plan.encoder.(format.OversizeEncoder)
-	if !hasDeadLetters || r.cfg.DeadLetterTopic == "" {
+	if !hasDeadLetters {
+		return fmt.Errorf("a row of %s makes a message of %d bytes: %w. Raise the topic's max.message.bytes and kafka.message.max.bytes, "+
+			"or leave the large column out with a column rule", plan.name, r.refusedSize, r.sendErr)
+	}
+	if r.cfg.DeadLetterTopic == "" {
 		return fmt.Errorf("a row of %s makes a message of %d bytes: %w. "+
 			"Raise the topic's max.message.bytes (and kafka.message.max.bytes, if it is set or kafka_topic is a template), "+
 			"leave the large column out with --exclude_columns, or skip such rows with --dead_letter_topic", plan.name, r.refusedSize, r.sendErr)

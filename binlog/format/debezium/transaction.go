@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"slices"
 	"strconv"
-	"unicode/utf16"
 
 	"heaviside/binlog/format"
 	"heaviside/binlog/format/debezium/connect"
@@ -133,13 +132,7 @@ func sortAsJavaHashMap(collections []collectionCount) {
 		buckets *= 2
 	}
 	bucketOf := func(name string) uint32 {
-		var hash uint32
-		var chars [2]uint16
-		for _, r := range name {
-			for _, char := range utf16.AppendRune(chars[:0], r) {
-				hash = 31*hash + uint32(char)
-			}
-		}
+		hash := uint32(format.JavaHash([]byte(name)))
 		return (hash ^ hash>>16) % buckets
 	}
 	slices.SortStableFunc(collections, func(a, b collectionCount) int { return cmp.Compare(bucketOf(a.name), bucketOf(b.name)) })

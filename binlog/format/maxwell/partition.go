@@ -3,8 +3,6 @@ package maxwell
 import (
 	"math/rand/v2"
 	"strconv"
-	"unicode/utf16"
-	"unicode/utf8"
 
 	"github.com/twmb/murmur3"
 
@@ -28,20 +26,7 @@ func (h Hash) Sum(text []byte) int32 {
 	if h == HashMurmur3 {
 		return int32(murmur3.SeedSum32(murmur3Seed, text))
 	}
-	// Java hashes UTF-16 code units, so a character such as an emoji counts as two.
-	var sum int32
-	for len(text) > 0 {
-		char, size := utf8.DecodeRune(text)
-		if utf16.RuneLen(char) == 2 {
-			high, low := utf16.EncodeRune(char)
-			sum = 31*sum + high
-			sum = 31*sum + low
-		} else {
-			sum = 31*sum + char
-		}
-		text = text[size:]
-	}
-	return sum
+	return format.JavaHash(text)
 }
 
 // writeHash sets the hash that chooses the message's partition. It hashes the same text as Maxwell,
