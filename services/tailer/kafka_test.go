@@ -22,6 +22,7 @@ func TestKafka(t *testing.T) {
 	for name, run := range map[string]func(*rig){
 		"marks": markHeaders, "order": orderHeaders, "partitions and templates": partitionsAndTemplates, "too large": tooLarge,
 		"ddl": ddlMessages, "another server never fences": anotherServerNeverFences, "replay never fences": replayNeverFences,
+		"transaction markers across a restart": markersAcrossRestart,
 	} {
 		t.Run(name, func(t *testing.T) { run(newRig(t, db).useKafka()) })
 	}
