@@ -23,16 +23,13 @@ type compiledRecord struct {
 
 	// choose is set in place of the fields above if the record depends on the row. chosen has its answers so far.
 	choose func() (*connect.Record, error)
-	chosen map[*connect.Record]*compiledRecord
+	chosen chosenRecords
 }
 
 type compiledHeader struct {
 	name  string
 	write connect.Writer
 }
-
-// maxChosen limits the compiled records that one plan keeps, since rows can ask for any number of topics and schemas.
-const maxChosen = 4096
 
 // newPlan passes a record through the transforms, and compiles the result.
 func (f *Format) newPlan(record *connect.Record) (*plan, error) {
@@ -53,7 +50,7 @@ func (f *Format) newPlan(record *connect.Record) (*plan, error) {
 
 func (f *Format) compile(record *connect.Record) (compiled *compiledRecord, err error) {
 	if record.Choose != nil {
-		return &compiledRecord{choose: record.Choose, chosen: map[*connect.Record]*compiledRecord{}}, nil
+		return &compiledRecord{choose: record.Choose}, nil
 	}
 	compiled = &compiledRecord{topic: record.Topic}
 	compiled.key, err = f.opts.Converters.Key.Compile(record.Topic, record.Key)
@@ -100,16 +97,13 @@ func (f *Format) resolve(compiled *compiledRecord) (*compiledRecord, error) {
 		if record == nil || err != nil {
 			return nil, err
 		}
-		next := compiled.chosen[record]
+		next := compiled.chosen.compiled[record]
 		if next == nil {
 			next, err = f.compile(record)
 			if err != nil {
 				return nil, err
 			}
-			if len(compiled.chosen) >= maxChosen {
-				clear(compiled.chosen)
-			}
-			compiled.chosen[record] = next
+			compiled.chosen.add(record, next)
 		}
 		compiled = next
 	}
