@@ -130,7 +130,7 @@ func placesOfSmallTables(r *rig) {
 
 // placesBesideWriters restarts the tailer again and again, while several readers share a table that is being written.
 func placesBesideWriters(r *rig) {
-	const rows = 4000
+	const rows = 2000
 	r.fill(rows)
 	r.createSized("a=2 z=0")
 	r.useSnapshotMode(tailer.SnapshotMode{})

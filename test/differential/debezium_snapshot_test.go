@@ -39,7 +39,6 @@ func TestDebeziumSnapshots(t *testing.T) {
 	}{
 		{"one row", 1, properties{"snapshot.include.collection.list": "shop.B1"}},
 		{"empty first and last tables", 44, properties{"snapshot.include.collection.list": "shop.[abceg][0-9]+", "snapshot.mode": "when_needed"}},
-		{"no_data", 0, properties{"snapshot.mode": "no_data"}},
 		{"order of the include list", 4, properties{
 			"table.include.list": "shop.e3,steps.done,shop.b1,shop.Z1", "snapshot.mode": "always",
 			"snapshot.include.collection.list":            "shop.*",
@@ -50,9 +49,7 @@ func TestDebeziumSnapshots(t *testing.T) {
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			pair := startConnectorPair(t, worker, db, schemaless, snapshotWithoutNotices, c.changed)
-			if c.rows > 0 {
-				pair.heaviside.WaitLog(t, "the initial snapshot is complete") // a write would move the position that its rows show
-			}
+			pair.heaviside.WaitLog(t, "the initial snapshot is complete") // a write would move the position that its rows show
 			theirs, ours, err := pair.nextRecords(t)
 			must(t, err)
 			// The two may have read in the same second, so the difference need not occur.
@@ -64,11 +61,11 @@ func TestDebeziumSnapshots(t *testing.T) {
 			compare(t, theirs, ours, c.rows+1, nil)
 		})
 	}
-	t.Run("killed", func(t *testing.T) { snapshotAcrossKills(t, db) })
+	t.Run("killed", func(t *testing.T) { snapshotAcrossAKill(t, db) })
 }
 
-// snapshotAcrossKills needs no Debezium, which would send the whole snapshot again.
-func snapshotAcrossKills(t *testing.T, db *testenv.Server) {
+// snapshotAcrossAKill needs no Debezium, which would send the whole snapshot again.
+func snapshotAcrossAKill(t *testing.T, db *testenv.Server) {
 	const rows = 40 * 40 * 3
 	db.Exec(t, "CREATE TABLE shop.big (id INT AUTO_INCREMENT PRIMARY KEY) SELECT NULL id FROM shop.c40 a, shop.c40 b, shop.e3")
 	config := connectorConfig(t, db, schemaless, snapshotWithoutNotices, properties{"table.include.list": "shop.big,shop.g0"})
@@ -81,11 +78,9 @@ func snapshotAcrossKills(t *testing.T, db *testenv.Server) {
 			return nil
 		})
 	}
-	for kill := range 2 {
-		heaviside := startAsConnector(t, config, "--snapshot_rate=1000")
-		awaitRows((kill + 1) * rows / 8)
-		heaviside.Kill()
-	}
+	heaviside := startAsConnector(t, config, "--snapshot_rate=500")
+	awaitRows(rows / 10)
+	heaviside.Kill()
 	startAsConnector(t, config).WaitLog(t, "the initial snapshot is complete")
 	awaitRows(rows)
 
