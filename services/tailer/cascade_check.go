@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"log/slog"
 	"slices"
+	"strings"
 
 	"heaviside/binlog"
 	"heaviside/binlog/catalog"
@@ -35,6 +36,11 @@ func CheckCascades(ctx context.Context, cfg *Config, server *binlog.Server, tabl
 		return check, err
 	}
 	check.Advice, err = unsentCascades(ctx, server, byMode[snapshots.Never])
+	if cfg.Debezium != nil { // that format has no message for a cascade
+		for i := range check.Advice {
+			check.Advice[i].Fix = strings.TrimPrefix(check.Advice[i].Fix, cascadeMessagesFix)
+		}
+	}
 	if err != nil || cfg.Snapshot.Empty() {
 		return check, err
 	}
@@ -57,6 +63,8 @@ func CheckCascades(ctx context.Context, cfg *Config, server *binlog.Server, tabl
 	return check, err
 }
 
+const cascadeMessagesFix = "put the table in --snapshot, and the tailer sends its cascades as messages. Or else: "
+
 // unsentCascades returns a problem for each cascading key of tables that are not in --snapshot.
 func unsentCascades(ctx context.Context, server *binlog.Server, tables []binlog.TableName) ([]binlog.Problem, error) {
 	if len(tables) == 0 {
@@ -64,7 +72,7 @@ func unsentCascades(ctx context.Context, server *binlog.Server, tables []binlog.
 	}
 	problems, err := server.Cascades(ctx, tables)
 	for i := range problems {
-		problems[i].Fix = "put the table in --snapshot, and the tailer sends its cascades as messages. Or else: " + problems[i].Fix
+		problems[i].Fix = cascadeMessagesFix + problems[i].Fix
 	}
 	return problems, err
 }

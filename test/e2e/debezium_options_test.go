@@ -20,7 +20,7 @@ func TestCommandsTakeAConnectorsFile(t *testing.T) {
 	t.Parallel()
 	db := testenv.MySQL(t)
 	db.Exec(t, `CREATE DATABASE maxwell; CREATE DATABASE cdc; CREATE TABLE maxwell.bootstrap (id INT PRIMARY KEY); INSERT INTO maxwell.bootstrap VALUES (7);
-		CREATE TABLE maxwell.beats (id INT PRIMARY KEY AUTO_INCREMENT)`)
+		CREATE TABLE maxwell.beats (id INT PRIMARY KEY AUTO_INCREMENT, parent INT, FOREIGN KEY (parent) REFERENCES maxwell.bootstrap (id) ON DELETE CASCADE)`)
 	brokers, prefix := testenv.Kafka(t), testenv.Name("dbz")
 	connector, err := json.Marshal(map[string]any{"name": "orders", "config": map[string]any{
 		"connector.class": "MySqlConnector", "topic.prefix": prefix, "database.include.list": "maxwell",
@@ -49,7 +49,8 @@ func TestCommandsTakeAConnectorsFile(t *testing.T) {
 	tailer.WaitLog(t, "value.converter is JsonConverter with schemas.enable=true")
 	awaitRecords(rows, `"after":{"id":7}`, 1)
 	awaitRecords(beats, `"op":"c"`, 1)
-	run("doctor").passes("captured tables: 2, of which with a snapshot: 2", "topic "+rows, "is still in the binlog").omits("kafka_topic", "is compacted")
+	run("doctor").passes("captured tables: 2, of which with a snapshot: 2", "topic "+rows, "is still in the binlog", "ON DELETE CASCADE").
+		omits("kafka_topic", "--snapshot", "is compacted")
 	client := testenv.KafkaClient(t, brokers)
 	for topic, want := range map[string]string{rows: "2 compact", beats: "1 delete"} {
 		info, err := client.Describe(t.Context(), topic)
@@ -71,8 +72,8 @@ func TestCommandsTakeAConnectorsFile(t *testing.T) {
 	}
 	service("mirror", "maxwell.*", "--maxwell-topic", prefix+".%{database}.%{table}", "--position-topic", positions).fails("the only tailer that writes", refusal)
 	foreign := []string{"--maxwell-topic", rows, "--position-topic", prefix + "-none"}
-	service(append([]string{"listener", "--currency-topic", prefix + "-currency"}, foreign...)...).fails("topic "+rows+" has "+refusal)
-	service(append([]string{"history", "--mysql", db.DSN("cdc")}, foreign...)...).fails("topic "+rows+" has "+refusal)
+	service(append([]string{"listener", "--currency-topic", prefix + "-currency"}, foreign...)...).fails("topic " + rows + " has " + refusal)
+	service(append([]string{"history", "--mysql", db.DSN("cdc")}, foreign...)...).fails("topic " + rows + " has " + refusal)
 	if letters := testenv.ReadTopic(t, brokers, topics.DeadLettersOf(prefix+"-currency")); len(letters) > 0 {
 		t.Errorf("the listener has written %d dead letters", len(letters))
 	}

@@ -57,7 +57,7 @@ func (v *values) messageFormat() string {
 	}
 	chosen := v.choice("format", formatMaxwell, formatMaxwell, formatDebezium)
 	if names := slices.Sorted(maps.Keys(v.debeziumOptions())); chosen == formatMaxwell && len(names) > 0 {
-		v.failf("%s needs --debezium FILE or --format=debezium", v.describe(debeziumPrefix+withoutSalt(names[0])))
+		v.failf("%s needs --debezium FILE or --format=debezium", v.describe(debeziumPrefix+withoutSecrets(names[0])))
 	}
 	return chosen
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -20,6 +21,9 @@ func readConnectorFile(path string) (source, error) {
 	return properties, nil
 }
 
+// jsonStart matches a file that is meant to be JSON, even if a comment comes first.
+var jsonStart = regexp.MustCompile(`\A\s*[{[]|(?m:^\{\s*")`)
+
 func parseConnectorFile(path string) (source, error) {
 	if strings.HasPrefix(path, "{") {
 		return nil, errors.New("give the path of the connector's file, not its content")
@@ -29,7 +33,7 @@ func parseConnectorFile(path string) (source, error) {
 		return nil, err
 	}
 	parse := parseProperties
-	if start := strings.TrimSpace(content); strings.HasPrefix(start, "{") || strings.HasPrefix(start, "[") {
+	if jsonStart.MatchString(content) {
 		parse = parseConnectorJSON
 	}
 	properties, err := parse(content, path)
@@ -44,7 +48,7 @@ func parseConnectorFile(path string) (source, error) {
 			return nil, fmt.Errorf("%s %s", path, other)
 		}
 		if strings.ContainsRune(properties[name].text, utf8.RuneError) && quotableName.MatchString(name) {
-			return nil, fmt.Errorf("%s: the value of %s is not UTF-8; save the file as UTF-8", path, withoutSalt(name))
+			return nil, fmt.Errorf("%s: the value of %s is not UTF-8; save the file as UTF-8", path, withoutSecrets(name))
 		}
 	}
 	return properties, nil
@@ -102,7 +106,7 @@ func parseConnectorRequest(request jsonObject, path string) (source, error) {
 				return nil, fmt.Errorf("%s: initial_state is not supported, since a tailer starts at once; see heaviside pause", path)
 			}
 		default:
-			return nil, fmt.Errorf("%s has %.80q outside config; move it inside", path, withoutSalt(member))
+			return nil, fmt.Errorf("%s has %.80q outside config; move it inside", path, withoutSecrets(member))
 		}
 	}
 	return jsonProperties(config, path)
@@ -114,7 +118,7 @@ func jsonProperties(object jsonObject, path string) (source, error) {
 	for _, name := range slices.Sorted(maps.Keys(object)) {
 		switch raw := object[name]; {
 		case isJSONContainer(raw):
-			return nil, fmt.Errorf("%s: %.80q must be a string, a number or a boolean", path, withoutSalt(name))
+			return nil, fmt.Errorf("%s: %.80q must be a string, a number or a boolean", path, withoutSecrets(name))
 		case string(raw) != "null":
 			properties[name] = rawValue{text: jsonText(raw), origin: path}
 		}

@@ -62,6 +62,7 @@ func TestFaultyConnectorFiles(t *testing.T) {
 		"{\n\"database.password\": " + secret + "}":      "line 2: this is not valid JSON",
 		"{\"a\": 1,\n// why\n\"b\": 2}":                  "line 2: this is not valid JSON",
 		`{"name": "a"`:                                   "line 1: this is not valid JSON",
+		"// why\n{\n\"a\": 1}":                           "line 1: this is not valid JSON",
 		`["a", "b"]`:                                     "must hold one connector",
 		`{"error_code": 404, "message": "not found"}`:    "holds an error from Kafka Connect's REST API",
 		`{"table.include.list": ["a", "b"]}`:             `"table.include.list" must be a string, a number or a boolean`,

@@ -77,11 +77,11 @@ func clientSetting(name string) string { return cmp.Or(synonyms[name], javaSizes
 func (c *connector) describe(name string) string {
 	switch origin := c.given[name].origin; origin {
 	case "":
-		return withoutSalt(name)
+		return withoutSecrets(name)
 	case commandLine:
-		return "--" + debeziumPrefix + withoutSalt(name)
+		return "--" + debeziumPrefix + withoutSecrets(name)
 	default:
-		return withoutSalt(name) + " in " + origin
+		return withoutSecrets(name) + " in " + origin
 	}
 }
 

@@ -33,7 +33,7 @@ func (c *connector) resolvePlaceholders(environ []string) {
 			parts := placeholder.FindStringSubmatch(text)
 			resolved, err := provide(c.providerKind(parts[1]), parts[2], parts[3], environ, files)
 			if err != nil {
-				faults = append(faults, fmt.Sprintf("%s: %v", withoutSalt(name), err))
+				faults = append(faults, fmt.Sprintf("%s: %v", withoutSecrets(name), err))
 			}
 			return resolved
 		})

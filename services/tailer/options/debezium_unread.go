@@ -99,7 +99,7 @@ func (c *connector) whyRefused(name string) string {
 	return c.whyUnknown(name)
 }
 
-// propertyName matches a name that is safe to quote in a message, once its salt is taken out.
+// propertyName matches a name that is safe to quote in a message, once it has passed [withoutSecrets].
 var propertyName = regexp.MustCompile(`^[A-Za-z][\w./-]{0,160}$|^column\.mask\.hash\.`)
 
 // whyUnknown explains a name that is in none of the tables.
@@ -144,14 +144,15 @@ func (c *connector) fail(problems []string) {
 	}
 	problems = slices.Compact(problems)
 	if len(problems) == 1 {
-		v.err = fmt.Errorf("%s: %s", subject, withoutSalt(problems[0]))
+		v.err = fmt.Errorf("%s: %s", subject, withoutSecrets(problems[0]))
 		return
 	}
-	v.err = fmt.Errorf("%s has %d problems:\n%s", subject, len(problems), withoutSalt(strings.Join(problems, "\n")))
+	v.err = fmt.Errorf("%s has %d problems:\n%s", subject, len(problems), withoutSecrets(strings.Join(problems, "\n")))
 }
 
-// salt matches the secret that is part of the name of a column.mask.hash property.
-var salt = regexp.MustCompile(`(?i)(\.salt\.)\S*[^\s:]`)
+// secretInName matches the salt in the name of a column.mask.hash property, and a password after a forgotten =.
+// It captures the text before the secret.
+var secretInName = regexp.MustCompile(`(?i)(\.salt\.)\S*[^\s:]|(\.password)[^\s_.,:;?"]\S*`)
 
-// withoutSalt returns a text that may have a property's name, in a form that is safe to show.
-func withoutSalt(text string) string { return salt.ReplaceAllString(text, "${1}…") }
+// withoutSecrets returns a text that may have a property's name, in a form that is safe to show.
+func withoutSecrets(text string) string { return secretInName.ReplaceAllString(text, "${1}${2}…") }

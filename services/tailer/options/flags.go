@@ -50,16 +50,16 @@ func (c command) readFlags(args []string) (flags source, arguments []string, err
 			case opt.isBoolean():
 				text = "true"
 			default:
-				return flags, nil, fmt.Errorf("--%s needs a value", withoutSalt(opt.name))
+				return flags, nil, fmt.Errorf("--%s needs a value", withoutSecrets(opt.name))
 			}
 		}
 		earlier, repeated := flags[opt.name]
 		harmlessRepeat := opt.isBoolean() && earlier.text == text
 		if repeated && !harmlessRepeat {
-			return flags, nil, fmt.Errorf("--%s is given twice", withoutSalt(opt.name))
+			return flags, nil, fmt.Errorf("--%s is given twice", withoutSecrets(opt.name))
 		}
 		flags[opt.name] = rawValue{text: text, origin: commandLine}
-		previous = "--" + withoutSalt(opt.name)
+		previous = "--" + withoutSecrets(opt.name)
 	}
 	return flags, arguments, nil
 }

@@ -52,7 +52,7 @@ func parseConfigFile(path string) (source, error) {
 	file, err := parseProperties(content, path)
 	for name, value := range file {
 		if _, known := tailCommand.find(name); known && strings.ContainsRune(value.text, utf8.RuneError) {
-			return nil, fmt.Errorf("%s: the value of %s is not UTF-8; save the file as UTF-8", path, withoutSalt(name))
+			return nil, fmt.Errorf("%s: the value of %s is not UTF-8; save the file as UTF-8", path, withoutSecrets(name))
 		}
 	}
 	return file, err
