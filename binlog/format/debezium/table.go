@@ -95,10 +95,7 @@ type columnPlanner func(*row.Table, int, *coltype.Row) (*connect.Node, error)
 // columnStruct returns a struct with a field for each of the columns.
 func (e *encoder) columnStruct(name string, nodeOf columnPlanner, table *row.Table, columns []int, source *coltype.Row) (*connect.Node, error) {
 	opts := e.format.opts
-	node, nodeOf := structOf(e.schemaName(name), 0), opts.types.Node
-	if name == "Key" {
-		nodeOf = opts.types.KeyNode
-	}
+	node := structOf(e.schemaName(name), 0)
 	for _, i := range columns {
 		column, err := nodeOf(table, i, source)
 		if err != nil {
