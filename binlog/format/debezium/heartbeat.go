@@ -13,6 +13,8 @@ func (f *Format) planHeartbeat() (err error) {
 		Topic: f.opts.heartbeatTopic,
 		Key:   structOf(commonSchemas+"ServerNameKey", 1, field("serverName", constantText(f.opts.TopicPrefix))),
 		Value: structOf(commonSchemas+"Heartbeat", 1, field("ts_ms", variable(required(connect.Int64), &f.clock.millis))),
+
+		Partition: required(connect.Int32).WithConstant(connect.Integer(0)),
 	})
 	return err
 }

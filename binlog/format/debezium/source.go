@@ -24,6 +24,7 @@ var snapshotWords = [...]string{
 	format.FirstOfTable: "first_in_data_collection", format.LastOfTable: "last_in_data_collection",
 }
 
+// notSnapshot is the default of source.snapshot. The field itself is null for a change from the binlog, as a transform can show.
 const notSnapshot = "false"
 
 // origin is the part of the source block that all rows of one binlog event share.
@@ -77,7 +78,7 @@ func microsOf(change *format.Change) int64 {
 func (s *sourceBlock) describe(change *format.Change) {
 	from := origin{
 		micros: microsOf(change), offset: change.Offset, serverID: change.ServerID, threadID: change.ThreadID,
-		hasThreadID: change.HasThreadID, snapshot: notSnapshot, file: change.File, gtid: change.GTID,
+		hasThreadID: change.HasThreadID, file: change.File, gtid: change.GTID,
 	}
 	if change.Op == format.SnapshotRow {
 		from.snapshot = snapshotWords[change.Place]

@@ -145,6 +145,9 @@ func (e *encoder) record(k kind) *connect.Record {
 		record.Headers = []connect.Field{field("__debezium.oldkey", e.before.key)}
 	}
 	record.Headers = slices.Concat(record.Headers, e.format.contextHeaders)
+	if record.Value == nil {
+		record.Delete = &connect.Record{Topic: record.Topic, Key: record.Key, Value: e.envelope(opDelete), Headers: record.Headers}
+	}
 	return record
 }
 

@@ -10,6 +10,9 @@ type Record struct {
 	Partition *Node
 	// Timestamp is an [Int64] of Unix milliseconds. If it is nil or null, the record has the time at which it is sent.
 	Timestamp *Node
+	// Delete is set in a tombstone that the connector has made. It is the delete that came just before.
+	// In Debezium the two share one list of headers, so a transform that adds to the delete's adds to the tombstone's.
+	Delete *Record
 
 	// Choose is set, in place of all the other fields, if the plan depends on the row, as when a column names the topic.
 	// It returns the plan for the current row, or nil to send nothing. A plan is compiled when it is first seen,

@@ -2,6 +2,7 @@ package transform
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -24,13 +25,10 @@ func isBlank(text []byte) bool {
 	return !bytes.ContainsFunc(text, func(r rune) bool { return r > ' ' })
 }
 
-// withTopic returns the record with another topic. An empty name leaves the topic as it is.
+// withTopic returns a copy of the record with another topic. An empty name leaves the topic as it is.
 func withTopic(record *connect.Record, topic string) *connect.Record {
-	if topic == "" || topic == record.Topic {
-		return record
-	}
 	moved := *record
-	moved.Topic = topic
+	moved.Topic = cmp.Or(topic, record.Topic)
 	return &moved
 }
 

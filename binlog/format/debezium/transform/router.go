@@ -41,9 +41,12 @@ func readRenamer(own settings.Settings, prefix, defaultRegex, defaultReplacement
 func readRegexRouter(own settings.Settings) step {
 	rename := readRenamer(own, "", "", "")
 	return func(record *connect.Record, rest stage) (*connect.Record, error) {
-		topic, _, err := rename(record.Topic)
+		topic, matched, err := rename(record.Topic)
 		if err != nil {
 			return nil, err
+		}
+		if !matched {
+			return rest(record), nil
 		}
 		return rest(withTopic(record, topic)), nil
 	}

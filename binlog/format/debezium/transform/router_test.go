@@ -24,7 +24,7 @@ func TestLogicalRouterRenamesSchemas(t *testing.T) {
 		t.Errorf("a truncate became %+v", truncate)
 	}
 	beat := heartbeat()
-	expectEqual(t, p.plan(beat), beat)
+	expectEqual(t, p.plan(beat).Key, beat.Key)
 }
 
 func TestLogicalRouterKeyField(t *testing.T) {

@@ -23,6 +23,9 @@ type stage func(*connect.Record) *connect.Record
 
 // step is one transform. It returns nil to drop the record, and otherwise what the rest of the chain makes of its result.
 // It is given the rest so that a plan that is made for a row can pass through it too.
+//
+// A step passes on a copy wherever Connect's transform makes a new record, and changes the headers of the record that
+// it is given only where Connect's does. That decides which of a delete's headers reach its tombstone: see [connect.Record.Delete].
 type step func(record *connect.Record, rest stage) (*connect.Record, error)
 
 var transformClasses = map[string]func(settings.Settings) step{
@@ -49,10 +52,16 @@ func Read(properties settings.Settings) connect.Transform {
 		chain = link(s, chain)
 	}
 	return func(record *connect.Record) ([]*connect.Record, error) {
-		if record = chain(record); record == nil {
-			return nil, nil
+		own := *record
+		if record.Delete != nil {
+			deleted := *record.Delete
+			chain(&deleted)
+			own.Headers, own.Delete = deleted.Headers, nil
 		}
-		return []*connect.Record{record}, nil
+		if result := chain(&own); result != nil {
+			return []*connect.Record{result}, nil
+		}
+		return nil, nil
 	}
 }
 

@@ -57,6 +57,7 @@ func (u *unwrap) apply(record *connect.Record, rest stage) (*connect.Record, err
 		return rest(record), nil
 	}
 	envelope := record.Value
+	record.Headers = slices.Concat(record.Headers, resolve(u.headers, envelope))
 	row := envelope.Field("after")
 	deleted := isNull(row)
 	if deleted {
@@ -67,7 +68,6 @@ func (u *unwrap) apply(record *connect.Record, rest stage) (*connect.Record, err
 	}
 
 	flat := *record
-	flat.Headers = slices.Concat(record.Headers, resolve(u.headers, envelope))
 	switch {
 	case deleted && u.deleteMode == deleteAsTombstone:
 		flat.Value = nil

@@ -29,6 +29,23 @@ func TestUnwrapDeleteModes(t *testing.T) {
 	}
 }
 
+func TestATombstoneHasItsDeletesHeadersUnlessAnEarlierTransformMadeACopy(t *testing.T) {
+	const router = "transforms.r.type=RegexRouter transforms.r.replacement=$0 transforms.r.regex="
+	for properties, want := range map[string]string{
+		"":                                  "__op=d __table=item __op=d",
+		router + ".* transforms=t,r":        "__op=d __table=item __op=d",
+		router + "elsewhere transforms=r,t": "__op=d __table=item __op=d",
+		router + ".* transforms=r,t":        "__op=d",
+		"predicates=p predicates.p.type=RecordIsTombstone t.predicate=p t.negate=true": "__op=d __table=item",
+	} {
+		p := newPipeline(t, unwrapping+schemaless+"t.add.headers=op,table t.delete.tombstone.handling.mode=rewrite-with-tombstone "+properties)
+		tombstone := newItems().tombstone()
+		tombstone.Delete = newItems().change("d")
+		p.expect(tombstone, `P.shop.item {"id":1} <null> `+want)
+		expectEqual(t, len(tombstone.Headers)+len(tombstone.Delete.Headers), 0)
+	}
+}
+
 func TestUnwrapSchemas(t *testing.T) {
 	p := newPipeline(t, unwrapping+"key.converter.schemas.enable=false t.add.fields=op,source.db:d,before.name,id,lsn t.add.headers=before.name,after")
 	const start = `P.shop.item {"id":1} {"schema":{"type":"struct","fields":[{"type":"int32","optional":false,"field":"id"},` +

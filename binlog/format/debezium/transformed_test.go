@@ -1,0 +1,34 @@
+package debezium
+
+import (
+	"testing"
+
+	"heaviside/binlog/format"
+)
+
+func TestUnwrappedDeleteAndItsTombstone(t *testing.T) {
+	r := newRig(t, terse, properties{
+		"transforms": "u", "transforms.u.type": "io.debezium.transforms.ExtractNewRecordState",
+		"transforms.u.delete.tombstone.handling.mode": "rewrite-with-tombstone",
+		"transforms.u.add.fields":                     "snapshot", "transforms.u.add.headers": "op,before.name",
+	})
+	r.encode(itemTable, format.Delete, []any{1, "a"}, nil)
+	r.want(
+		`P.shop.item {"id":1} {"id":1,"name":"a","__deleted":"true","__snapshot":null} __op=d __before_name=a`,
+		`P.shop.item {"id":1} NULL __op=d __before_name=a __op=d`,
+	)
+}
+
+func TestARoutedHeartbeatStaysOnPartitionZero(t *testing.T) {
+	r := newRig(t, properties{
+		"heartbeat.interval.ms": "1000", "transforms": "r", "transforms.r.type": "RegexRouter", "transforms.r.regex": ".*", "transforms.r.replacement": "beats",
+	})
+	var sent format.Message
+	r.must(r.EncodeHeartbeat(func(message *format.Message) error {
+		sent = *message
+		return nil
+	}))
+	if sent.Topic != "beats" || sent.PartitionByKey || sent.Partition(3) != 0 {
+		t.Errorf("got %+v", sent)
+	}
+}
