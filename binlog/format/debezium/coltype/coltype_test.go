@@ -59,7 +59,7 @@ var typeCases = map[string][]typeCase{
 		{"TIME(3) DEFAULT 01:02:03.5", "int64? time.MicroTime/1 default 3723500000", []string{"-838:59:59.000", "-3020399000000"}},
 		{"TIME DEFAULT -00:30", "int64? time.MicroTime/1 default -1800000000", nil},
 		{"TIME DEFAULT 0", "int64? time.MicroTime/1", nil},
-		{"DATETIME(3) DEFAULT NOW", "int64? time.Timestamp/1 default 0", []string{"1969-12-31 23:59:59.999", "-1"}},
+		{"DATETIME(3) DEFAULT NOW", "int64? time.Timestamp/1 default 0", []string{"1969-12-31 23:59:59.999", "-1", "0000-01-02 03:04:05.000", "null | 978404645000"}},
 		{"DATETIME(4) DEFAULT 2020-01-02 03:04:05.12", "int64? time.MicroTimestamp/1 default 1577934245120000", []string{"1969-12-31 23:59:59.9999", "-100"}},
 		{"TIMESTAMP DEFAULT NOW", "string? time.ZonedTimestamp/1", []string{"2038-01-19 03:14:07", "2038-01-19T03:14:07Z", "0000-00-00 00:00:00", "null"}},
 		{"TIMESTAMP(3) NOT NULL DEFAULT NOW", "string time.ZonedTimestamp/1 default 1970-01-01T00:00:00Z", []string{

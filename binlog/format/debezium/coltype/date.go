@@ -203,6 +203,9 @@ func (c *column) momentOf(stored row.DateTime, fromSnapshot bool) (moment time.T
 	if stored.Year == 0 && !fromSnapshot {
 		return moment, false
 	}
+	if stored.Year == 0 && c.Kind() == row.KindDatetime {
+		stored.Year = 1 // Java's old calendar calls that year 1 BC, and then the era is lost
+	}
 	if !c.options.keepEarlyYears {
 		stored.Year = widenYear(stored.Year)
 	}
