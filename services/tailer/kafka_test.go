@@ -23,6 +23,7 @@ func TestKafka(t *testing.T) {
 		"marks": markHeaders, "order": orderHeaders, "partitions and templates": partitionsAndTemplates, "too large": tooLarge,
 		"ddl": ddlMessages, "another server never fences": anotherServerNeverFences, "replay never fences": replayNeverFences,
 		"transaction markers across a restart": markersAcrossRestart,
+		"avro registry":                        avroRegistry,
 	} {
 		t.Run(name, func(t *testing.T) { run(newRig(t, db).useKafka()) })
 	}
