@@ -200,7 +200,7 @@ func (w *avroSchemaWriter) field(name string, node *connect.Node, space string) 
 	switch {
 	case hasDefault(node):
 		w.member("default")
-		w.defaultValue(node, avroDefaults{widenFloats: true})
+		w.defaultValue(node)
 	case node.Optional:
 		w.raw(`,"default":null`)
 	}
@@ -234,7 +234,7 @@ func (w *avroSchemaWriter) connectProperties(node *connect.Node) {
 	}
 	if hasDefault(node) {
 		w.member("connect.default")
-		w.defaultValue(node, avroDefaults{})
+		w.defaultValue(node)
 	}
 	w.textMember("connect.name", node.Name)
 	if node.Type == connect.Int8 || node.Type == connect.Int16 {
@@ -242,8 +242,8 @@ func (w *avroSchemaWriter) connectProperties(node *connect.Node) {
 	}
 }
 
-func (w *avroSchemaWriter) defaultValue(node *connect.Node, encoding avroDefaults) {
-	write, err := (&planner{encoding: encoding, useDefaults: true}).appender(node, "")
+func (w *avroSchemaWriter) defaultValue(node *connect.Node) {
+	write, err := (&planner{encoding: avroDefaults{}, useDefaults: true}).appender(node, "")
 	if err == nil {
 		var text []byte
 		text, err = write(nil, node.Default)
@@ -253,30 +253,21 @@ func (w *avroSchemaWriter) defaultValue(node *connect.Node, encoding avroDefault
 }
 
 // avroDefaults writes a default as it stands in an Avro schema.
-type avroDefaults struct {
-	jsonEncoding
-	// widenFloats writes a float with the digits of the double that equals it, as Avro does for a field's default.
-	widenFloats bool
-}
+type avroDefaults struct{ jsonEncoding }
 
 func (e avroDefaults) scalar(node *connect.Node) appender {
-	switch {
-	case node.Type == connect.String:
+	switch node.Type {
+	case connect.String:
 		return func(dst []byte, value *connect.Value) ([]byte, error) {
 			return appendAvroString(dst, string(value.Bytes)), nil
 		}
-	case node.Type == connect.Bytes:
+	case connect.Bytes:
 		return func(dst []byte, value *connect.Value) ([]byte, error) {
 			var latin1 []byte
 			for _, char := range value.Bytes {
 				latin1 = utf8.AppendRune(latin1, rune(char))
 			}
 			return appendAvroString(dst, string(latin1)), nil
-		}
-	case node.Type == connect.Float32 && e.widenFloats:
-		write := e.jsonEncoding.scalar(&connect.Node{Type: connect.Float64})
-		return func(dst []byte, value *connect.Value) ([]byte, error) {
-			return write(dst, &connect.Value{Float: float64(float32(value.Float))})
 		}
 	default:
 		return e.jsonEncoding.scalar(node)

@@ -63,7 +63,7 @@ func TestAvroFields(t *testing.T) {
 			`[{"type":"string","connect.default":"😀\n"},"null"],"default":"😀\n"`, "\x00\x0a😀\n"},
 		{node{Type: connect.Int16, Doc: "stock"}, one, `{"type":"int","connect.doc":"stock","connect.type":"int16"}`, "\x02"},
 		{node{Type: connect.Boolean}, one, `"boolean"`, "\x01"},
-		{withDefault(single, &value{Float: 1.1}), &value{Float: 1}, `{"type":"float","connect.default":1.1},"default":1.100000023841858`, "\x00\x00\x80\x3f"},
+		{withDefault(single, &value{Float: 1.1}), &value{Float: 1}, `{"type":"float","connect.default":1.1},"default":1.1`, "\x00\x00\x80\x3f"},
 		{price, connect.Text("\xff"), `{"type":"bytes","scale":2,"precision":5,"connect.version":1,` +
 			`"connect.parameters":{"scale":"2","connect.decimal.precision":"5"},"connect.default":"\u0000` + "\u0096" + `",` +
 			`"connect.name":"org.apache.kafka.connect.data.Decimal","logicalType":"decimal"},"default":"\u0000` + "\u0096" + `"`, "\x02\xff"},
