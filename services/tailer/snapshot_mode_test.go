@@ -94,6 +94,7 @@ func modeAlways(r *rig) {
 	r.restartAfter("DELETE FROM a WHERE id = 1")
 	r.wantPlaced(r.placedUntilLast(), "a1 d, a2 last")
 	r.must(r.stop())
+	r.exec("UPDATE a SET v = 1") // with GTIDs, a purge makes no gap unless something is missed
 	r.purge()
 	r.start()
 	r.wantPlaced(r.placedUntilLast(), "a2 last")
@@ -108,6 +109,7 @@ func modeWhenNeeded(r *rig) {
 	r.wantPlaced(r.placed(), "a2 c")
 	r.wantInitialSnapshots(log, 1)
 	r.must(r.stop())
+	r.exec("UPDATE a SET v = 1")
 	r.purge()
 	r.start()
 	r.wantPlaced(r.placedUntilLast(), "a1 first, a2 last")
