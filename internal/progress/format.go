@@ -26,24 +26,23 @@ func (t *tailerRecords) sendsDebezium() bool {
 // CheckFormat returns a permanent error if the messages that a consumer waits for would come from a tailer with Debezium's format.
 // changeTopic is the topic that the consumer reads, or its template.
 func (w *Watcher) CheckFormat(ctx context.Context, changeTopic string) error {
-	var suspects []*tailerRecords
-	hasOtherTailer := false
+	var suspects, others []*tailerRecords
 	for _, clientID := range slices.Sorted(maps.Keys(w.tailers)) {
-		switch tailer := w.tailers[clientID]; {
-		case tailer.sendsDebezium():
+		if tailer := w.tailers[clientID]; tailer.sendsDebezium() {
 			suspects = append(suspects, tailer)
-		case w.writesTo(tailer, changeTopic):
-			return nil
-		default:
-			hasOtherTailer = true
+		} else {
+			others = append(others, tailer)
 		}
+	}
+	if len(suspects) == 0 || slices.ContainsFunc(others, func(other *tailerRecords) bool { return w.writesTo(other, changeTopic) }) {
+		return nil
 	}
 	for _, tailer := range suspects {
 		if w.writesTo(tailer, changeTopic) {
 			return formatError(tailer, "that writes topic "+changeTopic)
 		}
 	}
-	if len(suspects) == 0 || hasOtherTailer || w.hasChanges || time.Since(w.openedAt) < otherTailerWait {
+	if len(others) > 0 || w.hasChanges || time.Since(w.openedAt) < otherTailerWait {
 		return nil
 	}
 	// Maxwell itself sends no reports, so only its messages show that it runs.
@@ -65,7 +64,8 @@ func (w *Watcher) writesTo(tailer *tailerRecords, changeTopic string) bool {
 		return false
 	}
 	for _, feed := range w.feeds {
-		if _, writesTopic := feed.viewOf(tailer); writesTopic {
+		probe := *feed // viewOf changes a feed, which its consumer would take for news
+		if _, writesTopic := probe.viewOf(tailer); writesTopic {
 			return true
 		}
 	}
