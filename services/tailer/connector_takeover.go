@@ -108,11 +108,14 @@ func (s *session) inheritProgress(located binlog.Located) {
 	for table, rows := range next.Rows {
 		done[table.SQL()] = rows
 	}
-	key := next.ID
-	if next.XA != "" {
-		key = xaKeyPrefix + next.XA
+	if last := next.Last.SQL(); done[last] > 0 && s.takeover.offset.Row > 0 && s.cfg.Producer == ProducerKafka {
+		done[splitKeyPrefix+last] = done[last]
+		done[last]--
 	}
-	s.checkpoint.Partial[key] = done
+	s.checkpoint.Partial[next.ID] = done
+	if next.XA != "" {
+		s.checkpoint.Partial[next.ID], s.checkpoint.Partial[xaKeyPrefix+next.XA] = rowsByTable{allSentKey: 1}, done
+	}
 	s.takeover.begunStatements = next.Statements
 }
 

@@ -26,6 +26,7 @@ func TestTakeOverFromConnector(t *testing.T) {
 		"from another server":         takesOverFromAnotherServer,
 		"with a schema history":       takesOverWithHistory,
 		"at a place that is not here": refusesForeignOffsets,
+		"in the initial snapshot":     takesOverInInitialSnapshot,
 		"and goes back":               takesOverOnceAndGoesBack,
 	}, slices.Concat(withGTIDs, []string{"--binlog-row-event-max-size=8192"})...)
 }
@@ -194,6 +195,16 @@ func takesOverWithHistory(r *rig) {
 	r.cfg.Connector.Predecessor.History.File = path
 	r.start()
 	r.want(`insert a {"id":1,"old":2,"older":3} commit`)
+}
+
+func takesOverInInitialSnapshot(r *rig) {
+	r.exec("CREATE TABLE a (id INT PRIMARY KEY)")
+	offset := r.offsetAtEnd()
+	offset.Snapshot = "INITIAL"
+	r.exec("INSERT INTO a VALUES (1)")
+	r.wantFrom(offset, "")
+	r.cfg.Connector.Snapshots.NoData = true // no snapshot would make up for the changes since the offset
+	r.wantFrom(offset, "1")
 }
 
 func refusesForeignOffsets(r *rig) {

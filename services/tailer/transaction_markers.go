@@ -32,7 +32,7 @@ func (t *transactionSender) sendBegin(ctx context.Context, tx *binlog.Tx, wasSen
 }
 
 func (t *transactionSender) sendEnd(ctx context.Context, tx *binlog.Tx) error {
-	if !t.properties.Transactions || tx.Standalone {
+	if !t.properties.Transactions || tx.Standalone || t.current.doneEarlier[allSentKey] != 0 {
 		return nil
 	}
 	t.marker.Time = int64(tx.EndTime)

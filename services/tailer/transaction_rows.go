@@ -122,7 +122,12 @@ func (t *transactionSender) sendRows(ctx context.Context, tx *binlog.Tx) error {
 			change.Query = row.Query
 		}
 		mark := t.nextMark(rowsRead, row.ID == count.lastRow)
-		if err := t.rows.send(ctx, table.plan, change, mark); err != nil {
+		if t.isSplitRow(count) {
+			err = t.finishSplitRow(ctx, table.plan, mark)
+		} else {
+			err = t.rows.send(ctx, table.plan, change, mark)
+		}
+		if err != nil {
 			return fmt.Errorf("at %s:%d: %w", tx.File, change.Offset, err)
 		}
 		current.begun = true

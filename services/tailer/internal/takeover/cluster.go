@@ -3,6 +3,7 @@ package takeover
 import (
 	"context"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 
@@ -59,12 +60,17 @@ func (c *cluster) spans(ctx context.Context, topics ...string) (map[kafka.Partit
 
 // read calls use with each committed record of a topic, one partition after another.
 func (c *cluster) read(ctx context.Context, topic string, use func(*kafka.Record) error) error {
+	return c.readLast(ctx, topic, math.MaxInt64, use)
+}
+
+// readLast is read for the last so many offsets of each partition.
+func (c *cluster) readLast(ctx context.Context, topic string, offsets int64, use func(*kafka.Record) error) error {
 	spans, err := c.spans(ctx, topic)
 	if err != nil {
 		return err
 	}
 	for partition, span := range spans {
-		if err := kafka.ReadRange(ctx, c.cfg, partition, span.start, span.end, use); err != nil {
+		if err := kafka.ReadRange(ctx, c.cfg, partition, max(span.start, span.end-offsets), span.end, use); err != nil {
 			return err
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"heaviside/binlog/format"
 	"heaviside/internal/kafka"
 	"heaviside/internal/retry"
 	"heaviside/test/testenv"
@@ -129,4 +130,28 @@ func TestSearchBesideRunningConnector(t *testing.T) {
 	}()
 	defer func() { cancel(); <-stopped }()
 	f.wantRefusal("grows")
+}
+
+func TestUnsentMessagesOfKeyChange(t *testing.T) {
+	f := newFixture(t)
+	topic := f.TableTopics[0]
+	messages := []format.Message{
+		{Topic: topic, Key: []byte("1"), Value: []byte("delete")},
+		{Topic: topic, Key: []byte("1")},
+		{Topic: topic, Key: []byte("2"), Value: []byte("create"), Headers: []format.Header{{Name: oldKeyHeader, Value: []byte("1")}}},
+	}
+	wantUnsent := func(want int) {
+		t.Helper()
+		if unsent, err := Unsent(t.Context(), f.Kafka, messages); err != nil || len(unsent) != want {
+			t.Fatalf("got %d unsent messages and %v; want %d", len(unsent), err, want)
+		}
+	}
+	f.send(topic, "2", "an earlier row's delete")
+	f.send(topic, "1", "delete")
+	wantUnsent(2)
+	f.send(topic, "1", "")
+	wantUnsent(1)
+	create := kafka.Record{Topic: topic, Key: []byte("2"), Value: []byte("create"), Headers: []kafka.Header{{Key: oldKeyHeader, Value: []byte("1")}}}
+	f.must(f.client.Send(t.Context(), create))
+	wantUnsent(0)
 }
