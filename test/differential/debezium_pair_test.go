@@ -82,11 +82,16 @@ func besideHeaviside(config properties) properties {
 
 // startAsConnector starts Heaviside with a connector's configuration.
 func startAsConnector(t *testing.T, config properties, flags ...string) *testenv.Process {
+	return testenv.Start(t, slices.Concat([]string{"tail"}, connectorFlags(t, config), flags)...)
+}
+
+// connectorFlags returns the flags that give a command of Heaviside's a connector's configuration.
+func connectorFlags(t *testing.T, config properties) []string {
 	text, err := json.Marshal(peer.Object{"name": config["name"], "config": config})
 	must(t, err)
 	file := filepath.Join(t.TempDir(), "connector.json")
 	must(t, os.WriteFile(file, text, 0o600))
-	return testenv.Start(t, append([]string{"tail", "--debezium", file, "--kafka.bootstrap.servers=" + testenv.Kafka(t)}, flags...)...)
+	return []string{"--debezium", file, "--kafka.bootstrap.servers=" + testenv.Kafka(t)}
 }
 
 // watchTopics collects the committed records of all the topics that have the prefix anywhere in their names.

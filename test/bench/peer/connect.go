@@ -38,10 +38,11 @@ func StartConnect(t testing.TB, peer string, jvm []string, brokers string, prope
 	class := "org.apache.kafka.connect.cli.ConnectStandalone"
 	if slices.ContainsFunc(properties, func(line string) bool { return strings.HasPrefix(line, "group.id=") }) {
 		class = "org.apache.kafka.connect.cli.ConnectDistributed"
+	} else {
+		properties = append([]string{"offset.storage.file.filename=" + filepath.Join(t.TempDir(), "offsets")}, properties...)
 	}
 	file := Properties(t, append([]string{
 		"bootstrap.servers=" + brokers, "listeners=http://" + addr, "plugin.discovery=service_load",
-		"offset.storage.file.filename=" + filepath.Join(t.TempDir(), "offsets"),
 		"key.converter=" + JSONConverter, "value.converter=" + JSONConverter,
 	}, properties...)...)
 	worker := &Connect{Process: Java(t, peer, slices.Concat(jvm, []string{class, file})...), URL: "http://" + addr + "/connectors"}
