@@ -88,6 +88,9 @@ func (r *Registry) resolve(ctx context.Context, schema *Schema) (uint32, error) 
 			r.servers[0], r.servers[i] = server, r.servers[0]
 			return id, nil
 		}
+		if ctx.Err() != nil {
+			return 0, ctx.Err()
+		}
 		if refusal := r.refusal(server, schema, err); refusal != nil {
 			return 0, refusal
 		}

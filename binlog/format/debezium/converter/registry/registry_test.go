@@ -1,8 +1,10 @@
 package registry_test
 
 import (
+	"context"
 	"crypto/tls"
 	"crypto/x509"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -137,6 +139,13 @@ func TestServersThatGiveNoVerdict(t *testing.T) {
 		expectFailure(t, open(t, withPassword(wrong)), oneField, stops, "check value.converter.schema.registry.url")
 	}
 	expectFailure(t, open(t, properties{url: page + "," + unreachable + "," + page}), oneField, passes, "connection refused")
+	stopped, cancel := context.WithCancel(t.Context())
+	cancel()
+	client := open(t, properties{url: busy})
+	client.Note(subject, []byte(oneField))
+	if err := client.ResolvePending(stopped); !errors.Is(err, context.Canceled) {
+		t.Errorf("after a stop, got the error %v", err)
+	}
 	working := fakeregistry.Start(t, fakeregistry.Options{}).URL
 	expectID(t, open(t, properties{url: unreachable + ", " + busy + "," + working + "/"}), oneField, 1)
 }
