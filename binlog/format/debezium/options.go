@@ -66,6 +66,9 @@ func ReadOptions(properties settings.Settings) *Options {
 	o.readTopics(properties)
 	o.types = coltype.ReadOptions(properties, o.MariaDB)
 	o.Converters = converter.Read(properties)
+	if o.fieldNames == "none" && o.Converters.NamesAvro() {
+		o.fieldNames = "avro" // Debezium does this for fields, but not for schemas.
+	}
 	o.transform = transform.Read(properties)
 	return o
 }

@@ -96,6 +96,13 @@ func readClass(properties settings.Settings, name string, classes []string) stri
 	return classes[0]
 }
 
+// NamesAvro reports whether key.converter or value.converter is Avro's. A delegate does not count.
+func (s *Set) NamesAvro() bool {
+	_, keys := s.Key.(*avroConverter)
+	_, values := s.Value.(*avroConverter)
+	return keys || values
+}
+
 // BinaryValues reports whether values may be other than text, so that they cannot be written as the lines of a file.
 func (s *Set) BinaryValues() bool {
 	switch s.Value.(type) {
