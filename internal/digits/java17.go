@@ -26,6 +26,8 @@ func AppendJava17Float(dst []byte, value float64, bitSize int) []byte {
 		return append(dst, "0.0"...)
 	case math.IsInf(value, 0):
 		return append(dst, "Infinity"...)
+	case value >= 1e-3 && value < 1e7 && value != math.Trunc(value):
+		return strconv.AppendFloat(dst, value, 'f', -1, bitSize) // This is the usual case, and Go writes it as Java does.
 	}
 	var room [32]byte
 	figures, exponent := java17Figures(room[:0], value, bitSize)
@@ -61,7 +63,7 @@ func java17Figures(room []byte, value float64, bitSize int) (figures []byte, exp
 	switch {
 	case value < 1<<63 && value == math.Trunc(value):
 		return wholeFigures(room, uint64(value), power)
-	case value >= 1<<63 || value < 1e-3 && bits.OnesCount64(mantissa) == 1 || power == lowestPower:
+	case value >= 1<<63 || bits.OnesCount64(mantissa) == 1 || power == lowestPower:
 		return exactFigures(room, value, mantissa, power)
 	}
 	// For all other values, Java gives the fewest figures, as Go does.
