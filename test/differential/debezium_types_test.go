@@ -75,6 +75,7 @@ var beyondDebezium = map[string]string{
 	"json_partial":         "it skips partial JSON updates",
 	"json_partial_indexed": "it skips partial JSON updates",
 	"mariadb_compressed":   "it cannot parse COMPRESSED",
+	"mariadb_long_unique":  "it does not know of the hidden columns of a long unique key",
 	"mariadb_uuid_inet":    "it cannot parse INET4",
 	"mariadb_versioned":    "it does not know of the hidden period columns",
 	"mariadb_year2":        "its driver cannot read YEAR(2)",
