@@ -68,7 +68,7 @@ func runCases(t *testing.T, db *testenv.Server, prefix string, cases []sqlcase.C
 	}
 }
 
-// beyondDebezium names the row decoder's cases that stop Debezium or make it drop rows, and says why.
+// beyondDebezium names the row decoder's cases that stop Debezium, or make it drop or misread rows, and says why.
 var beyondDebezium = map[string]string{
 	"date":                 "it refuses February 31",
 	"datetime":             "it refuses February 31",
@@ -76,6 +76,7 @@ var beyondDebezium = map[string]string{
 	"json_partial_indexed": "it skips partial JSON updates",
 	"mariadb_compressed":   "it cannot parse COMPRESSED",
 	"mariadb_long_unique":  "it does not know of the hidden columns of a long unique key",
+	"mariadb_old_temporal": "it misreads a negative TIME in the old format",
 	"mariadb_uuid_inet":    "it cannot parse INET4",
 	"mariadb_versioned":    "it does not know of the hidden period columns",
 	"mariadb_year2":        "its driver cannot read YEAR(2)",
@@ -85,14 +86,15 @@ func debeziumCaseDifferences(flavor testenv.Flavor) []difference {
 	differences := []difference{
 		replacing("Debezium's snapshot keeps a byte order mark", "\uFEFFa", "a"),
 		replacing("Debezium's snapshot drops a SET's empty first label", `"e":"x","m":"y"`, `"e":",x","m":",y"`, `"e":"x,y"`, `"e":",x,y"`),
+		ignoring("Debezium's snapshot cannot read a binary ENUM", `"e":"(a,b)?","b":(null|"é"|"B")\},"source":[^}]*"db":"before_enum"`),
 	}
 	if flavor == testenv.MariaDB {
-		return differences
+		return append(differences,
+			replacing("Debezium's connector for MariaDB reads cp932 as UTF-8", "\uFFFD@\uFFFD\\\\", "①表"),
+			replacing("MariaDB prints negative zero without its sign", `"z":0.0`, `"z":-0.0`),
+		)
 	}
-	return append(differences,
-		replacing("Debezium misreads a negative TIME in JSON", "26:0-1:0-1.00000-5", "-25:00:00.5"),
-		ignoring("Debezium's snapshot cannot read a binary ENUM", `"e":"(a,b)?","b":(null|"é"|"B")\},"source":[^}]*"db":"before_enum"`),
-	)
+	return append(differences, replacing("Debezium misreads a negative TIME in JSON", "26:0-1:0-1.00000-5", "-25:00:00.5"))
 }
 
 // TestDebeziumSQLCases runs the SQL cases of the row decoder, from a snapshot and from the binlog.

@@ -70,7 +70,7 @@ var typeCases = map[string][]typeCase{
 		}},
 
 		{"VARCHAR(9) DEFAULT it''s", "string? default it''s", []string{"\x80", "€"}},
-		{"TEXT", "string?", []string{"é😀", "é😀", "a\xff", "a\uFFFD", "", ""}},
+		{"TEXT DEFAULT _utf8mb4'ab'", "string? default ab", []string{"é😀", "é😀", "a\xff", "a\uFFFD", "", ""}},
 		{"BINARY(2) DEFAULT A", "bytes? default 0x41", []string{"\xfb\x00", "0xfb00"}},
 		{"ENUM DEFAULT a,b", `string? data.Enum/1 allowed=a\,b,it's,c\\\\d default a,b`, []string{"2:it's", "it's", `3:c\d`, `c\\d | c\d`, "0:", ""}},
 		{"SET", "string? data.EnumSet/1 allowed=x,y", []string{"3:x,y", "x,y"}},

@@ -1,12 +1,17 @@
 package coltype
 
 import (
+	"regexp"
+
 	"heaviside/binlog/catalog/schema"
 	"heaviside/binlog/row"
 )
 
 // epochText is Debezium's stand-in for CURRENT_TIMESTAMP.
 const epochText = "1970-01-01 00:00:00"
+
+// introduced matches a string that follows the name of its character set, such as _utf8mb4'text'.
+var introduced = regexp.MustCompile(`^_[A-Za-z0-9]+'(.*)'$`)
 
 // defaultText returns a DEFAULT clause as the text that Debezium goes on to parse. An expression has none.
 func defaultText(clause *schema.Default) (text string, ok bool) {
@@ -16,7 +21,7 @@ func defaultText(clause *schema.Default) (text string, ok bool) {
 	if clause.Kind == schema.DefaultNow {
 		return epochText, true
 	}
-	return clause.Text, clause.Kind != schema.DefaultExpression
+	return introduced.ReplaceAllString(clause.Text, "$1"), clause.Kind != schema.DefaultExpression
 }
 
 // comment returns the column's comment, if schemas are to have it.
