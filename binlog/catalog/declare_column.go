@@ -144,6 +144,8 @@ func takeDefault(rest *sqltext.Tokens, mariaDB bool) *schema.Default {
 		return &schema.Default{Kind: schema.DefaultNumber, Text: "1", Keyword: text}
 	case value.StartsWith("FALSE"):
 		return &schema.Default{Kind: schema.DefaultNumber, Text: "0", Keyword: text}
+	case mariaDB && value.StartsWith("LOCALTIME", "LOCALTIMESTAMP"): // Debezium's connector for MariaDB takes these for text
+		return &schema.Default{Kind: schema.DefaultString, Text: text}
 	case value.StartsWith("CURRENT_TIMESTAMP", "NOW", "LOCALTIME", "LOCALTIMESTAMP"):
 		return &schema.Default{Kind: schema.DefaultNow}
 	case value.At(0).Kind == sqltext.String:
