@@ -32,26 +32,20 @@ func defaultName(nth int) avroName {
 	return name
 }
 
+// schemaName leaves the namespace for the registry to judge, as Confluent's converter does. Avro's Java library
+// allowed any namespace before 1.12, so there are working connectors with a hyphen in their topic.prefix.
 func (s avroStyle) schemaName(name string) (avroName, error) {
 	parts := strings.Split(name, ".")
-	for i, part := range parts {
-		if s.scrub {
+	if s.scrub {
+		for i, part := range parts {
 			parts[i] = scrubName(part)
-		}
-		if !isAvroName(parts[i]) {
-			return avroName{}, invalidSchemaName(name, part)
 		}
 	}
 	last := len(parts) - 1
-	return avroName{space: strings.Join(parts[:last], "."), local: parts[last]}, nil
-}
-
-func invalidSchemaName(name, part string) error {
-	remedy := "set schema.name.adjustment.mode=avro"
-	if part != "" && unicode.IsDigit(rune(part[0])) {
-		remedy = "schema.name.adjustment.mode does not change a digit after a dot, so set the converter's scrub.invalid.names=true"
+	if !isAvroName(parts[last]) {
+		return avroName{}, fmt.Errorf("the schema name %q is not valid; set schema.name.adjustment.mode=avro, or the converter's scrub.invalid.names=true", name)
 	}
-	return fmt.Errorf("the schema name %q is not valid, because of its part %q; %s", name, part, remedy)
+	return avroName{space: strings.Join(parts[:last], "."), local: parts[last]}, nil
 }
 
 func (s avroStyle) fieldName(name string) (string, error) {

@@ -97,14 +97,22 @@ func TestAvroNames(t *testing.T) {
 	expect(t, registered.Schema, `{"type":"record","name":"Key","namespace":"my_shop.x2024",`+
 		`"fields":[{"name":"_C3_A9_b_24","type":"long"}],"connect.name":"my-shop.2024.Key"}`)
 
+	// A namespace is for the registry to judge, and this one is strict.
+	set, strict := readAvro(t)
+	_, err := set.Value.Compile("shop.item", record("my-shop.Key"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	expectError(t, set.Prepare(t.Context()), "HTTP 422", "schema.name.adjustment.mode=avro")
+	expect(t, strict.Registrations()[0].Schema, `{"type":"record","name":"Key","namespace":"my-shop","fields":[],"connect.name":"my-shop.Key"}`)
+
 	id := reading(long, one)
-	set, _ := readAvro(t)
+	set, _ = readAvro(t)
 	for want, invalid := range map[string]*node{
-		`"my-shop"; set schema.name.adjustment.mode=avro`:                record("my-shop.Key"),
-		"scrub.invalid.names=true":                                       record("shop.2024.Key"),
-		`"unit price" is not valid; set field.name.adjustment.mode=avro`: record("Key", "unit price", id),
-		`two fields of Key have the name "a_b"`:                          record("Key", "a_b", id, "a_b", id),
-		"two different structs have the name Value":                      record("Envelope", "before", record("Value"), "after", record("Value", "id", id)),
+		`"shop.my-key" is not valid; set schema.name.adjustment.mode=avro`: record("shop.my-key"),
+		`"unit price" is not valid; set field.name.adjustment.mode=avro`:   record("Key", "unit price", id),
+		`two fields of Key have the name "a_b"`:                            record("Key", "a_b", id, "a_b", id),
+		"two different structs have the name Value":                        record("Envelope", "before", record("Value"), "after", record("Value", "id", id)),
 	} {
 		_, err := set.Value.Compile("shop.item", invalid)
 		expectError(t, err, "shop.item", want)

@@ -42,7 +42,8 @@ func (r *Registry) remedy(answer *sr.ResponseError) string {
 	case answer.ErrorCode == sr.ErrSubjectNotFound.Code || answer.ErrorCode == sr.ErrSchemaNotFound.Code:
 		return fmt.Sprintf("register the schema, or set %s=true", name(registerProperty))
 	case answer.ErrorCode == sr.ErrInvalidSchema.Code:
-		return "if a name is at fault, set schema.name.adjustment.mode=avro and field.name.adjustment.mode=avro"
+		return "if a name is at fault, set schema.name.adjustment.mode=avro and field.name.adjustment.mode=avro, " +
+			"or for a digit after a dot, the converter's scrub.invalid.names=true"
 	case answer.StatusCode == http.StatusUnprocessableEntity:
 		return "check the subject's mode and the registry's limits"
 	default:
