@@ -16,13 +16,18 @@ import (
 )
 
 // useAvro gives the tailer new converters, as a restart of the program does. Its topics start with the database's name.
-func (r *rig) useAvro(registry *fakeregistry.Registry) {
+// more alternates between the names and the values of further properties.
+func (r *rig) useAvro(registry *fakeregistry.Registry, more ...string) {
 	const class = "io.confluent.connect.avro.AvroConverter"
-	properties := settings.New(map[string]string{
+	values := map[string]string{
 		"topic.prefix": r.name, "include.schema.changes": "false",
 		"key.converter": class, "key.converter.schema.registry.url": registry.URL,
 		"value.converter": class, "value.converter.schema.registry.url": registry.URL,
-	})
+	}
+	for pair := range slices.Chunk(more, 2) {
+		values[pair[0]] = pair[1]
+	}
+	properties := settings.New(values)
 	r.cfg.Debezium = debezium.ReadOptions(properties)
 	r.must(properties.Err())
 }

@@ -3,6 +3,9 @@ package tailer
 import (
 	"context"
 	"errors"
+
+	"heaviside/binlog/format"
+	"heaviside/internal/marks"
 )
 
 // prepareFormat has the format do its slow work, if it has any, with no Kafka transaction open.
@@ -19,6 +22,15 @@ func (r *rowSender) prepareFormat(ctx context.Context) error {
 		return err
 	}
 	return r.preparer.Prepare(ctx)
+}
+
+// showToFormat lets the format note the work that a row needs, and sends nothing. It is for use after prepareFormat has abandoned the batch.
+func (r *rowSender) showToFormat(ctx context.Context, plan *tablePlan, change *format.Change) error {
+	err := r.discarding(func() error { return r.send(ctx, plan, change, marks.Mark{}) })
+	if errors.Is(err, errNewSession) {
+		return nil
+	}
+	return err
 }
 
 // prepareAndRetry takes over when an encoder has returned format.ErrUnprepared.

@@ -1,7 +1,9 @@
 package tailer
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"time"
 
 	"heaviside/binlog"
@@ -120,16 +122,27 @@ func (s *snapshotSender) SendRows(
 		change.ServerID = s.planner.server.ServerID // Debezium names no server in its initial snapshot
 	}
 	mark := s.markOf(job)
+	// A row that needs the format prepared can end the session. The other rows are then only shown
+	// to the format, so that the next session prepares it for them all, and does not end at each.
+	var abandoned error
 	err = rows(func(image *row.Image) error {
 		if passes, err := plan.passes(image); !passes {
 			return err
 		}
 		change.After = image
+		if abandoned != nil {
+			return s.rows.showToFormat(ctx, plan.table, &change)
+		}
 		change.Place = nextPlace()
 		sent++
-		return s.rows.send(ctx, plan.table, &change, mark)
+		err := s.rows.send(ctx, plan.table, &change, mark)
+		if errors.Is(err, errNewSession) {
+			abandoned = err
+			return nil
+		}
+		return err
 	})
-	return sent, err
+	return sent, cmp.Or(err, abandoned)
 }
 
 func (s *snapshotSender) plan(ctx context.Context, job *snapshots.Job, table *row.Table) (snapshotPlan, error) {
