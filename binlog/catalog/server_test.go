@@ -83,6 +83,13 @@ func BenchmarkStart(b *testing.B) {
 				check(b, err)
 			}
 		})
+		b.Run(flavor.String()+"/capture with declarations", func(b *testing.B) {
+			cfg.Declarations = true
+			for b.Loop() {
+				_, err := Capture(b.Context(), cfg, at)
+				check(b, err)
+			}
+		})
 		db.Kill()
 	}
 }
