@@ -131,6 +131,9 @@ func takeDefault(rest *sqltext.Tokens, mariaDB bool) *schema.Default {
 	value := *rest
 	skipDefaultValue(rest)
 	value = value[:len(value)-len(*rest)]
+	if len(value) > 1 && value[0].Kind == sqltext.Word && strings.HasPrefix(value[0].Text, "_") {
+		value = value[1:] // an introducer, such as _latin1
+	}
 
 	var joined strings.Builder
 	for _, token := range value {
@@ -161,7 +164,6 @@ func prefixedDefault(first sqltext.Token, text string, mariaDB bool) *schema.Def
 	isQuoted := first.Kind == sqltext.Word && strings.IndexAny(afterFirst, `'"`) == 0
 	isHex := isQuoted && first.Is("x") || strings.HasPrefix(text, "0x")
 	isBits := isQuoted && first.Is("b") || strings.HasPrefix(text, "0b")
-	isIntroducer := isQuoted && strings.HasPrefix(text, "_")
 
 	// Debezium takes off two characters and one, as suits x'41'. So 0x41 loses a digit.
 	digits := func() string { return text[2:max(len(text)-1, 2)] }
@@ -172,9 +174,7 @@ func prefixedDefault(first sqltext.Token, text string, mariaDB bool) *schema.Def
 		return &schema.Default{Kind: schema.DefaultBits, Text: digits()}
 	case isBits: // this stops Debezium's connector for MariaDB, so there is nothing to match
 		return &schema.Default{Kind: schema.DefaultBits, Text: text[2:]}
-	case isIntroducer && !mariaDB:
-		return &schema.Default{Kind: schema.DefaultString, Text: betweenQuotes(afterFirst)}
-	case isIntroducer, isQuoted && first.Is("N"):
+	case isQuoted && first.Is("N"):
 		return &schema.Default{Kind: schema.DefaultString, Text: text}
 	case isQuoted && first.Is("DATE", "TIME", "TIMESTAMP"):
 		return &schema.Default{Kind: schema.DefaultString, Text: betweenQuotes(afterFirst)}
