@@ -29,6 +29,8 @@ type Generator struct {
 	WillRun func()
 	// Ran, if set, is called after each DDL statement that the server accepted.
 	Ran func(statement string)
+	// Skip, if set, says which statements are not run. They count as rejected by the server.
+	Skip func(statement string) bool
 
 	t           testing.TB
 	conn        *sql.Conn
@@ -154,6 +156,9 @@ func (g *Generator) migrate(table, copySuffix, oldSuffix string) {
 			return
 		}
 	}
+	if g.columns(shadow) == nil {
+		return
+	}
 	g.alter(shadow)
 	g.Write(table)
 	g.tryDDL(fmt.Sprintf("RENAME TABLE %[1]s TO %[2]s, %[3]s TO %[1]s", g.spellTable(table), g.spellTable(old), g.spellTable(shadow)))
@@ -176,6 +181,9 @@ func (g *Generator) tryDDL(statement string) bool {
 // tryExec runs a statement, and reports whether the server accepted it. Any other error fails the test.
 func (g *Generator) tryExec(statement string) bool {
 	g.t.Helper()
+	if g.Skip != nil && g.Skip(statement) {
+		return false
+	}
 	_, err := g.conn.ExecContext(g.t.Context(), statement)
 	if _, refused := errors.AsType[*mysql.MySQLError](err); err != nil && !refused {
 		g.t.Fatalf("%s: %v", statement, err)
