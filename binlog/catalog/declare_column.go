@@ -32,7 +32,6 @@ func readDeclaredColumn(rest sqltext.Tokens, mariaDB bool) declaredColumn {
 	for len(rest) > 0 {
 		column.readAttribute(&rest, mariaDB)
 	}
-	column.Nullable = column.Nullable && !column.primaryKey
 	return column
 }
 

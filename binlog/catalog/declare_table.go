@@ -60,6 +60,11 @@ func readDeclaring(verb sqltext.Verb, body sqltext.Tokens, mariaDB bool) *declar
 	for _, clause := range body.Items() {
 		d.readAlterClause(clause)
 	}
+	if !mariaDB { // Debezium's connector for MySQL heeds a column's UNIQUE only in CREATE TABLE
+		for i := range d.clauses {
+			d.clauses[i].column.unique = false
+		}
+	}
 	return d
 }
 
@@ -75,12 +80,7 @@ func (d *declaring) readAlterClause(rest sqltext.Tokens) {
 	case rest.StartsWith("ADD SYSTEM VERSIONING", "DROP SYSTEM VERSIONING", "DROP PERIOD FOR", "DROP PERIOD IF", "RENAME",
 		"DROP INDEX", "DROP KEY", "DROP FOREIGN", "DROP CHECK", "DROP CONSTRAINT"):
 	case rest.Accept("ADD COLUMN", "ADD"):
-		conditional := rest.Accept("IF NOT EXISTS")
-		elements := []sqltext.Tokens{rest}
-		if rest.StartsWith("(") {
-			elements = rest.Take().Inside().Items()
-		}
-		d.readElements(elements, conditional)
+		d.readAddition(rest)
 	case rest.Accept("MODIFY"):
 		name := takeName()
 		d.add(declaringClause{verb: modifiesColumn, name: name, oldName: name, column: readDeclaredColumn(rest, d.mariaDB)})
@@ -97,6 +97,24 @@ func (d *declaring) readAlterClause(rest sqltext.Tokens) {
 		d.readNewDefault(name, rest)
 	default:
 		d.readOptions(rest)
+	}
+}
+
+// readAddition reads what follows ADD or ADD COLUMN.
+func (d *declaring) readAddition(rest sqltext.Tokens) {
+	conditional := rest.Accept("IF NOT EXISTS")
+	if !rest.StartsWith("(") {
+		d.readElements([]sqltext.Tokens{rest}, conditional)
+		return
+	}
+	list := declaring{mariaDB: d.mariaDB}
+	list.readElements(rest.Take().Inside().Items(), conditional)
+	for _, clause := range list.clauses {
+		// Debezium's connector for MySQL overlooks every key in such a list.
+		clause.column.primaryKey = clause.column.primaryKey && d.mariaDB
+		if clause.verb == addsColumn || d.mariaDB {
+			d.add(clause)
+		}
 	}
 }
 
@@ -162,7 +180,7 @@ func (d *declaring) applyTo(table, old *schema.Table) {
 	}
 	state := newDeclarationState(table, old, declared.Key)
 	for _, clause := range d.clauses {
-		state.apply(clause, d.mariaDB)
+		state.apply(clause)
 	}
 	for i := range table.Columns {
 		column := &table.Columns[i]
@@ -218,10 +236,10 @@ func (s *declarationState) declarationBefore(name string) *schema.Declaration {
 	return nil
 }
 
-func (s *declarationState) apply(clause declaringClause, mariaDB bool) {
+func (s *declarationState) apply(clause declaringClause) {
 	switch clause.verb {
 	case addsColumn, modifiesColumn, changesColumn:
-		s.define(clause, mariaDB)
+		s.define(clause)
 	case setsDefault:
 		if column := s.column(clause.name); column != nil && column.Declared != nil {
 			declaration := *column.Declared
@@ -243,13 +261,14 @@ func (s *declarationState) apply(clause declaringClause, mariaDB bool) {
 	}
 }
 
-func (s *declarationState) define(clause declaringClause, mariaDB bool) {
+func (s *declarationState) define(clause declaringClause) {
 	i, exists := s.indexes[strings.ToLower(clause.name)]
 	if !exists || s.kept[i] || clause.conditional && s.table.Columns[i].Declared != nil {
 		return // IF EXISTS or IF NOT EXISTS has cancelled the clause
 	}
 	column := &s.table.Columns[i]
 	declaration := clause.column.Declaration
+	declaration.Nullable = declaration.Nullable && !clause.column.primaryKey
 	declaration.Default = defaultIn(*column, declaration.Default)
 	if before := s.declarationBefore(clause.oldName); before != nil && clause.verb == changesColumn {
 		declaration.AutoIncrement = declaration.AutoIncrement || before.AutoIncrement
@@ -260,8 +279,7 @@ func (s *declarationState) define(clause declaringClause, mariaDB bool) {
 	column.Declared = &declaration
 
 	// Unlike a UNIQUE constraint, the attribute also makes a key of a nullable column.
-	uniqueCounts := clause.verb == addsColumn || mariaDB
-	if clause.column.primaryKey || clause.column.unique && uniqueCounts && !s.hasKey() {
+	if clause.column.primaryKey || clause.column.unique && !s.hasKey() {
 		s.setKey([]string{column.Name})
 	}
 }

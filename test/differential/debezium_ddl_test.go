@@ -44,6 +44,7 @@ const declarationScript = `CREATE TABLE t (a BOOL, b TINYINT(1), c FLOAT(7,2), d
 	DROP TABLE t; CREATE TABLE t (a INT UNIQUE, b INT NOT NULL DEFAULT 2 UNIQUE)
 	DROP TABLE t; CREATE TABLE t (a INT AUTO_INCREMENT, b INT NOT NULL DEFAULT 2, KEY (a), UNIQUE (b, a), CONSTRAINT c UNIQUE (b))
 	DROP TABLE t; SET explicit_defaults_for_timestamp = 0; CREATE TABLE t (a TIMESTAMP, b TIMESTAMP NULL)
+	ALTER TABLE t ADD (id INT NOT NULL DEFAULT 1 PRIMARY KEY)
 	DROP TABLE t; CREATE TABLE t LIKE learnt
 	DROP TABLE t, old; CREATE TABLE t (a INT SERIAL DEFAULT VALUE)`
 
@@ -85,10 +86,7 @@ func runRandomDDL(t *testing.T, db *testenv.Server) (statements int) {
 // TestDebeziumDDL compares the rows' keys and schemas as DDL changes them.
 func TestDebeziumDDL(t *testing.T) {
 	worker := startWorker(t)
-	config := properties{
-		"include.schema.changes": "false", "include.schema.comments": "true", "column.propagate.source.type": ".*",
-		"topic.creation.default.partitions": "1", // so that rows with no key stay in order
-	}
+	config := properties{"include.schema.changes": "false", "include.schema.comments": "true", "column.propagate.source.type": ".*"}
 	for _, flavor := range []testenv.Flavor{testenv.MySQL84, testenv.MariaDB} {
 		t.Run(flavor.String(), func(t *testing.T) {
 			t.Parallel()
