@@ -4,6 +4,7 @@ package differential
 
 import (
 	"regexp"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -70,7 +71,7 @@ func runRandomDDL(t *testing.T, db *testenv.Server) (statements int) {
 	}
 	var ran bool
 	g.Ran = func(statement string) {
-		t.Log(statement)
+		t.Log(statement) // to show what led to a failure
 		statements++
 		ran = true
 	}
@@ -86,13 +87,15 @@ func runRandomDDL(t *testing.T, db *testenv.Server) (statements int) {
 // TestDebeziumDDL compares the rows' keys and schemas as DDL changes them.
 func TestDebeziumDDL(t *testing.T) {
 	worker := startWorker(t)
-	config := properties{"include.schema.changes": "false", "include.schema.comments": "true", "column.propagate.source.type": ".*"}
+	config := properties{"include.schema.changes": "false", "column.propagate.source.type": ".*"}
 	for _, flavor := range []testenv.Flavor{testenv.MySQL84, testenv.MariaDB} {
 		t.Run(flavor.String(), func(t *testing.T) {
 			t.Parallel()
 			db := newServerOf(t, flavor)
 			db.Exec(t, learntTables)
-			p := startConnectorPair(t, worker, db, config)
+			// Without schema changes, Debezium's connector for MariaDB ignores this property.
+			comments := properties{"include.schema.comments": strconv.FormatBool(flavor != testenv.MariaDB)}
+			p := startConnectorPair(t, worker, db, config, comments)
 			db.Exec(t, "UPDATE shop.learnt SET spare = 1")
 			p.expectSame(t, runDeclarationScript(t, db))
 
