@@ -22,17 +22,49 @@ type gtid struct {
 	domain, server uint32
 }
 
-func (g gtid) String() string {
+func (g gtid) String() string { return new(gtidTexts).of(g) }
+
+// prefix returns the text that goes before the number.
+func (g gtid) prefix() string {
 	switch {
-	case g.number == 0:
-		return ""
 	case g.mariadb:
-		return fmt.Sprintf("%d-%d-%d", g.domain, g.server, g.number)
+		return fmt.Sprintf("%d-%d-", g.domain, g.server)
 	case g.tag.String() != "":
-		return fmt.Sprintf("%s:%s:%d", g.source, g.tag, g.number)
+		return fmt.Sprintf("%s:%s:", g.source, g.tag)
 	default:
-		return g.source.String() + ":" + strconv.FormatUint(g.number, 10)
+		return g.source.String() + ":"
 	}
+}
+
+// gtidTexts makes the texts of GTIDs. It cuts them from shared blocks, so that a transaction costs no allocation of its own.
+type gtidTexts struct {
+	// prefix is that of origin, which is the latest GTID without its number.
+	origin gtid
+	prefix string
+	block  strings.Builder
+}
+
+const gtidBlockBytes = 8 << 10
+
+// of returns "" for the zero gtid.
+func (t *gtidTexts) of(g gtid) string {
+	if g.number == 0 {
+		return ""
+	}
+	var digits [20]byte
+	number := strconv.AppendUint(digits[:0], g.number, 10)
+	g.number = 0
+	if t.prefix == "" || g != t.origin {
+		t.origin, t.prefix = g, g.prefix()
+	}
+	if t.block.Len()+len(t.prefix)+len(number) > t.block.Cap() {
+		t.block.Reset()
+		t.block.Grow(gtidBlockBytes)
+	}
+	start := t.block.Len()
+	t.block.WriteString(t.prefix)
+	t.block.Write(number)
+	return t.block.String()[start:]
 }
 
 func (g gtid) addTo(set gomysql.GTIDSet) {

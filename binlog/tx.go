@@ -51,11 +51,12 @@ type Tx struct {
 	// firstNewOffset is not 0 if the stream started inside this transaction. Earlier rows events are then skipped.
 	firstNewOffset uint64
 
-	// The rest is scratch space, which saves Each from allocating.
+	// The rest is scratch space, which saves Each and GTID from allocating.
 	event         event
 	change        Change
 	before, after row.Image
 	mappedTables  []mappedTable
+	gtidTexts     gtidTexts
 }
 
 // mappedTable is a table with the id that a TABLE_MAP event has given it.
@@ -136,7 +137,7 @@ func (s *Stream) fillTx(end *event, events *eventBuffer, file string) *Tx {
 }
 
 // GTID returns the transaction's GTID, or "" if it has none.
-func (tx *Tx) GTID() string { return tx.stream.pending.gtid.String() }
+func (tx *Tx) GTID() string { return tx.gtidTexts.of(tx.stream.pending.gtid) }
 
 // ID returns the transaction's GTID, or else its file and offset. The ID tells
 // the transaction from any other, and is the same when the transaction is read again.
