@@ -19,6 +19,7 @@ import (
 	"heaviside/services/tailer/options"
 	"heaviside/test/bench/peer"
 	"heaviside/test/testenv"
+	"heaviside/test/testenv/fakeregistry"
 )
 
 // pollInterval is how often the benchmark asks Kafka how far a program has got.
@@ -32,6 +33,11 @@ type job struct {
 	// setting chooses a peer's configuration. With lowLatency, a tuned peer aims for latency rather than throughput.
 	setting    setting
 	lowLatency bool
+	// encoding is the workload's. If it is empty, the tailer writes Maxwell's format, and Debezium schemaless JSON.
+	encoding encoding
+	// registry is nil unless the encoding is Avro.
+	registry   *fakeregistry.Registry
+	manyTables bool
 }
 
 func (b *bench) newJob(t *testing.T, db preparedServer) job {
@@ -39,14 +45,22 @@ func (b *bench) newJob(t *testing.T, db preparedServer) job {
 	return job{db: db, output: newTopic(t, b.brokers, kafka.Topic{Name: testenv.Name("bench") + ".bench.t0"})}
 }
 
+func (w workload) newJob(b *bench, t *testing.T, db preparedServer) job {
+	j := b.newJob(t, db)
+	j.snapshot, j.encoding, j.manyTables = w.snapshot, w.encoding, w.tables > 1
+	if w.encoding != "" {
+		j.setting = tuned // both programs get the tuned connector's configuration
+	}
+	if w.encoding == avroBinary {
+		j.registry = fakeregistry.Start(t, fakeregistry.Options{})
+	}
+	return j
+}
+
 // measure times how fast each program drains the workload's backlog into Kafka.
 func (w workload) measure(b *bench, t *testing.T) {
 	db := w.prepare(t)
-	newJob := func(t *testing.T) job {
-		j := b.newJob(t, db)
-		j.snapshot = w.snapshot
-		return j
-	}
+	newJob := func(t *testing.T) job { return w.newJob(b, t, db) }
 	var records recordBuffer
 	// The bare Kafka clients show the ceiling. They send a recording of the tailer's own records.
 	hasCeiling := w == narrow || w == wide
@@ -65,7 +79,14 @@ func (w workload) measure(b *bench, t *testing.T) {
 			w.bareClient(b, confluentClient, produceConfluent, &records),
 			w.bareClient(b, franz, produceFranz, &records))
 	}
-	if !w.withoutPeers {
+	switch {
+	case w.withoutPeers:
+	case w.encoding != "":
+		contestants = append(contestants, contestant{"debezium", tuned, func(t *testing.T) figures {
+			peerJob := newJob(t)
+			return w.drainWithPeer(t, peerJob, startDebezium(t, peerJob))
+		}})
+	default:
 		for _, cdcPeer := range cdcPeers {
 			contestants = append(contestants, bothSettings(cdcPeer.name, func(t *testing.T, chosen setting) figures {
 				peerJob := newJob(t)
@@ -88,12 +109,15 @@ func (w workload) bareClient(b *bench, name string, produce bareProducer, record
 	return contestant{name: name, run: func(t *testing.T) figures {
 		output := newTopic(t, b.brokers, kafka.Topic{})
 		measured := produce(t, output, records)
-		w.verify(t, output, w.rows())
+		w.verify(t, job{output: output}, w.rows())
 		return measured
 	}}
 }
 
 func tailArguments(t *testing.T, j job) []string {
+	if j.encoding != "" {
+		return j.connectorArguments(t)
+	}
 	config := peer.Properties(t, peer.Options(j.db.Server, j.output.brokers, j.output.name)...)
 	args := []string{"--config", config, "--client_id", testenv.Name("bench")}
 	if j.snapshot {
@@ -111,11 +135,12 @@ type progress struct {
 	at     time.Time
 	offset int     // the end offset of its output topic
 	cpu    float64 // the CPU seconds that it had used
+	allCPU float64 // those of all processes
 }
 
 func readProgress(t *testing.T, output *topic, process *testenv.Process, level isolationLevel) progress {
 	offset := output.endOffset(t, level)
-	return progress{at: time.Now(), offset: offset, cpu: cpuSeconds(process.Pid())}
+	return progress{at: time.Now(), offset: offset, cpu: cpuSeconds(process.Pid()), allCPU: machineCPUSeconds()}
 }
 
 // figuresUntil returns the figures of a process that handled rows between from and to.
@@ -123,6 +148,7 @@ func (from progress) figuresUntil(to progress, rows int, process *testenv.Proces
 	return figures{
 		rate:       float64(rows) / to.at.Sub(from.at).Seconds(),
 		cpu:        (to.cpu - from.cpu) / float64(rows) * 1e6,
+		machineCPU: (to.allCPU - from.allCPU) / float64(rows) * 1e6,
 		peakMiB:    peakMemory(process.Pid()),
 		privateMiB: privateMemory(process.Pid()),
 	}
@@ -149,7 +175,7 @@ func (w workload) drainWithTailer(t *testing.T, j job) figures {
 	})
 	measured := from.figuresUntil(to, w.rows(), process)
 	must(t, process.Stop())
-	w.verify(t, j.output, w.rows())
+	w.verify(t, j, w.rows())
 	measured[inputShare] = 100
 	return measured
 }
@@ -173,7 +199,7 @@ func (w workload) drainWithPeer(t *testing.T, j job, process *testenv.Process) f
 	}
 	measured := from.figuresUntil(to, to.offset-from.offset, process)
 	process.Kill()
-	w.verify(t, j.output, to.offset-markers)
+	w.verify(t, j, to.offset-markers)
 	measured[inputShare] = min(100, 100*float64(to.offset)/float64(w.rows()))
 	measured[warmUp] = from.at.Sub(first.at).Seconds()
 	return measured

@@ -68,7 +68,7 @@ func timeWrites(t *testing.T, j job, process *testenv.Process) figures {
 	})
 	must(t, <-followed)
 	process.Kill()
-	single.verify(t, j.output, total)
+	single.verify(t, j, total)
 
 	var delays []time.Duration
 	for i := total - timed; i < total; i++ {

@@ -47,6 +47,14 @@ var measures = []measure{
 	{"snapshot", snapshot.measure},
 	{"tenth", tenth.measure},
 	{"tables", tables.measure},
+	narrow.asConnector(connectorNarrow, schemalessJSON),
+	narrow.asConnector(connectorSchemas, jsonWithSchemas),
+	narrow.asConnector(connectorAvro, avroBinary),
+	single.asConnector(connectorSingle, schemalessJSON),
+	wide.asConnector(connectorWide, schemalessJSON),
+	snapshot.asConnector(connectorSnapshot, schemalessJSON),
+	tenth.asConnector(connectorTenth, jsonWithSchemas),
+	tables.asConnector(connectorTables, jsonWithSchemas),
 	{"mirror", (*bench).measureMirror},
 	{"listener", (*bench).measureListener},
 	{"map", (*bench).measureMap},
@@ -197,7 +205,7 @@ func (b *bench) forget(measure, program string) {
 
 // record prints the figures of one run, and saves them with the other results.
 func (b *bench) record(t *testing.T, measure, contestant string, measured figures) {
-	line := fmt.Sprintf("%-16s %-20s", measure, contestant)
+	line := fmt.Sprintf("%-17s %-20s", measure, contestant)
 	for _, name := range slices.Sorted(maps.Keys(measured)) {
 		line += fmt.Sprintf("  %s %s;", formatNumber(measured[name]), name)
 	}

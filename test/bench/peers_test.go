@@ -3,9 +3,6 @@
 package bench
 
 import (
-	"maps"
-	"net/http"
-	"strings"
 	"testing"
 
 	"heaviside/test/bench/peer"
@@ -53,37 +50,6 @@ func startMaxwell(t *testing.T, j job) *testenv.Process {
 	request := "INSERT INTO " + schemaDatabase + ".bootstrap (database_name, table_name) VALUES ('bench', 't0')"
 	j.db.Exec(t, "SET sql_log_bin = 0; "+request+"; SET sql_log_bin = 1")
 	return process
-}
-
-// startDebezium runs the connector in a standalone Kafka Connect worker.
-func startDebezium(t *testing.T, j job) *testenv.Process {
-	prefix, _, _ := strings.Cut(j.output.name, ".")
-	properties := []string{"key.converter.schemas.enable=false", "value.converter.schemas.enable=false"}
-	config := peer.Connector(t, j.db.Server, prefix)
-	maps.Copy(config, map[string]string{"database.include.list": "bench", "include.schema.changes": "false"})
-	// These are the JVM options of Kafka's own start scripts.
-	jvm := []string{"-Xms256M", "-Xmx2G", "-XX:+UseG1GC", "-XX:MaxGCPauseMillis=20", "-XX:InitiatingHeapOccupancyPercent=35"}
-	if j.setting == tuned {
-		jvm = tunedJVM
-		properties = append(properties, j.tunedProducer("producer.")...)
-		maps.Copy(config, map[string]string{
-			"max.batch.size": "8192", "max.queue.size": "32768", "poll.interval.ms": "10", "database.ssl.mode": "disabled",
-		})
-		if j.lowLatency {
-			config["poll.interval.ms"] = "1"
-		}
-	}
-	if !j.snapshot {
-		config["snapshot.mode"] = "recovery" // read the tables' definitions from the server, and start at the offset that is set below
-	}
-	worker := peer.StartConnect(t, "debezium", jvm, j.output.brokers, properties...)
-	worker.Call(t, http.MethodPost, "", peer.Object{"name": "bench", "config": config, "initial_state": "STOPPED"})
-	if !j.snapshot {
-		offset := peer.Object{"partition": peer.Object{"server": prefix}, "offset": peer.Object{"file": j.db.from.File, "pos": j.db.from.Offset}}
-		worker.Call(t, http.MethodPatch, "/bench/offsets", peer.Object{"offsets": []peer.Object{offset}})
-	}
-	worker.Call(t, http.MethodPut, "/bench/resume", nil)
-	return worker.Process
 }
 
 // call makes an HTTP request, for a caller that does not need the response's body.

@@ -9,9 +9,10 @@ import (
 	"strings"
 )
 
+const ticksPerSecond = 100
+
 // cpuSeconds returns the user and system time of all of a process's threads.
 func cpuSeconds(pid int) float64 {
-	const ticksPerSecond = 100
 	text, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
 	_, rest, _ := strings.Cut(string(text), ") ")
 	fields := strings.Fields(rest)
@@ -21,6 +22,14 @@ func cpuSeconds(pid int) float64 {
 	user, _ := strconv.ParseFloat(fields[11], 64)
 	system, _ := strconv.ParseFloat(fields[12], 64)
 	return (user + system) / ticksPerSecond
+}
+
+// machineCPUSeconds returns the time for which the machine's cores have been busy.
+func machineCPUSeconds() float64 {
+	text, _ := os.ReadFile("/proc/stat")
+	var user, nice, system, idle, waiting, interrupts, softInterrupts float64
+	_, _ = fmt.Sscanf(string(text), "cpu %f %f %f %f %f %f %f", &user, &nice, &system, &idle, &waiting, &interrupts, &softInterrupts)
+	return (user + nice + system + interrupts + softInterrupts) / ticksPerSecond
 }
 
 // peakMemory returns a process's peak resident size, in MiB.

@@ -67,10 +67,19 @@ func (r *results) markdown() string {
 	for _, group := range [][]string{
 		{"narrow", "single", "wide", "snapshot", "tenth", "tables"}, {"words"}, {"latency", "post"}, {"get", "cold"}, {"row", "reads", "updates"},
 		{"mirror", "mirror" + updatesSuffix, "listener", "listener" + updatesSuffix}, {"map", "map" + updatesSuffix}, {"visible"},
+		connectorMeasures(),
 	} {
 		r.writeFigures(&w, group)
 	}
 	return w.String()
+}
+
+// connectorMeasures lists the measures of Debezium's format.
+func connectorMeasures() (names []string) {
+	for _, compared := range connectorComparisons {
+		names = append(names, compared.measure)
+	}
+	return append(names, connectorTenth, connectorTables)
 }
 
 func verdict(met bool) string {
@@ -126,7 +135,9 @@ func (r *results) hasFigure(measures []string, figure string) bool {
 // writeFigures writes a table with a column for each figure that these measures have. Only the first column shows ranges.
 func (r *results) writeFigures(w *strings.Builder, measures []string) {
 	var columns []string
-	for _, figure := range []string{rate, cpu, peakMiB, privateMiB, programMiB, heapMiB, inputShare, warmUp, emitted, updateRate, p50, p99, nanos, allocs} {
+	for _, figure := range []string{
+		rate, cpu, machineCPU, peakMiB, privateMiB, programMiB, heapMiB, inputShare, warmUp, emitted, updateRate, p50, p99, nanos, allocs,
+	} {
 		if r.hasFigure(measures, figure) {
 			columns = append(columns, figure)
 		}

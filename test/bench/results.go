@@ -29,6 +29,7 @@ import (
 const (
 	rate       = "per second"
 	cpu        = "CPU seconds per million"
+	machineCPU = "the same, with the servers"
 	peakMiB    = "peak MiB"
 	privateMiB = "private MiB"
 	programMiB = "the program's peak MiB"
@@ -58,6 +59,18 @@ const (
 
 // updatesSuffix ends the name of a measure whose figures come from the second half of another measure's runs.
 const updatesSuffix = " updates"
+
+// The measures in which the tailer writes Debezium's format.
+const (
+	connectorNarrow   = "debezium-narrow"
+	connectorSchemas  = "debezium-schemas"
+	connectorAvro     = "debezium-avro"
+	connectorSingle   = "debezium-single"
+	connectorWide     = "debezium-wide"
+	connectorSnapshot = "debezium-snapshot"
+	connectorTenth    = "debezium-tenth"
+	connectorTables   = "debezium-tables"
+)
 
 // figures is the outcome of one run.
 type figures map[string]float64

@@ -50,7 +50,7 @@ const rowBenchmark = "Rows/binlog"
 func targets() []target {
 	headline := versusPeers("Narrow rows a second", "narrow", rate, 10, cdcPeerNames...)
 	headline.orElse = new(versusPeers("or else: against the bare client", "narrow", rate, 0.7, confluentClient))
-	return []target{
+	return append([]target{
 		headline,
 		versusPeers("Narrow rows a second, the floor", "narrow", rate, 4, cdcPeerNames...),
 		versusPeers("One-row transactions a second", "single", rate, 4, cdcPeerNames...),
@@ -80,7 +80,32 @@ func targets() []target {
 		versusWorkload("Ten times the rows, peak MiB", peakMiB, 1.25, "narrow", "tenth"),
 		versusWorkload("1,000 tables against one, rows a second", rate, 0.8, "tables", "narrow"),
 		versusWorkload("1,000 tables against one, peak MiB", peakMiB, 1.25, "tables", "narrow"),
+	}, connectorTargets()...)
+}
+
+// connectorComparisons are the measures in which the tailer and Debezium write the same messages.
+var connectorComparisons = []struct{ measure, title string }{
+	{connectorNarrow, "narrow rows"},
+	{connectorSchemas, "narrow rows with schemas"},
+	{connectorAvro, "narrow rows in Avro"},
+	{connectorSingle, "one-row transactions"},
+	{connectorWide, "wide updates"},
+	{connectorSnapshot, "snapshot rows"},
+}
+
+// connectorTargets returns the targets for Debezium's format.
+func connectorTargets() (all []target) {
+	const format = "Debezium's format, "
+	for _, compared := range connectorComparisons {
+		all = append(all,
+			versusPeers(format+compared.title+", a second", compared.measure, rate, 8, "debezium"),
+			versusPeers(format+compared.title+", peak MiB", compared.measure, peakMiB, 1.0/8, "debezium"))
 	}
+	return append(all,
+		versusWorkload(format+"ten times the rows, rows a second", rate, 0.8, connectorSchemas, connectorTenth),
+		versusWorkload(format+"ten times the rows, peak MiB", peakMiB, 1.25, connectorSchemas, connectorTenth),
+		versusWorkload(format+"1,000 tables against one, rows a second", rate, 0.8, connectorTables, connectorSchemas),
+		versusWorkload(format+"1,000 tables against one, peak MiB", peakMiB, 1.25, connectorTables, connectorSchemas))
 }
 
 // A ceiling is a target that bounds one of Heaviside's figures by a fixed number.

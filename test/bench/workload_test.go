@@ -33,6 +33,8 @@ type workload struct {
 	snapshot bool
 	// withoutPeers is for a workload on which Heaviside is compared only with itself.
 	withoutPeers bool
+	// encoding, if it is set, has the tailer write Debezium's format. Its only peer is then a tuned Debezium.
+	encoding encoding
 }
 
 var (
@@ -172,8 +174,10 @@ func (w workload) appendRow(dst []byte, i int) []byte {
 	return append(dst, ` next door"`...)
 }
 
-// appendMessage appends the values of the checked columns from a message in Maxwell's or Debezium's format.
-// It reports false for a message that holds no row of a workload.
+// A rowReader appends the values of the checked columns from a message. It reports false for one that holds no row of a workload.
+type rowReader func(dst, message []byte) ([]byte, bool)
+
+// appendMessage is the rowReader of JSON, in Maxwell's or Debezium's format.
 func appendMessage(dst, message []byte) ([]byte, bool) {
 	_, rest, found := bytes.Cut(message, []byte(`"data":{`))
 	if !found {
@@ -197,14 +201,18 @@ func (w workload) addToChecksum(checksum uint32, row []byte) uint32 {
 	return crc32.Update(checksum, crc32.IEEETable, row)
 }
 
-// verify checks that the topic holds a prefix of the backlog, in order, of at least atLeast rows.
-func (w workload) verify(t *testing.T, output *topic, atLeast int) {
+// verify checks that the job's topic holds a prefix of the backlog, in order, of at least atLeast rows.
+func (w workload) verify(t *testing.T, j job, atLeast int) {
+	readRow := appendMessage
+	if j.encoding == avroBinary {
+		readRow = avroRowReader(t, j.registry)
+	}
 	var got, want uint32
 	var count int
 	var row []byte
-	output.eachCommitted(t, func(record *kgo.Record) {
+	j.output.eachCommitted(t, func(record *kgo.Record) {
 		var isRow bool
-		row, isRow = appendMessage(row[:0], record.Value)
+		row, isRow = readRow(row[:0], record.Value)
 		if !isRow {
 			return
 		}
