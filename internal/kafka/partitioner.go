@@ -38,6 +38,9 @@ func (p *partitioner) Partition(record *kgo.Record, partitions int) int {
 	if record.Partition != ByKey {
 		return int(record.Partition)
 	}
+	if partitions == 1 {
+		return 0 // This saves hashing the key, which can hold a whole schema.
+	}
 	if record.Key == nil && record.Timestamp.Sub(p.stickySince) >= p.stickyTime {
 		p.stickySince = record.Timestamp
 		p.byKey.(kgo.TopicPartitionerOnNewBatch).OnNewBatch() // This makes it pick another partition.
