@@ -19,6 +19,7 @@ type encoder struct {
 	// skips says, for each change from the binlog, whether skipped.operations drops it.
 	skips [format.Delete + 1]bool
 
+	// before is planned at the first update or delete.
 	before, after side
 	plans         [kindCount]*plan
 }
@@ -35,6 +36,11 @@ var (
 
 // Encode implements [format.Encoder].
 func (e *encoder) Encode(change *format.Change, emit format.Emit) error {
+	if change.Before != nil && e.before.value == nil {
+		if err := e.planSide(&e.before); err != nil {
+			return err
+		}
+	}
 	fromSnapshot := change.Op == format.SnapshotRow
 	e.before.set(change.Before, change.KeyBefore, fromSnapshot)
 	e.after.set(change.After, change.KeyAfter, fromSnapshot)
@@ -51,6 +57,7 @@ func (e *encoder) Encode(change *format.Change, emit format.Emit) error {
 	for _, k := range kinds {
 		if opOfKind[k] != "" {
 			f.clock.tick()
+			f.out.millis = f.clock.millis.Int
 			events++
 		} else if !f.opts.tombstones {
 			continue

@@ -281,3 +281,21 @@ func TestRowsDoNotAllocate(t *testing.T) {
 		t.Errorf("a transaction makes %v allocations", allocations)
 	}
 }
+
+func TestMessagesHaveTheTimeOfTheirEnvelope(t *testing.T) {
+	r := newRig(t, terse, properties{"provide.transaction.metadata": "true"})
+	var last format.Message
+	keep := func(message *format.Message) error {
+		last = *message
+		return nil
+	}
+	insert := r.change(itemTable, format.Insert, nil, []any{1, "a"})
+	r.must(r.encoderOf(itemTable).Encode(insert, keep))
+	if want := fmt.Sprintf(`"op":"c","ts_ms":%d,`, last.Timestamp); !strings.Contains(string(last.Value), want) {
+		t.Errorf("no %s in %s", want, last.Value)
+	}
+	r.must(r.EncodeEnd(insert, keep))
+	if last.Timestamp != 0 {
+		t.Errorf("a marker has the timestamp %d of an earlier message", last.Timestamp)
+	}
+}

@@ -116,6 +116,8 @@ type outbox struct {
 	// bytes and headers are the memory of those messages.
 	bytes   []byte
 	headers []format.Header
+	// millis, unless it is 0, is the time now. As a message's timestamp, it saves the destination from reading the clock again.
+	millis int64
 }
 
 // maxKeptBytes keeps one huge row from holding its memory for good.
@@ -126,6 +128,7 @@ func (o *outbox) reset() {
 		*o = outbox{}
 	}
 	o.messages, o.bytes, o.headers = o.messages[:0], o.bytes[:0], o.headers[:0]
+	o.millis = 0
 }
 
 // write adds a plan's messages, with the values that its readers have now, to the outbox.
@@ -152,7 +155,7 @@ func (f *Format) send(planned *plan, emit format.Emit) error {
 }
 
 func (o *outbox) add(compiled *compiledRecord) (err error) {
-	o.messages = append(o.messages, format.Message{Topic: compiled.topic, Headers: compiled.fixedHeaders, PartitionByKey: true})
+	o.messages = append(o.messages, format.Message{Topic: compiled.topic, Headers: compiled.fixedHeaders, Timestamp: o.millis, PartitionByKey: true})
 	message := &o.messages[len(o.messages)-1]
 	message.Key, err = o.writeBytes(compiled.key)
 	if err != nil {

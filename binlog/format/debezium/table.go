@@ -60,14 +60,12 @@ func (f *Format) Plan(_ context.Context, table *row.Table) (format.Encoder, erro
 		return nil, err
 	}
 	f.warnOfClearKey(table, e.keyColumns)
-	for _, side := range []*side{&e.before, &e.after} {
-		if err := e.planSide(side); err != nil {
-			return nil, err
-		}
+	if err := e.planSide(&e.after); err != nil {
+		return nil, err
 	}
 	e.skips = [...]bool{format.Insert: f.opts.skips(opCreate), format.Update: f.opts.skips(opUpdate), format.Delete: f.opts.skips(opDelete)}
-	// The other kinds are planned when they first occur. This one makes the table's schemas known before its first row.
-	_, err = e.planOf(read)
+	// Each kind is planned when it first occurs. This plan is not kept: it makes the table's schemas known before its first row.
+	_, err = f.newPlan(e.record(read))
 	return e, err
 }
 
@@ -159,7 +157,7 @@ func (e *encoder) envelope(op string) *connect.Node {
 	f := e.format
 	before, after, transaction := e.before.value, e.after.value, f.transactionBlock()
 	if op != opUpdate && op != opDelete {
-		before = before.WithConstant(connect.Null)
+		before = after.WithConstant(connect.Null) // the two have the same schema
 	}
 	if op == opDelete || op == opTruncate {
 		after = after.WithConstant(connect.Null)

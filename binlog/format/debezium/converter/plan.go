@@ -3,6 +3,7 @@ package converter
 import (
 	"fmt"
 	"slices"
+	"unique"
 
 	"heaviside/binlog/format/debezium/connect"
 )
@@ -51,7 +52,12 @@ func describePath(path string) string {
 
 // prepend puts constant bytes before whatever the slot writes.
 func (s *slot) prepend(constant []byte) {
-	s.present, s.null = slices.Concat(constant, s.present), slices.Concat(constant, s.null)
+	s.null = slices.Concat(constant, s.null)
+	if len(s.present) == 0 {
+		s.present = s.null[:len(constant)]
+	} else {
+		s.present = slices.Concat(constant, s.present)
+	}
 }
 
 // step reads one value and writes it, or else writes a run of steps that change together.
@@ -122,13 +128,14 @@ type planner struct {
 
 // writer returns the writer of a node's value, with constant bytes on either side.
 func (p planner) writer(head []byte, node *connect.Node, tail []byte) (connect.Writer, error) {
-	p.constant = slices.Clone(head)
 	if err := p.add(node, "", nil); err != nil {
 		return nil, err
 	}
-	steps, end := p.steps, append(p.constant, tail...)
+	steps, end := slices.Clone(p.steps), slices.Concat(p.constant, tail)
+	// A head may be a whole schema, which is the same for each kind of message about a table.
+	sharedHead := unique.Make(string(head))
 	return func(dst []byte) ([]byte, error) {
-		dst, err := appendSteps(dst, steps)
+		dst, err := appendSteps(append(dst, sharedHead.Value()...), steps)
 		if err != nil {
 			return nil, err
 		}
