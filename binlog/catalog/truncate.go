@@ -2,7 +2,6 @@ package catalog
 
 import (
 	"heaviside/binlog"
-	"heaviside/binlog/catalog/schema"
 	"heaviside/binlog/row"
 	"heaviside/internal/sqltext"
 )
@@ -22,12 +21,12 @@ func (c *Catalog) Truncated(statement binlog.Statement) []binlog.TableName {
 	return tables
 }
 
-// Shape returns a table as its rows would show it at the current point. It has no columns if the definition is unknown.
+// Shape returns a table as its rows would show it at the current point. It returns nil if the definition is unknown.
 func (c *Catalog) Shape(name binlog.TableName) *row.Table {
 	table := &row.Table{Database: name.Database, Name: name.Table}
 	definition := c.Definition(name)
 	if definition == nil {
-		definition = &schema.Table{}
+		return nil
 	}
 	for _, column := range loggedColumns(definition) {
 		table.Columns = append(table.Columns, row.Column{

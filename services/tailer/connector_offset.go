@@ -58,4 +58,6 @@ func checkHandBack(tailers *status.Status, stored *checkpoint) error {
 	}
 }
 
-func isSamePlace(a, b binlog.Point) bool { return a.GTIDs == b.GTIDs && (a.ByGTID || a.Compare(b) == 0) }
+func isSamePlace(a, b binlog.Point) bool {
+	return a.GTIDs == b.GTIDs && (a.ByGTID || a.Compare(b) == 0)
+}

@@ -37,7 +37,7 @@ func (s *Service) prepareSession(ctx context.Context, writer sink.Writer, state 
 // planOpening picks a session's filter, and the command that its start carries out.
 // That is a resync of a position that has proved unusable, or else a new filter whose turn it is.
 func (s *Service) planOpening(waiting []commands.Command) (opening, error) {
-	if !s.mayResync() {
+	if !s.mayResync(s.resyncCause) {
 		s.resyncCause = nil // the flag has been dropped, or another leader has carried out the command
 	}
 	if resync := commands.Find(waiting, commands.Resync); resync != nil && s.resyncCause != nil {

@@ -3,6 +3,7 @@ package tailer
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 
 	"heaviside/binlog"
@@ -55,7 +56,13 @@ func (s *session) sentPosition() binlog.Position {
 
 // resyncsByMode reports whether snapshot.mode allows a skip to the end of the binlog.
 // A snapshot that is taken at each start makes up for the changes that were missed before it.
-func (s *Service) resyncsByMode() bool {
+//
+// No mode covers a fault in a table's rows, which the snapshot might meet again, or a position from another server.
+func (s *Service) resyncsByMode(cause error) bool {
+	fault, ok := errors.AsType[*binlog.Error](cause)
+	if !ok || fault.Kind != binlog.Gap || len(fault.Tables) > 0 || len(fault.Doubtful) > 0 {
+		return false
+	}
 	mode := s.cfg.snapshotMode()
 	return mode.WhenNeeded || (mode.AtEachStart && s.oneShot.resnapshot && !s.hasStarted)
 }
@@ -66,8 +73,9 @@ func (s *session) sendsPlaces() bool { return s.service.format.Properties().Snap
 // applySnapshotMode begins an initial snapshot if one is due. resnapshot says that this start of the process asks for one.
 func (s *session) applySnapshotMode(ctx context.Context, kind startKind, resnapshot bool) error {
 	mode := s.cfg.snapshotMode()
-	isNew := !kind.hadPosition && !kind.takenOver
-	if isNew && mode.NeedsPosition && !s.service.oneShot.hasInitPosition() && s.service.startAt.IsZero() {
+	isGiven := s.service.oneShot.hasInitPosition() || !s.service.startAt.IsZero()
+	isNew := !kind.hadPosition && !kind.takenOver && !isGiven
+	if isNew && mode.NeedsPosition {
 		return retry.Stopf("snapshot.mode=recovery goes on from a stored position or a connector's offset, and there is neither. " +
 			"Name the offset with --debezium_offset, or use no_data to start at the end of the binlog")
 	}

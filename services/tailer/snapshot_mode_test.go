@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"heaviside/binlog"
 	"heaviside/internal/javaregex"
 	"heaviside/services/tailer"
 	"heaviside/services/tailer/commands"
@@ -14,7 +15,7 @@ func TestInitialSnapshots(t *testing.T) {
 		"small tables": placesOfSmallTables, "beside writers": placesBesideWriters, "snapshot option": placesUnderSnapshotOption,
 		"reserve stays current": reserveStaysCurrent, "reserve is deleted": reserveIsDeleted,
 		"initial": modeInitial, "no_data": modeNoData, "initial_only": modeInitialOnly, "always": modeAlways,
-		"when_needed": modeWhenNeeded, "recovery": modeRecovery, "lists": modeWithLists,
+		"when_needed": modeWhenNeeded, "recovery": modeRecovery, "lists": modeWithLists, "given position": modeFromGivenPosition,
 	})
 }
 
@@ -113,6 +114,30 @@ func modeWhenNeeded(r *rig) {
 	r.purge()
 	r.start()
 	r.wantPlaced(r.placedUntilLast(), "a1 first, a2 last")
+
+	// A row that cannot be sent is no reason to skip others.
+	r.exec("SET binlog_row_image = MINIMAL; UPDATE a SET v = 2")
+	r.wantStop("binlog_row_image")
+	r.wantInitialSnapshots(log, 2)
+}
+
+// modeFromGivenPosition also has a TRUNCATE that later DDL leaves with no definition.
+func modeFromGivenPosition(r *rig) {
+	r.createSized("a=1 b=1")
+	server, err := binlog.Connect(r.t.Context(), r.cfg.Source)
+	r.must(err)
+	defer server.Close()
+	end, err := server.End(r.t.Context())
+	r.must(err)
+	r.exec("DELETE FROM a; TRUNCATE b; ALTER TABLE b DROP v")
+
+	log := r.useSnapshotMode(tailer.SnapshotMode{})
+	r.useDebezium("skipped.operations", "none")
+	r.cfg.InitPosition = binlog.Point{File: end.File, Offset: end.Offset}
+	r.launch()
+	r.wantStop(r.name+".b was truncated", "not known")
+	r.wantPlaced(r.placedUntil(func(placedRow) bool { return true }), "a1 d")
+	r.wantInitialSnapshots(log, 0)
 }
 
 func modeRecovery(r *rig) {

@@ -12,13 +12,17 @@ import (
 	"heaviside/services/tailer"
 )
 
-// useDebezium makes the tailer write Debezium's messages about rows, with no schemas.
-func (r *rig) useDebezium() {
-	properties := settings.New(map[string]string{
+// useDebezium makes the tailer write Debezium's messages about rows, with no schemas. more has further properties' names and values.
+func (r *rig) useDebezium(more ...string) {
+	values := map[string]string{
 		"topic.prefix": r.name, "include.schema.changes": "false", "tombstones.on.delete": "false",
 		"key.converter": "org.apache.kafka.connect.json.JsonConverter", "key.converter.schemas.enable": "false",
 		"value.converter": "org.apache.kafka.connect.json.JsonConverter", "value.converter.schemas.enable": "false",
-	})
+	}
+	for pair := range slices.Chunk(more, 2) {
+		values[pair[0]] = pair[1]
+	}
+	properties := settings.New(values)
 	r.cfg.Debezium = debezium.ReadOptions(properties)
 	r.must(properties.Err())
 }

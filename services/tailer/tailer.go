@@ -238,7 +238,7 @@ func (s *Service) handleFault(err error) error {
 
 	fault, ok := errors.AsType[*binlog.Error](err)
 	canResync := ok && fault.Kind != binlog.Setup
-	if canResync && s.mayResync() && s.resyncCause == nil {
+	if canResync && s.mayResync(err) && s.resyncCause == nil {
 		s.resyncCause = err
 		// The fault is not wrapped, since it is permanent and this error must be retried.
 		return errors.New(err.Error() + "; a resync was asked for, so going on from the end of the binlog")
@@ -248,8 +248,8 @@ func (s *Service) handleFault(err error) error {
 
 // mayResync reports whether the operator has allowed a skip to the end of the binlog, by the flag or by the command.
 // A command does not cover an --init_position that cannot be used, which is more likely mistyped than lost.
-func (s *Service) mayResync() bool {
+func (s *Service) mayResync(cause error) bool {
 	triesInitPosition := s.oneShot.hasInitPosition() && !s.hasStarted
-	isAllowed := time.Now().Before(s.control.skipUntil) || s.resyncsByMode()
+	isAllowed := time.Now().Before(s.control.skipUntil) || s.resyncsByMode(cause)
 	return s.oneShot.resync || (isAllowed && !triesInitPosition)
 }

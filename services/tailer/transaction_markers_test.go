@@ -6,21 +6,14 @@ import (
 	"slices"
 	"strings"
 
-	"heaviside/binlog/format/debezium"
-	"heaviside/binlog/format/debezium/settings"
 	"heaviside/internal/kafka"
 	"heaviside/test/testenv"
 )
 
 // useMarkers makes the tailer write Debezium's messages with transaction metadata, truncates and heartbeats.
 func (r *rig) useMarkers() {
-	properties := settings.New(map[string]string{
-		"topic.prefix": r.name, "include.schema.changes": "false", "value.converter.schemas.enable": "false",
-		"provide.transaction.metadata": "true", "skipped.operations": "none", "extended.headers.enabled": "false",
-		"heartbeat.interval.ms": "50", "topic.heartbeat.prefix": "beat",
-	})
-	r.cfg.Debezium = debezium.ReadOptions(properties)
-	r.must(properties.Err())
+	r.useDebezium("provide.transaction.metadata", "true", "skipped.operations", "none", "extended.headers.enabled", "false",
+		"heartbeat.interval.ms", "50", "topic.heartbeat.prefix", "beat")
 	r.cfg.Bootstrapper = "none"
 	r.cfg.Kafka.Partitions = 1
 }

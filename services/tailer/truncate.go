@@ -7,6 +7,7 @@ import (
 	"heaviside/binlog"
 	"heaviside/binlog/format"
 	"heaviside/internal/marks"
+	"heaviside/internal/retry"
 )
 
 // truncation is a TRUNCATE TABLE of a captured table.
@@ -26,7 +27,13 @@ func (s *statementSender) truncationsOf(statement binlog.Statement) (truncations
 }
 
 func (s *statementSender) sendTruncation(ctx context.Context, tx *binlog.Tx, truncated truncation) error {
-	plan, err := s.planner.plan(ctx, s.catalog.Shape(truncated.table))
+	shape := s.catalog.Shape(truncated.table)
+	if shape == nil {
+		// The message has the table's schema, and a registry would hold later ones to a wrong one.
+		return retry.Stopf("%s was truncated at a point where its definition is not known; "+
+			"add t to skipped.operations until the tailer has passed that", truncated.table)
+	}
+	plan, err := s.planner.plan(ctx, shape)
 	if err != nil {
 		return err
 	}

@@ -85,7 +85,7 @@ func (o *Options) topicTemplate() string {
 
 // TopicOf implements [format.Format].
 func (f *Format) TopicOf(database, table string) string {
-	if f.opts.hasTransforms {
+	if f.opts.mayRoute {
 		return ""
 	}
 	return topicname.ForTable(f.opts.topicTemplate(), database, table)

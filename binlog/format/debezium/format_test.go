@@ -299,3 +299,13 @@ func TestMessagesHaveTheTimeOfTheirEnvelope(t *testing.T) {
 		t.Errorf("a marker has the timestamp %d of an earlier message", last.Timestamp)
 	}
 }
+
+func TestTopicIsKnownUnlessATransformRoutes(t *testing.T) {
+	unwrap := properties{"transforms": "a", "transforms.a.type": "io.debezium.transforms.ExtractNewRecordState"}
+	if got := newRig(t, unwrap).TopicOf("shop", "a b"); got != "P.shop.a_b" {
+		t.Errorf("got %q; want the table's own topic", got)
+	}
+	if got := newRig(t, unwrap, properties{"transforms.a.route.by.field": "name"}).TopicOf("shop", "item"); got != "" {
+		t.Errorf("got %q for a topic that each row chooses", got)
+	}
+}

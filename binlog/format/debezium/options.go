@@ -42,8 +42,8 @@ type Options struct {
 	tombstones, skipsUnchanged, contextHeaders, queries, transactions, schemaChanges bool
 
 	transform connect.Transform
-	// hasTransforms is set if a table's topic may not be the one that its name gives.
-	hasTransforms bool
+	// mayRoute is set if a table's topic may not be the one that its name gives.
+	mayRoute bool
 }
 
 // ReadOptions reads the properties that decide the messages. It records any error in them.
@@ -61,7 +61,7 @@ func ReadOptions(properties settings.Settings) *Options {
 		queries:        properties.Bool("include.query", false),
 		transactions:   properties.Bool("provide.transaction.metadata", false),
 		schemaChanges:  properties.Bool("include.schema.changes", true),
-		hasTransforms:  len(properties.List("transforms")) > 0,
+		mayRoute:       transform.MayRoute(properties),
 	}
 	o.readTopics(properties)
 	o.types = coltype.ReadOptions(properties, o.MariaDB)

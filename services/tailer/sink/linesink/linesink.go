@@ -58,7 +58,7 @@ func (s *Sink) finishLastLine() error {
 // Send queues the message's line.
 func (s *Sink) Send(ctx context.Context, message *format.Message) error {
 	if message.Value == nil {
-		return nil // a tombstone means something only to a compacted topic
+		s.pending = append(s.pending, "null"...) // a tombstone, which a transform may make the only sign of a delete
 	}
 	s.pending = append(s.pending, message.Value...)
 	s.pending = append(s.pending, '\n')

@@ -1,11 +1,13 @@
 package linesink_test
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 
+	"heaviside/binlog/format"
 	"heaviside/services/tailer/sink"
 	"heaviside/services/tailer/sink/filestore"
 	"heaviside/services/tailer/sink/linesink"
@@ -37,4 +39,15 @@ func TestContract(t *testing.T) {
 			},
 		}
 	})
+}
+
+func TestTombstoneIsNull(t *testing.T) {
+	var out strings.Builder
+	lines := linesink.New(&out)
+	if err := errors.Join(lines.Send(t.Context(), &format.Message{Key: []byte("k")}), lines.Flush(t.Context())); err != nil {
+		t.Fatal(err)
+	}
+	if out.String() != "null\n" {
+		t.Errorf("got %q; want a line of JSON", out.String())
+	}
 }
