@@ -47,8 +47,8 @@ type switchOver struct {
 	topics *topic
 }
 
-// bulkRows is the number of rows whose keys the large transaction changes.
-const bulkRows = 3000
+// bulkRows is the number of rows whose keys the large transaction changes. It must last until the connector has stopped.
+const bulkRows = 6000
 
 // newSwitchOver starts both connectors, with a property set to true.
 func newSwitchOver(t *testing.T, worker *peer.Connect, db *testenv.Server, property string) *switchOver {
@@ -145,9 +145,9 @@ func (s *switchOver) stopInLargeTransaction() string {
 	for i := range values {
 		values[i] = fmt.Sprintf("(%d, %d)", i, i%2)
 	}
-	s.db.Exec(t, "BEGIN; INSERT INTO shop.bulk VALUES "+strings.Join(values[:10], ",")+"; INSERT INTO steps.done VALUES ('bulk'); "+
-		"INSERT INTO shop.bulk VALUES "+strings.Join(values[10:], ",")+"; UPDATE shop.bulk SET id = id + 1000000 WHERE id >= 0; "+
-		"INSERT INTO steps.done VALUES ('end of bulk'); COMMIT")
+	s.db.Exec(t, "SET sql_log_bin = 0; INSERT INTO shop.bulk VALUES "+strings.Join(values, ",")) // these inserts would only take time
+	s.db.Exec(t, `BEGIN; INSERT INTO shop.bulk VALUES (-3, 1), (-4, 0); INSERT INTO steps.done VALUES ('bulk');
+		UPDATE shop.bulk SET id = id + 1000000 WHERE id >= 0; INSERT INTO steps.done VALUES ('end of bulk'); COMMIT`)
 	hasSent := func(text string) bool {
 		_, ours := s.records()
 		return slices.ContainsFunc(ours, func(r record) bool { return strings.Contains(r.key, text) })
@@ -195,5 +195,5 @@ func (s *switchOver) expectSameAsReference() {
 	}
 	isSnapshot := func(r record) bool { return strings.Contains(r.value, `"op":"r"`) } // each connector has read it at its own time
 	reference, ours = withoutClocks(slices.DeleteFunc(reference, isSnapshot)), withoutClocks(slices.DeleteFunc(ours, isSnapshot))
-	compare(s.t, reference, ours, 4*bulkRows, nil)
+	compare(s.t, reference, ours, 3*bulkRows, nil)
 }
