@@ -119,6 +119,7 @@ func TestDebeziumSQLCases(t *testing.T) {
 func TestDebeziumNoBlob(t *testing.T) {
 	db := newServer(t, "--binlog-row-image=NOBLOB")
 	db.Exec(t, "CREATE DATABASE shop; CREATE TABLE shop.note (id INT PRIMARY KEY, n INT, body TEXT NOT NULL, raw BLOB, doc JSON, place POINT)")
+	db.Exec(t, "INSERT INTO shop.note (id, body) VALUES (0, 'old')")
 	worker := startWorker(t)
 	pairs := []*connectorPair{
 		startConnectorPair(t, worker, db, rowsOnly),
