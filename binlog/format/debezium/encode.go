@@ -21,7 +21,7 @@ type encoder struct {
 
 	// before is planned at the first update or delete.
 	before, after side
-	plans         [kindCount]*plan
+	plans         [kindCount]*compiledRecord
 }
 
 // The messages that each kind of change gives.

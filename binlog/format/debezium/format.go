@@ -37,7 +37,7 @@ type Format struct {
 
 	out outbox
 	// The plans below are nil unless their messages are asked for.
-	begin, end, heartbeat *plan
+	begin, end, heartbeat *compiledRecord
 }
 
 // New returns the format. It makes no request.

@@ -1,16 +1,12 @@
 package debezium
 
 import (
+	"cmp"
 	"fmt"
 
 	"heaviside/binlog/format"
 	"heaviside/binlog/format/debezium/connect"
 )
-
-// plan is what one of the connector's records becomes once it has been transformed and compiled.
-type plan struct {
-	messages []*compiledRecord
-}
 
 // compiledRecord writes one message.
 type compiledRecord struct {
@@ -31,21 +27,12 @@ type compiledHeader struct {
 	write connect.Writer
 }
 
+// dropped stands for a record that a transform drops, whatever the row.
+var dropped = &connect.Record{Choose: func() (*connect.Record, error) { return nil, nil }}
+
 // newPlan passes a record through the transforms, and compiles the result.
-func (f *Format) newPlan(record *connect.Record) (*plan, error) {
-	records, err := f.opts.transform(record)
-	if err != nil {
-		return nil, err
-	}
-	planned := &plan{}
-	for _, record := range records {
-		compiled, err := f.compile(record)
-		if err != nil {
-			return nil, err
-		}
-		planned.messages = append(planned.messages, compiled)
-	}
-	return planned, nil
+func (f *Format) newPlan(record *connect.Record) (*compiledRecord, error) {
+	return f.compile(cmp.Or(f.opts.transform(record), dropped))
 }
 
 func (f *Format) compile(record *connect.Record) (compiled *compiledRecord, err error) {
@@ -131,22 +118,17 @@ func (o *outbox) reset() {
 	o.millis = 0
 }
 
-// write adds a plan's messages, with the values that its readers have now, to the outbox.
-func (f *Format) write(planned *plan) error {
-	for _, compiled := range planned.messages {
-		compiled, err := f.resolve(compiled)
-		if compiled != nil {
-			err = f.out.add(compiled)
-		}
-		if err != nil {
-			return err
-		}
+// write adds a plan's message, with the values that its readers have now, to the outbox.
+func (f *Format) write(planned *compiledRecord) error {
+	compiled, err := f.resolve(planned)
+	if compiled == nil {
+		return err
 	}
-	return nil
+	return f.out.add(compiled)
 }
 
-// send writes and emits the messages of a single plan.
-func (f *Format) send(planned *plan, emit format.Emit) error {
+// send writes and emits the message of a single plan.
+func (f *Format) send(planned *compiledRecord, emit format.Emit) error {
 	f.out.reset()
 	if err := f.write(planned); err != nil {
 		return err

@@ -120,7 +120,7 @@ func (e *encoder) schemaName(suffix string) string {
 }
 
 // planOf returns the plan of one kind of message, and makes it if need be.
-func (e *encoder) planOf(k kind) (_ *plan, err error) {
+func (e *encoder) planOf(k kind) (_ *compiledRecord, err error) {
 	if e.plans[k] == nil {
 		e.plans[k], err = e.format.newPlan(e.record(k))
 	}

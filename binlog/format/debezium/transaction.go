@@ -72,7 +72,7 @@ func (f *Format) planTransactionMarkers() (err error) {
 	id := variable(required(connect.String), &t.id)
 	collection := structOf("event.collection", 1, field("data_collection", required(connect.String)), field("event_count", required(connect.Int64)))
 	collection.Optional = true
-	marker := func(status string, events, summary *connect.Value) (*plan, error) {
+	marker := func(status string, events, summary *connect.Value) (*compiledRecord, error) {
 		return f.newPlan(&connect.Record{
 			Topic: f.opts.transactionTopic,
 			Key:   structOf(commonSchemas+"TransactionMetadataKey", 1, field("id", id)),

@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"heaviside/binlog/format"
+	"heaviside/binlog/format/debezium/connect"
 )
 
 func TestUnwrappedDeleteAndItsTombstone(t *testing.T) {
@@ -30,5 +31,25 @@ func TestARoutedHeartbeatStaysOnPartitionZero(t *testing.T) {
 	}))
 	if sent.Topic != "beats" || sent.PartitionByKey || sent.Partition(3) != 0 {
 		t.Errorf("got %+v", sent)
+	}
+}
+
+func TestADroppedKindOfMessageIsPlannedOnce(t *testing.T) {
+	r := newRig(t, terse)
+	planned := 0
+	r.opts.transform = func(*connect.Record) *connect.Record {
+		planned++
+		return nil
+	}
+	r.encode(itemTable, format.Insert, nil, []any{1, "a"})
+	r.want()
+	encoder, err := r.Plan(t.Context(), itemTable)
+	r.must(err)
+	planned = 0
+	for range 3 {
+		r.must(encoder.Encode(&format.Change{Op: format.Truncate}, nil))
+	}
+	if planned != 1 {
+		t.Errorf("it was planned %d times", planned)
 	}
 }

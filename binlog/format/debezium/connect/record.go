@@ -20,9 +20,9 @@ type Record struct {
 	Choose func() (*Record, error)
 }
 
-// Transform is one of Connect's single message transforms. It returns the records that take the place of one.
+// Transform is one of Connect's single message transforms. It returns the record that takes the place of one, or nil to drop it.
 // It is never given a record that has Choose.
-type Transform func(*Record) ([]*Record, error)
+type Transform func(*Record) *Record
 
 // Converter turns keys or values into bytes.
 type Converter interface {

@@ -27,7 +27,7 @@ func parse(text string) settings.Settings {
 // pipeline is a chain of transforms and the converters after it.
 type pipeline struct {
 	t          *testing.T
-	chain      connect.Transform
+	plan       connect.Transform
 	converters *converter.Set
 }
 
@@ -36,24 +36,11 @@ const schemaless = " key.converter.schemas.enable=false value.converter.schemas.
 func newPipeline(t *testing.T, text string) *pipeline {
 	t.Helper()
 	properties := parse(text)
-	p := &pipeline{t: t, chain: Read(properties), converters: converter.Read(properties)}
+	p := &pipeline{t: t, plan: Read(properties), converters: converter.Read(properties)}
 	if err := properties.Err(); err != nil || len(properties.Unread()) > 0 {
 		t.Fatalf("%s: the error is %v, and %v are unread", text, err, properties.Unread())
 	}
 	return p
-}
-
-// plan returns what the chain makes of a record, or nil.
-func (p *pipeline) plan(record *connect.Record) *connect.Record {
-	p.t.Helper()
-	records, err := p.chain(record)
-	if err != nil || len(records) > 1 {
-		p.t.Fatalf("got %d records and %v", len(records), err)
-	}
-	if len(records) == 0 {
-		return nil
-	}
-	return records[0]
 }
 
 // write returns the message that a plan gives for the current row, as "topic key value headers". It may also be "dropped", or an error.

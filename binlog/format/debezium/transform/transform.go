@@ -51,17 +51,14 @@ func Read(properties settings.Settings) connect.Transform {
 	for _, s := range slices.Backward(steps) {
 		chain = link(s, chain)
 	}
-	return func(record *connect.Record) ([]*connect.Record, error) {
+	return func(record *connect.Record) *connect.Record {
 		own := *record
 		if record.Delete != nil {
 			deleted := *record.Delete
 			chain(&deleted)
 			own.Headers, own.Delete = deleted.Headers, nil
 		}
-		if result := chain(&own); result != nil {
-			return []*connect.Record{result}, nil
-		}
-		return nil, nil
+		return chain(&own)
 	}
 }
 
