@@ -11,6 +11,7 @@ import (
 
 	"github.com/go-sql-driver/mysql"
 
+	"heaviside/internal/keystore"
 	"heaviside/internal/mysqlconn"
 	"heaviside/internal/retry"
 )
@@ -132,7 +133,7 @@ func (p tlsParams) setServerCheck(config *mysql.Config) error {
 	config.TLS.ServerName = host
 	config.TLS.InsecureSkipVerify = true
 	config.TLS.VerifyConnection = func(state tls.ConnectionState) error {
-		if err := mysqlconn.VerifyChain(state.PeerCertificates, authorities, requiredName); err != nil {
+		if err := keystore.VerifyChain(state.PeerCertificates, authorities, requiredName); err != nil {
 			return retry.Stopf("the server's certificate is refused: %w; %s", err, remedyFor(err))
 		}
 		return nil

@@ -23,7 +23,10 @@ var (
 )
 
 // Store is the content of a trust store or a key store.
-type Store struct{ content []byte }
+type Store struct {
+	content []byte
+	isPEM   bool
+}
 
 // Read reads a store's file. For one in Java's own format, the error says how to convert it.
 func Read(path string) (*Store, error) {
@@ -35,14 +38,14 @@ func Read(path string) (*Store, error) {
 		return nil, fmt.Errorf("%s is in Java's own format; convert it with "+
 			"keytool -importkeystore -srckeystore OLD -destkeystore NEW -deststoretype PKCS12", path)
 	}
-	return &Store{content: content}, nil
+	return &Store{content: content, isPEM: bytes.Contains(content, []byte("-----BEGIN "))}, nil
 }
 
 // FromPEM returns a store of the PEM blocks in a property's value.
-func FromPEM(text string) *Store { return &Store{content: []byte(RestorePEM(text))} }
+func FromPEM(text string) *Store { return &Store{content: []byte(RestorePEM(text)), isPEM: true} }
 
 // IsPEM reports whether the store is PEM text. Any other is taken to be PKCS12.
-func (s *Store) IsPEM() bool { return bytes.Contains(s.content, []byte("-----BEGIN ")) }
+func (s *Store) IsPEM() bool { return s.isPEM }
 
 // Authorities returns a trust store's certificates, as PEM.
 func (s *Store) Authorities(password string) (string, error) {

@@ -1,7 +1,7 @@
 // Package mysqlconn opens connections to MySQL and MariaDB, in the same way for every part of Heaviside.
 //
 // Start at [Open], which returns a pool whose sessions do not depend on the server's defaults. A long-running
-// service calls [ConfigureForService] and [OpenServicePool] instead. [PEMFile], [LoadKeyPair] and [VerifyChain]
+// service calls [ConfigureForService] and [OpenServicePool] instead. [PEMFile] and [LoadKeyPair]
 // are the parts from which a TLS configuration is built, whether its settings come from a DSN or from options.
 package mysqlconn
 

@@ -70,18 +70,3 @@ func LoadKeyPair(cert, key PEMFile, bothSettings string) ([]tls.Certificate, err
 	}
 	return []tls.Certificate{pair}, nil
 }
-
-// VerifyChain checks that one of the authorities signed a server's certificate, and that the certificate
-// is for hostName. Nil authorities means the system's. An empty hostName accepts any name, which is
-// MySQL's VERIFY_CA; the check that is built into crypto/tls cannot do that.
-func VerifyChain(chain []*x509.Certificate, authorities *x509.CertPool, hostName string) error {
-	if len(chain) == 0 {
-		return errors.New("the server sent no certificate")
-	}
-	intermediates := x509.NewCertPool()
-	for _, certificate := range chain[1:] {
-		intermediates.AddCert(certificate)
-	}
-	_, err := chain[0].Verify(x509.VerifyOptions{Roots: authorities, Intermediates: intermediates, DNSName: hostName})
-	return err
-}

@@ -139,9 +139,9 @@ func (c *Config) validate() error {
 	switch {
 	case c.ClientID == "" || strings.Contains(c.ClientID, "/"):
 		return fmt.Errorf("client_id %q must not be empty or hold a slash", c.ClientID)
-	case c.Debezium != nil && c.Debezium.Converters.BinaryValues() && c.Producer != ProducerKafka:
-		return errors.New("value.converter writes binary messages, which only Kafka can take; " +
-			"to see them as text, set it to org.apache.kafka.connect.json.JsonConverter")
+	case c.Debezium != nil && c.Debezium.Converters.NeedKafka() && c.Producer != ProducerKafka:
+		return errors.New("key.converter or value.converter writes binary messages, which only Kafka can take; " +
+			"to see them as text, set both to org.apache.kafka.connect.json.JsonConverter")
 	case hasSnapshots && c.Replay:
 		return errors.New("--snapshot and --snapshot_once cannot go with --replay, which stores nothing")
 	case c.Connector != nil && c.Resnapshot && c.Connector.Snapshots.NoData:

@@ -42,8 +42,6 @@ const converterWrites = `USE shop;
 	ALTER TABLE item ADD later INT;
 	INSERT INTO item (id, moment) VALUES (3, NULL)`
 
-var withoutNotices = properties{"include.schema.changes": "false"}
-
 func TestDebeziumAvro(t *testing.T) {
 	const flatten = "io.debezium.transforms.ExtractNewRecordState"
 	configs := map[string]properties{

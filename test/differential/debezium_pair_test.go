@@ -31,6 +31,8 @@ var schemaless = properties{
 	"value.converter": peer.JSONConverter, "value.converter.schemas.enable": "false",
 }
 
+var withoutNotices = properties{"include.schema.changes": "false"}
+
 // debeziumPartitions is the number of partitions of each topic, of which there are many.
 const debeziumPartitions = 3
 

@@ -31,7 +31,6 @@ func onRulesTables(database, statements string) (script string) {
 
 func TestDebeziumRules(t *testing.T) {
 	db, worker := newServer(t), startWorker(t)
-	noDDL := properties{"include.schema.changes": "false"}
 
 	t.Run("masks", func(t *testing.T) {
 		create := "CREATE TABLE %s " + rulesColumns + ";" + rulesRows
@@ -45,8 +44,8 @@ func TestDebeziumRules(t *testing.T) {
 			"column.truncate.to.7.chars":                   `.*\.cut\..*`,
 		}
 		pairs := []*connectorPair{
-			startConnectorPair(t, worker, db, noDDL, masks),
-			startConnectorPair(t, worker, db, noDDL, masks, properties{
+			startConnectorPair(t, worker, db, withoutNotices, masks),
+			startConnectorPair(t, worker, db, withoutNotices, masks, properties{
 				"skip.messages.without.change": "true", "binary.handling.mode": "hex", "decimal.handling.mode": "string",
 				"column.propagate.source.type": `.*\.(stars|cut)\..*`,
 			}),
@@ -71,7 +70,7 @@ func TestDebeziumRules(t *testing.T) {
 			CREATE TABLE shop.user_123 (id INT PRIMARY KEY);
 			INSERT INTO shop.user_1 VALUES ('ann@example.com', 'a', 1); INSERT INTO shop.User_22 VALUES ('abcdef', 'a');
 			INSERT INTO shop.user_123 VALUES (1)`)
-		p := startConnectorPair(t, worker, db, noDDL, properties{
+		p := startConnectorPair(t, worker, db, withoutNotices, properties{
 			"table.include.list":                  `steps.done, shop\.user_\d{1\,2}`,
 			"column.include.list":                 `steps.*,.*\.(email|code|region|note)`,
 			"message.key.columns":                 "shop.user_3:region,id",

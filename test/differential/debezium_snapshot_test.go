@@ -12,8 +12,6 @@ import (
 	"heaviside/test/testenv"
 )
 
-var snapshotWithoutNotices = properties{"include.schema.changes": "false"}
-
 var snapshotSourceTime = regexp.MustCompile(`"ts_(ms|us|ns)":\d+`)
 
 // TestDebeziumSnapshots compares the places of rows.
@@ -48,7 +46,7 @@ func TestDebeziumSnapshots(t *testing.T) {
 		{"all tables", 48, properties{"snapshot.include.collection.list": "shop.*"}},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			pair := startConnectorPair(t, worker, db, schemaless, snapshotWithoutNotices, c.changed)
+			pair := startConnectorPair(t, worker, db, schemaless, withoutNotices, c.changed)
 			pair.heaviside.WaitLog(t, "the initial snapshot is complete") // a write would move the position that its rows show
 			theirs, ours, err := pair.nextRecords(t)
 			must(t, err)
@@ -68,7 +66,7 @@ func TestDebeziumSnapshots(t *testing.T) {
 func snapshotAcrossAKill(t *testing.T, db *testenv.Server) {
 	const rows = 40 * 40 * 3
 	db.Exec(t, "CREATE TABLE shop.big (id INT AUTO_INCREMENT PRIMARY KEY) SELECT NULL id FROM shop.c40 a, shop.c40 b, shop.e3")
-	config := connectorConfig(t, db, schemaless, snapshotWithoutNotices, properties{"table.include.list": "shop.big,shop.g0"})
+	config := connectorConfig(t, db, schemaless, withoutNotices, properties{"table.include.list": "shop.big,shop.g0"})
 	topics := watchTopics(t, config["topic.prefix"])
 	awaitRows := func(count int) {
 		testenv.Eventually(t, func() error {

@@ -3,11 +3,9 @@ package options
 import (
 	"cmp"
 	"maps"
-	"math"
 	"net/url"
 	"slices"
 	"strings"
-	"time"
 
 	"heaviside/binlog/format/debezium"
 	"heaviside/binlog/format/debezium/settings"
@@ -115,12 +113,12 @@ func (v *values) readConnector(cfg *tailer.Config, environ []string) {
 	c.readStores(&cfg.Source)
 	c.readTopicCreation(cfg)
 	c.readFailureModes(cfg)
-	c.readHeartbeatQuery(cfg)
 	v.readStream(cfg)
 	readConnectorRules(c.properties, cfg)
 	readConnectorSnapshots(c.properties, cfg)
 	v.readConnectorTakeover(c.properties, cfg)
 	c.readFormat(cfg)
+	c.readHeartbeatQuery(cfg)
 	c.finish()
 }
 
@@ -138,18 +136,14 @@ func (v *values) readDebeziumFormat(cfg *tailer.Config, environ []string) {
 // readFormat reads the properties that shape the messages.
 func (c *connector) readFormat(cfg *tailer.Config) {
 	cfg.Debezium = debezium.ReadOptions(c.properties)
-	for _, name := range []string{"key.converter", "value.converter"} {
-		if class := c.properties.Text(name, ""); cfg.Producer != tailer.ProducerKafka && strings.Contains(class, "Avro") {
-			c.properties.Failf(name, "Avro is not text, so it needs producer=kafka, and not %s", cfg.Producer)
-		}
-		c.remarkOnConverter(name)
-	}
+	c.remarkOnConverter("key.converter")
+	c.remarkOnConverter("value.converter")
 }
 
 // remarkOnConverter says which converter is in force. It is often set in the worker's file, which a user may forget.
 func (c *connector) remarkOnConverter(name string) {
 	class := c.properties.Text(name, "")
-	converter := cmp.Or(class[strings.LastIndex(class, ".")+1:], "JsonConverter")
+	converter := cmp.Or(settings.SimpleName(class), "JsonConverter")
 	var defaulted []string
 	if class == "" {
 		defaulted = append(defaulted, name)
@@ -181,10 +175,7 @@ func (c *connector) readFailureModes(cfg *tailer.Config) {
 
 func (c *connector) readHeartbeatQuery(cfg *tailer.Config) {
 	const name = "heartbeat.action.query"
-	query := tailer.HeartbeatQuery{
-		SQL:   c.properties.Text(name, ""),
-		Every: time.Duration(c.properties.Number("heartbeat.interval.ms", 0, 0, math.MaxInt32)) * time.Millisecond,
-	}
+	query := tailer.HeartbeatQuery{SQL: c.properties.Text(name, ""), Every: cfg.Debezium.HeartbeatEvery}
 	if query.Every > 0 {
 		cfg.Connector.HeartbeatQuery = query
 	} else if query.SQL != "" {

@@ -44,7 +44,7 @@ func readSchemaHistory(properties settings.Settings, own kafka.Config) takeover.
 		stored.Verbatim(property) // most of them say how the history is written, which a tailer never does
 	}
 	class := properties.Text(name, "KafkaSchemaHistory")
-	switch class[strings.LastIndex(class, ".")+1:] {
+	switch settings.SimpleName(class) {
 	case "KafkaSchemaHistory":
 		history := takeover.History{Topic: stored.Text("kafka.topic", "")}
 		if history.Topic != "" {

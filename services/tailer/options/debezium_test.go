@@ -199,7 +199,6 @@ func TestAllRefusalsComeAtOnce(t *testing.T) {
 func TestRefusedBesideDebezium(t *testing.T) {
 	connector := "--debezium " + writeFile(t, baseConnector)
 	const toKafka, formatOnly = " --kafka.bootstrap.servers k:1 ", "--format debezium --debezium.topic.prefix shop "
-	const avro = " --debezium.value.converter io.confluent.connect.avro.AvroConverter --debezium.value.converter.schema.registry.url http://127.0.0.1:1"
 	for line, want := range map[string]string{
 		connector:                                "name the brokers",
 		connector + toKafka + "--format maxwell": "--format contradicts --debezium",
@@ -207,8 +206,6 @@ func TestRefusedBesideDebezium(t *testing.T) {
 		connector + toKafka + "--schema_database maxwell":                    "there is no bootstrap table",
 		connector + toKafka + "--replication_host other":                     "there is one server",
 		connector + toKafka + "--javascript a.js":                            "--javascript is not supported",
-		connector + " --producer stdout" + avro:                              "needs producer=kafka",
-		formatOnly + "--producer file --output_file a" + avro:                "needs producer=kafka",
 		connector + " --debezium.database.password" + secret:                 "--debezium.database.password… needs a value",
 		connector + toKafka + "--debezium.database.password" + secret + " x": "database.password… is not",
 		"--debezium.topic.prefix shop":                                       "needs --debezium FILE or --format=debezium",

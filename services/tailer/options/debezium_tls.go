@@ -3,7 +3,6 @@ package options
 import (
 	"crypto/tls"
 	"crypto/x509"
-	"errors"
 	"slices"
 	"strings"
 
@@ -55,26 +54,15 @@ func (c *connector) readStores(source *binlog.Source) {
 
 // useTrustStore makes every SSL mode check the server's certificate, as Debezium's connection to the binlog does once it has a trust store.
 func useTrustStore(cfg *tls.Config, store *keystore.Store, password string) error {
-	certificates, err := store.Authorities(password)
-	if err != nil {
-		return err
-	}
 	cfg.RootCAs = x509.NewCertPool()
-	if !cfg.RootCAs.AppendCertsFromPEM([]byte(certificates)) {
-		return errors.New("the store has no certificate")
-	}
 	if cfg.InsecureSkipVerify {
 		verifySigner(cfg)
 	}
-	return nil
+	return store.AddAuthorities(cfg.RootCAs, password)
 }
 
 func useKeyStore(cfg *tls.Config, store *keystore.Store, password string) error {
-	key, chain, err := store.KeyPair(password)
-	if err != nil {
-		return err
-	}
-	pair, err := tls.X509KeyPair([]byte(chain), []byte(key))
-	cfg.Certificates = []tls.Certificate{pair}
+	certificate, err := store.Certificate(password)
+	cfg.Certificates = []tls.Certificate{certificate}
 	return err
 }

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"heaviside/binlog"
+	"heaviside/internal/keystore"
 	"heaviside/internal/mysqlconn"
 	"heaviside/internal/secretfile"
 	"heaviside/services/tailer"
@@ -171,7 +172,7 @@ func (v *values) tlsConfig(mode string) *tls.Config {
 func verifySigner(cfg *tls.Config) {
 	cfg.VerifyConnection = func(state tls.ConnectionState) error {
 		const anyHostName = ""
-		return mysqlconn.VerifyChain(state.PeerCertificates, cfg.RootCAs, anyHostName)
+		return keystore.VerifyChain(state.PeerCertificates, cfg.RootCAs, anyHostName)
 	}
 }
 

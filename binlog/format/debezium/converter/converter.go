@@ -83,7 +83,7 @@ func readClass(properties settings.Settings, name string, classes []string) stri
 		given = binaryDataClass
 	}
 	for _, class := range classes {
-		simple := class[strings.LastIndexByte(class, '.')+1:]
+		simple := settings.SimpleName(class)
 		if given == class || given == simple || given+"Converter" == simple {
 			return class
 		}
@@ -103,14 +103,10 @@ func (s *Set) NamesAvro() bool {
 	return keys || values
 }
 
-// BinaryValues reports whether values may be other than text, so that they cannot be written as the lines of a file.
-func (s *Set) BinaryValues() bool {
-	switch s.Value.(type) {
-	case *avroConverter, bytesConverter:
-		return true
-	default:
-		return false
-	}
+// NeedKafka reports whether there is a registry, or values may be other than text. Neither suits the lines of a file.
+func (s *Set) NeedKafka() bool {
+	_, valuesAreBytes := s.Value.(bytesConverter)
+	return valuesAreBytes || len(s.registries) > 0
 }
 
 // Unprepared reports whether a schema is yet to be registered.

@@ -142,3 +142,6 @@ func (s Settings) Faults() []Fault { return s.faults }
 
 // Asked returns the full names that have been looked up in any view, whether they are given or not.
 func (s Settings) Asked() []string { return slices.Sorted(maps.Keys(s.read)) }
+
+// SimpleName returns the name of a Java class without its package.
+func SimpleName(class string) string { return class[strings.LastIndexByte(class, '.')+1:] }

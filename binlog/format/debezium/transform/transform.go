@@ -101,7 +101,7 @@ func readAliases(properties settings.Settings, name string) []string {
 func readClass[T any](own settings.Settings, classes map[string]func(settings.Settings) T) (none T) {
 	class := required(own, "type")
 	for name, read := range classes {
-		if class == name || class == name[strings.LastIndexByte(name, '.')+1:] {
+		if class == name || class == settings.SimpleName(name) {
 			return read(own)
 		}
 	}

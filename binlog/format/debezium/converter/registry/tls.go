@@ -29,20 +29,14 @@ func readTLS(ssl settings.Settings) *tls.Config {
 	ssl.Choice(identification, "https")
 	if algorithm, given := ssl.Verbatim(identification); given && strings.TrimSpace(algorithm) == "" {
 		config.InsecureSkipVerify = true //nolint:gosec // The next line verifies all but the host's name.
-		config.VerifyConnection = func(state tls.ConnectionState) error { return verifyChain(state.PeerCertificates, config.RootCAs) }
+		config.VerifyConnection = func(state tls.ConnectionState) error {
+			if err := keystore.VerifyChain(state.PeerCertificates, config.RootCAs, ""); err != nil {
+				return &tls.CertificateVerificationError{UnverifiedCertificates: state.PeerCertificates, Err: err}
+			}
+			return nil
+		}
 	}
 	return config
-}
-
-func verifyChain(chain []*x509.Certificate, roots *x509.CertPool) error {
-	intermediates := x509.NewCertPool()
-	for _, certificate := range chain[1:] {
-		intermediates.AddCert(certificate)
-	}
-	if _, err := chain[0].Verify(x509.VerifyOptions{Roots: roots, Intermediates: intermediates}); err != nil {
-		return &tls.CertificateVerificationError{UnverifiedCertificates: chain, Err: err}
-	}
-	return nil
 }
 
 // readStore returns the store at NAME.location, or nil if there is none. Its content tells its type.
@@ -61,24 +55,21 @@ func readStore(ssl settings.Settings, name string) (store *keystore.Store, passw
 }
 
 func readAuthorities(ssl settings.Settings) *x509.CertPool {
-	property := "truststore.certificates"
-	given := ssl.Text(property, "")
-	certificates := keystore.RestorePEM(given)
+	inline := ssl.Text("truststore.certificates", "")
 	store, password := readStore(ssl, "truststore")
-	if store == nil && given == "" {
+	if store == nil && inline == "" {
 		return nil
 	}
-	if store != nil {
-		property = "truststore.location"
-		stored, err := store.Authorities(password)
-		if err != nil {
-			ssl.Failf(property, "%w; check %s, or give a PEM file", err, ssl.FullName("truststore.password"))
-		}
-		certificates += stored
-	}
 	pool := x509.NewCertPool()
-	if !pool.AppendCertsFromPEM([]byte(certificates)) {
-		ssl.Failf(property, "it holds no certificate")
+	if inline != "" {
+		if err := keystore.FromPEM(inline).AddAuthorities(pool, ""); err != nil {
+			ssl.Failf("truststore.certificates", "%w", err)
+		}
+	}
+	if store != nil {
+		if err := store.AddAuthorities(pool, password); err != nil {
+			ssl.Failf("truststore.location", "%w; check %s, or give a PEM file", err, ssl.FullName("truststore.password"))
+		}
 	}
 	return pool
 }
@@ -102,11 +93,7 @@ func readCertificate(ssl settings.Settings) *tls.Certificate {
 	if store.IsPEM() {
 		password = cmp.Or(keyPassword, password)
 	}
-	key, chain, err := store.KeyPair(password)
-	var certificate tls.Certificate
-	if err == nil {
-		certificate, err = tls.X509KeyPair([]byte(chain), []byte(key))
-	}
+	certificate, err := store.Certificate(password)
 	if err != nil {
 		ssl.Failf(property, "%w; check the key, its certificate, %s and %s", err, ssl.FullName("keystore.password"), ssl.FullName("key.password"))
 	}
