@@ -41,14 +41,12 @@ func TestADroppedKindOfMessageIsPlannedOnce(t *testing.T) {
 		planned++
 		return nil
 	}
-	r.encode(itemTable, format.Insert, nil, []any{1, "a"})
-	r.want()
-	encoder, err := r.Plan(t.Context(), itemTable)
-	r.must(err)
+	encoder := r.encoderOf(itemTable)
 	planned = 0
 	for range 3 {
-		r.must(encoder.Encode(&format.Change{Op: format.Truncate}, nil))
+		r.must(encoder.Encode(r.change(itemTable, format.Insert, nil, []any{1, "a"}), r.keep))
 	}
+	r.want()
 	if planned != 1 {
 		t.Errorf("it was planned %d times", planned)
 	}

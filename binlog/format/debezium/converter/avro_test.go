@@ -166,8 +166,8 @@ func TestAvroSchemasAreRegisteredOnce(t *testing.T) {
 	prepare(t, set)
 	expect(t, write(t, writer), firstSchema+"\x02")
 	expect(t, write(t, compile(t, set.Key, key)), firstSchema+"\x02")
-	if set.Unprepared() || !set.BinaryValues() {
-		t.Errorf("unprepared %v, binary %v", set.Unprepared(), set.BinaryValues())
+	if set.Unprepared() || !set.NeedKafka() {
+		t.Errorf("unprepared %v, binary %v", set.Unprepared(), set.NeedKafka())
 	}
 	prepare(t, set)
 	var subjects []string

@@ -273,7 +273,7 @@ func TestBytes(t *testing.T) {
 		expect(t, write(t, compile(t, set.Value, payload)), "\x00\xff")
 		expect(t, write(t, compile(t, set.Value, reading(binary, &value{}))), "")
 		expect(t, write(t, compile(t, set.Value, reading(optional(binary), connect.Null))), kafkaNull)
-		if !set.BinaryValues() {
+		if !set.NeedKafka() {
 			t.Error("bytes are taken for text")
 		}
 		if remedy != "" {
@@ -281,7 +281,10 @@ func TestBytes(t *testing.T) {
 			expectError(t, err, "shop.item", "struct", remedy)
 		}
 	}
-	if read(t).BinaryValues() || read(t, withStrings).BinaryValues() {
+	if !read(t, "key.converter=AvroConverter", "key.converter.schema.registry.url=http://127.0.0.1:1").NeedKafka() {
+		t.Error("Avro keys are taken for text")
+	}
+	if read(t).NeedKafka() || read(t, withStrings).NeedKafka() {
 		t.Error("text is taken for binary")
 	}
 }
