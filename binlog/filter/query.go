@@ -41,7 +41,11 @@ func (g QueryGuard) MayQuote(statement []byte, changed *row.Table, written []bin
 		return !reachesKeptOut || hasOnlyValuesOf(changed, text, written)
 	}
 	// A trigger can move a value from the new row to a protected column. Of a table that is kept out, no row would show that.
-	mayBeProtected := func(name string) bool { return g.mayBeProtected(changed, name) }
+	tables := written
+	if own := (binlog.TableName{Database: changed.Database, Table: changed.Name}); !slices.Contains(written, own) {
+		tables = append(slices.Clip(written), own)
+	}
+	mayBeProtected := func(name string) bool { return g.mayBeProtected(tables, name) }
 	return !reachesKeptOut && hasOnlyValuesOf(changed, text, written) && !slices.ContainsFunc(possibleNames(text), mayBeProtected)
 }
 
@@ -58,14 +62,14 @@ func hasOnlyValuesOf(table *row.Table, statement string, written []binlog.TableN
 }
 
 // mayBeProtected reports whether a name may be that of a protected column, in any table.
-// A connector's regex has no part for the column alone, so it is tried on the name as one of the changed table's.
-func (g QueryGuard) mayBeProtected(changed *row.Table, name string) bool {
+// A connector's regex has no part for the column alone, so it is tried on the name as a column of each of the tables.
+func (g QueryGuard) mayBeProtected(tables []binlog.TableName, name string) bool {
 	return g.Exclusions.isExcludedAnywhere(name) || slices.ContainsFunc(g.Rules, func(rule *ColumnRule) bool {
 		if rule.Treatment == Keep || rule.TakesEveryColumn() {
 			return false
 		}
 		if rule.Property != nil {
-			return rule.Matches(changed.Database, changed.Name, name)
+			return slices.ContainsFunc(tables, func(table binlog.TableName) bool { return rule.Matches(table.Database, table.Table, name) })
 		}
 		matches, err := rule.parts[columnPart].matchAnyCase(name)
 		return matches || err != nil

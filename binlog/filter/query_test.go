@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"heaviside/binlog"
+	"heaviside/internal/javaregex"
 )
 
 func TestMayQuote(t *testing.T) {
@@ -172,6 +173,27 @@ func TestMayQuoteWithholdsAnUnclearStatementUnderAFilter(t *testing.T) {
 		}
 		if !(QueryGuard{}).MayQuote([]byte(statement), itemTable, nil) {
 			t.Errorf("%q is withheld with no filter", statement)
+		}
+	}
+}
+
+func TestMayQuoteTriesAConnectorsRuleOnEveryWrittenTable(t *testing.T) {
+	list, err := javaregex.ParseList(`shop\.audit\.pin`)
+	if err != nil {
+		t.Fatal(err)
+	}
+	guard := QueryGuard{Rules: (&ColumnProperty{Name: "column.exclude.list", Treatment: Exclude}).Rules(list)}
+	for _, test := range []struct {
+		statement, alsoWritten string
+		want                   bool
+	}{
+		{"INSERT INTO item (id, pin) VALUES (1, 1234)", "audit", false}, // a trigger moves the value there
+		{"INSERT INTO item (id, pin) VALUES (1, 1234)", "log", true},
+		{"INSERT INTO item (id, qty) VALUES (1, 1234)", "audit", true},
+	} {
+		written := []binlog.TableName{{Database: "shop", Table: "item"}, {Database: "shop", Table: test.alsoWritten}}
+		if got := guard.MayQuote([]byte(test.statement), itemTable, written); got != test.want {
+			t.Errorf("got %t for %+v", got, test)
 		}
 	}
 }
