@@ -22,7 +22,8 @@ func TestAConnectorsMasksKeepSecrets(t *testing.T) {
 	must(t, os.WriteFile(file, []byte(strings.Join([]string{
 		"connector.class=MySqlConnector", "topic.prefix=" + prefix, "database.include.list=shop,shpo", "include.schema.changes=false",
 		"database.hostname=" + db.Host, fmt.Sprint("database.port=", db.Port), "database.user=" + db.User, "database.password=" + db.Password,
-		"key.converter.schemas.enable=false", "value.converter.schemas.enable=false", "include.query=true",
+		"key.converter=JsonConverter", "key.converter.schemas.enable=false",
+		"value.converter=JsonConverter", "value.converter.schemas.enable=false", "include.query=true",
 		"column.exclude.list=shop.user.pin,shop.card.number", "column.truncate.to.2.chars=shop.item.note",
 		"column.mask.with.2.chars=shop.user.login,.*phone,shop.card.note", "column.mask.hash.v2.SHA-256.with.salt.SECRET=shop.user.email",
 	}, "\n")), 0o600))

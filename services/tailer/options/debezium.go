@@ -1,7 +1,6 @@
 package options
 
 import (
-	"cmp"
 	"maps"
 	"net/url"
 	"slices"
@@ -37,6 +36,10 @@ type connector struct {
 	given source
 	// properties is the typed view of given, which records what has been read.
 	properties settings.Settings
+	// file has the properties as the connector's file gives them.
+	file source
+	// historyFault is the error of a placeholder in a property that leads to the schema history.
+	historyFault error
 }
 
 // hasConnector reports whether a connector's configuration takes the place of Maxwell's options.
@@ -75,9 +78,10 @@ func (v *values) debeziumOptions() source {
 func (v *values) loadConnector(environ []string) *connector {
 	c := &connector{values: v, given: source{}}
 	if v.hasConnector() {
-		file, err := readConnectorFile(v.text(connectorOption))
+		var err error
+		c.file, err = readConnectorFile(v.text(connectorOption))
 		v.fail(err)
-		maps.Copy(c.given, file)
+		maps.Copy(c.given, c.file)
 	}
 	maps.Copy(c.given, v.debeziumOptions())
 	if v.hasConnector() {
@@ -104,6 +108,7 @@ func (v *values) readConnector(cfg *tailer.Config, environ []string) {
 	cfg.ClientID = c.clientID()
 	cfg.SnapshotReaders = 1 // the default of snapshot.max.threads
 	c.translateToOptions()
+	v.refusePartitioners()
 	if !v.has("producer") && !v.has(brokersOption) && !v.has(kafkaPrefix+"metadata.broker.list") {
 		v.failf("name the brokers, which are in the worker's bootstrap.servers, as in --%s=kafka:9092; or try --producer=stdout", brokersOption)
 	}
@@ -117,6 +122,9 @@ func (v *values) readConnector(cfg *tailer.Config, environ []string) {
 	readConnectorRules(c.properties, cfg)
 	readConnectorSnapshots(c.properties, cfg)
 	v.readConnectorTakeover(c.properties, cfg)
+	if c.historyFault != nil {
+		cfg.Connector.Predecessor.History.Unreadable = c.historyFault
+	}
 	c.readFormat(cfg)
 	c.readHeartbeatQuery(cfg)
 	c.finish()
@@ -135,29 +143,12 @@ func (v *values) readDebeziumFormat(cfg *tailer.Config, environ []string) {
 
 // readFormat reads the properties that shape the messages.
 func (c *connector) readFormat(cfg *tailer.Config) {
+	for _, name := range []string{"key.converter", "value.converter", "header.converter"} {
+		c.checkConverterSources(name)
+	}
 	cfg.Debezium = debezium.ReadOptions(c.properties)
 	c.remarkOnConverter("key.converter")
 	c.remarkOnConverter("value.converter")
-}
-
-// remarkOnConverter says which converter is in force. It is often set in the worker's file, which a user may forget.
-func (c *connector) remarkOnConverter(name string) {
-	class := c.properties.Text(name, "")
-	converter := cmp.Or(settings.SimpleName(class), "JsonConverter")
-	var defaulted []string
-	if class == "" {
-		defaulted = append(defaulted, name)
-	}
-	if schemas := name + ".schemas.enable"; strings.HasPrefix(converter, "Json") {
-		converter += " with schemas.enable=" + c.properties.Text(schemas, "true")
-		if c.properties.Text(schemas, "") == "" {
-			defaulted = append(defaulted, schemas)
-		}
-	}
-	if len(defaulted) > 0 && c.values.hasConnector() {
-		converter += "; if Kafka Connect's worker had other settings, give them as --debezium." + strings.Join(defaulted, " and --debezium.")
-	}
-	c.values.remark("%s is %s", name, converter)
 }
 
 // readFailureModes reads the properties about delivery and failures. The tailer never drops a change, whatever they say.

@@ -8,7 +8,8 @@ import (
 )
 
 // This file says how the tailer's options go with a connector's properties. An option overrides the property that
-// means the same. An option that only Maxwell's format or Maxwell's way of choosing tables has is refused.
+// means the same, but for the Kafka client's settings: see debezium_producer.go. An option that only Maxwell's format
+// or Maxwell's way of choosing tables has is refused.
 
 // sameAsOption has the properties that mean the same as an option.
 var sameAsOption = map[string]string{
@@ -23,14 +24,9 @@ var sameAsOption = map[string]string{
 	"topic.creation.default.replication.factor": "kafka_replication",
 }
 
-// producerPrefix starts the name of a property that is a setting of the Kafka client.
-const producerPrefix = "producer.override."
-
 // optionFor returns the option that means the same as a property, or "".
 func optionFor(property string) string {
-	// The tailer would override a partitioner in silence, and so put keys on other partitions.
-	isPartitioner := matchesAny(producerPrefix+"partitioner.class "+producerPrefix+"partitioner.ignore.keys", property)
-	if setting, ok := strings.CutPrefix(property, producerPrefix); ok && setting != "" && !isPartitioner {
+	if setting, ok := strings.CutPrefix(property, producerPrefix); ok && setting != "" {
 		return kafkaPrefix + setting
 	}
 	return sameAsOption[property]
@@ -48,15 +44,8 @@ func (c *connector) dropOverridden() {
 
 // overrider returns the option that is given in place of a property, or "".
 func (v *values) overrider(property string) string {
-	option := optionFor(property)
-	candidates := []string{option}
-	switch setting, isKafkas := strings.CutPrefix(option, kafkaPrefix); {
-	case isKafkas:
-		for _, name := range slices.Sorted(maps.Keys(v.given)) {
-			if other, ok := strings.CutPrefix(name, kafkaPrefix); ok && clientSetting(other) == clientSetting(setting) {
-				return name
-			}
-		}
+	candidates := []string{sameAsOption[property]}
+	switch {
 	case property == "database.password" && v.boolean("rds_iam", false):
 		return "rds_iam"
 	case strings.HasPrefix(property, trustStoreProperty):
@@ -69,9 +58,6 @@ func (v *values) overrider(property string) string {
 	}
 	return ""
 }
-
-// clientSetting returns the one name that stands for all the names of a setting of the Kafka client.
-func clientSetting(name string) string { return cmp.Or(synonyms[name], javaSizes[name], name) }
 
 // describe returns a property's name for a message, in a form that tells the user where it was set.
 func (c *connector) describe(name string) string {
@@ -88,12 +74,17 @@ func (c *connector) describe(name string) string {
 // translateToOptions sets the option for each property that has one. The code that reads the options then serves both.
 func (c *connector) translateToOptions() {
 	for _, name := range c.properties.Names() {
-		if option := optionFor(name); option != "" {
-			c.properties.Verbatim(name)
-			value := c.given[name]
-			value.text, value.standsFor = c.optionText(name, value), c.describe(name)
-			c.values.given[option] = value
+		option := optionFor(name)
+		if option == "" {
+			continue
 		}
+		c.properties.Verbatim(name)
+		if strings.HasPrefix(name, producerPrefix) && !c.overridesProducer(name) {
+			continue
+		}
+		value := c.given[name]
+		value.text, value.standsFor = c.optionText(name, value), c.describe(name)
+		c.values.given[option] = value
 	}
 	c.defaultSSLMode()
 	for _, name := range []string{"database.hostname", "database.user"} {

@@ -1,6 +1,7 @@
 package options
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -26,20 +27,32 @@ func (c *connector) resolvePlaceholders(environ []string) {
 	files := map[string]source{} // A pipe cannot be read twice.
 	for _, name := range slices.Sorted(maps.Keys(c.given)) {
 		value := c.given[name]
-		if hasNoEffect(name) || value.secretFile != "" {
+		if c.hasNoEffect(name) || c.successorInForce(name) != "" || value.secretFile != "" {
 			continue
 		}
+		var fault error
 		value.text = placeholder.ReplaceAllStringFunc(value.text, func(text string) string {
 			parts := placeholder.FindStringSubmatch(text)
 			resolved, err := provide(c.providerKind(parts[1]), parts[2], parts[3], environ, files)
-			if err != nil {
-				faults = append(faults, fmt.Sprintf("%s: %v", withoutSecrets(name), err))
-			}
+			fault = cmp.Or(fault, err)
 			return resolved
 		})
+		if fault != nil {
+			fault = fmt.Errorf("%s: %w", withoutSecrets(name), fault)
+			if c.values.hasConnector() && leadsToHistory(name) {
+				value.text, c.historyFault = "", cmp.Or(c.historyFault, fault)
+			} else {
+				faults = append(faults, fault.Error())
+			}
+		}
 		c.given[name] = value
 	}
 	c.fail(faults)
+}
+
+// leadsToHistory reports whether a property serves only to read the schema history. Those under store.only choose the DDL that is sent.
+func leadsToHistory(name string) bool {
+	return strings.HasPrefix(name, historyProperty) && !strings.HasPrefix(name, historyProperty+".store.only.")
 }
 
 // providerKind returns the usual name of a provider, to which a worker's config.providers.NAME.class may have given another.

@@ -11,8 +11,15 @@ import (
 
 const selectOverrides = "snapshot.select.statement.overrides"
 
+// renamedSnapshotModes has the values of snapshot.mode that Debezium 3.7 has dropped, and their successors.
+var renamedSnapshotModes = map[string]string{"schema_only": "no_data", "schema_only_recovery": "recovery"}
+
 // readConnectorSnapshots reads which of a connector's tables are sent whole, and when.
 func readConnectorSnapshots(properties settings.Settings, cfg *tailer.Config) {
+	old := strings.ToLower(properties.Text("snapshot.mode", ""))
+	if current, isOld := renamedSnapshotModes[old]; isOld {
+		properties.Failf("snapshot.mode", "%s is now called %s; use that", old, current)
+	}
 	var mode tailer.SnapshotMode
 	switch properties.Choice("snapshot.mode", "initial", "no_data", "initial_only", "when_needed", "always", "recovery", "configuration_based") {
 	case "no_data":

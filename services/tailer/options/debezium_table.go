@@ -31,13 +31,19 @@ const withoutEffect = `
 	connector.plugin.version key.converter.plugin.version value.converter.plugin.version header.converter.plugin.version
 	errors.retry.timeout errors.retry.delay.max.ms errors.log.enable errors.log.include.messages errors.deadletterqueue.*
 	transaction.boundary transaction.boundary.interval.ms offset.flush.interval.ms offset.flush.timeout.ms
-	admin.override.* consumer.override.*`
+	admin.override.* consumer.override.* internal.key.converter* internal.value.converter*`
 
 // driverSettingsWithoutEffect has the same for the settings of the JDBC driver, which a connector takes as database.NAME or driver.NAME.
 // The time zones only tell the driver what the server's is. The tailer reads every TIMESTAMP as an instant.
 const driverSettingsWithoutEffect = `
 	allowPublicKeyRetrieval autoReconnect characterEncoding useUnicode connectTimeout socketTimeout tcpKeepAlive
 	useCursorFetch connectionTimeZone serverTimezone`
+
+// onlyForAvro has the properties of Avro's converters, which any other converter ignores.
+const onlyForAvro = `
+	schema.registry.* basic.auth.* bearer.auth.* apicurio.registry.* auto.register.schemas normalize.schemas use.latest.version
+	use.schema.id latest.compatibility.strict key.subject.name.strategy value.subject.name.strategy connect.meta.data
+	scrub.invalid.names ignore.default.for.nullables enhanced.avro.schema.support schemas.cache.config max.schemas.per.subject`
 
 // lacking has the properties for what Heaviside cannot do. They are refused, unless they ask for nothing.
 var lacking = []struct {
@@ -55,9 +61,9 @@ var lacking = []struct {
 	{"database.initial.statements", "", "the tailer sets up its own sessions; remove it if it only sets a timeout or the like"},
 	{"database.useSSL database.requireSSL database.verifyServerCertificate driver.useSSL driver.requireSSL driver.verifyServerCertificate",
 		"false", "use database.ssl.mode"},
+	{"database.zeroDateTimeBehavior driver.zeroDateTimeBehavior", "CONVERT_TO_NULL convertToNull", "a zero date is always read as under CONVERT_TO_NULL"},
 	{"database.sslMode driver.sslMode", "disabled preferred", "use database.ssl.mode"},
-	{"include.schema.comments resolve.create.table.like.schema openlineage.integration.enabled internal.snapshot.scan.all.columns.force", "false", ""},
-	{"unavailable.value.placeholder", "__debezium_unavailable_value", ""},
+	{"resolve.create.table.like.schema openlineage.integration.enabled internal.snapshot.scan.all.columns.force", "false", ""},
 	{"snapshot.query.mode", "select_all", javaAdvice},
 	{"heartbeat.topics.prefix", "__debezium-heartbeat", "Debezium 3 ignores it; rename it to topic.heartbeat.prefix, or remove it"},
 	{"connector.adapter", "mysql", "choose the connector with connector.class"},
@@ -66,16 +72,13 @@ var lacking = []struct {
 	{"sourceinfo.struct.maker",
 		"io.debezium.connector.mysql.MySqlSourceInfoStructMaker io.debezium.connector.mariadb.MariaDbSourceInfoStructMaker", javaAdvice},
 	{"transaction.metadata.factory", "io.debezium.pipeline.txmetadata.DefaultTransactionMetadataFactory", javaAdvice},
-	{"producer.override.partitioner.class", "org.apache.kafka.clients.producer.internals.DefaultPartitioner", partitionAdvice},
-	{"producer.override.partitioner.ignore.keys", "false", partitionAdvice},
 	{"bootstrap.servers security.protocol sasl.* ssl.* producer.*", "", "give a worker's Kafka settings as --kafka.NAME"},
 	{"offset.storage offset.storage.*", "", "use offset.storage.topic, or --debezium_offset"},
 }
 
 const (
-	signalAdvice    = "signals are not read; use heaviside snapshot, pause and resume instead"
-	javaAdvice      = "Java classes cannot be loaded"
-	partitionAdvice = "the key's murmur2 hash always chooses the partition"
+	signalAdvice = "signals are not read; use heaviside snapshot, pause and resume instead"
+	javaAdvice   = "Java classes cannot be loaded"
 )
 
 // renamed has the properties of Debezium 1.x that 3.x ignores, and their new names. One that ends in * is a prefix.
@@ -89,6 +92,7 @@ var renamed = []struct{ old, current string }{
 	{"column.blacklist", "column.exclude.list"},
 	{"database.history*", "schema.history.internal"},
 	{"sanitize.field.names", "field.name.adjustment.mode"},
+	{"heartbeat.topics.prefix", "topic.heartbeat.prefix"},
 	{"transaction.topic", "topic.transaction"},
 }
 
@@ -106,6 +110,5 @@ var failureModes = map[string][]string{
 	"errors.tolerance":                            {"none", "all"},
 	"event.processing.failure.handling.mode":      {"fail", "warn", "skip", "ignore"},
 	"event.deserialization.failure.handling.mode": {"fail", "warn", "skip", "ignore"},
-	"event.converting.failure.handling.mode":      {"fail", "warn", "skip"},
 	"inconsistent.schema.handling.mode":           {"fail", "warn", "skip", "ignore"},
 }

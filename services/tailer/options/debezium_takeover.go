@@ -11,6 +11,8 @@ import (
 	"heaviside/services/tailer/internal/takeover"
 )
 
+const historyProperty = "schema.history.internal"
+
 // readConnectorTakeover reads the properties and flags that say where a connector has left its offset and its schema history.
 func (v *values) readConnectorTakeover(properties settings.Settings, cfg *tailer.Config) {
 	connector := &cfg.Connector.Predecessor
@@ -38,12 +40,11 @@ func (v *values) readConnectorTakeover(properties settings.Settings, cfg *tailer
 // readSchemaHistory reads the properties schema.history.internal.*. A history serves only the take-over,
 // so one that cannot be read is no error. own is how the tailer reaches Kafka.
 func readSchemaHistory(properties settings.Settings, own kafka.Config) takeover.History {
-	const name = "schema.history.internal"
-	stored := properties.Under(name)
+	stored := properties.Under(historyProperty)
 	for _, property := range stored.Names() {
 		stored.Verbatim(property) // most of them say how the history is written, which a tailer never does
 	}
-	class := properties.Text(name, "KafkaSchemaHistory")
+	class := properties.Text(historyProperty, "KafkaSchemaHistory")
 	switch settings.SimpleName(class) {
 	case "KafkaSchemaHistory":
 		history := takeover.History{Topic: stored.Text("kafka.topic", "")}
@@ -54,7 +55,7 @@ func readSchemaHistory(properties settings.Settings, own kafka.Config) takeover.
 	case "FileSchemaHistory":
 		return takeover.History{File: stored.Text("file.filename", "")}
 	default:
-		return takeover.History{Unreadable: fmt.Errorf("%s is %s, and only a Kafka topic or a file can be read", name, class)}
+		return takeover.History{Unreadable: fmt.Errorf("%s is %s, and only a Kafka topic or a file can be read", historyProperty, class)}
 	}
 }
 

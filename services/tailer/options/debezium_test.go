@@ -85,7 +85,6 @@ topic.creation.default.partitions=6
 topic.creation.default.replication.factor=-1
 producer.override.compression.type=zstd
 producer.override.max.request.size=5000
-producer.override.bootstrap.servers=old.example:9092
 value.converter=org.apache.kafka.connect.json.JsonConverter
 value.converter.schemas.enable=true
 heartbeat.interval.ms=1500
@@ -98,15 +97,15 @@ heartbeat.action.query=DO 1
 	})
 	expectEqual(t, cfg.Connector.HeartbeatQuery, tailer.HeartbeatQuery{SQL: "DO 1", Every: 1500 * time.Millisecond})
 
-	tail := parseConnector(t, more, strings.Fields(`--client_id mine --host other.example --rds_iam --snapshot_readers 8 --kafka.message.max.bytes 7000
+	tail := parseConnector(t, more, strings.Fields(`--client_id mine --host other.example --rds_iam --snapshot_readers 8
 		--debezium.value.converter.schemas.enable=false --debezium.database.port=3310`)...)
 	cfg = tail.Tailer
-	expectEqual(t, []any{cfg.ClientID, cfg.Source.Addrs, cfg.Source.Password, cfg.Source.TLSOptional, cfg.SnapshotReaders, cfg.Kafka.Settings["message.max.bytes"]},
-		[]any{"mine", []string{"other.example:3310"}, "", false, 8, "7000"})
+	expectEqual(t, []any{cfg.ClientID, cfg.Source.Addrs, cfg.Source.Password, cfg.Source.TLSOptional, cfg.SnapshotReaders},
+		[]any{"mine", []string{"other.example:3310"}, "", false, 8})
 	expectNotes(t, tail.Remarks, "--host overrides database.hostname in ", "--rds_iam overrides database.password",
-		"--snapshot_readers overrides snapshot.max.threads", "--kafka.message.max.bytes overrides producer.override.max.request.size",
-		"--kafka.bootstrap.servers overrides producer.override.bootstrap.servers",
+		"--snapshot_readers overrides snapshot.max.threads",
 		"key.converter is Json", "value.converter is JsonConverter with schemas.enable=false")
+	expectNotes(t, tail.Notes, "--debezium.value.converter.schemas.enable changes the connector's own value.converter")
 }
 
 func TestTopicCreationGroups(t *testing.T) {
@@ -164,7 +163,6 @@ func TestRefusedProperties(t *testing.T) {
 		"producer.override.interceptor.classes=com.a.B":               "producer.override.interceptor.classes in ",
 		"bootstrap.servers=kafka:9092":                                "--kafka.NAME",
 		"table.whitelist=shop.item":                                   "rename it to table.include.list",
-		"database.server.name=shop":                                   "rename it to topic.prefix",
 		"database.history.kafka.topic=history":                        "rename it to schema.history.internal.kafka.topic",
 		"table.inculde.list=shop.item":                                "table.inculde.list is not known; did you mean table.include.list?",
 		"Database.Password=" + secret:                                 "did you mean database.password?",
@@ -177,6 +175,9 @@ func TestRefusedProperties(t *testing.T) {
 		"database.ssl.mode=on":                                        "database.ssl.mode in ",
 		"database.ssl.truststore=" + writeFile(t, "\xfe\xed\xfe\xed"): "convert it with keytool",
 		"database.ssl.keystore=" + writeFile(t, "junk"):               "check database.ssl.keystore.password",
+		"database.zeroDateTimeBehavior=ROUND":                         "always read as under CONVERT_TO_NULL",
+		"snapshot.mode=schema_only":                                   "schema_only is now called no_data",
+		"snapshot.mode=SCHEMA_ONLY_RECOVERY":                          "schema_only_recovery is now called recovery",
 		"errors.tolerance=some":                                       "use one of none, all",
 		"topic.creation.groups=a\ntopic.creation.a.include=(":         "topic.creation.a.include: ",
 		"topic.creation.groups=a\ntopic.creation.a.partitions=0":      "use a positive number",
@@ -185,6 +186,40 @@ func TestRefusedProperties(t *testing.T) {
 		_, err := ParseTail(connectorArgs(t, baseConnector+more), nil)
 		expectError(t, err, want)
 	}
+}
+
+func TestOldNamesBesideTheirSuccessors(t *testing.T) {
+	tail := parseConnector(t, `database.server.name=old
+table.whitelist=shop.a
+table.include.list=shop.b
+database.history.consumer.sasl.jaas.config=${env:UNSET}
+schema.history.internal.kafka.topic=history`)
+	expectNotes(t, tail.Notes, "database.server.name is ignored: it is from Debezium 1, and topic.prefix is set",
+		"table.whitelist is ignored", "database.history.consumer.sasl.jaas.config is ignored")
+
+	_, err := ParseTail(connectorArgs(t, baseConnector+"table.whitelist=shop.a\ntable.include.list=\ntable.exclude.list=shop.b"), nil)
+	expectError(t, err, "rename it to table.include.list")
+}
+
+func TestHarmlessPropertiesGetNoWarning(t *testing.T) {
+	tail := parseConnector(t, `database.zeroDateTimeBehavior=CONVERT_TO_NULL
+driver.zeroDateTimeBehavior=convertToNull
+internal.key.converter=org.apache.kafka.connect.json.JsonConverter
+internal.value.converter.schemas.enable=false
+event.converting.failure.handling.mode=warn
+include.schema.comments=true
+unavailable.value.placeholder=?`)
+	expectNotes(t, tail.Notes)
+}
+
+func TestUnresolvedPlaceholderOnlyMakesTheHistoryUnreadable(t *testing.T) {
+	const history = "schema.history.internal."
+	got := parseConnector(t, history+"kafka.topic=h\n"+history+"consumer.sasl.jaas.config=${vault:a:b}").Tailer.Connector.Predecessor.History
+	expectEqual(t, got.Topic, "h")
+	expectError(t, got.Unreadable, history+"consumer.sasl.jaas.config: the config provider of ${vault:…} is not supported")
+
+	_, err := ParseTail(connectorArgs(t, baseConnector+history+"store.only.captured.tables.ddl=${env:UNSET}"), nil)
+	expectError(t, err, `"UNSET" is not set`)
 }
 
 func TestAllRefusalsComeAtOnce(t *testing.T) {

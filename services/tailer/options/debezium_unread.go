@@ -28,9 +28,11 @@ func (c *connector) finish() {
 		}
 		if list := c.listThatOmits(name); list != "" {
 			c.values.note("%s is ignored: it belongs to nothing in %s", name, list)
+		} else if successor := c.successorInForce(name); successor != "" {
+			c.values.note("%s is ignored: it is from Debezium 1, and %s is set", withoutSecrets(name), successor)
 		} else if problem := c.whyRefused(name); problem != "" {
 			problems = append(problems, problem)
-		} else if hasNoEffect(name) {
+		} else if c.hasNoEffect(name) {
 			ignored = append(ignored, name)
 		}
 	}
@@ -60,9 +62,25 @@ func (c *connector) listThatOmits(name string) string {
 	return ""
 }
 
-func hasNoEffect(name string) bool {
+// successorInForce returns a property that is set in place of one of Debezium 1, or "". For a prefix, any of its family will do.
+func (c *connector) successorInForce(name string) string {
+	for _, entry := range renamed {
+		if !matchesAny(entry.old, name) || strings.TrimSpace(c.given[name].text) == "" {
+			continue
+		}
+		for _, other := range slices.Sorted(maps.Keys(c.given)) {
+			isSuccessor := other == entry.current || (strings.HasSuffix(entry.old, "*") && strings.HasPrefix(other, entry.current))
+			if isSuccessor && strings.TrimSpace(c.given[other].text) != "" {
+				return withoutSecrets(other)
+			}
+		}
+	}
+	return ""
+}
+
+func (c *connector) hasNoEffect(name string) bool {
 	setting, isDrivers := driverSetting(name)
-	return matchesAny(withoutEffect, name) || (isDrivers && matchesAny(driverSettingsWithoutEffect, setting))
+	return matchesAny(withoutEffect, name) || (isDrivers && matchesAny(driverSettingsWithoutEffect, setting)) || c.isLeftFromAvro(name)
 }
 
 // driverSetting returns the name under which a connector would pass a property on to the JDBC driver.
@@ -78,7 +96,7 @@ func (c *connector) whyRefused(name string) string {
 	switch {
 	case !propertyName.MatchString(name) || (text == "" && !strings.Contains(name, ".") && value.origin != commandLine):
 		return "a line of " + value.origin + " is not name=value" // It may be part of a password.
-	case text == "" || hasNoEffect(name):
+	case text == "" || c.hasNoEffect(name):
 		return ""
 	}
 	for _, entry := range lacking {
@@ -106,9 +124,12 @@ var propertyName = regexp.MustCompile(`^[A-Za-z][\w./-]{0,160}$|^column\.mask\.h
 func (c *connector) whyUnknown(name string) string {
 	suggestion := spelling.Nearest(name, c.knownNames(name))
 	_, isDrivers := driverSetting(name)
+	converter := avroConverterOf(name)
 	switch option := optionFor(name); {
 	case option != "":
 		return fmt.Sprintf("%s is for --debezium FILE; use --%s", name, option)
+	case converter != "" && c.properties.Text(converter, "") == "":
+		return fmt.Sprintf("%s is for Avro, but %s names no class", name, converter)
 	case suggestion != "":
 		return fmt.Sprintf("%s is not known; did you mean %s?", name, suggestion)
 	case !c.values.hasConnector():
@@ -152,7 +173,7 @@ func (c *connector) fail(problems []string) {
 
 // secretInName matches the salt in the name of a column.mask.hash property, and a password after a forgotten =.
 // It captures the text before the secret.
-var secretInName = regexp.MustCompile(`(?i)(\.salt\.)\S*[^\s:]|(\.password)[^\s_.,:;?"]\S*`)
+var secretInName = regexp.MustCompile(`(?i)(\.salt\.)\S*[^\s:]|(\.password)(?:[^\s_.,:;?"=]|=\S)\S*`)
 
 // withoutSecrets returns a text that may have a property's name, in a form that is safe to show.
 func withoutSecrets(text string) string { return secretInName.ReplaceAllString(text, "${1}${2}…") }

@@ -78,6 +78,9 @@ var javaSizes = map[string]string{
 
 const queueKilobytes = "queue.buffering.max.kbytes"
 
+// hostCheckSetting is the one setting in which an empty value is not the default. It turns off the check of the broker's host name.
+const hostCheckSetting = "ssl.endpoint.identification.algorithm"
+
 // kafkaClientSettings translates the kafka.* options, and returns the brokers and librdkafka's other settings.
 func (v *values) kafkaClientSettings() (brokers string, settings map[string]string) {
 	k := kafkaTranslator{values: v, settings: map[string]string{}}
@@ -86,9 +89,8 @@ func (v *values) kafkaClientSettings() (brokers string, settings map[string]stri
 			k.settings[name] = strings.TrimSpace(value.text) // The Java client trims its values too.
 		}
 	}
-	// An empty value means the default, except in this setting, where it turns off the check of the broker's host name.
-	if algorithm, ok := k.settings["ssl.endpoint.identification.algorithm"]; ok && algorithm == "" {
-		k.settings["ssl.endpoint.identification.algorithm"] = "none"
+	if algorithm, ok := k.settings[hostCheckSetting]; ok && algorithm == "" {
+		k.settings[hostCheckSetting] = "none"
 	}
 	maps.DeleteFunc(k.settings, func(_, text string) bool { return text == "" })
 	for _, name := range slices.Sorted(maps.Keys(synonyms)) {
@@ -102,13 +104,14 @@ func (v *values) kafkaClientSettings() (brokers string, settings map[string]stri
 	k.translateTrustStore()
 	k.translateKeyStore()
 
-	addresses := strings.Fields(strings.ReplaceAll(k.take("bootstrap.servers"), ",", " "))
-	brokers = strings.Join(addresses, ",")
+	brokers = strings.Join(brokerAddresses(k.take("bootstrap.servers")), ",")
 	if brokers == "" {
 		v.failf("producer=kafka needs kafka.bootstrap.servers, as in --kafka.bootstrap.servers=localhost:9092")
 	}
 	return brokers, k.settings
 }
+
+func brokerAddresses(list string) []string { return strings.Fields(strings.ReplaceAll(list, ",", " ")) }
 
 // take removes a setting and returns its value.
 func (k kafkaTranslator) take(name string) string {

@@ -40,6 +40,7 @@ func (v *values) tail(environ []string) (*Tail, error) {
 	case v.hasConnector():
 		v.readConnector(&cfg, environ)
 	case messageFormat == formatDebezium:
+		v.refusePartitioners()
 		v.readMaxwellOptions(&cfg)
 		v.readDebeziumFormat(&cfg, environ)
 	default:
