@@ -205,7 +205,7 @@ func TestKeyHasNoParametersFromRules(t *testing.T) {
 
 func TestMariaDBHasCommentsWithSchemaChanges(t *testing.T) {
 	for properties, want := range map[string]string{
-		"": "note", "include.schema.changes=false": "", "include.schema.changes=false include.schema.comments=true": "note",
+		"": "note", "include.schema.changes=false": "", "include.schema.changes=false include.schema.comments=true": "",
 	} {
 		options, err := optionsOf(properties, true)
 		must(t, err)

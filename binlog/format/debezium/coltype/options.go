@@ -2,6 +2,7 @@ package coltype
 
 import (
 	"encoding/hex"
+	"log/slog"
 	"slices"
 	"strings"
 
@@ -42,8 +43,6 @@ const (
 
 // ReadOptions reads the properties that decide a column's schema and values.
 func ReadOptions(properties settings.Settings, mariaDB bool) Options {
-	// The connector for MariaDB keeps comments whenever it sends schema changes.
-	commentsAnyway := mariaDB && properties.Bool("include.schema.changes", true)
 	return Options{
 		mariaDB:     mariaDB,
 		decimalMode: readMode[decimalMode](properties, "decimal.handling.mode", "precise", "double", "string"),
@@ -53,7 +52,7 @@ func ReadOptions(properties settings.Settings, mariaDB bool) Options {
 		preciseUnsigned: properties.Choice("bigint.unsigned.handling.mode", "long", "precise") == "precise",
 		keepEarlyYears:  !properties.Bool("enable.time.adjuster", true),
 		booleanRules:    readConverters(properties),
-		comments:        properties.Bool("include.schema.comments", false) || commentsAnyway,
+		comments:        readComments(properties, mariaDB),
 		typedColumns:    properties.Patterns("column.propagate.source.type"),
 		typedTypes:      properties.Patterns("datatype.propagate.source.type"),
 		placeholder:     readPlaceholder(properties),
@@ -78,4 +77,17 @@ func readPlaceholder(properties settings.Settings) []byte {
 		properties.Reject(name, `pairs of hexadecimal digits after "hex:"`)
 	}
 	return placeholder
+}
+
+// readComments follows an oddity of the connector for MariaDB, since a key's schema, and so its partition, depends on it.
+func readComments(properties settings.Settings, mariaDB bool) bool {
+	asked := properties.Bool("include.schema.comments", false)
+	if !mariaDB {
+		return asked
+	}
+	withNotices := properties.Bool("include.schema.changes", true)
+	if asked && !withNotices {
+		slog.Warn("include.schema.comments is ignored: as in Debezium, MariaDB's comments are sent only while include.schema.changes is on")
+	}
+	return withNotices
 }
