@@ -38,7 +38,7 @@ func TestSnapshotModes(t *testing.T) {
 		expectEqual(t, cfg.Connector.Snapshots, want)
 		expectEqual(t, cfg.RecaptureSchema, mode == "recovery")
 	}
-	for _, mode := range []string{"custom", "never", "never"} {
+	for _, mode := range []string{"custom", "never"} {
 		_, err := readSnapshotProperties(map[string]string{"snapshot.mode": mode})
 		expectError(t, err, `snapshot.mode: "`+mode+`" is not supported`)
 	}

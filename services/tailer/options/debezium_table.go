@@ -9,7 +9,7 @@ const withoutEffect = `
 	binlog.buffer.size binlog.net.read.timeout binlog.net.write.timeout connect.keep.alive connect.keep.alive.interval.ms
 	connect.keep.alive.max.reconnect.attempts connect.timeout.ms connection.validation.timeout.ms use.nongraceful.disconnect
 	database.dbname database.jdbc.driver database.protocol database.query.timeout.ms ddl.parser.type
-	schema.include.list schema.exclude.list schema.history.internal.producer.*
+	schema.include.list schema.exclude.list schema.history.internal.producer.* gtid.new.channel.position
 
 	max.batch.size max.queue.size max.queue.size.in.bytes poll.interval.ms poll.dispatch.interval.ms queue.provider.type
 	memory.management.schemas.class memory.management.tables.class executor.shutdown.timeout.ms streaming.delay.ms topic.cache.size
@@ -20,7 +20,7 @@ const withoutEffect = `
 	min.row.count.to.stream.results query.fetch.size snapshot.delay.ms snapshot.fetch.size snapshot.lock.timeout.ms
 	snapshot.max.threads.multiplier legacy.snapshot.max.threads internal.legacy.snapshot.max.threads
 	snapshot.locking.mode snapshot.locking.mode.custom.name snapshot.query.mode.custom.name snapshot.mode.custom.name
-	snapshot.mode.configuration.based.* snapshot.tables.order.by.row.count
+	snapshot.mode.configuration.based.* snapshot.tables.order.by.row.count snapshot.new.tables
 
 	read.only incremental.snapshot.allow.schema.changes incremental.snapshot.chunk.size incremental.snapshot.watermarking.strategy
 	signal.poll.interval.ms signal.emit.failure.backoff.ms signal.emit.failure.max.retries internal.signal.*
@@ -37,7 +37,7 @@ const withoutEffect = `
 // The time zones only tell the driver what the server's is. The tailer reads every TIMESTAMP as an instant.
 const driverSettingsWithoutEffect = `
 	allowPublicKeyRetrieval autoReconnect characterEncoding useUnicode connectTimeout socketTimeout tcpKeepAlive
-	useCursorFetch connectionTimeZone serverTimezone`
+	useCursorFetch connectionTimeZone serverTimezone useLegacyDatetimeCode`
 
 // onlyForAvro has the properties of Avro's converters, which any other converter ignores.
 const onlyForAvro = `
@@ -62,6 +62,7 @@ var lacking = []struct {
 	{"database.useSSL database.requireSSL database.verifyServerCertificate driver.useSSL driver.requireSSL driver.verifyServerCertificate",
 		"false", "use database.ssl.mode"},
 	{"database.zeroDateTimeBehavior driver.zeroDateTimeBehavior", "CONVERT_TO_NULL convertToNull", "a zero date is always read as under CONVERT_TO_NULL"},
+	{"database.characterSetResults driver.characterSetResults", "utf8 utf-8 utf8mb4", "text is always read whole, and sent as UTF-8"},
 	{"database.sslMode driver.sslMode", "disabled preferred", "use database.ssl.mode"},
 	{"resolve.create.table.like.schema openlineage.integration.enabled internal.snapshot.scan.all.columns.force", "false", ""},
 	{"snapshot.query.mode", "select_all", javaAdvice},

@@ -212,6 +212,24 @@ unavailable.value.placeholder=?`)
 	expectNotes(t, tail.Notes)
 }
 
+func TestLeftoversOfRealConnectorsAreAccepted(t *testing.T) {
+	parseConnector(t, `snapshot.new.tables=parallel
+gtid.new.channel.position=earliest
+database.characterSetResults=UTF-8
+database.useLegacyDatetimeCode=false
+value.converter=io.confluent.connect.avro.AvroConverter
+value.converter.schema.registry.url=http://127.0.0.1:1
+value.converter.schemas.cache.size=1000
+value.converter.latest.compatibility.strict=false
+transforms=outbox,unwrap
+transforms.outbox.type=io.debezium.transforms.outbox.EventRouter
+transforms.outbox.table.field.event.payload.id=aggregate_id
+transforms.outbox.debezium.op.invalid.behavior=warn
+transforms.unwrap.type=io.debezium.transforms.ExtractNewRecordState
+transforms.unwrap.operation.header=true
+transforms.unwrap.add.source.fields=table`)
+}
+
 func TestUnresolvedPlaceholderOnlyMakesTheHistoryUnreadable(t *testing.T) {
 	const history = "schema.history.internal."
 	got := parseConnector(t, history+"kafka.topic=h\n"+history+"consumer.sasl.jaas.config=${vault:a:b}").Tailer.Connector.Predecessor.History

@@ -31,9 +31,11 @@ type avroConverter struct {
 func readAvro(properties settings.Settings, part string) *avroConverter {
 	// These size caches that we do not need, or concern only schemas that began as Avro, which Debezium's do not.
 	properties.Number("schemas.cache.config", 0, 0, math.MaxInt32)
+	properties.Number("schemas.cache.size", 0, 0, math.MaxInt32)
 	properties.Number("max.schemas.per.subject", 0, 0, math.MaxInt32)
 	properties.Bool("enhanced.avro.schema.support", false)
 	properties.Choice("use.latest.version", "false")
+	properties.Bool("latest.compatibility.strict", true) // It counts only with the latest version.
 
 	c := &avroConverter{
 		planner:  planner{encoding: avroEncoding{}, useDefaults: !properties.Bool("ignore.default.for.nullables", false)},

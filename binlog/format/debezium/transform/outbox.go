@@ -72,6 +72,8 @@ func readOutbox(own settings.Settings) step {
 		o.columns[versionProperty] = ""
 	}
 	warnIgnored(own, "table.field.event.type", "to send that column, list it in "+placementProperty)
+	warnIgnored(own, "table.field.event.payload.id", "table.field.event.key has replaced it")
+	warnIgnored(own, "debezium.op.invalid.behavior", "table.op.invalid.behavior has replaced it")
 	warnIgnored(own, "table.fields.additional.error.on.missing", "table.field.additional.missing has replaced it")
 	return o.apply
 }

@@ -40,6 +40,8 @@ func readUnwrap(own settings.Settings) step {
 	for _, removed := range []string{"drop.tombstones", "delete.handling.mode"} {
 		warnIgnored(own, removed, "delete.tombstone.handling.mode has replaced it, and is "+u.deleteMode)
 	}
+	warnIgnored(own, "operation.header", "add.headers=op has replaced it")
+	warnIgnored(own, "add.source.fields", "add.fields has replaced it")
 	if own.Text("drop.fields.header.name", "") != "" {
 		own.Failf("drop.fields.header.name", "this is not supported, because no supported transform writes a header that lists fields")
 	}
