@@ -10,6 +10,7 @@ import (
 
 	"heaviside/binlog/format/debezium"
 	"heaviside/binlog/format/debezium/settings"
+	"heaviside/binlog/format/debezium/settings/settingstest"
 	"heaviside/services/tailer"
 	"heaviside/test/testenv"
 	"heaviside/test/testenv/fakeregistry"
@@ -29,7 +30,7 @@ func (r *rig) useAvro(registry *fakeregistry.Registry, more ...string) {
 	}
 	properties := settings.New(values)
 	r.cfg.Debezium = debezium.ReadOptions(properties)
-	r.must(properties.Err())
+	r.must(settingstest.FirstFault(properties))
 }
 
 // wantAvroKeys waits until the committed records have exactly these keys, each given as a table's name and an id.

@@ -9,6 +9,7 @@ import (
 
 	"heaviside/binlog/format/debezium"
 	"heaviside/binlog/format/debezium/settings"
+	"heaviside/binlog/format/debezium/settings/settingstest"
 	"heaviside/services/tailer"
 )
 
@@ -24,7 +25,7 @@ func (r *rig) useDebezium(more ...string) {
 	}
 	properties := settings.New(values)
 	r.cfg.Debezium = debezium.ReadOptions(properties)
-	r.must(properties.Err())
+	r.must(settingstest.FirstFault(properties))
 }
 
 // useSnapshotMode makes the next tailer a connector, and returns its log.

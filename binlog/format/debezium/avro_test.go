@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"heaviside/binlog/format/debezium/settings"
+	"heaviside/binlog/format/debezium/settings/settingstest"
 )
 
 func TestAvroAdjustsFieldNames(t *testing.T) {
@@ -13,8 +14,8 @@ func TestAvroAdjustsFieldNames(t *testing.T) {
 			"key.converter": "io.confluent.connect.avro.AvroConverter", "key.converter.schema.registry.url": "http://127.0.0.1",
 		})
 		opts := ReadOptions(properties)
-		if got := opts.fieldNames.Field("größe"); got != want || opts.schemaNames != "none" || properties.Err() != nil {
-			t.Errorf("in the mode %q, got the field %s, the schemas' mode %s and the error %v; want %s", mode, got, opts.schemaNames, properties.Err(), want)
+		if got := opts.fieldNames.Field("größe"); got != want || opts.schemaNames != "none" || settingstest.FirstFault(properties) != nil {
+			t.Errorf("in the mode %q, got the field %s, the schemas' mode %s and the error %v; want %s", mode, got, opts.schemaNames, settingstest.FirstFault(properties), want)
 		}
 	}
 }

@@ -11,6 +11,7 @@ import (
 
 	"heaviside/binlog/format"
 	"heaviside/binlog/format/debezium/settings"
+	"heaviside/binlog/format/debezium/settings/settingstest"
 	"heaviside/binlog/row"
 	"heaviside/test/rowtest"
 )
@@ -33,7 +34,7 @@ func readOptions(given ...properties) (*Options, error) {
 		maps.Copy(values, more)
 	}
 	all := settings.New(values)
-	return ReadOptions(all), all.Err()
+	return ReadOptions(all), settingstest.FirstFault(all)
 }
 
 // rig collects what a format emits.

@@ -6,6 +6,7 @@ import (
 
 	"heaviside/binlog/filter"
 	"heaviside/binlog/format/debezium/settings"
+	"heaviside/binlog/format/debezium/settings/settingstest"
 	"heaviside/services/tailer"
 )
 
@@ -21,7 +22,7 @@ func connectorRules(t *testing.T, ownFilter, text string) (*tailer.Config, error
 	properties, cfg := settings.New(values), &tailer.Config{Filter: own, Connector: new(tailer.Connector)}
 	readConnectorRules(properties, cfg)
 	expectEqual(t, len(properties.Unread()), 0)
-	return cfg, properties.Err()
+	return cfg, settingstest.FirstFault(properties)
 }
 
 func TestAConnectorsListsNarrowTheFilter(t *testing.T) {

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"heaviside/binlog/format/debezium/settings"
+	"heaviside/binlog/format/debezium/settings/settingstest"
 	"heaviside/services/tailer"
 )
 
@@ -12,7 +13,7 @@ func readSnapshotProperties(properties map[string]string) (tailer.Config, error)
 	cfg := tailer.Config{Connector: new(tailer.Connector)}
 	view := settings.New(properties)
 	readConnectorSnapshots(view, &cfg)
-	return cfg, view.Err()
+	return cfg, settingstest.FirstFault(view)
 }
 
 func TestSnapshotModes(t *testing.T) {

@@ -10,6 +10,7 @@ import (
 	"heaviside/binlog/catalog/schema"
 	"heaviside/binlog/format/debezium/connect"
 	"heaviside/binlog/format/debezium/settings"
+	"heaviside/binlog/format/debezium/settings/settingstest"
 	"heaviside/binlog/row"
 )
 
@@ -72,10 +73,10 @@ func optionsOf(properties string, mariaDB bool) (Options, error) {
 	}
 	given := settings.New(values)
 	options := ReadOptions(given, mariaDB)
-	if unread := given.Unread(); given.Err() == nil && len(unread) > 0 {
+	if unread := given.Unread(); settingstest.FirstFault(given) == nil && len(unread) > 0 {
 		return options, fmt.Errorf("unread: %s", unread)
 	}
-	return options, given.Err()
+	return options, settingstest.FirstFault(given)
 }
 
 func tableOf(column row.Column) *row.Table {

@@ -13,6 +13,7 @@ import (
 	"heaviside/binlog/format/debezium/connect"
 	"heaviside/binlog/format/debezium/converter"
 	"heaviside/binlog/format/debezium/settings"
+	"heaviside/binlog/format/debezium/settings/settingstest"
 )
 
 type (
@@ -35,8 +36,8 @@ func read(t testing.TB, lines ...string) *converter.Set {
 	t.Helper()
 	given := properties(lines...)
 	set := converter.Read(given)
-	if given.Err() != nil || len(given.Unread()) > 0 {
-		t.Fatalf("error: %v; unread: %v", given.Err(), given.Unread())
+	if settingstest.FirstFault(given) != nil || len(given.Unread()) > 0 {
+		t.Fatalf("error: %v; unread: %v", settingstest.FirstFault(given), given.Unread())
 	}
 	return set
 }
@@ -300,7 +301,7 @@ func TestUnsupportedConverters(t *testing.T) {
 	} {
 		given := properties(line)
 		converter.Read(given)
-		expectError(t, given.Err(), want)
+		expectError(t, settingstest.FirstFault(given), want)
 	}
 }
 

@@ -13,7 +13,7 @@ import (
 
 // Settings is a view of the properties whose names start with a prefix. As in Kafka Connect, white space around a value is ignored.
 //
-// Its methods return no errors. They record them for [Settings.Err] and [Settings.Faults], so that a caller can read many properties and check once.
+// Its methods return no errors. They record them for [Settings.Faults], so that a caller can read many properties and check once.
 type Settings struct {
 	prefix string
 	*shared
@@ -129,15 +129,7 @@ func (s Settings) Failf(name, format string, args ...any) {
 	}
 }
 
-// Err returns the first error that any view of the properties has recorded.
-func (s Settings) Err() error {
-	if len(s.faults) == 0 {
-		return nil
-	}
-	return s.faults[0].Err
-}
-
-// Faults returns all those errors, in order.
+// Faults returns the errors that all views of the properties have recorded, in order.
 func (s Settings) Faults() []Fault { return s.faults }
 
 // Asked returns the full names that have been looked up in any view, whether they are given or not.

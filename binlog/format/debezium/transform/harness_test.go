@@ -9,6 +9,7 @@ import (
 	"heaviside/binlog/format/debezium/connect"
 	"heaviside/binlog/format/debezium/converter"
 	"heaviside/binlog/format/debezium/settings"
+	"heaviside/binlog/format/debezium/settings/settingstest"
 )
 
 // parse returns the properties in a text, which has name=value between spaces. "t." is short for "transforms.t.".
@@ -37,7 +38,7 @@ func newPipeline(t *testing.T, text string) *pipeline {
 	t.Helper()
 	properties := parse(text)
 	p := &pipeline{t: t, plan: Read(properties), converters: converter.Read(properties)}
-	if err := properties.Err(); err != nil || len(properties.Unread()) > 0 {
+	if err := settingstest.FirstFault(properties); err != nil || len(properties.Unread()) > 0 {
 		t.Fatalf("%s: the error is %v, and %v are unread", text, err, properties.Unread())
 	}
 	return p

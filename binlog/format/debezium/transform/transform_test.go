@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"heaviside/binlog/format/debezium/connect"
+	"heaviside/binlog/format/debezium/settings/settingstest"
 )
 
 func TestInvalidPropertiesAreRefusedByName(t *testing.T) {
@@ -41,7 +42,7 @@ func TestInvalidPropertiesAreRefusedByName(t *testing.T) {
 	} {
 		properties := parse(text)
 		Read(properties)
-		if err := properties.Err(); err == nil || !strings.Contains(err.Error(), want) {
+		if err := settingstest.FirstFault(properties); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %s", text, err, want)
 		}
 	}

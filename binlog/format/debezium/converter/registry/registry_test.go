@@ -18,6 +18,7 @@ import (
 
 	"heaviside/binlog/format/debezium/converter/registry"
 	"heaviside/binlog/format/debezium/settings"
+	"heaviside/binlog/format/debezium/settings/settingstest"
 	"heaviside/internal/retry"
 	"heaviside/test/testenv"
 	"heaviside/test/testenv/fakeregistry"
@@ -58,8 +59,8 @@ func read(all ...properties) (*registry.Registry, settings.Settings) {
 func open(t *testing.T, all ...properties) *registry.Registry {
 	t.Helper()
 	client, given := read(all...)
-	if given.Err() != nil || len(given.Unread()) > 0 {
-		t.Fatalf("error: %v; unread: %v", given.Err(), given.Unread())
+	if settingstest.FirstFault(given) != nil || len(given.Unread()) > 0 {
+		t.Fatalf("error: %v; unread: %v", settingstest.FirstFault(given), given.Unread())
 	}
 	return client
 }
@@ -226,7 +227,7 @@ func TestTLS(t *testing.T) {
 		"TLSv1.2, TLSv1.3 or both":                             {ssl + "enabled.protocols": "TLSv1.1"},
 	} {
 		_, given := read(address, trust, identity, wrong)
-		expectError(t, given.Err(), want)
+		expectError(t, settingstest.FirstFault(given), want)
 	}
 }
 
@@ -247,6 +248,6 @@ func TestInvalidProperties(t *testing.T) {
 		{`"OAUTHBEARER" is not supported`, properties{"bearer.auth.credentials.source": "OAUTHBEARER"}},
 	} {
 		_, given := read(properties{url: "http://127.0.0.1"}, test.given)
-		expectError(t, given.Err(), test.want)
+		expectError(t, settingstest.FirstFault(given), test.want)
 	}
 }
