@@ -18,9 +18,7 @@ func (s *Stream) handleQuery(e *event) error {
 	}
 	if string(query.text) == "BEGIN" { // by far the most common, so it skips the lexer
 		pending.endsWithCommit = true
-		pending.beginOffset, pending.beginTime = e.offset, e.time
-		pending.threadID = query.threadID
-		pending.hasThreadID = true
+		pending.opening = opening{offset: e.offset, time: e.time, threadID: query.threadID, hasThreadID: true}
 		return nil
 	}
 
@@ -81,11 +79,11 @@ func (s *Stream) handleXAStatement(e *event, query queryEvent, sql words) error 
 		return s.commitXA(e, id)
 	case verb.is("ROLLBACK"):
 		return s.rollBackXA(e, id)
+	case verb.is("START"): // MariaDB does not log it
+		s.pending.opening = opening{offset: e.offset, time: e.time, threadID: query.threadID, hasThreadID: true}
 	}
 	s.pending.endsWithCommit = true
 	s.pending.xaID = id
-	s.pending.threadID = query.threadID
-	s.pending.hasThreadID = !s.server.MariaDB
 	return nil
 }
 

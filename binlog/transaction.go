@@ -18,18 +18,16 @@ type pendingTx struct {
 
 	gtid gtid
 	// offset is where the transaction's first event starts.
-	offset      uint64
-	serverID    uint32
-	threadID    uint32
-	hasThreadID bool
-	// beginOffset and beginTime are those of the BEGIN event, or else of the first event.
-	beginOffset  uint64
-	beginTime    uint32
+	offset       uint64
+	serverID     uint32
+	opening      opening
 	commitMicros int64
 	// xaID is empty unless this is an XA transaction.
 	xaID string
 	// finishedXA is the id of the prepared transaction that this one commits or rolls back, or empty.
 	finishedXA string
+	// commitsNothing marks the XA PREPARE part of a transaction, and an XA ROLLBACK.
+	commitsNothing bool
 
 	// events holds the TABLE_MAP and rows events of the captured tables.
 	events eventBuffer
@@ -37,6 +35,14 @@ type pendingTx struct {
 	ignoredTables []uint64
 	statements    []Statement
 	savepoints    []savepoint
+}
+
+// opening describes the BEGIN or XA START event of a transaction, or else its first event.
+type opening struct {
+	offset      uint64
+	time        uint32
+	threadID    uint32
+	hasThreadID bool
 }
 
 type savepoint struct {
@@ -74,7 +80,7 @@ func (s *Stream) begin(first *event, id gtid) {
 	pending.open = true
 	pending.gtid = id
 	pending.offset = first.offset
-	pending.beginOffset, pending.beginTime = first.offset, first.time
+	pending.opening = opening{offset: first.offset, time: first.time}
 	pending.serverID = first.serverID
 	s.read.coordinates.Offset = first.offset
 }

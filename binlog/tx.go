@@ -37,8 +37,9 @@ type Tx struct {
 	ThreadID    uint32
 	HasThreadID bool
 	// Standalone is set for a statement that has no BEGIN and no commit, as most DDL has not.
+	// It is also set for an XA PREPARE and an XA ROLLBACK, which commit nothing.
 	Standalone bool
-	// BeginOffset is where the BEGIN event starts, or the first event if there is no BEGIN. BeginTime is that event's
+	// BeginOffset is where in File the BEGIN or XA START event starts, or else the first event. BeginTime is that event's
 	// timestamp and EndTime the last event's, in Unix seconds.
 	BeginOffset        uint64
 	BeginTime, EndTime uint32
@@ -114,10 +115,10 @@ func (s *Stream) fillTx(end *event, events *eventBuffer, file string) *Tx {
 	tx.File = file
 	tx.Statements = pending.statements
 	tx.ServerID = pending.serverID
-	tx.ThreadID = pending.threadID
-	tx.HasThreadID = pending.hasThreadID
-	tx.Standalone = !pending.endsWithCommit && events == &pending.events
-	tx.BeginOffset, tx.BeginTime, tx.EndTime = pending.beginOffset, pending.beginTime, end.time
+	tx.ThreadID = pending.opening.threadID
+	tx.HasThreadID = pending.opening.hasThreadID
+	tx.Standalone = pending.commitsNothing || !pending.endsWithCommit && events == &pending.events
+	tx.BeginOffset, tx.BeginTime, tx.EndTime = pending.opening.offset, pending.opening.time, end.time
 	tx.CommitMicros = pending.commitMicros
 
 	tx.XID = 0

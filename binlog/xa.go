@@ -9,9 +9,10 @@ import "slices"
 type preparedXA struct {
 	id string
 	// start is the point before the first part. A new stream must reread from there to get the rows.
-	start  Point
-	file   string
-	events eventBuffer
+	start   Point
+	file    string
+	opening opening
+	events  eventBuffer
 }
 
 // prepareXA sets the pending transaction's rows aside, and commits its first part with no rows.
@@ -22,7 +23,10 @@ func (s *Stream) prepareXA(e *event) error {
 	if onePhase := e.body[0] != 0; onePhase { // XA COMMIT … ONE PHASE has no second part
 		return s.commitPending(e)
 	}
-	s.preparedXA = append(s.preparedXA, &preparedXA{id: s.pending.xaID, start: s.read.point(), file: s.file(), events: s.pending.events})
+	s.preparedXA = append(s.preparedXA, &preparedXA{
+		id: s.pending.xaID, start: s.read.point(), file: s.file(), opening: s.pending.opening, events: s.pending.events,
+	})
+	s.pending.commitsNothing = true
 	s.pending.events = eventBuffer{spillDir: s.opts.SpillDir}
 	return s.commitPending(e)
 }
@@ -45,6 +49,7 @@ func (s *Stream) rollBackXA(e *event, id string) error {
 		return s.commitPending(e)
 	}
 	s.preparedXA[i].events.clear()
+	s.pending.commitsNothing = true
 	return s.finishXA(e, i)
 }
 
@@ -60,6 +65,7 @@ func (s *Stream) findPreparedXA(id string) int {
 func (s *Stream) finishXA(e *event, i int) error {
 	prepared := s.preparedXA[i]
 	s.pending.finishedXA = prepared.id
+	s.pending.opening = prepared.opening
 	if err := s.commit(e, &prepared.events, prepared.file); err != nil {
 		return err
 	}

@@ -24,6 +24,7 @@ func TestKafka(t *testing.T) {
 		"ddl": ddlMessages, "another server never fences": anotherServerNeverFences, "replay never fences": replayNeverFences,
 		"transaction markers across a restart": markersAcrossRestart,
 		"avro registry":                        avroRegistry,
+		"transaction markers of XA":            markersOfXA,
 		"outbox snapshot in avro":              outboxSnapshotInAvro,
 	} {
 		t.Run(name, func(t *testing.T) { run(newRig(t, db).useKafka()) })

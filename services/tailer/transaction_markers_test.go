@@ -78,3 +78,25 @@ func markersAcrossRestart(r *rig) {
 		return nil
 	})
 }
+
+// markersOfXA needs a server without GTIDs, on which a transaction's id is a position.
+func markersOfXA(r *rig) {
+	r.exec("CREATE TABLE t (id INT PRIMARY KEY)")
+	r.useMarkers()
+	r.start()
+	before := r.end()
+	commit, rollBack := r.prepareXA(1), r.prepareXA(2)
+	rollBack("ROLLBACK")
+	commit("COMMIT")
+	topic := r.name + "." + r.name + ".t"
+	r.wantNumbered(topic, "c 1/1 row 0")
+	r.wantNumbered(r.name+".transaction", "BEGIN 0", "END 1")
+
+	var xaStart uint64
+	secondEvent := fmt.Sprintf("SHOW BINLOG EVENTS IN '%s' FROM %d LIMIT 1, 1", before.File, before.Offset)
+	r.must(r.db.DB.QueryRow(secondEvent).Scan(new(any), &xaStart, new(any), new(any), new(any), new(any)))
+	id := fmt.Sprintf(`"id":"file=%s,pos=%d"`, before.File, xaStart)
+	if value := string(r.records(topic)[0].Value); !strings.Contains(value, id) || strings.Contains(value, `"thread":null`) {
+		r.t.Errorf("the message is %s; want a thread, and %s", value, id)
+	}
+}
