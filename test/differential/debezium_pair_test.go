@@ -140,42 +140,49 @@ func wholeRecord(r *kgo.Record) record {
 // connectorPair is Debezium and Heaviside on one binlog, with the same configuration.
 // That must capture the table steps.done, and give it a topic with ${prefix} in the name.
 type connectorPair struct {
-	db        *testenv.Server
-	worker    *peer.Connect
-	config    properties
-	heaviside *testenv.Process
-	topics    *topic
+	db                  *testenv.Server
+	worker              *peer.Connect
+	config, theirConfig properties
+	heaviside           *testenv.Process
+	topics              *topic
 	// compared is how many of each program's records have been compared.
 	compared struct{ theirs, ours int }
 }
 
 // startConnectorPair returns once both programs have chosen their positions. The first call of nextRecords returns their snapshots.
 func startConnectorPair(t *testing.T, worker *peer.Connect, db *testenv.Server, extra ...properties) *connectorPair {
+	p := launchConnectorPair(t, worker, db, extra...)
+	p.awaitStart(t)
+	return p
+}
+
+// launchConnectorPair does not wait, so that several pairs can start side by side.
+func launchConnectorPair(t *testing.T, worker *peer.Connect, db *testenv.Server, extra ...properties) *connectorPair {
 	p := &connectorPair{db: db, worker: worker, config: connectorConfig(t, db, extra...)}
 	p.topics = watchTopics(t, p.config["topic.prefix"])
-	theirs := besideHeaviside(p.config)
-	createConnector(t, worker, theirs)
+	p.theirConfig = besideHeaviside(p.config)
+	createConnector(t, worker, p.theirConfig)
 	p.heaviside = startAsConnector(t, p.config)
+	return p
+}
+
+func (p *connectorPair) awaitStart(t *testing.T) {
 	p.heaviside.WaitLog(t, "streaming from")
 	if strings.Contains(p.heaviside.Stderr(), "the initial snapshot begins") {
 		p.heaviside.WaitLog(t, "the initial snapshot is complete")
 	}
-	awaitStreaming(t, worker, theirs)
-	return p
+	awaitStreaming(t, p.worker, p.theirConfig)
 }
 
-// awaitStreaming waits until a connector has chosen its position. Every later write then reaches it through the binlog.
+// awaitStreaming waits until a connector has ended any snapshot, and reads the binlog. Every later write then reaches it that way.
 func awaitStreaming(t *testing.T, worker *peer.Connect, config properties) {
 	testenv.Eventually(t, func() error {
 		if trace := worker.Failure(config["name"]); trace != "" {
 			t.Fatalf("Debezium stopped: %.3000s", trace)
 		}
-		var offsets struct {
-			Offsets []struct{ Offset peer.Object }
-		}
-		must(t, json.Unmarshal(worker.Call(t, http.MethodGet, "/"+config["name"]+"/offsets", nil), &offsets))
-		if len(offsets.Offsets) == 0 {
-			return fmt.Errorf("the connector %s has no offset yet", config["name"])
+		// A connector that has sent nothing has no offset. But its binlog client logs the connection, with the replica id.
+		if !strings.Contains(worker.Stderr(), "(sid:"+config["database.server.id"]+",") {
+			return fmt.Errorf("the connector %s has not opened the binlog", config["name"])
 		}
 		return nil
 	})

@@ -77,49 +77,79 @@ var tables = []table{
 
 func createTables(t *testing.T, db *testenv.Server) {
 	db.Exec(t, "CREATE DATABASE shop; CREATE DATABASE inventory; CREATE DATABASE `café`")
+	for _, table := range tables {
+		db.Exec(t, table.create(columns))
+	}
+}
+
+func (t table) create(columns []column) string {
 	definitions := "id INT NOT NULL, Region VARCHAR(4) NOT NULL"
 	for _, c := range columns {
 		definitions += fmt.Sprintf(", %s %s", sqltext.QuoteName(c.name), c.sqlType)
 	}
-	for _, table := range tables {
-		db.Exec(t, fmt.Sprintf("CREATE TABLE %s (%s%s)", table.name, definitions, table.key))
-	}
+	return fmt.Sprintf("CREATE TABLE %s (%s%s)", t.name, definitions, t.key)
 }
 
-// writeRandomly runs transactions of inserts, updates, key changes and deletes, and rolls some back.
-func writeRandomly(t *testing.T, db *testenv.Server, transactions int) {
-	random := rand.New(rand.NewPCG(*seed, 0))
-	lastID := 0
-	// assignments sets each column with the given chance, and to NULL in an eighth of those cases.
-	assignments := func(chance float64) (list string) {
-		for _, c := range columns {
-			if draw := random.Float64(); draw < chance/8 {
-				list += fmt.Sprintf(", %s = NULL", sqltext.QuoteName(c.name))
-			} else if draw < chance {
-				list += fmt.Sprintf(", %s = %s", sqltext.QuoteName(c.name), c.value(random))
-			}
+// randomWriter makes up SQL for tables that have the key columns id and Region.
+type randomWriter struct {
+	random  *rand.Rand
+	tables  []table
+	columns []column
+	lastID  int
+}
+
+func newRandomWriter(tables []table, columns []column) *randomWriter {
+	return &randomWriter{random: rand.New(rand.NewPCG(*seed, 0)), tables: tables, columns: columns}
+}
+
+// assignments sets each column with the given chance, and to NULL in an eighth of those cases.
+func (w *randomWriter) assignments(chance float64) (list string) {
+	for _, c := range w.columns {
+		if draw := w.random.Float64(); draw < chance/8 {
+			list += fmt.Sprintf(", %s = NULL", sqltext.QuoteName(c.name))
+		} else if draw < chance {
+			list += fmt.Sprintf(", %s = %s", sqltext.QuoteName(c.name), c.value(w.random))
 		}
-		return list
 	}
-	for range transactions {
-		script := "BEGIN;"
-		for range 1 + random.IntN(5) {
-			name := tables[random.IntN(len(tables))].name
-			someRows := fmt.Sprintf("WHERE id >= %d ORDER BY id LIMIT", random.IntN(lastID+1))
-			lastID++
-			switch random.IntN(10) {
-			case 0:
-				script += fmt.Sprintf("DELETE FROM %s %s 2;", name, someRows)
-			case 1:
-				script += fmt.Sprintf("UPDATE %s SET id = %d %s 1;", name, lastID, someRows)
-			case 2, 3, 4:
-				script += fmt.Sprintf("UPDATE %s SET id = id%s %s 4;", name, assignments(0.2), someRows)
-			default:
-				region := oneOf("'eu'", "'us'", "'é😀'")(random)
-				script += fmt.Sprintf("INSERT INTO %s SET id = %d, Region = %s%s;", name, lastID, region, assignments(1))
-			}
+	return list
+}
+
+func (w *randomWriter) newID() int {
+	w.lastID++
+	return w.lastID
+}
+
+func (w *randomWriter) insert(table string, id int) string {
+	region := oneOf("'eu'", "'us'", "'é😀'")(w.random)
+	return fmt.Sprintf("INSERT INTO %s SET id = %d, Region = %s%s;", table, id, region, w.assignments(1))
+}
+
+// transaction returns one of inserts, updates, key changes and deletes, which may end with a rollback.
+func (w *randomWriter) transaction() string {
+	script := "BEGIN;"
+	for range 1 + w.random.IntN(5) {
+		name := w.tables[w.random.IntN(len(w.tables))].name
+		someRows := fmt.Sprintf("WHERE id >= %d ORDER BY id LIMIT", w.random.IntN(w.lastID+1))
+		id := w.newID()
+		switch w.random.IntN(10) {
+		case 0:
+			script += fmt.Sprintf("DELETE FROM %s %s 2;", name, someRows)
+		case 1:
+			script += fmt.Sprintf("UPDATE %s SET id = %d %s 1;", name, id, someRows)
+		case 2, 3, 4:
+			script += fmt.Sprintf("UPDATE %s SET id = id%s %s 4;", name, w.assignments(0.2), someRows)
+		default:
+			script += w.insert(name, id)
 		}
-		db.Exec(t, script+oneOf("COMMIT", "COMMIT", "COMMIT", "COMMIT", "ROLLBACK")(random))
+	}
+	return script + oneOf("COMMIT", "COMMIT", "COMMIT", "COMMIT", "ROLLBACK")(w.random)
+}
+
+// writeRandomly runs random transactions on the tables of createTables.
+func writeRandomly(t *testing.T, db *testenv.Server, transactions int) {
+	writer := newRandomWriter(tables, columns)
+	for range transactions {
+		db.Exec(t, writer.transaction())
 	}
 }
 
