@@ -192,7 +192,8 @@ func (d *declaring) useNamesToday(later laterChanges) {
 // putLearnt records a definition that a TABLE_MAP with full metadata has shown.
 func (c *Catalog) putLearnt(ctx context.Context, name schema.Name, definition *schema.Table, at binlog.Point) (err error) {
 	if c.declarations {
-		if definition, err = c.declareFromLaterChanges(ctx, name, definition, at); err != nil {
+		definition, err = c.declareFromLaterChanges(ctx, name, definition, at)
+		if err != nil {
 			return err
 		}
 	}
@@ -233,8 +234,11 @@ func (c *Catalog) addMissingDeclarations(ctx context.Context, at binlog.Point) e
 		entry := *c.tables[name]
 		if today := c.ahead.backdate(name, found[name]); today.changedBy == "" && difference(entry.Definition, today.definition) == "" {
 			entry.Definition = withDeclarationsOf(today.definition, entry.Definition)
-		} else if entry.Definition, err = c.declareFromLaterChanges(ctx, name, entry.Definition, at); err != nil {
-			return err
+		} else {
+			entry.Definition, err = c.declareFromLaterChanges(ctx, name, entry.Definition, at)
+			if err != nil {
+				return err
+			}
 		}
 		if entry.Superseded != nil {
 			entry.Superseded = withDeclarationsOf(entry.Definition, entry.Superseded)

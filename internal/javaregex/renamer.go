@@ -108,7 +108,8 @@ func (r *Renamer) parseReplacement(rest string) error {
 // cutGroup reads what follows a $. As in Java, a number takes further digits only while the regex has such a group.
 func (r *Renamer) cutGroup(text string) (group int, rest string, err error) {
 	if name, rest, closed := strings.Cut(text[1:], "}"); text[0] == '{' && closed && name != "" && !isDigit(name[0]) {
-		if group = slices.Index(r.groups, name); group < 0 {
+		group = slices.Index(r.groups, name)
+		if group < 0 {
 			return 0, "", fmt.Errorf("the regex has no group named %.40q", name)
 		}
 		return group, rest, nil
@@ -116,7 +117,8 @@ func (r *Renamer) cutGroup(text string) (group int, rest string, err error) {
 	if !isDigit(text[0]) {
 		return 0, "", errors.New("a $ must start a reference to a group, such as $1 or ${name}")
 	}
-	if group = int(text[0] - '0'); group >= len(r.groups) {
+	group = int(text[0] - '0')
+	if group >= len(r.groups) {
 		return 0, "", fmt.Errorf("the regex has no group %d", group)
 	}
 	for rest = text[1:]; rest != "" && isDigit(rest[0]); rest = rest[1:] {

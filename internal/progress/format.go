@@ -47,7 +47,8 @@ func (w *Watcher) CheckFormat(ctx context.Context, changeTopic string) error {
 	}
 	// Maxwell itself sends no reports, so only its messages show that it runs.
 	var err error
-	if w.hasChanges, err = w.hasRecords(ctx, changeTopic); w.hasChanges || err != nil {
+	w.hasChanges, err = w.hasRecords(ctx, changeTopic)
+	if w.hasChanges || err != nil {
 		return err
 	}
 	return formatError(suspects[0], "on "+w.PositionTopic)

@@ -189,7 +189,8 @@ func (s *switchOver) expectSameAsReference() {
 	var reference, ours []record
 	for deadline := time.Now().Add(10 * time.Second); time.Now().Before(deadline); time.Sleep(time.Second) {
 		count := len(ours)
-		if reference, ours = s.records(); len(ours) == count && len(reference) == count {
+		reference, ours = s.records()
+		if len(ours) == count && len(reference) == count {
 			break
 		}
 	}

@@ -89,7 +89,8 @@ func provide(provider, path, key string, environ []string, files map[string]sour
 		if err != nil {
 			return "", err
 		}
-		if files[path], err = parseProperties(content, path); err != nil {
+		files[path], err = parseProperties(content, path)
+		if err != nil {
 			return "", err
 		}
 	}

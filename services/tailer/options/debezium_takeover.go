@@ -31,7 +31,8 @@ func (v *values) readConnectorTakeover(properties settings.Settings, cfg *tailer
 		connector.GivenOffsets = []byte(given)
 	default:
 		var err error
-		if connector.GivenOffsets, err = readSmallFile(given); err != nil {
+		connector.GivenOffsets, err = readSmallFile(given)
+		if err != nil {
 			v.failf("%s: %w", v.describe(flag), err)
 		}
 	}

@@ -54,7 +54,8 @@ func (c *column) decimalMapping(mode decimalMode, precision, scale int, readDigi
 	return mapping{
 		node: node,
 		read: func(image *row.Image) (_ *connect.Value, err error) {
-			if c.scratch, err = readDigits(image); err != nil {
+			c.scratch, err = readDigits(image)
+			if err != nil {
 				return nil, err
 			}
 			convert(&c.value, c.scratch)

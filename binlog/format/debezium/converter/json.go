@@ -149,7 +149,8 @@ func (c *jsonConverter) appendInnerSchemas(dst []byte, node *connect.Node) (_ []
 	case connect.Array:
 		return c.appendSchema(append(dst, `,"items":`...), node.Items)
 	case connect.Map:
-		if dst, err = c.appendSchema(append(dst, `,"keys":`...), node.Keys); err != nil {
+		dst, err = c.appendSchema(append(dst, `,"keys":`...), node.Keys)
+		if err != nil {
 			return nil, err
 		}
 		return c.appendSchema(append(dst, `,"values":`...), node.Items)
@@ -159,7 +160,8 @@ func (c *jsonConverter) appendInnerSchemas(dst []byte, node *connect.Node) (_ []
 			if i > 0 {
 				dst = append(dst, ',')
 			}
-			if dst, err = c.appendSchemaMembers(dst, field.Node); err != nil {
+			dst, err = c.appendSchemaMembers(dst, field.Node)
+			if err != nil {
 				return nil, err
 			}
 			dst = append(row.AppendString(append(dst, `,"field":`...), field.Name), '}')

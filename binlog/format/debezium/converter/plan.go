@@ -93,7 +93,8 @@ func appendSteps(dst []byte, steps []step) (_ []byte, err error) {
 	for i := range steps {
 		step := &steps[i]
 		if step.run != nil {
-			if dst, err = step.run.append(dst); err != nil {
+			dst, err = step.run.append(dst)
+			if err != nil {
 				return nil, err
 			}
 			continue
@@ -258,7 +259,8 @@ func (p *planner) structAppender(node *connect.Node, path string) (appender, err
 	}
 	return func(dst []byte, value *connect.Value) (_ []byte, err error) {
 		for i := range fields {
-			if dst, err = fields[i].append(dst, &value.Items[i]); err != nil {
+			dst, err = fields[i].append(dst, &value.Items[i])
+			if err != nil {
 				return nil, err
 			}
 		}
@@ -277,7 +279,8 @@ func wholeWriter(node *connect.Node, write appender) connect.Writer {
 		if err != nil || value.Null {
 			return nil, err
 		}
-		if dst, err = write(dst, value); err != nil {
+		dst, err = write(dst, value)
+		if err != nil {
 			return nil, err
 		}
 		return notNil(dst), nil

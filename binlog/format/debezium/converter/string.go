@@ -67,7 +67,8 @@ func (c stringConverter) structAppender(node *connect.Node, path string) appende
 			if len(dst) > start && !value.Items[i].Null {
 				dst = append(dst, ',')
 			}
-			if dst, err = fields[i].append(dst, &value.Items[i]); err != nil {
+			dst, err = fields[i].append(dst, &value.Items[i])
+			if err != nil {
 				return nil, err
 			}
 		}

@@ -137,7 +137,8 @@ func (m listMarks) appender(entry ...*slot) appender {
 			if i > 0 && i%len(entry) == 0 {
 				dst = append(dst, m.between...)
 			}
-			if dst, err = entry[i%len(entry)].append(dst, &value.Items[i]); err != nil {
+			dst, err = entry[i%len(entry)].append(dst, &value.Items[i])
+			if err != nil {
 				return nil, err
 			}
 		}

@@ -70,7 +70,8 @@ func (s Settings) Verbatim(name string) (value string, given bool) {
 // Text returns a property's value, or fallback if it is missing or empty.
 func (s Settings) Text(name, fallback string) string {
 	value, _ := s.Verbatim(name)
-	if value = strings.TrimSpace(value); value != "" {
+	value = strings.TrimSpace(value)
+	if value != "" {
 		return value
 	}
 	return fallback
@@ -109,7 +110,8 @@ func (s Settings) Number(name string, fallback, minimum, maximum int64) int64 {
 func (s Settings) List(name string) []string {
 	var items []string
 	for item := range strings.SplitSeq(s.Text(name, ""), ",") {
-		if item = strings.TrimSpace(item); item != "" {
+		item = strings.TrimSpace(item)
+		if item != "" {
 			items = append(items, item)
 		}
 	}

@@ -12,12 +12,14 @@ func choose(identify func(key []byte) ([]byte, error), plan func() (*connect.Rec
 		plans cache[*connect.Record]
 	)
 	return &connect.Record{Choose: func() (chosen *connect.Record, err error) {
-		if key, err = identify(key[:0]); err != nil {
+		key, err = identify(key[:0])
+		if err != nil {
 			return nil, err
 		}
 		chosen, known := plans.get(key)
 		if !known {
-			if chosen, err = plan(); err != nil {
+			chosen, err = plan()
+			if err != nil {
 				return nil, err
 			}
 			plans.put(key, chosen, 0)

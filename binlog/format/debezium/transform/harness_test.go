@@ -49,7 +49,8 @@ func (p *pipeline) write(plan *connect.Record) string {
 	p.t.Helper()
 	if plan != nil && plan.Choose != nil {
 		var err error
-		if plan, err = plan.Choose(); err != nil {
+		plan, err = plan.Choose()
+		if err != nil {
 			return "error: " + err.Error()
 		}
 	}

@@ -158,7 +158,8 @@ func (d *document) parseNumber() (kind connect.Type, value connect.Value, err er
 		value.Float, _ = strconv.ParseFloat(string(digits), 64) // one that is out of range is infinite, as in Java
 		return connect.Float64, value, nil
 	}
-	if value.Int, err = strconv.ParseInt(string(digits), 10, 64); err != nil {
+	value.Int, err = strconv.ParseInt(string(digits), 10, 64)
+	if err != nil {
 		return 0, value, d.refuse(errHugeInteger)
 	}
 	if value.Int < math.MinInt32 || value.Int > math.MaxInt32 {

@@ -52,7 +52,8 @@ func (e *expander) expand(payload []byte) (*inferred, error) {
 			return nil, err
 		}
 		schema = &inferred{shape: root}
-		if schema.node, err = schema.describe(root, e.rootName); err != nil {
+		schema.node, err = schema.describe(root, e.rootName)
+		if err != nil {
 			return nil, err
 		}
 		e.schemas.put(e.document.outline, schema, len(schema.identity))
@@ -118,7 +119,8 @@ func (e *expander) fillArray(value *connect.Value, of *shape, at int) (err error
 	for range e.document.children(at) {
 		count++
 	}
-	if value.Items, err = e.take(count); err != nil {
+	value.Items, err = e.take(count)
+	if err != nil {
 		return err
 	}
 	next := 0
@@ -133,7 +135,8 @@ func (e *expander) fillArray(value *connect.Value, of *shape, at int) (err error
 
 // fillStruct finds a field's value under the field's name. So, as in Debezium, a field whose name has been adjusted is null.
 func (e *expander) fillStruct(value *connect.Value, of *shape, at int) (err error) {
-	if value.Items, err = e.take(len(of.fields)); err != nil {
+	value.Items, err = e.take(len(of.fields))
+	if err != nil {
 		return err
 	}
 	const absent = -1

@@ -80,7 +80,8 @@ func newEventPlanner(o *outbox, record *connect.Record, rest stage) (*eventPlann
 	}
 	if timestamp != nil {
 		var err error
-		if p.common.Timestamp, err = eventTime(timestamp, p.common.Timestamp); err != nil {
+		p.common.Timestamp, err = eventTime(timestamp, p.common.Timestamp)
+		if err != nil {
 			return nil, fmt.Errorf("%s: %w", o.own.FullName(timestampProperty), err)
 		}
 	}
@@ -124,7 +125,8 @@ func partitionNumber(value *connect.Value) *connect.Value {
 // identify reads the current event, and appends it to the key of its plan.
 func (p *eventPlanner) identify(key []byte) (_ []byte, err error) {
 	p.current = event{}
-	if p.current.route, err = textOf(p.readRoute); err != nil {
+	p.current.route, err = textOf(p.readRoute)
+	if err != nil {
 		return nil, err
 	}
 	if p.readVersion != nil {
@@ -164,7 +166,8 @@ func (p *eventPlanner) classify(payload *connect.Value) (payloadKind, *inferred)
 	err := errNotText
 	if isText {
 		var schema *inferred
-		if schema, err = p.expander.expand(payload.Bytes); err == nil {
+		schema, err = p.expander.expand(payload.Bytes)
+		if err == nil {
 			return expandedPayload, schema
 		}
 	}

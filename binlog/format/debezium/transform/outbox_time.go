@@ -21,7 +21,8 @@ func eventTime(column, fallback *connect.Node) (*connect.Node, error) {
 			return nil, err
 		}
 		if !value.Null {
-			if millis.Int = toMillis(value); millis.Int >= 0 {
+			millis.Int = toMillis(value)
+			if millis.Int >= 0 {
 				return millis, nil
 			}
 		}

@@ -107,7 +107,8 @@ func (r *logicalRouter) apply(record *connect.Record, rest stage) (*connect.Reco
 	case isNull(record.Key):
 		routed.Key = nil
 	case record.Key.Type == connect.Struct:
-		if routed.Key, err = r.key(record, topic); err != nil {
+		routed.Key, err = r.key(record, topic)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -122,7 +123,8 @@ func (r *logicalRouter) key(record *connect.Record, topic string) (_ *connect.No
 	if r.uniqueKeys {
 		origin := record.Topic
 		if r.keyValue != nil {
-			if origin, _, err = r.keyValue(origin); err != nil {
+			origin, _, err = r.keyValue(origin)
+			if err != nil {
 				return nil, err
 			}
 		}

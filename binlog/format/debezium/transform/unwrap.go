@@ -77,7 +77,8 @@ func (u *unwrap) apply(record *connect.Record, rest stage) (*connect.Record, err
 		flat.Value = envelope.Field("after")
 	default:
 		var err error
-		if flat.Value, err = u.flatten(envelope, row, deleted); err != nil {
+		flat.Value, err = u.flatten(envelope, row, deleted)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -142,7 +143,8 @@ func (u *unwrap) route(flat *connect.Record, row *connect.Node, deleted bool, re
 	var topic []byte
 	return choose(
 		func(key []byte) (_ []byte, err error) {
-			if topic, err = textOf(read); isBlank(topic) {
+			topic, err = textOf(read)
+			if isBlank(topic) {
 				topic = nil
 			}
 			return append(key, topic...), err

@@ -16,7 +16,8 @@ import (
 // Both are the argument itself if no rule applies. The protection is nil unless some values are kept out.
 func (ts *Trackers) Protect(table *row.Table) (protection *Protection, visible, keySource *row.Table) {
 	keySource = table
-	if protection = ts.own.Protect(table); protection != nil {
+	protection = ts.own.Protect(table)
+	if protection != nil {
 		keySource = protection.Table
 	}
 	if len(ts.connectorRules) == 0 {

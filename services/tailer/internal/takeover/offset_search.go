@@ -18,7 +18,8 @@ func (s *Search) offsetInTopics(ctx context.Context) (*Offset, error) {
 	topics := []string{s.OffsetsTopic}
 	if s.OffsetsTopic == "" {
 		var err error
-		if topics, err = s.cluster.workerTopics(ctx, "offset"); err != nil {
+		topics, err = s.cluster.workerTopics(ctx, "offset")
+		if err != nil {
 			return nil, err
 		}
 	}

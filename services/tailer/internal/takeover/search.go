@@ -36,7 +36,8 @@ func (s *Search) Offset(ctx context.Context) (offset *Offset, err error) {
 	if s.Kafka.Brokers == "" {
 		return s.readOffset(ctx)
 	}
-	if s.cluster, err = openCluster(ctx, s.Kafka); err != nil {
+	s.cluster, err = openCluster(ctx, s.Kafka)
+	if err != nil {
 		return nil, err
 	}
 	defer s.cluster.client.Close()

@@ -211,7 +211,8 @@ func TestTLS(t *testing.T) {
 	anonymous := open(t, address, trust)
 	anonymous.Note(subject, []byte(oneField))
 	testenv.Eventually(t, func() error {
-		if err = anonymous.ResolvePending(t.Context()); !retry.Permanent(err) {
+		err = anonymous.ResolvePending(t.Context())
+		if !retry.Permanent(err) {
 			return fmt.Errorf("the error is not permanent: %w", err)
 		}
 		return nil
