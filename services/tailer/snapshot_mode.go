@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
 	"heaviside/binlog"
@@ -86,17 +87,27 @@ func (s *session) applySnapshotMode(ctx context.Context, kind startKind, resnaps
 	// Without a connector, --snapshot and --snapshot_once send their tables again from any new position.
 	sendsAllAgain := !kind.resumed && s.cfg.Connector == nil
 	if isNew || hasSkipped || resnapshot || sendsAllAgain {
-		return s.beginInitialSnapshot(ctx)
+		return s.beginInitialSnapshot(ctx, isNew || hasSkipped)
 	}
 	return nil
 }
 
 // beginInitialSnapshot is where every initial snapshot starts, even one with no rows. What it does is stored by the next commit.
-func (s *session) beginInitialSnapshot(ctx context.Context) error {
+//
+// The snapshot of a stream that has just begun has the rows as of there. Any other has those at the binlog's end,
+// including the rows whose inserts the stream has yet to send.
+func (s *session) beginInitialSnapshot(ctx context.Context, streamIsNew bool) error {
 	if !s.sendsPlaces() || s.cfg.Replay {
 		return nil
 	}
-	return s.snapshots.QueueInitial(ctx)
+	if streamIsNew {
+		return s.snapshots.QueueInitial(ctx, binlog.Point{})
+	}
+	end, err := s.server.Place(ctx, s.server.DB)
+	if err != nil {
+		return fmt.Errorf("find where the initial snapshot begins: %w", err)
+	}
+	return s.snapshots.QueueInitial(ctx, end)
 }
 
 // sendAllAgain is the part of the command resync that sends tables again.
@@ -104,7 +115,7 @@ func (s *session) sendAllAgain(ctx context.Context) error {
 	if err := s.snapshots.SendAllAgain(ctx); err != nil {
 		return err
 	}
-	if err := s.beginInitialSnapshot(ctx); err != nil {
+	if err := s.beginInitialSnapshot(ctx, false); err != nil {
 		return err
 	}
 	return s.snapshots.Announce(ctx)

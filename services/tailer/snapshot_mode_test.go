@@ -14,6 +14,7 @@ func TestInitialSnapshots(t *testing.T) {
 	onEachServer(t, map[string]func(*rig){
 		"small tables": placesOfSmallTables, "beside writers": placesBesideWriters, "snapshot option": placesUnderSnapshotOption,
 		"reserve stays current": reserveStaysCurrent, "reserve is deleted": reserveIsDeleted,
+		"no repeats": noRepeatsBesideWriters, "repeats after DDL": repeatsAfterDDL, "repeats in a new session": repeatsInANewSession,
 		"initial": modeInitial, "no_data": modeNoData, "initial_only": modeInitialOnly, "always": modeAlways,
 		"when_needed": modeWhenNeeded, "recovery": modeRecovery, "lists": modeWithLists, "given position": modeFromGivenPosition,
 	})
@@ -92,13 +93,13 @@ func modeAlways(r *rig) {
 	r.wantPlaced(r.placed(), "")
 	r.wantInitialSnapshots(log, 1)
 
-	r.restartAfter("DELETE FROM a WHERE id = 1")
-	r.wantPlaced(r.placedUntilLast(), "a1 d, a2 last")
+	r.restartAfter("UPDATE a SET id = 3 WHERE id = 1") // the snapshot begins after this, and so has the row
+	r.wantPlaced(r.placedUntilLast(), "a1 d, a3 c, a2 first, a3 last")
 	r.must(r.stop())
 	r.exec("UPDATE a SET v = 1") // with GTIDs, a purge makes no gap unless something is missed
 	r.purge()
 	r.start()
-	r.wantPlaced(r.placedUntilLast(), "a2 last")
+	r.wantPlaced(r.placedUntilLast(), "a2 first, a3 last")
 }
 
 func modeWhenNeeded(r *rig) {

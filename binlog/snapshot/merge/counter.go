@@ -35,6 +35,9 @@ func newCounter(dir string, maxRecent int) *counter {
 
 func (c *counter) add(hash uint64, delta int32) error {
 	c.recent[hash] += delta
+	if delta < 0 && c.recent[hash] == 0 {
+		delete(c.recent, hash)
+	}
 	if len(c.recent) < c.maxRecent {
 		return nil
 	}
@@ -53,6 +56,22 @@ func (c *counter) count(hash uint64) (int32, error) {
 		total += count
 	}
 	return total, nil
+}
+
+func (c *counter) isEmpty() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return len(c.recent) == 0 && len(c.runs) == 0
+}
+
+// clone returns a counter that starts with the same counts. The two share their present runs.
+func (c *counter) clone() *counter {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, sorted := range c.runs {
+		sorted.otherUsers.Add(1)
+	}
+	return &counter{dir: c.dir, recent: maps.Clone(c.recent), maxRecent: c.maxRecent, runs: slices.Clone(c.runs)}
 }
 
 func (c *counter) spill() error {

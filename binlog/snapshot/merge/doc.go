@@ -12,6 +12,9 @@
 //   - A [Scan] serves a table that is read in one long query, and that may have no key. Its rows can be hours old, so it
 //     keeps no values. It has a row sent just before the row's first change, and leaves it out when the scan comes to it.
 //
+// A [Ledger] serves a consumer that cannot empty its copy when a snapshot begins. It counts the rows that have come
+// by the stream, even long before the table is read, so that either merger's rows can leave them out.
+//
 // The caller also shows a merger each [Cascade] into the table, in its place among the changes. Both mergers keep
 // the cascades that a read may lack, and apply them to its rows.
 //

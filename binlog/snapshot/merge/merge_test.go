@@ -229,7 +229,7 @@ func TestAScanLeavesAConsumerWithTheTable(t *testing.T) {
 			key = []string{"id"}
 		}
 		merger := NewScan(h.table, key, nil, t.TempDir())
-		merger.held.maxRecent = 8
+		merger.ledger.held.maxRecent = 8
 		merger.unwanted.maxRecent = 16
 		expectAt := marker + h.random.IntN(newest-marker+1)
 		defer merger.Close()

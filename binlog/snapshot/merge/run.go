@@ -37,6 +37,8 @@ type run struct {
 	// firstHashes has the first hash of each block.
 	firstHashes []uint64
 	block       [blockEntries * entryBytes]byte
+	// otherUsers is the number of counters that have the run, less one. The last closes the file.
+	otherUsers atomic.Int32
 }
 
 func (r *run) count(hash uint64) (int32, error) {
@@ -59,7 +61,11 @@ func (r *run) count(hash uint64) (int32, error) {
 	return 0, nil
 }
 
-func (r *run) close() { _ = r.file.Close() }
+func (r *run) close() {
+	if r.otherUsers.Add(-1) < 0 {
+		_ = r.file.Close()
+	}
+}
 
 // runWriter makes a run from entries that come in order.
 type runWriter struct {

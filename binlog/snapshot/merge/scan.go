@@ -2,7 +2,6 @@ package merge
 
 import (
 	"errors"
-	"hash/maphash"
 	"slices"
 
 	"heaviside/binlog"
@@ -29,12 +28,11 @@ const maxEarlySteps = 500_000
 //
 // Make a Scan at the start marker, and show it every change from then on. Call [Scan.Begin] before the first page.
 type Scan struct {
-	changed, selected identifier
-	hasKey            bool
-	seed              maphash.Seed
-
-	// held counts the rows that the consumer has.
-	held *counter
+	// ledger counts the rows that the consumer has. ownsLedger is set if it ends with the scan.
+	ledger     *Ledger
+	ownsLedger bool
+	// hasKey says that no two rows are equal.
+	hasKey bool
 	// unwanted counts the rows that the scan has yet to return, but that the stream has already dealt with.
 	unwanted *counter
 	// patches has the changes to rows that could not be sent first, because the binlog has only some of their columns.
@@ -72,36 +70,28 @@ const (
 	removedUnsent
 )
 
-// NewScan returns a merger for a table. key names the columns that identify a row, and is empty if none do.
-// The virtual columns then play no part, since their values can depend on the time or on the session that reads them.
+// NewScan returns a merger for a consumer that has none of a table's rows. [Ledgers.New] explains key and virtual.
 //
 // The merger keeps 12 bytes for each row in temporary files in spillDir, until [Scan.Close].
 func NewScan(table *row.Table, key, virtual []string, spillDir string) *Scan {
-	names := key
-	if len(key) == 0 {
-		for _, column := range table.Columns {
-			if !column.Hidden && !slices.Contains(virtual, column.Name) {
-				names = append(names, column.Name)
-			}
-		}
-	}
-	return &Scan{
-		changed:  identifier{names: names},
-		selected: identifier{names: names},
-		hasKey:   len(key) > 0,
-		seed:     maphash.MakeSeed(),
-		held:     newCounter(spillDir, maxCountsInMemory),
-		unwanted: newCounter(spillDir, maxCountsInMemory),
-		patches:  map[uint64]updates{},
+	ledgers := &Ledgers{SpillDir: spillDir}
+	s := ledgers.New(table, key, virtual).NewScan(len(key) > 0)
+	s.ownsLedger = true
+	return s
+}
 
-		uncertain: map[uint64]bool{},
-	}
+// NewScan returns a merger that leaves out the ledger's rows, and keeps the ledger up to date until [Scan.Close].
+// The scan must include every change that the ledger has been shown. hasKey says that no two rows are equal.
+func (l *Ledger) NewScan(hasKey bool) *Scan {
+	return &Scan{ledger: l, hasKey: hasKey, unwanted: l.held.clone(), patches: map[uint64]updates{}, uncertain: map[uint64]bool{}}
 }
 
 // Close deletes the temporary files.
 func (s *Scan) Close() {
-	s.held.close()
 	s.unwanted.close()
+	if s.ownsLedger {
+		s.ledger.Close()
+	}
 }
 
 // Observe takes a change of the transaction that starts at the given point. before is nil for an insert, and after for a delete.
@@ -111,17 +101,17 @@ func (s *Scan) Observe(at binlog.Point, table *row.Table, before, after *row.Ima
 	if before == nil {
 		return false, s.add(at, table, after, nil)
 	}
-	old, err := s.hash(&s.changed, table, before, nil)
+	old, err := s.ledger.hash(&s.ledger.changed, table, before, nil)
 	if err != nil {
 		return false, err
 	}
-	count, err := s.held.count(old)
+	count, err := s.ledger.held.count(old)
 	if err != nil {
 		return false, err
 	}
 	switch {
 	case count > 0:
-		err = errors.Join(s.note(step{at, old, removedHeld}), s.held.add(old, -1))
+		err = errors.Join(s.note(step{at, old, removedHeld}), s.ledger.held.add(old, -1))
 	case isWhole(table, before):
 		err = s.note(step{at, old, removedUnsent})
 		sendBefore = true
@@ -137,20 +127,16 @@ func (s *Scan) Observe(at binlog.Point, table *row.Table, before, after *row.Ima
 }
 
 func (s *Scan) add(at binlog.Point, table *row.Table, image, unchanged *row.Image) error {
-	if !s.hasKey && unchanged == nil && !isWhole(table, image) {
-		// Under binlog_row_image=MINIMAL, an insert lacks the columns that took their defaults, so it cannot be told from other rows.
-		return nil
-	}
-	hash, err := s.hash(&s.changed, table, image, unchanged)
-	if err != nil {
+	hash, isKnown, err := s.ledger.hashOfNew(table, image, unchanged)
+	if !isKnown {
 		return err
 	}
-	return errors.Join(s.note(step{at, hash, added}), s.held.add(hash, 1))
+	return errors.Join(s.note(step{at, hash, added}), s.ledger.held.add(hash, 1))
 }
 
 // patch keeps an update until the scan comes to its row.
 func (s *Scan) patch(at binlog.Point, old uint64, table *row.Table, before, after *row.Image) error {
-	current, err := s.hash(&s.changed, table, after, before)
+	current, err := s.ledger.hash(&s.ledger.changed, table, after, before)
 	if err != nil {
 		return err
 	}
@@ -249,7 +235,7 @@ func (s *Scan) current(table *row.Table, rows Rows, leftOut map[uint64]int32) Ro
 	isPreview := leftOut != nil
 	return func(use func(*row.Image) error) error {
 		return rows(func(image *row.Image) error {
-			hash, err := s.hash(&s.selected, table, image, nil)
+			hash, err := s.ledger.hash(&s.ledger.selected, table, image, nil)
 			if err != nil {
 				return err
 			}
@@ -277,17 +263,12 @@ func (s *Scan) current(table *row.Table, rows Rows, leftOut map[uint64]int32) Ro
 			if isPreview {
 				return use(image)
 			}
-			if err := s.held.add(hash, 1); err != nil {
+			if err := s.ledger.held.add(hash, 1); err != nil {
 				return err
 			}
 			return use(image)
 		})
 	}
-}
-
-func (s *Scan) hash(id *identifier, table *row.Table, image, unchanged *row.Image) (uint64, error) {
-	text, err := id.identify(table, image, unchanged)
-	return maphash.Bytes(s.seed, text), err
 }
 
 // isWhole reports whether the image has every column that a message would.

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"heaviside/binlog"
+	"heaviside/binlog/format"
 	"heaviside/binlog/row"
 	"heaviside/binlog/snapshot"
 	"heaviside/binlog/snapshot/merge"
@@ -60,7 +61,7 @@ func (a *attempt) current(chunk *snapshot.Chunk) merge.Rows {
 	if a.scan != nil {
 		return a.scan.merger.Current(chunk.Table, chunk.Each)
 	}
-	return a.walk.merger.Current(chunk.Table, chunk.At, chunk.Each)
+	return a.job.unsent(chunk.Table, a.walk.merger.Current(chunk.Table, chunk.At, chunk.Each))
 }
 
 // stop ends a job's attempt, if it has one, and makes room for another job.
@@ -162,6 +163,7 @@ func (s *Scheduler) begin(ctx context.Context, a *attempt, info snapshot.Info) e
 	}
 
 	walks := info.Walkable && !job.holdsUpStream()
+	s.fitLedger(job, info, walks)
 	resumes := walks && len(job.Ranges) > 0
 	isUntouched := job.Rows == 0 && len(info.Table.PrimaryKey) > 0
 	keepsItsMarker := job.started() && (resumes || isUntouched)
@@ -180,21 +182,30 @@ func (s *Scheduler) begin(ctx context.Context, a *attempt, info snapshot.Info) e
 	} else {
 		job.Ranges = nil
 		a.scan = &scan{info: info}
-		s.resetMerger(a.scan)
+		s.resetMerger(a)
 	}
 	return nil
 }
 
-// sendRows sends rows of a running job, and counts them. The caller must store the matching progress in the same atomic step.
-func (s *Scheduler) sendRows(ctx context.Context, a *attempt, table *row.Table, rows merge.Rows, end tableEnd) error {
+// sendChunk sends a running job's chunk, as it is now. The caller must store the matching progress in the same atomic step.
+func (s *Scheduler) sendChunk(ctx context.Context, a *attempt, chunk *snapshot.Chunk, end tableEnd) error {
 	job := a.job
-	sent, err := s.cfg.Output.SendRows(ctx, job, table, rows, s.places(job, end))
-	job.Rows += sent
+	err := s.sendRows(ctx, job, chunk.Table, a.current(chunk), s.places(job, end))
 	if seconds := time.Since(a.began).Seconds(); seconds > 0 {
 		job.RowsPerSecond = float64(job.Rows-a.rowsBefore) / seconds
 	}
 	if !a.isPaused(time.Now()) {
 		s.setWaiting(job, "")
+	}
+	return err
+}
+
+// sendRows sends rows of a job, and counts them.
+func (s *Scheduler) sendRows(ctx context.Context, job *Job, table *row.Table, rows merge.Rows, nextPlace func() format.Place) error {
+	sent, err := s.cfg.Output.SendRows(ctx, job, table, rows, nextPlace)
+	job.Rows += sent
+	if isWalking := job.attempt != nil && job.attempt.walk != nil; job.ledger != nil && !isWalking {
+		job.rowsInLedger += sent
 	}
 	s.unsaved[job.TableName] = true
 	return err
@@ -203,20 +214,24 @@ func (s *Scheduler) sendRows(ctx context.Context, a *attempt, table *row.Table, 
 // Observe must be shown each row change just before it is sent. before is nil for an insert, and after for a delete.
 // It may first send the old row, as a part of the table's snapshot.
 func (s *Scheduler) Observe(ctx context.Context, table *row.Table, before, after *row.Image) error {
-	for _, job := range s.running {
-		if job.Table != table.Name || job.Database != table.Database {
-			continue
-		}
-		a := job.attempt
-		if a.scan != nil {
-			return s.observeInScan(ctx, a, table, before, after)
-		}
-		if a.walk != nil && a.walk.merger != nil {
-			a.walk.merger.Observe(s.cfg.Stream.Coordinates(), table, before, after)
-		}
-		break
+	if len(s.running) == 0 && len(s.initial) == 0 {
+		return nil
 	}
-	return nil
+	job := s.jobOf(binlog.TableName{Database: table.Database, Table: table.Name})
+	if job == nil {
+		return nil
+	}
+	switch a := job.attempt; {
+	case a == nil:
+	case a.scan != nil:
+		return s.observeInScan(ctx, a, table, before, after)
+	case a.walk != nil && a.walk.merger != nil:
+		a.walk.merger.Observe(s.cfg.Stream.Coordinates(), table, before, after)
+	}
+	if !job.IsInitial() {
+		return nil
+	}
+	return s.observeInLedger(ctx, job, table, before, after)
 }
 
 // retryPause is how long a job waits after a query has failed.

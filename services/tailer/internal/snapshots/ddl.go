@@ -23,6 +23,7 @@ func (s *Scheduler) NoteDDL(impact catalog.Impact) {
 			s.retry(job)
 		}
 	}
+	s.noteDDLInLedgers(slices.Concat(rewritten, impact.Appeared), impact.Reshaped)
 	for _, table := range slices.Concat(rewritten, impact.Reshaped) {
 		s.refreshFingerprint(table)
 	}

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"heaviside/binlog"
+	"heaviside/binlog/catalog/schema"
 	"heaviside/binlog/filter"
 	"heaviside/binlog/format"
 	"heaviside/binlog/row"
@@ -207,6 +208,7 @@ func (f *fixture) Reached(binlog.Point) bool { return !f.streamIsBehind }
 func (f *fixture) Coordinates() binlog.Point { return binlog.Point{} }
 func (f *fixture) Wake()                     {}
 
+func (f *fixture) Definition(binlog.TableName) *schema.Table       { return nil }
 func (f *fixture) PrimaryKey(binlog.TableName) ([]string, bool)    { return []string{"id"}, true }
 func (f *fixture) PrepareAll(context.Context, []binlog.TableName)  {}
 func (f *fixture) Prepare(context.Context, binlog.TableName) error { return nil }

@@ -22,7 +22,9 @@ type InitialTables interface {
 }
 
 // QueueInitial begins an initial snapshot, in place of one that is under way. Call [Scheduler.Announce] before the next row is sent.
-func (s *Scheduler) QueueInitial(ctx context.Context) error {
+//
+// It sends the rows that exist at since. The zero value stands for the stream's position.
+func (s *Scheduler) QueueInitial(ctx context.Context, since binlog.Point) error {
 	tables, err := s.cfg.Server.Tables(ctx)
 	if err != nil {
 		return fmt.Errorf("list the tables for the initial snapshot: %w", err)
@@ -32,6 +34,7 @@ func (s *Scheduler) QueueInitial(ctx context.Context) error {
 	})
 	s.cfg.Initial.Sort(tables)
 	s.state.AwaitsLast = false
+	s.initialSince = since
 	for i, table := range tables {
 		job := newJob(table)
 		job.Turn = i + 1

@@ -124,10 +124,12 @@ func (s *Scheduler) restart(ctx context.Context, job *Job) error {
 		return s.Announce(ctx)
 	}
 	job.interruptedAt = s.cfg.Stream.Coordinates()
+	job.closeLedger() // the cascade may have changed the rows that the consumer has
 	switch a := job.attempt; {
 	case a == nil:
 	case a.scan != nil && !a.scan.accepted:
-		s.resetMerger(a.scan)
+		s.fitLedger(job, a.scan.info, false)
+		s.resetMerger(a)
 	case a.scan != nil || a.walk != nil:
 		job.interruptions++
 		s.retry(job)

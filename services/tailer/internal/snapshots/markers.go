@@ -32,12 +32,13 @@ func (s *Scheduler) start(ctx context.Context, job *Job, table *row.Table) error
 	return nil
 }
 
-// sendStart sends a start marker. Whatever the job has sent before no longer counts.
+// sendStart sends a start marker. Whatever the job has sent before no longer counts, unless its ledger keeps it from being repeated.
 func (s *Scheduler) sendStart(ctx context.Context, job *Job, table *row.Table) error {
+	s.warnOfRepeats(job)
 	return s.cfg.Batch.Atomically(func() error {
 		s.state.LastJobID++
 		job.ID = s.state.LastJobID
-		job.Rows = 0
+		job.Rows = job.rowsInLedger
 		job.Ranges = nil
 		job.RulesFingerprint = s.cfg.Rules.Fingerprint(job.TableName)
 		s.unsaved[job.TableName] = true
@@ -67,7 +68,7 @@ func (s *Scheduler) finish(ctx context.Context, job *Job, table *row.Table) erro
 func (s *Scheduler) finishMissing(ctx context.Context, job *Job) error {
 	return s.cfg.Batch.Atomically(func() error {
 		table := job.tableWithKey(nil)
-		if !job.started() || job.Rows > 0 {
+		if !job.IsInitial() && (!job.started() || job.Rows > 0) {
 			if err := s.start(ctx, job, table); err != nil {
 				return err
 			}
@@ -130,6 +131,7 @@ func (s *Scheduler) end(ctx context.Context, job *Job, table *row.Table, marker 
 			}
 		}
 		s.stop(job)
+		job.closeLedger()
 		ended := s.recordOf(job.TableName)
 		ended.Job = nil
 		if outcome != "" {

@@ -154,7 +154,7 @@ func (s *Scheduler) sendHeld(ctx context.Context, a *attempt, chunks []*heldChun
 	return s.cfg.Batch.Atomically(func() error {
 		for _, chunk := range chunks {
 			rowsBefore := a.job.Rows
-			if err := s.sendRows(ctx, a, chunk.Table, a.current(chunk.Chunk), end); err != nil {
+			if err := s.sendChunk(ctx, a, chunk.Chunk, end); err != nil {
 				return err
 			}
 			end.rows -= int(a.job.Rows - rowsBefore)

@@ -30,11 +30,16 @@ type scan struct {
 }
 
 // resetMerger gives a scan that has not been accepted yet a merger that has seen no change. That must go with a start marker.
-func (s *Scheduler) resetMerger(state *scan) {
+func (s *Scheduler) resetMerger(a *attempt) {
+	state := a.scan
 	if state.merger != nil {
 		state.merger.Close()
 	}
-	state.merger = merge.NewScan(state.info.Table, state.info.Identity, state.info.Virtual, s.cfg.SpillDir)
+	if ledger := a.job.ledger; ledger != nil {
+		state.merger = ledger.NewScan(len(state.info.Identity) > 0)
+	} else {
+		state.merger = merge.NewScan(state.info.Table, state.info.Identity, state.info.Virtual, s.cfg.SpillDir)
+	}
 	if state.view != nil {
 		state.merger.Expect(state.view.At)
 	}
@@ -160,7 +165,7 @@ func (s *Scheduler) takePage(ctx context.Context, a *attempt, page *snapshot.Chu
 	}
 	defer page.Release()
 	return s.cfg.Batch.Atomically(func() error {
-		if err := s.sendRows(ctx, a, page.Table, a.current(page), tableEnd{}); err != nil {
+		if err := s.sendChunk(ctx, a, page, tableEnd{}); err != nil {
 			return err
 		}
 		if s.restartIfMiscounted(a) || !page.Last {
@@ -187,17 +192,12 @@ func (s *Scheduler) observeInScan(ctx context.Context, a *attempt, table *row.Ta
 	sendBefore, err := a.scan.merger.Observe(s.cfg.Stream.Coordinates(), table, before, after)
 	if err != nil {
 		s.retry(job)
+		s.giveUpLedger(job, err)
 		s.pause(job, err)
 		return nil
 	}
-	// Only the server can tell whether a row meets a WHERE. The change itself then has to do.
-	if !sendBefore || job.Where != "" {
+	if !sendBefore {
 		return nil
 	}
-	if _, err := s.cfg.Output.PrepareRows(ctx, job, table); err != nil {
-		return err
-	}
-	return s.cfg.Batch.Atomically(func() error {
-		return s.sendRows(ctx, a, table, func(use func(*row.Image) error) error { return use(before) }, tableEnd{})
-	})
+	return s.sendOldRow(ctx, job, table, before)
 }

@@ -19,6 +19,7 @@
 // and interrupt.go deals with those that cannot be merged or sent.
 //
 // For a format that has no markers, initial.go joins the first jobs into one initial snapshot, and reserve.go finds its last row.
+// ledger.go keeps it from repeating the rows that have come by the stream.
 //
 // Each table's progress is a record of its own, which the tailer commits together with the messages. So a restart resumes each range.
 package snapshots
@@ -31,6 +32,7 @@ import (
 	"time"
 
 	"heaviside/binlog"
+	"heaviside/binlog/catalog/schema"
 	"heaviside/binlog/format"
 	"heaviside/binlog/row"
 	"heaviside/binlog/snapshot"
@@ -68,6 +70,7 @@ type Stream interface {
 // Catalog knows the captured tables as of the stream's position.
 type Catalog interface {
 	PrimaryKey(binlog.TableName) (columns []string, known bool)
+	Definition(binlog.TableName) *schema.Table
 }
 
 // Rules is what the tailer's filter and column rules say about a table.
@@ -168,6 +171,9 @@ type Scheduler struct {
 	urgent, afterDDL, once []*Job
 	// initial is the queue of the initial snapshot's jobs, which are in none of those.
 	initial []*Job
+	// initialSince is where that snapshot began, if the stream had yet to come there. ledgers makes its jobs' ledgers.
+	initialSince binlog.Point
+	ledgers      merge.Ledgers
 	// running are the jobs that have an attempt. The one that was served longest ago comes first.
 	running []*Job
 	// unannounced are the jobs whose start marker must be sent before any further change.
@@ -195,6 +201,8 @@ func New(ctx context.Context, cfg Config, state *State, stored map[string][]byte
 		unfollowed: map[binlog.TableName]bool{}, restUntil: map[binlog.TableName]time.Time{},
 		tasks: newTaskRunner(ctx, cfg.Readers, cfg.Stream.Wake),
 		pace:  pacer{rowsPerSecond: cfg.RowsPerSecond},
+
+		ledgers: merge.Ledgers{SpillDir: cfg.SpillDir},
 	}
 	for table := range state.version1Records() {
 		s.unsaved[table] = true
@@ -208,6 +216,11 @@ func New(ctx context.Context, cfg Config, state *State, stored map[string][]byte
 func (s *Scheduler) Close() {
 	for _, job := range slices.Clone(s.running) {
 		s.stop(job)
+	}
+	for _, table := range s.records {
+		if table.Job != nil {
+			table.Job.closeLedger()
+		}
 	}
 	s.tasks.close()
 }
@@ -229,6 +242,7 @@ func (s *Scheduler) queue(job *Job) {
 	replaced := table.Job
 	if replaced != nil {
 		s.stop(replaced)
+		replaced.closeLedger()
 		job.Turn = cmp.Or(job.Turn, replaced.Turn) // the initial snapshot is not complete without this table
 		if replaced == s.request {
 			s.request = nil

@@ -4,6 +4,7 @@ import (
 	"heaviside/binlog"
 	"heaviside/binlog/row"
 	"heaviside/binlog/snapshot"
+	"heaviside/binlog/snapshot/merge"
 )
 
 // State is the part of the tailer's checkpoint that is about snapshots. It is stored as JSON with every commit,
@@ -84,6 +85,11 @@ type Job struct {
 	// interruptions counts how often a cascade has cost the job its work. interruptedAt locates the latest such cascade.
 	interruptions int
 	interruptedAt binlog.Point
+	// ledger has the rows that the consumer has, for a job of the initial snapshot. It may be nil: see ledger.go.
+	// rowsInLedger is how many of Rows it knows of. ledgerFailed is set once one has met an error.
+	ledger       *merge.Ledger
+	rowsInLedger int64
+	ledgerFailed bool
 	// reader is made when it is first needed. attempt is nil unless the job is among the scheduler's running ones.
 	reader  Reader
 	attempt *attempt

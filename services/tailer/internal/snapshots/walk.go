@@ -156,7 +156,7 @@ func (s *Scheduler) takeChunk(ctx context.Context, a *attempt, part *keyRange, c
 	defer release()
 	// A chunk's rows are committed together with the cursor that follows them.
 	return s.cfg.Batch.Atomically(func() error {
-		if err := s.sendRows(ctx, a, chunk.Table, a.current(chunk), tableEnd{}); err != nil {
+		if err := s.sendChunk(ctx, a, chunk, tableEnd{}); err != nil {
 			return err
 		}
 		if !w.movePast(job, part, chunk) {
