@@ -1,7 +1,9 @@
 package kafka
 
 import (
+	"bytes"
 	"context"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -144,20 +146,30 @@ func (b *sendBuffer) release(s *slab) {
 // add copies a record into the slab, which must have room for it. The caller must produce the copy with s.promise.
 func (s *slab) add(partition int32, record *Record, recordSize int) *kgo.Record {
 	s.freeBytes -= recordSize + recordOverhead
-	firstHeader := len(s.headers)
-	for _, header := range record.Headers {
-		s.headers = append(s.headers, kgo.RecordHeader{Key: header.Key, Value: s.copyBytes(header.Value)})
-	}
 	s.records = s.records[:len(s.records)+1]
 	added := &s.records[len(s.records)-1]
-	*added = kgo.Record{
-		Topic:     record.Topic,
-		Partition: partition,
-		Key:       s.copyBytes(record.Key),
-		Value:     s.copyBytes(record.Value),
-		Headers:   s.headers[firstHeader:],
-	}
+	*added = kgo.Record{}
+	added.Topic, added.Partition = record.Topic, partition
+	added.Key = s.copyBytes(record.Key)
+	added.Value = s.copyBytes(record.Value)
+	added.Headers = s.copyHeaders(record.Headers)
 	return added
+}
+
+// copyHeaders copies headers into the slab. Records in a row that have equal headers share one copy.
+func (s *slab) copyHeaders(headers []Header) []kgo.RecordHeader {
+	if latest := s.headers[max(len(s.headers)-len(headers), 0):]; slices.EqualFunc(latest, headers, isSameHeader) {
+		return latest
+	}
+	first := len(s.headers)
+	for _, header := range headers {
+		s.headers = append(s.headers, kgo.RecordHeader{Key: header.Key, Value: s.copyBytes(header.Value)})
+	}
+	return s.headers[first:]
+}
+
+func isSameHeader(copied kgo.RecordHeader, header Header) bool {
+	return bytes.Equal(copied.Value, header.Value) && (copied.Value == nil) == (header.Value == nil) && copied.Key == header.Key
 }
 
 // copyBytes copies data into the slab. It keeps nil distinct from empty, because a nil value is a tombstone.
