@@ -68,6 +68,7 @@ func (j job) connectorConfig(t *testing.T) map[string]string {
 	if j.setting == tuned {
 		maps.Copy(config, map[string]string{
 			"max.batch.size": "8192", "max.queue.size": "32768", "poll.interval.ms": "10", "database.ssl.mode": "disabled",
+			"statistics.metrics.enabled": "false", // at these rates their queue overflows, and each overflow is logged
 		})
 		if j.lowLatency {
 			config["poll.interval.ms"] = "1"
@@ -114,14 +115,22 @@ func startDebezium(t *testing.T, j job) *testenv.Process {
 	return worker.Process
 }
 
-// avroRowReader returns what stands in for appendMessage if the values are in Avro. It reads them with the schema that their writer has registered.
+// checkedColumnsSchema is the part of Debezium's envelope that has the checked columns.
+const checkedColumnsSchema = `{"type": "record", "name": "Envelope", "fields": [{"name": "after", "type": ["null",
+	{"type": "record", "name": "Value", "fields": [
+		{"name": "id", "type": "long"}, {"name": "customer", "type": ["null", "int"]}, {"name": "email", "type": ["null", "string"]},
+		{"name": "quantity", "type": ["null", "int"]}, {"name": "note", "type": ["null", "string"]}]}]}]}`
+
+// avroRowReader returns the rowReader of Avro. It reads values with the schema that their writer has registered.
 func avroRowReader(t *testing.T, registry *fakeregistry.Registry) rowReader {
 	registered := registry.Registrations()
 	i := slices.IndexFunc(registered, func(r fakeregistry.Registration) bool { return strings.HasSuffix(r.Subject, "-value") })
 	if i < 0 {
 		t.Fatal("no schema of a value has been registered")
 	}
-	schema, err := avro.Parse(registered[i].Schema)
+	written, err := avro.Parse(registered[i].Schema)
+	must(t, err)
+	schema, err := avro.Resolve(written, avro.MustParse(checkedColumnsSchema))
 	must(t, err)
 	var envelope struct {
 		After *struct {
