@@ -29,6 +29,9 @@ func runTail(ctx context.Context, args []string) error {
 		return err
 	}
 	log := startTailerLog(opts.Logging)
+	if opts.Tailer.Debezium != nil {
+		collectEarly()
+	}
 	err = serveTailer(ctx, opts, log)
 	if code := binlog.Code(err); code == mysql.ER_MASTER_FATAL_ERROR_READING_BINLOG || code == mysql.ER_SPECIFIC_ACCESS_DENIED_ERROR {
 		printError(err)
