@@ -22,6 +22,9 @@ type Config struct {
 	Server *binlog.Server
 	// Captured reports whether a table's rows are wanted. If it is nil, all are.
 	Captured func(database, table string) bool
+	// Described, if it is not nil, adds tables whose definitions are wanted only to describe their DDL.
+	// They are followed by the parser alone, so their statements wait for nothing. See [Catalog.LearnDescribed].
+	Described func(database, table string) bool
 	// BeforeWait, if it is not nil, is called before each query and each look-ahead in the binlog, either of which
 	// may take long. Its error is returned to the catalogue's caller.
 	//
@@ -40,6 +43,7 @@ type Config struct {
 type Catalog struct {
 	server     *binlog.Server
 	captured   func(database, table string) bool
+	described  func(database, table string) bool
 	beforeWait func(context.Context) error
 	hideValues bool
 	log        *slog.Logger
@@ -97,6 +101,7 @@ func newCatalog(cfg Config) *Catalog {
 	c := &Catalog{
 		server:     cfg.Server,
 		captured:   cfg.Captured,
+		described:  cfg.Described,
 		beforeWait: cfg.BeforeWait,
 		hideValues: cfg.HideValues,
 		log:        cmp.Or(cfg.Log, slog.Default()),

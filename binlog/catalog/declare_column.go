@@ -48,6 +48,7 @@ func (c *declaredColumn) readType(rest *sqltext.Tokens) {
 	}
 	if rest.StartsWith("(") {
 		numbers := rest.Take().Inside()
+		c.Literals = unusualLiterals(c.TypeName, numbers)
 		c.Length = numberOf(numbers.At(0))
 		if c.Length != nil && numbers.At(1).Is(",") {
 			c.Scale = numberOf(numbers.At(2))

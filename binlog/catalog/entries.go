@@ -76,7 +76,7 @@ func (c *Catalog) putTable(name schema.Name, entry *tableEntry) {
 	}
 	switch {
 	case c.shouldStore(name, entry):
-		c.setEntries(name, entry, nil)
+		c.setEntries(name, c.markUnchecked(name, entry), nil)
 	case entry.isKnown():
 		c.makeRoomForUnstored()
 		c.setEntries(name, nil, entry)
@@ -102,7 +102,7 @@ func (c *Catalog) shouldStore(name schema.Name, entry *tableEntry) bool {
 	if c.isCaptured(name) {
 		return true
 	}
-	return entry.isKnown() && (entry.Derived || c.isFollowed(name))
+	return entry.isKnown() && (entry.Derived || c.isFollowed(name) || c.isOnlyDescribed(name))
 }
 
 // setEntries sets a table's stored and unstored entries, of which at least one is nil.

@@ -2,6 +2,7 @@ package filter
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"heaviside/internal/infoschema"
@@ -91,6 +92,14 @@ func (f *Filter) Entries() []Rule {
 		}
 	}
 	return entries
+}
+
+// WithoutLists returns the filter's rules other than those from [ListRule]. The result has no text.
+func (f *Filter) WithoutLists() *Filter {
+	if f == nil {
+		return nil
+	}
+	return &Filter{rules: slices.DeleteFunc(slices.Clone(f.rules), func(r rule) bool { return r.list != nil })}
 }
 
 // IncludesDatabase reports whether a database itself passes. Of a connector's lists, only those of databases count.

@@ -104,9 +104,10 @@ func (c *Change) ImageWith(i int) *row.Image {
 }
 
 // SchemaChange is the effect of a DDL statement on one table or database.
+// A notice has no Kind if it describes neither, as for an index. Its names then have only a database.
 type SchemaChange struct {
 	schema.Change
-	// SQL is the whole statement.
+	// SQL is the whole statement. In a notice it is the part that is about this table.
 	SQL string
 	// Time is in Unix seconds.
 	Time int64
@@ -116,4 +117,18 @@ type SchemaChange struct {
 	// GTID is empty if the statement has none.
 	GTID     string
 	SchemaID int64
+
+	// The fields below are set only under [Properties.Notices].
+
+	// Together has this table, and those of its database that come next to it in the statement.
+	Together []string
+	// Place is [Between] or [Last] for a notice that opens an initial snapshot, and zero for one from the binlog.
+	Place Place
+	// These are as in a [Change].
+	CommitMicros       int64
+	ServerID, ThreadID uint32
+	HasThreadID        bool
 }
+
+// InSnapshot reports whether the change is a notice that opens an initial snapshot.
+func (c *SchemaChange) InSnapshot() bool { return c.Place != OnRequest }

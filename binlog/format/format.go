@@ -37,7 +37,7 @@ type Format interface {
 	// Its encoder is then given only [SnapshotStart] and [SnapshotEnd].
 	Plan(ctx context.Context, table *row.Table) (Encoder, error)
 	// EncodeSchemaChange emits the messages for the effect of a DDL statement on one table or database.
-	// It is called only if [Properties.SchemaChanges] is set.
+	// It is called only if [Properties.SchemaChanges] or [Properties.Notices] is set.
 	EncodeSchemaChange(change *SchemaChange, emit Emit) error
 }
 
@@ -91,6 +91,8 @@ type Properties struct {
 
 	// SchemaChanges asks for calls of [Format.EncodeSchemaChange].
 	SchemaChanges bool
+	// Notices asks for those calls in the form of Debezium's schema-change notices, also before an initial snapshot.
+	Notices NoticeScope
 	// Queries asks for [Change.Query], and GTIDs for [Change.GTID]. Both take time to work out, and are empty otherwise.
 	Queries, GTIDs bool
 	// Declarations asks for [row.Table.Declared] and [row.Column.Declared].
@@ -106,3 +108,14 @@ type Properties struct {
 	// HeartbeatEvery, unless it is 0, asks for calls of a [HeartbeatEncoder] that often.
 	HeartbeatEvery time.Duration
 }
+
+// NoticeScope says which of a connector's tables get notices of their DDL.
+type NoticeScope uint8
+
+// The scopes.
+const (
+	NoNotices NoticeScope = iota
+	CapturedTables
+	CapturedDatabases
+	AllTables
+)

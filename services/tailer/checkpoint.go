@@ -7,6 +7,7 @@ import (
 
 	"heaviside/binlog"
 	"heaviside/internal/retry"
+	"heaviside/services/tailer/internal/notices"
 	"heaviside/services/tailer/internal/snapshots"
 	"heaviside/services/tailer/sink"
 )
@@ -41,6 +42,9 @@ type checkpoint struct {
 	// InitPosition is the --init_position of the tailer that wrote the checkpoint. A clean stop clears it,
 	// so that a restart after a crash can be told from an operator who gives the same flag again.
 	InitPosition string `json:"init_position,omitempty"`
+
+	// FirstNotices is set while the notices that open an initial snapshot are due. It is the last one that has been sent, or zero.
+	FirstNotices *notices.ID `json:"first_notices,omitempty"`
 
 	columnState
 	controlState

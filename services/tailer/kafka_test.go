@@ -23,6 +23,7 @@ func TestKafka(t *testing.T) {
 		"marks": markHeaders, "order": orderHeaders, "partitions and templates": partitionsAndTemplates, "too large": tooLarge,
 		"ddl": ddlMessages, "another server never fences": anotherServerNeverFences, "replay never fences": replayNeverFences,
 		"transaction markers across a restart": markersAcrossRestart,
+		"notices across restarts":              noticesAcrossRestarts,
 		"avro registry":                        avroRegistry,
 		"transaction markers of XA":            markersOfXA,
 		"outbox snapshot in avro":              outboxSnapshotInAvro,

@@ -58,7 +58,10 @@ func (s *session) carryOut(ctx context.Context, command commands.Command) error 
 	if err != nil {
 		return err
 	}
-	return s.batch.Commit(ctx)
+	if err := s.batch.Commit(ctx); err != nil {
+		return err
+	}
+	return s.sendFirstNotices(ctx) // a resync begins an initial snapshot
 }
 
 // effect is the part of a command that changes something.

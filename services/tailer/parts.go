@@ -48,6 +48,7 @@ func (s *session) buildParts(writer sink.Writer, stored sink.State) error {
 	planner.isMirrored = s.snapshots.Follows
 	s.requests = &snapshots.RequestPoller{Scheduler: s.snapshots, Table: s.requestTable(), ReadOnly: !s.mayWriteToMySQL()}
 
+	s.notices = s.newNoticeSender(rows)
 	s.transactions = &transactionSender{
 		cfg:        s.cfg,
 		properties: messageFormat.Properties(),
@@ -60,7 +61,7 @@ func (s *session) buildParts(writer sink.Writer, stored sink.State) error {
 		cascades:   s.newCascadeCollector(planner),
 		statements: &statementSender{
 			cfg: s.cfg, format: messageFormat, catalog: s.catalog, exclusions: exclusions,
-			snapshots: s.snapshots, cascades: s.cascades, batch: s.batch, planner: planner, rows: rows,
+			snapshots: s.snapshots, cascades: s.cascades, batch: s.batch, planner: planner, rows: rows, notices: s.notices,
 		},
 		tables: map[*binlog.Table]*streamTable{},
 		counts: map[binlog.TableName]*tableCount{},

@@ -63,6 +63,8 @@ type session struct {
 	requests     *snapshots.RequestPoller
 	reporter     *progressReporter
 	heartbeats   heartbeats
+	// notices is nil unless the format asks for them.
+	notices *noticeSender
 
 	// eventsBeforeChunk counts the events that have gone ahead of the chunk that is ready.
 	eventsBeforeChunk int

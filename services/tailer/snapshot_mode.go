@@ -100,6 +100,7 @@ func (s *session) beginInitialSnapshot(ctx context.Context, streamIsNew bool) er
 	if !s.sendsPlaces() || s.cfg.Replay {
 		return nil
 	}
+	s.queueFirstNotices()
 	if streamIsNew {
 		return s.snapshots.QueueInitial(ctx, binlog.Point{})
 	}

@@ -79,7 +79,7 @@ func (s *session) start(ctx context.Context, writer sink.Writer, stored sink.Sta
 	}
 	s.recordConnectorTakeover(ctx)
 	service.hasStarted = true
-	return nil
+	return s.sendFirstNotices(ctx)
 }
 
 // choosePosition sets the session's checkpoint, with the position at which the stream begins.

@@ -22,17 +22,23 @@ type statementSender struct {
 	batch      *batch.Batcher
 	planner    *planner
 	rows       *rowSender
+	// notices is nil unless the format asks for them.
+	notices *noticeSender
 }
 
 // send applies the statements to the catalogue, sends their messages, and starts the snapshots that they call for.
 // The caller must make this one atomic step of the batch.
 func (s *statementSender) send(ctx context.Context, tx *binlog.Tx) error {
 	// The catalogue may have to wait for MySQL. So no message, which would open a Kafka transaction, is sent until it has finished.
-	var schemaChanges []format.SchemaChange
+	var schemaChanges, notices []format.SchemaChange
 	var truncations []truncation
 	for _, statement := range tx.Statements {
 		if s.format.Properties().Truncates {
 			truncations = append(truncations, s.truncationsOf(statement)...)
+		}
+		var targets []catalog.Target
+		if s.notices != nil {
+			targets = s.notices.targetsOf(statement)
 		}
 		changes, err := s.catalog.Apply(ctx, statement)
 		if err != nil {
@@ -43,6 +49,9 @@ func (s *statementSender) send(ctx context.Context, tx *binlog.Tx) error {
 		}
 		if s.format.Properties().SchemaChanges {
 			schemaChanges = append(schemaChanges, s.describe(tx, statement, changes)...)
+		}
+		if len(targets) > 0 {
+			notices = append(notices, s.notices.describe(tx, statement, targets)...)
 		}
 		s.snapshots.NoteDDL(s.catalog.Impact())
 		if err := s.cascades.noteDDL(ctx, statement, changes); err != nil {
@@ -57,6 +66,11 @@ func (s *statementSender) send(ctx context.Context, tx *binlog.Tx) error {
 	}
 	for _, change := range schemaChanges {
 		if err := s.rows.sendOther(ctx, func(emit format.Emit) error { return s.format.EncodeSchemaChange(&change, emit) }); err != nil {
+			return err
+		}
+	}
+	for i := range notices {
+		if err := s.notices.send(ctx, &notices[i]); err != nil {
 			return err
 		}
 	}

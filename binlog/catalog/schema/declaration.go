@@ -13,6 +13,8 @@ type Declaration struct {
 	// Length and Scale are the numbers in parentheses after the type. Each is nil if it is not written.
 	Length *int `json:"length,omitempty"`
 	Scale  *int `json:"scale,omitempty"`
+	// Literals are the labels of an ENUM or a SET as they are written. It is nil if each is plain text in single quotes.
+	Literals []string `json:"literals,omitempty"`
 
 	// Nullable is true of every column that can hold NULL, and of some that cannot.
 	Nullable bool `json:"nullable,omitempty"`

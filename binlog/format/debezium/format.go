@@ -31,13 +31,14 @@ type Format struct {
 	source      sourceBlock
 	clock       clock
 	transaction transaction
+	notice      notice
 
 	// clearKeyColumns has the columns that warnOfClearKey has logged.
 	clearKeyColumns map[string]bool
 
 	out outbox
 	// The plans below are nil unless their messages are asked for.
-	begin, end, heartbeat *compiledRecord
+	begin, end, heartbeat, schemaChange *compiledRecord
 }
 
 // New returns the format. It makes no request.
@@ -60,12 +61,15 @@ func New(opts *Options) (*Format, error) {
 	if err := f.planHeartbeat(); err != nil {
 		return nil, fmt.Errorf("heartbeats: %w", err)
 	}
+	if err := f.planNotice(); err != nil {
+		return nil, fmt.Errorf("schema-change notices (include.schema.changes): %w", err)
+	}
 	return f, nil
 }
 
 // Properties implements [format.Format].
 func (f *Format) Properties() format.Properties {
-	return format.Properties{
+	properties := format.Properties{
 		Name:           "debezium",
 		Topic:          f.opts.topicTemplate(),
 		Queries:        f.opts.queries,
@@ -76,7 +80,12 @@ func (f *Format) Properties() format.Properties {
 		Unmarked:       true,
 		Transactions:   f.opts.transactions,
 		HeartbeatEvery: f.opts.HeartbeatEvery,
+		Notices:        f.opts.notices,
 	}
+	if f.opts.notices != format.NoNotices && !f.opts.mayRoute {
+		properties.SchemaChangeTopic = f.opts.TopicPrefix
+	}
+	return properties
 }
 
 func (o *Options) topicTemplate() string {
@@ -96,6 +105,3 @@ func (f *Format) Unprepared() bool { return f.opts.Converters.Unprepared() }
 
 // Prepare implements [format.Preparer].
 func (f *Format) Prepare(ctx context.Context) error { return f.opts.Converters.Prepare(ctx) }
-
-// EncodeSchemaChange implements [format.Format].
-func (f *Format) EncodeSchemaChange(*format.SchemaChange, format.Emit) error { return nil }

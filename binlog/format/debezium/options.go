@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"heaviside/binlog/format"
 	"heaviside/binlog/format/debezium/coltype"
 	"heaviside/binlog/format/debezium/connect"
 	"heaviside/binlog/format/debezium/converter"
@@ -38,8 +39,9 @@ type Options struct {
 	keyColumns []javaregex.List
 	// skipped has the letters of skipped.operations.
 	skipped []string
+	notices format.NoticeScope
 
-	tombstones, skipsUnchanged, contextHeaders, queries, transactions, schemaChanges bool
+	tombstones, skipsUnchanged, contextHeaders, queries, transactions bool
 
 	transform connect.Transform
 	// mayRoute is set if a table's topic may not be the one that its name gives.
@@ -60,8 +62,8 @@ func ReadOptions(properties settings.Settings) *Options {
 		contextHeaders: properties.Bool("extended.headers.enabled", true),
 		queries:        properties.Bool("include.query", false),
 		transactions:   properties.Bool("provide.transaction.metadata", false),
-		schemaChanges:  properties.Bool("include.schema.changes", true),
 		mayRoute:       transform.MayRoute(properties),
+		notices:        readNoticeScope(properties),
 	}
 	o.readTopics(properties)
 	o.types = coltype.ReadOptions(properties, o.MariaDB)
@@ -101,6 +103,21 @@ func (o *Options) readTopics(properties settings.Settings) {
 	o.delimiter = namePart("topic.delimiter", ".")
 	o.transactionTopic = o.TopicPrefix + o.delimiter + namePart("topic.transaction", "transaction")
 	o.heartbeatTopic = namePart("topic.heartbeat.name", namePart("topic.heartbeat.prefix", "__debezium-heartbeat")+o.delimiter+o.TopicPrefix)
+}
+
+func readNoticeScope(properties settings.Settings) format.NoticeScope {
+	onlyTables := properties.Bool("schema.history.internal.store.only.captured.tables.ddl", false)
+	onlyDatabases := properties.Bool("schema.history.internal.store.only.captured.databases.ddl", false)
+	switch {
+	case !properties.Bool("include.schema.changes", true):
+		return format.NoNotices
+	case onlyTables:
+		return format.CapturedTables
+	case onlyDatabases:
+		return format.CapturedDatabases
+	default:
+		return format.AllTables
+	}
 }
 
 func readSkippedOperations(properties settings.Settings) []string {

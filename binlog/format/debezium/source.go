@@ -68,11 +68,14 @@ func microsOf(change *format.Change) int64 {
 	case change.CommitMicros == 0:
 		return change.Time * microsPerSecond
 	case change.Op == format.Truncate:
-		return change.CommitMicros / microsPerMilli * microsPerMilli // Debezium keeps only a statement's milliseconds
+		return statementMicros(change.CommitMicros)
 	default:
 		return change.CommitMicros
 	}
 }
+
+// statementMicros returns the time that Debezium gives a statement, of which it keeps only the milliseconds.
+func statementMicros(commitMicros int64) int64 { return commitMicros / microsPerMilli * microsPerMilli }
 
 // describe makes the block say where a change comes from.
 func (s *sourceBlock) describe(change *format.Change) {

@@ -1,7 +1,6 @@
 package debezium
 
 import (
-	"cmp"
 	"slices"
 	"strconv"
 
@@ -112,7 +111,7 @@ func (f *Format) EncodeBegin(begin *format.Change, emit format.Emit) error {
 func (f *Format) EncodeEnd(end *format.Change, emit format.Emit) error {
 	t := &f.transaction
 	t.millis.Int = microsOf(end) / microsPerMilli
-	sortAsJavaHashMap(t.collections)
+	sortAsJavaHashMap(t.collections, func(collection collectionCount) string { return collection.name })
 	t.summary.Items = slices.Grow(t.summary.Items[:0], len(t.collections))[:len(t.collections)]
 	for i, collection := range t.collections {
 		item := &t.summary.Items[i]
@@ -123,17 +122,4 @@ func (f *Format) EncodeEnd(end *format.Change, emit format.Emit) error {
 		item.Items[1].Int = collection.events
 	}
 	return f.send(f.end, emit)
-}
-
-// sortAsJavaHashMap puts the tables in the order in which Debezium lists them, which is by their buckets in a hash table.
-func sortAsJavaHashMap(collections []collectionCount) {
-	buckets := uint32(16)
-	for len(collections) > int(buckets/4*3) {
-		buckets *= 2
-	}
-	bucketOf := func(name string) uint32 {
-		hash := uint32(format.JavaHash([]byte(name)))
-		return (hash ^ hash>>16) % buckets
-	}
-	slices.SortStableFunc(collections, func(a, b collectionCount) int { return cmp.Compare(bucketOf(a.name), bucketOf(b.name)) })
 }

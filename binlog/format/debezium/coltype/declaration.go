@@ -2,6 +2,7 @@ package coltype
 
 import (
 	"regexp"
+	"strings"
 
 	"heaviside/binlog/catalog/schema"
 	"heaviside/binlog/row"
@@ -37,25 +38,31 @@ const unset = -1
 
 // dimensions returns the length and the scale that Debezium records for the column's type.
 func (c *column) dimensions() (length, scale int) {
+	return c.options.dimensionsOf(c.declared, c.Kind(), c.Meta, len(c.Labels))
+}
+
+// dimensionsOf takes the parts of a [row.Column] that decide its dimensions.
+func (o *Options) dimensionsOf(declared *schema.Declaration, kind row.Kind, meta uint16, labels int) (length, scale int) {
+	baseType, _, _ := strings.Cut(declared.TypeName, " ")
 	length, scale = unset, unset
-	if c.declared.Length != nil {
-		length = *c.declared.Length
+	if declared.Length != nil {
+		length = *declared.Length
 	}
-	if c.declared.Scale != nil {
-		scale = *c.declared.Scale
+	if declared.Scale != nil {
+		scale = *declared.Scale
 	}
-	switch kind := c.Kind(); {
+	switch {
 	case kind == row.KindDecimal:
-		return int(c.Meta >> 8), int(c.Meta & 0xff)
+		return int(meta >> 8), int(meta & 0xff)
 	case kind == row.KindBit:
-		return int(c.Meta), unset
+		return int(meta), unset
 	case kind == row.KindEnum:
 		return 1, unset
 	case kind == row.KindSet:
-		return 2*len(c.Labels) - 1, unset
-	case length == unset && (c.baseType == "NCHAR" || c.baseType == "NATIONAL"):
+		return 2*labels - 1, unset
+	case length == unset && (baseType == "NCHAR" || baseType == "NATIONAL"):
 		return 1, unset
-	case length == 0 && !c.options.mariaDB && kind != row.KindTime && kind != row.KindDatetime && kind != row.KindTimestamp:
+	case length == 0 && !o.mariaDB && kind != row.KindTime && kind != row.KindDatetime && kind != row.KindTimestamp:
 		return 10, scale // the MySQL connector takes a length of 0 for a mistake
 	default:
 		return length, scale

@@ -35,7 +35,8 @@ func (t *Tracker) ProtectSchemaChange(change *format.SchemaChange, statement bin
 		}
 	}
 	protected := slices.DeleteFunc(columns, func(column string) bool { return !isProtected(column) })
-	isUnknown := change.New == nil && change.Kind != schema.TableDrop
+	// The text of a snapshot's notice is today's, so it may have columns that the definition lacks, or has under other names.
+	isUnknown := change.New == nil && change.Kind != schema.TableDrop || change.InSnapshot()
 
 	tokens := sqltext.Tokenize(change.SQL, t.dialectOf(statement))
 	mayGiveValues := slices.ContainsFunc(tokens, func(token sqltext.Token) bool {
@@ -44,7 +45,7 @@ func (t *Tracker) ProtectSchemaChange(change *format.SchemaChange, statement bin
 		}
 		return token.IsName() && (containsFold(protected, token.Text) || isUnknown && isProtected(token.Text))
 	})
-	if mayGiveValues {
+	if mayGiveValues || change.InSnapshot() && len(protected) > 0 {
 		change.SQL = maskLiterals(tokens).String()
 	}
 	change.Old = t.protectDefinition(oldName, change.Old)
@@ -53,13 +54,13 @@ func (t *Tracker) ProtectSchemaChange(change *format.SchemaChange, statement bin
 
 // maskBounds masks the literals of a statement that names a protected column in a check or a partitioning, or after one.
 func (t *Tracker) maskBounds(change *format.SchemaChange, statement binlog.Statement) {
-	if !t.HasRules() || change.New == nil {
+	if !t.HasRules() || change.Name.Table == "" {
 		return
 	}
 	tokens := sqltext.Tokenize(change.SQL, t.dialectOf(statement))
 	start := slices.IndexFunc(tokens, func(token sqltext.Token) bool { return token.Is("PARTITION", "CHECK") })
 	isProtected := func(token sqltext.Token) bool {
-		return token.IsName() && containsFold(namesIn(change.New), token.Text) &&
+		return token.IsName() && (change.New == nil || containsFold(namesIn(change.New), token.Text)) &&
 			t.Treatment(binlog.TableName(change.NewName), token.Text) != filter.Keep
 	}
 	if start >= 0 && slices.ContainsFunc(tokens[start:], isProtected) {
@@ -88,11 +89,18 @@ func (t *Tracker) protectDefinition(table binlog.TableName, definition *schema.T
 	protected := *definition
 	protected.Columns = nil
 	for _, column := range definition.Columns {
-		switch t.Treatment(table, column.Name) {
+		treatment := t.Treatment(table, column.Name)
+		if treatment != filter.Keep && definition.Declared != nil {
+			protected.Declared = &schema.TableDeclaration{Key: definition.Declared.Key} // the table's comment may give values too
+		}
+		switch treatment {
 		case filter.Keep:
 			protected.Columns = append(protected.Columns, column)
 		case filter.Hash, filter.Mask:
 			text := schema.Column{Name: column.Name, Type: "varchar", Charset: "utf8mb4", Length: len(hexHash{})}
+			if column.Declared != nil {
+				text.Declared = &schema.Declaration{TypeName: "VARCHAR", Length: new(text.Length), Nullable: column.Declared.Nullable}
+			}
 			protected.Columns = append(protected.Columns, text)
 		case filter.Exclude:
 			// It is left out.
