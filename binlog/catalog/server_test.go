@@ -16,6 +16,7 @@ func TestOnServers(t *testing.T) {
 			t.Run("system tables", func(t *testing.T) { testSystemTables(t, db) })
 			t.Run("readings", func(t *testing.T) { testReadings(t, db) })
 			t.Run("locked table", func(t *testing.T) { testLockedTable(t, db) })
+			t.Run("described tables", func(t *testing.T) { testDescribedTables(t, db) })
 			sets := []map[string]func(*testing.T, *follower){scenarios, checkScenarios, concurrentDDLScenarios, escapeScenarios, declarationScenarios}
 			if flavor != testenv.MySQL57 {
 				sets = append(sets, fullMetadataScenarios)

@@ -213,7 +213,7 @@ func TestTransactionMetadata(t *testing.T) {
 
 func TestTablesAreListedInDebeziumsOrder(t *testing.T) {
 	collections := []collectionCount{{name: "my-shop.n"}, {name: "my-shop.k"}, {name: "my-shop.1 it_em"}}
-	sortAsJavaHashMap(collections)
+	sortAsJavaHashMap(collections, func(collection collectionCount) string { return collection.name })
 	if want := []collectionCount{{name: "my-shop.k"}, {name: "my-shop.1 it_em"}, {name: "my-shop.n"}}; !slices.Equal(collections, want) {
 		t.Errorf("got %v; want %v", collections, want)
 	}
