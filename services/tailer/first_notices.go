@@ -40,9 +40,10 @@ func (s *session) sendFirstNotices(ctx context.Context) error {
 	}
 	// If the table of the last notice has been dropped since, the script starts again.
 	script = script[slices.IndexFunc(script, func(first notices.First) bool { return first.ID == *s.checkpoint.FirstNotices })+1:]
+	at := s.stream.Coordinates()
 	for i, first := range script {
 		change := first.Change()
-		change.File, change.Offset = s.checkpoint.Position.Emitted.File, s.checkpoint.Position.Emitted.Offset
+		change.File, change.Offset = at.File, at.Offset
 		if i == len(script)-1 && !rowsFollow {
 			change.Place = format.Last
 		}

@@ -84,6 +84,9 @@ func (n *noticeSender) describe(tx *binlog.Tx, statement binlog.Statement, targe
 	all := notices.Of(statement, n.mariaDB, targets, n.catalog.Definition)
 	wanted := slices.DeleteFunc(slices.Clone(all), func(notice notices.Notice) bool { return !n.scope.has(&notice) })
 	for i := range wanted {
+		if name := wanted[i].NewName; wanted[i].ForIndex && !n.scope.cfg.captures(name.Database, name.Table) {
+			wanted[i].MakeBare(statement) // Debezium reads the indexes of captured tables only
+		}
 		n.tracker.ProtectSchemaChange(&wanted[i].SchemaChange, statement)
 	}
 	if len(all) > 1 && all[0].Bare {

@@ -4,6 +4,7 @@ package differential
 
 import (
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -63,11 +64,12 @@ func runDeclarationScript(t *testing.T, db *testenv.Server) int {
 var misreadByDebezium = regexp.MustCompile(`(?is)^SET |"|/\*|odd |x` + "``" + `y|名前|\\|  '|VIEW|IF (NOT )?EXISTS|OR REPLACE|VALUE FOR|CASE WHEN|1\.[ ,)]|1\.$|1\.5e|` +
 	`USING HASH|COMPRESSED|INET|CONVERT TO|^ALTER DATABASE|^ALTER TABLE.*,|\b(system|vector|end|next|point|invisible|uuid|ascii|after|period|unicode|byte)\b`)
 
-// runRandomDDL returns the number of statements that the server accepted.
-func runRandomDDL(t *testing.T, db *testenv.Server) (statements int) {
+// runRandomDDL returns the number of statements that the server accepted. It also skips those that have any of the phrases.
+func runRandomDDL(t *testing.T, db *testenv.Server, phrases ...string) (statements int) {
 	g := randomddl.New(t, db, "random", 1)
 	g.Skip = func(statement string) bool {
-		return !strings.HasPrefix(statement, "REPLACE") && misreadByDebezium.MatchString(statement)
+		hasPhrase := slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(statement, phrase) })
+		return !strings.HasPrefix(statement, "REPLACE") && (hasPhrase || misreadByDebezium.MatchString(statement))
 	}
 	var ran bool
 	g.Ran = func(statement string) {

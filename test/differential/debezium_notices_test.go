@@ -37,8 +37,8 @@ const noticeScript = `/* first */ create table spelled (a BOOL DEFAULT TRUE, b I
 	CREATE DATABASE IF NOT EXISTS shop; DROP DATABASE IF EXISTS gone; DROP TABLE hidden`
 
 // uncapturedScript is about a database that is not captured.
-const uncapturedScript = `ALTER TABLE other.x ADD c INT; CREATE UNIQUE INDEX u ON other.x (b); RENAME TABLE shop.d TO other.d, other.x TO other.y;
-	ALTER TABLE other.d RENAME shop.d; CREATE TABLE mysql.own (a INT); DROP TABLE mysql.own`
+const uncapturedScript = `ALTER TABLE other.x ADD c INT; RENAME TABLE shop.d TO other.d, other.x TO other.y;
+	ALTER TABLE other.d RENAME shop.d; CREATE TABLE mysql.own (a INT) CHARSET ascii; DROP TABLE mysql.own; CREATE UNIQUE INDEX u ON other.y (b)`
 
 // TestDebeziumNotices compares the schema-change notices, which are on by default.
 func TestDebeziumNotices(t *testing.T) {
@@ -71,7 +71,11 @@ func TestDebeziumNotices(t *testing.T) {
 			byDefault.expectSame(t, 7)
 			listed.expectSame(t, 7)
 
-			byDefault.expectSame(t, runRandomDDL(t, db)/2)
+			skipped := []string{"COLLATE '"} // Debezium takes the quote for a part of the character set's name
+			if flavor == testenv.MariaDB {
+				skipped = append(skipped, "COMMENT") // a comment on a spatial column stops that connector
+			}
+			byDefault.expectSame(t, runRandomDDL(t, db, skipped...)/2)
 		})
 	}
 }

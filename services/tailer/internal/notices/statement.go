@@ -23,6 +23,11 @@ type Notice struct {
 	ForIndex bool
 }
 
+// MakeBare gives the notice the whole statement.
+func (n *Notice) MakeBare(statement binlog.Statement) {
+	n.Bare, n.SQL = true, strings.TrimSpace(statement.SQL)
+}
+
 // Finish returns the notice as it is sent.
 func (n *Notice) Finish(statement binlog.Statement) format.SchemaChange {
 	change := n.SchemaChange
@@ -112,10 +117,9 @@ func Of(statement binlog.Statement, mariaDB bool, targets []catalog.Target, defi
 			Old: target.Old, New: definitionOf(binlog.TableName(target.NewName)),
 		}
 		notice.Kind = notice.kindOf(target, text, mariaDB)
-		notice.Bare = notice.Kind == ""
 		switch {
-		case notice.Bare:
-			notice.SQL = strings.TrimSpace(statement.SQL)
+		case notice.Kind == "":
+			notice.MakeBare(statement)
 		case notice.Kind == schema.TableDrop:
 			notice.SQL, notice.New = dropTable(notice.Name, target.Conditional), nil
 		case len(targets) > 1 && len(renamings) == len(targets):
