@@ -32,11 +32,7 @@ func testDescribedTables(t *testing.T, db *testenv.Server) {
 		}
 		return columns
 	}
-	if db.Flavor == testenv.MariaDB { // it gives the lock back
-		equal(t, startAndCount(), [3]int{1, 0, 1})
-	} else {
-		equal(t, startAndCount(), [3]int{1, 0, 0})
-	}
+	equal(t, startAndCount(), [3]int{1, 0, 0})
 
 	_, err = conn.ExecContext(t.Context(), "UNLOCK TABLES")
 	check(t, err)

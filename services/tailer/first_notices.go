@@ -34,13 +34,16 @@ func (s *session) sendFirstNotices(ctx context.Context) error {
 		s.checkpoint.FirstNotices = nil
 		return nil
 	}
+	at, err := s.server.End(ctx) // a stream that was opened by GTIDs does not know its offset yet
+	if err != nil {
+		return err
+	}
 	script, rowsFollow, err := s.readFirstNotices(ctx)
 	if err != nil {
 		return err
 	}
 	// If the table of the last notice has been dropped since, the script starts again.
 	script = script[slices.IndexFunc(script, func(first notices.First) bool { return first.ID == *s.checkpoint.FirstNotices })+1:]
-	at := s.stream.Coordinates()
 	for i, first := range script {
 		change := first.Change()
 		change.File, change.Offset = at.File, at.Offset
