@@ -47,11 +47,13 @@ func (f *Format) EncodeSchemaChange(change *format.SchemaChange, emit format.Emi
 	}
 	if change.InSnapshot() {
 		from.micros, from.snapshot = f.clock.micros.Int, snapshotWords[change.Place]
+		f.source.row.Int = 0
 	} else if change.CommitMicros != 0 {
 		from.micros = statementMicros(change.CommitMicros)
 	}
 	f.source.setOrigin(&from)
-	f.source.row.Int, f.source.query = 0, *connect.Null
+	// As in Debezium, source.row of a statement is still that of the last row that was sent.
+	f.source.query = *connect.Null
 
 	f.notice = notice{
 		database: *wellFormed(change.NewName.Database), tables: *sourceTables(change),

@@ -69,6 +69,14 @@ func TestNoticesWithNoDefinition(t *testing.T) {
 	}
 }
 
+func TestNoticeHasTheLastRowsNumber(t *testing.T) {
+	r := newRig(t, terse)
+	r.encode(logTable, format.Insert, nil, []any{1, 2})
+	if got := r.noticeLine(noticeOf("", "", "", nil)); !strings.Contains(got, `"row":2,"thread":null`) {
+		t.Errorf("got %s", got)
+	}
+}
+
 func TestNoticeSchemaAndHeaders(t *testing.T) {
 	got := newRig(t, properties{"connector.class": MariaDBClass}).noticeLine(noticeOf("", "", "", nil))
 	for _, part := range []string{
