@@ -27,7 +27,7 @@ func (c *Catalog) createdEntry(ctx context.Context, step step, statement binlog.
 	case statement.ThreadSpecific && c.isTemporary(statement.ThreadID, step.like):
 		return unknownTable("it was made from a temporary table", statement.SQL), nil
 	case step.like.Table != "":
-		return c.derivedEntry(step.like, statement.SQL), nil
+		return withoutComment(c.derivedEntry(step.like, statement.SQL)), nil
 	}
 	entry, err := c.entryFromColumns(ctx, step, statement)
 	if err != nil || statement.Alternative == nil {

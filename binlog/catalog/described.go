@@ -26,6 +26,16 @@ func (c *Catalog) markUnchecked(name schema.Name, entry *tableEntry) *tableEntry
 	return &unchecked
 }
 
+// withoutComment takes the comment from the new entry of a table that is created LIKE another, as Debezium does.
+func withoutComment(entry *tableEntry) *tableEntry {
+	if entry.isKnown() && entry.Definition.Declared != nil {
+		entry.Definition = new(*entry.Definition)
+		entry.Definition.Declared = new(*entry.Definition.Declared)
+		entry.Definition.Declared.Comment = ""
+	}
+	return entry
+}
+
 // LearnDescribed reads from the server the tables of [Config.Described] that are unknown at the given point, which
 // must be the current one. A table stays unknown if the server does not show it, or if later DDL has changed it.
 func (c *Catalog) LearnDescribed(ctx context.Context, at binlog.Point) error {

@@ -12,6 +12,7 @@ import (
 	"heaviside/binlog/catalog/schema"
 	"heaviside/binlog/format"
 	"heaviside/internal/infoschema"
+	"heaviside/internal/sqltext"
 	"heaviside/services/tailer/internal/notices"
 )
 
@@ -52,7 +53,7 @@ func (s *session) sendFirstNotices(ctx context.Context) error {
 		}
 		if change.Kind == schema.TableCreate {
 			change.New = s.catalog.Definition(binlog.TableName(change.Name))
-			s.exclusions.tracker.ProtectSchemaChange(&change, binlog.Statement{})
+			s.exclusions.tracker.ProtectSchemaChange(&change, binlog.Statement{SQLMode: sqltext.ModeANSIQuotes})
 		}
 		if err := s.notices.send(ctx, &change); err != nil {
 			return errors.Join(err, s.batch.CommitIfSafe(ctx))

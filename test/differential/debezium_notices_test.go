@@ -71,7 +71,9 @@ func TestDebeziumNotices(t *testing.T) {
 			byDefault.expectSame(t, 7)
 			listed.expectSame(t, 7)
 
-			skipped := []string{"COLLATE '"} // Debezium takes the quote for a part of the character set's name
+			// Debezium takes a collation's quote for a part of the character set's name. It also keeps
+			// each spelling of that name, where Heaviside keeps one for a statement.
+			skipped := []string{"COLLATE '", "UTF8"}
 			if flavor == testenv.MariaDB {
 				skipped = append(skipped, "COMMENT") // a comment on a spatial column stops that connector
 			}

@@ -6,6 +6,7 @@ import (
 
 	"heaviside/binlog/catalog/schema"
 	"heaviside/binlog/row"
+	"heaviside/internal/sqltext"
 )
 
 // Description is what a schema-change notice says of a column. A nil stands for a null.
@@ -110,8 +111,8 @@ func (o *Options) Comment(text string) *string {
 
 func (o *Options) labelLiterals(column *schema.Column) (literals []string) {
 	for _, literal := range column.Declared.Literals {
-		if strings.HasPrefix(literal, `"`) && !o.mariaDB {
-			literal = "'" + literal[1:len(literal)-1] + "'"
+		if !o.mariaDB {
+			literal = sqltext.SingleQuoted(literal)
 		}
 		literals = append(literals, literal)
 	}

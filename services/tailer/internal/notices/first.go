@@ -77,7 +77,8 @@ func Script(tables []schema.Name, creates map[schema.Name]string, charsets Chars
 			First{ID{Verb: "USE", Database: database}, "", "USE " + quoted},
 		)
 		for _, table := range tablesIn[database] {
-			if create := textOf(binlog.Statement{SQL: creates[table]}, mariaDB); len(create.words) > 0 {
+			// The server writes strings in single quotes, so any double quotes are around a name.
+			if create := textOf(binlog.Statement{SQL: creates[table], SQLMode: sqltext.ModeANSIQuotes}, mariaDB); len(create.words) > 0 {
 				script = append(script, First{ID{"CREATE", database, table.Table}, schema.TableCreate, create.quote(create.words)})
 			}
 		}

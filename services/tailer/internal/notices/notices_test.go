@@ -51,6 +51,7 @@ func TestOf(t *testing.T) {
 		{mariaDB, "ALTER TABLE t ADD z INT /*!50100 COMMENT 'v' */", []string{"table-alter shop [t]: ALTER TABLE t ADD z INT"}},
 		{mariaDB, "/*!40000 ALTER TABLE t ENABLE KEYS */", []string{" shop []: /*!40000 ALTER TABLE t ENABLE KEYS */"}},
 		{mariaDB, "SET STATEMENT a=1 FOR ALTER TABLE t FORCE", []string{"table-alter shop [t]: ALTER TABLE t FORCE"}},
+		{mysql, `ALTER TABLE t ADD e SET("it's", "a""b")`, []string{`table-alter shop [t]: ALTER TABLE t ADD e SET('it''s', "a""b")`}},
 		{mysql, "rename  table o.t   to t", []string{"table-alter shop [t]: rename  table o.t   to t"}},
 		{mysql, "rename table a  to b, shop . c TO a,d TO o.d", []string{
 			"table-alter shop [b a]: RENAME TABLE a  to b", "table-alter shop [b a]: RENAME TABLE shop . c TO a",

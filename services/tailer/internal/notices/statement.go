@@ -65,8 +65,9 @@ func wordsOf(statement binlog.Statement, mariaDB bool) []sqltext.Placed {
 
 // text is a statement with the tokens that Debezium's parser sees.
 type text struct {
-	sql   string
-	words []sqltext.Placed
+	sql     string
+	words   []sqltext.Placed
+	mariaDB bool
 }
 
 func textOf(statement binlog.Statement, mariaDB bool) text {
@@ -74,12 +75,21 @@ func textOf(statement binlog.Statement, mariaDB bool) text {
 	if mariaDB { // that connector reads a version comment as any other
 		words = slices.DeleteFunc(words, func(word sqltext.Placed) bool { return word.InVersionComment })
 	}
-	return text{statement.SQL, words}
+	return text{statement.SQL, words, mariaDB}
 }
 
 // quote returns the text from the first of some words to the last, with any comments between them.
+// The connector for MySQL puts strings in single quotes.
 func (t text) quote(words []sqltext.Placed) string {
-	return t.sql[words[0].Start:words[len(words)-1].End]
+	var quoted strings.Builder
+	from := words[0].Start
+	for _, word := range words {
+		if word.Kind == sqltext.String && !t.mariaDB {
+			quoted.WriteString(t.sql[from:word.Start] + sqltext.SingleQuoted(word.Text))
+			from = word.End
+		}
+	}
+	return quoted.String() + t.sql[from:words[len(words)-1].End]
 }
 
 func (t text) has(i int, keyword string) bool { return i < len(t.words) && t.words[i].Is(keyword) }
