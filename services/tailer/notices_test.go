@@ -7,17 +7,13 @@ import (
 	"strings"
 
 	"heaviside/binlog/filter"
-	"heaviside/binlog/format/debezium"
-	"heaviside/binlog/format/debezium/settings"
 	"heaviside/services/tailer"
 )
 
 // useNotices makes the next tailer a connector that sends schema-change notices.
 func (r *rig) useNotices() {
 	r.useSnapshotMode(tailer.SnapshotMode{})
-	properties := settings.New(map[string]string{"topic.prefix": r.name, "value.converter.schemas.enable": "false"})
-	r.cfg.Debezium = debezium.ReadOptions(properties)
-	r.must(properties.Err())
+	r.useDebezium("include.schema.changes", "true")
 }
 
 // wantNotices waits for the notices, as the first word of the DDL, source.table, source.snapshot and the number of columns.

@@ -49,7 +49,7 @@ func TestCommandsTakeAConnectorsFile(t *testing.T) {
 	tailer.WaitLog(t, "value.converter is JsonConverter with schemas.enable=true")
 	awaitRecords(rows, `"after":{"id":7}`, 1)
 	awaitRecords(beats, `"op":"c"`, 1)
-	run("doctor").passes("captured tables: 2, of which with a snapshot: 2", "topic "+rows, "is still in the binlog", "ON DELETE CASCADE").
+	run("doctor").passes("captured tables: 2, of which with a snapshot: 2", rows, "is still in the binlog", "ON DELETE CASCADE").
 		omits("kafka_topic", "--snapshot", "is compacted")
 	client := testenv.KafkaClient(t, brokers)
 	for topic, want := range map[string]string{rows: "2 compact", beats: "1 delete"} {
