@@ -27,7 +27,7 @@ var (
 	source       = flag.String("source", "../..", "`folder` with the source of Heaviside")
 	profile      = flag.String("profile", "", "`folder` for a CPU profile of the tailer on each backlog, taken in an extra run")
 	docs         = flag.String("docs", "", "`folder` whose performance.md and performance.svg get the report")
-	warmUpFor    = flag.Duration("warm-up", 10*time.Second, "how long a JVM drains a backlog before it is timed")
+	warmUpFor    = flag.Duration("warm-up", 25*time.Second, "how long a JVM drains a backlog before it is timed")
 	window       = flag.Duration("window", 5*time.Second, "how long a JVM's drain, or a steady load, is timed")
 	coreShare    = flag.Float64("core-share", 0, "share of a core to which the mirror and the listener are held; 0 is no limit")
 )
