@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"time"
 
 	"github.com/go-mysql-org/go-mysql/replication"
 	"github.com/klauspost/compress/zstd"
@@ -15,6 +16,9 @@ func (s *Stream) handleCompressedTransaction(outer *event) error {
 	payload, err := s.openPayload(outer)
 	if err != nil {
 		return err
+	}
+	if s.pending.commitMicros == 0 { // the server makes the outer event at the commit
+		s.pending.commitMicros = time.Unix(int64(outer.time), 0).UnixMicro()
 	}
 	var header replication.EventHeader
 	var body bytes.Buffer

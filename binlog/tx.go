@@ -44,7 +44,7 @@ type Tx struct {
 	BeginOffset        uint64
 	BeginTime, EndTime uint32
 	// CommitMicros is when the transaction committed on its first server, in Unix microseconds.
-	// It is 0 unless the transaction has one of MySQL's GTIDs.
+	// It is 0 unless the transaction has one of MySQL's GTIDs, or is compressed, in which case it may be in whole seconds.
 	CommitMicros int64
 
 	stream *Stream

@@ -63,7 +63,7 @@ type Change struct {
 	Offset uint64
 	// RowInEvent counts, from 0, the rows of that event, filtered or not.
 	RowInEvent int
-	// CommitMicros is when the transaction first committed, in Unix microseconds. It is 0 unless the server logs that with a GTID.
+	// CommitMicros is when the transaction first committed, in Unix microseconds. It is 0 unless the server logs that, with a GTID or a compressed transaction.
 	CommitMicros int64
 	// GTID is empty if the transaction has none, or [Properties.GTIDs] is not set.
 	GTID     string

@@ -98,6 +98,7 @@ func (s *switchOver) run(byJSON bool) {
 	}
 	tailer := startAsConnector(t, s.config, flags...)
 	tailer.WaitLog(t, "taking over from the connector")
+	s.db.Exec(t, "BEGIN; INSERT INTO shop.bulk VALUES (-5); DO SLEEP(1.1); COMMIT") // its row and its commit have different times
 	s.write(60)
 	s.awaitMarker()
 	must(t, tailer.Stop())
